@@ -1,0 +1,97 @@
+#include "format/checksum.h"
+
+#include <string.h>
+
+enum { LANES = 4, STRIDE = LANES * sizeof(uint64_t) };
+
+/* One-to-one in each argument, so a change within one word always reaches the result. */
+static inline uint64_t absorb(uint64_t state, uint64_t word)
+{
+    state = (state ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return state << 29 | state >> 35;
+}
+
+static inline uint64_t word_at(const uint8_t *bytes, size_t index)
+{
+    uint64_t word;
+    memcpy(&word, bytes + index * sizeof word, sizeof word);
+    return word;
+}
+
+uint64_t checksum(const void *data, size_t size, uint64_t seed)
+{
+    const uint8_t *bytes = data;
+    uint64_t lanes[LANES] = {1, 2, 3, 4};
+    size_t left = size;
+    for (; left >= STRIDE; left -= STRIDE, bytes += STRIDE) {
+        lanes[0] = absorb(lanes[0], word_at(bytes, 0));
+        lanes[1] = absorb(lanes[1], word_at(bytes, 1));
+        lanes[2] = absorb(lanes[2], word_at(bytes, 2));
+        lanes[3] = absorb(lanes[3], word_at(bytes, 3));
+    }
+    uint8_t tail[STRIDE] = {0};
+    if (left)
+        memcpy(tail, bytes, left);
+    uint64_t sum = absorb(seed, size);
+    for (size_t lane = 0; lane < LANES; lane++)
+        sum = absorb(sum, absorb(lanes[lane], word_at(tail, lane)));
+    return sum;
+}
+
+static uint32_t short_checksum(const void *data, size_t size)
+{
+    uint64_t sum = checksum(data, size, 0);
+    return (uint32_t)(sum ^ sum >> 32);
+}
+
+/* The checksum that the structure would have with a sound preamble of this version. */
+static uint64_t fixed_part_checksum(const struct file_preamble *preamble, const char *magic, size_t fixed_size)
+{
+    struct file_preamble sound = {.version = CAPTURE_VERSION, .fixed_size = (uint32_t)fixed_size};
+    memcpy(sound.magic, magic, sizeof sound.magic);
+    return checksum(preamble + 1, fixed_size - sizeof sound, checksum(&sound, sizeof sound, 0));
+}
+
+void preamble_seal(struct file_preamble *preamble, const char *magic, size_t fixed_size)
+{
+    memcpy(preamble->magic, magic, sizeof preamble->magic);
+    preamble->version = CAPTURE_VERSION;
+    preamble->fixed_size = (uint32_t)fixed_size;
+    preamble->checksum = fixed_part_checksum(preamble, magic, fixed_size);
+}
+
+enum preamble_verdict preamble_check(const struct file_preamble *preamble, const char *magic, size_t fixed_size)
+{
+    bool sum_holds = preamble->checksum == fixed_part_checksum(preamble, magic, fixed_size);
+    if (memcmp(preamble->magic, magic, sizeof preamble->magic) != 0)
+        return sum_holds ? PREAMBLE_DAMAGED : PREAMBLE_FOREIGN;
+    if (preamble->version > CAPTURE_VERSION && !sum_holds)
+        return PREAMBLE_NEWER;
+    bool is_sound = sum_holds && preamble->version == CAPTURE_VERSION && preamble->fixed_size == fixed_size;
+    return is_sound ? PREAMBLE_SOUND : PREAMBLE_DAMAGED;
+}
+
+void block_seal(struct block_header *block, const void *payload, size_t length)
+{
+    block->magic = BLOCK_MAGIC;
+    block->size = (uint32_t)((sizeof *block + length + BLOCK_ALIGNMENT - 1) / BLOCK_ALIGNMENT * BLOCK_ALIGNMENT);
+    block->length = (uint32_t)length;
+    block->payload_checksum = short_checksum(payload, length);
+    block->header_checksum = short_checksum(block, offsetof(struct block_header, header_checksum));
+}
+
+bool block_header_is_sound(const struct block_header *block)
+{
+    if (block->magic != BLOCK_MAGIC || block->size < sizeof *block || block->size > MAX_BLOCK_SIZE ||
+        block->size % BLOCK_ALIGNMENT != 0 || block->length > block->size - sizeof *block)
+        return false;
+    if (block->kind == BLOCK_SLOT)
+        return block->size % HEADER_PAGE_SIZE == 0 && block->header_checksum == ~block->size &&
+               block->payload_checksum == 0;
+    return block->header_checksum == short_checksum(block, offsetof(struct block_header, header_checksum));
+}
+
+bool block_payload_is_sound(const struct block_header *block, const void *payload)
+{
+    return block->kind == BLOCK_SLOT || block->payload_checksum == short_checksum(payload, block->length);
+}

@@ -1,0 +1,198 @@
+/* The fixed structures of a capture, as docs/capture-format.md describes them. Little-endian, with no padding. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CAPTURE_VERSION 1
+#define CAPTURE_SUFFIX ".capture"
+#define TIMELINE_SUFFIX ".spall"
+#define OLD_SUFFIX ".old"
+#define MANIFEST_FILE "manifest"
+#define NAMES_FILE "names"
+#define IMAGE_SUFFIX ".image"
+
+#define MANIFEST_MAGIC "SPALLCAP"
+#define IMAGE_MAGIC "SPALLIMG"
+#define BLOCK_MAGIC 0xb10c5ba1U
+
+enum {
+    HEADER_PAGE_SIZE = 4096,
+    BLOCK_ALIGNMENT = 8,
+    MIN_SLOT_SIZE = 16 << 10,
+    MAX_SLOT_SIZE = 64 << 10,
+    MAX_BLOCK_SIZE = 1 << 20,
+    MIN_CAPTURE_SIZE = 32 << 10,
+    MAX_BACKTRACE_FRAMES = 1024,
+    MAX_CALL_DEPTH = 1 << 20,
+    MAX_TEXT_LENGTH = 4096,
+    MAX_BUILD_ID_SIZE = 64,
+    FILE_NAME_SIZE = 256,
+};
+
+/* Starts the manifest and every image, in every version. */
+struct file_preamble {
+    char magic[8];
+    uint32_t version;
+    uint32_t fixed_size; /* of the part that never changes, this preamble included */
+    uint64_t checksum;   /* of that part, with this field as zero */
+};
+
+enum rate_kind { RATE_AUTO, RATE_BY_CALLS, RATE_BY_BYTES };
+
+struct rate {
+    uint32_t kind;
+    uint32_t reserved;
+    double value; /* the probability, or the mean number of bytes between samples */
+};
+
+/* Why the library cannot enter the first program, as far as `run` can tell from its file. */
+enum obstacle { OBSTACLE_NONE, OBSTACLE_STATIC, OBSTACLE_PRIVILEGED, OBSTACLE_OTHER_CPU };
+
+enum manifest_flag {
+    MANIFEST_SUPERVISED = 1, /* `run` exports; otherwise the first process does */
+    MANIFEST_FIRST_ONLY = 2, /* child processes are not followed */
+};
+
+/* What all the processes of a recording share. */
+struct manifest {
+    struct file_preamble preamble;
+    uint64_t start_ns; /* CLOCK_MONOTONIC */
+    uint64_t start_wall_ns;
+    uint64_t max_size;
+    uint64_t output_hash; /* of SPALL_ALLOC_OUTPUT: a child that changes it starts a recording of its own */
+    struct rate rate;
+    uint32_t first_pid;
+    uint32_t flags;
+    uint32_t obstacle;
+    uint32_t reserved;
+    char program[FILE_NAME_SIZE];
+    char timeline[FILE_NAME_SIZE]; /* the name of the .spall beside the capture */
+
+    _Atomic uint64_t bytes_used;
+    _Atomic uint64_t first_end_ns; /* set by `run`, with first_wait_status, once the first process has ended */
+    _Atomic uint32_t first_wait_status;
+    _Atomic uint32_t image_count;
+    _Atomic uint32_t unrecorded_images; /* that joined, but could not make their file */
+    _Atomic uint32_t stop_announced;
+};
+#define MANIFEST_FIXED_SIZE offsetof(struct manifest, bytes_used)
+
+/* A reading of the image's tick clock and of CLOCK_MONOTONIC. Zero ticks mean no reading. */
+struct clock_pair {
+    uint64_t ticks, ns;
+};
+
+enum image_flag {
+    IMAGE_FORKED = 1,
+    IMAGE_TICKS_ARE_NS = 2,
+    IMAGE_SEED_GIVEN = 4,
+    IMAGE_PRELOADED = 8,
+};
+
+/* Things that the process found out about itself. */
+enum image_condition {
+    CONDITION_UNMAPPED = 1,         /* slots reach the file only when they fill and at an orderly end */
+    CONDITION_MALLOC_SHADOWED = 2,  /* another malloc comes before ours */
+    CONDITION_MALLOC_REACHED = 4,   /* ours was called */
+    CONDITION_HOOKS_SHADOWED = 8,   /* other call hooks come before ours */
+    CONDITION_NO_UNWINDER = 16,     /* libunwind could not be used */
+    CONDITION_MALLOC_BYPASSED = 32, /* a library is bound to libc's malloc directly */
+    CONDITION_PROFILE_USED = 64,    /* the API's sampler ran too */
+};
+
+enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED };
+enum stop_reason { STOP_NONE, STOP_SIZE_CAP, STOP_WRITE_FAILED, STOP_FILE_LOST };
+
+/* Counts of what could not be recorded. */
+enum loss {
+    LOSS_CALLS_TOO_DEEP,
+    LOSS_IN_SIGNAL_HANDLER,
+    LOSS_NO_THREAD_STATE,
+    LOSS_UNTRACKED_SAMPLES,
+    LOSS_BEFORE_START,
+    LOSS_TEXT_CUT,
+    LOSS_FIBER_FRAMES,
+    LOSS_KINDS,
+    LOSS_CAPACITY = 16,
+};
+
+/* The first page of the file of one process image: the life of a process between two execs. */
+struct image_header {
+    struct file_preamble preamble;
+    struct clock_pair start;
+    struct rate rate;
+    uint64_t seed;
+    uint32_t pid, parent_pid;
+    uint32_t flags;
+    uint32_t reserved;
+    char program[FILE_NAME_SIZE];
+
+    _Atomic uint64_t committed_size; /* the file was whole up to here */
+    struct clock_pair stop, end;
+    _Atomic uint32_t stop_reason;
+    int32_t stop_errno;
+    _Atomic uint32_t end_kind;
+    int32_t exit_status;
+    _Atomic uint32_t conditions;
+    uint32_t reserved_too;
+    _Atomic uint64_t losses[LOSS_CAPACITY];
+};
+#define IMAGE_FIXED_SIZE offsetof(struct image_header, committed_size)
+
+enum block_kind {
+    BLOCK_SLOT = 1, /* records that a thread is still adding to; no checksums */
+    BLOCK_CHUNK,    /* the records of a slot that filled */
+    BLOCK_MODULE,   /* struct module_note, then the path */
+    BLOCK_UNLOAD,   /* struct unload_note */
+    BLOCK_NAME,     /* the name of the thread `stream`, or of the process if that is 0 */
+    BLOCK_LAUNCH,   /* struct launch_note, then the path */
+};
+
+struct block_header {
+    uint32_t magic;
+    uint32_t kind;
+    uint32_t size;           /* of the whole block, this header included */
+    _Atomic uint32_t length; /* of the payload. Storing it commits a slot's newest record */
+    uint32_t stream;         /* one for each thread, from 1 */
+    uint32_t sequence;       /* within the stream, from 0 */
+    uint32_t thread_id;
+    uint32_t depth;      /* how many spans were open before the first record */
+    uint64_t base_ticks; /* what the first record's time is relative to */
+    struct clock_pair clock;
+    char thread_name[16]; /* the kernel's */
+    uint32_t payload_checksum;
+    uint32_t header_checksum; /* of all the fields before it */
+};
+
+struct module_note {
+    uint64_t start, end, bias;
+    uint64_t noticed_ns;
+    uint64_t file_size, file_modified_ns; /* tell builds apart where there is no build id */
+    uint32_t index;
+    uint32_t build_id_size;
+    uint8_t build_id[MAX_BUILD_ID_SIZE];
+};
+
+struct unload_note {
+    uint64_t dropped_ns;
+    uint32_t index;
+    uint32_t reserved;
+};
+
+/* A program was started: an image with this pid should follow, unless a later note says that the start failed. */
+struct launch_note {
+    uint64_t time_ns;
+    uint32_t pid;
+    uint32_t failed;
+};
+
+_Static_assert(sizeof(struct manifest) == 632, "the manifest's layout is fixed");
+_Static_assert(sizeof(struct image_header) == 528, "the image header's layout is fixed");
+_Static_assert(sizeof(struct block_header) == 80, "the block header's layout is fixed");
+
+static inline uint8_t *block_payload(struct block_header *block)
+{
+    return (uint8_t *)(block + 1);
+}

@@ -1,0 +1,19 @@
+/* The file that an export adds to a capture: the names of its addresses, so that it no longer needs the binaries,
+ * and checksums of the bytes that could have none while they were being written. For the command only. */
+#pragma once
+
+#include <glib.h>
+
+#include "format/checksum.h"
+
+/* Per file: its name, its loose checksum, and the offset and checksum of each slot. */
+#define SEALS_TYPE "a(ayta(tt))"
+/* Per binary: its key, and per address the offset, whether it is a function's start, and the frames (function,
+ * file, line; an empty function is unknown). */
+#define SYMBOLS_TYPE "a(aya(tba(ayayu)))"
+
+/* The two parts, or a verdict on why not. A file that is absent is PREAMBLE_SOUND, with both NULL. */
+enum preamble_verdict names_file_read(int folder, GVariant **seals, GVariant **symbols);
+
+/* Replaces the file in one step. Takes floating references. On failure errno has the cause. */
+bool names_file_write(const char *capture_path, GVariant *seals, GVariant *symbols);

@@ -1,0 +1,38 @@
+/* A buffered destination for an export. The first error sticks, so writers need not check. For the command only. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+enum { OUTPUT_BUFFER_SIZE = 256 << 10 };
+
+struct output {
+    int fd;
+    int error; /* an errno, or 0 */
+    uint64_t size;
+    size_t used;
+    char buffer[OUTPUT_BUFFER_SIZE];
+};
+
+void output_flush(struct output *output);
+void output_write_large(struct output *output, const void *data, size_t size);
+
+static inline void output_write(struct output *output, const void *data, size_t size)
+{
+    if (size > OUTPUT_BUFFER_SIZE / 8 || size > OUTPUT_BUFFER_SIZE - output->used) {
+        output_write_large(output, data, size);
+        return;
+    }
+    memcpy(output->buffer + output->used, data, size);
+    output->used += size;
+    output->size += size;
+}
+
+static inline void output_text(struct output *output, const char *text)
+{
+    output_write(output, text, strlen(text));
+}
+
+void output_number(struct output *output, uint64_t number);
+/* As short as nine significant digits allow, with a point whatever the locale. */
+void output_real(struct output *output, double number);

@@ -1,0 +1,87 @@
+/* The records inside a chunk or slot: what record_writer.h and record_reader.h share. */
+#pragma once
+
+#include <string.h>
+
+#include "format/layout.h"
+
+/* The low bits of a record's first byte. The three short forms are the call hooks' own. */
+enum {
+    TAG_SHORT_EXIT = 0, /* one bit, then 15 of ticks */
+    TAG_NEAR_ENTER = 1, /* three bits, 13 of ticks, then 16 of distance from the function before */
+    TAG_FAR_ENTER = 3,  /* likewise with 32 */
+    TAG_GENERAL = 7,    /* three bits, five of kind, then varints */
+    TAG_BITS = 3,
+    SHORT_EXIT_TICKS = 1 << 15,
+    SHORT_ENTER_TICKS = 1 << 13,
+};
+
+enum record_kind {
+    RECORD_ENTER,      /* a call starts */
+    RECORD_REENTER,    /* a call goes on: after a fiber switch, or in a forked child */
+    RECORD_BEGIN,      /* a named span starts */
+    RECORD_REBEGIN,    /* a named span goes on */
+    RECORD_END,        /* an open call or span ends; any above it stay open */
+    RECORD_ALLOCATION, /* a sample */
+    RECORD_FREE,       /* of a sampled block */
+    RECORD_STALL,      /* the thread waited for us to write its slot out */
+    RECORD_KINDS,
+};
+
+enum span_end {
+    SPAN_RETURNED,
+    SPAN_UNWOUND,   /* its frame was found gone: longjmp, an exception, the end of the thread */
+    SPAN_SUSPENDED, /* it may go on later */
+    SPAN_CUT,       /* never written: the reader's word for a span whose end is not in the capture */
+};
+
+enum sample_flag {
+    SAMPLE_CUSTOM = 1,         /* from spall_record_alloc */
+    SAMPLE_STACK_TOO_DEEP = 2, /* outer frames are missing: there were more than MAX_BACKTRACE_FRAMES */
+    SAMPLE_STACK_BROKEN = 4,   /* the backtrace stops at code that could not be unwound */
+    SAMPLE_PUBLIC_FLAGS = 7,
+    SAMPLE_NEW_PROBABILITY = 8, /* these three say which optional fields follow */
+    SAMPLE_NEW_TASK = 16,
+    SAMPLE_TYPED = 32,
+};
+
+/* Not terminated. */
+struct text {
+    const char *data;
+    size_t length;
+};
+
+static inline struct text text_of(const char *string)
+{
+    return (struct text){string, strlen(string)};
+}
+
+struct sample_record {
+    uint64_t id; /* unique within the image, never 0 */
+    uint64_t size;
+    uint64_t task;
+    double probability;
+    struct text type;       /* empty if untagged */
+    const uint64_t *frames; /* return addresses, innermost first */
+    uint32_t frame_count;
+    uint32_t flags;
+};
+
+/* Records are written as differences from this state, which starts afresh in each chunk. */
+struct record_state {
+    uint64_t ticks;
+    uint64_t function;
+    uint64_t sample_id;
+    uint64_t task;
+    double probability;
+    uint32_t frame_count;
+    uint64_t frames[MAX_BACKTRACE_FRAMES]; /* the last backtrace, ending at the array's end */
+};
+
+static inline void record_state_reset(struct record_state *state, uint64_t base_ticks)
+{
+    state->ticks = base_ticks;
+    state->function = state->sample_id = state->task = 0;
+    state->probability = 1;
+    state->frame_count = 0;
+}

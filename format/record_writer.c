@@ -1,0 +1,104 @@
+#include "format/record_writer.h"
+
+static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *out++ = (uint8_t)(value | 0x80);
+    *out++ = (uint8_t)value;
+    return out;
+}
+
+/* Zigzag coding keeps a small step back as short as a small step forward. */
+static inline uint8_t *put_difference(uint8_t *out, uint64_t *previous, uint64_t value)
+{
+    uint64_t difference = value - *previous;
+    *previous = value;
+    return put_varint(out, difference << 1 ^ (0 - (difference >> 63)));
+}
+
+static uint8_t *put_text(uint8_t *out, struct text text)
+{
+    out = put_varint(out, text.length);
+    if (text.length)
+        memcpy(out, text.data, text.length);
+    return out + text.length;
+}
+
+static inline uint8_t *put_start(uint8_t *out, struct record_state *state, enum record_kind kind, uint64_t ticks)
+{
+    uint64_t elapsed = ticks > state->ticks ? ticks - state->ticks : 0;
+    state->ticks += elapsed;
+    *out++ = (uint8_t)(kind << TAG_BITS | TAG_GENERAL);
+    return put_varint(out, elapsed);
+}
+
+uint8_t *record_put_enter(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t function, bool resumed)
+{
+    if (!resumed && record_fits_short_enter(state, ticks, function))
+        return record_put_short_enter(out, state, ticks, function);
+    out = put_start(out, state, resumed ? RECORD_REENTER : RECORD_ENTER, ticks);
+    return put_difference(out, &state->function, function);
+}
+
+uint8_t *record_put_begin(uint8_t *out, struct record_state *state, uint64_t ticks, struct text name, struct text args,
+                          bool resumed)
+{
+    out = put_start(out, state, resumed ? RECORD_REBEGIN : RECORD_BEGIN, ticks);
+    return put_text(put_text(out, name), args);
+}
+
+uint8_t *record_put_end(uint8_t *out, struct record_state *state, uint64_t ticks, enum span_end how, uint32_t above)
+{
+    if (how == SPAN_RETURNED && above == 0 && record_fits_short_exit(state, ticks))
+        return record_put_short_exit(out, state, ticks);
+    return put_varint(put_start(out, state, RECORD_END, ticks), (uint64_t)above << 2 | how);
+}
+
+/* Writes only the inner frames that the last backtrace does not share, outermost first. */
+static uint8_t *put_frames(uint8_t *out, struct record_state *state, const uint64_t *frames, uint32_t count)
+{
+    uint64_t *outermost = &state->frames[MAX_BACKTRACE_FRAMES - 1];
+    uint32_t comparable = count < state->frame_count ? count : state->frame_count;
+    uint32_t shared = 0;
+    while (shared < comparable && frames[count - 1 - shared] == *(outermost - shared))
+        shared++;
+    out = put_varint(put_varint(out, shared), count - shared);
+    uint64_t neighbour = shared ? *(outermost - (shared - 1)) : 0;
+    for (uint32_t level = shared; level < count; level++) {
+        out = put_difference(out, &neighbour, frames[count - 1 - level]);
+        *(outermost - level) = neighbour;
+    }
+    state->frame_count = count;
+    return out;
+}
+
+uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ticks, const struct sample_record *sample)
+{
+    unsigned flags = sample->flags | (sample->probability != state->probability ? SAMPLE_NEW_PROBABILITY : 0) |
+                     (sample->task != state->task ? SAMPLE_NEW_TASK : 0) | (sample->type.length ? SAMPLE_TYPED : 0);
+    out = put_varint(put_start(out, state, RECORD_ALLOCATION, ticks), flags);
+    out = put_varint(put_difference(out, &state->sample_id, sample->id), sample->size);
+    if (flags & SAMPLE_NEW_PROBABILITY) {
+        state->probability = sample->probability;
+        memcpy(out, &sample->probability, sizeof sample->probability);
+        out += sizeof sample->probability;
+    }
+    if (flags & SAMPLE_NEW_TASK)
+        out = put_difference(out, &state->task, sample->task);
+    if (flags & SAMPLE_TYPED)
+        out = put_text(out, sample->type);
+    return put_frames(out, state, sample->frames, sample->frame_count);
+}
+
+uint8_t *record_put_free(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t sample_id)
+{
+    uint64_t newest = state->sample_id;
+    return put_difference(put_start(out, state, RECORD_FREE, ticks), &newest, sample_id);
+}
+
+uint8_t *record_put_stall(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t duration)
+{
+    out = put_start(out, state, RECORD_STALL, ticks);
+    state->ticks += duration;
+    return put_varint(out, duration);
+}

@@ -1,0 +1,60 @@
+/* Encodes records. Each function writes at `out` and returns the end of what it wrote; the caller has made room.
+ * A time before the state's is moved up to it. One thread per state; no allocation; signal-safe. */
+#pragma once
+
+#include <string.h>
+
+#include "format/record.h"
+
+enum {
+    MAX_VARINT_SIZE = 10,
+    /* The most that any record takes, apart from its texts and frames. */
+    RECORD_ROOM = 96,
+};
+
+static inline size_t record_sample_room(const struct sample_record *sample)
+{
+    return RECORD_ROOM + sample->type.length + (size_t)sample->frame_count * MAX_VARINT_SIZE;
+}
+
+static inline bool record_fits_short_enter(const struct record_state *state, uint64_t ticks, uint64_t function)
+{
+    int64_t distance = (int64_t)(function - state->function);
+    return ticks - state->ticks < SHORT_ENTER_TICKS && distance == (int32_t)distance;
+}
+
+static inline uint8_t *record_put_short_enter(uint8_t *out, struct record_state *state, uint64_t ticks,
+                                              uint64_t function)
+{
+    /* Both forms come from one store, with no branch to mispredict. */
+    int64_t distance = (int64_t)(function - state->function);
+    uint64_t extra_bytes = distance != (int16_t)distance ? 2 : 0;
+    uint64_t word = (uint64_t)distance << 16 | (ticks - state->ticks) << TAG_BITS | (TAG_NEAR_ENTER + extra_bytes);
+    memcpy(out, &word, sizeof word);
+    state->ticks = ticks;
+    state->function = function;
+    return out + 4 + extra_bytes;
+}
+
+static inline bool record_fits_short_exit(const struct record_state *state, uint64_t ticks)
+{
+    return ticks - state->ticks < SHORT_EXIT_TICKS;
+}
+
+static inline uint8_t *record_put_short_exit(uint8_t *out, struct record_state *state, uint64_t ticks)
+{
+    uint16_t word = (uint16_t)((ticks - state->ticks) << 1);
+    memcpy(out, &word, sizeof word);
+    state->ticks = ticks;
+    return out + sizeof word;
+}
+
+uint8_t *record_put_enter(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t function, bool resumed);
+uint8_t *record_put_begin(uint8_t *out, struct record_state *state, uint64_t ticks, struct text name, struct text args,
+                          bool resumed);
+/* Ends the span that has `above` open spans above it. */
+uint8_t *record_put_end(uint8_t *out, struct record_state *state, uint64_t ticks, enum span_end how, uint32_t above);
+uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ticks,
+                           const struct sample_record *sample);
+uint8_t *record_put_free(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t sample_id);
+uint8_t *record_put_stall(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t duration);

@@ -1,0 +1,53 @@
+#include "os/clock.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "os/cpu.h"
+#include "os/file.h"
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t os_monotonic_ns(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t os_wall_clock_ns(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+bool os_counter_is_trusted(void)
+{
+    /* A guest may prefer kvm-clock. The kernel strikes a counter that it distrusts off this list. */
+    char sources[128];
+    if (!os_read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources, sizeof sources))
+        return false;
+    char *rest = NULL;
+    for (char *name = strtok_r(sources, " \n", &rest); name; name = strtok_r(NULL, " \n", &rest))
+        if (strcmp(name, CPU_CLOCK_SOURCE) == 0)
+            return true;
+    return false;
+}
+
+void os_read_clock_pair(uint64_t *ticks, uint64_t *ns)
+{
+    /* An interrupt between the two reads would skew the pair, so the tightest of three wins. */
+    uint64_t narrowest = UINT64_MAX;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        uint64_t before = cpu_ticks();
+        uint64_t now = os_monotonic_ns();
+        uint64_t width = cpu_ticks() - before;
+        if (width <= narrowest) {
+            narrowest = width;
+            *ticks = before + width / 2;
+            *ns = now;
+        }
+    }
+}

@@ -1,0 +1,14 @@
+/* The clocks. Any thread; no allocation; signal-safe, but for os_counter_is_trusted, which reads a file. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+uint64_t os_monotonic_ns(void);
+uint64_t os_wall_clock_ns(void);
+
+/* Whether the kernel keeps its own time with the cycle counter, which it does only if all cores agree. */
+bool os_counter_is_trusted(void);
+
+/* Reads the cycle counter and the monotonic clock at, as nearly as can be had, one moment. */
+void os_read_clock_pair(uint64_t *ticks, uint64_t *ns);

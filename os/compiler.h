@@ -1,0 +1,25 @@
+/* Spellings of the compiler features that the runtime leans on. */
+#pragma once
+
+#include <stdatomic.h>
+
+#define OS_EXPORT __attribute__((visibility("default")))
+/* On a variable's declaration: spares the hot paths a load through the GOT. */
+#define OS_HIDDEN __attribute__((visibility("hidden")))
+/* The other TLS models may call malloc on a thread's first access. */
+#define OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#define OS_ALWAYS_INLINE inline __attribute__((always_inline))
+#define OS_NOINLINE __attribute__((noinline))
+#define OS_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#define LOAD_RELAXED(object) atomic_load_explicit(&(object), memory_order_relaxed)
+#define STORE_RELAXED(object, value) atomic_store_explicit(&(object), value, memory_order_relaxed)
+#define LOAD_ACQUIRE(object) atomic_load_explicit(&(object), memory_order_acquire)
+#define STORE_RELEASE(object, value) atomic_store_explicit(&(object), value, memory_order_release)
+/* Orders this thread's accesses against its own signal handlers, and against its sudden death. */
+#define SIGNAL_FENCE() atomic_signal_fence(memory_order_seq_cst)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -1,0 +1,173 @@
+#include "os/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "os/compiler.h"
+
+/* Higher numbers would make the kernel grow the descriptor table, and every fork would copy it. */
+enum { HIGHEST_DESCRIPTOR = 1023, DESCRIPTOR_MARGIN = 16 };
+
+bool os_file_identify(int fd, struct os_file_id *id)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return false;
+    *id = (struct os_file_id){status.st_dev, status.st_ino};
+    return true;
+}
+
+bool os_file_is(int fd, const struct os_file_id *id)
+{
+    struct os_file_id actual;
+    return os_file_identify(fd, &actual) && actual.device == id->device && actual.inode == id->inode;
+}
+
+int os_move_descriptor_away(int fd)
+{
+    struct rlimit limit;
+    int top = HIGHEST_DESCRIPTOR;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur <= (rlim_t)top)
+        top = (int)limit.rlim_cur - 1;
+    for (int lowest = top; lowest > fd && lowest > top - DESCRIPTOR_MARGIN; lowest--) {
+        int moved = fcntl(fd, F_DUPFD_CLOEXEC, lowest);
+        if (moved >= 0) {
+            close(fd);
+            return moved;
+        }
+    }
+    return fd;
+}
+
+/* The quiet section has kept the signal of a failed write pending. Take it before the program does. */
+static bool fail_without_signal(void)
+{
+    int cause = errno;
+    if (cause == EFBIG || cause == EPIPE) {
+        sigset_t raised;
+        sigemptyset(&raised);
+        sigaddset(&raised, cause == EFBIG ? SIGXFSZ : SIGPIPE);
+        sigtimedwait(&raised, NULL, &(struct timespec){0});
+    }
+    errno = cause;
+    return false;
+}
+
+bool os_write_at(int fd, struct iovec *parts, int count, uint64_t offset)
+{
+    while (count > 0) {
+        ssize_t written = pwritev(fd, parts, count, (off_t)offset);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written < 0)
+            return fail_without_signal();
+        offset += (uint64_t)written;
+        for (; count > 0 && (size_t)written >= parts->iov_len; parts++, count--)
+            written -= (ssize_t)parts->iov_len;
+        if (count > 0)
+            *parts = (struct iovec){(char *)parts->iov_base + written, parts->iov_len - (size_t)written};
+    }
+    return true;
+}
+
+bool os_write(int fd, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(fd, (const char *)data + done, size - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            return fail_without_signal();
+    }
+    return true;
+}
+
+size_t os_read_at(int fd, void *data, size_t size, uint64_t offset)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t got = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
+        if (got > 0)
+            done += (size_t)got;
+        else if (got == 0 || errno != EINTR)
+            break;
+    }
+    return done;
+}
+
+bool os_read_text(const char *path, char *text, size_t capacity)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    text[os_read_at(fd, text, capacity - 1, 0)] = '\0';
+    close(fd);
+    return true;
+}
+
+bool os_each_entry(int folder, bool (*visit)(int folder, const char *name))
+{
+    /* Not readdir, which allocates. */
+    _Alignas(struct dirent64) char entries[1024];
+    ssize_t size;
+    lseek(folder, 0, SEEK_SET);
+    while ((size = getdents64(folder, entries, sizeof entries)) > 0) {
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            at += entry->d_reclen;
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 && !visit(folder, entry->d_name))
+                return false;
+        }
+    }
+    return size == 0;
+}
+
+void os_mark_in_use(int fd)
+{
+    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+}
+
+bool os_is_in_use(int fd)
+{
+    struct flock probe = {.l_type = F_WRLCK};
+    return fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+}
+
+bool os_mapping_is_safe(int fd)
+{
+    const uint32_t zfs = 0x2fc12fc1;
+    const uint32_t bcachefs = 0xca451a4e;
+    const uint32_t lustre = 0x0bd00bd0;
+    const uint32_t unsafe[] = {NFS_SUPER_MAGIC,   CIFS_SUPER_MAGIC,
+                               SMB2_SUPER_MAGIC,  V9FS_MAGIC,
+                               CEPH_SUPER_MAGIC,  FUSE_SUPER_MAGIC,
+                               BTRFS_SUPER_MAGIC, zfs,
+                               bcachefs,          lustre};
+    struct statfs system;
+    if (fstatfs(fd, &system) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(unsafe); i++)
+        if ((uint32_t)system.f_type == unsafe[i])
+            return false;
+    return true;
+}
+
+int os_scratch_file(void)
+{
+    return memfd_create("spall-alloc", MFD_CLOEXEC);
+}
+
+const char *os_error_text(int error_number)
+{
+    const char *text = strerrordesc_np(error_number);
+    return text ? text : "unknown error";
+}

@@ -1,0 +1,43 @@
+/* File operations that differ between systems, or that could signal the program.
+ * Any thread, inside a quiet section; no allocation. Failures leave their cause in errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/uio.h>
+
+/* Tells whether a descriptor still means the file that it once did. */
+struct os_file_id {
+    uint64_t device, inode;
+};
+bool os_file_identify(int fd, struct os_file_id *id);
+bool os_file_is(int fd, const struct os_file_id *id);
+
+/* Moves a descriptor far from the numbers that programs expect to get, and returns the new one. */
+int os_move_descriptor_away(int fd);
+
+/* These write everything or fail, and leave no SIGXFSZ or SIGPIPE behind. os_write_at uses up `parts`. */
+bool os_write_at(int fd, struct iovec *parts, int count, uint64_t offset);
+bool os_write(int fd, const void *data, size_t size);
+
+/* Reads until `size` or the end of the file, and returns how much that was. */
+size_t os_read_at(int fd, void *data, size_t size, uint64_t offset);
+/* Reads the start of a small file as a string. */
+bool os_read_text(const char *path, char *text, size_t capacity);
+
+/* Calls `visit` with each name in a folder but . and .., until it returns false. True if it never did. */
+bool os_each_entry(int folder, bool (*visit)(int folder, const char *name));
+
+/* The mark lasts until every descriptor and view that stems from `fd` is gone, so it ends with the process. */
+void os_mark_in_use(int fd);
+bool os_is_in_use(int fd);
+
+/* False where a store to a mapped page may need the network or new disk space, and so may raise SIGBUS. */
+bool os_mapping_is_safe(int fd);
+
+/* A descriptor for a file that lives in memory only. */
+int os_scratch_file(void);
+
+/* Unlike strerror, never allocates. */
+const char *os_error_text(int error_number);

@@ -1,0 +1,122 @@
+#include "os/loader.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <gnu/libc-version.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "os/cpu.h"
+#include "os/file.h"
+
+bool os_find_object(uintptr_t address, struct os_object *object)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0)
+        return false;
+    *object = (struct os_object){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end,
+                                 found.dlfo_link_map->l_addr, found.dlfo_eh_frame, found.dlfo_link_map};
+    return true;
+}
+
+bool os_is_loader_address(uintptr_t address)
+{
+    static _Atomic uintptr_t start, end;
+    struct os_object loader;
+    if (UNLIKELY(!LOAD_ACQUIRE(end)) && os_find_object(_r_debug.r_brk, &loader)) {
+        STORE_RELAXED(start, loader.start);
+        STORE_RELEASE(end, loader.end);
+    }
+    return address < LOAD_ACQUIRE(end) && address >= LOAD_RELAXED(start);
+}
+
+bool os_is_libc_address(uintptr_t address)
+{
+    struct os_object libc;
+    return os_find_object((uintptr_t)gnu_get_libc_version(), &libc) && address >= libc.start && address < libc.end;
+}
+
+static size_t find_build_id(const uint8_t *notes, size_t size, size_t alignment, uint8_t *id, size_t capacity)
+{
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
+        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
+        size_t content = (at + sizeof *note + note->n_namesz + alignment - 1) & -alignment;
+        if (content + note->n_descsz > size)
+            break;
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 && memcmp(note + 1, "GNU", 4) == 0) {
+            size_t length = note->n_descsz < capacity ? note->n_descsz : capacity;
+            memcpy(id, notes + content, length);
+            return length;
+        }
+        at = (content + note->n_descsz + alignment - 1) & -alignment;
+    }
+    return 0;
+}
+
+size_t os_object_build_id(const struct os_object *object, uint8_t *id, size_t capacity)
+{
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)object->start;
+    size_t count = header->e_phnum;
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_phoff + count * sizeof(ElfW(Phdr)) > CPU_PAGE_SIZE)
+        return 0;
+    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(object->start + header->e_phoff);
+    size_t length = 0;
+    for (size_t i = 0; i < count && length == 0; i++) {
+        uintptr_t start = object->bias + segments[i].p_vaddr;
+        if (segments[i].p_type == PT_NOTE && start >= object->start && start + segments[i].p_memsz <= object->end)
+            length = find_build_id((const uint8_t *)start, segments[i].p_memsz, segments[i].p_align == 8 ? 8 : 4, id,
+                                   capacity);
+    }
+    return length;
+}
+
+/* Reads the list of mappings a line at a time, with `path` as the buffer. */
+static bool find_mapped_path(uintptr_t address, char *path, size_t capacity)
+{
+    int fd = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool found = false;
+    for (size_t filled = 0; !found;) {
+        char *newline = memchr(path, '\n', filled);
+        if (!newline) {
+            ssize_t got = read(fd, path + filled, capacity - filled);
+            if (got <= 0)
+                break;
+            filled += (size_t)got;
+            continue;
+        }
+        *newline = '\0';
+        char *dash = NULL;
+        const char *file = strchr(path, '/');
+        found = file && strtoul(path, &dash, 16) <= address && address < strtoul(dash + 1, NULL, 16);
+        const char *kept = found ? file : newline + 1;
+        filled -= (size_t)(kept - path);
+        memmove(path, kept, filled);
+    }
+    close(fd);
+    return found;
+}
+
+void os_object_path(const struct os_object *object, char *path, size_t capacity)
+{
+    const char *name = ((const struct link_map *)object->handle)->l_name;
+    if (name[0] != '/' && find_mapped_path(object->start, path, capacity))
+        return;
+    snprintf(path, capacity, "%s", name[0] ? name : program_invocation_name);
+}
+
+void *os_next_symbol(const char *name)
+{
+    void *symbol = dlsym(RTLD_NEXT, name);
+    if (!symbol) {
+        /* The first call hands out the message, and the second frees it. */
+        dlerror();
+        dlerror();
+    }
+    return symbol;
+}

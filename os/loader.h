@@ -1,0 +1,44 @@
+/* What the dynamic loader has loaded. Any thread; no allocation. Nothing here takes the loader's locks, so all of
+ * it works inside the loader's own allocations, in dl_iterate_phdr callbacks and after any fork. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "os/compiler.h"
+
+struct os_object {
+    uintptr_t start, end;
+    uintptr_t bias;              /* address in memory minus address in the file */
+    const uint8_t *unwind_index; /* .eh_frame_hdr, or NULL */
+    const void *handle;
+};
+
+/* Signal-safe. */
+bool os_find_object(uintptr_t address, struct os_object *object);
+bool os_is_loader_address(uintptr_t address);
+bool os_is_libc_address(uintptr_t address);
+
+extern const char os_own_first_byte[] __asm__("__ehdr_start") OS_HIDDEN;
+extern const char os_own_end_of_code[] __asm__("__etext") OS_HIDDEN;
+
+static inline bool os_is_own_address(uintptr_t address)
+{
+    return address >= (uintptr_t)os_own_first_byte && address < (uintptr_t)os_own_end_of_code;
+}
+
+/* Copies the build id and returns its length, or 0 if there is none. Signal-safe. */
+size_t os_object_build_id(const struct os_object *object, uint8_t *id, size_t capacity);
+/* The absolute path of the object's file, or failing that the loader's name for it. Needs a quiet section. */
+void os_object_path(const struct os_object *object, char *path, size_t capacity);
+
+/* Whether this library is where the loader's search for a symbol ends. Only for use at start-up. */
+bool os_symbol_binds_to_us(const char *name);
+
+/* Whether some plugin's references to a function lead to libc directly, as they do under
+ * RTLD_DEEPBIND. This one takes the loader's lock. */
+bool os_any_object_binds_to_libc(const char *name);
+
+/* dlsym for the definition after ours, which leaves no message for dlerror. This one takes the loader's lock. */
+void *os_next_symbol(const char *name);

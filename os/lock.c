@@ -1,0 +1,73 @@
+#include "os/lock.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "os/fork_page.h"
+
+/* A held lock's word is the holder's fork generation, shifted left, with this bit if anyone sleeps on it. */
+enum { CONTENDED = 1 };
+/* About as long as one write of a chunk, the longest common hold. */
+enum { SPINS = 1500 };
+
+static OS_THREAD_LOCAL struct os_lock *innermost_held;
+
+static void futex(_Atomic uint32_t *word, int operation, uint32_t value)
+{
+    int saved_errno = errno;
+    syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
+    errno = saved_errno;
+}
+
+static OS_NOINLINE bool lock_contended(struct os_lock *lock, uint32_t held)
+{
+    uint32_t wanted = held;
+    for (int spins = 0;; spins++) {
+        uint32_t seen = LOAD_RELAXED(lock->word);
+        if ((seen & ~(uint32_t)CONTENDED) != held) {
+            if (atomic_compare_exchange_weak(&lock->word, &seen, wanted))
+                return seen == 0;
+        } else if (spins < SPINS) {
+            cpu_relax();
+        } else if (atomic_compare_exchange_weak(&lock->word, &seen, held | CONTENDED)) {
+            wanted = held | CONTENDED;
+            futex(&lock->word, FUTEX_WAIT_PRIVATE, wanted);
+        }
+    }
+}
+
+bool os_lock(struct os_lock *lock)
+{
+    uint32_t held = os_generation() << 1;
+    uint32_t unlocked = 0;
+    bool clean = atomic_compare_exchange_strong(&lock->word, &unlocked, held) || lock_contended(lock, held);
+    innermost_held = lock;
+    return clean;
+}
+
+void os_unlock(struct os_lock *lock)
+{
+    innermost_held = NULL;
+    if (atomic_exchange(&lock->word, 0) & CONTENDED)
+        futex(&lock->word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void os_unlock_abandoned(void)
+{
+    if (innermost_held)
+        os_unlock(innermost_held);
+}
+
+void os_wait_while(_Atomic uint32_t *word, uint32_t value)
+{
+    while (*word == value)
+        futex(word, FUTEX_WAIT_PRIVATE, value);
+}
+
+void os_wake_all(_Atomic uint32_t *word)
+{
+    futex(word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}

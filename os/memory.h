@@ -1,0 +1,26 @@
+/* Memory straight from the kernel. Any thread; never the program's heap; signal-safe; errno is kept. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Zeroed memory, or NULL. */
+void *os_map(size_t size);
+void os_unmap(void *memory, size_t size);
+/* Like realloc, for memory from os_map or for NULL. */
+void *os_remap(void *memory, size_t old_size, size_t new_size);
+
+/* A writable view whose stores reach the file even if the process is killed, or NULL. */
+void *os_map_file(int fd, uint64_t offset, size_t size);
+/* Turns a view into private zeroed memory, so that a thread that still writes there harms nothing. */
+void os_detach_view(void *view, size_t size);
+
+/* Whether the 8 bytes at `address` can be read. One system call. */
+bool os_is_readable(uintptr_t address);
+
+/* Memory that is handed out in small pieces and never given back. The caller serialises. */
+struct os_arena {
+    char *next, *end;
+};
+void *os_arena_take(struct os_arena *arena, size_t size);

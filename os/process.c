@@ -1,0 +1,114 @@
+#include "os/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/loader.h"
+#include "os/memory.h"
+
+uint32_t os_thread_id(void)
+{
+    return (uint32_t)gettid();
+}
+
+uint32_t os_recorded_thread_id(void)
+{
+    /* The id of a thread's CPU clock is the complement of the thread's id, above three bits of kind. */
+    clockid_t clock;
+    return pthread_getcpuclockid(pthread_self(), &clock) == 0 ? ~(uint32_t)clock >> 3 : os_thread_id();
+}
+
+bool os_thread_exists(uint32_t process_id, uint32_t thread_id)
+{
+    return syscall(SYS_tgkill, process_id, thread_id, 0) == 0 || errno != ESRCH;
+}
+
+void os_thread_name(uint32_t thread_id, char name[OS_THREAD_NAME_SIZE])
+{
+    if (thread_id == os_thread_id()) {
+        prctl(PR_GET_NAME, name);
+        return;
+    }
+    char path[48];
+    char text[OS_THREAD_NAME_SIZE + 1] = "";
+    snprintf(path, sizeof path, "/proc/self/task/%u/comm", thread_id);
+    if (os_read_text(path, text, sizeof text)) {
+        text[strcspn(text, "\n")] = '\0';
+        memcpy(name, text, OS_THREAD_NAME_SIZE);
+    }
+}
+
+bool os_is_thread_stack_end(uintptr_t pc, uintptr_t sp, bool has_end_mark)
+{
+    extern void *main_stack_end __asm__("__libc_stack_end");
+    const uintptr_t slack = 128;
+    return sp + slack - (uintptr_t)main_stack_end < 2 * slack || (has_end_mark && os_is_libc_address(pc));
+}
+
+const char *os_program_name(void)
+{
+    const char *path = (const char *)getauxval(AT_EXECFN);
+    bool is_nameless = !path || strncmp(path, "/proc/", 6) == 0 || strncmp(path, "/dev/fd/", 8) == 0;
+    if (is_nameless)
+        return program_invocation_short_name;
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool os_is_privileged(void)
+{
+    return getauxval(AT_SECURE) != 0;
+}
+
+uint64_t os_random_seed(void)
+{
+    uint64_t seed;
+    if (getrandom(&seed, sizeof seed, GRND_NONBLOCK) == sizeof seed)
+        return seed;
+    return os_monotonic_ns() ^ (uint64_t)getpid() << 40;
+}
+
+static char **find_variable(const char *name, size_t length)
+{
+    for (char **entry = environ; entry && *entry; entry++)
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            return entry;
+    return NULL;
+}
+
+const char *os_variable(const char *name)
+{
+    size_t length = strlen(name);
+    char **entry = find_variable(name, length);
+    return entry ? *entry + length + 1 : NULL;
+}
+
+bool os_put_variable(char *assignment)
+{
+    char **entry = find_variable(assignment, strcspn(assignment, "="));
+    if (entry) {
+        *entry = assignment;
+        return true;
+    }
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    char **longer = os_map((count + 2) * sizeof *longer);
+    if (!longer)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        longer[i] = environ[i];
+    longer[count] = assignment;
+    environ = longer;
+    return true;
+}

@@ -1,0 +1,36 @@
+/* Facts about this process and its threads, and helper processes that the program cannot notice.
+ * Any thread, inside a quiet section; no allocation. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { OS_THREAD_NAME_SIZE = 16 };
+
+uint32_t os_thread_id(void);
+/* The id that libc has on record. In a vfork child that is still the id of the thread that made it. */
+uint32_t os_recorded_thread_id(void);
+bool os_thread_exists(uint32_t process_id, uint32_t thread_id);
+/* Leaves `name` alone if the thread is gone. */
+void os_thread_name(uint32_t thread_id, char name[OS_THREAD_NAME_SIZE]);
+
+/* Whether the outermost frame of a walk belongs to the stack that the thread started on. Signal-safe. */
+bool os_is_thread_stack_end(uintptr_t pc, uintptr_t sp, bool has_end_mark);
+
+/* The last part of the path that was executed, which for a script is the script's own name. */
+const char *os_program_name(void);
+/* Whether the program runs with rights that its caller lacks (setuid, setgid, capabilities). */
+bool os_is_privileged(void);
+uint64_t os_random_seed(void);
+
+/* Reads and sets variables without getenv and setenv, which a program may replace and which may allocate. */
+const char *os_variable(const char *name);
+/* `assignment` is NAME=value, and must outlive the process. */
+bool os_put_variable(char *assignment);
+
+/* Runs `function` on our memory in a process that can open no descriptor. False if that could not be arranged. */
+bool os_run_without_descriptors(void (*function)(void));
+
+/* Runs a program to its end, with no SIGCHLD, and returns its wait status or -1. It gets the three descriptors as
+ * its standard ones (-1: /dev/null), no others, and our environment without LD_PRELOAD and SPALL_ALLOC_*. */
+int os_run_program(char *const arguments[], const int descriptors[3]);

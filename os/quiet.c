@@ -1,0 +1,44 @@
+#include "os/quiet.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+/* Blocking a fault turns it into a kill. Signal 33 is how glibc makes every thread follow a setuid. */
+static const uint64_t never_blocked = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
+                                      SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(33);
+
+OS_THREAD_LOCAL unsigned os_quiet_depth;
+
+static OS_THREAD_LOCAL struct {
+    uint64_t signal_mask;
+    int error_number, cancel_state;
+} saved;
+
+void os_quiet_begin(void)
+{
+    if (os_quiet_depth == 0) {
+        uint64_t blocked = ~never_blocked;
+        uint64_t previous = 0;
+        syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &previous, sizeof blocked);
+        saved.signal_mask = previous;
+        saved.error_number = errno;
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
+    }
+    os_quiet_depth++;
+}
+
+void os_quiet_end(void)
+{
+    if (--os_quiet_depth > 0)
+        return;
+    uint64_t previous = saved.signal_mask;
+    pthread_setcancelstate(saved.cancel_state, NULL);
+    errno = saved.error_number;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &previous, NULL, sizeof previous);
+}
