@@ -1,0 +1,13 @@
+/* Turns an output pattern into the path of a timeline. Any thread; no allocation. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+
+#include "settings/problem.h"
+
+/* Expands %n, %p, %h, %q{VAR} and %%, and makes the name end in .spall. An empty pattern is the default one. */
+bool output_name_expand(const char *pattern, const char *program, uint32_t pid, char path[PATH_MAX],
+                        struct problem *problem);
+
+bool has_suffix(const char *text, const char *suffix);

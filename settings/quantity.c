@@ -1,0 +1,215 @@
+#include "settings/quantity.h"
+
+#include <string.h>
+
+#define RATE_EXAMPLES "use a probability (0.01, 1%, 1/100), a size (512KiB) or auto"
+#define MAX_BYTES 1e18
+#define MIN_PROBABILITY 1e-15
+#define MAX_RATE_BYTES 1e15
+
+/* Keeps every number, and every power of ten that scales one, finite. */
+enum { MAX_DIGITS = 100 };
+
+struct unit {
+    const char *names; /* each followed by a space */
+    double factor;
+};
+
+static const struct unit size_units[] = {
+    {"b byte bytes ", 1},     {"k kb kib ki ", 0x1p10}, {"m mb mib mi ", 0x1p20},
+    {"g gb gib gi ", 0x1p30}, {"t tb tib ti ", 0x1p40},
+};
+
+static bool is_digit(char letter)
+{
+    return letter >= '0' && letter <= '9';
+}
+
+static void skip(struct text *text, size_t count)
+{
+    text->data += count;
+    text->length -= count;
+}
+
+static bool take(struct text *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    bool matches = text->length >= length && memcmp(text->data, prefix, length) == 0;
+    if (matches)
+        skip(text, length);
+    return matches;
+}
+
+static void skip_spaces(struct text *text)
+{
+    /* Word processors put no-break spaces before units. */
+    while (take(text, " ") || take(text, "\t") || take(text, "\xc2\xa0") || take(text, "\xe2\x80\xaf")) {
+    }
+}
+
+struct text trim(const char *text)
+{
+    struct text trimmed = {text, strlen(text)};
+    skip_spaces(&trimmed);
+    while (trimmed.length && strchr(" \t\r\n", trimmed.data[trimmed.length - 1]))
+        trimmed.length--;
+    return trimmed;
+}
+
+/* `words` are in lower case, each followed by a space. */
+static bool is_one_of(struct text text, const char *words)
+{
+    for (const char *word = words; *word; word = strchr(word, ' ') + 1) {
+        size_t same = 0;
+        for (; same < text.length && word[same] != ' '; same++) {
+            char letter = text.data[same];
+            if ((letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter) != word[same])
+                break;
+        }
+        if (same == text.length && word[same] == ' ')
+            return true;
+    }
+    return false;
+}
+
+static int take_digits(struct text *text, double *value)
+{
+    int count = 0;
+    for (; text->length && is_digit(*text->data) && count < MAX_DIGITS; skip(text, 1), count++)
+        *value = *value * 10 + (*text->data - '0');
+    return count;
+}
+
+static int take_exponent(struct text *text)
+{
+    struct text rest = *text;
+    double exponent = 0;
+    if (!take(&rest, "e") && !take(&rest, "E"))
+        return 0;
+    bool is_negative = !take(&rest, "+") && take(&rest, "-");
+    if (take_digits(&rest, &exponent) == 0)
+        return 0;
+    *text = rest;
+    int size = exponent < MAX_DIGITS ? (int)exponent : MAX_DIGITS;
+    return is_negative ? -size : size;
+}
+
+/* Takes a number and the spaces after it. `otherwise` is the advice for text that is no number at all. */
+static bool take_number(struct text *text, double *number, const char *otherwise, struct problem *problem)
+{
+    if (!take(text, "+") && take(text, "-"))
+        return problem_set(problem, "it cannot be negative");
+    double digits = 0;
+    int whole_count = take_digits(text, &digits);
+    bool could_be_grouped = digits != 0 && whole_count <= 3;
+    bool has_comma = take(text, ",");
+    int fraction_count = has_comma || take(text, ".") ? take_digits(text, &digits) : 0;
+    if (whole_count + fraction_count == 0)
+        return problem_set(problem, "%s", otherwise);
+    if (has_comma && could_be_grouped && fraction_count == 3)
+        return problem_set(problem, "the comma could mark thousands or a fraction; leave it out, or use a point");
+    int exponent = take_exponent(text) - fraction_count;
+    double scale = 1;
+    for (int i = exponent < 0 ? -exponent : exponent; i > 0; i--)
+        scale *= 10;
+    *number = exponent < 0 ? digits / scale : digits * scale;
+    skip_spaces(text);
+    return true;
+}
+
+static double unit_factor(struct text text, const struct unit *units, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_one_of(text, units[i].names))
+            return units[i].factor;
+    return 0;
+}
+
+static bool set_probability(struct rate *rate, double probability, struct problem *problem)
+{
+    if (probability > 1)
+        return problem_set(problem, "a probability cannot be above 1 (100%%)");
+    if (probability > 0 && probability < MIN_PROBABILITY)
+        return problem_set(problem, "the smallest probability is 1e-15; use 0 for no samples");
+    *rate = (struct rate){.kind = RATE_BY_CALLS, .value = probability};
+    return true;
+}
+
+static bool parse_fraction(double numerator, struct text rest, struct rate *rate, struct problem *problem)
+{
+    double denominator = 0;
+    skip_spaces(&rest);
+    if (!take_number(&rest, &denominator, RATE_EXAMPLES, problem))
+        return false;
+    if (rest.length)
+        return problem_set(problem, "%s", RATE_EXAMPLES);
+    if (denominator == 0)
+        return problem_set(problem, "it divides by zero");
+    return set_probability(rate, numerator / denominator, problem);
+}
+
+bool parse_rate(const char *text, struct rate *rate, struct problem *problem)
+{
+    const struct text whole = trim(text);
+    struct text rest = whole;
+    double number = 0;
+    if (is_one_of(rest, "auto ")) {
+        *rate = (struct rate){.kind = RATE_AUTO, .value = AUTO_RATE_BYTES};
+        return true;
+    }
+    if (!take_number(&rest, &number, RATE_EXAMPLES, problem))
+        return false;
+    if (rest.length == 0 && number > 1) {
+        int length = whole.length < 40 ? (int)whole.length : 40;
+        return problem_set(problem,
+                           "a bare number above 1 is ambiguous: write 1/%.*s for one allocation in %.*s, "
+                           "or %.*sB for one sample per %.*s bytes",
+                           length, whole.data, length, whole.data, length, whole.data, length, whole.data);
+    }
+    if (rest.length == 0 || is_one_of(rest, "% "))
+        return set_probability(rate, rest.length ? number / 100 : number, problem);
+    if (take(&rest, "/"))
+        return parse_fraction(number, rest, rate, problem);
+    double factor = unit_factor(rest, size_units, COUNT_OF(size_units));
+    if (factor == 0)
+        return problem_set(problem, "%s", RATE_EXAMPLES);
+    if (number * factor < 1 || number * factor > MAX_RATE_BYTES)
+        return problem_set(problem,
+                           "a rate in bytes lies between 1B and 900TiB; use 1 for every allocation, 0 for none");
+    *rate = (struct rate){.kind = RATE_BY_BYTES, .value = number * factor};
+    return true;
+}
+
+bool parse_size(const char *text, uint64_t *bytes, struct problem *problem)
+{
+    const char *advice = "use a size such as 4096, 512KiB or 2GB";
+    struct text rest = trim(text);
+    double number = 0;
+    if (!take_number(&rest, &number, advice, problem))
+        return false;
+    double factor = rest.length ? unit_factor(rest, size_units, COUNT_OF(size_units)) : 1;
+    if (factor == 0)
+        return problem_set(problem, "%s", advice);
+    if (number * factor > MAX_BYTES)
+        return problem_set(problem, "it is too large");
+    if (factor == 1 && number != (double)(uint64_t)number)
+        return problem_set(problem, "a number of bytes is whole; %s", advice);
+    *bytes = (uint64_t)(number * factor);
+    return true;
+}
+
+bool parse_whole_number(const char *text, uint64_t *number, struct problem *problem)
+{
+    struct text rest = trim(text);
+    bool is_valid = rest.length > 0;
+    for (*number = 0; is_valid && rest.length; skip(&rest, 1))
+        is_valid = is_digit(*rest.data) && !__builtin_mul_overflow(*number, 10, number) &&
+                   !__builtin_add_overflow(*number, *rest.data - '0', number);
+    return is_valid || problem_set(problem, "use a whole number from 0 to 2^64-1");
+}
+
+bool parse_switch(const char *text, bool *is_on, struct problem *problem)
+{
+    *is_on = is_one_of(trim(text), "1 on yes true ");
+    return *is_on || is_one_of(trim(text), "0 off no false ") || problem_set(problem, "use 1 or 0");
+}

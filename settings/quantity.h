@@ -1,0 +1,18 @@
+/* Reads rates, sizes and switches as people type them, whatever the locale. Any thread; no allocation.
+ * On failure the problem says what is wrong with the value; the caller adds whose value it was. */
+#pragma once
+
+#include "format/record.h"
+#include "settings/problem.h"
+
+/* What `auto` samples at, and the coarsest that it may ever be. */
+#define AUTO_RATE_BYTES (512.0 * 1024)
+
+bool parse_rate(const char *text, struct rate *rate, struct problem *problem);
+/* A bare number is bytes. */
+bool parse_size(const char *text, uint64_t *bytes, struct problem *problem);
+bool parse_whole_number(const char *text, uint64_t *number, struct problem *problem);
+bool parse_switch(const char *text, bool *is_on, struct problem *problem);
+
+/* Without the spaces and line ends around it. */
+struct text trim(const char *text);
