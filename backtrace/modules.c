@@ -1,0 +1,132 @@
+#include "backtrace/modules.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "os/clock.h"
+#include "os/lock.h"
+#include "os/memory.h"
+#include "os/quiet.h"
+
+static struct os_lock lock;
+static struct os_arena arena;
+static struct module *_Atomic loaded;
+static uint32_t module_count;
+static struct module_change journal_head;
+static struct module_change *journal_tail = &journal_head;
+
+/* An entry and its twin, so that dropping a module cannot fail for want of memory. */
+struct module_storage {
+    struct module_change noticed, dropped;
+};
+
+static struct module_storage *storage_of(struct module *module)
+{
+    return (struct module_storage *)module - 1;
+}
+
+static void append_change(struct module_change *change, const struct module *module, bool is_drop)
+{
+    change->module = module;
+    change->is_drop = is_drop;
+    STORE_RELEASE(journal_tail->next, change);
+    journal_tail = change;
+}
+
+static bool is_same_object(const struct os_object *a, const struct os_object *b)
+{
+    return a->start == b->start && a->end == b->end && a->handle == b->handle && a->unwind_index == b->unwind_index;
+}
+
+static struct module *add_module(const struct os_object *object)
+{
+    static char path[PATH_MAX + 128];
+    os_object_path(object, path, sizeof path);
+    size_t path_size = strlen(path) + 1;
+    struct module_storage *storage = os_arena_take(&arena, sizeof *storage + sizeof(struct module) + path_size);
+    if (!storage)
+        return NULL;
+    struct module *module = (struct module *)(storage + 1);
+    module->object = *object;
+    module->noticed_ns = os_monotonic_ns();
+    module->index = module_count++;
+    module->build_id_size = (uint32_t)os_object_build_id(object, module->build_id, sizeof module->build_id);
+    memcpy(module->path, path, path_size);
+    struct stat status;
+    if (module->build_id_size == 0 && stat(path, &status) == 0) {
+        module->file_size = (uint64_t)status.st_size;
+        module->file_modified_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+    }
+    append_change(&storage->noticed, module, false);
+    module->next_loaded = loaded;
+    loaded = module;
+    return module;
+}
+
+static struct module *find_loaded(const struct os_object *object)
+{
+    struct module *module = loaded;
+    while (module && !is_same_object(&module->object, object))
+        module = module->next_loaded;
+    return module;
+}
+
+const struct module *modules_notice(uintptr_t address)
+{
+    struct os_object object;
+    if (!os_find_object(address, &object))
+        return NULL;
+    struct module *module = find_loaded(&object);
+    if (module)
+        return module;
+    os_quiet_begin();
+    os_lock(&lock);
+    module = find_loaded(&object);
+    if (!module)
+        module = add_module(&object);
+    os_unlock(&lock);
+    os_quiet_end();
+    return module;
+}
+
+bool modules_drop_unloaded(void)
+{
+    if (!loaded)
+        return false;
+    bool dropped_any = false;
+    os_quiet_begin();
+    os_lock(&lock);
+    for (struct module *_Atomic *link = &loaded; *link;) {
+        struct module *module = *link;
+        struct os_object current;
+        if (os_find_object(module->object.start, &current) && is_same_object(&module->object, &current)) {
+            link = &module->next_loaded;
+            continue;
+        }
+        *link = module->next_loaded;
+        module->dropped_ns = os_monotonic_ns();
+        append_change(&storage_of(module)->dropped, module, true);
+        dropped_any = true;
+    }
+    os_unlock(&lock);
+    os_quiet_end();
+    return dropped_any;
+}
+
+const struct module_change *modules_next_change(const struct module_change *previous)
+{
+    return LOAD_ACQUIRE((previous ? (struct module_change *)previous : &journal_head)->next);
+}
+
+const struct module *modules_find_at(uintptr_t address, uint64_t time_ns)
+{
+    for (const struct module_change *change = modules_next_change(NULL); change; change = modules_next_change(change)) {
+        const struct module *module = change->module;
+        uint64_t dropped_ns = module->dropped_ns;
+        if (address >= module->object.start && address < module->object.end && module->noticed_ns <= time_ns &&
+            (dropped_ns == 0 || time_ns < dropped_ns))
+            return module;
+    }
+    return NULL;
+}

@@ -1,0 +1,43 @@
+/* The executables and libraries that recorded addresses lie in, noticed as the addresses turn up.
+ * Any thread; memory from mmap only. Changes take a lock inside a quiet section, so all of it is signal-safe. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "os/loader.h"
+
+enum { MODULE_BUILD_ID_CAPACITY = 64 };
+
+/* Lives for ever, and only dropped_ns and next_loaded change. */
+struct module {
+    struct os_object object;
+    uint64_t noticed_ns;
+    _Atomic uint64_t dropped_ns; /* when it was found unloaded, or 0 */
+    uint64_t file_size, file_modified_ns;
+    uint32_t index;
+    uint32_t build_id_size;
+    uint8_t build_id[MODULE_BUILD_ID_CAPACITY];
+    struct module *_Atomic next_loaded;
+    char path[];
+};
+
+/* The journal has an entry for each module noticed and each one dropped, in order. */
+struct module_change {
+    const struct module *module;
+    bool is_drop;
+    const struct module_change *_Atomic next;
+};
+
+/* NULL if the address is in no module, or there is no memory to note it. */
+const struct module *modules_notice(uintptr_t address);
+
+/* Drops the modules that are no longer loaded, and tells whether there were any. */
+bool modules_drop_unloaded(void);
+
+/* The entry after `previous`, the first one if that is NULL, or NULL if there is none yet. Takes no lock. */
+const struct module_change *modules_next_change(const struct module_change *previous);
+
+/* The module that held `address` at a time of CLOCK_MONOTONIC, or NULL. */
+const struct module *modules_find_at(uintptr_t address, uint64_t time_ns);

@@ -1,0 +1,322 @@
+#include "backtrace/rule_probe.h"
+
+#include <dlfcn.h>
+#include <libunwind.h>
+#include <string.h>
+#include <time.h>
+
+#include "os/cpu.h"
+#include "os/lock.h"
+#include "os/process.h"
+#include "os/quiet.h"
+
+#define QUOTE(name) #name
+#define SYMBOL_NAME(macro) QUOTE(macro)
+
+/* A symbolic value is a term plus an offset, packed into an address that no process can have. */
+#define SYMBOLIC (UINT64_C(1) << 63)
+enum { TERM_SHIFT = 40, MAX_TERMS = 64, MAX_FORK_PAUSES = 500 };
+enum { TERM_SP, TERM_FP, TERM_OTHER_REGISTER, FIRST_LOAD, NO_TERM = MAX_TERMS };
+
+struct value {
+    unsigned term;
+    int64_t offset;
+};
+
+struct probe {
+    const struct module *module;
+    uintptr_t address;
+    unsigned term_count;
+    struct value loaded_from[MAX_TERMS];
+    union rule rule;
+};
+
+/* The sorted table in .eh_frame_hdr, in the one encoding that linkers write. */
+struct unwind_index {
+    uint8_t version, pointer_encoding, count_encoding, entry_encoding;
+    int32_t tables;
+    uint32_t count;
+    struct {
+        int32_t function, description;
+    } entries[];
+};
+
+struct libunwind {
+    __typeof__(unw_create_addr_space) *create_addr_space;
+    __typeof__(unw_set_caching_policy) *set_caching_policy;
+    __typeof__(unw_init_remote) *init_remote;
+    __typeof__(unw_step) *step;
+    __typeof__(unw_get_reg) *get_reg;
+    int (*search_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int, void *);
+};
+
+static struct os_lock lock;
+static struct libunwind libunwind;
+static unw_addr_space_t space;
+static _Atomic bool is_usable;
+static _Atomic unsigned forks_under_way;
+static OS_THREAD_LOCAL bool is_forking;
+/* libunwind needs several KiB, which a fiber or a minimal thread may not have. */
+static _Alignas(16) char own_stack[64 << 10];
+
+static unw_word_t encode(unsigned term)
+{
+    return SYMBOLIC | (unw_word_t)term << TERM_SHIFT | UINT64_C(1) << (TERM_SHIFT - 1);
+}
+
+static struct value decode(unw_word_t word)
+{
+    unw_word_t term = (word & ~SYMBOLIC) >> TERM_SHIFT;
+    if (!(word & SYMBOLIC) || term >= MAX_TERMS)
+        return (struct value){NO_TERM, 0};
+    return (struct value){(unsigned)term, (int64_t)(word - encode((unsigned)term))};
+}
+
+static const struct unwind_index *index_of(const struct os_object *object)
+{
+    const uint8_t signed_4_bytes = 0x0b;
+    const uint8_t unsigned_4_bytes = 0x03;
+    const uint8_t from_index_start = 0x30;
+    const struct unwind_index *index = (const struct unwind_index *)object->unwind_index;
+    bool is_usual = index && index->version == 1 && (index->pointer_encoding & 0x0f) == signed_4_bytes &&
+                    index->count_encoding == unsigned_4_bytes &&
+                    index->entry_encoding == (from_index_start | signed_4_bytes);
+    return is_usual && index->count > 0 ? index : NULL;
+}
+
+static int find_procedure(unw_addr_space_t unused, unw_word_t address, unw_proc_info_t *info, int need_tables,
+                          void *argument)
+{
+    (void)unused;
+    const struct os_object *object = &((struct probe *)argument)->module->object;
+    const struct unwind_index *index = index_of(object);
+    if (!index)
+        return -UNW_EINVAL;
+    unw_dyn_info_t table = {.start_ip = object->start, .end_ip = object->end, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
+    table.u.rti.segbase = (unw_word_t)index;
+    table.u.rti.table_data = (unw_word_t)index->entries;
+    table.u.rti.table_len = index->count * sizeof index->entries[0] / sizeof(unw_word_t);
+    /* Not UNW_ENOINFO, on which libunwind would guess from the frame pointer. */
+    return libunwind.search_table(space, address, &table, info, need_tables, argument) < 0 ? -UNW_EINVAL : 0;
+}
+
+static void release_procedure(unw_addr_space_t unused, unw_proc_info_t *info, void *argument)
+{
+    (void)unused, (void)info, (void)argument;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): libunwind fixes the signature */
+static int find_generated_code(unw_addr_space_t unused, unw_word_t *list, void *argument)
+{
+    (void)unused, (void)list, (void)argument;
+    return -UNW_ENOINFO;
+}
+
+static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *word, int is_write, void *argument)
+{
+    (void)unused;
+    struct probe *probe = argument;
+    const struct os_object *object = &probe->module->object;
+    if (!is_write && address >= object->start && address < object->end) {
+        memcpy(word, (const void *)address, sizeof *word);
+        return 0;
+    }
+    struct value source = decode(address);
+    if (is_write || source.term == NO_TERM || probe->term_count == MAX_TERMS)
+        return -UNW_EINVAL;
+    probe->loaded_from[probe->term_count] = source;
+    *word = encode(probe->term_count++);
+    return 0;
+}
+
+static int access_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_t *word, int is_write, void *argument)
+{
+    (void)unused;
+    if (is_write)
+        return -UNW_EREADONLYREG;
+    if (number == UNW_REG_IP)
+        *word = ((struct probe *)argument)->address;
+    else
+        *word = encode(number == UNW_REG_SP ? TERM_SP : number == CPU_LIBUNWIND_FP ? TERM_FP : TERM_OTHER_REGISTER);
+    return 0;
+}
+
+/* Where a value was loaded from, if it is exactly the result of a load. */
+static struct value source_of(const struct probe *probe, struct value value)
+{
+    bool is_load = value.term >= FIRST_LOAD && value.term < probe->term_count && value.offset == 0;
+    return is_load ? probe->loaded_from[value.term] : (struct value){NO_TERM, 0};
+}
+
+static union rule make_rule(enum rule_kind kind, int64_t cfa_offset, int64_t fp_offset)
+{
+    if (cfa_offset != (int32_t)cfa_offset || fp_offset != (int16_t)fp_offset)
+        return (union rule){.kind = RULE_NO_TABLES};
+    return (union rule){.cfa_offset = (int32_t)cfa_offset, .fp_offset = (int16_t)fp_offset, .kind = (uint8_t)kind};
+}
+
+static union rule classify(const struct probe *probe, struct value cfa, struct value pc, struct value fp)
+{
+    const int64_t word = sizeof(uintptr_t);
+    struct value cfa_at = source_of(probe, cfa);
+    struct value pc_at = source_of(probe, pc);
+    struct value fp_at = source_of(probe, fp);
+    bool returns_through_cfa = cfa.term != NO_TERM && pc_at.term == cfa.term && pc_at.offset == cfa.offset - word;
+    if (returns_through_cfa && (cfa.term == TERM_SP || cfa.term == TERM_FP)) {
+        enum rule_kind kind = cfa.term == TERM_SP ? RULE_FROM_SP : RULE_FROM_FP;
+        if (fp.term == TERM_FP && fp.offset == 0)
+            return make_rule(kind, cfa.offset, 0);
+        if (fp_at.term == cfa.term)
+            return make_rule(kind, cfa.offset, fp_at.offset - cfa.offset);
+    }
+    if (returns_through_cfa && cfa_at.term == TERM_FP && fp_at.term == TERM_FP)
+        return make_rule(RULE_REALIGNED, cfa_at.offset, fp_at.offset);
+    if (cfa_at.term == TERM_SP && pc_at.term == TERM_SP && pc_at.offset == cfa_at.offset + word &&
+        fp_at.term == TERM_SP)
+        return make_rule(RULE_SIGNAL, cfa_at.offset, fp_at.offset);
+    return (union rule){.kind = RULE_NO_TABLES};
+}
+
+static void take_step(void *argument)
+{
+    struct probe *probe = argument;
+    unw_cursor_t cursor;
+    unw_word_t cfa, pc, fp;
+    int outcome = libunwind.init_remote(&cursor, space, probe) == 0 ? libunwind.step(&cursor) : -1;
+    if (outcome == 0)
+        probe->rule.kind = RULE_OUTERMOST;
+    else if (outcome > 0 && libunwind.get_reg(&cursor, UNW_REG_SP, &cfa) == 0 &&
+             libunwind.get_reg(&cursor, UNW_REG_IP, &pc) == 0 && libunwind.get_reg(&cursor, CPU_LIBUNWIND_FP, &fp) == 0)
+        probe->rule = classify(probe, decode(cfa), decode(pc), decode(fp));
+}
+
+static void lock_libunwind(void)
+{
+    /* _Fork and clone skip the fork handlers, so another thread may have been inside libunwind's locks. */
+    if (!os_lock(&lock))
+        is_usable = false;
+}
+
+/* The wait is bounded, because a later fork handler may itself be waiting for a lock that this thread holds. */
+static void lock_between_forks(void)
+{
+    const struct timespec pause = {.tv_nsec = 50000};
+    for (int pauses = 0;; pauses++) {
+        if (!forks_under_way || is_forking || pauses >= MAX_FORK_PAUSES) {
+            lock_libunwind();
+            if (!forks_under_way || is_forking || pauses >= MAX_FORK_PAUSES)
+                return;
+            os_unlock(&lock);
+        }
+        nanosleep(&pause, NULL);
+    }
+}
+
+union rule rule_probe(const struct module *module, uintptr_t address)
+{
+    static struct probe probe;
+    os_quiet_begin();
+    lock_between_forks();
+    probe.module = module;
+    probe.address = address;
+    probe.term_count = FIRST_LOAD;
+    probe.rule = (union rule){.kind = RULE_NO_TABLES};
+    if (is_usable)
+        cpu_call_on_stack(take_step, &probe, own_stack + sizeof own_stack);
+    union rule rule = probe.rule;
+    os_unlock(&lock);
+    os_quiet_end();
+    return rule;
+}
+
+static bool find_function(void *library, const char *name, void *slot)
+{
+    void *function = dlsym(library, name);
+    memcpy(slot, (const void *)&function, sizeof function);
+    return function != NULL;
+}
+
+static bool open_library(struct libunwind *found)
+{
+    /* Local, because its _Unwind_* functions would take the place of libgcc's in a C program that loads C++. */
+    void *library = dlopen(CPU_LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
+    if (library && find_function(library, SYMBOL_NAME(unw_create_addr_space), (void *)&found->create_addr_space) &&
+        find_function(library, SYMBOL_NAME(unw_set_caching_policy), (void *)&found->set_caching_policy) &&
+        find_function(library, SYMBOL_NAME(unw_init_remote), (void *)&found->init_remote) &&
+        find_function(library, SYMBOL_NAME(unw_step), (void *)&found->step) &&
+        find_function(library, SYMBOL_NAME(unw_get_reg), (void *)&found->get_reg) &&
+        find_function(library, SYMBOL_NAME(UNW_OBJ(dwarf_search_unwind_table)), (void *)&found->search_table))
+        return true;
+    dlerror();
+    return false;
+}
+
+static void configure_space(void)
+{
+    libunwind.set_caching_policy(space, UNW_CACHE_NONE);
+}
+
+bool rule_probe_load(void)
+{
+    static unw_accessors_t accessors = {.find_proc_info = find_procedure,
+                                        .put_unwind_info = release_procedure,
+                                        .get_dyn_info_list_addr = find_generated_code,
+                                        .access_mem = access_memory,
+                                        .access_reg = access_register};
+    struct libunwind found;
+    if (is_usable || !open_library(&found))
+        return is_usable;
+    lock_libunwind();
+    if (!space) {
+        libunwind = found;
+        space = libunwind.create_addr_space(&accessors, 0);
+        /* libunwind's first call opens a pipe that we have no use for, on the descriptors that the program
+         * expects next. Where it cannot, it does without. */
+        if (space && !os_run_without_descriptors(configure_space))
+            configure_space();
+        is_usable = space != NULL;
+    }
+    os_unlock(&lock);
+    return is_usable;
+}
+
+bool rule_probe_is_usable(void)
+{
+    return is_usable;
+}
+
+uintptr_t rule_probe_function_start(uintptr_t address)
+{
+    struct os_object object;
+    const struct unwind_index *index = os_find_object(address, &object) ? index_of(&object) : NULL;
+    if (!index)
+        return 0;
+    uint32_t low = 0;
+    for (uint32_t high = index->count; high - low > 1;) {
+        uint32_t middle = low + (high - low) / 2;
+        if ((uintptr_t)index + (uintptr_t)(intptr_t)index->entries[middle].function <= address)
+            low = middle;
+        else
+            high = middle;
+    }
+    return (uintptr_t)index + (uintptr_t)(intptr_t)index->entries[low].function;
+}
+
+void rule_probe_before_fork(void)
+{
+    os_quiet_begin();
+    is_forking = true;
+    lock_libunwind();
+    forks_under_way++;
+    os_unlock(&lock);
+    os_quiet_end();
+}
+
+void rule_probe_after_fork(bool is_child)
+{
+    is_forking = false;
+    if (is_child)
+        forks_under_way = 0;
+    else
+        forks_under_way--;
+}

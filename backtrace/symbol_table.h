@@ -1,0 +1,13 @@
+/* A binary's function symbols. For the command only. */
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+struct symbol_table;
+
+struct symbol_table *symbol_table_read(Dwfl_Module *module);
+void symbol_table_free(struct symbol_table *table);
+
+/* The demangled name of the symbol that covers `address`, or NULL. Never the nearest one: in a stripped binary
+ * that is nearly always another function. */
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
