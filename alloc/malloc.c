@@ -1,0 +1,143 @@
+/* The C allocation functions. Each passes its call to the program's own allocator. */
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc/early_heap.h"
+#include "alloc/interpose.h"
+#include "os/loader.h"
+#include "os/quiet.h"
+#include "runtime/image.h"
+#include "runtime/life.h"
+
+static bool is_for_our_start(void)
+{
+    return os_is_quiet() && (phase_now() == PHASE_SETTLING || !next_is_ready());
+}
+
+static void *allocate_slowly(size_t size, struct cpu_frame from)
+{
+    void *block = UNLIKELY(is_for_our_start()) ? early_heap_allocate(size) : NULL;
+    if (block || !next_is_ready())
+        return block;
+    image_note_condition(CONDITION_MALLOC_REACHED);
+    bool was_running = interpose_enter();
+    block = next_allocator.malloc(size);
+    interpose_leave(was_running);
+    return sampling_consider((struct allocation){block, size, NULL, false}, from);
+}
+
+static OS_NOINLINE void *malloc_slowly(size_t size)
+{
+    return allocate_slowly(size, CPU_CALLER_FRAME());
+}
+
+OS_EXPORT void *malloc(size_t size)
+{
+    return LIKELY(sampling_skips(size)) ? next_allocator.malloc(size) : malloc_slowly(size);
+}
+
+static OS_NOINLINE void free_slowly(void *block)
+{
+    if (early_heap_owns(block))
+        return;
+    sampling_forget(block, false, CPU_CALLER_FRAME());
+    next_allocator.free(block);
+}
+
+OS_EXPORT void free(void *block)
+{
+    if (LIKELY(!live_may_hold(block)))
+        next_allocator.free(block);
+    else
+        free_slowly(block);
+}
+
+OS_EXPORT void *calloc(size_t count, size_t element_size)
+{
+    size_t size = count * element_size; /* if this overflows the call fails, and nothing is sampled */
+    if (UNLIKELY(os_is_quiet())) {
+        void *early = is_for_our_start() && !__builtin_mul_overflow(count, element_size, &size)
+                          ? early_heap_allocate(size)
+                          : NULL;
+        if (early)
+            return early;
+    } else if (UNLIKELY(os_is_loader_address((uintptr_t)__builtin_return_address(0)))) {
+        /* The loader comes here before it maps a library. That also catches unloads that bypass our dlclose, and
+         * leaves no moment at which a new library could be taken for the one that was in its place. */
+        life_notice_unloads();
+    }
+    RETURN_NEW_BLOCK(size, next_allocator.calloc(count, element_size));
+}
+
+static OS_NOINLINE void *realloc_slowly(void *old, size_t size, bool is_skipped, struct cpu_frame from)
+{
+    if (early_heap_owns(old) || (!old && is_for_our_start())) {
+        void *moved = allocate_slowly(size, from);
+        if (moved && old)
+            memcpy(moved, old, size < early_heap_size_of(old) ? size : early_heap_size_of(old));
+        return moved;
+    }
+    if (!next_is_ready())
+        return NULL;
+    struct held_sample held = sampling_hold(old, from);
+    bool was_running = interpose_enter();
+    void *block = next_allocator.realloc(old, size);
+    interpose_leave(was_running);
+    sampling_release(held, old, block || size == 0, from);
+    return is_skipped ? block : sampling_consider((struct allocation){block, size, NULL, false}, from);
+}
+
+OS_EXPORT void *realloc(void *old, size_t size)
+{
+    bool is_skipped = sampling_skips(size);
+    if (UNLIKELY(!is_skipped || live_may_hold(old)))
+        return realloc_slowly(old, size, is_skipped, CPU_CALLER_FRAME());
+    bool was_running = interpose_enter();
+    void *block = next_allocator.realloc(old, size);
+    interpose_leave(was_running);
+    return block;
+}
+
+OS_EXPORT void *reallocarray(void *old, size_t count, size_t element_size)
+{
+    size_t size;
+    if (!__builtin_mul_overflow(count, element_size, &size))
+        return realloc(old, size); /* the program's, if it has one of its own */
+    errno = ENOMEM;
+    return NULL;
+}
+
+OS_EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    RETURN_NEW_BLOCK(size, next_allocator.aligned_alloc(alignment, size));
+}
+
+OS_EXPORT void *memalign(size_t alignment, size_t size)
+{
+    RETURN_NEW_BLOCK(size, next_allocator.memalign(alignment, size));
+}
+
+OS_EXPORT void *valloc(size_t size)
+{
+    RETURN_NEW_BLOCK(size, next_allocator.valloc(size));
+}
+
+OS_EXPORT void *pvalloc(size_t size)
+{
+    RETURN_NEW_BLOCK(size, next_allocator.pvalloc(size));
+}
+
+OS_EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
+{
+    bool is_skipped = sampling_skips(size);
+    if (!is_skipped && !next_is_ready())
+        return ENOMEM;
+    bool was_running = interpose_enter();
+    int error = next_allocator.posix_memalign(result, alignment, size);
+    interpose_leave(was_running);
+    if (UNLIKELY(!is_skipped))
+        sampling_consider((struct allocation){error ? NULL : *result, size, NULL, false}, CPU_CALLER_FRAME());
+    return error;
+}

@@ -1,0 +1,54 @@
+#include "alloc/next.h"
+
+#include "os/loader.h"
+#include "os/quiet.h"
+
+static void free_before_found(void *block)
+{
+    if (next_is_ready())
+        next_allocator.free(block);
+}
+
+struct allocator next_allocator = {.free = free_before_found};
+_Atomic bool next_is_found;
+OS_THREAD_LOCAL bool next_is_running;
+
+static bool follows_us;
+static struct os_object allocator_library;
+
+bool next_find(void)
+{
+    static OS_THREAD_LOCAL volatile bool is_finding;
+    if (is_finding)
+        return false;
+    os_quiet_begin();
+    is_finding = true;
+    /* Threads that race here store the same values. */
+#define FIND(name) *(void **)&next_allocator.name = os_next_symbol(#name)
+    FIND(malloc);
+    FIND(calloc);
+    FIND(realloc);
+    FIND(aligned_alloc);
+    FIND(memalign);
+    FIND(posix_memalign);
+    FIND(valloc);
+    FIND(pvalloc);
+    FIND(free);
+    follows_us = os_symbol_binds_to_us("malloc");
+    if (!os_is_libc_address((uintptr_t)next_allocator.malloc))
+        os_find_object((uintptr_t)next_allocator.malloc, &allocator_library);
+    STORE_RELEASE(next_is_found, true);
+    is_finding = false;
+    os_quiet_end();
+    return true;
+}
+
+bool next_follows_us(void)
+{
+    return follows_us;
+}
+
+bool next_contains(const void *address)
+{
+    return (uintptr_t)address >= allocator_library.start && (uintptr_t)address < allocator_library.end;
+}

@@ -1,0 +1,41 @@
+/* The program's own allocator: whichever comes after this library in load order.
+ * Any thread. Finding it calls dlsym, once. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "os/compiler.h"
+
+struct allocator {
+    void *(*malloc)(size_t);
+    void (*free)(void *);
+    void *(*calloc)(size_t, size_t);
+    void *(*realloc)(void *, size_t);
+    void *(*aligned_alloc)(size_t, size_t);
+    void *(*memalign)(size_t, size_t);
+    int (*posix_memalign)(void **, size_t, size_t);
+    void *(*valloc)(size_t);
+    void *(*pvalloc)(size_t);
+};
+
+/* Only `free` may be called before next_is_ready has returned true. */
+extern struct allocator next_allocator OS_HIDDEN;
+extern _Atomic bool next_is_found OS_HIDDEN;
+
+/* Set around calls into the allocator, some of which are built on its other entry points. */
+extern OS_THREAD_LOCAL bool next_is_running OS_HIDDEN;
+
+bool next_find(void);
+
+/* False only for an allocation that finding the allocator makes. */
+static inline bool next_is_ready(void)
+{
+    return LIKELY(LOAD_ACQUIRE(next_is_found)) || next_find();
+}
+
+/* Whether calls of malloc reach this library first. Needs next_is_ready. */
+bool next_follows_us(void);
+
+/* Whether `address` lies in the same library as the allocator, and that is not libc. Needs next_is_ready. */
+bool next_contains(const void *address);

@@ -1,0 +1,265 @@
+#include "alloc/profile.h"
+
+#include <string.h>
+
+#include "alloc/next.h"
+#include "backtrace/rule_probe.h"
+#include "os/clock.h"
+#include "os/lock.h"
+#include "os/memory.h"
+#include "os/quiet.h"
+#include "runtime/life.h"
+#include "runtime/message.h"
+
+enum { BLOCK_SIZE = 64 << 10 };
+
+/* Followed by its frames and its type. Never changes once it is counted. */
+struct kept_sample {
+    spall_alloc_t alloc;
+    struct kept_sample *next;
+};
+
+struct block {
+    struct block *previous;
+    size_t used;
+};
+
+/* Belongs to a thread state, and so passes to a later thread. It stays in time order. */
+struct thread_profile {
+    _Alignas(64) struct os_lock lock;
+    struct block *block;
+    struct kept_sample *first, *last;
+    size_t count;
+};
+
+struct cursor {
+    const struct kept_sample *sample;
+    size_t left;
+};
+
+static struct thread_profile profiles[MAX_THREADS];
+static _Atomic uint32_t profile_count;
+static _Atomic size_t bytes_used, byte_limit = SPALL_DEFAULT_PROFILE_LIMIT, dropped_count;
+/* One word, so that no thread sees half a change: a probability, or minus a number of bytes. */
+static _Atomic double signed_rate;
+
+static struct os_lock fetch_lock;
+static spall_alloc_t *fetched;
+static size_t fetched_count;
+
+struct rate profile_rate(void)
+{
+    double value = signed_rate;
+    return value < 0 ? (struct rate){.kind = RATE_BY_BYTES, .value = -value}
+                     : (struct rate){.kind = RATE_BY_CALLS, .value = value};
+}
+
+static void set_rate(double value)
+{
+    life_phase(0);
+    signed_rate = value;
+    phase_next_epoch();
+}
+
+static void start(double value)
+{
+    static _Atomic bool has_started;
+    life_phase(0);
+    os_quiet_begin();
+    bool can_unwind = rule_probe_load();
+    if (!atomic_exchange(&has_started, true)) {
+        if (!can_unwind)
+            message_say("cannot load " CPU_LIBUNWIND ", so backtraces will have one frame");
+        if (next_is_ready() && !next_follows_us())
+            message_say("another malloc comes before ours, so the profile may hold only tagged allocations");
+    }
+    os_quiet_end();
+    image_note_condition(CONDITION_PROFILE_USED);
+    set_rate(value);
+}
+
+bool spall_start_alloc_profile(double sample_rate)
+{
+    /* Lower rates would never draw a sample, and the sampler's sums would overflow. */
+    const double least = 1e-15;
+    if (__builtin_isnan(sample_rate) || sample_rate < 0 || sample_rate > 1)
+        return false;
+    start(sample_rate < least ? 0 : sample_rate);
+    return true;
+}
+
+bool spall_start_alloc_profile_bytes(size_t mean_bytes)
+{
+    const size_t most = (size_t)1 << 50;
+    if (mean_bytes > 0)
+        start(-(double)(mean_bytes < most ? mean_bytes : most));
+    return mean_bytes > 0;
+}
+
+void spall_stop_alloc_profile(void)
+{
+    set_rate(0);
+}
+
+void spall_set_alloc_profile_limit(size_t bytes)
+{
+    byte_limit = bytes;
+}
+
+void profile_count_dropped(void)
+{
+    dropped_count++;
+}
+
+static void *take_room(struct thread_profile *profile, size_t size)
+{
+    if (!profile->block || profile->block->used + size > BLOCK_SIZE) {
+        struct block *block =
+            atomic_fetch_add(&bytes_used, BLOCK_SIZE) + BLOCK_SIZE <= byte_limit ? os_map(BLOCK_SIZE) : NULL;
+        if (!block) {
+            bytes_used -= BLOCK_SIZE;
+            return NULL;
+        }
+        *block = (struct block){profile->block, sizeof *block};
+        profile->block = block;
+    }
+    void *room = (char *)profile->block + profile->block->used;
+    profile->block->used += (size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+    return room;
+}
+
+static OS_NOINLINE void set_weight(spall_alloc_t *alloc, const struct sample_record *sample)
+{
+    alloc->weight = 1 / sample->probability;
+}
+
+static void fill(struct kept_sample *kept, const struct thread *thread, const struct sample_record *sample)
+{
+    void **frames = (void **)(kept + 1);
+    char *type = (char *)(frames + sample->frame_count);
+    memcpy((void *)frames, sample->frames, sample->frame_count * sizeof *frames);
+    memcpy(type, sample->type.data, sample->type.length);
+    kept->alloc = (spall_alloc_t){
+        .type = sample->type.length ? type : "unknown",
+        .backtrace = {frames, sample->frame_count},
+        .size = sample->size,
+        .task = (void *)sample->task,
+        .timestamp = os_monotonic_ns(),
+        .thread_id = thread_shown_id(thread),
+        .backtrace_is_partial = sample->flags & (SAMPLE_STACK_TOO_DEEP | SAMPLE_STACK_BROKEN),
+    };
+    uint32_t float_state = cpu_float_state_enter();
+    set_weight(&kept->alloc, sample);
+    cpu_float_state_leave(float_state);
+}
+
+void profile_add(const struct thread *thread, const struct sample_record *sample)
+{
+    for (uint32_t count = profile_count; count <= thread->index;)
+        atomic_compare_exchange_weak(&profile_count, &count, thread->index + 1);
+    struct thread_profile *profile = &profiles[thread->index];
+    os_lock(&profile->lock);
+    struct kept_sample *kept =
+        take_room(profile, sizeof *kept + sample->frame_count * sizeof(void *) + sample->type.length + 1);
+    if (kept) {
+        /* In this order the list is whole at any moment, which is what a forked child gets. */
+        fill(kept, thread, sample);
+        SIGNAL_FENCE();
+        *(profile->last ? &profile->last->next : &profile->first) = kept;
+        profile->last = kept;
+        SIGNAL_FENCE();
+        profile->count++;
+    } else {
+        profile_count_dropped();
+    }
+    os_unlock(&profile->lock);
+}
+
+static void sift_down(struct cursor *heap, size_t count, size_t parent)
+{
+    for (size_t child; (child = 2 * parent + 1) < count; parent = child) {
+        if (child + 1 < count && heap[child + 1].sample->alloc.timestamp < heap[child].sample->alloc.timestamp)
+            child++;
+        if (heap[parent].sample->alloc.timestamp <= heap[child].sample->alloc.timestamp)
+            return;
+        struct cursor earlier = heap[child];
+        heap[child] = heap[parent];
+        heap[parent] = earlier;
+    }
+}
+
+static void merge(struct cursor *heap, size_t count, spall_alloc_t *out)
+{
+    for (size_t i = count / 2; i-- > 0;)
+        sift_down(heap, count, i);
+    while (count > 0) {
+        *out++ = heap->sample->alloc;
+        if (--heap->left > 0)
+            heap->sample = heap->sample->next;
+        else
+            *heap = heap[--count];
+        sift_down(heap, count, 0);
+    }
+}
+
+static void begin_fetch_or_free(void)
+{
+    os_quiet_begin();
+    if (os_lock(&fetch_lock))
+        os_unmap(fetched, fetched_count * sizeof *fetched);
+    fetched = NULL;
+    fetched_count = 0;
+}
+
+spall_alloc_results_t spall_fetch_alloc_profile(void)
+{
+    static struct cursor heap[MAX_THREADS];
+    size_t cursor_count = 0;
+    size_t total = 0;
+    begin_fetch_or_free();
+    for (uint32_t i = 0, count = profile_count; i < count; i++) {
+        os_lock(&profiles[i].lock);
+        if (profiles[i].count)
+            heap[cursor_count++] = (struct cursor){profiles[i].first, profiles[i].count};
+        total += profiles[i].count;
+        os_unlock(&profiles[i].lock);
+    }
+    fetched = total ? os_map(total * sizeof *fetched) : NULL;
+    if (fetched) {
+        fetched_count = total;
+        merge(heap, cursor_count, fetched);
+    }
+    spall_alloc_results_t results = {fetched, fetched_count, dropped_count + total - fetched_count};
+    os_unlock(&fetch_lock);
+    os_quiet_end();
+    return results;
+}
+
+void spall_free_alloc_profile(void)
+{
+    begin_fetch_or_free();
+    dropped_count = 0;
+    for (uint32_t i = 0, count = profile_count; i < count; i++) {
+        struct thread_profile *profile = &profiles[i];
+        os_lock(&profile->lock);
+        struct block *block = profile->block;
+        profile->count = 0;
+        profile->first = profile->last = NULL;
+        profile->block = NULL;
+        os_unlock(&profile->lock);
+        for (struct block *previous; block; block = previous) {
+            previous = block->previous;
+            os_unmap(block, BLOCK_SIZE);
+            bytes_used -= BLOCK_SIZE;
+        }
+    }
+    os_unlock(&fetch_lock);
+    os_quiet_end();
+}
+
+void profile_with_fetched(void (*visit)(const spall_alloc_t *allocs, size_t count))
+{
+    os_lock(&fetch_lock);
+    visit(fetched, fetched_count);
+    os_unlock(&fetch_lock);
+}

@@ -1,0 +1,18 @@
+/* The in-memory profile of spall_alloc.h: each thread keeps its own samples, and a fetch merges them.
+ * Any thread; memory from mmap only; not signal-safe, but for profile_rate and profile_count_dropped. */
+#pragma once
+
+#include <spall_alloc.h>
+
+#include "format/record.h"
+#include "runtime/thread.h"
+
+/* A rate of 0 by calls while the profile is stopped. */
+struct rate profile_rate(void);
+
+/* Inside an event of `thread`. Copies the sample, whose probability is the profile's. */
+void profile_add(const struct thread *thread, const struct sample_record *sample);
+void profile_count_dropped(void);
+
+/* Runs `visit` on the results of the last fetch, which stay valid meanwhile. Needs a quiet section. */
+void profile_with_fetched(void (*visit)(const spall_alloc_t *allocs, size_t count));

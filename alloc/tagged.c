@@ -1,0 +1,50 @@
+/* The functions of spall_alloc.h by which a program tells us about its allocations. */
+#include <spall_alloc.h>
+
+#include <errno.h>
+#include <string.h>
+
+#include "alloc/interpose.h"
+
+static const char *without_keyword(const char *type)
+{
+    static const char *const keywords[] = {"struct ", "union ", "enum ", "class "};
+    for (size_t i = 0; type && i < COUNT_OF(keywords); i++)
+        if (strncmp(type, keywords[i], strlen(keywords[i])) == 0)
+            return type + strlen(keywords[i]);
+    return type;
+}
+
+void *spall_malloc_typed(size_t count, size_t element_size, const char *type)
+{
+    size_t size;
+    if (__builtin_mul_overflow(count, element_size, &size) || !next_is_ready()) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    /* The block will go to the program's free, so it must come from the program's malloc, ours or not. */
+    bool is_skipped = sampling_skips(size);
+    bool was_running = interpose_enter();
+    void *block = next_follows_us() ? next_allocator.malloc(size) : malloc(size);
+    interpose_leave(was_running);
+    if (LIKELY(is_skipped))
+        return block;
+    return sampling_consider((struct allocation){block, size, without_keyword(type), false}, CPU_CALLER_FRAME());
+}
+
+void spall_record_alloc(void *block, size_t size, const char *type)
+{
+    if (UNLIKELY(!sampling_skips(size)))
+        sampling_consider((struct allocation){block, size, without_keyword(type), true}, CPU_CALLER_FRAME());
+}
+
+void spall_record_free(void *block)
+{
+    if (UNLIKELY(live_may_hold(block)))
+        sampling_forget(block, true, CPU_CALLER_FRAME());
+}
+
+void spall_set_task(void *task)
+{
+    sampling_set_task(task);
+}

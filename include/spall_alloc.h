@@ -1,0 +1,198 @@
+/* spall-alloc: sampled allocations and traced calls on one timeline. C99 and C++11, with gcc or clang.
+ * Build with the flags from `pkg-config --cflags --libs spall-alloc`.
+ *
+ * Every function may be called from any thread, needs no set-up call, keeps errno, and takes nothing from the
+ * program's heap beyond what it returns. None is meant for signal handlers.
+ *
+ * Define SPALL_ALLOC_DISABLE to turn all of this into plain malloc and no-ops that need no library. */
+#ifndef SPALL_ALLOC_H
+#define SPALL_ALLOC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Return addresses, innermost first, with none of this library's. */
+typedef struct {
+    void *const *data;
+    size_t size;
+} spall_backtrace_t;
+
+typedef struct {
+    const char *type; /* never NULL; "unknown" if untagged */
+    spall_backtrace_t backtrace;
+    size_t size;
+    void *task;         /* the last value given to spall_set_task on that thread */
+    uint64_t timestamp; /* CLOCK_MONOTONIC nanoseconds */
+    uint32_t thread_id;
+    double weight;             /* how many allocations this sample stands for */
+    bool backtrace_is_partial; /* it passed 1,024 frames, or met code that has no unwind tables */
+} spall_alloc_t;
+
+typedef struct {
+    const spall_alloc_t *allocs;
+    size_t num_allocs;
+    size_t num_dropped; /* samples that were drawn but not kept, mostly because the profile was full */
+} spall_alloc_results_t;
+
+/* The strings last as long as the process. */
+typedef struct {
+    const char *function; /* demangled; "module+0x1234" when unknown */
+    const char *file;     /* "" when unknown */
+    uint32_t line;        /* 0 when unknown */
+    bool is_inlined;      /* into the next frame */
+} spall_frame_t;
+
+#define SPALL_DEFAULT_PROFILE_LIMIT ((size_t)256 << 20)
+
+#define SPALL_JOIN_(a, b) a##b
+#define SPALL_JOIN(a, b) SPALL_JOIN_(a, b)
+#ifdef __cplusplus
+#define SPALL_POINTER_TO(T, block) static_cast<__typeof__(T) *>(block)
+#else
+#define SPALL_POINTER_TO(T, block) ((__typeof__(T) *)(block))
+#endif
+
+#ifndef SPALL_ALLOC_DISABLE
+
+#pragma GCC visibility push(default)
+
+/* Starts sampling into the in-memory profile, or changes its rate. Earlier samples stay. Each allocation is taken
+ * with probability `sample_rate`. False, and nothing changes, if that is not within 0..1. */
+bool spall_start_alloc_profile(double sample_rate);
+/* The same, with one sample per `mean_bytes` on average. False if that is 0. */
+bool spall_start_alloc_profile_bytes(size_t mean_bytes);
+void spall_stop_alloc_profile(void);
+
+/* All threads' samples since the last spall_free_alloc_profile, in time order. Sampling may be running.
+ * The results are valid until the next fetch or free, on any thread. */
+spall_alloc_results_t spall_fetch_alloc_profile(void);
+/* Discards the samples. Sampling, if it is running, goes on. */
+void spall_free_alloc_profile(void);
+
+/* How much memory the samples may take, in steps of 64 KiB a thread. Those that do not fit are counted in
+ * num_dropped. A fetch takes sizeof(spall_alloc_t) a sample on top. */
+void spall_set_alloc_profile_limit(size_t bytes);
+
+/* Names the frames of a fetched sample, inlined ones too. Stores up to `capacity` of them, innermost first, and
+ * returns how many there are. The first call after a fetch runs the spall-alloc command, once for the whole
+ * profile; if that is not installed, every name is "module+0x1234". */
+size_t spall_resolve_backtrace(const spall_alloc_t *alloc, spall_frame_t *frames, size_t capacity);
+
+/* malloc(count * size), tagged with a type. NULL and ENOMEM if that overflows. Release the block with free. */
+void *spall_malloc_typed(size_t count, size_t size, const char *type) __attribute__((malloc, alloc_size(1, 2)));
+
+/* For pools, arenas and collectors: their blocks are sampled like malloc's. `type` is copied, and may be NULL. */
+void spall_record_alloc(void *block, size_t size, const char *type);
+void spall_record_free(void *block);
+
+/* Any value that tells the calling thread's jobs apart. Its later samples carry it. */
+void spall_set_task(void *task);
+
+/* Names for the timeline. They are copied. */
+void spall_name_thread(const char *name);
+void spall_name_process(const char *name);
+
+/* What SPALL_SCOPE is made of. */
+const char *spall_scope_begin(const char *name);
+void spall_scope_end(const char *const *name);
+
+#pragma GCC visibility pop
+
+/* A span from here to the end of the block. `name` must stay valid until then. */
+#define SPALL_SCOPE(name)                                                                                              \
+    const char *const SPALL_JOIN(spall_scope_, __COUNTER__) __attribute__((cleanup(spall_scope_end), unused)) =        \
+        spall_scope_begin(name)
+
+/* Like malloc, these leave the memory uninitialised and run no constructor. */
+#define SPALL_NEW(T) SPALL_POINTER_TO(T, spall_malloc_typed(1, sizeof(T), #T))
+#define SPALL_NEW_ARRAY(T, n) SPALL_POINTER_TO(T, spall_malloc_typed((n), sizeof(T), #T))
+
+#else /* SPALL_ALLOC_DISABLE */
+
+#define SPALL_STUB static inline __attribute__((unused, always_inline, no_instrument_function))
+
+SPALL_STUB bool spall_start_alloc_profile(double sample_rate)
+{
+    return sample_rate >= 0 && sample_rate <= 1;
+}
+
+SPALL_STUB bool spall_start_alloc_profile_bytes(size_t mean_bytes)
+{
+    return mean_bytes > 0;
+}
+
+SPALL_STUB void spall_stop_alloc_profile(void)
+{
+}
+
+SPALL_STUB spall_alloc_results_t spall_fetch_alloc_profile(void)
+{
+    spall_alloc_results_t none = {NULL, 0, 0};
+    return none;
+}
+
+SPALL_STUB void spall_free_alloc_profile(void)
+{
+}
+
+SPALL_STUB void spall_set_alloc_profile_limit(size_t bytes)
+{
+    (void)bytes;
+}
+
+SPALL_STUB size_t spall_resolve_backtrace(const spall_alloc_t *alloc, const spall_frame_t *frames, size_t capacity)
+{
+    (void)alloc, (void)frames, (void)capacity;
+    return 0;
+}
+
+SPALL_STUB void *spall_malloc_typed(size_t count, size_t size, const char *type)
+{
+    size_t bytes;
+    (void)type;
+    /* On overflow, calloc fails and sets errno. */
+    return __builtin_mul_overflow(count, size, &bytes) ? calloc(count, size) : malloc(bytes);
+}
+
+SPALL_STUB void spall_record_alloc(void *block, size_t size, const char *type)
+{
+    (void)block, (void)size, (void)type;
+}
+
+SPALL_STUB void spall_record_free(void *block)
+{
+    (void)block;
+}
+
+SPALL_STUB void spall_set_task(void *task)
+{
+    (void)task;
+}
+
+SPALL_STUB void spall_name_thread(const char *name)
+{
+    (void)name;
+}
+
+SPALL_STUB void spall_name_process(const char *name)
+{
+    (void)name;
+}
+
+#define SPALL_SCOPE(name) const char *const SPALL_JOIN(spall_scope_, __COUNTER__) __attribute__((unused)) = (name)
+#define SPALL_NEW(T) SPALL_POINTER_TO(T, malloc(sizeof(T)))
+#define SPALL_NEW_ARRAY(T, n) SPALL_POINTER_TO(T, spall_malloc_typed((n), sizeof(T), NULL))
+
+#endif /* SPALL_ALLOC_DISABLE */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

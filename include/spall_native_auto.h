@@ -1,0 +1,97 @@
+/* The interface of spall's auto-tracing header, served by libspall-alloc. A program written for that header
+ * needs only to be rebuilt against this one, and its recording gains sampled allocations.
+ * Any thread may call these. They keep errno. Only spall_auto_init allocates, through the dynamic loader. */
+#ifndef SPALL_AUTO_H
+#define SPALL_AUTO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Programs test these, and use the others, without defining them. */
+#define SPALL_IS_LINUX 1
+#define SPALL_IS_WINDOWS 0
+#define SPALL_IS_DARWIN 0
+#define SPALL_IS_X64 1
+#define SPALL_IS_ARM64 0
+#define SPALL_IS_GCC 1
+#ifdef __clang__
+#define SPALL_IS_CLANG 1
+#else
+#define SPALL_IS_CLANG 0
+#endif
+#ifdef __cplusplus
+#define SPALL_IS_CPP 1
+#ifndef _Thread_local
+#define _Thread_local thread_local
+#endif
+#else
+#define SPALL_IS_CPP 0
+#endif
+
+#define SPALL_DEFAULT_BUFFER_SIZE (32 << 20)
+#define SPALL_MIN(x, y) ((x) < (y) ? (x) : (y))
+#define SPALL_MAX(x, y) ((x) > (y) ? (x) : (y))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* Opens a recording whose timeline will be at `path`, with the SPALL_ALLOC_* settings. If `spall-alloc run` or
+ * SPALL_ALLOC_OUTPUT has named a recording already, that one goes on instead. False if `path` cannot be written. */
+bool spall_auto_init(const char *path);
+/* Ends the recording that spall_auto_init opened, and writes its timeline. The program's exit does so too. */
+void spall_auto_quit(void);
+
+/* Optional, since every thread is traced: gives this thread the id that the timeline shows, and turns
+ * instrumenting on. False if it was called already, or if `buffer_size`, otherwise unused, is under 512. */
+bool spall_auto_thread_init(uint32_t thread_id, size_t buffer_size);
+/* Ends this thread's open spans, and turns its instrumenting off. */
+void spall_auto_thread_quit(void);
+
+/* A manual span. It may end in another function than it began in. The texts are copied, up to 4,096 bytes each. */
+bool spall_auto_buffer_begin(const char *name, signed long name_length, const char *args, signed long args_length);
+bool spall_auto_buffer_end(void);
+/* Makes sure that this thread's events are in the capture. */
+bool spall_auto_buffer_flush(void);
+
+/* While off, the thread's calls are not traced. Its manual spans, scopes and allocations still are. */
+void spall_auto_set_thread_instrumenting(bool is_on);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+
+/* The library is the implementation. What remains is what the file that defined this macro got along with it. */
+#if defined(SPALL_AUTO_IMPLEMENTATION) && !defined(SPALL_AUTO_IMPLEMENTED_H)
+#define SPALL_AUTO_IMPLEMENTED_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __cplusplus
+#include <atomic>
+#define Spall_Atomic(T) std::atomic<T>
+#else
+#include <stdatomic.h>
+#define Spall_Atomic(T) _Atomic(T)
+#endif
+
+#define SPALL_NOINSTRUMENT __attribute__((no_instrument_function))
+#define SPALL_FN static SPALL_NOINSTRUMENT
+#define SPALL_FORCE_INLINE inline __attribute__((always_inline))
+#define SPALL_FORCE_NOINLINE __attribute__((noinline))
+
+#endif

@@ -1,0 +1,137 @@
+#include "runtime/capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "format/checksum.h"
+#include "os/file.h"
+#include "os/memory.h"
+#include "os/process.h"
+#include "runtime/message.h"
+#include "settings/claim.h"
+#include "settings/output_name.h"
+
+struct capture_link capture;
+
+static struct claim claim;
+static char assignment[sizeof CAPTURE_VARIABLE + PATH_MAX];
+
+static void set_path(const char *path)
+{
+    snprintf(capture.path, sizeof capture.path, "%s", path);
+    snprintf(assignment, sizeof assignment, CAPTURE_VARIABLE "=%s", capture.path);
+}
+
+/* Closes `fd`. The manifest is rewritten in place and so needs no disk space, except on copy-on-write systems;
+ * where it cannot be shared, each process counts against the size cap alone. */
+static bool adopt_manifest(int fd, const struct manifest *contents, const char *path)
+{
+    os_mark_in_use(fd);
+    struct manifest *view = os_mapping_is_safe(fd) ? os_map_file(fd, 0, sizeof *view) : NULL;
+    close(fd);
+    if (!view && (view = os_map(sizeof *view)))
+        memcpy(view, contents, sizeof *view);
+    if (!view)
+        return false;
+    capture.manifest = view;
+    set_path(path);
+    return true;
+}
+
+static bool claim_and_tell(const char *timeline, struct manifest *manifest, struct problem *problem)
+{
+    if (!claim_recording(timeline, manifest, &claim, problem))
+        return false;
+    if (claim.detour.text[0])
+        message_say("%s", claim.detour.text);
+    return true;
+}
+
+bool capture_create(const char *timeline, const struct settings *settings, struct problem *problem)
+{
+    struct manifest manifest;
+    manifest_describe(&manifest, settings, os_program_name(), (uint32_t)getpid());
+    return claim_and_tell(timeline, &manifest, problem) &&
+           (adopt_manifest(claim.manifest_fd, &manifest, claim.capture) || problem_set(problem, "out of memory"));
+}
+
+enum join_result capture_join(const char *path, const struct settings *settings)
+{
+    struct manifest manifest;
+    snprintf(claim.capture, sizeof claim.capture, "%s/" MANIFEST_FILE, path);
+    int fd = open(claim.capture, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return JOIN_FAILED;
+    bool is_sound = os_read_at(fd, &manifest, sizeof manifest, 0) == sizeof manifest &&
+                    preamble_check(&manifest.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) == PREAMBLE_SOUND;
+    if (is_sound && (!settings->output[0] || manifest.output_hash == manifest_output_hash(settings)))
+        return adopt_manifest(fd, &manifest, path) ? JOINED : JOIN_FAILED;
+    close(fd);
+    return is_sound ? JOIN_OTHER_OUTPUT : JOIN_FAILED;
+}
+
+bool capture_rename(const char *timeline, struct problem *problem)
+{
+    struct manifest renamed;
+    memcpy(&renamed, capture.manifest, sizeof renamed);
+    if (!claim_and_tell(timeline, &renamed, problem))
+        return false;
+    close(claim.manifest_fd);
+    if (!claim_remove_capture(AT_FDCWD, claim.capture) || rename(capture.path, claim.capture) != 0)
+        return problem_set(problem, "cannot move the capture to %.500s: %s", claim.capture, os_error_text(errno));
+    memcpy(capture.manifest, &renamed, MANIFEST_FIXED_SIZE);
+    set_path(claim.capture);
+    return true;
+}
+
+void capture_leave(void)
+{
+    os_detach_view(capture.manifest, sizeof *capture.manifest);
+}
+
+void capture_advertise(void)
+{
+    os_put_variable(assignment);
+}
+
+bool capture_charge(uint64_t bytes)
+{
+    struct manifest *manifest = capture.manifest;
+    /* A refused charge stays, so that every process stops at its next one and the recording has one end. */
+    return atomic_fetch_add(&manifest->bytes_used, bytes) + bytes <= manifest->max_size;
+}
+
+bool capture_may_announce_stop(void)
+{
+    return atomic_exchange(&capture.manifest->stop_announced, 1) == 0;
+}
+
+static const char *own_image_name;
+
+static bool is_ours_or_ended(int folder, const char *name)
+{
+    if (!has_suffix(name, IMAGE_SUFFIX) || strcmp(name, own_image_name) == 0)
+        return true;
+    int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    bool has_ended = fd >= 0 && !os_is_in_use(fd);
+    if (fd >= 0)
+        close(fd);
+    return has_ended;
+}
+
+bool capture_is_left_to(const char *image_name)
+{
+    if (kill((pid_t)capture.manifest->first_pid, 0) == 0)
+        return false;
+    int folder = open(capture.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return false;
+    own_image_name = image_name;
+    bool is_last = os_each_entry(folder, is_ours_or_ended);
+    close(folder);
+    return is_last;
+}

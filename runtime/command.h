@@ -1,0 +1,12 @@
+/* Runs the spall-alloc command, for the work that needs more than libc.
+ * Any thread, inside a quiet section; no allocation. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* arguments[0] is filled in. The descriptors are as for os_run_program. True if the command ran and succeeded. */
+bool command_run(char *arguments[], const int descriptors[3]);
+
+/* Writes the timeline beside the capture, or else prints the command that will. */
+void command_export(const char *capture_path, const char *timeline_name, uint64_t max_spall_size);

@@ -1,0 +1,164 @@
+#include "runtime/event.h"
+
+#include "backtrace/modules.h"
+#include "os/lock.h"
+#include "os/quiet.h"
+#include "runtime/life.h"
+#include "runtime/notes.h"
+#include "runtime/open_spans.h"
+
+/* No real frame has it, so the next repair ends a deferred call that never returned. */
+enum { DEFERRED_SP = 1, MAX_HANDLER_FRAMES = 1 << 16 };
+
+static void note_thread_end(struct thread *thread)
+{
+    if (thread != current_thread || !event_begin_recording(CPU_CALLER_FRAME()))
+        return;
+    open_spans_end_above(thread, thread->spans, SPAN_UNWOUND);
+    os_quiet_begin();
+    stream_sync(thread);
+    os_quiet_end();
+    event_end(thread);
+}
+
+/* Whether the event that marked the thread busy is still further up the stack. */
+static OS_NOINLINE bool is_interrupting(struct cpu_frame from, uintptr_t busy_sp)
+{
+    struct readable_range readable = {0};
+    struct walk walk;
+    walk_start(&walk, from, &readable);
+    walk_leave_library(&walk);
+    for (int steps = 0; steps < MAX_HANDLER_FRAMES && walk_step(&walk); steps++)
+        if (walk.was_interrupted || os_is_own_address(walk.frame.pc))
+            return true;
+    return walk.rule.kind != RULE_OUTERMOST && from.sp + CPU_SIGNAL_FRAME_MIN <= busy_sp;
+}
+
+/* The coder may be ahead of what was committed, and a new chunk resets it. */
+static OS_NOINLINE void recover_from_jump(struct thread *thread)
+{
+    os_unlock_abandoned();
+    if (thread->stream && thread->serial == image.serial)
+        stream_drain(thread);
+}
+
+struct thread *event_begin(struct cpu_frame from)
+{
+    struct thread *thread = current_thread;
+    if (UNLIKELY(!thread) && !(thread = thread_attach(note_thread_end)))
+        return NULL;
+    uintptr_t busy_sp = LOAD_RELAXED(thread->busy_sp);
+    if (UNLIKELY(busy_sp) && is_interrupting(from, busy_sp))
+        return NULL;
+    STORE_RELAXED(thread->busy_sp, from.sp);
+    SIGNAL_FENCE();
+    thread->entered_epoch = phase_epoch();
+    if (UNLIKELY(busy_sp))
+        recover_from_jump(thread);
+    if (UNLIKELY(thread->generation != os_generation()))
+        thread_adopt(thread);
+    return thread;
+}
+
+void event_end(struct thread *thread)
+{
+    bool may_hurry = phase_now() == PHASE_RECORDING && thread->stream && thread->serial == LOAD_RELAXED(image.serial) &&
+                     !thread->skips_calls && !LOAD_RELAXED(image.ticks_are_ns);
+    STORE_RELAXED(thread->fast_epoch, may_hurry ? thread->entered_epoch : EPOCH_NEVER);
+    SIGNAL_FENCE();
+    if (UNLIKELY(LOAD_RELAXED(thread->deferred_count)))
+        STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
+    SIGNAL_FENCE();
+    STORE_RELAXED(thread->busy_sp, 0);
+}
+
+void event_count_refused(void)
+{
+    image_count_loss(current_thread ? LOSS_IN_SIGNAL_HANDLER : LOSS_NO_THREAD_STATE);
+}
+
+void event_defer_call(uintptr_t function, bool is_exit)
+{
+    struct thread *thread = current_thread;
+    uint32_t index = thread ? thread->deferred_count++ : MAX_DEFERRED_CALLS;
+    if (index >= MAX_DEFERRED_CALLS) {
+        event_count_refused();
+        return;
+    }
+    thread->deferred[index] = (struct deferred_call){image_ticks(), function, is_exit};
+    STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
+}
+
+static void record_deferred_call(struct thread *thread, struct deferred_call call)
+{
+    if (!call.is_exit) {
+        modules_notice(call.function);
+        notes_sync_modules();
+        if (!thread->skips_calls && open_spans_reserve(thread, 1))
+            open_spans_push(thread, (struct open_span){.id = call.function, .sp = DEFERRED_SP}, call.ticks, false);
+        return;
+    }
+    for (struct open_span *span = thread->top; span->sp == DEFERRED_SP; span--) {
+        if (span->id == call.function) {
+            open_spans_end_above(thread, span, SPAN_UNWOUND);
+            open_spans_end(thread, span, SPAN_RETURNED, call.ticks);
+            return;
+        }
+    }
+}
+
+static void record_deferred_calls(struct thread *thread)
+{
+    os_quiet_begin();
+    uint32_t count = atomic_exchange(&thread->deferred_count, 0);
+    for (uint32_t i = 0; i < count && i < MAX_DEFERRED_CALLS; i++) {
+        if (thread->deferred[i].function)
+            record_deferred_call(thread, thread->deferred[i]);
+        thread->deferred[i].function = 0;
+    }
+    os_quiet_end();
+}
+
+static bool join_recording(struct thread *thread)
+{
+    os_quiet_begin();
+    /* A forked child is inside the calls that its parent was in. Otherwise their ends have been missed. */
+    bool continues = thread->stream && life_is_forked_from(thread->serial);
+    uint32_t depth = continues ? open_spans_depth(thread) : 0;
+    thread->top = thread->spans;
+    bool has_joined = stream_start(thread);
+    if (has_joined) {
+        notes_sync_modules();
+        open_spans_carry_over(thread, depth);
+        if (thread->name[0])
+            notes_write_name(thread->stream, notes_bounded_string(thread->name));
+    } else if (phase_now() == PHASE_RECORDING) {
+        image_count_loss(LOSS_NO_THREAD_STATE);
+    }
+    os_quiet_end();
+    return has_joined;
+}
+
+bool event_catch_up(struct thread *thread)
+{
+    if ((!thread->stream || thread->serial != image.serial) && !join_recording(thread))
+        return false;
+    if (thread->deferred_count)
+        record_deferred_calls(thread);
+    return true;
+}
+
+struct thread *event_begin_recording(struct cpu_frame from)
+{
+    if (os_is_quiet() || life_phase(from.pc) != PHASE_RECORDING)
+        return NULL;
+    struct thread *thread = event_begin(from);
+    if (!thread) {
+        event_count_refused();
+        return NULL;
+    }
+    if (event_is_recording(thread))
+        return thread;
+    event_end(thread);
+    return NULL;
+}

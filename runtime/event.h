@@ -1,0 +1,33 @@
+/* The way into and out of a thread's state, for every slow path.
+ * Any thread; memory from mmap only; signal-safe. A signal handler that interrupts an event cannot start another,
+ * and one that jumps out of an event is found out by the next. */
+#pragma once
+
+#include "runtime/phase.h"
+#include "runtime/thread.h"
+
+/* `from` is a frame of the caller's. Returns NULL if the thread is in an event already, or can have no state. */
+struct thread *event_begin(struct cpu_frame from);
+
+/* Counts an event for which event_begin returned NULL. */
+void event_count_refused(void);
+
+/* Keeps a call hook for which event_begin returned NULL, until the interrupted event is over. */
+void event_defer_call(uintptr_t function, bool is_exit);
+
+bool event_catch_up(struct thread *thread);
+
+/* Whether the event may write records. Joins the recording first, if the thread has not. */
+static inline bool event_is_recording(struct thread *thread)
+{
+    if (UNLIKELY(phase_now() != PHASE_RECORDING))
+        return false;
+    return LIKELY(thread->stream && thread->serial == LOAD_RELAXED(image.serial) &&
+                  !LOAD_RELAXED(thread->deferred_count)) ||
+           event_catch_up(thread);
+}
+
+void event_end(struct thread *thread);
+
+/* Begins an event that may write records, or returns NULL, with any loss counted. */
+struct thread *event_begin_recording(struct cpu_frame from);

@@ -1,0 +1,121 @@
+/* The functions of spall_native_auto.h. */
+#include <spall_native_auto.h>
+
+#include "os/quiet.h"
+#include "runtime/event.h"
+#include "runtime/life.h"
+#include "runtime/nesting.h"
+#include "runtime/notes.h"
+
+enum { MIN_BUFFER_SIZE = 512 };
+
+bool spall_auto_init(const char *path)
+{
+    return path && path[0] && life_open_requested(path);
+}
+
+void spall_auto_quit(void)
+{
+    life_close_requested();
+}
+
+static struct thread *begin_change(struct cpu_frame from)
+{
+    life_phase(0);
+    return event_begin(from);
+}
+
+bool spall_auto_thread_init(uint32_t thread_id, size_t buffer_size)
+{
+    struct thread *thread = buffer_size >= MIN_BUFFER_SIZE ? begin_change(CPU_CALLER_FRAME()) : NULL;
+    if (!thread)
+        return false;
+    bool is_first = !thread->has_given_id;
+    if (is_first) {
+        /* After spall_auto_thread_quit the same thread comes back as another. */
+        if (thread->skips_calls && thread->top == thread->spans && thread->given_id != thread_id)
+            thread->stream = 0;
+        thread->given_id = thread_id;
+        thread->has_given_id = true;
+        thread->skips_calls = false;
+        if (event_is_recording(thread))
+            thread->slot.header->thread_id = thread_id;
+    }
+    event_end(thread);
+    return is_first;
+}
+
+void spall_auto_thread_quit(void)
+{
+    struct thread *thread = begin_change(CPU_CALLER_FRAME());
+    if (!thread)
+        return;
+    if (thread->stream && event_is_recording(thread))
+        for (uint64_t now = stream_now(thread); thread->top > thread->spans;)
+            open_spans_end(thread, thread->top, SPAN_RETURNED, now);
+    thread->skips_calls = true;
+    thread->has_given_id = false;
+    event_end(thread);
+}
+
+void spall_auto_set_thread_instrumenting(bool is_on)
+{
+    struct thread *thread = begin_change(CPU_CALLER_FRAME());
+    if (thread) {
+        thread->skips_calls = !is_on;
+        event_end(thread);
+    }
+}
+
+static struct thread *begin_in_place(struct cpu_frame from)
+{
+    struct thread *thread = event_begin_recording(from);
+    if (thread && thread->top->sp) {
+        struct walk walk;
+        walk_start(&walk, from, &thread->readable);
+        nesting_repair(thread, &walk);
+    }
+    return thread;
+}
+
+static struct text given_text(const char *data, signed long length)
+{
+    return length < 0 ? notes_bounded_string(data) : notes_bounded_text(data, (size_t)length);
+}
+
+/* These succeed while nothing is recorded too: a full disk must not send the program down its error path. */
+
+bool spall_auto_buffer_begin(const char *name, signed long name_length, const char *args, signed long args_length)
+{
+    struct thread *thread = begin_in_place(CPU_CALLER_FRAME());
+    if (!thread)
+        return true;
+    if (open_spans_reserve(thread, 1))
+        open_spans_push_manual(thread, given_text(name, name_length), given_text(args, args_length));
+    event_end(thread);
+    return true;
+}
+
+bool spall_auto_buffer_end(void)
+{
+    struct thread *thread = begin_in_place(CPU_CALLER_FRAME());
+    if (!thread)
+        return true;
+    struct open_span *span = thread->top;
+    while (span > thread->spans && span->kind != OPEN_MANUAL)
+        span--;
+    if (span > thread->spans)
+        open_spans_end(thread, span, SPAN_RETURNED, stream_now(thread));
+    event_end(thread);
+    return true;
+}
+
+bool spall_auto_buffer_flush(void)
+{
+    struct thread *thread = event_begin_recording(CPU_CALLER_FRAME());
+    if (thread) {
+        image_sync_slot(thread->serial, &thread->slot);
+        event_end(thread);
+    }
+    return true;
+}

@@ -1,0 +1,17 @@
+/* The blocks that are about the process rather than a thread's events: modules, names and launches.
+ * Any thread; no allocation; signal-safe. */
+#pragma once
+
+#include "format/record.h"
+
+/* Writes the module changes that the file does not have yet. Call it between noticing an address and recording it. */
+void notes_sync_modules(void);
+
+/* Stream 0 is the process. */
+void notes_write_name(uint32_t stream, struct text name);
+
+void notes_write_launch(uint32_t pid, const char *path, uint64_t time_ns, bool failed);
+
+/* At most MAX_TEXT_LENGTH of a text, with any cut counted. NULL is empty. */
+struct text notes_bounded_text(const char *data, size_t length);
+struct text notes_bounded_string(const char *string);

@@ -1,0 +1,38 @@
+/* What the library is doing, in two words that every fast path can afford to look at.
+ * Any thread; no allocation; signal-safe.
+ *
+ * A thread notes the epoch at which it last read the library's state, and takes a slow path when that differs.
+ * Starting, stopping, a change of rate and a fork (which zeroes both words) all reach it in that one way. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "os/fork_page.h"
+
+enum phase {
+    PHASE_UNSETTLED, /* a new process image, or a forked child: see life.h */
+    PHASE_SETTLING,
+    PHASE_IDLE,
+    PHASE_RECORDING,
+    PHASE_EXPORTING, /* the process is exiting, and waits for the timeline to be written */
+};
+
+/* No epoch has this value. */
+#define EPOCH_NEVER UINT32_MAX
+
+static inline enum phase phase_now(void)
+{
+    return (enum phase)LOAD_ACQUIRE(os_fork_page.phase);
+}
+
+/* Read it before the state that it covers. */
+static inline uint32_t phase_epoch(void)
+{
+    return LOAD_ACQUIRE(os_fork_page.epoch);
+}
+
+/* Call it after changing the state that it covers. */
+void phase_next_epoch(void);
+
+/* False, and nothing changes, if the phase is not `from`. */
+bool phase_change(enum phase from, enum phase to);

@@ -1,0 +1,85 @@
+/* All that the library keeps for one thread. Only that thread touches it, unless it is dead or a field says so.
+ * Memory from mmap only. Signal-safe: what takes a lock does so in a quiet section. */
+#pragma once
+
+#include "backtrace/walk.h"
+#include "format/record.h"
+#include "runtime/image.h"
+
+enum { MAX_THREADS = 16384, MAX_DEFERRED_CALLS = 4096, NAME_CAPACITY = 256 };
+
+enum span_kind {
+    OPEN_CALL,
+    OPEN_SCOPE,
+    OPEN_MANUAL, /* belongs to no frame, and carries the frame of the span below it */
+    OPEN_FIBER,  /* invisible: the spans above it are on another stack than those below */
+};
+
+/* A frame is known by its CFA (its caller's stack pointer) and its return address. */
+struct open_span {
+    uintptr_t id; /* the function, or the scope's name */
+    uintptr_t return_address;
+    uintptr_t sp;
+    uintptr_t cfa; /* 0 if the code has no unwind tables */
+    uint32_t hook; /* the low half of the address that opened it, which tells inlined calls in one frame apart */
+    uint32_t kind;
+};
+
+/* A call hook that ran in a signal handler while the thread was in the middle of a record. */
+struct deferred_call {
+    uint64_t ticks;
+    uintptr_t function;
+    bool is_exit;
+};
+
+struct thread {
+    /* The call hooks' fast path reads no further than coder.function. */
+    _Atomic uint32_t fast_epoch;
+    _Atomic uint32_t fast_limit; /* a short record may start at any length under this */
+    _Atomic uintptr_t busy_sp;   /* set while the thread is inside the library */
+    struct open_span *top;
+    struct open_span *last_span; /* the last that there is memory for */
+    struct slot slot;            /* others read it at exit and after a fork, under the pool's lock */
+    struct record_state coder;
+
+    struct open_span *spans; /* the first stands for no span, and matches no frame */
+    uint32_t fiber_index;    /* of the OPEN_FIBER span, or 0 */
+    uintptr_t fiber_id;      /* where that fiber's stack ends, or 0 */
+    uintptr_t own_stack_low, own_stack_high;
+
+    uint32_t index; /* in the pool */
+    uint32_t serial;
+    uint32_t generation;
+    uint32_t entered_epoch;
+    uint32_t stream; /* 0 until it has joined the recording of `serial` */
+    uint32_t kernel_id;
+    uint32_t given_id;
+    bool has_given_id;
+    bool skips_calls;
+    char name[NAME_CAPACITY];
+
+    struct readable_range readable;
+    _Atomic uint32_t deferred_count;
+    uint64_t backtrace[MAX_BACKTRACE_FRAMES]; /* the scratch buffer of all its samples */
+    struct deferred_call deferred[MAX_DEFERRED_CALLS];
+};
+
+extern OS_THREAD_LOCAL struct thread *current_thread OS_HIDDEN;
+
+/* Gives the calling thread a state, which is a dead thread's if one can be found. NULL if there is none to be had.
+ * `on_end` runs when the thread ends. Events may still follow that, so a state is reused only after its death. */
+struct thread *thread_attach(void (*on_end)(struct thread *));
+
+/* In a forked child, takes the state over from the thread that forked. */
+void thread_adopt(struct thread *thread);
+
+static inline uint32_t thread_shown_id(const struct thread *thread)
+{
+    return thread->has_given_id ? thread->given_id : thread->kernel_id;
+}
+
+/* Runs `visit` on every state, in a quiet section. No slot is replaced meanwhile. */
+void thread_visit_all(void (*visit)(struct thread *));
+
+/* Replaces the calling thread's slot, and unmaps the old one. */
+void thread_replace_slot(struct thread *thread, struct slot slot);
