@@ -1,0 +1,123 @@
+/* A capture as it stands on disk: its processes, their threads and modules, and where their records are.
+ * Times are nanoseconds since the recording began. Names are printable. */
+#pragma once
+
+#include <glib.h>
+
+#include "backtrace/binary.h"
+#include "format/image_index.h"
+#include "settings/problem.h"
+
+enum { MAX_OPEN_CALLS_KEPT = 32 };
+
+/* What the last replay found. Estimates are sums of weights. */
+struct totals {
+    uint64_t calls; /* and named spans; one that is resumed counts once */
+    uint64_t samples, frees;
+    double count, bytes; /* of the heap: custom allocators' blocks are not among them */
+    uint64_t custom_samples;
+    uint64_t deep_stacks, broken_stacks;
+    uint64_t lost_chunks;
+    uint64_t stall_ns;
+};
+
+struct recorded_thread {
+    struct process *process;
+    uint32_t index; /* among all the capture's threads */
+    uint32_t stream, tid;
+    const char *name;
+    GPtrArray *chunks; /* of struct block_entry, in order */
+    uint64_t start_ns;
+
+    /* Set by a replay. */
+    struct totals totals;
+    uint64_t end_ns;
+    bool has_events;
+    uint32_t open_count;                         /* of the calls whose ends are not in the capture */
+    const char *open_calls[MAX_OPEN_CALLS_KEPT]; /* innermost first */
+};
+
+struct recorded_module {
+    struct module_note note;
+    struct binary_identity identity;
+    uint64_t dropped_ns; /* CLOCK_MONOTONIC, like the note's; UINT64_MAX if never */
+};
+
+enum ending {
+    ENDING_UNKNOWN,
+    ENDING_RUNNING,
+    ENDING_EXIT,
+    ENDING_SIGNAL,
+    ENDING_EXEC,
+    ENDING_CLOSED, /* by spall_auto_quit */
+};
+
+/* One process image. */
+struct process {
+    struct capture *capture;
+    uint32_t index;
+    char *file_name;
+    struct image_index file;
+    bool is_in_use;
+    bool has_changed; /* since an export sealed it */
+
+    const char *name;
+    uint32_t pid;
+    uint32_t shown_pid; /* unique in the capture, as a pid is not across exec */
+    uint64_t start_ns;
+    uint64_t end_ns; /* its end or that of its recording, if known; otherwise the last time it is known to have run */
+    enum ending ending;
+    int ending_code;       /* the exit status or the signal */
+    const char *exec_path; /* with ENDING_EXEC, if known */
+
+    GArray *clock;
+    GArray *modules;
+    GPtrArray *threads;
+    struct totals totals;
+};
+
+struct unrecorded_launch {
+    const struct process *by;
+    const char *path;
+};
+
+struct capture {
+    char *path;
+    int folder, manifest_fd;
+    struct manifest manifest; /* zero where it is damaged */
+    bool has_manifest, has_damaged_names, has_changed_manifest;
+    uint64_t origin_ns; /* CLOCK_MONOTONIC */
+    uint64_t size;      /* in bytes */
+
+    GPtrArray *processes; /* in order of start */
+    GPtrArray *threads;
+    GArray *unrecorded_launches;
+    GPtrArray *missing_files; /* that were there when it was sealed, or that cannot be read */
+
+    GVariant *seals, *saved_symbols; /* from the names file, or NULL */
+    struct totals totals;
+};
+
+/* `path` is the capture, or the timeline beside it. NULL only if nothing at all can be read. */
+struct capture *capture_open(const char *path, struct problem *problem);
+void capture_close(struct capture *capture);
+
+uint64_t capture_duration(const struct capture *capture);
+
+/* Checksums of the files that can no longer change, for the names file. Floating. */
+GVariant *capture_make_seals(const struct capture *capture);
+
+/* Whether every allocation that could be seen was recorded. */
+bool process_is_exact(const struct process *process);
+bool capture_is_exact(const struct capture *capture);
+
+void totals_add(struct totals *sum, const struct totals *part);
+
+static inline uint64_t capture_time(const struct capture *capture, uint64_t monotonic_ns)
+{
+    return monotonic_ns > capture->origin_ns ? monotonic_ns - capture->origin_ns : 0;
+}
+
+#define EACH_POINTER(type, item, array)                                                                                \
+    for (type **item##_at = (type **)(array)->pdata, *item = NULL;                                                     \
+         item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); item##_at++)

@@ -1,0 +1,22 @@
+/* What a reader of a capture should be told: what is missing from it, and why it is empty if it is. */
+#pragma once
+
+#include "analysis/names.h"
+
+struct findings {
+    bool is_complete;
+    GPtrArray *warnings; /* sentences: losses, reasons for an empty capture, and names that could not be had */
+    GPtrArray *notes;    /* sentences that only explain */
+};
+
+void findings_init(struct findings *findings);
+void findings_clear(struct findings *findings);
+
+/* Without a replay before it, only what the headers say is found. */
+void findings_gather(struct findings *findings, const struct capture *capture, bool was_replayed);
+/* Call once every name that will be shown has been asked for. */
+void findings_gather_names(struct findings *findings, const struct names *names);
+
+void findings_add_loss(struct findings *findings, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void findings_add_warning(struct findings *findings, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void findings_add_note(struct findings *findings, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,64 @@
+/* Gives addresses, stacks and spans one identity each, across processes and captures, and names them on demand.
+ * Everything here lives as long as the struct names, and its strings are printable. */
+#pragma once
+
+#include "analysis/capture.h"
+#include "analysis/pair_map.h"
+#include "format/record.h"
+
+/* An address in a binary, wherever that was loaded. */
+struct location {
+    struct known_binary *binary; /* NULL if the address was in none */
+    uint64_t offset;
+    bool is_function; /* a function's start; otherwise a return address */
+    uint32_t frame_count;
+    struct source_frame *frames;
+};
+
+struct stack_node {
+    const struct stack_node *caller; /* or NULL */
+    struct location *location;
+    uint32_t id; /* counts from 0 */
+};
+
+enum label_kind { LABEL_FUNCTION, LABEL_SPAN, LABEL_STALL };
+
+/* What the spans of one function, or of one name, have in common. */
+struct label {
+    struct text name; /* terminated too */
+    enum label_kind kind;
+    uint32_t id;               /* counts from 0 */
+    struct location *location; /* of a function */
+};
+
+struct names *names_new(void);
+void names_free(struct names *names);
+
+/* Makes the names that an export saved in the capture available. */
+void names_learn_saved(struct names *names, const struct capture *capture);
+/* Names every location of the capture that has been met, and saves them in it. On failure errno has the cause. */
+bool names_save(struct names *names, const struct capture *capture);
+
+struct location *names_location(struct names *names, const struct recorded_module *module, uint64_t address,
+                                bool is_function);
+const struct stack_node *names_stack(struct names *names, const struct stack_node *caller, struct location *location);
+const struct label *names_function_label(struct names *names, struct location *location);
+/* NULL once there are so many distinct names that keeping more would not be bounded memory. */
+const struct label *names_span_label(struct names *names, enum label_kind kind, struct text raw_name);
+/* Stands for all of those. */
+const struct label *names_other_spans_label(struct names *names);
+
+/* At least one frame, innermost first. A function that is unknown is named module+0xoffset. */
+const struct source_frame *location_frames(struct location *location, uint32_t *count);
+/* The path of its binary, or "". */
+const char *location_module(const struct location *location);
+
+/* Adds a sentence for each binary whose names were needed and could not be had. */
+void names_list_problems(const struct names *names, GPtrArray *sentences);
+
+/* Walks a stack outwards, inlined frames included. */
+struct frame_cursor {
+    const struct stack_node *node;
+    uint32_t inline_level;
+};
+const struct source_frame *frame_cursor_next(struct frame_cursor *cursor);

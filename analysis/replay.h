@@ -1,0 +1,50 @@
+/* The one pass over a capture that every report and export is built on. It decodes the records, names them, mends
+ * what is missing, and fills in the capture's totals. Its memory follows the live samples, the open spans and the
+ * distinct stacks, and not the length of the capture.
+ *
+ * Allocations, frees and the ends of processes arrive in order of time across the capture. Spans arrive in order
+ * within their thread, among its allocations, and always balanced. */
+#pragma once
+
+#include "analysis/names.h"
+#include "format/record.h"
+
+#define UNKNOWN_TYPE "unknown"
+#define STALL_NAME "[spall-alloc writes]"
+
+struct span {
+    const struct label *label;
+    struct text args;
+    uint64_t begin_ns;
+    bool is_resumed; /* goes on with a span that was suspended, or that began in the parent process */
+};
+
+struct sample {
+    const struct recorded_thread *thread;
+    const struct stack_node *stack; /* innermost; NULL only in a damaged capture */
+    const char *type;               /* interned; NULL if unknown */
+    uint64_t time_ns;
+    uint64_t size;
+    uint64_t task;
+    double weight;
+    uint32_t flags; /* enum sample_flag */
+    void *user;     /* the visitor's, from the allocation to the free; NULL at first */
+};
+
+/* Any member may be NULL. A span is valid during the call, and a sample until its free or its process's end. */
+struct visitor {
+    void *context;
+    void (*begin)(void *context, const struct recorded_thread *thread, const struct span *span);
+    void (*end)(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
+                enum span_end how);
+    void (*allocate)(void *context, struct sample *sample);
+    void (*free)(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns);
+    /* For each sample that was never freed, as its process ends. */
+    void (*survive)(void *context, struct sample *sample, uint64_t time_ns);
+    void (*end_thread)(void *context, const struct recorded_thread *thread);
+};
+
+void replay(struct capture *capture, struct names *names, const struct visitor *visitor);
+
+/* Called now and then in every later replay, with the share of it that is done. */
+void replay_report_progress(void (*report)(double share));

@@ -1,0 +1,367 @@
+#include "analysis/replay_thread.h"
+
+#include <fcntl.h>
+
+#include "analysis/process.h"
+#include "analysis/wording.h"
+
+/* The stack of a thread as the runtime had it. A span with no label is not shown: it marks a fiber, or it began
+ * in a chunk that is lost. */
+struct open_entry {
+    struct span span;
+    void *owned; /* the args, and the label if it was not interned */
+};
+
+struct thread_replay {
+    struct process_replay *shared;
+    struct recorded_thread *thread;
+    const struct visitor *visitor;
+    uint64_t origin_ns, now_ns;
+    struct clock_segment clock;
+    uint64_t next_unload_ns; /* CLOCK_MONOTONIC; what is known of addresses holds until then */
+
+    guint next_chunk;
+    uint8_t *buffer;
+    size_t buffer_size;
+    bool has_pending;
+    struct record pending;
+
+    struct open_entry *open;
+    uint32_t depth, capacity;
+    uint32_t hidden_depth; /* of unshown spans under all of `open` */
+
+    const char *last_type;
+    uint32_t known_frames;
+    const struct stack_node *nodes[MAX_BACKTRACE_FRAMES]; /* of the last sample, outermost first */
+    struct record_reader reader;
+};
+
+static inline uint64_t advance_to(struct thread_replay *replay, uint64_t ticks)
+{
+    uint64_t monotonic_ns = clock_map_ns(replay->shared->process->clock, &replay->clock, ticks);
+    if (monotonic_ns > replay->origin_ns + replay->now_ns)
+        replay->now_ns = monotonic_ns - replay->origin_ns;
+    return replay->now_ns;
+}
+
+static inline void notice_unloads(struct thread_replay *replay)
+{
+    if (G_UNLIKELY(replay->origin_ns + replay->now_ns >= replay->next_unload_ns)) {
+        replay->next_unload_ns = process_next_unload(replay->shared->process, replay->origin_ns + replay->now_ns);
+        replay->known_frames = 0;
+    }
+}
+
+static void *resolve_address(struct thread_replay *replay, uint64_t address, bool is_function)
+{
+    struct process_replay *shared = replay->shared;
+    const struct recorded_module *module =
+        process_find_module(shared->process, address - !is_function, replay->origin_ns + replay->now_ns);
+    struct location *location = names_location(shared->names, module, address, is_function);
+    void *result = is_function ? (void *)names_function_label(shared->names, location) : location;
+    /* A library may yet be loaded where there was none. */
+    if (module)
+        pair_map_put(&shared->addresses, address, replay->next_unload_ns << 1 | is_function, result);
+    return result;
+}
+
+static inline void *look_up(struct thread_replay *replay, uint64_t address, bool is_function)
+{
+    void *known = pair_map_get(&replay->shared->addresses, address, replay->next_unload_ns << 1 | is_function);
+    return G_LIKELY(known) ? known : resolve_address(replay, address, is_function);
+}
+
+static inline void announce_begin(struct thread_replay *replay, const struct span *span)
+{
+    if (span->label && replay->visitor->begin)
+        replay->visitor->begin(replay->visitor->context, replay->thread, span);
+}
+
+static inline void announce_end(struct thread_replay *replay, const struct span *span, enum span_end how)
+{
+    if (span->label && replay->visitor->end)
+        replay->visitor->end(replay->visitor->context, replay->thread, span, replay->now_ns, how);
+}
+
+static inline void push(struct thread_replay *replay, const struct label *label, struct text args, void *owned,
+                        bool is_resumed)
+{
+    if (G_UNLIKELY(replay->depth == replay->capacity)) {
+        replay->capacity = MAX(2 * replay->capacity, 64);
+        replay->open = g_renew(struct open_entry, replay->open, replay->capacity);
+    }
+    struct open_entry *entry = &replay->open[replay->depth++];
+    *entry = (struct open_entry){{label, args, replay->now_ns, is_resumed}, owned};
+    replay->thread->totals.calls += !is_resumed;
+    replay->thread->has_events |= label != NULL;
+    announce_begin(replay, &entry->span);
+}
+
+static inline void pop(struct thread_replay *replay, enum span_end how)
+{
+    struct open_entry *entry = &replay->open[--replay->depth];
+    announce_end(replay, &entry->span, how);
+    if (G_UNLIKELY(entry->owned))
+        g_free(entry->owned);
+}
+
+/* Ends a span under others, which are split in two so that the timeline stays nested. */
+static void end_beneath(struct thread_replay *replay, uint32_t above, enum span_end how)
+{
+    if (above >= replay->depth) {
+        replay->hidden_depth -= replay->hidden_depth > 0;
+        return;
+    }
+    uint32_t top = replay->depth;
+    for (uint32_t i = 0; i < above; i++)
+        announce_end(replay, &replay->open[--replay->depth].span, SPAN_SUSPENDED);
+    pop(replay, how);
+    for (uint32_t i = top - above; i < top; i++)
+        push(replay, replay->open[i].span.label, replay->open[i].span.args, replay->open[i].owned, true);
+}
+
+static void begin_named(struct thread_replay *replay, const struct record *record)
+{
+    const struct label *label = names_span_label(replay->shared->names, LABEL_SPAN, record->begin.name);
+    if (label && record->begin.args.length == 0) {
+        push(replay, label, text_of(""), NULL, record->kind == RECORD_REBEGIN);
+        return;
+    }
+    GString *storage = g_string_set_size(g_string_new(""), sizeof *label);
+    append_printable(storage, record->begin.args);
+    size_t args_length = storage->len - sizeof *label;
+    append_printable(storage, record->begin.name);
+    char *owned = g_string_free(storage, FALSE);
+    if (!label) {
+        struct label *own = (struct label *)(void *)owned;
+        *own = *names_other_spans_label(replay->shared->names);
+        own->name = text_of(owned + sizeof *label + args_length);
+        label = own;
+    }
+    push(replay, label, (struct text){owned + sizeof *label, args_length}, owned, record->kind == RECORD_REBEGIN);
+}
+
+static void show_stall(struct thread_replay *replay, const struct record *record)
+{
+    struct span span = {names_span_label(replay->shared->names, LABEL_STALL, text_of(STALL_NAME)), text_of(""),
+                        replay->now_ns, false};
+    replay->thread->has_events = true;
+    announce_begin(replay, &span);
+    replay->thread->totals.stall_ns += advance_to(replay, record->ticks + record->stall_ticks) - span.begin_ns;
+    announce_end(replay, &span, SPAN_RETURNED);
+}
+
+static const struct stack_node *intern_stack(struct thread_replay *replay, const struct record *record)
+{
+    const struct sample_record *sample = &record->allocation.sample;
+    notice_unloads(replay);
+    uint32_t level = MIN(record->allocation.shared_frames, replay->known_frames);
+    const struct stack_node *node = level ? replay->nodes[level - 1] : NULL;
+    for (; level < sample->frame_count; level++) {
+        struct location *location = look_up(replay, sample->frames[sample->frame_count - 1 - level], false);
+        replay->nodes[level] = node = names_stack(replay->shared->names, node, location);
+    }
+    replay->known_frames = sample->frame_count;
+    return node;
+}
+
+static const char *intern_type(struct thread_replay *replay, struct text type)
+{
+    if (type.length == 0)
+        return NULL;
+    if (!replay->last_type || strlen(replay->last_type) != type.length ||
+        memcmp(replay->last_type, type.data, type.length) != 0)
+        replay->last_type = intern_printable(type);
+    return replay->last_type;
+}
+
+static void count_sample(struct totals *totals, const struct sample *sample)
+{
+    totals->samples++;
+    totals->deep_stacks += (sample->flags & SAMPLE_STACK_TOO_DEEP) != 0;
+    totals->broken_stacks += (sample->flags & SAMPLE_STACK_BROKEN) != 0;
+    if (sample->flags & SAMPLE_CUSTOM) {
+        totals->custom_samples++;
+        return;
+    }
+    totals->count += sample->weight;
+    totals->bytes += sample->weight * (double)sample->size;
+}
+
+static void release(struct thread_replay *replay, struct sample *sample)
+{
+    replay->thread->totals.frees++;
+    if (replay->visitor->free)
+        replay->visitor->free(replay->visitor->context, sample, replay->thread, MAX(replay->now_ns, sample->time_ns));
+    g_free(sample);
+}
+
+static void allocate(struct thread_replay *replay, const struct record *record)
+{
+    const struct sample_record *recorded = &record->allocation.sample;
+    struct sample *sample = g_new(struct sample, 1);
+    *sample = (struct sample){.thread = replay->thread,
+                              .stack = intern_stack(replay, record),
+                              .type = intern_type(replay, recorded->type),
+                              .time_ns = replay->now_ns,
+                              .size = recorded->size,
+                              .task = recorded->task,
+                              .weight = 1 / recorded->probability,
+                              .flags = recorded->flags};
+    replay->thread->has_events = true;
+    count_sample(&replay->thread->totals, sample);
+    if (replay->visitor->allocate)
+        replay->visitor->allocate(replay->visitor->context, sample);
+    struct sample *gone = pair_map_take(&replay->shared->early_frees, recorded->id, 0)
+                              ? sample
+                              : pair_map_put(&replay->shared->live, recorded->id, 0, sample);
+    if (gone)
+        release(replay, gone);
+}
+
+static void free_sample(struct thread_replay *replay, uint64_t id)
+{
+    struct sample *sample = pair_map_take(&replay->shared->live, id, 0);
+    if (sample)
+        release(replay, sample);
+    else
+        pair_map_put(&replay->shared->early_frees, id, 0, replay);
+}
+
+static inline void apply(struct thread_replay *replay, const struct record *record)
+{
+    switch (record->kind) {
+    case RECORD_ENTER:
+    case RECORD_REENTER:
+        notice_unloads(replay);
+        push(replay, record->function ? look_up(replay, record->function, true) : NULL, text_of(""), NULL,
+             record->kind == RECORD_REENTER);
+        break;
+    case RECORD_END:
+        if (G_LIKELY(record->end.above == 0 && replay->depth > 0))
+            pop(replay, record->end.how);
+        else
+            end_beneath(replay, record->end.above, record->end.how);
+        break;
+    case RECORD_ALLOCATION:
+        allocate(replay, record);
+        break;
+    case RECORD_FREE:
+        free_sample(replay, record->freed_id);
+        break;
+    case RECORD_STALL:
+        show_stall(replay, record);
+        break;
+    default:
+        begin_named(replay, record);
+    }
+}
+
+/* Nothing says which of the open spans outlived the lost records. */
+static void note_gap(struct thread_replay *replay)
+{
+    replay->thread->totals.lost_chunks++;
+    while (replay->depth > 0)
+        pop(replay, SPAN_CUT);
+}
+
+static const uint8_t *load_payload(struct thread_replay *replay, const struct block_entry *chunk)
+{
+    struct process_replay *shared = replay->shared;
+    shared->bytes_read += chunk->header.length;
+    if (chunk->payload)
+        return chunk->payload;
+    if (shared->fd < 0)
+        shared->fd = openat(shared->process->capture->folder, shared->process->file_name, O_RDONLY | O_CLOEXEC);
+    if (replay->buffer_size < chunk->header.length) {
+        replay->buffer_size = chunk->header.length;
+        replay->buffer = g_realloc(replay->buffer, replay->buffer_size);
+    }
+    return image_index_read_chunk(shared->fd, chunk, replay->buffer) ? replay->buffer : NULL;
+}
+
+static bool start_next_chunk(struct thread_replay *replay)
+{
+    const GPtrArray *chunks = replay->thread->chunks;
+    while (replay->next_chunk < chunks->len) {
+        const struct block_entry *before = replay->next_chunk ? chunks->pdata[replay->next_chunk - 1] : NULL;
+        const struct block_entry *chunk = chunks->pdata[replay->next_chunk++];
+        bool follows_on = chunk->header.sequence == (before ? before->header.sequence + 1 : 0);
+        /* A running thread's slot may be ahead of the end of the file as it was when it was read. */
+        if (!follows_on && chunk->header.kind == BLOCK_SLOT && replay->shared->process->is_in_use)
+            continue;
+        const uint8_t *payload = load_payload(replay, chunk);
+        if (!follows_on || !payload)
+            note_gap(replay);
+        if (!payload)
+            continue;
+        uint32_t depth = chunk->header.depth;
+        while (replay->depth > 0 && replay->depth + (uint64_t)replay->hidden_depth > depth)
+            pop(replay, SPAN_UNWOUND);
+        replay->hidden_depth = depth - replay->depth;
+        replay->known_frames = 0;
+        record_reader_start(&replay->reader, payload, chunk->header.length, chunk->header.base_ticks);
+        return true;
+    }
+    return false;
+}
+
+static void finish(struct thread_replay *replay)
+{
+    struct recorded_thread *thread = replay->thread;
+    for (uint32_t i = replay->depth; i-- > 0;) {
+        const struct label *label = replay->open[i].span.label;
+        if (label && thread->open_count++ < MAX_OPEN_CALLS_KEPT)
+            thread->open_calls[thread->open_count - 1] = g_intern_string(label->name.data);
+    }
+    if (replay->depth > 0)
+        replay->now_ns = MAX(replay->now_ns, thread->process->end_ns);
+    while (replay->depth > 0)
+        pop(replay, SPAN_CUT);
+    thread->end_ns = replay->now_ns;
+    if (replay->visitor->end_thread)
+        replay->visitor->end_thread(replay->visitor->context, thread);
+    g_free(replay->open);
+    g_free(replay->buffer);
+    g_free(replay);
+}
+
+struct thread_replay *thread_replay_new(struct process_replay *shared, struct recorded_thread *thread)
+{
+    struct thread_replay *replay = g_malloc(sizeof *replay);
+    memset(replay, 0, offsetof(struct thread_replay, nodes));
+    replay->shared = shared;
+    replay->thread = thread;
+    replay->visitor = shared->visitor;
+    replay->origin_ns = shared->process->capture->origin_ns;
+    replay->now_ns = thread->start_ns;
+    record_reader_start(&replay->reader, (const uint8_t *)"", 0, 0);
+    thread->totals = (struct totals){0};
+    thread->open_count = 0;
+    return replay;
+}
+
+bool thread_replay_run(struct thread_replay *replay, uint64_t horizon_ns, uint64_t *next_ns)
+{
+    struct record record;
+    if (replay->has_pending)
+        apply(replay, &replay->pending);
+    replay->has_pending = false;
+    while (replay->depth < MAX_CALL_DEPTH && record_read(&replay->reader, &record)) {
+        uint64_t now_ns = advance_to(replay, record.ticks);
+        if ((record.kind == RECORD_ALLOCATION || record.kind == RECORD_FREE) && now_ns > horizon_ns) {
+            replay->pending = record;
+            replay->has_pending = true;
+            *next_ns = now_ns;
+            return true;
+        }
+        apply(replay, &record);
+    }
+    if (replay->reader.is_malformed || replay->depth == MAX_CALL_DEPTH)
+        note_gap(replay);
+    *next_ns = replay->now_ns;
+    if (start_next_chunk(replay))
+        return true;
+    finish(replay);
+    return false;
+}

@@ -1,0 +1,29 @@
+/* Text for people. Each function returns a small buffer by value, so that its .text can go straight to printf. */
+#pragma once
+
+#include <glib.h>
+
+#include "format/record.h"
+
+struct words {
+    char text[48];
+};
+
+struct words words_for_bytes(double bytes);
+struct words words_for_duration(double nanoseconds);
+/* Rounded, with commas. */
+struct words words_for_count(double count);
+struct words words_for_rate(struct rate rate);
+
+static inline const char *plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* Appends valid UTF-8 with no control characters: any other byte becomes \xNN. Every name that comes from the
+ * profiled program passes through here once, and is safe to show from then on. */
+void append_printable(GString *out, struct text raw);
+const char *intern_printable(struct text raw);
+
+/* The part after the last slash. */
+const char *short_path(const char *path);

@@ -1,0 +1,18 @@
+library_from_command = run_command(
+  'realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to=' + command_folder, library_folder,
+  check: true,
+).stdout().strip()
+
+cli_library = static_library(
+  'cli',
+  'child.c', 'cli.c', 'destination.c', 'export.c', 'info.c', 'json.c', 'main.c', 'program.c', 'progress.c', 'run.c',
+  'summary.c', 'symbolize.c',
+  c_args: [
+    '-DPRODUCT_VERSION="@0@"'.format(meson.project_version()),
+    '-DLIBRARY_SONAME="libspall-alloc.so.@0@"'.format(soversion),
+    '-DLIBRARY_FROM_COMMAND="@0@"'.format(library_from_command),
+  ],
+  link_with: analysis_library,
+  dependencies: [glib, math, dependency('json-c'), dependency('libelf')],
+  include_directories: root,
+)

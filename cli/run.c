@@ -1,0 +1,146 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "analysis/wording.h"
+#include "cli/child.h"
+#include "cli/cli.h"
+#include "cli/program.h"
+#include "cli/summary.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "settings/claim.h"
+#include "settings/output_name.h"
+
+/* As env has them. */
+enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
+static const struct {
+    const char *flag, *variable;
+    const char *implied_value; /* of a switch */
+} settings_by_flag[] = {
+    {"rate", RATE_VARIABLE, NULL},
+    {"output", OUTPUT_VARIABLE, NULL},
+    {"max-size", "SPALL_ALLOC_MAX_SIZE", NULL},
+    {"max-spall-size", "SPALL_ALLOC_MAX_SPALL_SIZE", NULL},
+    {"no-export", "SPALL_ALLOC_EXPORT", "0"},
+    {"no-follow", "SPALL_ALLOC_FOLLOW", "0"},
+    {"seed", "SPALL_ALLOC_SEED", NULL},
+    {"mute", "SPALL_ALLOC_MUTE", "1"},
+    {"ring", "SPALL_ALLOC_RING", NULL},
+    {"keep-slow", "SPALL_ALLOC_KEEP_SLOW", NULL},
+};
+
+/* Flags become variables, which is how they win and how they reach every process of the tree. */
+static bool read_settings(const struct invocation *invocation, struct settings *settings, struct problem *problem)
+{
+    settings_set_defaults(settings);
+    for (size_t i = 0; i < G_N_ELEMENTS(settings_by_flag); i++) {
+        const char *value = cli_flag(invocation, settings_by_flag[i].flag);
+        if (!value)
+            continue;
+        if (settings_by_flag[i].implied_value)
+            value = settings_by_flag[i].implied_value;
+        g_autofree char *shown_as = g_strconcat("--", settings_by_flag[i].flag, NULL);
+        if (!settings_apply(settings, settings_by_flag[i].variable, shown_as, value, problem))
+            return false;
+        g_setenv(settings_by_flag[i].variable, value, TRUE);
+    }
+    return settings_from_environment(settings, problem);
+}
+
+static bool make_capture(const struct settings *settings, const char *path, pid_t pid, struct claim *claim,
+                         struct problem *problem)
+{
+    char timeline[PATH_MAX];
+    struct problem cause;
+    if (!output_name_expand(settings->output, short_path(path), (uint32_t)pid, timeline, &cause))
+        return problem_set(problem, "bad output name '%.200s': %.400s", settings->output, cause.text);
+    struct manifest manifest;
+    manifest_describe(&manifest, settings, short_path(path), (uint32_t)pid);
+    manifest.flags |= MANIFEST_SUPERVISED;
+    manifest.obstacle = program_obstacle(path);
+    if (!claim_recording(timeline, &manifest, claim, problem))
+        return false;
+    if (claim->detour.text[0])
+        cli_say("%s", claim->detour.text);
+    return true;
+}
+
+static void note_end(int manifest_fd, int wait_status)
+{
+    uint32_t status = (uint32_t)wait_status;
+    uint64_t now = os_monotonic_ns();
+    os_write_at(manifest_fd, &(struct iovec){&status, sizeof status}, 1, offsetof(struct manifest, first_wait_status));
+    os_write_at(manifest_fd, &(struct iovec){&now, sizeof now}, 1, offsetof(struct manifest, first_end_ns));
+}
+
+static int refuse_program(const char *name, int cause, bool exists)
+{
+    if (cause == ENOENT && exists)
+        cli_say("cannot run %s: its interpreter or loader was not found", name);
+    else if (cause == ENOENT && !strchr(name, '/') && access(name, X_OK) == 0)
+        cli_say("cannot run %s: not found in PATH; for the file here, write ./%s", name, name);
+    else
+        cli_say("cannot run %s: %s", name, g_strerror(cause));
+    return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+static int run(struct invocation *invocation)
+{
+    static struct settings settings;
+    static struct claim claim;
+    struct problem problem;
+    if (invocation->operand_count == 0)
+        return cli_refuse(invocation, "run needs a program, as in: %s", invocation->command->example);
+    if (!read_settings(invocation, &settings, &problem) ||
+        !program_set_preloads(cli_flag(invocation, "allocator"), &problem))
+        return cli_refuse(invocation, "%s", problem.text);
+    const char *name = invocation->operands[0];
+    g_autofree char *path = program_find(name);
+    if (!path)
+        return refuse_program(name, errno, false);
+
+    struct child child;
+    if (!child_prepare(&child, path, invocation->operands))
+        return cli_refuse(invocation, "cannot start a process: %s", g_strerror(errno));
+    if (!make_capture(&settings, path, child.pid, &claim, &problem)) {
+        child_cancel(&child);
+        return cli_refuse(invocation, "%s", problem.text);
+    }
+    int cause = child_start(&child, claim.capture);
+    if (cause) {
+        claim_remove_capture(AT_FDCWD, claim.capture);
+        return refuse_program(name, cause, true);
+    }
+    int wait_status = child_wait(&child);
+    note_end(claim.manifest_fd, wait_status);
+    g_autofree char *timeline = g_strconcat(claim.folder, claim.timeline_name, NULL);
+    summary_conclude(claim.capture, settings.exports ? timeline : NULL, settings.max_spall_size);
+    return child_imitate(wait_status);
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "Record a program, and write its timeline",
+    .operands = "-- PROGRAM [ARGUMENT...]",
+    .example = "spall-alloc run --rate 1% -o app.spall -- ./app",
+    .flags =
+        (const struct flag[]){
+            {"rate", 0, "RATE", "a probability (0.01, 1%, 1/100), one sample per SIZE (512KiB), or auto (default)"},
+            {"output", 'o', "NAME", "default %n-%p.spall; %n program, %p pid, %h host, %q{VAR} a variable"},
+            {"max-size", 0, "SIZE", "recording stops when the capture is this large (default 1GiB)"},
+            {"max-spall-size", 0, "SIZE", "past this, the .spall leaves out the shortest calls (default 256MiB)"},
+            {"no-export", 0, NULL, "leave only the capture"},
+            {"no-follow", 0, NULL, "record only the first process, and not its children"},
+            {"seed", 0, "NUMBER", "make the sampling repeatable"},
+            {"allocator", 0, "jemalloc", "run the program on jemalloc"},
+            {"mute", 0, NULL, NULL},
+            {"ring", 0, "SIZE", NULL},
+            {"keep-slow", 0, "FUNCTION:TIME", NULL},
+            {0},
+        },
+    .usage_status = STATUS_OWN_FAILURE,
+    .stops_at_operand = true,
+    .run = run,
+};

@@ -1,0 +1,67 @@
+#include "cli/summary.h"
+
+#include "analysis/wording.h"
+#include "cli/cli.h"
+#include "cli/export.h"
+#include "os/file.h"
+
+static const char *from_here(const char *path)
+{
+    g_autofree char *folder = g_get_current_dir();
+    size_t length = strlen(folder);
+    return g_str_has_prefix(path, folder) && path[length] == '/' && path[length + 1] != '-' ? path + length + 1 : path;
+}
+
+static char *for_shell(const char *path)
+{
+    bool is_plain = path[strspn(path, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._+-")] == '\0';
+    return is_plain ? g_strdup(path) : g_shell_quote(path);
+}
+
+static void say_totals(const struct capture *capture)
+{
+    const struct totals *totals = &capture->totals;
+    const char *about = capture_is_exact(capture) ? "" : "about ";
+    g_autoptr(GString) line = g_string_new("");
+    g_string_printf(line, "%s call%s and %s allocation sample%s in %s", words_for_count((double)totals->calls).text,
+                    plural((double)totals->calls), words_for_count((double)totals->samples).text,
+                    plural((double)totals->samples), words_for_duration((double)capture_duration(capture)).text);
+    if (capture->processes->len > 1)
+        g_string_append_printf(line, ", from %u processes", capture->processes->len);
+    if (totals->count > 0)
+        g_string_append_printf(line, "; %s%s allocated in %s%s block%s", about, words_for_bytes(totals->bytes).text,
+                               about, words_for_count(totals->count).text, plural(totals->count));
+    cli_say("%s", line->str);
+}
+
+bool summary_conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size)
+{
+    struct names *names = names_new();
+    struct capture *capture = cli_open_capture(capture_path, names);
+    if (!capture) {
+        names_free(names);
+        return false;
+    }
+    /* A new run of the same name must not move the capture away meanwhile. */
+    os_mark_in_use(capture->manifest_fd);
+    struct findings findings;
+    findings_init(&findings);
+    struct export_job job = {capture, names, &findings, NULL, max_spall_size};
+    bool is_exported = timeline && export_to_file(&job, export_spall, timeline);
+    if (is_exported)
+        say_totals(capture);
+    else if (findings.warnings->len == 0)
+        findings_gather(&findings, capture, false);
+    cli_say_findings(&findings);
+
+    g_autofree char *shown_capture = for_shell(from_here(capture_path));
+    if (is_exported)
+        cli_say("open %s in a spall viewer, or try: spall-alloc info %s", from_here(timeline), shown_capture);
+    else
+        cli_say("recorded %s; for a timeline, run: spall-alloc export %s -o FILE.spall",
+                words_for_bytes((double)capture->size).text, shown_capture);
+    findings_clear(&findings);
+    capture_close(capture);
+    names_free(names);
+    return is_exported || !timeline;
+}
