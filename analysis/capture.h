@@ -79,6 +79,7 @@ struct process {
 struct unrecorded_launch {
     const struct process *by;
     const char *path;
+    uint32_t pid;
 };
 
 struct capture {

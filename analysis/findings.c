@@ -168,20 +168,22 @@ static void examine_launches(struct findings *findings, const struct capture *ca
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) list = g_string_new("");
-    bool was_preloaded = false;
+    bool is_loss = false;
     for (guint i = 0; i < capture->unrecorded_launches->len; i++) {
         const struct unrecorded_launch *launch =
             &g_array_index(capture->unrecorded_launches, struct unrecorded_launch, i);
-        was_preloaded |= launch->by->file.header.flags & IMAGE_PRELOADED;
+        /* A program that is only linked with us is not expected to take us into its children. */
+        is_loss |= (launch->by->file.header.flags & IMAGE_PRELOADED) || launch->pid == capture->manifest.first_pid;
         if (g_hash_table_add(seen, (void *)launch->path) && g_hash_table_size(seen) <= MAX_LISTED + 1)
             g_string_append_printf(list, "%s%s", list->len ? ", " : "",
                                    g_hash_table_size(seen) <= MAX_LISTED ? launch->path : "and others");
     }
-    if (was_preloaded)
-        findings_add_loss(findings,
-                          "started by exec but not recorded (static, setuid, run as another user, or given "
-                          "an environment without ours): %s",
-                          list->str);
+    if (is_loss)
+        findings_add_loss(
+            findings,
+            "started by exec but not recorded (static, setuid, not linked with us, run as another user, or given "
+            "an environment without ours): %s",
+            list->str);
     else if (list->len)
         findings_add_note(findings, "started but not recorded (`spall-alloc run` follows every child): %s", list->str);
 }

@@ -56,7 +56,7 @@ static void follow_launches(struct process *process, GHashTable *by_pid)
         }
         if (!has_image_since(g_hash_table_lookup(by_pid, GUINT_TO_POINTER(launch->note.pid)), launch->note.time_ns))
             g_array_append_val(process->capture->unrecorded_launches,
-                               ((struct unrecorded_launch){process, launch->path}));
+                               ((struct unrecorded_launch){process, launch->path, launch->note.pid}));
     }
 }
 

@@ -64,8 +64,9 @@ struct binary *binary_open(const struct binary_identity *identity, const char **
     int fd = open_if_unchanged(path, identity, why_not);
     if (fd < 0 && strlen(identity->build_id) > 2) {
         const char *unused;
-        path = debug_path =
+        debug_path =
             g_strdup_printf("/usr/lib/debug/.build-id/%.2s/%s.debug", identity->build_id, identity->build_id + 2);
+        path = debug_path;
         fd = open_if_unchanged(path, identity, &unused);
     }
     if (fd < 0)

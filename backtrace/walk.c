@@ -1,6 +1,7 @@
 #include "backtrace/walk.h"
 
 #include "os/memory.h"
+#include "os/process.h"
 
 /* A frame that is larger than this starts a new range instead of being probed all the way. */
 enum { MAX_PROBED_GAP = 64 * CPU_PAGE_SIZE };
@@ -48,7 +49,10 @@ size_t walk_backtrace(struct cpu_frame start, struct readable_range *readable, u
         bool moved = walk_step(&walk);
         count += !walk.rule.is_hidden;
         if (!moved) {
-            *end = walk.rule.kind == RULE_OUTERMOST ? BACKTRACE_WHOLE : BACKTRACE_BROKEN;
+            /* The loader's entry point, under the libraries' constructors, has no table to say that it is the end. */
+            bool is_whole =
+                walk.rule.kind == RULE_OUTERMOST || os_is_thread_stack_end(walk.frame.pc, walk.frame.sp, false);
+            *end = is_whole ? BACKTRACE_WHOLE : BACKTRACE_BROKEN;
             return count;
         }
     }

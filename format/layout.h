@@ -15,6 +15,7 @@
 
 #define MANIFEST_MAGIC "SPALLCAP"
 #define IMAGE_MAGIC "SPALLIMG"
+#define NAMES_MAGIC "SPALLNAM"
 #define BLOCK_MAGIC 0xb10c5ba1U
 
 enum {

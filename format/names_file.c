@@ -8,8 +8,6 @@
 
 #include "os/file.h"
 
-#define NAMES_MAGIC "SPALLNAM"
-
 enum { MAX_FILE_SIZE = 1 << 30 };
 
 enum preamble_verdict names_file_read(int folder, GVariant **seals, GVariant **symbols)

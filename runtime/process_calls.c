@@ -2,6 +2,7 @@
  * A launch is noted so that a program that the library never enters is missed aloud. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -15,7 +16,8 @@
 #include "runtime/notes.h"
 
 #define EACH_CALL(X)                                                                                                   \
-    X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(dlclose) X(_exit) X(quick_exit)
+    X(execve)                                                                                                          \
+    X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(dlclose) X(_exit) X(quick_exit) X(daemon)
 
 #define DECLARE(name) __typeof__(name) *name;
 static struct {
@@ -172,6 +174,24 @@ OS_EXPORT void _Exit(int status)
     exit_now(status);
 }
 
+static OS_THREAD_LOCAL bool is_in_daemon;
+
+/* The parent leaves by an _exit inside libc, and this fork handler is the last that it runs of ours. */
+static void after_fork_in_parent(void)
+{
+    if (is_in_daemon)
+        life_exit(EXIT_SUCCESS);
+}
+
+OS_EXPORT int daemon(int keeps_folder, int keeps_descriptors)
+{
+    find_next();
+    is_in_daemon = true;
+    int result = next.daemon(keeps_folder, keeps_descriptors);
+    is_in_daemon = false;
+    return result;
+}
+
 static int quick_exit_status;
 
 static void at_quick_exit_end(void)
@@ -179,8 +199,9 @@ static void at_quick_exit_end(void)
     life_exit(quick_exit_status);
 }
 
-__attribute__((constructor)) static void register_quick_exit(void)
+__attribute__((constructor)) static void register_handlers(void)
 {
+    pthread_atfork(NULL, after_fork_in_parent, NULL);
     at_quick_exit(at_quick_exit_end);
 }
 
