@@ -60,3 +60,8 @@ import('pkgconfig').generate(
   libraries: ['-L${libdir}', '-Wl,--no-as-needed', '-lspall-alloc']
     + (get_option('prefix') == '/usr' ? [] : ['-Wl,-rpath,${libdir}']),
 )
+
+subdir('examples')
+if get_option('tests')
+  subdir('tests')
+endif

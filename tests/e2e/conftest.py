@@ -1,0 +1,42 @@
+import os
+import resource
+import shutil
+
+import pytest
+
+pytest.register_assert_rewrite("harness", "timeline")
+
+from harness import SETUPS, Lab  # noqa: E402
+
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    """Built programs, shared between parallel workers."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "programs"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+@pytest.fixture
+def lab(tmp_path, cache):
+    lab = Lab(tmp_path, cache)
+    yield lab
+    lab.end_all()
+    if not os.environ.get("TEST_KEEP_FILES"):
+        shutil.rmtree(tmp_path, ignore_errors=True)
+
+
+@pytest.fixture(params=SETUPS, ids=str)
+def setup(request):
+    return request.param
+
+
+def pytest_collection_modifyitems(items):
+    """Marks the tests that are about the command, and one set-up of those that are about the library."""
+    for item in items:
+        setup = getattr(item, "callspec", None) and item.callspec.params.get("setup")
+        if item.path.name not in ("test_units.py", "test_install.py") and setup in (None, SETUPS[2]):
+            item.add_marker("command")

@@ -1,0 +1,98 @@
+"""Captures that are cut, corrupted, from another version, or from an earlier release."""
+import random
+import shutil
+import struct
+
+import pytest
+from harness import COMMAND, ROOT, TRACE, Recording
+
+BLOCK = struct.Struct("<IIII")
+SLOT, CHUNK = 1, 2
+
+
+def chunks_of(data):
+    """The start and end of each chunk."""
+    at = 4096
+    while at < len(data):
+        magic, kind, size, length = BLOCK.unpack_from(data, at)
+        if magic and kind == CHUNK:
+            yield at, at + 80 + length
+        at += size if magic else 8
+
+
+@pytest.fixture
+def sound(lab):
+    recording = lab.record(lab.build("allocator.c", TRACE), "keeps_errno", flags=["--max-size=1900KiB"])
+    assert recording.info["complete"]
+    return recording
+
+
+def read_damaged(lab):
+    recording = Recording(lab, "out")
+    assert not recording.info["complete"] and ("damaged" in recording.warnings or "truncated" in recording.warnings)
+    assert "warning" in recording.export().stderr
+    assert set(recording.timeline.places(9001)) <= {"main > keeps_errno", ""}
+    return len(recording.timeline.sized(9001))
+
+
+def test_cut_at_any_length(lab, sound):
+    (image,) = sound.capture.glob("*.image")
+    data, rng = image.read_bytes(), random.Random(1)
+    chunks = list(chunks_of(data))
+    per_chunk = 30000 / (len(chunks) + 1)
+    for length in [0, 7, 500, 4096, 5000, len(data) - 1, chunks[3][1], *(rng.randrange(len(data)) for _ in range(6))]:
+        image.write_bytes(data[:length])
+        whole_chunks = sum(end <= length for _, end in chunks)
+        assert 0.8 * whole_chunks * per_chunk <= read_damaged(lab) <= 1.2 * (whole_chunks + 1) * per_chunk
+
+
+def test_flipped_bytes(lab, sound):
+    (image,) = sound.capture.glob("*.image")
+    data, rng = image.read_bytes(), random.Random(2)
+    chunks = list(chunks_of(data))
+    for at in [0, 9, 30, 333, 3000, 4100, 4200, chunks[2][0] + 9, *(rng.randrange(len(data)) for _ in range(6))]:
+        image.write_bytes(data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1:])
+        assert 30000 * (1 - 1.3 / len(chunks)) <= read_damaged(lab) <= 30000
+
+
+def test_damage_to_a_chunk_needs_no_export_to_be_found(lab):
+    recording = lab.record(lab.build("allocator.c"), "keeps_errno", flags=["--no-export"])
+    (image,) = recording.capture.glob("*.image")
+    data = bytearray(image.read_bytes())
+    data[next(chunks_of(data))[1] - 5] ^= 1
+    image.write_bytes(data)
+    assert 28000 < read_damaged(lab) < 30000
+
+
+@pytest.mark.parametrize("name", ["manifest", "names"])
+@pytest.mark.parametrize("harm", [lambda data: data[:100], lambda data: data[:-20] + b"?" + data[-19:]], ids=["cut", "flipped"])
+def test_damage_to_the_other_files(lab, sound, name, harm):
+    path = sound.capture / name
+    path.write_bytes(harm(path.read_bytes()))
+    assert read_damaged(lab) == 30000
+
+
+def test_a_missing_image(lab):
+    recording = lab.record("sh", "-c", "/bin/true; exit 0", flags=["--no-export"])
+    max(recording.capture.glob("*.image"), key=lambda path: path.stat().st_mtime_ns).unlink()
+    assert not recording.info["complete"] and "missing" in recording.warnings
+
+
+@pytest.mark.parametrize("pattern", ["manifest", "*.image"])
+def test_a_newer_format(lab, sound, pattern):
+    (path,) = sound.capture.glob(pattern)
+    data = path.read_bytes()
+    path.write_bytes(data[:8] + struct.pack("<IIQ", 2, 700, 12345) + data[24:])
+    result = lab.run(COMMAND, "info", "out.capture")
+    assert result.returncode == 2 and "format version 2, which is newer" in result.stderr
+
+
+def test_format_1_still_opens_whole(lab):
+    shutil.copytree(ROOT / "tests/fixtures/version-1.capture", lab.folder / "out.capture")
+    recording = Recording(lab, "out")
+    assert recording.info["complete"] and recording.info["warnings"] == []
+    assert recording.info["total"] == {
+        "calls": 948, "samples": 1022, "frees": 863, "count": 1022, "bytes": 57815, "exact": True}
+    recording.export()
+    assert recording.timeline.places(40) == {"main > frame > simulate > spawn_particles": 800}
+    assert recording.timeline.sized(128)[0].fields["site"] == "log_score (game_loop.c:65)"

@@ -1,0 +1,30 @@
+cmocka = dependency('cmocka')
+units = {
+  'analysis': [],
+  'format': [],
+  'live': ['../alloc/live.c'],
+  'sampler': ['../alloc/sampler.c', '../alloc/logarithm.c'],
+  'settings': [],
+}
+foreach name, sources : units
+  unit = executable(
+    'test_' + name, 'unit/test_@0@.c'.format(name), sources,
+    link_with: analysis_library,
+    dependencies: [cmocka, glib, math, dependency('threads')],
+    include_directories: root,
+  )
+  test(name, unit, timeout: 120)
+endforeach
+
+# Without libFuzzer's main they are only compiled, which keeps them building and under the linter.
+foreach name : ['image', 'settings', 'side_files']
+  build_target(
+    'fuzz_' + name, 'fuzz/fuzz_@0@.c'.format(name), 'fuzz/scratch_capture.c',
+    target_type: get_option('fuzz') ? 'executable' : 'static_library',
+    c_args: '-DFIXTURE="@0@"'.format(meson.current_source_dir() / 'fixtures/version-1.capture'),
+    link_args: get_option('fuzz') ? ['-fsanitize=fuzzer', '-Wl,--wrap=binary_open'] : [],
+    link_with: analysis_library,
+    dependencies: glib,
+    include_directories: root,
+  )
+endforeach
