@@ -1,0 +1,48 @@
+"""The benchmarks. docs/performance.md has the method and the current figures."""
+import argparse
+import tempfile
+from pathlib import Path
+
+from measure import COMMAND, LIBRARY, ROOT, WORKLOADS, Contender, Word, compile_c, race
+
+PRELOAD_FLAGS = ["-shared", "-fPIC", "-ftls-model=initial-exec", "-fno-semantic-interposition"]
+
+
+def recorded(rate: str, *command: Word) -> list[Word]:
+    return [COMMAND, "run", "--no-export", f"--rate={rate}", "--", *command]
+
+
+def tracing(options: argparse.Namespace, folder: Path) -> None:
+    calls = compile_c(folder / "calls", "-finstrument-functions", WORKLOADS / "calls.c")
+    preloads = {"floor (clock and a store)": compile_c(folder / "floor.so", *PRELOAD_FLAGS, WORKLOADS / "floor.c")}
+    if options.reference:
+        preloads["reference tracer"] = compile_c(folder / "reference.so", *PRELOAD_FLAGS, WORKLOADS / "reference_tracer.c",
+                                                 f'-DREFERENCE_HEADER="{options.reference.resolve()}"')
+    for threads in (1, 2):
+        work: list[Word] = [calls, 20_000_000, threads]
+        others = [Contender(name, work, {"LD_PRELOAD": str(library)}) for name, library in preloads.items()]
+        race(f"calls.c, 20 million calls on each of {threads} thread(s)",
+             [*others, Contender("spall-alloc", recorded("512KiB", *work))], options.rounds, folder)
+
+
+def sampling(options: argparse.Namespace, folder: Path) -> None:
+    work: list[Word] = [compile_c(folder / "churn", WORKLOADS / "churn.c"), 30_000_000]
+    race("churn.c, 30 million pairs of malloc and free",
+         [Contender("unprofiled", work), Contender("spall-alloc at 512KiB", recorded("512KiB", *work)),
+          Contender("spall-alloc loaded, not recording", work, {"LD_PRELOAD": str(LIBRARY)})], options.rounds, folder)
+
+
+def main() -> None:
+    suites = {"tracing": tracing, "sampling": sampling}
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("--only", choices=suites, action="append")
+    parser.add_argument("--reference", type=Path, help="the path of spall's own spall_native_auto.h, to race against")
+    parser.add_argument("--rounds", type=int, default=9)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
+        for name in options.only or suites:
+            suites[name](options, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
