@@ -74,7 +74,6 @@ static void start(double value)
             message_say("another malloc comes before ours, so the profile may hold only tagged allocations");
     }
     os_quiet_end();
-    image_note_condition(CONDITION_PROFILE_USED);
     set_rate(value);
 }
 

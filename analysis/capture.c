@@ -28,6 +28,12 @@ static char *find_folder(const char *path)
     return g_strdup(g_file_test(beside->str, G_FILE_TEST_IS_DIR) ? beside->str : path);
 }
 
+bool capture_is_lone_file(const char *path)
+{
+    g_autofree char *folder = find_folder(path);
+    return g_file_test(folder, G_FILE_TEST_IS_REGULAR);
+}
+
 static bool refuse_newer(const struct capture *capture, uint32_t version, struct problem *problem)
 {
     return problem_set(problem, "%s has capture format version %u, which is newer than this spall-alloc reads (%d)",
@@ -194,6 +200,20 @@ uint64_t capture_duration(const struct capture *capture)
     EACH_POINTER (struct recorded_thread, thread, capture->threads)
         duration = MAX(duration, thread->end_ns);
     return duration;
+}
+
+const struct recorded_module *capture_program(const struct capture *capture)
+{
+    const struct recorded_module *program = NULL;
+    EACH_POINTER (struct process, process, capture->processes) {
+        for (guint i = 0; i < process->modules->len && process->shown_pid == capture->manifest.first_pid; i++) {
+            /* The kernel loads the executable below all the libraries. */
+            const struct recorded_module *module = &g_array_index(process->modules, struct recorded_module, i);
+            if (!program || module->note.start < program->note.start)
+                program = module;
+        }
+    }
+    return program;
 }
 
 GVariant *capture_make_seals(const struct capture *capture)

@@ -8,6 +8,9 @@
 #include "format/image_index.h"
 #include "settings/problem.h"
 
+/* Added to a pid or tid that is taken. Above any real one, and round, so that the id can still be read in the sum. */
+#define REPEATED_ID_STEP 10000000U
+
 enum { MAX_OPEN_CALLS_KEPT = 32 };
 
 /* What the last replay found. Estimates are sums of weights. */
@@ -25,6 +28,7 @@ struct recorded_thread {
     struct process *process;
     uint32_t index; /* among all the capture's threads */
     uint32_t stream, tid;
+    uint64_t handle; /* pthread_self() */
     const char *name;
     GPtrArray *chunks; /* of struct block_entry, in order */
     uint64_t start_ns;
@@ -101,9 +105,13 @@ struct capture {
 
 /* `path` is the capture, or the timeline beside it. NULL only if nothing at all can be read. */
 struct capture *capture_open(const char *path, struct problem *problem);
+/* Whether `path` is a file that has no capture beside it. */
+bool capture_is_lone_file(const char *path);
 void capture_close(struct capture *capture);
 
 uint64_t capture_duration(const struct capture *capture);
+/* The executable of the last image of the first process, as far as that can be told; or NULL. */
+const struct recorded_module *capture_program(const struct capture *capture);
 
 /* Checksums of the files that can no longer change, for the names file. Floating. */
 GVariant *capture_make_seals(const struct capture *capture);

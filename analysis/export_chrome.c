@@ -9,7 +9,7 @@
 
 enum { MAX_STACK_TEXT = 2048 };
 
-struct heap {
+struct counter {
     double bytes;
     uint64_t samples;
 };
@@ -18,7 +18,8 @@ struct trace {
     struct chrome_writer writer;
     struct lanes lanes;
     struct sample_texts *texts;
-    struct heap (*heaps)[2]; /* by process: malloc's, then the custom allocators' */
+    struct window window;
+    struct pair_map counters; /* by process, and by whether they are of the custom allocators */
 };
 
 static void start_event(struct trace *trace, char phase, const struct recorded_thread *thread, uint64_t time_ns,
@@ -31,7 +32,9 @@ static void start_event(struct trace *trace, char phase, const struct recorded_t
 
 static const char *category_of(const struct span *span)
 {
-    return span->label->kind == LABEL_FUNCTION ? "call" : span->label->kind == LABEL_SPAN ? "span" : "profiler";
+    static const char *const categories[] = {
+        [LABEL_FUNCTION] = "call", [LABEL_SPAN] = "span", [LABEL_STALL] = "profiler", [LABEL_INFERRED] = "inferred"};
+    return categories[span->label->kind];
 }
 
 static void write_begin(void *context, const struct recorded_thread *thread, const struct span *span)
@@ -40,7 +43,7 @@ static void write_begin(void *context, const struct recorded_thread *thread, con
     start_event(trace, 'B', thread, span->begin_ns, span->label->name, category_of(span));
     if (span->args.length)
         chrome_text_arg(&trace->writer, "args", span->args);
-    if (span->is_resumed)
+    if (span->origin != ORIGIN_NEW)
         chrome_number_arg(&trace->writer, "resumed", 1);
     chrome_event_end(&trace->writer);
 }
@@ -49,7 +52,7 @@ static void write_end(void *context, const struct recorded_thread *thread, const
                       enum span_end how)
 {
     static const char *const endings[] = {
-        [SPAN_UNWOUND] = "unwound", [SPAN_SUSPENDED] = "suspended", [SPAN_CUT] = "cut off"};
+        [SPAN_UNWOUND] = "unwound", [SPAN_SUSPENDED] = "suspended", [SPAN_CUT] = "cut off", [SPAN_SPLIT] = "split"};
     struct trace *trace = context;
     start_event(trace, 'E', thread, time_ns, span->label->name, category_of(span));
     if (how != SPAN_RETURNED)
@@ -57,24 +60,30 @@ static void write_end(void *context, const struct recorded_thread *thread, const
     chrome_event_end(&trace->writer);
 }
 
-static void write_counter(struct trace *trace, const struct sample *sample, int direction, uint64_t time_ns)
+static void write_counter(void *context, const struct recorded_thread *thread, const struct sample *sample,
+                          int direction, uint64_t time_ns)
 {
+    struct trace *trace = context;
     const struct process *process = sample->thread->process;
     bool is_custom = sample->flags & SAMPLE_CUSTOM;
-    struct heap *heap = &trace->heaps[process->index][is_custom];
-    heap->samples += (uint64_t)(int64_t)direction;
-    heap->bytes = heap->samples ? heap->bytes + direction * sample->weight * (double)sample->size : 0;
-    start_event(trace, 'C', sample->thread, time_ns, text_of(is_custom ? "live custom blocks" : "live heap"), "heap");
+    struct counter *counter = pair_map_get(&trace->counters, process->index, is_custom);
+    if (!counter)
+        pair_map_put(&trace->counters, process->index, is_custom, counter = g_new0(struct counter, 1));
+    counter->samples += (uint64_t)(int64_t)direction;
+    counter->bytes = counter->samples ? counter->bytes + direction * sample->weight * (double)sample->size : 0;
+    if (!window_holds(trace->window, time_ns))
+        return;
+    start_event(trace, 'C', thread, time_ns, text_of(is_custom ? "live custom blocks" : "live heap"), "heap");
     chrome_number_arg(&trace->writer, process_is_exact(process) ? "bytes" : "estimated bytes",
-                      round(MAX(heap->bytes, 0)));
+                      round(MAX(counter->bytes, 0)));
     chrome_event_end(&trace->writer);
 }
 
-static void write_sample(void *context, struct sample *sample)
+static void write_sample(void *context, const struct recorded_thread *thread, const struct sample *sample)
 {
     struct trace *trace = context;
     struct chrome_writer *writer = &trace->writer;
-    start_event(trace, 'i', sample->thread, sample->time_ns, sample_name(trace->texts, sample), "alloc");
+    start_event(trace, 'i', thread, sample->time_ns, sample_name(trace->texts, sample), "alloc");
     chrome_number_arg(writer, "size", (double)sample->size);
     chrome_text_arg(writer, "type", text_of(sample->type ? sample->type : UNKNOWN_TYPE));
     chrome_number_arg(writer, "weight", sample->weight);
@@ -86,13 +95,6 @@ static void write_sample(void *context, struct sample *sample)
     chrome_text_arg(writer, "site", sample_site(trace->texts, sample));
     chrome_text_arg(writer, "stack", sample_stack(trace->texts, sample, MAX_STACK_TEXT));
     chrome_event_end(writer);
-    write_counter(trace, sample, 1, sample->time_ns);
-}
-
-static void write_free(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
-{
-    (void)by;
-    write_counter(context, sample, -1, time_ns);
 }
 
 static void write_name(struct trace *trace, const char *what, uint32_t pid, uint32_t tid, const char *name)
@@ -104,26 +106,26 @@ static void write_name(struct trace *trace, const char *what, uint32_t pid, uint
 
 void export_chrome(const struct export_job *job)
 {
-    struct capture *capture = job->capture;
-    replay(capture, job->names, &(struct visitor){0});
-    findings_gather(job->findings, capture, true);
+    struct timeline timeline = export_timeline(job);
+    timeline_play(&timeline, &timeline_ignorer);
+    findings_gather_all(job->findings, job->captures);
 
-    struct trace trace = {.texts = sample_texts_new(),
-                          .heaps = g_malloc0_n(capture->processes->len, sizeof *trace.heaps)};
-    lanes_assign(&trace.lanes, capture, UINT32_MAX);
+    struct trace trace = {.texts = sample_texts_new(), .window = timeline.window};
+    lanes_assign(&trace.lanes, timeline_threads(&timeline), UINT32_MAX);
     chrome_start(&trace.writer, job->output);
-    EACH_POINTER (struct process, process, capture->processes)
-        write_name(&trace, "process_name", process->shown_pid, process->pid, process->name);
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < trace.lanes.lanes->len; i++) {
         const struct lane *lane = &g_array_index(trace.lanes.lanes, struct lane, i);
-        write_name(&trace, "thread_name", lane->pid, lane->tid, lane->thread_name);
+        if (g_hash_table_add(named, GUINT_TO_POINTER(lane->pid)) && lane->process_name[0])
+            write_name(&trace, "process_name", lane->pid, lane->tid, lane->process_name);
+        if (lane->thread_name[0])
+            write_name(&trace, "thread_name", lane->pid, lane->tid, lane->thread_name);
     }
-    replay(capture, job->names,
-           &(struct visitor){&trace, .begin = write_begin, .end = write_end, .allocate = write_sample,
-                             .free = write_free});
+    timeline_play(&timeline, &(struct timeline_visitor){&trace, write_begin, write_end, write_sample,
+                                                        timeline_ignorer.end_thread, write_counter});
     chrome_finish(&trace.writer, job->findings->is_complete, (const char *const *)job->findings->warnings->pdata,
                   job->findings->warnings->len);
     lanes_clear(&trace.lanes);
     sample_texts_free(trace.texts);
-    g_free((void *)trace.heaps);
+    pair_map_clear(&trace.counters, g_free);
 }

@@ -18,12 +18,13 @@ struct thread_state {
     struct span *spans;
 };
 
-struct timeline {
+struct layout {
     struct thread_state *threads;
     struct sample_texts *texts;
-    uint64_t parent_bytes, sample_bytes[ARGS_DETAILS];
+    uint64_t parent_bytes, inferred_bytes, sample_bytes[ARGS_DETAILS];
     uint64_t optional_bytes[HISTOGRAM_BUCKETS];
 
+    bool drops_inferred;
     enum args_detail detail;
     uint32_t boundary;       /* calls in lower buckets are left out */
     int64_t boundary_budget; /* and those in this one once it is spent */
@@ -34,38 +35,38 @@ struct timeline {
 static void weigh_begin(void *context, const struct recorded_thread *thread, const struct span *span)
 {
     (void)span;
-    struct timeline *timeline = context;
-    timeline->threads[thread->index].depth++;
+    struct layout *layout = context;
+    layout->threads[thread->index].depth++;
 }
 
 static void weigh_end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
                       enum span_end how)
 {
     (void)how;
-    struct timeline *timeline = context;
-    struct thread_state *state = &timeline->threads[thread->index];
+    struct layout *layout = context;
+    struct thread_state *state = &layout->threads[thread->index];
     size_t size = spall_span_size(span->label->name, span->args);
     if (state->depth-- <= state->required_depth) {
         state->required_depth = state->depth;
-        timeline->parent_bytes += size;
+        *(span->label->kind == LABEL_INFERRED ? &layout->inferred_bytes : &layout->parent_bytes) += size;
     } else {
-        timeline->optional_bytes[histogram_bucket(time_ns - span->begin_ns)] += size;
+        layout->optional_bytes[histogram_bucket(time_ns - span->begin_ns)] += size;
     }
 }
 
-static void weigh_sample(void *context, struct sample *sample)
+static void weigh_sample(void *context, const struct recorded_thread *thread, const struct sample *sample)
 {
-    struct timeline *timeline = context;
-    struct thread_state *state = &timeline->threads[sample->thread->index];
+    struct layout *layout = context;
+    struct thread_state *state = &layout->threads[thread->index];
     state->required_depth = state->depth;
     size_t lengths[ARGS_DETAILS];
-    struct text name = sample_name(timeline->texts, sample);
-    const char *args = sample_args(timeline->texts, sample, SPALL_MAX_TEXT, lengths);
+    struct text name = sample_name(layout->texts, sample);
+    const char *args = sample_args(layout->texts, sample, SPALL_MAX_TEXT, lengths);
     for (int detail = 0; detail < ARGS_DETAILS; detail++)
-        timeline->sample_bytes[detail] += spall_span_size(name, (struct text){args, lengths[detail]});
+        layout->sample_bytes[detail] += spall_span_size(name, (struct text){args, lengths[detail]});
 }
 
-static void choose_boundary(struct timeline *timeline, uint64_t limit, const struct lanes *lanes, guint thread_count)
+static void choose_boundary(struct layout *layout, uint64_t limit, const struct lanes *lanes, guint thread_count)
 {
     /* Names, and a buffer header for each thread and for each buffer that fills. */
     uint64_t overhead = SPALL_HEADER_SIZE + (uint64_t)thread_count * SPALL_BUFFER_HEADER_SIZE +
@@ -74,18 +75,20 @@ static void choose_boundary(struct timeline *timeline, uint64_t limit, const str
         const struct lane *lane = &g_array_index(lanes->lanes, struct lane, i);
         overhead += 2 * (SPALL_BUFFER_HEADER_SIZE + 2) + strlen(lane->process_name) + strlen(lane->thread_name) + 64;
     }
-    int64_t left = (int64_t)limit - (int64_t)overhead - (int64_t)timeline->parent_bytes;
-    while (timeline->detail < WITH_FIGURES && (int64_t)timeline->sample_bytes[timeline->detail] > left)
-        timeline->detail++;
-    left -= (int64_t)timeline->sample_bytes[timeline->detail];
-    for (uint32_t bucket = HISTOGRAM_BUCKETS; bucket-- > 0; left -= (int64_t)timeline->optional_bytes[bucket]) {
-        if (timeline->optional_bytes[bucket] > 0 && (int64_t)timeline->optional_bytes[bucket] > left) {
-            timeline->boundary = bucket;
-            timeline->boundary_budget = left;
+    int64_t left = (int64_t)limit - (int64_t)overhead - (int64_t)layout->parent_bytes;
+    layout->drops_inferred = (int64_t)(layout->sample_bytes[WITH_STACK] + layout->inferred_bytes) > left;
+    left -= layout->drops_inferred ? 0 : (int64_t)layout->inferred_bytes;
+    while (layout->detail < WITH_FIGURES && (int64_t)layout->sample_bytes[layout->detail] > left)
+        layout->detail++;
+    left -= (int64_t)layout->sample_bytes[layout->detail];
+    for (uint32_t bucket = HISTOGRAM_BUCKETS; bucket-- > 0; left -= (int64_t)layout->optional_bytes[bucket]) {
+        if (layout->optional_bytes[bucket] > 0 && (int64_t)layout->optional_bytes[bucket] > left) {
+            layout->boundary = bucket;
+            layout->boundary_budget = left;
             return;
         }
     }
-    timeline->boundary_budget = INT64_MAX;
+    layout->boundary_budget = INT64_MAX;
 }
 
 static void write_held_begins(struct thread_state *state)
@@ -98,7 +101,7 @@ static void write_held_begins(struct thread_state *state)
 
 static void hold_begin(void *context, const struct recorded_thread *thread, const struct span *span)
 {
-    struct thread_state *state = &((struct timeline *)context)->threads[thread->index];
+    struct thread_state *state = &((struct layout *)context)->threads[thread->index];
     if (!state->shows_spans)
         return;
     if (G_UNLIKELY(state->depth == state->capacity)) {
@@ -109,13 +112,13 @@ static void hold_begin(void *context, const struct recorded_thread *thread, cons
 }
 
 /* Keeping a call at the boundary keeps its held parents, which may be at the boundary too, so they are paid for. */
-static bool spend_on_held(struct timeline *timeline, const struct thread_state *state)
+static bool spend_on_held(struct layout *layout, const struct thread_state *state)
 {
     int64_t size = 0;
-    for (uint32_t i = state->written_depth; i < state->depth && size <= timeline->boundary_budget; i++)
+    for (uint32_t i = state->written_depth; i < state->depth && size <= layout->boundary_budget; i++)
         size += (int64_t)spall_span_size(state->spans[i].label->name, state->spans[i].args);
-    bool fits = size <= timeline->boundary_budget;
-    timeline->boundary_budget = fits ? timeline->boundary_budget - size : -1;
+    bool fits = size <= layout->boundary_budget;
+    layout->boundary_budget = fits ? layout->boundary_budget - size : -1;
     return fits;
 }
 
@@ -123,15 +126,15 @@ static void write_end(void *context, const struct recorded_thread *thread, const
                       enum span_end how)
 {
     (void)how;
-    struct timeline *timeline = context;
-    struct thread_state *state = &timeline->threads[thread->index];
+    struct layout *layout = context;
+    struct thread_state *state = &layout->threads[thread->index];
     if (!state->shows_spans)
         return;
     if (state->written_depth < state->depth) {
         uint32_t bucket = histogram_bucket(time_ns - span->begin_ns);
-        if (bucket < timeline->boundary || (bucket == timeline->boundary && !spend_on_held(timeline, state))) {
-            timeline->calls_left_out += span->label->kind != LABEL_STALL;
-            timeline->longest_left_out_ns = MAX(timeline->longest_left_out_ns, time_ns - span->begin_ns);
+        if (bucket < layout->boundary || (bucket == layout->boundary && !spend_on_held(layout, state))) {
+            layout->calls_left_out += span->label->kind != LABEL_STALL;
+            layout->longest_left_out_ns = MAX(layout->longest_left_out_ns, time_ns - span->begin_ns);
             state->depth--;
             return;
         }
@@ -141,23 +144,23 @@ static void write_end(void *context, const struct recorded_thread *thread, const
     state->written_depth = --state->depth;
 }
 
-static void write_sample(void *context, struct sample *sample)
+static void write_sample(void *context, const struct recorded_thread *thread, const struct sample *sample)
 {
-    struct timeline *timeline = context;
-    struct thread_state *state = &timeline->threads[sample->thread->index];
+    struct layout *layout = context;
+    struct thread_state *state = &layout->threads[thread->index];
     if (!state->lane)
         return;
     write_held_begins(state);
     size_t lengths[ARGS_DETAILS];
-    const char *args = sample_args(timeline->texts, sample, SPALL_MAX_TEXT, lengths);
-    spall_begin(state->lane, sample->time_ns, sample_name(timeline->texts, sample),
-                (struct text){args, lengths[timeline->detail]});
+    const char *args = sample_args(layout->texts, sample, SPALL_MAX_TEXT, lengths);
+    spall_begin(state->lane, sample->time_ns, sample_name(layout->texts, sample),
+                (struct text){args, lengths[layout->detail]});
     spall_end(state->lane, sample->time_ns);
 }
 
-static void end_thread(void *context, const struct recorded_thread *thread)
+static void end_thread(void *context, struct recorded_thread *thread)
 {
-    struct thread_state *state = &((struct timeline *)context)->threads[thread->index];
+    struct thread_state *state = &((struct layout *)context)->threads[thread->index];
     if (state->lane)
         spall_lane_flush(state->lane);
     g_free(state->spans);
@@ -179,20 +182,23 @@ static void write_names(struct output *output, const struct lanes *lanes, bool i
     }
 }
 
-static void tell_omissions(const struct export_job *job, const struct timeline *timeline, const struct lanes *lanes)
+static void tell_omissions(const struct export_job *job, const struct layout *layout, const struct lanes *lanes)
 {
     struct words limit = words_for_bytes((double)job->max_spall_size);
-    if (timeline->calls_left_out > 0)
+    if (layout->calls_left_out > 0)
         findings_add_warning(job->findings,
-                             "to stay within %s (--max-spall-size), the timeline left out the %s shortest of %s calls, "
-                             "none longer than %s; the capture has them all",
-                             limit.text, words_for_count((double)timeline->calls_left_out).text,
-                             words_for_count((double)job->capture->totals.calls).text,
-                             words_for_duration((double)timeline->longest_left_out_ns).text);
-    if (timeline->detail != WITH_STACK && job->capture->totals.samples > 0)
+                             "to stay within %s (--max-spall-size), the timeline left out the %s shortest calls, "
+                             "none longer than %s; --from and --to show a part in full",
+                             limit.text, words_for_count((double)layout->calls_left_out).text,
+                             words_for_duration((double)layout->longest_left_out_ns).text);
+    if (layout->drops_inferred && layout->inferred_bytes > 0)
+        findings_add_warning(job->findings,
+                             "to stay within %s (--max-spall-size), the timeline left out the inferred spans",
+                             limit.text);
+    if (layout->detail != WITH_STACK && layout->sample_bytes[WITH_STACK] > 0)
         findings_add_warning(
             job->findings, "the allocations alone would pass %s (--max-spall-size), so the timeline left out their %s",
-            limit.text, timeline->detail == WITH_SITE ? "stacks" : "sites and stacks");
+            limit.text, layout->detail == WITH_SITE ? "stacks" : "sites and stacks");
     if (job->output->size > job->max_spall_size)
         findings_add_warning(job->findings,
                              "the timeline is %s, over the limit of %s, because every allocation and its parents are "
@@ -208,36 +214,64 @@ static void tell_omissions(const struct export_job *job, const struct timeline *
                           SPALL_MAX_LANES);
 }
 
-void export_spall(const struct export_job *job)
+static void write_start(const struct export_job *job, const struct timeline *timeline, const struct layout *layout,
+                        const struct lanes *lanes, bool is_native)
 {
-    struct capture *capture = job->capture;
-    g_autofree struct timeline *timeline = g_new0(struct timeline, 1);
-    g_autofree struct thread_state *threads = timeline->threads = g_new0(struct thread_state, capture->threads->len);
-    timeline->texts = sample_texts_new();
-    replay(capture, job->names,
-           &(struct visitor){timeline, .begin = weigh_begin, .end = weigh_end, .allocate = weigh_sample});
-    findings_gather(job->findings, capture, true);
+    if (!is_native) {
+        spall_write_header(job->output);
+        write_names(job->output, lanes, layout->boundary_budget != INT64_MAX);
+        return;
+    }
+    const struct recorded_module *program = timeline->capture ? capture_program(timeline->capture) : NULL;
+    spall_write_native_header(job->output, program ? program->identity.path : "", program ? program->note.start : 0);
+}
+
+static void write_timeline(const struct export_job *job, bool is_native)
+{
+    struct timeline timeline = export_timeline(job);
+    GPtrArray *threads = timeline_threads(&timeline);
+    g_autofree struct layout *layout = g_new0(struct layout, 1);
+    g_autofree struct thread_state *states = layout->threads = g_new0(struct thread_state, threads->len);
+    layout->texts = sample_texts_new();
+    timeline_play(&timeline,
+                  &(struct timeline_visitor){layout, weigh_begin, weigh_end, weigh_sample, end_thread, NULL});
+    findings_gather_all(job->findings, job->captures);
 
     struct lanes lanes;
-    lanes_assign(&lanes, capture, SPALL_MAX_LANES);
-    choose_boundary(timeline, job->max_spall_size, &lanes, capture->threads->len);
+    lanes_assign(&lanes, threads, SPALL_MAX_LANES);
+    choose_boundary(layout, job->max_spall_size, &lanes, threads->len);
     g_autofree struct spall_lane *rows = g_new(struct spall_lane, lanes.lanes->len);
+    g_autoptr(GHashTable) native_ids = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < lanes.lanes->len; i++) {
         const struct lane *lane = &g_array_index(lanes.lanes, struct lane, i);
-        rows[i] = (struct spall_lane){.output = job->output, .pid = lane->pid, .tid = lane->tid};
+        rows[i] =
+            (struct spall_lane){.output = job->output, .pid = lane->pid, .tid = lane->tid, .is_native = is_native};
+        while (is_native && !g_hash_table_add(native_ids, GUINT_TO_POINTER(rows[i].tid)))
+            rows[i].tid += REPEATED_ID_STEP;
     }
-    for (guint i = 0; i < capture->threads->len; i++) {
+    g_autofree bool *overflows = g_new0(bool, threads->len);
+    for (guint i = 0; i < threads->len; i++) {
         uint32_t lane = lanes.of_thread[i];
+        overflows[i] = lane == lanes.overflow;
         if (lane != NO_LANE)
-            threads[i] = (struct thread_state){.lane = &rows[lane], .shows_spans = lane != lanes.overflow};
+            states[i] = (struct thread_state){.lane = &rows[lane], .shows_spans = !overflows[i]};
     }
 
-    spall_write_header(job->output);
-    write_names(job->output, &lanes, timeline->boundary_budget != INT64_MAX);
-    replay(capture, job->names,
-           &(struct visitor){timeline, .begin = hold_begin, .end = write_end, .allocate = write_sample,
-                             .end_thread = end_thread});
-    tell_omissions(job, timeline, &lanes);
+    write_start(job, &timeline, layout, &lanes, is_native);
+    timeline.infers_spans &= !layout->drops_inferred;
+    timeline.plain_threads = overflows;
+    timeline_play(&timeline, &(struct timeline_visitor){layout, hold_begin, write_end, write_sample, end_thread, NULL});
+    tell_omissions(job, layout, &lanes);
     lanes_clear(&lanes);
-    sample_texts_free(timeline->texts);
+    sample_texts_free(layout->texts);
+}
+
+void export_spall(const struct export_job *job)
+{
+    write_timeline(job, false);
+}
+
+void export_spall_native(const struct export_job *job)
+{
+    write_timeline(job, true);
 }

@@ -270,6 +270,20 @@ void findings_gather(struct findings *findings, const struct capture *capture, b
     explain_absences(findings, capture);
 }
 
+void findings_gather_all(struct findings *findings, const GPtrArray *captures)
+{
+    EACH_POINTER (struct capture, capture, captures) {
+        guint known = findings->warnings->len;
+        if (captures->len > 1)
+            g_ptr_array_set_size(findings->notes, 0); /* they would repeat */
+        findings_gather(findings, capture, true);
+        for (guint i = known; i < findings->warnings->len && captures->len > 1; i++) {
+            g_autofree char *sentence = findings->warnings->pdata[i];
+            findings->warnings->pdata[i] = g_strconcat(intern_printable(text_of(capture->path)), ": ", sentence, NULL);
+        }
+    }
+}
+
 void findings_gather_names(struct findings *findings, const struct names *names)
 {
     names_list_problems(names, findings->warnings);

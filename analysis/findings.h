@@ -14,6 +14,8 @@ void findings_clear(struct findings *findings);
 
 /* Without a replay before it, only what the headers say is found. */
 void findings_gather(struct findings *findings, const struct capture *capture, bool was_replayed);
+/* The same for each of some captures that have been replayed. */
+void findings_gather_all(struct findings *findings, const GPtrArray *captures);
 /* Call once every name that will be shown has been asked for. */
 void findings_gather_names(struct findings *findings, const struct names *names);
 

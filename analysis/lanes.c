@@ -2,8 +2,6 @@
 
 #include "analysis/pair_map.h"
 
-/* Above any real id, and round, so that the id can still be read in the sum. */
-#define REPEATED_ID_STEP 10000000U
 #define SHARED_PID 0
 
 enum sharing { NO_SHARING, WITHIN_PROCESSES, ACROSS_PROCESSES };
@@ -62,7 +60,7 @@ static uint32_t place(struct assignment *assignment, const struct recorded_threa
         return index;
     if (lanes->lanes->len + (sharing == ACROSS_PROCESSES) < max_lanes) {
         struct lane lane = {process->shown_pid, thread->tid, process->name, thread->name};
-        if (sharing == ACROSS_PROCESSES && process->capture->processes->len > 1)
+        if (sharing == ACROSS_PROCESSES && process->capture && process->capture->processes->len > 1)
             lane = (struct lane){SHARED_PID, thread->tid, "all processes", process->name};
         bool is_main = sharing == WITHIN_PROCESSES && thread->tid == process->pid;
         return add_lane(assignment, lane, (struct occupancy){process, thread->end_ns, is_main});
@@ -76,9 +74,10 @@ static uint32_t place(struct assignment *assignment, const struct recorded_threa
     return lanes->overflow;
 }
 
-void lanes_assign(struct lanes *lanes, const struct capture *capture, uint32_t max_lanes)
+void lanes_assign(struct lanes *lanes, GPtrArray *by_index, uint32_t max_lanes)
 {
-    g_autoptr(GPtrArray) threads = g_ptr_array_copy(capture->threads, NULL, NULL);
+    g_autoptr(GPtrArray) threads = g_ptr_array_copy(by_index, NULL, NULL);
+    g_ptr_array_set_free_func(threads, NULL);
     g_ptr_array_sort(threads, compare_starts);
     for (enum sharing sharing = NO_SHARING;; sharing++) {
         *lanes = (struct lanes){g_array_new(FALSE, FALSE, sizeof(struct lane)), g_new(uint32_t, threads->len), NO_LANE,

@@ -20,5 +20,5 @@ struct lanes {
     bool are_shared; /* between threads that never ran at the same time */
 };
 
-void lanes_assign(struct lanes *lanes, const struct capture *capture, uint32_t max_lanes);
+void lanes_assign(struct lanes *lanes, GPtrArray *threads, uint32_t max_lanes);
 void lanes_clear(struct lanes *lanes);

@@ -5,9 +5,6 @@
 
 #include "analysis/wording.h"
 
-/* Above any real pid, and round, so that the pid can still be read in the sum. */
-#define REPEATED_PID_STEP 10000000U
-
 struct launch {
     struct launch_note note;
     struct process *by;
@@ -103,7 +100,7 @@ void lineage_trace(struct capture *capture)
         guint position = 0;
         g_ptr_array_find(same_pid, process, &position);
         /* The last image keeps the real pid: it is the program that the wrappers before it were for. */
-        process->shown_pid = process->pid + (position + 1 == same_pid->len ? 0 : (position + 1) * REPEATED_PID_STEP);
+        process->shown_pid = process->pid + (position + 1 == same_pid->len ? 0 : (position + 1) * REPEATED_ID_STEP);
         if (process->ending == ENDING_UNKNOWN && process->is_in_use)
             process->ending = ENDING_RUNNING;
     }

@@ -21,7 +21,7 @@ struct names {
     GHashTable *binaries; /* by key */
     struct pair_map loose_locations, stacks, function_labels;
     GHashTable *span_labels; /* by name */
-    struct label other_spans;
+    GString *key;
     uint32_t label_count;
 };
 
@@ -44,6 +44,8 @@ struct names *names_new(void)
 {
     struct names *names = g_new0(struct names, 1);
     names->binaries = g_hash_table_new_full(NULL, NULL, NULL, free_binary);
+    names->key = g_string_new("");
+    names->label_count = OTHER_SPANS_ID + 1;
     names->span_labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return names;
 }
@@ -52,6 +54,7 @@ void names_free(struct names *names)
 {
     g_hash_table_unref(names->binaries);
     g_hash_table_unref(names->span_labels);
+    g_string_free(names->key, TRUE);
     pair_map_clear(&names->loose_locations, free_location);
     pair_map_clear(&names->stacks, g_free);
     pair_map_clear(&names->function_labels, g_free);
@@ -89,12 +92,12 @@ void names_learn_saved(struct names *names, const struct capture *capture)
     if (!capture->saved_symbols)
         return;
     g_variant_iter_init(&binaries, capture->saved_symbols);
-    while (g_variant_iter_next(&binaries, "(^&aya(tba(ayayu)))", &key, &addresses)) {
+    while (g_variant_iter_next(&binaries, "(^&aya(tba(ayayuy)))", &key, &addresses)) {
         struct known_binary *known = binary_by_key(names, g_intern_string(key));
         uint64_t offset;
         gboolean is_function;
         GVariant *frames;
-        while (g_variant_iter_next(addresses, "(tb@a(ayayu))", &offset, &is_function, &frames)) {
+        while (g_variant_iter_next(addresses, "(tb@a(ayayuy))", &offset, &is_function, &frames)) {
             GVariant *replaced = pair_map_put(&known->saved, offset, (uint64_t)is_function, frames);
             g_clear_pointer(&replaced, g_variant_unref);
         }
@@ -105,10 +108,11 @@ void names_learn_saved(struct names *names, const struct capture *capture)
 static GVariant *pack_frames(const GArray *frames)
 {
     GVariantBuilder packed;
-    g_variant_builder_init(&packed, G_VARIANT_TYPE("a(ayayu)"));
+    g_variant_builder_init(&packed, G_VARIANT_TYPE("a(ayayuy)"));
     for (guint i = 0; i < frames->len; i++) {
         const struct source_frame *frame = &g_array_index(frames, struct source_frame, i);
-        g_variant_builder_add(&packed, "(^ay^ayu)", frame->function ? frame->function : "", frame->file, frame->line);
+        g_variant_builder_add(&packed, "(^ay^ayuy)", frame->function ? frame->function : "", frame->file, frame->line,
+                              frame->signature);
     }
     return g_variant_ref_sink(g_variant_builder_end(&packed));
 }
@@ -116,9 +120,9 @@ static GVariant *pack_frames(const GArray *frames)
 static void unpack_frames(GVariant *packed, GArray *frames)
 {
     GVariantIter each;
-    struct source_frame frame;
+    struct source_frame frame = {0};
     g_variant_iter_init(&each, packed);
-    while (g_variant_iter_next(&each, "(^&ay^&ayu)", &frame.function, &frame.file, &frame.line))
+    while (g_variant_iter_next(&each, "(^&ay^&ayuy)", &frame.function, &frame.file, &frame.line, &frame.signature))
         g_array_append_val(frames, frame);
 }
 
@@ -159,8 +163,8 @@ static void resolve(struct location *location)
                                                  location->binary ? "+" : "", location->offset);
     for (guint i = 0; i < frames->len; i++) {
         struct source_frame *frame = &g_array_index(frames, struct source_frame, i);
-        frame->function =
-            intern_printable(text_of(frame->function && frame->function[0] ? frame->function : by_offset));
+        frame->is_unnamed = !frame->function || !frame->function[0];
+        frame->function = intern_printable(text_of(frame->is_unnamed ? by_offset : frame->function));
         frame->file = intern_printable(text_of(frame->file ? frame->file : ""));
     }
     location->frame_count = frames->len;
@@ -195,10 +199,11 @@ bool names_save(struct names *names, const struct capture *capture)
             PAIR_MAP_EACH (entry, &known->locations)
                 location_frames(entry->value, NULL);
             GVariantBuilder addresses;
-            g_variant_builder_init(&addresses, G_VARIANT_TYPE("a(tba(ayayu))"));
+            g_variant_builder_init(&addresses, G_VARIANT_TYPE("a(tba(ayayuy))"));
             PAIR_MAP_EACH (entry, &known->saved)
-                g_variant_builder_add(&addresses, "(tb@a(ayayu))", entry->first, (gboolean)entry->second, entry->value);
-            g_variant_builder_add(&binaries, "(^aya(tba(ayayu)))", known->key, &addresses);
+                g_variant_builder_add(&addresses, "(tb@a(ayayuy))", entry->first, (gboolean)entry->second,
+                                      entry->value);
+            g_variant_builder_add(&binaries, "(^aya(tba(ayayuy)))", known->key, &addresses);
         }
     }
     return names_file_write(capture->path, capture_make_seals(capture), g_variant_builder_end(&binaries));
@@ -244,10 +249,10 @@ const struct label *names_function_label(struct names *names, struct location *l
 
 const struct label *names_span_label(struct names *names, enum label_kind kind, struct text raw_name)
 {
-    g_autoptr(GString) key = g_string_new(kind == LABEL_STALL ? "!" : " ");
+    GString *key = g_string_append_c(g_string_truncate(names->key, 0), (char)('0' + kind));
     append_printable(key, raw_name);
     struct label *label = g_hash_table_lookup(names->span_labels, key->str);
-    if (!label && (kind == LABEL_STALL || g_hash_table_size(names->span_labels) < MAX_SPAN_LABELS)) {
+    if (!label && (kind != LABEL_SPAN || g_hash_table_size(names->span_labels) < MAX_SPAN_LABELS)) {
         char *kept = g_strdup(key->str);
         label = g_new(struct label, 1);
         *label = (struct label){text_of(kept + 1), kind, names->label_count++, NULL};
@@ -256,11 +261,24 @@ const struct label *names_span_label(struct names *names, enum label_kind kind, 
     return label;
 }
 
-const struct label *names_other_spans_label(struct names *names)
+void *names_describe_span(struct names *names, struct text raw_name, struct text raw_args, const struct label **label,
+                          struct text *args)
 {
-    if (!names->other_spans.name.data)
-        names->other_spans = (struct label){text_of("[other spans]"), LABEL_SPAN, names->label_count++, NULL};
-    return &names->other_spans;
+    *label = names_span_label(names, LABEL_SPAN, raw_name);
+    *args = text_of("");
+    if (*label && raw_args.length == 0)
+        return NULL;
+    GString *storage = g_string_set_size(g_string_new(""), sizeof **label);
+    append_printable(storage, raw_args);
+    args->length = storage->len - sizeof **label;
+    append_printable(storage, raw_name);
+    struct label *own = (struct label *)(void *)g_string_free(storage, FALSE);
+    args->data = (const char *)(own + 1);
+    if (!*label) {
+        *own = (struct label){text_of(args->data + args->length), LABEL_SPAN, OTHER_SPANS_ID, NULL};
+        *label = own;
+    }
+    return own;
 }
 
 void names_list_problems(const struct names *names, GPtrArray *sentences)

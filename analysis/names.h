@@ -21,7 +21,8 @@ struct stack_node {
     uint32_t id; /* counts from 0 */
 };
 
-enum label_kind { LABEL_FUNCTION, LABEL_SPAN, LABEL_STALL };
+enum label_kind { LABEL_FUNCTION, LABEL_SPAN, LABEL_STALL, LABEL_INFERRED };
+enum { OTHER_SPANS_ID };
 
 /* What the spans of one function, or of one name, have in common. */
 struct label {
@@ -45,8 +46,10 @@ const struct stack_node *names_stack(struct names *names, const struct stack_nod
 const struct label *names_function_label(struct names *names, struct location *location);
 /* NULL once there are so many distinct names that keeping more would not be bounded memory. */
 const struct label *names_span_label(struct names *names, enum label_kind kind, struct text raw_name);
-/* Stands for all of those. */
-const struct label *names_other_spans_label(struct names *names);
+/* Finds the label and the printable args of a named span. They are valid until the result is given to g_free.
+ * A name that cannot be kept gets a label of its own, whose id is OTHER_SPANS_ID. */
+void *names_describe_span(struct names *names, struct text raw_name, struct text raw_args, const struct label **label,
+                          struct text *args);
 
 /* At least one frame, innermost first. A function that is unknown is named module+0xoffset. */
 const struct source_frame *location_frames(struct location *location, uint32_t *count);

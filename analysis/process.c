@@ -113,6 +113,7 @@ static void gather_threads(struct process *process, GPtrArray *chunks, GHashTabl
         last_sequence = header->sequence;
         g_ptr_array_add(thread->chunks, chunk);
         thread->tid = header->thread_id;
+        thread->handle = header->thread_handle;
     }
     EACH_POINTER (struct recorded_thread, each, process->threads) {
         const struct block_entry *last = each->chunks->pdata[each->chunks->len - 1];

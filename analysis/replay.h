@@ -12,11 +12,17 @@
 #define UNKNOWN_TYPE "unknown"
 #define STALL_NAME "[spall-alloc writes]"
 
+enum span_origin {
+    ORIGIN_NEW,
+    ORIGIN_RESUMED, /* goes on with a fiber's call, or with one that began in the parent process */
+    ORIGIN_SPLIT,   /* goes on with the thread's last span that ended as SPAN_SPLIT */
+};
+
 struct span {
     const struct label *label;
     struct text args;
     uint64_t begin_ns;
-    bool is_resumed; /* goes on with a span that was suspended, or that began in the parent process */
+    enum span_origin origin;
 };
 
 struct sample {
@@ -41,7 +47,7 @@ struct visitor {
     void (*free)(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns);
     /* For each sample that was never freed, as its process ends. */
     void (*survive)(void *context, struct sample *sample, uint64_t time_ns);
-    void (*end_thread)(void *context, const struct recorded_thread *thread);
+    void (*end_thread)(void *context, struct recorded_thread *thread);
 };
 
 void replay(struct capture *capture, struct names *names, const struct visitor *visitor);

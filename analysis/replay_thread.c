@@ -84,15 +84,15 @@ static inline void announce_end(struct thread_replay *replay, const struct span 
 }
 
 static inline void push(struct thread_replay *replay, const struct label *label, struct text args, void *owned,
-                        bool is_resumed)
+                        enum span_origin origin)
 {
     if (G_UNLIKELY(replay->depth == replay->capacity)) {
         replay->capacity = MAX(2 * replay->capacity, 64);
         replay->open = g_renew(struct open_entry, replay->open, replay->capacity);
     }
     struct open_entry *entry = &replay->open[replay->depth++];
-    *entry = (struct open_entry){{label, args, replay->now_ns, is_resumed}, owned};
-    replay->thread->totals.calls += !is_resumed;
+    *entry = (struct open_entry){{label, args, replay->now_ns, origin}, owned};
+    replay->thread->totals.calls += origin == ORIGIN_NEW;
     replay->thread->has_events |= label != NULL;
     announce_begin(replay, &entry->span);
 }
@@ -114,37 +114,24 @@ static void end_beneath(struct thread_replay *replay, uint32_t above, enum span_
     }
     uint32_t top = replay->depth;
     for (uint32_t i = 0; i < above; i++)
-        announce_end(replay, &replay->open[--replay->depth].span, SPAN_SUSPENDED);
+        announce_end(replay, &replay->open[--replay->depth].span, SPAN_SPLIT);
     pop(replay, how);
     for (uint32_t i = top - above; i < top; i++)
-        push(replay, replay->open[i].span.label, replay->open[i].span.args, replay->open[i].owned, true);
+        push(replay, replay->open[i].span.label, replay->open[i].span.args, replay->open[i].owned, ORIGIN_SPLIT);
 }
 
 static void begin_named(struct thread_replay *replay, const struct record *record)
 {
-    const struct label *label = names_span_label(replay->shared->names, LABEL_SPAN, record->begin.name);
-    if (label && record->begin.args.length == 0) {
-        push(replay, label, text_of(""), NULL, record->kind == RECORD_REBEGIN);
-        return;
-    }
-    GString *storage = g_string_set_size(g_string_new(""), sizeof *label);
-    append_printable(storage, record->begin.args);
-    size_t args_length = storage->len - sizeof *label;
-    append_printable(storage, record->begin.name);
-    char *owned = g_string_free(storage, FALSE);
-    if (!label) {
-        struct label *own = (struct label *)(void *)owned;
-        *own = *names_other_spans_label(replay->shared->names);
-        own->name = text_of(owned + sizeof *label + args_length);
-        label = own;
-    }
-    push(replay, label, (struct text){owned + sizeof *label, args_length}, owned, record->kind == RECORD_REBEGIN);
+    const struct label *label;
+    struct text args;
+    void *owned = names_describe_span(replay->shared->names, record->begin.name, record->begin.args, &label, &args);
+    push(replay, label, args, owned, record->kind == RECORD_REBEGIN ? ORIGIN_RESUMED : ORIGIN_NEW);
 }
 
 static void show_stall(struct thread_replay *replay, const struct record *record)
 {
     struct span span = {names_span_label(replay->shared->names, LABEL_STALL, text_of(STALL_NAME)), text_of(""),
-                        replay->now_ns, false};
+                        replay->now_ns, ORIGIN_NEW};
     replay->thread->has_events = true;
     announce_begin(replay, &span);
     replay->thread->totals.stall_ns += advance_to(replay, record->ticks + record->stall_ticks) - span.begin_ns;
@@ -235,7 +222,7 @@ static inline void apply(struct thread_replay *replay, const struct record *reco
     case RECORD_REENTER:
         notice_unloads(replay);
         push(replay, record->function ? look_up(replay, record->function, true) : NULL, text_of(""), NULL,
-             record->kind == RECORD_REENTER);
+             record->kind == RECORD_REENTER ? ORIGIN_RESUMED : ORIGIN_NEW);
         break;
     case RECORD_END:
         if (G_LIKELY(record->end.above == 0 && replay->depth > 0))

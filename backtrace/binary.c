@@ -10,6 +10,7 @@
 
 #include "backtrace/debug_info.h"
 #include "backtrace/symbol_table.h"
+#include "os/file.h"
 
 struct binary {
     Dwfl *session;
@@ -47,7 +48,7 @@ static int open_if_unchanged(const char *path, const struct binary_identity *ide
         *why_not = "cannot be read";
         return -1;
     }
-    uint64_t modified_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+    uint64_t modified_ns = file_modified_ns(&status);
     if (identity->build_id[0]
             ? has_build_id(fd, identity->build_id)
             : (uint64_t)status.st_size == identity->file_size && modified_ns == identity->file_modified_ns)

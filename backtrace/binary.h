@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* What the profiled process knew of the file. */
@@ -12,10 +13,15 @@ struct binary_identity {
     uint64_t file_size, file_modified_ns;
 };
 
+/* Whether a function is declared as allocators are: it returns void * or char *, and takes a number or a string. */
+enum signature { SIGNATURE_UNKNOWN, SIGNATURE_OF_ALLOCATOR, SIGNATURE_OTHER };
+
 struct source_frame {
     const char *function; /* NULL if unknown */
     const char *file;     /* "" if unknown */
     uint32_t line;
+    uint8_t signature;
+    bool is_unnamed; /* set by analysis/names.c when it puts module+offset in place of the name */
 };
 
 struct binary;

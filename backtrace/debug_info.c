@@ -119,6 +119,42 @@ static const char *function_name(Dwarf_Die *die)
     return g_intern_string(string_attribute(die, DW_AT_name));
 }
 
+static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) &&
+           dwarf_peel_type(type, type) == 0;
+}
+
+static bool is_raw_pointer(Dwarf_Die *type)
+{
+    Dwarf_Die target;
+    return dwarf_tag(type) == DW_TAG_pointer_type &&
+           (!type_of(type, &target) || (dwarf_tag(&target) == DW_TAG_base_type && dwarf_bytesize(&target) == 1));
+}
+
+static enum signature signature_of(Dwarf_Die *instance)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die function = *instance;
+    Dwarf_Die type, child;
+    /* An inlined instance lists only the parameters that survived. */
+    dwarf_formref_die(dwarf_attr(instance, DW_AT_abstract_origin, &attribute), &function);
+    if (!type_of(&function, &type) || !is_raw_pointer(&type))
+        return SIGNATURE_OTHER;
+    for (int end = dwarf_child(&function, &child); !end; end = dwarf_siblingof(&child, &child))
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter && type_of(&child, &type) &&
+            (dwarf_tag(&type) == DW_TAG_base_type || is_raw_pointer(&type)))
+            return SIGNATURE_OF_ALLOCATOR;
+    return SIGNATURE_OTHER;
+}
+
+static void describe_function(struct source_frame *frame, Dwarf_Die *function)
+{
+    frame->function = function_name(function);
+    frame->signature = (uint8_t)signature_of(function);
+}
+
 static const char *file_name(struct unit *unit, const char *path)
 {
     const char *folder = path && path[0] != '/' ? string_attribute(&unit->die, DW_AT_comp_dir) : NULL;
@@ -142,7 +178,7 @@ static struct source_frame position_of(struct unit *unit, Dwarf_Die *die, unsign
         dwarf_getsrcfiles(&owner, &files, NULL) == 0)
         path = dwarf_filesrc(files, file_index, NULL, NULL);
     dwarf_formudata(dwarf_attr_integrate(die, line_id, &attribute), &line);
-    return (struct source_frame){NULL, file_name(unit, path), (uint32_t)line};
+    return (struct source_frame){.file = file_name(unit, path), .line = (uint32_t)line};
 }
 
 struct source_frame debug_info_function_at(struct debug_info *info, uint64_t address)
@@ -152,7 +188,7 @@ struct source_frame debug_info_function_at(struct debug_info *info, uint64_t add
     if (!unit || !find_function(unit, address - info->bias, &function))
         return (struct source_frame){.file = g_intern_string("")};
     struct source_frame frame = position_of(unit, &function, DW_AT_decl_file, DW_AT_decl_line);
-    frame.function = function_name(&function);
+    describe_function(&frame, &function);
     return frame;
 }
 
@@ -177,7 +213,7 @@ void debug_info_frames_at(struct debug_info *info, uint64_t address, GArray *fra
     Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
     int line = 0;
     if (row && dwarf_lineno(row, &line) == 0)
-        frame = (struct source_frame){NULL, file_name(unit, dwarf_linesrc(row, NULL, NULL)), (uint32_t)line};
+        frame = (struct source_frame){.file = file_name(unit, dwarf_linesrc(row, NULL, NULL)), .line = (uint32_t)line};
 
     g_autoptr(GArray) chain = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
     Dwarf_Die scope;
@@ -189,11 +225,11 @@ void debug_info_frames_at(struct debug_info *info, uint64_t address, GArray *fra
     }
     for (guint i = chain->len; i > 1; i--) {
         Dwarf_Die *inlined = &g_array_index(chain, Dwarf_Die, i - 1);
-        frame.function = function_name(inlined);
+        describe_function(&frame, inlined);
         g_array_append_val(frames, frame);
         frame = position_of(unit, inlined, DW_AT_call_file, DW_AT_call_line);
     }
     if (chain->len > 0)
-        frame.function = function_name(&g_array_index(chain, Dwarf_Die, 0));
+        describe_function(&frame, &g_array_index(chain, Dwarf_Die, 0));
     g_array_append_val(frames, frame);
 }

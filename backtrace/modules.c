@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "os/clock.h"
+#include "os/file.h"
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/quiet.h"
@@ -56,7 +57,7 @@ static struct module *add_module(const struct os_object *object)
     struct stat status;
     if (module->build_id_size == 0 && stat(path, &status) == 0) {
         module->file_size = (uint64_t)status.st_size;
-        module->file_modified_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+        module->file_modified_ns = file_modified_ns(&status);
     }
     append_change(&storage->noticed, module, false);
     module->next_loaded = loaded;

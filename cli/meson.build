@@ -5,8 +5,8 @@ library_from_command = run_command(
 
 cli_library = static_library(
   'cli',
-  'child.c', 'cli.c', 'destination.c', 'export.c', 'info.c', 'json.c', 'main.c', 'program.c', 'progress.c', 'run.c',
-  'summary.c', 'symbolize.c',
+  'calls.c', 'check.c', 'child.c', 'cli.c', 'destination.c', 'diff.c', 'export.c', 'figures.c', 'info.c', 'inquiry.c',
+  'json.c', 'main.c', 'program.c', 'progress.c', 'report.c', 'run.c', 'summary.c', 'symbolize.c',
   c_args: [
     '-DPRODUCT_VERSION="@0@"'.format(meson.project_version()),
     '-DLIBRARY_SONAME="libspall-alloc.so.@0@"'.format(soversion),

@@ -46,7 +46,14 @@ bool summary_conclude(const char *capture_path, const char *timeline, uint64_t m
     os_mark_in_use(capture->manifest_fd);
     struct findings findings;
     findings_init(&findings);
-    struct export_job job = {capture, names, &findings, NULL, max_spall_size};
+    g_autoptr(GPtrArray) captures = g_ptr_array_new();
+    g_ptr_array_add(captures, capture);
+    struct export_job job = {.captures = captures,
+                             .names = names,
+                             .query = DEFAULT_QUERY,
+                             .max_spall_size = max_spall_size,
+                             .infers_spans = true,
+                             .findings = &findings};
     bool is_exported = timeline && export_to_file(&job, export_spall, timeline);
     if (is_exported)
         say_totals(capture);
@@ -56,7 +63,7 @@ bool summary_conclude(const char *capture_path, const char *timeline, uint64_t m
 
     g_autofree char *shown_capture = for_shell(from_here(capture_path));
     if (is_exported)
-        cli_say("open %s in a spall viewer, or try: spall-alloc info %s", from_here(timeline), shown_capture);
+        cli_say("open %s in a spall viewer, or try: spall-alloc report %s", from_here(timeline), shown_capture);
     else
         cli_say("recorded %s; for a timeline, run: spall-alloc export %s -o FILE.spall",
                 words_for_bytes((double)capture->size).text, shown_capture);

@@ -100,7 +100,7 @@ enum image_condition {
     CONDITION_HOOKS_SHADOWED = 8,   /* other call hooks come before ours */
     CONDITION_NO_UNWINDER = 16,     /* libunwind could not be used */
     CONDITION_MALLOC_BYPASSED = 32, /* a library is bound to libc's malloc directly */
-    CONDITION_PROFILE_USED = 64,    /* the API's sampler ran too */
+    CONDITION_HAS_SPANS = 64,       /* some call or scope was recorded */
 };
 
 enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED };
@@ -123,6 +123,7 @@ enum loss {
 struct image_header {
     struct file_preamble preamble;
     struct clock_pair start;
+    int64_t start_raw_offset_ns; /* CLOCK_MONOTONIC_RAW minus CLOCK_MONOTONIC, for merging with other traces */
     struct rate rate;
     uint64_t seed;
     uint32_t pid, parent_pid;
@@ -132,6 +133,7 @@ struct image_header {
 
     _Atomic uint64_t committed_size; /* the file was whole up to here */
     struct clock_pair stop, end;
+    int64_t end_raw_offset_ns;
     _Atomic uint32_t stop_reason;
     int32_t stop_errno;
     _Atomic uint32_t end_kind;
@@ -162,7 +164,8 @@ struct block_header {
     uint32_t depth;      /* how many spans were open before the first record */
     uint64_t base_ticks; /* what the first record's time is relative to */
     struct clock_pair clock;
-    char thread_name[16]; /* the kernel's */
+    uint64_t thread_handle; /* pthread_self(), which other tracers use as the id */
+    char thread_name[16];   /* the kernel's */
     uint32_t payload_checksum;
     uint32_t header_checksum; /* of all the fields before it */
 };
@@ -190,8 +193,8 @@ struct launch_note {
 };
 
 _Static_assert(sizeof(struct manifest) == 632, "the manifest's layout is fixed");
-_Static_assert(sizeof(struct image_header) == 528, "the image header's layout is fixed");
-_Static_assert(sizeof(struct block_header) == 80, "the block header's layout is fixed");
+_Static_assert(sizeof(struct image_header) == 544, "the image header's layout is fixed");
+_Static_assert(sizeof(struct block_header) == 88, "the block header's layout is fixed");
 
 static inline uint8_t *block_payload(struct block_header *block)
 {

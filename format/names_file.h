@@ -9,8 +9,8 @@
 /* Per file: its name, its loose checksum, and the offset and checksum of each slot. */
 #define SEALS_TYPE "a(ayta(tt))"
 /* Per binary: its key, and per address the offset, whether it is a function's start, and the frames (function,
- * file, line; an empty function is unknown). */
-#define SYMBOLS_TYPE "a(aya(tba(ayayu)))"
+ * file, line, signature; an empty function is unknown). */
+#define SYMBOLS_TYPE "a(aya(tba(ayayuy)))"
 
 /* The two parts, or a verdict on why not. A file that is absent is PREAMBLE_SOUND, with both NULL. */
 enum preamble_verdict names_file_read(int folder, GVariant **seals, GVariant **symbols);

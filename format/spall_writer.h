@@ -1,4 +1,4 @@
-/* Writes spall's manual format, version 3, within what the stock viewers accept. For the command only.
+/* Writes spall's manual or native format, version 3, within what the stock viewers accept. For the command only.
  * Texts are valid UTF-8, and are cut at a character boundary. Times are nanoseconds. */
 #pragma once
 
@@ -8,6 +8,10 @@
 #include "format/record.h"
 
 #define SPALL_MANUAL_MAGIC 0x0BADF00DU
+#define SPALL_NATIVE_MAGIC 0xABADF00DU
+
+/* The top two bits of a native event. */
+enum { NATIVE_CALL_BEGIN, NATIVE_END, NATIVE_NAMED_BEGIN };
 
 enum {
     SPALL_VERSION = 3,
@@ -33,9 +37,13 @@ struct spall_lane {
     uint64_t first_time, latest_time;
     uint8_t *buffer; /* NULL while there is nothing to flush */
     size_t used;
+    bool is_native; /* which has no pid */
+    uint32_t depth, max_depth;
 };
 
 void spall_write_header(struct output *output);
+/* Every span carries its name, so the program is only there for the viewer to open. */
+void spall_write_native_header(struct output *output, const char *program, uint64_t base_address);
 
 /* Write names before any span: the web viewer refuses a file that ends in a short name. */
 void spall_write_name(struct output *output, uint32_t pid, uint32_t tid, bool is_process, struct text name);
@@ -57,32 +65,44 @@ static inline size_t spall_span_size(struct text name, struct text args)
     return SPALL_BEGIN_SIZE + spall_text_length(name) + spall_text_length(args) + SPALL_END_SIZE;
 }
 
-static inline uint8_t *spall_lane_event(struct spall_lane *lane, uint8_t type, uint64_t time, size_t size)
+/* Writes an event's type and time, and returns where its other `size` bytes go. No native event is longer than the
+ * manual one. */
+static inline uint8_t *spall_lane_event(struct spall_lane *lane, bool is_begin, uint64_t time, size_t size)
 {
-    if (time > lane->latest_time)
-        lane->latest_time = time;
-    if (!lane->buffer || lane->used + size > SPALL_BUFFER_SIZE)
-        spall_lane_make_room(lane, lane->latest_time);
+    time = time > lane->latest_time ? time : lane->latest_time;
+    if (!lane->buffer || lane->used + SPALL_END_SIZE + size > SPALL_BUFFER_SIZE)
+        spall_lane_make_room(lane, time);
     uint8_t *event = lane->buffer + lane->used;
-    lane->used += size;
-    event[0] = type;
-    memcpy(event + 1, &lane->latest_time, sizeof lane->latest_time);
-    return event;
+    uint64_t field = time;
+    unsigned log_size = 3;
+    event[0] = is_begin ? SPALL_BEGIN : SPALL_END;
+    if (lane->is_native) {
+        field = time - lane->latest_time;
+        log_size = (unsigned)((field > UINT8_MAX) + (field > UINT16_MAX) + (field > UINT32_MAX));
+        event[0] =
+            (uint8_t)(is_begin ? NATIVE_NAMED_BEGIN << 6 | 1 << 4 | log_size << 2 : NATIVE_END << 6 | log_size << 4);
+        lane->depth = is_begin ? lane->depth + 1 : lane->depth - 1;
+        lane->max_depth = lane->depth > lane->max_depth ? lane->depth : lane->max_depth;
+    }
+    memcpy(event + 1, &field, sizeof field);
+    lane->latest_time = time;
+    lane->used += 1 + (1U << log_size) + size;
+    return event + 1 + (1U << log_size);
 }
 
 static inline void spall_begin(struct spall_lane *lane, uint64_t time, struct text name, struct text args)
 {
     size_t name_length = spall_text_length(name);
     size_t args_length = spall_text_length(args);
-    uint8_t *event = spall_lane_event(lane, SPALL_BEGIN, time, SPALL_BEGIN_SIZE + name_length + args_length);
-    event[SPALL_BEGIN_SIZE - 2] = (uint8_t)name_length;
-    event[SPALL_BEGIN_SIZE - 1] = (uint8_t)args_length;
-    memcpy(event + SPALL_BEGIN_SIZE, name.data, name_length);
+    uint8_t *texts = spall_lane_event(lane, true, time, 2 + name_length + args_length);
+    texts[0] = (uint8_t)name_length;
+    texts[1] = (uint8_t)args_length;
+    memcpy(texts + 2, name.data, name_length);
     if (args_length)
-        memcpy(event + SPALL_BEGIN_SIZE + name_length, args.data, args_length);
+        memcpy(texts + 2 + name_length, args.data, args_length);
 }
 
 static inline void spall_end(struct spall_lane *lane, uint64_t time)
 {
-    spall_lane_event(lane, SPALL_END, time, SPALL_END_SIZE);
+    spall_lane_event(lane, false, time, 0);
 }

@@ -23,6 +23,22 @@ uint64_t os_wall_clock_ns(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+int64_t os_raw_clock_offset_ns(void)
+{
+    uint64_t narrowest = UINT64_MAX;
+    int64_t offset = 0;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        uint64_t before = os_monotonic_ns();
+        uint64_t raw = read_clock(CLOCK_MONOTONIC_RAW);
+        uint64_t width = os_monotonic_ns() - before;
+        if (width <= narrowest) {
+            narrowest = width;
+            offset = (int64_t)(raw - before - width / 2);
+        }
+    }
+    return offset;
+}
+
 bool os_counter_is_trusted(void)
 {
     /* A guest may prefer kvm-clock. The kernel strikes a counter that it distrusts off this list. */

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 /* Tells whether a descriptor still means the file that it once did. */
@@ -13,6 +14,11 @@ struct os_file_id {
 };
 bool os_file_identify(int fd, struct os_file_id *id);
 bool os_file_is(int fd, const struct os_file_id *id);
+
+static inline uint64_t file_modified_ns(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+}
 
 /* Moves a descriptor far from the numbers that programs expect to get, and returns the new one. */
 int os_move_descriptor_away(int fd);

@@ -201,6 +201,7 @@ static int create_file(void)
 static void describe(struct image_header *page, const struct settings *settings, uint64_t seed, uint32_t flags)
 {
     image_read_clock(&page->start);
+    page->start_raw_offset_ns = os_raw_clock_offset_ns();
     page->rate = settings->rate;
     page->seed = seed;
     page->pid = image.pid;
@@ -269,6 +270,7 @@ void image_note_end(enum image_end kind, int exit_status)
     enter();
     if (file.is_open) {
         header->exit_status = exit_status;
+        header->end_raw_offset_ns = os_raw_clock_offset_ns();
         image_read_clock(&header->end);
         header->end_kind = kind;
         sync_header();

@@ -32,6 +32,8 @@ bool open_spans_reserve(struct thread *thread, size_t count)
 
 static void push_recorded(struct thread *thread, const uint8_t *record_end, struct open_span span)
 {
+    if (span.kind != OPEN_FIBER)
+        image_note_condition(CONDITION_HAS_SPANS);
     stream_commit(thread, record_end);
     thread->top[1] = span;
     SIGNAL_FENCE();

@@ -1,5 +1,7 @@
 #include "runtime/stream.h"
 
+#include <pthread.h>
+
 #include "os/memory.h"
 #include "os/process.h"
 #include "os/quiet.h"
@@ -21,6 +23,7 @@ static void begin_chunk(struct thread *thread, uint32_t sequence, uint64_t base_
     header->stream = thread->stream;
     header->sequence = sequence;
     header->thread_id = thread_shown_id(thread);
+    header->thread_handle = (uintptr_t)pthread_self();
     header->depth = (uint32_t)(thread->top - thread->spans);
     header->base_ticks = base_ticks;
     image_read_clock(&header->clock);

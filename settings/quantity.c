@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define RATE_EXAMPLES "use a probability (0.01, 1%, 1/100), a size (512KiB) or auto"
-#define MAX_BYTES 1e18
+#define MAX_MEASURE 1e18
 #define MIN_PROBABILITY 1e-15
 #define MAX_RATE_BYTES 1e15
 
@@ -180,21 +180,64 @@ bool parse_rate(const char *text, struct rate *rate, struct problem *problem)
     return true;
 }
 
-bool parse_size(const char *text, uint64_t *bytes, struct problem *problem)
+struct measure {
+    const struct unit *units;
+    size_t unit_count;
+    double bare_factor;
+    const char *advice;
+};
+
+static bool parse_measure(const char *text, const struct measure *measure, uint64_t *result, struct problem *problem)
 {
-    const char *advice = "use a size such as 4096, 512KiB or 2GB";
     struct text rest = trim(text);
     double number = 0;
-    if (!take_number(&rest, &number, advice, problem))
+    if (!take_number(&rest, &number, measure->advice, problem))
         return false;
-    double factor = rest.length ? unit_factor(rest, size_units, COUNT_OF(size_units)) : 1;
-    if (factor == 0)
-        return problem_set(problem, "%s", advice);
-    if (number * factor > MAX_BYTES)
+    double factor = rest.length ? unit_factor(rest, measure->units, measure->unit_count) : measure->bare_factor;
+    if (number * factor > MAX_MEASURE)
         return problem_set(problem, "it is too large");
-    if (factor == 1 && number != (double)(uint64_t)number)
-        return problem_set(problem, "a number of bytes is whole; %s", advice);
-    *bytes = (uint64_t)(number * factor);
+    if (factor == 0 || (factor == 1 && number != (double)(uint64_t)number))
+        return problem_set(problem, "%s", measure->advice);
+    *result = (uint64_t)(number * factor + 0.5);
+    return true;
+}
+
+bool parse_size(const char *text, uint64_t *bytes, struct problem *problem)
+{
+    static const struct measure size = {size_units, COUNT_OF(size_units), 1, "use a size such as 4096, 512KiB or 2GB"};
+    return parse_measure(text, &size, bytes, problem);
+}
+
+bool parse_duration(const char *text, uint64_t *nanoseconds, struct problem *problem)
+{
+    static const struct unit units[] = {
+        {"ns nsec ", 1},
+        {"us usec \xc2\xb5s \xce\xbcs ", 1e3},
+        {"ms msec ", 1e6},
+        {"s sec secs second seconds ", 1e9},
+        {"m min mins minute minutes ", 60e9},
+        {"h hr hour hours ", 3600e9},
+    };
+    static const struct measure time = {units, COUNT_OF(units), 1e9, "use a time such as 250us, 16.6ms, 2s or 5min"};
+    return parse_measure(text, &time, nanoseconds, problem);
+}
+
+bool parse_count(const char *text, uint64_t *count, struct problem *problem)
+{
+    static const struct unit units[] = {{"k ", 1e3}, {"m ", 1e6}, {"g ", 1e9}};
+    static const struct measure number = {units, COUNT_OF(units), 1, "use a whole number such as 2500, 10k or 1e6"};
+    return parse_measure(text, &number, count, problem);
+}
+
+bool parse_share(const char *text, double *share, struct problem *problem)
+{
+    const char *advice = "use a percentage such as 5%, or a fraction under 1";
+    struct text rest = trim(text);
+    if (!take_number(&rest, share, advice, problem))
+        return false;
+    if (rest.length ? !is_one_of(rest, "% ") : *share >= 1)
+        return problem_set(problem, "%s", advice);
+    *share /= rest.length ? 100 : 1;
     return true;
 }
 

@@ -11,6 +11,12 @@
 bool parse_rate(const char *text, struct rate *rate, struct problem *problem);
 /* A bare number is bytes. */
 bool parse_size(const char *text, uint64_t *bytes, struct problem *problem);
+/* A bare number is seconds. */
+bool parse_duration(const char *text, uint64_t *nanoseconds, struct problem *problem);
+/* Here k, M and G are powers of 1000. */
+bool parse_count(const char *text, uint64_t *count, struct problem *problem);
+/* 5% or 0.05. */
+bool parse_share(const char *text, double *share, struct problem *problem);
 bool parse_whole_number(const char *text, uint64_t *number, struct problem *problem);
 bool parse_switch(const char *text, bool *is_on, struct problem *problem);
 

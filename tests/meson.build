@@ -17,7 +17,7 @@ foreach name, sources : units
 endforeach
 
 # Without libFuzzer's main they are only compiled, which keeps them building and under the linter.
-foreach name : ['image', 'settings', 'side_files']
+foreach name : ['image', 'settings', 'side_files', 'spall']
   build_target(
     'fuzz_' + name, 'fuzz/fuzz_@0@.c'.format(name), 'fuzz/scratch_capture.c',
     target_type: get_option('fuzz') ? 'executable' : 'static_library',

@@ -87,7 +87,7 @@ def test_help_has_an_example(lab, name):
 def test_input_output_and_status_are_the_programs(lab):
     result = lab.record("sh", "-c", "cat; echo own >&2; exit 9", input="text\n").process
     assert (result.returncode, result.stdout) == (9, "text\n")
-    assert result.stderr.startswith("own\n") and result.stderr.endswith("spall-alloc info out.capture\n")
+    assert result.stderr.startswith("own\n") and result.stderr.endswith("spall-alloc report out.capture\n")
 
 
 def test_output_patterns(lab):

@@ -16,7 +16,7 @@ def chunks_of(data):
     while at < len(data):
         magic, kind, size, length = BLOCK.unpack_from(data, at)
         if magic and kind == CHUNK:
-            yield at, at + 80 + length
+            yield at, at + 88 + length
         at += size if magic else 8
 
 

@@ -22,6 +22,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree uint8_t *file = g_memdup2(data, size);
     if (size % 2 == 0 && size >= HEADER_PAGE_SIZE)
         reseal(file, size);
-    fuzz_read_capture(fuzz_put_file("1-0" IMAGE_SUFFIX, file, size));
+    fuzz_read(fuzz_put_file("1-0" IMAGE_SUFFIX, file, size), NULL);
     return 0;
 }

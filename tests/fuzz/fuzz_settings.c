@@ -20,6 +20,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     else
         g_assert_true(problem.text[0] && !strchr(problem.text, '\n'));
     parse_size(text, &number, &problem);
+    parse_duration(text, &number, &problem);
+    parse_count(text, &number, &problem);
+    parse_share(text, &rate.value, &problem);
     parse_whole_number(text, &number, &problem);
     parse_switch(text, &is_on, &problem);
     if (output_name_expand(text, "app", 1, path, &problem))

@@ -27,6 +27,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (file->checksum % 8 != 0 && (!is_manifest || size >= MANIFEST_FIXED_SIZE))
         preamble_seal(file, is_manifest ? MANIFEST_MAGIC : NAMES_MAGIC, is_manifest ? MANIFEST_FIXED_SIZE : size);
     copy_fixture();
-    fuzz_read_capture(fuzz_put_file(is_manifest ? MANIFEST_FILE : NAMES_FILE, file, size));
+    fuzz_read(fuzz_put_file(is_manifest ? MANIFEST_FILE : NAMES_FILE, file, size), NULL);
     return 0;
 }

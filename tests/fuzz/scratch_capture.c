@@ -4,7 +4,11 @@
 #include <unistd.h>
 
 #include "analysis/export.h"
+#include "analysis/merge.h"
+#include "analysis/slow_calls.h"
 #include "os/file.h"
+
+enum { TIMELINE_EXPORTS = 3 };
 
 /* Takes the place of binary_open. Binaries are libdw's to parse, and reading libc's would take all the time. */
 struct binary *open_no_binary(const struct binary_identity *identity,
@@ -29,26 +33,39 @@ const char *fuzz_put_file(const char *name, const void *data, size_t size)
     return folder;
 }
 
-void fuzz_read_capture(const char *path)
+void fuzz_read(const char *capture_path, const char *foreign_path)
 {
-    static void (*const exports[])(const struct export_job *) = {export_spall, export_chrome};
+    static void (*const exports[])(const struct export_job *) = {export_spall, export_spall_native, export_chrome,
+                                                                 export_pprof, export_folded,       export_csv};
     static struct output output;
     if (!output.fd)
         output.fd = open("/dev/null", O_WRONLY);
     struct problem problem;
-    struct capture *capture = capture_open(path, &problem);
-    if (!capture)
+    struct capture *capture = capture_path ? capture_open(capture_path, &problem) : NULL;
+    if (capture_path && !capture)
         return;
     struct findings findings;
-    struct export_job job = {
-        .capture = capture, .names = names_new(), .findings = &findings, .output = &output, .max_spall_size = 4096};
+    g_autoptr(GPtrArray) captures = g_ptr_array_new();
+    struct export_job job = {captures, NULL, names_new(), DEFAULT_QUERY, METRIC_PEAK, 4096, true, &findings, &output};
     findings_init(&findings);
-    names_learn_saved(job.names, capture);
-    for (size_t i = 0; i < G_N_ELEMENTS(exports); i++)
+    if (capture) {
+        g_ptr_array_add(captures, capture);
+        names_learn_saved(job.names, capture);
+    }
+    job.merge = foreign_path ? merge_open(foreign_path, capture, NULL, job.names, &findings, &problem) : NULL;
+    for (size_t i = 0; i < (job.merge ? TIMELINE_EXPORTS : foreign_path ? 0 : G_N_ELEMENTS(exports)); i++) {
+        job.query.window = i == 1 ? (struct window){1000, 5000000} : DEFAULT_QUERY.window;
         exports[i](&job);
+    }
+    if (capture && !foreign_path) {
+        struct slow_calls found;
+        slow_calls_find(&found, capture, job.names, &job.query, "*", 3);
+        slow_calls_clear(&found);
+        g_variant_unref(g_variant_ref_sink(capture_make_seals(capture)));
+    }
     findings_gather_names(&findings, job.names);
-    g_variant_unref(g_variant_ref_sink(capture_make_seals(capture)));
     findings_clear(&findings);
+    merge_close(job.merge);
     names_free(job.names);
     capture_close(capture);
 }

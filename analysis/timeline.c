@@ -1,0 +1,183 @@
+#include "analysis/timeline.h"
+
+#include "analysis/inferred_spans.h"
+#include "analysis/merge.h"
+
+static void ignore_begin(void *context, const struct recorded_thread *thread, const struct span *span)
+{
+    (void)context, (void)thread, (void)span;
+}
+
+static void ignore_end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
+                       enum span_end how)
+{
+    (void)context, (void)thread, (void)span, (void)time_ns, (void)how;
+}
+
+static void ignore_mark(void *context, const struct recorded_thread *thread, const struct sample *sample)
+{
+    (void)context, (void)thread, (void)sample;
+}
+
+static void ignore_end_thread(void *context, struct recorded_thread *thread)
+{
+    (void)context, (void)thread;
+}
+
+const struct timeline_visitor timeline_ignorer = {NULL, ignore_begin, ignore_end, ignore_mark, ignore_end_thread, NULL};
+
+/* Spans that began before the window are held back until it is known that they reach it. */
+struct clipped_thread {
+    GArray *open; /* of struct span */
+    uint32_t shown_depth;
+    bool has_shown;
+};
+
+struct clipping {
+    struct window window;
+    const struct timeline_visitor *next;
+    struct clipped_thread *threads;
+};
+
+static void show_open_spans(struct clipping *clipping, const struct recorded_thread *thread)
+{
+    struct clipped_thread *state = &clipping->threads[thread->index];
+    for (; state->open && state->shown_depth < state->open->len; state->shown_depth++) {
+        struct span *span = &g_array_index(state->open, struct span, state->shown_depth);
+        span->begin_ns = MAX(span->begin_ns, clipping->window.from_ns);
+        clipping->next->begin(clipping->next->context, thread, span);
+    }
+    state->has_shown = true;
+}
+
+static void clip_begin(void *context, const struct recorded_thread *thread, const struct span *span)
+{
+    struct clipping *clipping = context;
+    struct clipped_thread *state = &clipping->threads[thread->index];
+    if (!state->open)
+        state->open = g_array_new(FALSE, FALSE, sizeof *span);
+    g_array_append_vals(state->open, span, 1);
+}
+
+static void clip_end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
+                     enum span_end how)
+{
+    struct clipping *clipping = context;
+    struct clipped_thread *state = &clipping->threads[thread->index];
+    guint top = state->open->len - 1;
+    if (time_ns >= clipping->window.from_ns && span->begin_ns <= clipping->window.to_ns) {
+        show_open_spans(clipping, thread);
+        clipping->next->end(clipping->next->context, thread, &g_array_index(state->open, struct span, top),
+                            MIN(time_ns, clipping->window.to_ns), time_ns > clipping->window.to_ns ? SPAN_CUT : how);
+        state->shown_depth = top;
+    }
+    g_array_set_size(state->open, top);
+}
+
+static void clip_mark(void *context, const struct recorded_thread *thread, const struct sample *sample)
+{
+    struct clipping *clipping = context;
+    if (!window_holds(clipping->window, sample->time_ns))
+        return;
+    show_open_spans(clipping, thread);
+    clipping->next->mark(clipping->next->context, thread, sample);
+}
+
+static void clip_end_thread(void *context, struct recorded_thread *thread)
+{
+    struct clipping *clipping = context;
+    g_clear_pointer(&clipping->threads[thread->index].open, g_array_unref);
+    thread->has_events = clipping->threads[thread->index].has_shown;
+    clipping->next->end_thread(clipping->next->context, thread);
+}
+
+static void clip_heap(void *context, const struct recorded_thread *thread, const struct sample *sample, int direction,
+                      uint64_t time_ns)
+{
+    const struct timeline_visitor *next = ((struct clipping *)context)->next;
+    if (next->heap)
+        next->heap(next->context, thread, sample, direction, time_ns);
+}
+
+struct player {
+    const struct timeline *timeline;
+    const struct timeline_visitor *visitor;
+    struct inference *inference;
+    bool *has_spans; /* by thread index */
+};
+
+static void play_begin(void *context, const struct recorded_thread *thread, const struct span *span)
+{
+    struct player *player = context;
+    if (G_UNLIKELY(span->label->kind == LABEL_STALL))
+        return; /* it is shown whole, at its end */
+    /* Only a process that was still running when it was read can have spans that its header did not announce. */
+    if (G_UNLIKELY(!player->has_spans[thread->index]))
+        inference_finish_thread(player->inference, thread);
+    player->has_spans[thread->index] = true;
+    player->visitor->begin(player->visitor->context, thread, span);
+}
+
+static void play_end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
+                     enum span_end how)
+{
+    struct player *player = context;
+    if (G_UNLIKELY(span->label->kind == LABEL_STALL))
+        inference_add_stall(player->inference, thread, span, time_ns);
+    else
+        player->visitor->end(player->visitor->context, thread, span, time_ns, how);
+}
+
+static void play_allocation(void *context, struct sample *sample)
+{
+    struct player *player = context;
+    const struct timeline *timeline = player->timeline;
+    const struct recorded_thread *thread = sample->thread;
+    const struct process *process = thread->process;
+    bool has_no_spans = process->file.verdict == PREAMBLE_SOUND && !process->has_changed &&
+                        !(process->file.header.conditions & CONDITION_HAS_SPANS) && !player->has_spans[thread->index];
+    if (timeline->infers_spans && has_no_spans && !(timeline->plain_threads && timeline->plain_threads[thread->index]))
+        inference_add_sample(player->inference, sample);
+    else
+        player->visitor->mark(player->visitor->context, thread, sample);
+    if (player->visitor->heap)
+        player->visitor->heap(player->visitor->context, thread, sample, 1, sample->time_ns);
+}
+
+static void play_free(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
+{
+    (void)by;
+    const struct timeline_visitor *visitor = ((struct player *)context)->visitor;
+    if (visitor->heap)
+        visitor->heap(visitor->context, sample->thread, sample, -1, time_ns);
+}
+
+static void play_end_thread(void *context, struct recorded_thread *thread)
+{
+    struct player *player = context;
+    inference_finish_thread(player->inference, thread);
+    player->visitor->end_thread(player->visitor->context, thread);
+}
+
+GPtrArray *timeline_threads(const struct timeline *timeline)
+{
+    return timeline->merge ? merge_threads(timeline->merge) : timeline->capture->threads;
+}
+
+void timeline_play(const struct timeline *timeline, const struct timeline_visitor *visitor)
+{
+    g_autofree struct clipped_thread *threads = g_new0(struct clipped_thread, timeline_threads(timeline)->len);
+    struct clipping clipping = {timeline->window, visitor, threads};
+    const struct timeline_visitor clipper = {&clipping, clip_begin, clip_end, clip_mark, clip_end_thread, clip_heap};
+    if (!window_is_whole(timeline->window))
+        visitor = &clipper;
+    if (timeline->merge) {
+        merge_play(timeline->merge, visitor);
+        return;
+    }
+    g_autofree bool *has_spans = g_new0(bool, timeline->capture->threads->len);
+    struct player player = {timeline, visitor, inference_new(timeline->capture, timeline->names, visitor), has_spans};
+    replay(timeline->capture, timeline->names,
+           &(struct visitor){&player, play_begin, play_end, play_allocation, play_free, NULL, play_end_thread});
+    inference_free(player.inference);
+}
