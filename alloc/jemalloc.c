@@ -49,11 +49,10 @@ __attribute__((constructor)) static void find_next(void)
 {
     if (LIKELY(LOAD_ACQUIRE(is_found)))
         return;
-    next_is_ready();
     os_quiet_begin();
 #define FIND(name) *(void **)&next.name = os_next_symbol(#name)
     FIND(malloc_usable_size);
-    if (next_contains((const void *)next_allocator.malloc) && (FIND(mallocx))) {
+    if ((FIND(mallocx))) {
         FIND(rallocx);
         FIND(xallocx);
         FIND(dallocx);

@@ -5,7 +5,7 @@
 
 static void free_before_found(void *block)
 {
-    if (next_is_ready())
+    if (block && next_is_ready())
         next_allocator.free(block);
 }
 
@@ -51,4 +51,12 @@ bool next_follows_us(void)
 bool next_contains(const void *address)
 {
     return (uintptr_t)address >= allocator_library.start && (uintptr_t)address < allocator_library.end;
+}
+
+/* gcc's ASan refuses to start unless it is the first library, lest another take its calls. We pass them all on. */
+OS_EXPORT const char *asan_default_options(void) __asm__("__asan_default_options");
+
+const char *asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "alloc/next.h"
-#include "backtrace/rule_probe.h"
 #include "os/clock.h"
 #include "os/lock.h"
 #include "os/memory.h"
@@ -66,7 +65,7 @@ static void start(double value)
     static _Atomic bool has_started;
     life_phase(0);
     os_quiet_begin();
-    bool can_unwind = rule_probe_load();
+    bool can_unwind = life_load_helpers();
     if (!atomic_exchange(&has_started, true)) {
         if (!can_unwind)
             message_say("cannot load " CPU_LIBUNWIND ", so backtraces will have one frame");

@@ -77,7 +77,7 @@ static void write_free(struct thread *thread, uint64_t id)
 static void track(struct thread *thread, uintptr_t key, uint64_t id)
 {
     uint64_t replaced_id;
-    if (!live_put(thread->serial, key, id, &replaced_id))
+    if (!live_put(thread->serial, key, id, &replaced_id) && thread->serial == image.serial)
         image_count_loss(LOSS_UNTRACKED_SAMPLES);
     else if (replaced_id)
         write_free(thread, replaced_id);

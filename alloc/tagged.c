@@ -2,16 +2,20 @@
 #include <spall_alloc.h>
 
 #include <errno.h>
-#include <string.h>
 
 #include "alloc/interpose.h"
 
 static const char *without_keyword(const char *type)
 {
     static const char *const keywords[] = {"struct ", "union ", "enum ", "class "};
-    for (size_t i = 0; type && i < COUNT_OF(keywords); i++)
-        if (strncmp(type, keywords[i], strlen(keywords[i])) == 0)
-            return type + strlen(keywords[i]);
+    /* No string function: the program may have replaced it with a traced one, and we are not yet in an event. */
+    for (size_t i = 0; type && i < COUNT_OF(keywords); i++) {
+        size_t same = 0;
+        while (keywords[i][same] && keywords[i][same] == type[same])
+            same++;
+        if (!keywords[i][same])
+            return type + same;
+    }
     return type;
 }
 

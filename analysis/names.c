@@ -78,7 +78,7 @@ static struct known_binary *binary_of(struct names *names, const struct binary_i
                                    ? NULL
                                    : g_strdup_printf("%" PRIu64 ":%" PRIu64 ":%s", identity->file_size,
                                                      identity->file_modified_ns, identity->path);
-    struct known_binary *known = binary_by_key(names, by_file ? g_intern_string(by_file) : identity->build_id);
+    struct known_binary *known = binary_by_key(names, by_file ? intern(by_file) : identity->build_id);
     if (!known->identity.path)
         known->identity = *identity;
     return known;
@@ -93,7 +93,7 @@ void names_learn_saved(struct names *names, const struct capture *capture)
         return;
     g_variant_iter_init(&binaries, capture->saved_symbols);
     while (g_variant_iter_next(&binaries, "(^&aya(tba(ayayuy)))", &key, &addresses)) {
-        struct known_binary *known = binary_by_key(names, g_intern_string(key));
+        struct known_binary *known = binary_by_key(names, intern(key));
         uint64_t offset;
         gboolean is_function;
         GVariant *frames;

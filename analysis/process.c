@@ -61,9 +61,8 @@ static void add_module(struct process *process, const struct block_entry *block)
     g_autoptr(GString) hex = g_string_new("");
     for (size_t i = 0; i < MIN(module.note.build_id_size, sizeof module.note.build_id); i++)
         g_string_append_printf(hex, "%02x", module.note.build_id[i]);
-    module.identity =
-        (struct binary_identity){g_intern_string((const char *)block->payload + sizeof module.note),
-                                 g_intern_string(hex->str), module.note.file_size, module.note.file_modified_ns};
+    module.identity = (struct binary_identity){intern((const char *)block->payload + sizeof module.note),
+                                               intern(hex->str), module.note.file_size, module.note.file_modified_ns};
     g_array_append_val(process->modules, module);
 }
 

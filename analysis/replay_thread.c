@@ -299,7 +299,7 @@ static void finish(struct thread_replay *replay)
     for (uint32_t i = replay->depth; i-- > 0;) {
         const struct label *label = replay->open[i].span.label;
         if (label && thread->open_count++ < MAX_OPEN_CALLS_KEPT)
-            thread->open_calls[thread->open_count - 1] = g_intern_string(label->name.data);
+            thread->open_calls[thread->open_count - 1] = intern(label->name.data);
     }
     if (replay->depth > 0)
         replay->now_ns = MAX(replay->now_ns, thread->process->end_ns);

@@ -66,7 +66,7 @@ static void consider(void *context, const struct finished_call *call)
     if (!is_target(search, call->label))
         return;
     const char *name = call->label->name.data;
-    struct slow_call candidate = {*call, call->label->id == OTHER_SPANS_ID ? g_intern_string(name) : name, 0};
+    struct slow_call candidate = {*call, call->label->id == OTHER_SPANS_ID ? intern(name) : name, 0};
     durations_add(&search->durations, call->total_ns);
     if (durations_are_exact(&search->durations))
         g_array_append_val(search->examples, candidate);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "backtrace/intern.h"
+
 static struct words scaled(double value, double step, const char *const *units, size_t unit_count)
 {
     struct words words;
@@ -75,7 +77,7 @@ const char *intern_printable(struct text raw)
 {
     g_autoptr(GString) printable = g_string_sized_new(raw.length);
     append_printable(printable, raw);
-    return g_intern_string(printable->str);
+    return intern(printable->str);
 }
 
 const char *short_path(const char *path)

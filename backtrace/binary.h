@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "backtrace/intern.h"
+
 /* What the profiled process knew of the file. */
 struct binary_identity {
     const char *path;

@@ -116,7 +116,7 @@ static const char *function_name(Dwarf_Die *die)
         mangled = string_attribute(die, DW_AT_MIPS_linkage_name);
     if (mangled && (g_str_has_prefix(mangled, "_Z") || g_str_has_prefix(mangled, "_R")))
         return demangle_symbol(mangled);
-    return g_intern_string(string_attribute(die, DW_AT_name));
+    return intern(string_attribute(die, DW_AT_name));
 }
 
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
@@ -159,9 +159,9 @@ static const char *file_name(struct unit *unit, const char *path)
 {
     const char *folder = path && path[0] != '/' ? string_attribute(&unit->die, DW_AT_comp_dir) : NULL;
     if (!folder || folder[0] != '/')
-        return g_intern_string(path ? path : "");
+        return intern(path ? path : "");
     g_autofree char *whole = g_canonicalize_filename(path, folder);
-    return g_intern_string(whole);
+    return intern(whole);
 }
 
 /* Reads a pair of attributes that may be inherited from another unit, whose file table then applies. */
@@ -186,7 +186,7 @@ struct source_frame debug_info_function_at(struct debug_info *info, uint64_t add
     struct unit *unit = info ? find_unit(info, address - info->bias) : NULL;
     Dwarf_Die function;
     if (!unit || !find_function(unit, address - info->bias, &function))
-        return (struct source_frame){.file = g_intern_string("")};
+        return (struct source_frame){.file = intern("")};
     struct source_frame frame = position_of(unit, &function, DW_AT_decl_file, DW_AT_decl_line);
     describe_function(&frame, &function);
     return frame;
@@ -207,7 +207,7 @@ static bool step_inwards(Dwarf_Die *scope, Dwarf_Addr address)
 
 void debug_info_frames_at(struct debug_info *info, uint64_t address, GArray *frames)
 {
-    struct source_frame frame = {.file = g_intern_string("")};
+    struct source_frame frame = {.file = intern("")};
     address -= info ? info->bias : 0;
     struct unit *unit = info ? find_unit(info, address) : NULL;
     Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;

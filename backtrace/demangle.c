@@ -7,6 +7,8 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
+#include "backtrace/intern.h"
+
 const char *demangle_symbol(const char *symbol)
 {
     static const char *const marks[] = {"@",      ".cold",  ".part.",     ".constprop.", ".isra.",
@@ -20,7 +22,7 @@ const char *demangle_symbol(const char *symbol)
         }
     }
     char *demangled = cplus_demangle(bare, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
-    const char *name = g_intern_string(demangled ? demangled : bare);
+    const char *name = intern(demangled ? demangled : bare);
     free(demangled);
     return name;
 }

@@ -8,7 +8,7 @@ unwind_library = static_library(
 
 symbols_library = static_library(
   'symbols',
-  'binary.c', 'debug_info.c', 'demangle.c', 'ranges.c', 'symbol_table.c',
+  'binary.c', 'debug_info.c', 'demangle.c', 'intern.c', 'ranges.c', 'symbol_table.c',
   dependencies: [glib, dependency('libdw'), dependency('libelf'), compiler.find_library('iberty')],
   include_directories: root,
 )

@@ -9,12 +9,12 @@
 
 static void answer(struct names *names, const char *numbers, const char *path)
 {
-    struct recorded_module module = {.identity.path = g_intern_string(path)};
+    struct recorded_module module = {.identity.path = intern(path)};
     char *rest = NULL;
     uint64_t offset = strtoull(numbers, &rest, 16);
     module.identity.file_size = strtoull(rest, &rest, 16);
     module.identity.file_modified_ns = strtoull(rest, &rest, 16);
-    module.identity.build_id = g_intern_string(g_str_has_prefix(rest, " :") ? rest + 2 : "");
+    module.identity.build_id = intern(g_str_has_prefix(rest, " :") ? rest + 2 : "");
     uint32_t count;
     const struct source_frame *frames = location_frames(names_location(names, &module, offset, false), &count);
     printf("%u%c", count, '\0');

@@ -1,6 +1,7 @@
 /* What depends on the instruction set. Any thread; no allocation; signal-safe. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "os/compiler.h"
@@ -37,6 +38,17 @@ static inline uint64_t cpu_ticks(void)
 static inline void cpu_relax(void)
 {
     __builtin_ia32_pause();
+}
+
+/* A compare-and-swap that no signal can split, without the cost of being atomic between processors. */
+static inline bool cpu_swap_if(_Atomic uintptr_t *word, uintptr_t expected, uintptr_t desired)
+{
+    bool is_swapped;
+    __asm__ volatile("cmpxchg %3, %1"
+                     : "=@ccz"(is_swapped), "+m"(*(uintptr_t *)word), "+a"(expected)
+                     : "r"(desired)
+                     : "memory");
+    return is_swapped;
 }
 
 /* Our arithmetic must not raise the program's floating-point flags, trip its traps or obey its rounding mode. */

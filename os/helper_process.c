@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "os/compiler.h"
 #include "os/memory.h"
 
 enum { STACK_SIZE = 64 << 10 };
@@ -43,6 +44,25 @@ static int call_without_descriptors(void *function)
 bool os_run_without_descriptors(void (*function)(void))
 {
     return run_child(call_without_descriptors, (void *)&function, 0) == 0;
+}
+
+void os_run_ignoring_signals(void (*function)(void))
+{
+    static const int own_doing[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGABRT, SIGCHLD, SIGTSTP};
+    static struct sigaction saved[NSIG];
+    const struct sigaction ignore = {.sa_handler = SIG_IGN};
+    sigset_t ignored;
+    sigfillset(&ignored);
+    for (size_t i = 0; i < COUNT_OF(own_doing); i++)
+        sigdelset(&ignored, own_doing[i]);
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&ignored, number) && sigaction(number, &ignore, &saved[number]) != 0)
+            sigdelset(&ignored, number);
+    function();
+    /* A blocked signal is kept even while it is ignored. Ignoring it anew discards it. */
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&ignored, number) && sigaction(number, &ignore, NULL) == 0)
+            sigaction(number, &saved[number], NULL);
 }
 
 struct launch {

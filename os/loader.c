@@ -8,10 +8,31 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "os/cpu.h"
 #include "os/file.h"
+
+/* Where the kernel left gaps between the executable's segments, the loader reports only the one that was asked about.
+ */
+static void span_all_segments(struct os_object *object)
+{
+    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)getauxval(AT_PHDR);
+    uintptr_t start = UINTPTR_MAX;
+    uintptr_t end = 0;
+    for (size_t i = 0, count = getauxval(AT_PHNUM); i < count; i++) {
+        if (segments[i].p_type != PT_LOAD)
+            continue;
+        uintptr_t address = object->bias + segments[i].p_vaddr;
+        start = address < start ? address & ~(uintptr_t)(CPU_PAGE_SIZE - 1) : start;
+        end = address + segments[i].p_memsz > end ? address + segments[i].p_memsz : end;
+    }
+    if (start <= object->start && object->start < end) {
+        object->start = start;
+        object->end = end;
+    }
+}
 
 bool os_find_object(uintptr_t address, struct os_object *object)
 {
@@ -20,6 +41,8 @@ bool os_find_object(uintptr_t address, struct os_object *object)
         return false;
     *object = (struct os_object){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end,
                                  found.dlfo_link_map->l_addr, found.dlfo_eh_frame, found.dlfo_link_map};
+    if (found.dlfo_link_map == _r_debug.r_map)
+        span_all_segments(object);
     return true;
 }
 

@@ -37,8 +37,10 @@ void os_object_path(const struct os_object *object, char *path, size_t capacity)
 bool os_symbol_binds_to_us(const char *name);
 
 /* Whether some plugin's references to a function lead to libc directly, as they do under
- * RTLD_DEEPBIND. This one takes the loader's lock. */
+ * RTLD_DEEPBIND. Needs a quiet section. The other two go around dlclose, and keep it from unmapping what is read. */
 bool os_any_object_binds_to_libc(const char *name);
+void os_unload_begin(void);
+void os_unload_end(void);
 
 /* dlsym for the definition after ours, which leaves no message for dlerror. This one takes the loader's lock. */
 void *os_next_symbol(const char *name);

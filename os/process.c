@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -53,6 +54,12 @@ bool os_is_thread_stack_end(uintptr_t pc, uintptr_t sp, bool has_end_mark)
     extern void *main_stack_end __asm__("__libc_stack_end");
     const uintptr_t slack = 128;
     return sp + slack - (uintptr_t)main_stack_end < 2 * slack || (has_end_mark && os_is_libc_address(pc));
+}
+
+bool os_is_on_signal_stack(uintptr_t address)
+{
+    stack_t stack;
+    return sigaltstack(NULL, &stack) == 0 && address - (uintptr_t)stack.ss_sp < stack.ss_size;
 }
 
 const char *os_program_name(void)

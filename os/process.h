@@ -17,6 +17,9 @@ void os_thread_name(uint32_t thread_id, char name[OS_THREAD_NAME_SIZE]);
 /* Whether the outermost frame of a walk belongs to the stack that the thread started on. Signal-safe. */
 bool os_is_thread_stack_end(uintptr_t pc, uintptr_t sp, bool has_end_mark);
 
+/* Whether an address lies in the thread's alternate signal stack. Signal-safe. */
+bool os_is_on_signal_stack(uintptr_t address);
+
 /* The last part of the path that was executed, which for a script is the script's own name. */
 const char *os_program_name(void);
 /* Whether the program runs with rights that its caller lacks (setuid, setgid, capabilities). */
@@ -30,6 +33,10 @@ bool os_put_variable(char *assignment);
 
 /* Runs `function` on our memory in a process that can open no descriptor. False if that could not be arranged. */
 bool os_run_without_descriptors(void (*function)(void));
+
+/* Runs `function` with every signal ignored that the program has not caused itself. A process that has finished but
+ * lingers must not die of a timer that it would never have lived to see. */
+void os_run_ignoring_signals(void (*function)(void));
 
 /* Runs a program to its end, with no SIGCHLD, and returns its wait status or -1. It gets the three descriptors as
  * its standard ones (-1: /dev/null), no others, and our environment without LD_PRELOAD and SPALL_ALLOC_*. */

@@ -5,6 +5,8 @@
 #include <link.h>
 #include <string.h>
 
+#include "os/lock.h"
+
 static uintptr_t dynamic_value(const struct link_map *object, ElfW(Sxword) tag)
 {
     for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
@@ -81,24 +83,34 @@ static bool relocations_reach_libc(const struct link_map *object, ElfW(Sxword) t
     return false;
 }
 
-struct binding_search {
-    const char *name;
-    bool is_past_loader;
-};
+static struct os_lock search_lock;
+static _Atomic unsigned unloads_under_way;
 
-static int check_object(struct dl_phdr_info *info, size_t size, void *argument)
+void os_unload_begin(void)
 {
-    (void)size;
-    struct binding_search *search = argument;
-    struct os_object object;
-    if (!os_find_object((uintptr_t)info->dlpi_phdr, &object))
-        return 0;
-    search->is_past_loader |= os_is_loader_address(object.start);
-    return search->is_past_loader && (relocations_reach_libc(object.handle, DT_JMPREL, DT_PLTRELSZ, search->name) ||
-                                      relocations_reach_libc(object.handle, DT_RELA, DT_RELASZ, search->name));
+    os_lock(&search_lock);
+    unloads_under_way++;
+    os_unlock(&search_lock);
+}
+
+void os_unload_end(void)
+{
+    unloads_under_way--;
 }
 
 bool os_any_object_binds_to_libc(const char *name)
 {
-    return dl_iterate_phdr(check_object, &(struct binding_search){name, false}) != 0;
+    bool is_found = false;
+    bool is_past_loader = false;
+    os_lock(&search_lock);
+    /* The dlclose that is under way made this search just before. */
+    for (const struct link_map *map = unloads_under_way ? NULL : _r_debug.r_map; map && !is_found; map = map->l_next) {
+        struct os_object whole; /* it is found only once it has been loaded in full */
+        is_found = is_past_loader && os_find_object((uintptr_t)map->l_ld, &whole) &&
+                   (relocations_reach_libc(map, DT_JMPREL, DT_PLTRELSZ, name) ||
+                    relocations_reach_libc(map, DT_RELA, DT_RELASZ, name));
+        is_past_loader |= os_is_loader_address((uintptr_t)map->l_ld);
+    }
+    os_unlock(&search_lock);
+    return is_found;
 }

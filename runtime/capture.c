@@ -64,8 +64,10 @@ enum join_result capture_join(const char *path, const struct settings *settings)
     struct manifest manifest;
     snprintf(claim.capture, sizeof claim.capture, "%s/" MANIFEST_FILE, path);
     int fd = open(claim.capture, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    /* A shell that outlived some recording still has its variable. */
     if (fd < 0)
-        return JOIN_FAILED;
+        return errno == ENOENT && (settings->output[0] || settings_variable(RATE_VARIABLE)) ? JOIN_OTHER_OUTPUT
+                                                                                            : JOIN_FAILED;
     bool is_sound = os_read_at(fd, &manifest, sizeof manifest, 0) == sizeof manifest &&
                     preamble_check(&manifest.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) == PREAMBLE_SOUND;
     if (is_sound && (!settings->output[0] || manifest.output_hash == manifest_output_hash(settings)))

@@ -2,13 +2,24 @@
 
 #include "backtrace/modules.h"
 #include "os/lock.h"
+#include "os/memory.h"
+#include "os/process.h"
 #include "os/quiet.h"
+#include "runtime/fibers.h"
 #include "runtime/life.h"
 #include "runtime/notes.h"
 #include "runtime/open_spans.h"
 
 /* No real frame has it, so the next repair ends a deferred call that never returned. */
-enum { DEFERRED_SP = 1, MAX_HANDLER_FRAMES = 1 << 16 };
+enum { DEFERRED_SP = 1, MAX_HANDLER_FRAMES = 1 << 16, MAX_HANDLER_BYTES = 16 << 10 };
+
+enum interruption {
+    ABANDONED, /* a signal handler jumped out of it */
+    BY_SIGNAL,
+    BY_OUR_OWN_CALL, /* of a libc function that the program has replaced with a traced one */
+    BY_FIBER_SWITCH, /* in a signal handler; it may go on at any time */
+};
+static OS_THREAD_LOCAL enum interruption last_interruption;
 
 static void note_thread_end(struct thread *thread)
 {
@@ -21,17 +32,37 @@ static void note_thread_end(struct thread *thread)
     event_end(thread);
 }
 
-/* Whether the event that marked the thread busy is still further up the stack. */
-static OS_NOINLINE bool is_interrupting(struct cpu_frame from, uintptr_t busy_sp)
+static bool is_on_stack_of(const struct walk *end, uintptr_t sp, uintptr_t busy_sp)
+{
+    if (busy_sp >= sp)
+        return busy_sp <= end->frame.sp;
+    /* Below us, a fiber's stack cannot be told from its neighbour's. A thread's own has a guard under it. */
+    if (!os_is_thread_stack_end(end->frame.pc, end->frame.sp, end->rule.kind == RULE_OUTERMOST))
+        return sp - busy_sp < CPU_SIGNAL_FRAME_MIN;
+    while (busy_sp < sp && os_is_readable(busy_sp))
+        busy_sp += CPU_PAGE_SIZE;
+    return busy_sp >= sp;
+}
+
+/* What has become of the event that marked the thread busy. */
+static OS_NOINLINE enum interruption find_interruption(struct cpu_frame from, uintptr_t busy_sp)
 {
     struct readable_range readable = {0};
     struct walk walk;
     walk_start(&walk, from, &readable);
     walk_leave_library(&walk);
-    for (int steps = 0; steps < MAX_HANDLER_FRAMES && walk_step(&walk); steps++)
-        if (walk.was_interrupted || os_is_own_address(walk.frame.pc))
-            return true;
-    return walk.rule.kind != RULE_OUTERMOST && from.sp + CPU_SIGNAL_FRAME_MIN <= busy_sp;
+    for (int steps = 0; steps < MAX_HANDLER_FRAMES && walk_step(&walk); steps++) {
+        if (walk.was_interrupted)
+            return BY_SIGNAL;
+        if (os_is_own_address(walk.frame.pc) && walk.frame.sp <= busy_sp)
+            return BY_OUR_OWN_CALL;
+    }
+    if (is_on_stack_of(&walk, from.sp, busy_sp) || os_is_on_signal_stack(busy_sp))
+        return ABANDONED;
+    /* A walk that breaks off just below it is most likely in a handler that has no unwind tables. */
+    return busy_sp - walk.frame.sp < MAX_HANDLER_BYTES && walk.rule.kind != RULE_OUTERMOST && !fibers_are_in_use
+               ? BY_SIGNAL
+               : BY_FIBER_SWITCH;
 }
 
 /* The coder may be ahead of what was committed, and a new chunk resets it. */
@@ -47,11 +78,12 @@ struct thread *event_begin(struct cpu_frame from)
     struct thread *thread = current_thread;
     if (UNLIKELY(!thread) && !(thread = thread_attach(note_thread_end)))
         return NULL;
-    uintptr_t busy_sp = LOAD_RELAXED(thread->busy_sp);
-    if (UNLIKELY(busy_sp) && is_interrupting(from, busy_sp))
-        return NULL;
-    STORE_RELAXED(thread->busy_sp, from.sp);
-    SIGNAL_FENCE();
+    uintptr_t busy_sp;
+    do {
+        busy_sp = LOAD_RELAXED(thread->busy_sp);
+        if (UNLIKELY(busy_sp) && (last_interruption = find_interruption(from, busy_sp)) != ABANDONED)
+            return NULL;
+    } while (UNLIKELY(!cpu_swap_if(&thread->busy_sp, busy_sp, from.sp)));
     thread->entered_epoch = phase_epoch();
     if (UNLIKELY(busy_sp))
         recover_from_jump(thread);
@@ -74,13 +106,14 @@ void event_end(struct thread *thread)
 
 void event_count_refused(void)
 {
-    image_count_loss(current_thread ? LOSS_IN_SIGNAL_HANDLER : LOSS_NO_THREAD_STATE);
+    if (last_interruption != BY_OUR_OWN_CALL)
+        image_count_loss(current_thread ? LOSS_IN_SIGNAL_HANDLER : LOSS_NO_THREAD_STATE);
 }
 
 void event_defer_call(uintptr_t function, bool is_exit)
 {
     struct thread *thread = current_thread;
-    uint32_t index = thread ? thread->deferred_count++ : MAX_DEFERRED_CALLS;
+    uint32_t index = thread && last_interruption == BY_SIGNAL ? thread->deferred_count++ : MAX_DEFERRED_CALLS;
     if (index >= MAX_DEFERRED_CALLS) {
         event_count_refused();
         return;

@@ -96,15 +96,13 @@ static OS_NOINLINE void exit_slowly(uintptr_t function, uintptr_t return_address
 
 static OS_ALWAYS_INLINE bool may_hurry(const struct thread *thread)
 {
-    return thread && LOAD_RELAXED(thread->fast_epoch) == LOAD_RELAXED(os_fork_page.epoch) &&
-           !LOAD_RELAXED(thread->busy_sp);
+    return thread && LOAD_RELAXED(thread->fast_epoch) == LOAD_RELAXED(os_fork_page.epoch) && !os_is_quiet();
 }
 
-static OS_ALWAYS_INLINE void set_busy(struct thread *thread, uintptr_t sp)
+static OS_ALWAYS_INLINE void stop_being_busy(struct thread *thread)
 {
     SIGNAL_FENCE();
-    STORE_RELAXED(thread->busy_sp, sp);
-    SIGNAL_FENCE();
+    STORE_RELAXED(thread->busy_sp, 0);
 }
 
 /* The CFA of the frame that called the enter hook, or 0 unless it is `top`'s frame or one that `top` called. */
@@ -125,61 +123,66 @@ static OS_ALWAYS_INLINE uintptr_t expected_cfa(const struct open_span *top, uint
     return top->cfa;
 }
 
+/* The time is read before the thread is busy: most signals strike then, and their handlers need not be deferred. */
+static OS_ALWAYS_INLINE bool enter_quickly(struct thread *thread, uintptr_t function, uintptr_t return_address,
+                                           uintptr_t sp, uintptr_t hook)
+{
+    uint64_t now = cpu_ticks();
+    if (UNLIKELY(!cpu_swap_if(&thread->busy_sp, 0, sp)))
+        return false;
+    struct open_span *top = thread->top;
+    struct block_header *slot = thread->slot.header;
+    uint32_t length = LOAD_RELAXED(slot->length);
+    uintptr_t cfa = expected_cfa(top, hook, sp, return_address);
+    bool is_plain = cfa && top != thread->last_span && length < LOAD_RELAXED(thread->fast_limit) &&
+                    record_fits_short_enter(&thread->coder, now, function);
+    if (LIKELY(is_plain)) {
+        uint8_t *out = block_payload(slot) + length;
+        STORE_RELEASE(slot->length,
+                      length + (uint32_t)(record_put_short_enter(out, &thread->coder, now, function) - out));
+        top[1] = (struct open_span){function, return_address, sp, cfa, (uint32_t)hook, OPEN_CALL};
+        SIGNAL_FENCE();
+        thread->top = top + 1;
+    }
+    stop_being_busy(thread);
+    return is_plain;
+}
+
+static OS_ALWAYS_INLINE bool exit_quickly(struct thread *thread, uintptr_t function, uintptr_t sp, bool is_tail_call)
+{
+    uint64_t now = cpu_ticks();
+    if (UNLIKELY(!cpu_swap_if(&thread->busy_sp, 0, sp)))
+        return false;
+    struct open_span *top = thread->top;
+    struct block_header *slot = thread->slot.header;
+    uint32_t length = LOAD_RELAXED(slot->length);
+    bool is_plain = top->id == function && sp == (is_tail_call ? top->cfa : top->sp) &&
+                    length < LOAD_RELAXED(thread->fast_limit) && record_fits_short_exit(&thread->coder, now);
+    if (LIKELY(is_plain)) {
+        thread->top = top - 1;
+        uint8_t *out = block_payload(slot) + length;
+        STORE_RELEASE(slot->length, length + (uint32_t)(record_put_short_exit(out, &thread->coder, now) - out));
+    }
+    stop_being_busy(thread);
+    return is_plain;
+}
+
 void hook_enter(void *function, void *return_address)
 {
     struct thread *thread = current_thread;
-    if (LIKELY(may_hurry(thread))) {
-        /* Read before the thread is busy: most signals strike here, and their handlers then need not be deferred. */
-        uint64_t now = cpu_ticks();
-        uintptr_t sp = CPU_CALLER_SP();
-        uintptr_t hook = (uintptr_t)__builtin_return_address(0);
-        set_busy(thread, sp);
-        struct open_span *top = thread->top;
-        struct block_header *slot = thread->slot.header;
-        uint32_t length = LOAD_RELAXED(slot->length);
-        uintptr_t cfa = expected_cfa(top, hook, sp, (uintptr_t)return_address);
-        if (LIKELY(cfa && top != thread->last_span && length < LOAD_RELAXED(thread->fast_limit) &&
-                   record_fits_short_enter(&thread->coder, now, (uintptr_t)function))) {
-            uint8_t *out = block_payload(slot) + length;
-            uint8_t *end = record_put_short_enter(out, &thread->coder, now, (uintptr_t)function);
-            STORE_RELEASE(slot->length, length + (uint32_t)(end - out));
-            top[1] =
-                (struct open_span){(uintptr_t)function, (uintptr_t)return_address, sp, cfa, (uint32_t)hook, OPEN_CALL};
-            SIGNAL_FENCE();
-            thread->top = top + 1;
-            set_busy(thread, 0);
-            return;
-        }
-        set_busy(thread, 0);
-    } else if (LIKELY(phase_now() == PHASE_IDLE)) {
+    if (LIKELY(may_hurry(thread)) ? LIKELY(enter_quickly(thread, (uintptr_t)function, (uintptr_t)return_address,
+                                                         CPU_CALLER_SP(), (uintptr_t)__builtin_return_address(0)))
+                                  : phase_now() == PHASE_IDLE)
         return;
-    }
     enter_slowly((uintptr_t)function, (uintptr_t)return_address);
 }
 
 void hook_exit(void *function, void *return_address)
 {
     struct thread *thread = current_thread;
-    if (LIKELY(may_hurry(thread))) {
-        uint64_t now = cpu_ticks();
-        uintptr_t sp = CPU_CALLER_SP();
-        uintptr_t hook = (uintptr_t)__builtin_return_address(0);
-        set_busy(thread, sp);
-        struct open_span *top = thread->top;
-        struct block_header *slot = thread->slot.header;
-        uint32_t length = LOAD_RELAXED(slot->length);
-        uintptr_t expected_sp = hook == (uintptr_t)return_address ? top->cfa : top->sp;
-        if (LIKELY(top->id == (uintptr_t)function && sp == expected_sp && length < LOAD_RELAXED(thread->fast_limit) &&
-                   record_fits_short_exit(&thread->coder, now))) {
-            thread->top = top - 1;
-            uint8_t *out = block_payload(slot) + length;
-            STORE_RELEASE(slot->length, length + (uint32_t)(record_put_short_exit(out, &thread->coder, now) - out));
-            set_busy(thread, 0);
-            return;
-        }
-        set_busy(thread, 0);
-    } else if (LIKELY(phase_now() == PHASE_IDLE)) {
+    if (LIKELY(may_hurry(thread)) ? LIKELY(exit_quickly(thread, (uintptr_t)function, CPU_CALLER_SP(),
+                                                        __builtin_return_address(0) == return_address))
+                                  : phase_now() == PHASE_IDLE)
         return;
-    }
     exit_slowly((uintptr_t)function, (uintptr_t)return_address);
 }

@@ -32,7 +32,7 @@ static struct problem problem;
 static enum opener opener;
 static bool has_started; /* survives a fork, as the phase does not */
 static uint64_t seed, sampling_seed;
-static uint32_t forked_from_serial, first_own_generation;
+static uint32_t forked_from_serial;
 static char process_name[NAME_CAPACITY];
 
 static void enter(void)
@@ -51,6 +51,11 @@ static bool is_preloaded(void)
 {
     const char *preloads = os_variable("LD_PRELOAD");
     return preloads && strstr(preloads, "libspall-alloc");
+}
+
+bool life_is_inherited(void)
+{
+    return is_preloaded() && os_variable(CAPTURE_VARIABLE);
 }
 
 static void drop_recording(void)
@@ -108,6 +113,12 @@ static void start_from_environment(const char *inherited)
         open_image(joined == JOINED || settings.output[0] ? ENVIRONMENT : ENVIRONMENT_UNNAMED, 0);
 }
 
+bool life_load_helpers(void)
+{
+    os_use_real_clock();
+    return rule_probe_load();
+}
+
 static void start_image(void)
 {
     message_note_destination();
@@ -115,7 +126,6 @@ static void start_image(void)
     if (!given_seed || !parse_whole_number(given_seed, &seed, &problem))
         seed = os_random_seed();
     sampling_seed = seed;
-    first_own_generation = os_generation();
     if (!os_symbol_binds_to_us("malloc"))
         image_note_condition(CONDITION_MALLOC_SHADOWED);
     if (!os_symbol_binds_to_us("__cyg_profile_func_enter"))
@@ -123,7 +133,7 @@ static void start_image(void)
     const char *inherited = settings_variable(CAPTURE_VARIABLE);
     if (!inherited && !settings_variable(RATE_VARIABLE) && !settings_variable(OUTPUT_VARIABLE))
         return;
-    rule_probe_load();
+    life_load_helpers();
     enter();
     start_from_environment(inherited);
     leave();
@@ -191,6 +201,13 @@ static bool is_ours_to_export(void)
            (manifest->first_pid == image.pid || capture_is_left_to(image.name));
 }
 
+static char timeline_name[FILE_NAME_SIZE];
+
+static void export_timeline(void)
+{
+    command_export(capture.path, timeline_name, settings.max_spall_size);
+}
+
 static void close_recording(enum image_end kind, int status)
 {
     bool exports = is_ours_to_export();
@@ -203,11 +220,12 @@ static void close_recording(enum image_end kind, int status)
     /* A process that does not export goes on recording, to its last instruction. */
     if (!exports && kind == END_EXIT)
         return;
-    struct manifest manifest;
-    memcpy(&manifest, capture.manifest, sizeof manifest);
+    memcpy(timeline_name, capture.manifest->timeline, sizeof timeline_name - 1);
     drop_recording();
-    if (exports)
-        command_export(capture.path, manifest.timeline, settings.max_spall_size);
+    if (exports && kind == END_EXIT)
+        os_run_ignoring_signals(export_timeline);
+    else if (exports)
+        export_timeline();
     phase_change(PHASE_EXPORTING, PHASE_IDLE);
 }
 
@@ -240,7 +258,7 @@ bool life_open_requested(const char *timeline)
 {
     life_phase(0);
     os_quiet_begin();
-    rule_probe_load();
+    life_load_helpers();
     enter();
     bool is_open = open_as_requested(timeline);
     leave();
@@ -299,10 +317,10 @@ void life_notice_unloads(void)
 
 void life_check_plugins(void)
 {
-    /* In a forked child the loader's lock may be held by a thread that is no longer there. */
-    if (phase_now() == PHASE_RECORDING && os_generation() == first_own_generation &&
-        os_any_object_binds_to_libc("malloc"))
+    os_quiet_begin();
+    if (phase_now() == PHASE_RECORDING && os_any_object_binds_to_libc("malloc"))
         image_note_condition(CONDITION_MALLOC_BYPASSED);
+    os_quiet_end();
 }
 
 static void after_fork_in_child(void)

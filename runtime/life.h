@@ -16,12 +16,18 @@ static inline enum phase life_phase(uintptr_t caller)
     return LIKELY(phase == PHASE_IDLE || phase == PHASE_RECORDING) ? phase : life_settle(caller);
 }
 
+/* Gets from the loader what sampling needs, and tells whether libunwind is usable. Needs a quiet section. */
+bool life_load_helpers(void);
+
 struct rate life_recording_rate(void);
 /* Differs between processes, and repeats between runs only if a seed was given. */
 uint64_t life_sampling_seed(void);
 
 /* Whether the open image is that of a child forked while the image `serial` was open. */
 bool life_is_forked_from(uint32_t serial);
+
+/* Whether a program that is started with the present environment will join the recording. */
+bool life_is_inherited(void);
 
 /* spall_auto_init and spall_auto_quit. */
 bool life_open_requested(const char *timeline);
@@ -36,5 +42,5 @@ void life_name_process(const char *name);
 
 /* Forgets the code of libraries that have been unloaded, before other code can take their addresses. */
 void life_notice_unloads(void);
-/* Notes whether a plugin's allocations go past us. Takes the loader's lock. */
+/* Notes whether a plugin's allocations go past us. */
 void life_check_plugins(void);

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -17,7 +18,8 @@
 
 #define EACH_CALL(X)                                                                                                   \
     X(execve)                                                                                                          \
-    X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(dlclose) X(_exit) X(quick_exit) X(daemon)
+    X(execvpe)                                                                                                         \
+    X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(dlclose) X(_exit) X(quick_exit) X(daemon) X(system) X(popen)
 
 #define DECLARE(name) __typeof__(name) *name;
 static struct {
@@ -147,11 +149,33 @@ DEFINE_LIST_EXEC(execlp, exec_from_path, false)
 DEFINE_SPAWN(posix_spawn)
 DEFINE_SPAWN(posix_spawnp)
 
+/* libc starts the shell where we cannot see its pid, so all that can be noted is that it will not load us. */
+static void note_shell(void)
+{
+    find_next();
+    if (!life_is_inherited())
+        note_launch(0, "/bin/sh", os_monotonic_ns(), false);
+}
+
+OS_EXPORT int system(const char *line)
+{
+    note_shell();
+    return next.system(line);
+}
+
+OS_EXPORT FILE *popen(const char *line, const char *mode)
+{
+    note_shell();
+    return next.popen(line, mode);
+}
+
 OS_EXPORT int dlclose(void *library)
 {
     find_next();
     life_check_plugins();
+    os_unload_begin();
     int result = next.dlclose(library);
+    os_unload_end();
     life_notice_unloads();
     return result;
 }

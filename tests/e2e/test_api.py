@@ -45,6 +45,7 @@ def test_profile_and_recording_keep_their_own_rates(lab, rate):
 def test_scopes_tasks_and_names(lab, traced):
     program = api_program(lab) if traced else lab.build("api.c", *LINK, "-lm")
     timeline = lab.record_linked(program, "annotations").timeline
+    assert not any(span.name.startswith("~") for span in timeline.spans)
     outer = "main > annotations > " if traced else ""
     assert timeline.places(48) == {outer + "frame > physics" + (" > make_node > inlined_maker" if traced else ""): 3}
     assert timeline.places(32) == {outer + "frame": 2}

@@ -64,6 +64,18 @@ def test_a_flag_beats_its_variable(lab):
     (["info", "/etc"], 2, "not a capture"),
     (["export", "absent.capture"], 2, "-o FILE"),
     (["export", "x", "-o", "y", "--format", "svg"], 2, "svg"),
+    (["report"], 2, "needs a capture"),
+    (["report", "x", "--by", "colour"], 2, "site, stack, type"),
+    (["report", "x", "--from", "soon"], 2, "16.6ms"),
+    (["report", "x", "--from", "2s", "--to", "1s"], 2, "before it starts"),
+    (["calls", "x", "--top", "-1"], 2, "negative"),
+    (["diff", "x"], 2, "two captures"),
+    (["check", "x"], 2, "at least one limit"),
+    (["check", "x", "--max-growth", "5%"], 2, "go together"),
+    (["check", "x", "--baseline", "y", "--max-growth", "5"], 2, "5%"),
+    (["export", "x", "y", "-o", "z.spall"], 2, "takes one capture"),
+    (["export", "x", "-o", "z.csv", "--merge", "y"], 2, "does not apply"),
+    (["export", "/etc/passwd", "-o", "z.json"], 2, "not a spall file"),
     (["frobnicate"], 2, "frobnicate"),
 ])
 def test_bad_usage(lab, words, status, cause):
@@ -78,7 +90,7 @@ def test_a_missing_interpreter(lab):
     assert files(lab) == ["script"]
 
 
-@pytest.mark.parametrize("name", ["run", "info", "export"])
+@pytest.mark.parametrize("name", ["run", "info", "report", "calls", "diff", "check", "export"])
 def test_help_has_an_example(lab, name):
     assert f"example: spall-alloc {name}" in lab.ok(COMMAND, name, "--help").stdout
     assert name in lab.ok(COMMAND, "--help").stdout

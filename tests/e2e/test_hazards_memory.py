@@ -176,3 +176,15 @@ def test_setuid_program(lab):
         os.chmod(f"{public}/setuid", 0o4755)
         assert lab.ok(f"{public}/setuid", env=settings).stderr == "" and not os.path.exists(f"{public}/out.capture")
         assert_unseen(lab.record(f"{public}/setuid"), "setuid")
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_a_program_built_with_a_sanitizer(lab, sanitizer):
+    recording = lab.record("setarch", "-R", lab.build("names.c", f"-fsanitize={sanitizer}"))
+    assert recording.process.returncode == 0 and recording.timeline.only(10002).name == "alloc in short_name"
+
+
+def test_jemalloc_that_only_a_library_uses(lab):
+    library = lab.build("uses_jemalloc.c", "-shared", "-fPIC", "-ljemalloc", name="libuses.so")
+    recording = lab.record(lab.build("names.c", "-Wl,--no-as-needed", library))
+    assert recording.process.stdout == "112\n" and recording.timeline.only(100).name == "alloc in at_load"

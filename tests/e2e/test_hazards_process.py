@@ -2,12 +2,13 @@
 import os
 import pty
 import random
+import shutil
 import signal
 import struct
 import time
 
 import pytest
-from harness import COMMAND, LIBRARY, TRACE, Recording, wait_until
+from harness import BUILD, COMMAND, LIBRARY, LINK, TRACE, Recording, wait_until
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
@@ -216,3 +217,22 @@ def test_a_recording_in_progress_is_left_alone(lab, setup):
     first.terminate()
     first.communicate()
     assert Recording(lab, "out").timeline.sized(8001) and Recording(lab, "out-2").timeline.sized(4321)
+
+
+def test_a_timer_does_not_fire_during_the_export(lab):
+    shutil.copy(BUILD / "libspall-alloc.so.0", lab.folder)
+    (lab.folder / "spall-alloc").write_text("#!/bin/sh\nsleep 0.6\ntouch exported\n")
+    (lab.folder / "spall-alloc").chmod(0o755)
+    program = lab.build("shutdown.c", f"-L{BUILD}", "-Wl,--no-as-needed", "-lspall-alloc")
+    result = lab.record_linked(program, "timer_still_armed", env={"LD_LIBRARY_PATH": lab.folder}).process
+    assert (result.returncode, result.stdout) == (0, "done\n") and (lab.folder / "exported").exists()
+
+
+def test_a_shell_without_our_environment_is_announced(lab):
+    recording = lab.record(lab.build("process.c"), "bare_shell")
+    assert not recording.info["complete"] and recording.warnings.endswith(": /bin/sh")
+
+
+def test_a_capture_that_is_gone_does_not_stop_a_new_recording(lab):
+    recording = lab.record_linked(lab.build("known.c", *LINK), env={"SPALL_ALLOC_CAPTURE": lab.folder / "gone.capture"})
+    assert len(recording.timeline.sized(4321)) == 3

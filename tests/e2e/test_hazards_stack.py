@@ -182,3 +182,28 @@ def test_main_ends_with_pthread_exit(lab, setup):
     recording = lab.compare(setup, "threads.c", "main_exits_first")
     assert recording.timeline.places(7003) == {"outlive_main": 1}
     assert recording.timeline.named("main")[0].end < recording.timeline.only(7003).begin
+
+
+def test_recovery_from_stack_overflow(lab, setup):
+    assert lab.compare(setup, "control_flow.c", "stack_overflow").timeline.places(5009) == {"overflow_and_recover": 1}
+
+
+def test_fibers_switched_by_a_timer(lab, setup):
+    recording = lab.compare(setup, "control_flow.c", "preempted_fibers", complete=None)
+    assert all("in signal handlers" in warning for warning in recording.info["warnings"])
+    assert max(span.depth for span in recording.timeline.spans) <= 6
+
+
+def test_asynchronous_cancellation(lab, setup):
+    recording = lab.compare(setup, "threads.c", "cancel_at_any_moment", env={"SPALL_ALLOC_MAX_SPALL_SIZE": "1MiB"})
+    assert recording.timeline.places(1234) == {"main": 1}
+
+
+def test_exit_while_a_thread_holds_the_loaders_lock(lab, setup):
+    assert lab.compare(setup, "loader.c", "exit_during_iteration").timeline.sized(1234)
+
+
+def test_a_program_that_replaces_libc_functions(lab, setup):
+    timeline = lab.compare(setup, "own_libc.c", flags=("-fno-builtin",)).timeline
+    assert {span.name for span in timeline.spans} <= {"main", "busy_work", "[spall-alloc writes]"}
+    assert timeline.named("main")[0].end - timeline.named("main")[0].begin >= 50_000_000

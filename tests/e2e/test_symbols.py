@@ -30,7 +30,8 @@ def local_copy(lab, *flags):
 
 
 @pytest.mark.parametrize("flags", [(), ("-O0",), ("-no-pie", "-fno-pie"), ("-fuse-ld=lld",), ("-Wl,--build-id=none",),
-                                   ("-gdwarf-4", "-gz"), ("-ffunction-sections", "-Wl,--gc-sections")], ids=str)
+                                   ("-gdwarf-4", "-gz"), ("-Wl,-z,max-page-size=0x200000",),
+                                   ("-ffunction-sections", "-Wl,--gc-sections")], ids=str)
 def test_static_and_inlined_functions(lab, setup, flags):
     assert_named(lab.compare(setup, "names.c", flags=flags).timeline)
 

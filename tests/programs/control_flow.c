@@ -187,12 +187,88 @@ CALLED static void signals_on_own_stack(void)
     sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
+UNTRACED static void on_overflow(int number)
+{
+    siglongjmp(signal_landing, number);
+}
+
+CALLED static void fill_stack(volatile int depth)
+{
+    for (int i = 0; i < 300; i++)
+        spin_leaf();
+    if (depth < 100000)
+        fill_stack(depth + 1);
+    KEEP(landing);
+}
+
+CALLED static void *overflow_and_recover(void *unused)
+{
+    static char stack[64 << 10];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    for (volatile int i = 0; i < 2; i++)
+        if (sigsetjmp(signal_landing, 1) == 0)
+            fill_stack(0);
+    MARK(5009);
+    return unused;
+}
+
+CALLED static void stack_overflow(void)
+{
+    pthread_t thread;
+    pthread_attr_t small;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_overflow, .sa_flags = SA_ONSTACK}, NULL);
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 20 << 10);
+    pthread_create(&thread, &small, overflow_and_recover, NULL);
+    pthread_join(thread, NULL);
+}
+
+UNTRACED static void preempt(int number)
+{
+    (void)number;
+    signal_count++;
+    running ^= 1;
+    swapcontext(&fibers[running ^ 1], &fibers[running]);
+}
+
+CALLED static void spin_until_done(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    while (signal_count < 400)
+        spin();
+    signal(SIGALRM, SIG_IGN);
+    setcontext(home);
+}
+
+CALLED static void preempted_fibers(void)
+{
+    static ucontext_t here;
+    static char stacks[2][64 << 10];
+    sigset_t alarm_only;
+    sigemptyset(&alarm_only);
+    sigaddset(&alarm_only, SIGALRM);
+    sigprocmask(SIG_BLOCK, &alarm_only, NULL);
+    for (int i = 0; i < 2; i++) {
+        getcontext(&fibers[i]);
+        fibers[i].uc_stack = (stack_t){.ss_sp = stacks[i], .ss_size = sizeof stacks[i]};
+        makecontext(&fibers[i], spin_until_done, 0);
+    }
+    home = &here;
+    signal(SIGALRM, preempt);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 50}, {0, 50}}, NULL);
+    swapcontext(&here, &fibers[0]);
+}
+
 int main(int count, char **words)
 {
     CHECK(count > 1);
     arguments = words;
     SCENARIO(long_jump)
     SCENARIO(deep)
+    SCENARIO(preempted_fibers)
+    SCENARIO(stack_overflow)
     SCENARIO(move_fibers)
     SCENARIO(signals)
     SCENARIO(signals_that_jump)

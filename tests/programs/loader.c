@@ -96,6 +96,29 @@ CALLED static void load_us_late(void)
     dlclose(library);
 }
 
+static volatile int is_iterating;
+
+CALLED static int never_return(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)info, (void)size, (void)unused;
+    for (is_iterating = 1;;)
+        pause();
+}
+
+CALLED static void *iterate_for_ever(void *unused)
+{
+    dl_iterate_phdr(never_return, NULL);
+    return unused;
+}
+
+CALLED static void exit_during_iteration(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, iterate_for_ever, NULL);
+    while (!is_iterating)
+        usleep(100);
+}
+
 int main(int count, char **words)
 {
     CHECK(count > 1);
@@ -105,6 +128,7 @@ int main(int count, char **words)
     SCENARIO(replace_behind_our_back)
     SCENARIO(deep_bind)
     SCENARIO(iterate)
+    SCENARIO(exit_during_iteration)
     SCENARIO(many_with_tls)
     SCENARIO(load_us_late)
     MARK(1234);

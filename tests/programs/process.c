@@ -176,6 +176,12 @@ CALLED static void own_state(void)
     printf(" %d %d\n", entries, (int)waitpid(-1, NULL, WNOHANG | __WALL));
 }
 
+CALLED static void bare_shell(void)
+{
+    clearenv();
+    CHECK(system("exit 0") == 0 && pclose(popen("exit 0", "r")) == 0);
+}
+
 int main(int count, char **words)
 {
     CHECK(count > 1);
@@ -187,6 +193,7 @@ int main(int count, char **words)
     SCENARIO(virtual_fork)
     SCENARIO(spawn)
     SCENARIO(shell)
+    SCENARIO(bare_shell)
     SCENARIO(exec_self)
     SCENARIO(exec_bare)
     SCENARIO(daemonise)

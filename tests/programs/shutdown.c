@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 
 CALLED static void last_words(void)
 {
@@ -97,6 +98,18 @@ CALLED static void waits(void)
         usleep(100000);
 }
 
+CALLED static void arm_timer(void)
+{
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 300000}}, NULL);
+}
+
+CALLED static void timer_still_armed(void)
+{
+    last_words();
+    puts("done");
+    arm_timer();
+}
+
 int main(int count, char **words)
 {
     CHECK(count > 1);
@@ -108,5 +121,6 @@ int main(int count, char **words)
     SCENARIO(faults)
     SCENARIO(counts)
     SCENARIO(waits)
+    SCENARIO(timer_still_armed)
     return 0;
 }

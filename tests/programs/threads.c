@@ -151,6 +151,26 @@ CALLED static void main_exits_first(void)
     leave_from_depth();
 }
 
+CALLED static void *spin_for_ever(void *unused)
+{
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+    for (;;)
+        nothing();
+    return unused;
+}
+
+CALLED static void cancel_at_any_moment(void)
+{
+    for (int i = 0; i < 200; i++) {
+        pthread_t thread;
+        void *result;
+        pthread_create(&thread, NULL, spin_for_ever, NULL);
+        usleep(200);
+        pthread_cancel(thread);
+        CHECK(pthread_join(thread, &result) == 0 && result == PTHREAD_CANCELED);
+    }
+}
+
 int main(int count, char **words)
 {
     CHECK(count > 1);
@@ -159,6 +179,7 @@ int main(int count, char **words)
     SCENARIO(many_at_once)
     SCENARIO(smallest_stack)
     SCENARIO(libc_locks)
+    SCENARIO(cancel_at_any_moment)
     SCENARIO(key_destructors)
     SCENARIO(main_exits_first)
     MARK(1234);

@@ -69,6 +69,11 @@ TEST(sizes_and_numbers)
     assert_true(parse_size("65536", &value, &problem) && value == 65536);
     assert_false(parse_size("1.5", &value, &problem));
     assert_false(parse_size("1e30", &value, &problem));
+    assert_true(parse_duration("16,6 ms", &value, &problem) && value == 16600000);
+    assert_true(parse_duration("250\xc2\xb5s", &value, &problem) && value == 250000);
+    assert_true(parse_duration("1.5", &value, &problem) && value == 1500000000);
+    assert_true(parse_duration("2MIN", &value, &problem) && value == 120000000000);
+    assert_true(parse_count("1.5k", &value, &problem) && value == 1500);
     assert_true(parse_whole_number("18446744073709551615\r", &value, &problem) && value == UINT64_MAX);
     assert_false(parse_whole_number("18446744073709551616", &value, &problem));
 }
