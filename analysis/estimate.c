@@ -4,6 +4,7 @@
 
 /* The least that malloc hands out in practice. */
 #define SMALL_BLOCK 16.0
+#define UNSEEN_SIZE_MARGIN 2.0
 
 static void sum_merge(struct sum *sum, const struct sum *part)
 {
@@ -59,9 +60,12 @@ struct estimate tally_estimate(const struct tally *tally, const struct coarsenes
     double count_step = coarseness->call_weight;
     if (confidence.is_mixed || tally->samples == 0)
         count_step = MAX(count_step, coarseness->mean_bytes / (SMALL_BLOCK + 1));
-    /* Sampling by calls says nothing about the size of what it did not draw. */
+    /* Sampling by calls says nothing about the size of what it did not draw. The fewer sizes it has seen, the more
+     * likely it is that a larger one exists. */
     if (isinf(coarseness->call_weight) || (coarseness->call_weight > 0 && tally->samples == 0))
         bytes_step = INFINITY;
+    else if (coarseness->call_weight > 0)
+        bytes_step = MAX(bytes_step, tally->bytes.largest_step * (1 + UNSEEN_SIZE_MARGIN / (double)tally->samples));
     return (struct estimate){sum_interval(&tally->bytes, bytes_step, confidence),
                              sum_interval(&tally->count, count_step, confidence)};
 }

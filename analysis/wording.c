@@ -47,6 +47,12 @@ struct words words_for_count(double count)
     return words;
 }
 
+double to_three_digits(double value)
+{
+    double unit = pow(10, ceil(log10(MAX(fabs(value), 1000))) - 3);
+    return round(value / unit) * unit;
+}
+
 struct words words_for_rate(struct rate rate)
 {
     struct words words;

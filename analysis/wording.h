@@ -15,6 +15,9 @@ struct words words_for_duration(double nanoseconds);
 struct words words_for_count(double count);
 struct words words_for_rate(struct rate rate);
 
+/* An estimate does not deserve more. */
+double to_three_digits(double value);
+
 static inline const char *plural(double count)
 {
     return count == 1 ? "" : "s";

@@ -3,10 +3,14 @@
 #include <string.h>
 
 #include "backtrace/demangle.h"
+#include "backtrace/intern.h"
 #include "backtrace/ranges.h"
 
+enum { MAX_MERGED_LENGTH = 100 };
+
 struct symbol_table {
-    GArray *ranges; /* the values are names */
+    GArray *candidates;
+    GArray *ranges; /* the values are indexes of candidates */
 };
 
 struct candidate {
@@ -31,7 +35,7 @@ static int compare_aliases(const void *first, const void *second)
 
 struct symbol_table *symbol_table_read(Dwfl_Module *module)
 {
-    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
     for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr address;
@@ -47,10 +51,11 @@ struct symbol_table *symbol_table_read(Dwfl_Module *module)
     }
     g_array_sort(candidates, compare_aliases);
     struct symbol_table *table = g_new(struct symbol_table, 1);
+    table->candidates = candidates;
     table->ranges = ranges_new();
     for (guint i = 0; i < candidates->len; i++) {
         const struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
-        ranges_add(table->ranges, candidate->start, candidate->end, (uintptr_t)candidate->name);
+        ranges_add(table->ranges, candidate->start, candidate->end, i);
     }
     ranges_sort(table->ranges);
     return table;
@@ -58,6 +63,7 @@ struct symbol_table *symbol_table_read(Dwfl_Module *module)
 
 void symbol_table_free(struct symbol_table *table)
 {
+    g_array_unref(table->candidates);
     g_array_unref(table->ranges);
     g_free(table);
 }
@@ -65,5 +71,22 @@ void symbol_table_free(struct symbol_table *table)
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
     const struct range *range = ranges_find(table->ranges, address);
-    return range ? demangle_symbol((const char *)(uintptr_t)range->value) : NULL;
+    if (!range)
+        return NULL;
+    const struct candidate *best = &g_array_index(table->candidates, struct candidate, range->value);
+    g_autoptr(GString) name = g_string_new(demangle_symbol(best->name));
+    /* Static functions share an address when the compiler has merged equal ones, and then any may have been called.
+     * Names that start with an underscore are a library's own aliases. */
+    const char *last = demangle_symbol(best->name);
+    for (size_t back = 1; best->is_local && back <= range->value && (best - back)->start == best->start; back++) {
+        const char *other = demangle_symbol((best - back)->name);
+        if (other == last || other[0] == '_')
+            continue;
+        bool is_enough = name->len > MAX_MERGED_LENGTH;
+        g_string_append_printf(name, " or %s", is_enough ? "others" : other);
+        if (is_enough)
+            break;
+        last = other;
+    }
+    return intern(name->str);
 }

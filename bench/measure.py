@@ -33,8 +33,13 @@ class Contender:
         shutil.rmtree(scratch)
         return elapsed
 
+    def peak_kib(self) -> int:
+        # Not wait4 from here: a child of Python starts with Python's peak.
+        result = subprocess.run(["time", "-f", "%M", *map(str, self.command)], check=True, capture_output=True, text=True)
+        return int(result.stderr.split()[-1])
 
-def race(title: str, contenders: list[Contender], rounds: int, folder: Path) -> None:
+
+def race(title: str, contenders: list[Contender], rounds: int, folder: Path, shows_memory: bool = False) -> None:
     """Prints each one's time as a multiple of the first's: the median of the rounds, and their quartiles."""
     for contender in contenders:
         contender.run(folder / "scratch")
@@ -46,6 +51,7 @@ def race(title: str, contenders: list[Contender], rounds: int, folder: Path) -> 
         ratios = [ours / base for ours, base in zip(contender.seconds, contenders[0].seconds)]
         low, middle, high = statistics.quantiles(ratios, n=4)
         size = f"{contender.output_bytes / 2**20:8.1f} MiB" if contender.output_bytes else ""
+        size += f"{contender.peak_kib() / 1024:8.1f} MiB resident" if shows_memory else ""
         seconds = statistics.median(contender.seconds)
         print(f"  {contender.name:34}{seconds:8.3f} s{middle:8.2f}x  ({low:.2f} to {high:.2f}){size}", flush=True)
 

@@ -1,5 +1,6 @@
 """The benchmarks. docs/performance.md has the method and the current figures."""
 import argparse
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -32,8 +33,35 @@ def sampling(options: argparse.Namespace, folder: Path) -> None:
           Contender("spall-alloc loaded, not recording", work, {"LD_PRELOAD": str(LIBRARY)})], options.rounds, folder)
 
 
+def run_in(folder: Path, *command: Word) -> None:
+    subprocess.run([str(word) for word in command], cwd=folder, check=True, capture_output=True)
+
+
+def analysis(options: argparse.Namespace, folder: Path) -> None:
+    churn = compile_c(folder / "churn", WORKLOADS / "churn.c")
+    run_in(folder, "heaptrack", "-o", "peer", churn, 3_000_000)
+    run_in(folder, COMMAND, "run", "--no-export", "--rate=1", "-o", "heap", "--", churn, 3_000_000)
+    race("a report on 3 million allocations of churn.c",
+         [Contender("spall-alloc report", [COMMAND, "report", folder / "heap.capture"]),
+          Contender("heaptrack_print", ["heaptrack_print", next(folder.glob("peer.*"))])], options.rounds, folder)
+
+    calls = compile_c(folder / "calls", "-finstrument-functions", WORKLOADS / "calls.c")
+    run_in(folder, "uftrace", "record", "--no-libcall", "--no-event", "-d", "uftrace", calls, 10_000_000)
+    run_in(folder, COMMAND, "run", "--no-export", "-o", "calls", "--", calls, 10_000_000)
+    race("a table of 10 million calls of calls.c",
+         [Contender("spall-alloc calls", [COMMAND, "calls", folder / "calls.capture"]),
+          Contender("uftrace report", ["uftrace", "report", "--no-pager", "-d", folder / "uftrace"])], options.rounds, folder)
+
+    run_in(folder, COMMAND, "run", "--no-export", "--rate=1", "-o", "heap10", "--", churn, 30_000_000)
+    run_in(folder, COMMAND, "run", "--no-export", "-o", "calls10", "--", calls, 100_000_000)
+    for name, capture in (("report", "heap"), ("calls", "calls")):
+        race(f"{name} on ten times the capture",
+             [Contender("as above", [COMMAND, name, folder / f"{capture}.capture"]),
+              Contender("ten times", [COMMAND, name, folder / f"{capture}10.capture"])], options.rounds, folder, True)
+
+
 def main() -> None:
-    suites = {"tracing": tracing, "sampling": sampling}
+    suites = {"tracing": tracing, "sampling": sampling, "analysis": analysis}
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--only", choices=suites, action="append")
     parser.add_argument("--reference", type=Path, help="the path of spall's own spall_native_auto.h, to race against")

@@ -14,7 +14,9 @@ static bool is_exact(struct interval interval)
 struct words words_for_estimate(struct interval interval, figure_words *words)
 {
     struct words result;
-    snprintf(result.text, sizeof result.text, "%s%.40s", is_exact(interval) ? "" : "~", words(interval.value).text);
+    bool is_count = words == words_for_count || words == words_for_count_change;
+    double shown = is_count && !is_exact(interval) ? to_three_digits(interval.value) : interval.value;
+    snprintf(result.text, sizeof result.text, "%s%.40s", is_exact(interval) ? "" : "~", words(shown).text);
     return result;
 }
 

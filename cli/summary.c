@@ -30,7 +30,8 @@ static void say_totals(const struct capture *capture)
         g_string_append_printf(line, ", from %u processes", capture->processes->len);
     if (totals->count > 0)
         g_string_append_printf(line, "; %s%s allocated in %s%s block%s", about, words_for_bytes(totals->bytes).text,
-                               about, words_for_count(totals->count).text, plural(totals->count));
+                               about, words_for_count(about[0] ? to_three_digits(totals->count) : totals->count).text,
+                               plural(totals->count));
     cli_say("%s", line->str);
 }
 

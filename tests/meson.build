@@ -1,6 +1,7 @@
 cmocka = dependency('cmocka')
 units = {
   'analysis': [],
+  'estimate': ['../alloc/sampler.c', '../alloc/logarithm.c'],
   'format': [],
   'live': ['../alloc/live.c'],
   'sampler': ['../alloc/sampler.c', '../alloc/logarithm.c'],

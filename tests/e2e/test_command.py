@@ -182,12 +182,15 @@ def test_allocations_outlast_any_timeline_limit(lab):
     assert "left out their sites and stacks" in recording.process.stderr and "over the limit" in recording.process.stderr
 
 
-def test_export_memory_does_not_follow_the_capture(lab):
-    def peak_kib(calls):
-        lab.record(lab.build(WORKLOADS / "calls.c", TRACE), calls, rate=0, flags=["--no-export"])
-        process = lab.start(COMMAND, "export", "out.capture", "-o", "/dev/null")
-        return os.wait4(process.pid, 0)[2].ru_maxrss
-    assert peak_kib(5_000_000) - peak_kib(100_000) < 8 * 1024
+@pytest.mark.parametrize("source, count, command", [
+    ("calls.c", 100_000, ["export", "-o", "/dev/null"]), ("calls.c", 100_000, ["calls"]), ("churn.c", 30_000, ["report"])])
+def test_memory_does_not_follow_the_capture(lab, source, count, command):
+    def peak_kib(scale):
+        lab.record(lab.build(WORKLOADS / source, TRACE), count * scale, flags=["--no-export"])
+        result = lab.ok("time", "-f", "%M", COMMAND, *command, "out.capture",
+                        env={"ASAN_OPTIONS": "quarantine_size_mb=0", "G_SLICE": "always-malloc"})
+        return int(result.stderr.split()[-1])
+    assert peak_kib(40) - peak_kib(1) < 4 * 1024
 
 
 def test_progress_shows_only_on_a_terminal(lab):

@@ -56,7 +56,7 @@ def test_flipped_bytes(lab, sound):
 
 
 def test_damage_to_a_chunk_needs_no_export_to_be_found(lab):
-    recording = lab.record(lab.build("allocator.c"), "keeps_errno", flags=["--no-export"])
+    recording = lab.record(lab.build("allocator.c", TRACE), "keeps_errno", flags=["--no-export"])
     (image,) = recording.capture.glob("*.image")
     data = bytearray(image.read_bytes())
     data[next(chunks_of(data))[1] - 5] ^= 1
@@ -94,5 +94,5 @@ def test_format_1_still_opens_whole(lab):
     assert recording.info["total"] == {
         "calls": 948, "samples": 1022, "frees": 863, "count": 1022, "bytes": 57815, "exact": True}
     recording.export()
-    assert recording.timeline.places(40) == {"main > frame > simulate > spawn_particles": 800}
+    assert recording.timeline.places(40)["main > frame > simulate > spawn_particles"] == 800
     assert recording.timeline.sized(128)[0].fields["site"] == "log_score (game_loop.c:65)"

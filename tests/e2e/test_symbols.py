@@ -4,7 +4,7 @@ import shutil
 import socket
 
 import pytest
-from harness import COMMAND, PROGRAMS, TRACE
+from harness import COMMAND, LINK, PROGRAMS, TRACE
 
 BY_OFFSET = re.compile(r"names\+0x[0-9a-f]+")
 
@@ -115,3 +115,8 @@ def test_no_server_is_asked_unless_one_is_configured(lab):
                   env={"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.getsockname()[1]}", "no_proxy": "*",
                        "DEBUGINFOD_CACHE_PATH": lab.folder / "cache"})
         assert server.accept()[0].recv(100).startswith(b"GET /buildid/")
+
+
+def test_functions_that_the_compiler_merged_get_both_names(lab):
+    timeline = lab.record(lab.build("phases.c", "-DEQUAL_FUNCTIONS", *LINK)).timeline
+    assert timeline.only(7000).name == "alloc in obtain or xmalloc"
