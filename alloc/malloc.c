@@ -13,23 +13,22 @@
 #include "runtime/life.h"
 
 /* A sanitizer starts before libc does, and its first dlsym allocates when half of libc's functions lead nowhere. */
-static bool is_too_early(uintptr_t caller)
+static bool is_too_early(void)
 {
-    bool is_early =
-        !environ && !LOAD_ACQUIRE(next_is_found) && (os_is_loader_address(caller) || os_is_libc_address(caller));
+    bool is_early = !environ && !LOAD_ACQUIRE(next_is_found);
     if (is_early)
         image_count_loss(LOSS_BEFORE_START);
     return is_early;
 }
 
-static bool is_for_start_up(uintptr_t caller)
+static bool is_for_start_up(void)
 {
-    return os_is_quiet() ? phase_now() == PHASE_SETTLING || !next_is_ready() : is_too_early(caller);
+    return os_is_quiet() ? phase_now() == PHASE_SETTLING || !next_is_ready() : is_too_early();
 }
 
 static void *allocate_slowly(size_t size, struct cpu_frame from)
 {
-    void *block = UNLIKELY(is_for_start_up(from.pc)) ? early_heap_allocate(size) : NULL;
+    void *block = UNLIKELY(is_for_start_up()) ? early_heap_allocate(size) : NULL;
     if (block || !next_is_ready())
         return block;
     image_note_condition(CONDITION_MALLOC_REACHED);
@@ -68,13 +67,12 @@ OS_EXPORT void free(void *block)
 OS_EXPORT void *calloc(size_t count, size_t element_size)
 {
     size_t size = count * element_size; /* if this overflows the call fails, and nothing is sampled */
-    uintptr_t caller = (uintptr_t)__builtin_return_address(0);
     if (UNLIKELY(os_is_quiet() || !LOAD_RELAXED(next_is_found))) {
-        bool is_early = is_for_start_up(caller) && !__builtin_mul_overflow(count, element_size, &size);
+        bool is_early = is_for_start_up() && !__builtin_mul_overflow(count, element_size, &size);
         void *early = is_early ? early_heap_allocate(size) : NULL;
         if (early)
             return early;
-    } else if (UNLIKELY(os_is_loader_address(caller))) {
+    } else if (UNLIKELY(os_is_loader_address((uintptr_t)__builtin_return_address(0)))) {
         /* The loader comes here before it maps a library. That also catches unloads that bypass our dlclose, and
          * leaves no moment at which a new library could be taken for the one that was in its place. */
         life_notice_unloads();
@@ -84,7 +82,7 @@ OS_EXPORT void *calloc(size_t count, size_t element_size)
 
 static OS_NOINLINE void *realloc_slowly(void *old, size_t size, bool is_skipped, struct cpu_frame from)
 {
-    if (early_heap_owns(old) || (!old && is_for_start_up(from.pc))) {
+    if (early_heap_owns(old) || (!old && is_for_start_up())) {
         void *moved = allocate_slowly(size, from);
         if (moved && old)
             memcpy(moved, old, size < early_heap_size_of(old) ? size : early_heap_size_of(old));

@@ -145,9 +145,16 @@ static char *diagnose_unmapped(const struct process *process)
 static char *diagnose_hooks(const struct process *process)
 {
     return has_condition(process, CONDITION_HOOKS_SHADOWED) && process->totals.calls == 0
-               ? g_strdup("calls could not be traced, because other -finstrument-functions hooks come before ours "
-                          "(libc's empty ones, if libspall-alloc is linked or loaded after it)")
+               ? g_strdup("calls could not be traced, because libspall-alloc is linked or loaded after libc, and the "
+                          "-finstrument-functions hooks are libc's empty ones")
                : NULL;
+}
+
+static char *diagnose_own_tracer(const struct process *process)
+{
+    return has_condition(process, CONDITION_OWN_HOOKS) ? g_strdup("its calls go to a tracer of its own; `spall-alloc "
+                                                                  "export --merge` adds the allocations to that trace")
+                                                       : NULL;
 }
 
 /* A sentence for each of the first few processes that have the trouble, and one for the rest. */
@@ -253,6 +260,7 @@ void findings_gather(struct findings *findings, const struct capture *capture, b
         examine(findings, capture, losses[i], LOSS);
     examine_launches(findings, capture);
     examine(findings, capture, diagnose_unmapped, NOTE);
+    examine(findings, capture, diagnose_own_tracer, NOTE);
     if (!was_replayed) {
         if (capture->threads->len == 0)
             explain_absences(findings, capture);

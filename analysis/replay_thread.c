@@ -138,6 +138,32 @@ static void show_stall(struct thread_replay *replay, const struct record *record
     announce_end(replay, &span, SPAN_RETURNED);
 }
 
+/* DWARF may have a plain name where the symbol table has a qualified one, so a part of the name is enough. */
+static bool is_among(const struct label *label, const struct source_frame *frames, uint32_t count)
+{
+    bool is_found = !label->location || location_frames(label->location, NULL)->is_unnamed;
+    for (uint32_t i = 0; i + 1 < count && !is_found; i++)
+        is_found = frames[i].is_unnamed || strstr(label->name.data, frames[i].function);
+    return is_found;
+}
+
+/* Ends the inlined calls that the position is not inside. They stay on the stack unseen, as the runtime has them. */
+static void judge_position(struct thread_replay *replay, const struct record *record)
+{
+    uint32_t count;
+    notice_unloads(replay);
+    const struct source_frame *frames = location_frames(look_up(replay, record->position.address, false), &count);
+    if (frames[count - 1].signature == SIGNATURE_UNKNOWN) /* there is no debug information */
+        return;
+    for (uint32_t i = 1; i <= MIN(record->position.inlined, replay->depth); i++) {
+        struct span *span = &replay->open[replay->depth - i].span;
+        if (span->label && is_among(span->label, frames, count))
+            return;
+        announce_end(replay, span, SPAN_UNWOUND);
+        span->label = NULL;
+    }
+}
+
 static const struct stack_node *intern_stack(struct thread_replay *replay, const struct record *record)
 {
     const struct sample_record *sample = &record->allocation.sample;
@@ -235,6 +261,9 @@ static inline void apply(struct thread_replay *replay, const struct record *reco
         break;
     case RECORD_FREE:
         free_sample(replay, record->freed_id);
+        break;
+    case RECORD_POSITION:
+        judge_position(replay, record);
         break;
     case RECORD_STALL:
         show_stall(replay, record);

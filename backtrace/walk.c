@@ -34,6 +34,7 @@ bool walk_step_unusual(struct walk *walk)
         return false;
     if (is_signal ? caller.sp == walk->frame.sp : caller.sp <= walk->frame.sp)
         return false;
+    walk->inner_pc = is_signal ? 0 : walk->frame.pc + walk->was_interrupted;
     walk->frame = caller;
     walk->was_interrupted = is_signal;
     return true;

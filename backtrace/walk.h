@@ -16,6 +16,7 @@ struct readable_range {
 
 struct walk {
     struct cpu_frame frame;
+    uintptr_t inner_pc;   /* of the frame that the last step left, or 0 */
     bool was_interrupted; /* frame.pc is where a signal struck, and not a return address */
     union rule rule;      /* of the frame that the last step tried to leave */
     struct readable_range *readable;
@@ -67,6 +68,7 @@ static inline bool walk_step(struct walk *walk)
     if (UNLIKELY(cfa <= frame->sp || !walk_read(walk, cfa - sizeof pc, &pc) ||
                  (rule.fp_offset && !walk_read(walk, cfa + (uintptr_t)(intptr_t)rule.fp_offset, &fp))))
         return false;
+    walk->inner_pc = frame->pc + walk->was_interrupted;
     *frame = (struct cpu_frame){pc, cfa, fp};
     walk->was_interrupted = false;
     return true;

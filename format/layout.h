@@ -27,6 +27,7 @@ enum {
     MIN_CAPTURE_SIZE = 32 << 10,
     MAX_BACKTRACE_FRAMES = 1024,
     MAX_CALL_DEPTH = 1 << 20,
+    MAX_INLINED_SPANS = 256,
     MAX_TEXT_LENGTH = 4096,
     MAX_BUILD_ID_SIZE = 64,
     FILE_NAME_SIZE = 256,
@@ -97,10 +98,11 @@ enum image_condition {
     CONDITION_UNMAPPED = 1,         /* slots reach the file only when they fill and at an orderly end */
     CONDITION_MALLOC_SHADOWED = 2,  /* another malloc comes before ours */
     CONDITION_MALLOC_REACHED = 4,   /* ours was called */
-    CONDITION_HOOKS_SHADOWED = 8,   /* other call hooks come before ours */
+    CONDITION_HOOKS_SHADOWED = 8,   /* libc's empty call hooks come before ours */
     CONDITION_NO_UNWINDER = 16,     /* libunwind could not be used */
     CONDITION_MALLOC_BYPASSED = 32, /* a library is bound to libc's malloc directly */
     CONDITION_HAS_SPANS = 64,       /* some call or scope was recorded */
+    CONDITION_OWN_HOOKS = 128,      /* the program has another tracer */
 };
 
 enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED };

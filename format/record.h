@@ -25,6 +25,7 @@ enum record_kind {
     RECORD_ALLOCATION, /* a sample */
     RECORD_FREE,       /* of a sampled block */
     RECORD_STALL,      /* the thread waited for us to write its slot out */
+    RECORD_POSITION,   /* where the innermost frame is, for telling which of its inlined calls are still open */
     RECORD_KINDS,
 };
 

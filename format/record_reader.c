@@ -123,6 +123,10 @@ bool record_read_general(struct record_reader *reader, struct record *record)
     case RECORD_ALLOCATION:
         get_sample(reader, record);
         break;
+    case RECORD_POSITION:
+        record->position.address = get_difference(reader, state->function);
+        record->position.inlined = (uint32_t)get_at_most(reader, MAX_INLINED_SPANS);
+        break;
     case RECORD_FREE:
         record->freed_id = get_difference(reader, state->sample_id);
         break;

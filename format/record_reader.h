@@ -22,6 +22,10 @@ struct record {
             struct sample_record sample;
             uint32_t shared_frames; /* outer frames that are as in the chunk's sample before */
         } allocation;
+        struct {
+            uint64_t address;
+            uint32_t inlined;
+        } position;
         uint64_t freed_id;
         uint64_t stall_ticks;
     };

@@ -102,3 +102,10 @@ uint8_t *record_put_stall(uint8_t *out, struct record_state *state, uint64_t tic
     state->ticks += duration;
     return put_varint(out, duration);
 }
+
+uint8_t *record_put_position(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t address,
+                             uint32_t inlined)
+{
+    uint64_t nearby = state->function;
+    return put_varint(put_difference(put_start(out, state, RECORD_POSITION, ticks), &nearby, address), inlined);
+}

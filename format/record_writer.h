@@ -58,3 +58,6 @@ uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ti
                            const struct sample_record *sample);
 uint8_t *record_put_free(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t sample_id);
 uint8_t *record_put_stall(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t duration);
+/* `inlined` of the innermost open spans are inlined into the frame that `address` lies in. */
+uint8_t *record_put_position(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t address,
+                             uint32_t inlined);

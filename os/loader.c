@@ -34,10 +34,21 @@ static void span_all_segments(struct os_object *object)
     }
 }
 
+int os_next_find_object(void *address, void *result)
+{
+    static int (*_Atomic next)(void *, void *);
+    if (UNLIKELY(!LOAD_RELAXED(next))) {
+        /* There is no next one if libc was linked ahead of us, and then the first is libc's. */
+        void *function = os_next_symbol("_dl_find_object");
+        STORE_RELAXED(next, (int (*)(void *, void *))(function ? function : dlsym(RTLD_DEFAULT, "_dl_find_object")));
+    }
+    return LOAD_RELAXED(next)(address, result);
+}
+
 bool os_find_object(uintptr_t address, struct os_object *object)
 {
     struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
+    if (os_next_find_object((void *)address, &found) != 0)
         return false;
     *object = (struct os_object){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end,
                                  found.dlfo_link_map->l_addr, found.dlfo_eh_frame, found.dlfo_link_map};

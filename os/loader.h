@@ -15,6 +15,9 @@ struct os_object {
     const void *handle;
 };
 
+/* libc's _dl_find_object, behind ours. The first call of this or of the next few uses dlsym. */
+int os_next_find_object(void *address, void *result);
+
 /* Signal-safe. */
 bool os_find_object(uintptr_t address, struct os_object *object);
 bool os_is_loader_address(uintptr_t address);

@@ -95,7 +95,7 @@ struct thread *event_begin(struct cpu_frame from)
 void event_end(struct thread *thread)
 {
     bool may_hurry = phase_now() == PHASE_RECORDING && thread->stream && thread->serial == LOAD_RELAXED(image.serial) &&
-                     !thread->skips_calls && !LOAD_RELAXED(image.ticks_are_ns);
+                     !thread->skips_calls && !thread->may_have_thrown && !LOAD_RELAXED(image.ticks_are_ns);
     STORE_RELAXED(thread->fast_epoch, may_hurry ? thread->entered_epoch : EPOCH_NEVER);
     SIGNAL_FENCE();
     if (UNLIKELY(LOAD_RELAXED(thread->deferred_count)))

@@ -16,6 +16,20 @@ static _Atomic uint64_t sites[1 << SITE_BITS];
 OS_EXPORT void hook_enter(void *function, void *return_address) __asm__("__cyg_profile_func_enter");
 OS_EXPORT void hook_exit(void *function, void *return_address) __asm__("__cyg_profile_func_exit");
 
+/* The C++ unwinder asks this about each frame, which makes it the one sign of an exception that does not depend on
+ * which C++ library the program has, or on where it was loaded. */
+OS_EXPORT int hook_find_object(void *address, void *result) __asm__("_dl_find_object");
+
+int hook_find_object(void *address, void *result)
+{
+    struct thread *thread = current_thread;
+    if (thread) {
+        thread->may_have_thrown = true;
+        STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
+    }
+    return os_next_find_object(address, result);
+}
+
 static inline _Atomic uint64_t *site_entry(uintptr_t hook)
 {
     return &sites[(hook >> 4 ^ hook >> (4 + SITE_BITS)) % COUNT_OF(sites)];

@@ -129,7 +129,8 @@ static void start_image(void)
     if (!os_symbol_binds_to_us("malloc"))
         image_note_condition(CONDITION_MALLOC_SHADOWED);
     if (!os_symbol_binds_to_us("__cyg_profile_func_enter"))
-        image_note_condition(CONDITION_HOOKS_SHADOWED);
+        image_note_condition(os_symbol_binds_to_us("gnu_get_libc_version") ? CONDITION_OWN_HOOKS
+                                                                           : CONDITION_HOOKS_SHADOWED);
     const char *inherited = settings_variable(CAPTURE_VARIABLE);
     if (!inherited && !settings_variable(RATE_VARIABLE) && !settings_variable(OUTPUT_VARIABLE))
         return;

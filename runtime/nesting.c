@@ -103,6 +103,28 @@ static const struct open_span *find_below_inversion(const struct open_span *live
     return NULL;
 }
 
+/* Only the debug information can tell which of the calls that are inlined into one frame a jump has left. So from
+ * then on the frame's position is recorded before each of its events, for the reader to judge. An odd sp, which no
+ * hook has, keeps those events off the fast path until the doubted call is gone. */
+static void record_position_if_doubted(struct thread *thread, const struct walk *walk, bool has_jumped)
+{
+    struct open_span *top = thread->top;
+    has_jumped |= thread->may_have_thrown;
+    thread->may_have_thrown = false;
+    if (LIKELY(!has_jumped && !(top->sp & 1)) || top->kind != OPEN_CALL || !walk->inner_pc)
+        return;
+    uint32_t inlined = 0;
+    for (struct open_span *span = top;
+         inlined < MAX_INLINED_SPANS && span->kind == OPEN_CALL && nesting_share_frame(span, span - 1);
+         span--, inlined++)
+        span->sp |= 1;
+    if (inlined == 0)
+        return;
+    notes_sync_modules();
+    uint8_t *out = stream_reserve(thread, RECORD_ROOM);
+    stream_commit(thread, record_put_position(out, &thread->coder, stream_now(thread), walk->inner_pc, inlined));
+}
+
 void nesting_repair(struct thread *thread, const struct walk *from)
 {
     /* With nothing open and no fiber about, all that a walk could show is a first fiber. */
@@ -114,8 +136,10 @@ void nesting_repair(struct thread *thread, const struct walk *from)
         bool gave_up = false;
         const struct open_span *floor = thread->spans + thread->fiber_index;
         const struct open_span *live = find_live(floor, thread->top, &walk, &gave_up);
-        if (LIKELY(live == thread->top))
+        if (LIKELY(live == thread->top)) {
+            record_position_if_doubted(thread, &walk, false);
             return;
+        }
         uintptr_t stack_id = live ? thread->fiber_id : gave_up ? UNSURE_STACK : identify_stack(thread, from, &walk);
         if (stack_id == UNSURE_STACK) {
             end_deeper_than(thread, walk.frame.sp);
@@ -129,10 +153,13 @@ void nesting_repair(struct thread *thread, const struct walk *from)
             enter_fiber(thread, stack_id, from);
             return;
         }
-        const struct open_span *doubted = find_below_inversion(live ? live : floor, thread->top);
-        open_spans_end_above(thread, doubted ? doubted : live ? live : floor, SPAN_UNWOUND);
-        if (!doubted)
-            return;
+        const struct open_span *suspect = find_below_inversion(live ? live : floor, thread->top);
+        open_spans_end_above(thread, suspect ? suspect : live ? live : floor, SPAN_UNWOUND);
+        if (suspect)
+            continue;
+        if (live)
+            record_position_if_doubted(thread, &walk, true);
+        return;
     }
 }
 

@@ -81,7 +81,7 @@ static void reset(struct thread *thread, uint32_t kernel_id)
     thread->generation = os_generation();
     thread->stream = 0;
     thread->kernel_id = kernel_id;
-    thread->has_given_id = thread->skips_calls = false;
+    thread->has_given_id = thread->skips_calls = thread->may_have_thrown = false;
     thread->name[0] = '\0';
     thread->readable = (struct readable_range){0};
     thread->deferred_count = 0;

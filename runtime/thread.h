@@ -56,6 +56,7 @@ struct thread {
     uint32_t given_id;
     bool has_given_id;
     bool skips_calls;
+    bool may_have_thrown;
     char name[NAME_CAPACITY];
 
     struct readable_range readable;

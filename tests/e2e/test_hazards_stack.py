@@ -114,15 +114,20 @@ def test_exceptions(lab, setup, level):
     assert timeline.places(6002) == {"main > exceptions()": 100}
 
 
-def test_exceptions_through_inlined_calls(lab, setup):
-    timeline = lab.compare(setup, "language.cpp", "inlined_exceptions").timeline
-    assert [span.depth for span in timeline.named("inlined_thrower()")] == [3] * 200
+@pytest.mark.parametrize("rate", [1, 0])
+def test_exceptions_through_inlined_calls(lab, setup, rate):
+    record = lab.record_linked if setup.way_in == "linked" else lab.record
+    timeline = record(lab.program(setup, "language.cpp"), "inlined_exceptions", rate=rate).timeline
+    catcher = ["main", "inlined_exceptions()", "inlined_catcher(int)"]
+    assert [span.parents for span in timeline.named("after_catch()") + timeline.named("inlined_thrower(int)")] == [catcher] * 400
+    assert [span.parent.name for span in timeline.named("cleans_up::~cleans_up()")] == ["inlined_thrower(int)"] * 200
+    assert [span.parents for span in timeline.sized(6009)] == [catcher] * 200 * rate
+
+
+def test_without_debug_information_depth_stays_bounded(lab, setup):
+    timeline = lab.compare(setup, "language.cpp", "inlined_exceptions", flags=("-g0",)).timeline
+    assert [span.depth for span in timeline.named("inlined_thrower(int)")] == [4] * 200
     assert timeline.places(1234) == {"main": 1}
-    # Nothing shows that clang has left a call that it inlined into the catching frame. docs/limits.md has this flag.
-    if setup.compiler == "clang":
-        flags = ("-finstrument-functions-after-inlining",)
-        timeline = lab.compare(setup, "language.cpp", "inlined_exceptions", flags=flags).timeline
-    assert timeline.places(6001) == {"main > inlined_exceptions() > after_catch()": 200}
 
 
 def test_deep_recursion(lab, setup):

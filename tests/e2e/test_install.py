@@ -9,7 +9,7 @@ EXPORTS = """
     malloc free calloc realloc reallocarray aligned_alloc memalign posix_memalign valloc pvalloc
     mallocx rallocx xallocx dallocx sdallocx
     execl execle execlp execv execve execveat execvp execvpe fexecve posix_spawn posix_spawnp
-    _exit _Exit quick_exit daemon dlclose system popen __asan_default_options
+    _exit _Exit quick_exit daemon dlclose system popen __asan_default_options _dl_find_object
 """.split()
 
 

@@ -30,20 +30,37 @@ CALLED static void exceptions()
     }
 }
 
-static inline __attribute__((always_inline)) void inlined_thrower()
+#define INLINED static inline __attribute__((always_inline))
+
+struct cleans_up {
+    CALLED ~cleans_up()
+    {
+        MARK(6008);
+    }
+};
+
+INLINED void inlined_thrower(int turn)
 {
+    cleans_up guard;
+    if (turn % 2)
+        throw turn;
     throw_from(0);
+}
+
+INLINED void inlined_catcher(int turn)
+{
+    try {
+        inlined_thrower(turn);
+    } catch (int) {
+        MARK(6009);
+    }
+    after_catch();
 }
 
 CALLED static void inlined_exceptions()
 {
-    for (int i = 0; i < 200; i++) {
-        try {
-            inlined_thrower();
-        } catch (int) {
-        }
-        after_catch();
-    }
+    for (volatile int i = 0; i < 200; i++)
+        inlined_catcher(i);
 }
 
 static int handler_calls;

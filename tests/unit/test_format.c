@@ -65,6 +65,10 @@ static uint8_t *put_random(GRand *random, uint8_t *out, struct record_state *cod
         return record_put_end(out, coder, ticks, record->end.how, record->end.above);
     case RECORD_ALLOCATION:
         return put_random_sample(random, out, coder, written);
+    case RECORD_POSITION:
+        record->position.address = random_word(random);
+        record->position.inlined = random_below(random, MAX_INLINED_SPANS + 1);
+        return record_put_position(out, coder, ticks, record->position.address, record->position.inlined);
     case RECORD_FREE:
         return record_put_free(out, coder, ticks, record->freed_id = random_word(random));
     default:
@@ -85,6 +89,8 @@ static bool same_record(const struct record *a, const struct record *b)
         return false;
     if (a->kind == RECORD_BEGIN || a->kind == RECORD_REBEGIN)
         return same_text(a->begin.name, b->begin.name) && same_text(a->begin.args, b->begin.args);
+    if (a->kind == RECORD_POSITION)
+        return a->position.address == b->position.address && a->position.inlined == b->position.inlined;
     if (a->kind == RECORD_END)
         return a->end.how == b->end.how && a->end.above == b->end.above;
     if (a->kind == RECORD_ALLOCATION)
