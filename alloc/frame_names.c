@@ -11,7 +11,6 @@
 #include "os/file.h"
 #include "os/lock.h"
 #include "os/memory.h"
-#include "os/quiet.h"
 #include "runtime/command.h"
 #include "runtime/message.h"
 
@@ -148,8 +147,7 @@ size_t spall_resolve_backtrace(const spall_alloc_t *alloc, spall_frame_t *frames
     size_t count = 0;
     if (!alloc)
         return 0;
-    os_quiet_begin();
-    os_lock(&lock);
+    os_lock_quietly(&lock);
     intern_all(alloc, 1);
     if (unnamed) {
         profile_with_fetched(intern_all);
@@ -161,7 +159,6 @@ size_t spall_resolve_backtrace(const spall_alloc_t *alloc, spall_frame_t *frames
             if (count < capacity)
                 frames[count] = entry->frames[i];
     }
-    os_unlock(&lock);
-    os_quiet_end();
+    os_unlock_quietly(&lock);
     return count;
 }

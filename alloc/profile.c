@@ -228,8 +228,7 @@ spall_alloc_results_t spall_fetch_alloc_profile(void)
         merge(heap, cursor_count, fetched);
     }
     spall_alloc_results_t results = {fetched, fetched_count, dropped_count + total - fetched_count};
-    os_unlock(&fetch_lock);
-    os_quiet_end();
+    os_unlock_quietly(&fetch_lock);
     return results;
 }
 
@@ -251,8 +250,7 @@ void spall_free_alloc_profile(void)
             bytes_used -= BLOCK_SIZE;
         }
     }
-    os_unlock(&fetch_lock);
-    os_quiet_end();
+    os_unlock_quietly(&fetch_lock);
 }
 
 void profile_with_fetched(void (*visit)(const spall_alloc_t *allocs, size_t count))

@@ -8,7 +8,6 @@
 #include "os/file.h"
 #include "os/lock.h"
 #include "os/memory.h"
-#include "os/quiet.h"
 
 static struct os_lock lock;
 static struct os_arena arena;
@@ -81,13 +80,11 @@ const struct module *modules_notice(uintptr_t address)
     struct module *module = find_loaded(&object);
     if (module)
         return module;
-    os_quiet_begin();
-    os_lock(&lock);
+    os_lock_quietly(&lock);
     module = find_loaded(&object);
     if (!module)
         module = add_module(&object);
-    os_unlock(&lock);
-    os_quiet_end();
+    os_unlock_quietly(&lock);
     return module;
 }
 
@@ -96,8 +93,7 @@ bool modules_drop_unloaded(void)
     if (!loaded)
         return false;
     bool dropped_any = false;
-    os_quiet_begin();
-    os_lock(&lock);
+    os_lock_quietly(&lock);
     for (struct module *_Atomic *link = &loaded; *link;) {
         struct module *module = *link;
         struct os_object current;
@@ -110,8 +106,7 @@ bool modules_drop_unloaded(void)
         append_change(&storage_of(module)->dropped, module, true);
         dropped_any = true;
     }
-    os_unlock(&lock);
-    os_quiet_end();
+    os_unlock_quietly(&lock);
     return dropped_any;
 }
 

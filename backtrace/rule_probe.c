@@ -224,8 +224,7 @@ union rule rule_probe(const struct module *module, uintptr_t address)
     if (is_usable)
         cpu_call_on_stack(take_step, &probe, own_stack + sizeof own_stack);
     union rule rule = probe.rule;
-    os_unlock(&lock);
-    os_quiet_end();
+    os_unlock_quietly(&lock);
     return rule;
 }
 
@@ -308,8 +307,7 @@ void rule_probe_before_fork(void)
     is_forking = true;
     lock_libunwind();
     forks_under_way++;
-    os_unlock(&lock);
-    os_quiet_end();
+    os_unlock_quietly(&lock);
 }
 
 void rule_probe_after_fork(bool is_child)

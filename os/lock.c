@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "os/fork_page.h"
+#include "os/quiet.h"
 
 /* A held lock's word is the holder's fork generation, shifted left, with this bit if anyone sleeps on it. */
 enum { CONTENDED = 1 };
@@ -53,6 +54,18 @@ void os_unlock(struct os_lock *lock)
     innermost_held = NULL;
     if (atomic_exchange(&lock->word, 0) & CONTENDED)
         futex(&lock->word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+bool os_lock_quietly(struct os_lock *lock)
+{
+    os_quiet_begin();
+    return os_lock(lock);
+}
+
+void os_unlock_quietly(struct os_lock *lock)
+{
+    os_unlock(lock);
+    os_quiet_end();
 }
 
 void os_unlock_abandoned(void)

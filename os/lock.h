@@ -13,6 +13,10 @@ struct os_lock {
 bool os_lock(struct os_lock *lock);
 void os_unlock(struct os_lock *lock);
 
+/* The same, inside a quiet section of their own. */
+bool os_lock_quietly(struct os_lock *lock);
+void os_unlock_quietly(struct os_lock *lock);
+
 /* Releases the lock that this thread held when a signal handler jumped out of our code, if any. */
 void os_unlock_abandoned(void);
 

@@ -12,7 +12,6 @@
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/process.h"
-#include "os/quiet.h"
 #include "runtime/capture.h"
 #include "runtime/message.h"
 #include "runtime/phase.h"
@@ -123,27 +122,15 @@ static int extend(uint32_t serial, struct iovec *parts, int count, uint64_t offs
     return fd;
 }
 
-static void enter(void)
-{
-    os_quiet_begin();
-    os_lock(&lock);
-}
-
-static void leave(void)
-{
-    os_unlock(&lock);
-    os_quiet_end();
-}
-
 bool image_append(uint32_t serial, struct block_header *block, const void *payload, size_t length)
 {
     static const char padding[BLOCK_ALIGNMENT];
     block_seal(block, payload, length);
     struct iovec parts[] = {
         {block, sizeof *block}, {(void *)payload, length}, {(void *)padding, block->size - sizeof *block - length}};
-    enter();
+    os_lock_quietly(&lock);
     bool is_written = extend(serial, parts, COUNT_OF(parts), file.size, block->size) >= 0;
-    leave();
+    os_unlock_quietly(&lock);
     return is_written;
 }
 
@@ -159,14 +146,14 @@ bool image_add_slot(uint32_t serial, uint32_t size, struct slot *slot)
     if (memory)
         *memory =
             (struct block_header){.magic = BLOCK_MAGIC, .kind = BLOCK_SLOT, .size = size, .header_checksum = ~size};
-    enter();
+    os_lock_quietly(&lock);
     /* Writing the zeros takes the disk space now, when failing is an error and not a SIGBUS. */
     uint64_t offset = (file.size + CPU_PAGE_SIZE - 1) / CPU_PAGE_SIZE * CPU_PAGE_SIZE;
     int fd = memory ? extend(serial, &(struct iovec){memory, size}, 1, offset, size) : -1;
     struct block_header *view = fd >= 0 && file.maps ? os_map_file(fd, offset, size) : NULL;
     if (fd >= 0 && !view)
         note_unmapped();
-    leave();
+    os_unlock_quietly(&lock);
     if (fd < 0 || view)
         os_unmap(memory, size);
     if (fd >= 0)
@@ -178,14 +165,14 @@ void image_sync_slot(uint32_t serial, const struct slot *slot)
 {
     if (slot->is_view)
         return;
-    enter();
+    os_lock_quietly(&lock);
     if (file.is_open && serial == image.serial && slot->offset) {
         /* The owner may be adding records, so the length is read before the bytes that it covers. */
         struct block_header snapshot = *slot->header;
         write_in_place(block_payload(slot->header), snapshot.length, slot->offset + sizeof snapshot);
         write_in_place(&snapshot, sizeof snapshot, slot->offset);
     }
-    leave();
+    os_unlock_quietly(&lock);
 }
 
 static int create_file(void)
@@ -248,7 +235,7 @@ bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, 
     struct image_header *page = os_map(HEADER_PAGE_SIZE);
     if (!page)
         return problem_set(problem, "out of memory");
-    enter();
+    os_lock_quietly(&lock);
     if (!(flags & IMAGE_FORKED))
         image.ticks_are_ns = !settings->uses_counter || !os_counter_is_trusted();
     image.pid = (uint32_t)getpid();
@@ -261,13 +248,13 @@ bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, 
         problem_set(problem, "cannot write %.500s: %s", capture.path, os_error_text(errno));
         os_unmap(page, HEADER_PAGE_SIZE);
     }
-    leave();
+    os_unlock_quietly(&lock);
     return is_started;
 }
 
 void image_note_end(enum image_end kind, int exit_status)
 {
-    enter();
+    os_lock_quietly(&lock);
     if (file.is_open) {
         header->exit_status = exit_status;
         header->end_raw_offset_ns = os_raw_clock_offset_ns();
@@ -275,19 +262,19 @@ void image_note_end(enum image_end kind, int exit_status)
         header->end_kind = kind;
         sync_header();
     }
-    leave();
+    os_unlock_quietly(&lock);
 }
 
 void image_close(void)
 {
-    enter();
+    os_lock_quietly(&lock);
     if (file.is_open) {
         os_detach_view(atomic_exchange(&header, &early_header), HEADER_PAGE_SIZE);
         if (os_file_is(file.fd, &file.id))
             close(file.fd);
         file.is_open = false;
     }
-    leave();
+    os_unlock_quietly(&lock);
 }
 
 void image_note_condition(enum image_condition condition)

@@ -35,18 +35,6 @@ static uint64_t seed, sampling_seed;
 static uint32_t forked_from_serial;
 static char process_name[NAME_CAPACITY];
 
-static void enter(void)
-{
-    os_quiet_begin();
-    os_lock(&lock);
-}
-
-static void leave(void)
-{
-    os_unlock(&lock);
-    os_quiet_end();
-}
-
 static bool is_preloaded(void)
 {
     const char *preloads = os_variable("LD_PRELOAD");
@@ -135,14 +123,14 @@ static void start_image(void)
     if (!inherited && !settings_variable(RATE_VARIABLE) && !settings_variable(OUTPUT_VARIABLE))
         return;
     life_load_helpers();
-    enter();
+    os_lock_quietly(&lock);
     start_from_environment(inherited);
-    leave();
+    os_unlock_quietly(&lock);
 }
 
 static void continue_in_child(void)
 {
-    enter();
+    os_lock_quietly(&lock);
     uint32_t pid = (uint32_t)getpid();
     sampling_seed = checksum(&pid, sizeof pid, sampling_seed);
     if (opener != NOBODY && is_followed()) {
@@ -153,7 +141,7 @@ static void continue_in_child(void)
     } else if (opener != NOBODY) {
         drop_recording();
     }
-    leave();
+    os_unlock_quietly(&lock);
 }
 
 enum phase life_settle(uintptr_t caller)
@@ -260,9 +248,9 @@ bool life_open_requested(const char *timeline)
     life_phase(0);
     os_quiet_begin();
     life_load_helpers();
-    enter();
+    os_lock_quietly(&lock);
     bool is_open = open_as_requested(timeline);
-    leave();
+    os_unlock_quietly(&lock);
     os_quiet_end();
     return is_open;
 }
@@ -270,10 +258,10 @@ bool life_open_requested(const char *timeline)
 void life_close_requested(void)
 {
     life_phase(0);
-    enter();
+    os_lock_quietly(&lock);
     if (opener == REQUEST)
         close_recording(END_CLOSED, 0);
-    leave();
+    os_unlock_quietly(&lock);
 }
 
 void life_exit(int status)
@@ -282,10 +270,10 @@ void life_exit(int status)
     /* A vfork child has our memory, but it is not our process that ends. */
     if (os_is_quiet() || opener == NOBODY || (uint32_t)getpid() != image.pid)
         return;
-    enter();
+    os_lock_quietly(&lock);
     if (opener != NOBODY)
         close_recording(END_EXIT, status & 0xff);
-    leave();
+    os_unlock_quietly(&lock);
 }
 
 void life_sync(void)
@@ -297,13 +285,13 @@ void life_sync(void)
 void life_name_process(const char *name)
 {
     life_phase(0);
-    enter();
+    os_lock_quietly(&lock);
     if (strncmp(process_name, name, sizeof process_name - 1) != 0) {
         snprintf(process_name, sizeof process_name, "%s", name);
         if (opener != NOBODY)
             notes_write_name(0, notes_bounded_string(process_name));
     }
-    leave();
+    os_unlock_quietly(&lock);
 }
 
 void life_notice_unloads(void)

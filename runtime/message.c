@@ -7,7 +7,6 @@
 
 #include "os/file.h"
 #include "os/lock.h"
-#include "os/quiet.h"
 
 #define PREFIX "spall-alloc: "
 
@@ -28,8 +27,7 @@ void message_say(const char *format, ...)
 {
     static struct os_lock lock;
     static char line[2048];
-    os_quiet_begin();
-    os_lock(&lock);
+    os_lock_quietly(&lock);
     memcpy(line, PREFIX, sizeof PREFIX);
     va_list arguments;
     va_start(arguments, format);
@@ -39,6 +37,5 @@ void message_say(const char *format, ...)
     line[length++] = '\n';
     if (message_destination() >= 0)
         os_write(STDERR_FILENO, line, length);
-    os_unlock(&lock);
-    os_quiet_end();
+    os_unlock_quietly(&lock);
 }

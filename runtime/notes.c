@@ -5,7 +5,6 @@
 
 #include "backtrace/modules.h"
 #include "os/lock.h"
-#include "os/quiet.h"
 #include "runtime/image.h"
 
 _Static_assert((int)MODULE_BUILD_ID_CAPACITY == (int)MAX_BUILD_ID_SIZE, "a module's build id fits its note");
@@ -49,16 +48,14 @@ void notes_sync_modules(void)
     if (LIKELY(LOAD_ACQUIRE(written_serial) == LOAD_RELAXED(image.serial) &&
                !modules_next_change(LOAD_ACQUIRE(last_written))))
         return;
-    os_quiet_begin();
-    os_lock(&lock);
+    os_lock_quietly(&lock);
     if (written_serial != image.serial) {
         last_written = NULL;
         written_serial = image.serial;
     }
     for (const struct module_change *change; (change = modules_next_change(last_written)); last_written = change)
         write_change(change);
-    os_unlock(&lock);
-    os_quiet_end();
+    os_unlock_quietly(&lock);
 }
 
 void notes_write_name(uint32_t stream, struct text name)
@@ -69,11 +66,9 @@ void notes_write_name(uint32_t stream, struct text name)
 void notes_write_launch(uint32_t pid, const char *path, uint64_t time_ns, bool failed)
 {
     struct launch_note note = {time_ns, pid, failed};
-    os_quiet_begin();
-    os_lock(&lock);
+    os_lock_quietly(&lock);
     append(BLOCK_LAUNCH, &note, sizeof note, path);
-    os_unlock(&lock);
-    os_quiet_end();
+    os_unlock_quietly(&lock);
 }
 
 struct text notes_bounded_text(const char *data, size_t length)

@@ -90,8 +90,7 @@ static void reset(struct thread *thread, uint32_t kernel_id)
 
 struct thread *thread_attach(void (*on_end)(struct thread *))
 {
-    os_quiet_begin();
-    os_lock(&lock);
+    os_lock_quietly(&lock);
     if (!end_handler && pthread_key_create(&end_key, run_end_handler) == 0)
         end_handler = on_end;
     /* A signal handler may have done this just before the quiet section began. */
@@ -121,18 +120,15 @@ void thread_adopt(struct thread *thread)
 
 void thread_visit_all(void (*visit)(struct thread *))
 {
-    os_quiet_begin();
-    os_lock(&lock);
+    os_lock_quietly(&lock);
     for (uint32_t i = 0; i < pool_size; i++)
         visit(pool[i]);
-    os_unlock(&lock);
-    os_quiet_end();
+    os_unlock_quietly(&lock);
 }
 
 void thread_replace_slot(struct thread *thread, struct slot slot)
 {
-    os_quiet_begin();
-    os_lock(&lock);
+    os_lock_quietly(&lock);
     struct slot old = thread->slot;
     thread->slot = slot;
     os_unlock(&lock);

@@ -6,6 +6,9 @@
 
 #include "format/checksum.h"
 
+/* Enough for some records that use the names, and quick to replay. */
+enum { SHORT_IMAGE = 9000 };
+
 static void copy_fixture(void)
 {
     g_autoptr(GDir) listing = g_dir_open(FIXTURE, 0, NULL);
@@ -14,7 +17,7 @@ static void copy_fixture(void)
         g_autofree char *contents = NULL;
         size_t size;
         g_assert_true(g_file_get_contents(path, &contents, &size, NULL));
-        fuzz_put_file(name, contents, size);
+        fuzz_put_file(name, contents, MIN(size, SHORT_IMAGE));
     }
 }
 
