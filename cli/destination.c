@@ -11,10 +11,15 @@
 
 static char *volatile unfinished;
 
-static void remove_unfinished(int number)
+void destination_discard(void)
 {
     if (unfinished)
         unlink(unfinished);
+}
+
+static void remove_unfinished(int number)
+{
+    destination_discard();
     signal(number, SIG_DFL);
     raise(number);
 }

@@ -14,3 +14,6 @@ struct destination {
 /* Both say why, if they fail. */
 struct destination *destination_open(const char *path);
 bool destination_commit(struct destination *destination);
+
+/* Removes the unfinished file, if there is one. Signal-safe. */
+void destination_discard(void);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/destination.h"
 
 static const struct command *const commands[] = {&run_command,  &info_command,  &report_command, &calls_command,
                                                  &diff_command, &check_command, &export_command, &symbolize_command};
@@ -26,6 +27,15 @@ static void fill_closed_standard_descriptors(void)
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+/* GLib's own handler would abort, and running out of memory is the only error that it has for us. */
+static void on_fatal_error(const char *domain, GLogLevelFlags level, const char *message, void *unused)
+{
+    (void)domain, (void)level, (void)unused;
+    fprintf(stderr, "spall-alloc: cannot go on: %s\n", message);
+    destination_discard();
+    _exit(STATUS_BAD_INPUT);
 }
 
 static int dispatch(int count, char **arguments)
@@ -56,6 +66,7 @@ static int dispatch(int count, char **arguments)
 int main(int count, char **arguments)
 {
     fill_closed_standard_descriptors();
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal_error, NULL);
     int status = dispatch(count, arguments);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         cli_say("cannot write to standard output: %s", g_strerror(errno));

@@ -1,5 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "analysis/wording.h"
@@ -75,6 +77,20 @@ static void note_end(int manifest_fd, int wait_status)
     os_write_at(manifest_fd, &(struct iovec){&now, sizeof now}, 1, offsetof(struct manifest, first_end_ns));
 }
 
+/* In a process of its own, so that whatever befalls the export, the exit status stays the program's. */
+static void conclude(const struct claim *claim, const struct settings *settings)
+{
+    g_autofree char *timeline = g_strconcat(claim->folder, claim->timeline_name, NULL);
+    pid_t exporter = settings->exports ? fork() : -1;
+    int status = 0;
+    if (exporter <= 0)
+        status = !summary_conclude(claim->capture, settings->exports ? timeline : NULL, settings->max_spall_size);
+    if (exporter == 0)
+        exit(status);
+    if (exporter > 0 && waitpid(exporter, &status, 0) == exporter && status != 0 && status != W_EXITCODE(1, 0))
+        cli_say("no timeline was written; to make it, run: spall-alloc export '%s' -o '%s'", claim->capture, timeline);
+}
+
 static int refuse_program(const char *name, int cause, bool exists)
 {
     if (cause == ENOENT && exists)
@@ -115,8 +131,7 @@ static int run(struct invocation *invocation)
     }
     int wait_status = child_wait(&child);
     note_end(claim.manifest_fd, wait_status);
-    g_autofree char *timeline = g_strconcat(claim.folder, claim.timeline_name, NULL);
-    summary_conclude(claim.capture, settings.exports ? timeline : NULL, settings.max_spall_size);
+    conclude(&claim, &settings);
     return child_imitate(wait_status);
 }
 

@@ -1,6 +1,7 @@
 #include "os/quiet.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -35,12 +36,17 @@ void os_quiet_begin(void)
         touch_stack();
         int cancel_type;
         pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancel_type);
+        /* glibc may have a cancellation signal on its way, and would wait for it for ever once it is blocked.
+         * Any cancellation point waits it out, and this thread has agreed to be cancelled anywhere. */
+        int error_number = errno;
+        if (cancel_type != PTHREAD_CANCEL_DEFERRED)
+            poll(NULL, 0, 0);
         uint64_t blocked = ~never_blocked;
         uint64_t previous = 0;
         syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &previous, sizeof blocked);
         saved.signal_mask = previous;
         saved.cancel_type = cancel_type;
-        saved.error_number = errno;
+        saved.error_number = error_number;
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
     }
     os_quiet_depth++;

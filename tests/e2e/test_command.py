@@ -216,3 +216,8 @@ def test_a_library_without_its_command_prints_the_export_line(lab):
     program = lab.build("known.c", f"-L{BUILD}", "-lspall-alloc")
     one_line(lab.record_linked(program, env={"LD_LIBRARY_PATH": lab.folder}).process, 7, "spall-alloc export", "out.capture")
     assert Recording(lab, "out").info["complete"]
+
+
+def test_a_failing_export_does_not_change_the_exit_status(lab):
+    result = lab.run("prlimit", "--fsize=100000", COMMAND, "run", "--rate=1", "--", lab.build("shutdown.c"), "exit_at_once")
+    assert result.returncode == 5 and "File too large" in result.stderr and "spall-alloc export" in result.stderr

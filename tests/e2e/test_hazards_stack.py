@@ -210,5 +210,6 @@ def test_exit_while_a_thread_holds_the_loaders_lock(lab, setup):
 
 def test_a_program_that_replaces_libc_functions(lab, setup):
     timeline = lab.compare(setup, "own_libc.c", flags=("-fno-builtin",)).timeline
-    assert {span.name for span in timeline.spans} <= {"main", "busy_work", "[spall-alloc writes]"}
+    by_allocator = {"clock_gettime"} if setup.allocator == "jemalloc" else set()
+    assert {span.name for span in timeline.spans} <= {"main", "busy_work", "[spall-alloc writes]"} | by_allocator
     assert timeline.named("main")[0].end - timeline.named("main")[0].begin >= 50_000_000
