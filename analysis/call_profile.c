@@ -32,6 +32,7 @@ struct call_profile *call_profile_new(const struct capture *capture, const struc
     struct call_profile *profile = g_new0(struct call_profile, 1);
     profile->functions = g_ptr_array_new_with_free_func(free_stats);
     profile->query = query;
+    profile->has_window = !window_is_whole(query->window);
     profile->stack_count = capture->threads->len;
     profile->stacks = g_new0(struct call_stack, profile->stack_count);
     EACH_POINTER (struct recorded_thread, thread, capture->threads)
@@ -56,8 +57,7 @@ void call_profile_free(struct call_profile *profile)
     g_free(profile);
 }
 
-static __attribute__((noinline)) void make_room(struct call_profile *profile, struct call_stack *stack,
-                                                const struct label *label)
+static void make_room(struct call_profile *profile, struct call_stack *stack, const struct label *label)
 {
     if (stack->depth == stack->capacity) {
         stack->capacity = MAX(2 * stack->capacity, 32);
@@ -78,7 +78,7 @@ static __attribute__((noinline)) void make_room(struct call_profile *profile, st
     }
 }
 
-static void begin(void *context, const struct recorded_thread *thread, const struct span *span)
+static OS_NOINLINE void begin_any(void *context, const struct recorded_thread *thread, const struct span *span)
 {
     struct call_profile *profile = context;
     struct call_stack *stack = &profile->stacks[thread->index];
@@ -111,15 +111,15 @@ static void add_to_call(struct open_call *call, const struct tally *tally)
     tally_merge(&call->allocated, tally);
 }
 
-static __attribute__((noinline)) void set_aside(struct call_stack *stack, const struct open_call *call)
+static void set_aside(struct call_stack *stack, const struct open_call *call)
 {
     if (!stack->split)
         stack->split = g_array_new(FALSE, FALSE, sizeof *call);
     g_array_append_vals(stack->split, call, 1);
 }
 
-static void end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
-                enum span_end how)
+static OS_NOINLINE void end_any(void *context, const struct recorded_thread *thread, const struct span *span,
+                                uint64_t time_ns, enum span_end how)
 {
     struct call_profile *profile = context;
     struct call_stack *stack = &profile->stacks[thread->index];
@@ -151,6 +151,49 @@ static void end(void *context, const struct recorded_thread *thread, const struc
         profile->on_call(profile->context,
                          &(struct finished_call){span->label, thread, call->start_ns, time_ns - call->start_ns,
                                                  call->has_samples ? call->allocated : (struct tally){0}, how});
+}
+
+/* These two take the ordinary call of a function that has been seen often. They call nothing, which halves their cost.
+ */
+
+static void begin(void *context, const struct recorded_thread *thread, const struct span *span)
+{
+    struct call_profile *profile = context;
+    struct call_stack *stack = &profile->stacks[thread->index];
+    uint32_t id = span->label->id;
+    struct function_stats *stats = id < stack->opens_size ? profile->functions->pdata[id] : NULL;
+    if (G_UNLIKELY(!stats || stack->depth == stack->capacity || span->origin != ORIGIN_NEW || profile->has_window)) {
+        begin_any(context, thread, span);
+        return;
+    }
+    struct open_call *call = &stack->calls[stack->depth++];
+    call->stats = stats;
+    call->start_ns = span->begin_ns;
+    call->callee_ns = 0;
+    call->id = id;
+    call->has_samples = false;
+    stats->calls++;
+    stack->opens[id]++;
+}
+
+static void end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
+                enum span_end how)
+{
+    struct call_profile *profile = context;
+    struct call_stack *stack = &profile->stacks[thread->index];
+    struct open_call *call = stack->depth > 1 ? &stack->calls[stack->depth - 1] : NULL;
+    if (G_UNLIKELY(!call || how != SPAN_RETURNED || call->has_samples || !call->stats || profile->on_call ||
+                   durations_are_exact(&call->stats->durations))) {
+        end_any(context, thread, span, time_ns, how);
+        return;
+    }
+    struct function_stats *stats = call->stats;
+    uint64_t piece_ns = time_ns - span->begin_ns;
+    stack->depth--;
+    call[-1].callee_ns += piece_ns;
+    stats->self_ns += piece_ns - call->callee_ns;
+    stats->total_ns += --stack->opens[call->id] == 0 ? piece_ns : 0;
+    durations_add(&stats->durations, time_ns - call->start_ns);
 }
 
 static void allocate(void *context, struct sample *sample)

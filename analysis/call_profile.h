@@ -35,6 +35,7 @@ struct call_profile {
     void *context;
 
     const struct query *query;
+    bool has_window;
     struct call_stack *stacks;
     guint stack_count;
 };

@@ -2,7 +2,6 @@
 
 /* A pair is good to some tens of nanoseconds, so a line this long is good to a few parts in a million. */
 #define MIN_SEGMENT_NS 10000000
-#define MAX_CLOCK_VALUE (UINT64_C(1) << 61)
 
 static int compare_ticks(const void *a, const void *b)
 {
@@ -11,9 +10,11 @@ static int compare_ticks(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static double slope(struct clock_pair from, struct clock_pair to)
+static int64_t slope(struct clock_pair from, struct clock_pair to)
 {
-    return (double)(int64_t)(to.ns - from.ns) / (double)(to.ticks - from.ticks);
+    double scaled =
+        (double)(to.ns - from.ns) / (double)(to.ticks - from.ticks) * (double)(INT64_C(1) << CLOCK_FRACTION_BITS);
+    return (int64_t)MIN(scaled, 0x1p62);
 }
 
 GArray *clock_map_new(GArray *pairs)

@@ -45,11 +45,17 @@ static inline void sum_add(struct sum *sum, double amount, double weight, double
     }
 }
 
+/* For a condition that is a coin toss, and that a branch would guess wrong. */
+static inline void tally_add_if(struct tally *tally, uint64_t size, double weight, bool condition)
+{
+    tally->samples += condition;
+    sum_add(&tally->bytes, (double)(size * condition), weight, 1);
+    sum_add(&tally->count, condition, weight, 1);
+}
+
 static inline void tally_add(struct tally *tally, uint64_t size, double weight)
 {
-    tally->samples++;
-    sum_add(&tally->bytes, (double)size, weight, 1);
-    sum_add(&tally->count, 1, weight, 1);
+    tally_add_if(tally, size, weight, true);
 }
 
 static inline void tally_remove(struct tally *tally, uint64_t size, double weight)

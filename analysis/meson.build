@@ -2,7 +2,7 @@ analysis_library = static_library(
   'analysis',
   # Reading a capture.
   'capture.c', 'clock_map.c', 'findings.c', 'lineage.c', 'names.c', 'pair_map.c', 'process.c', 'replay.c',
-  'replay_thread.c', 'wording.c',
+  'replay_thread.c', 'sample_table.c', 'wording.c',
   # Figures.
   'call_profile.c', 'call_tree.c', 'comparison.c', 'durations.c', 'estimate.c', 'groups.c', 'heap_profile.c', 'sites.c',
   'slow_calls.c',

@@ -53,10 +53,7 @@ static struct turn agenda_take(struct agenda *agenda)
 static void end_process(struct process_replay *shared, uint64_t time_ns)
 {
     struct process *process = shared->process;
-    if (shared->visitor->survive)
-        PAIR_MAP_EACH (entry, &shared->live)
-            shared->visitor->survive(shared->visitor->context, entry->value, time_ns);
-    pair_map_clear(&shared->live, g_free);
+    sample_table_clear(&shared->live, shared->visitor->survive, shared->visitor->context, time_ns);
     pair_map_clear(&shared->early_frees, NULL);
     pair_map_clear(&shared->addresses, NULL);
     if (shared->fd >= 0)

@@ -26,15 +26,16 @@ struct span {
 };
 
 struct sample {
+    /* What a free needs comes first, to share a cache line. */
+    void *user; /* the visitor's, from the allocation to the free; NULL at first */
+    uint64_t time_ns;
+    uint64_t size;
+    double weight;
+    uint32_t flags; /* enum sample_flag */
     const struct recorded_thread *thread;
     const struct stack_node *stack; /* innermost; NULL only in a damaged capture */
     const char *type;               /* interned; NULL if unknown */
-    uint64_t time_ns;
-    uint64_t size;
     uint64_t task;
-    double weight;
-    uint32_t flags; /* enum sample_flag */
-    void *user;     /* the visitor's, from the allocation to the free; NULL at first */
 };
 
 /* Any member may be NULL. A span is valid during the call, and a sample until its free or its process's end. */

@@ -5,6 +5,8 @@
 #include "analysis/process.h"
 #include "analysis/wording.h"
 
+enum { RECENT_FUNCTIONS = 256 };
+
 /* The stack of a thread as the runtime had it. A span with no label is not shown: it marks a fiber, or it began
  * in a chunk that is lost. */
 struct open_entry {
@@ -30,18 +32,20 @@ struct thread_replay {
     uint32_t depth, capacity;
     uint32_t hidden_depth; /* of unshown spans under all of `open` */
 
+    struct recent_function {
+        uint64_t address;
+        const struct label *label;
+    } recent_functions[RECENT_FUNCTIONS];
     const char *last_type;
     uint32_t known_frames;
     const struct stack_node *nodes[MAX_BACKTRACE_FRAMES]; /* of the last sample, outermost first */
     struct record_reader reader;
 };
 
-static inline uint64_t advance_to(struct thread_replay *replay, uint64_t ticks)
+static OS_ALWAYS_INLINE uint64_t advance_to(struct thread_replay *replay, uint64_t ticks)
 {
     uint64_t monotonic_ns = clock_map_ns(replay->shared->process->clock, &replay->clock, ticks);
-    if (monotonic_ns > replay->origin_ns + replay->now_ns)
-        replay->now_ns = monotonic_ns - replay->origin_ns;
-    return replay->now_ns;
+    return replay->now_ns = MAX(monotonic_ns, replay->origin_ns + replay->now_ns) - replay->origin_ns;
 }
 
 static inline void notice_unloads(struct thread_replay *replay)
@@ -49,6 +53,7 @@ static inline void notice_unloads(struct thread_replay *replay)
     if (G_UNLIKELY(replay->origin_ns + replay->now_ns >= replay->next_unload_ns)) {
         replay->next_unload_ns = process_next_unload(replay->shared->process, replay->origin_ns + replay->now_ns);
         replay->known_frames = 0;
+        memset(replay->recent_functions, 0, sizeof replay->recent_functions);
     }
 }
 
@@ -65,10 +70,19 @@ static void *resolve_address(struct thread_replay *replay, uint64_t address, boo
     return result;
 }
 
-static inline void *look_up(struct thread_replay *replay, uint64_t address, bool is_function)
+static OS_ALWAYS_INLINE void *look_up(struct thread_replay *replay, uint64_t address, bool is_function)
 {
     void *known = pair_map_get(&replay->shared->addresses, address, replay->next_unload_ns << 1 | is_function);
     return G_LIKELY(known) ? known : resolve_address(replay, address, is_function);
+}
+
+/* Address 0, which an empty entry has, is the span that is not shown. */
+static OS_ALWAYS_INLINE const struct label *label_of(struct thread_replay *replay, uint64_t function)
+{
+    struct recent_function *recent = &replay->recent_functions[function / 16 % RECENT_FUNCTIONS];
+    if (G_UNLIKELY(recent->address != function))
+        *recent = (struct recent_function){function, function ? look_up(replay, function, true) : NULL};
+    return recent->label;
 }
 
 static inline void announce_begin(struct thread_replay *replay, const struct span *span)
@@ -83,8 +97,8 @@ static inline void announce_end(struct thread_replay *replay, const struct span 
         replay->visitor->end(replay->visitor->context, replay->thread, span, replay->now_ns, how);
 }
 
-static inline void push(struct thread_replay *replay, const struct label *label, struct text args, void *owned,
-                        enum span_origin origin)
+static OS_ALWAYS_INLINE void push(struct thread_replay *replay, const struct label *label, struct text args,
+                                  void *owned, enum span_origin origin)
 {
     if (G_UNLIKELY(replay->depth == replay->capacity)) {
         replay->capacity = MAX(2 * replay->capacity, 64);
@@ -97,7 +111,7 @@ static inline void push(struct thread_replay *replay, const struct label *label,
     announce_begin(replay, &entry->span);
 }
 
-static inline void pop(struct thread_replay *replay, enum span_end how)
+static OS_ALWAYS_INLINE void pop(struct thread_replay *replay, enum span_end how)
 {
     struct open_entry *entry = &replay->open[--replay->depth];
     announce_end(replay, &entry->span, how);
@@ -206,55 +220,66 @@ static void release(struct thread_replay *replay, struct sample *sample)
     replay->thread->totals.frees++;
     if (replay->visitor->free)
         replay->visitor->free(replay->visitor->context, sample, replay->thread, MAX(replay->now_ns, sample->time_ns));
-    g_free(sample);
 }
 
 static void allocate(struct thread_replay *replay, const struct record *record)
 {
     const struct sample_record *recorded = &record->allocation.sample;
-    struct sample *sample = g_new(struct sample, 1);
+    struct sample *sample = sample_table_add(&replay->shared->live, recorded->id);
     *sample = (struct sample){.thread = replay->thread,
                               .stack = intern_stack(replay, record),
                               .type = intern_type(replay, recorded->type),
                               .time_ns = replay->now_ns,
                               .size = recorded->size,
                               .task = recorded->task,
-                              .weight = 1 / recorded->probability,
+                              .weight = recorded->probability == 1 ? 1 : 1 / recorded->probability,
                               .flags = recorded->flags};
     replay->thread->has_events = true;
     count_sample(&replay->thread->totals, sample);
     if (replay->visitor->allocate)
         replay->visitor->allocate(replay->visitor->context, sample);
-    struct sample *gone = pair_map_take(&replay->shared->early_frees, recorded->id, 0)
-                              ? sample
-                              : pair_map_put(&replay->shared->live, recorded->id, 0, sample);
-    if (gone)
-        release(replay, gone);
+    if (G_UNLIKELY(replay->shared->early_frees.count) && pair_map_take(&replay->shared->early_frees, recorded->id, 0))
+        release(replay, sample_table_take(&replay->shared->live, recorded->id));
 }
 
 static void free_sample(struct thread_replay *replay, uint64_t id)
 {
-    struct sample *sample = pair_map_take(&replay->shared->live, id, 0);
+    struct sample *sample = sample_table_take(&replay->shared->live, id);
     if (sample)
         release(replay, sample);
     else
         pair_map_put(&replay->shared->early_frees, id, 0, replay);
 }
 
-static inline void apply(struct thread_replay *replay, const struct record *record)
+static OS_ALWAYS_INLINE void enter(struct thread_replay *replay, uint64_t function, enum span_origin origin)
+{
+    notice_unloads(replay);
+    push(replay, label_of(replay, function), text_of(""), NULL, origin);
+}
+
+/* The call hooks' own records are nearly all there is in a traced program, so they have a loop of their own. */
+static OS_NOINLINE void run_short_records(struct thread_replay *replay)
+{
+    struct record_cursor cursor = record_cursor_of(&replay->reader);
+    for (struct record record; replay->depth - 1 < MAX_CALL_DEPTH - 1 && record_read_short(&cursor, &record);) {
+        advance_to(replay, record.ticks);
+        if (record.kind == RECORD_ENTER)
+            enter(replay, record.function, ORIGIN_NEW);
+        else
+            pop(replay, SPAN_RETURNED);
+    }
+    record_reader_move_to(&replay->reader, cursor);
+}
+
+static OS_ALWAYS_INLINE void apply(struct thread_replay *replay, const struct record *record)
 {
     switch (record->kind) {
     case RECORD_ENTER:
     case RECORD_REENTER:
-        notice_unloads(replay);
-        push(replay, record->function ? look_up(replay, record->function, true) : NULL, text_of(""), NULL,
-             record->kind == RECORD_REENTER ? ORIGIN_RESUMED : ORIGIN_NEW);
+        enter(replay, record->function, record->kind == RECORD_REENTER ? ORIGIN_RESUMED : ORIGIN_NEW);
         break;
     case RECORD_END:
-        if (G_LIKELY(record->end.above == 0 && replay->depth > 0))
-            pop(replay, record->end.how);
-        else
-            end_beneath(replay, record->end.above, record->end.how);
+        end_beneath(replay, record->end.above, record->end.how);
         break;
     case RECORD_ALLOCATION:
         allocate(replay, record);
@@ -360,18 +385,23 @@ struct thread_replay *thread_replay_new(struct process_replay *shared, struct re
 bool thread_replay_run(struct thread_replay *replay, uint64_t horizon_ns, uint64_t *next_ns)
 {
     struct record record;
-    if (replay->has_pending)
-        apply(replay, &replay->pending);
+    bool is_pending = replay->has_pending;
+    if (is_pending)
+        record = replay->pending;
     replay->has_pending = false;
-    while (replay->depth < MAX_CALL_DEPTH && record_read(&replay->reader, &record)) {
+    for (; is_pending || (replay->depth < MAX_CALL_DEPTH && record_read(&replay->reader, &record));
+         is_pending = false) {
         uint64_t now_ns = advance_to(replay, record.ticks);
-        if ((record.kind == RECORD_ALLOCATION || record.kind == RECORD_FREE) && now_ns > horizon_ns) {
+        if (G_UNLIKELY(now_ns > horizon_ns) && !is_pending &&
+            (record.kind == RECORD_ALLOCATION || record.kind == RECORD_FREE)) {
             replay->pending = record;
             replay->has_pending = true;
             *next_ns = now_ns;
             return true;
         }
         apply(replay, &record);
+        if (replay->depth > 0)
+            run_short_records(replay);
     }
     if (replay->reader.is_malformed || replay->depth == MAX_CALL_DEPTH)
         note_gap(replay);

@@ -3,6 +3,7 @@
 
 #include "analysis/clock_map.h"
 #include "analysis/replay.h"
+#include "analysis/sample_table.h"
 #include "format/record_reader.h"
 
 /* What the threads of a process share. */
@@ -12,7 +13,7 @@ struct process_replay {
     const struct visitor *visitor;
     int fd; /* opened on first use; -1 before */
     uint32_t unfinished_threads;
-    struct pair_map live;        /* by sample id */
+    struct sample_table live;
     struct pair_map early_frees; /* ids whose free was timed before their allocation */
     struct pair_map addresses;   /* by address, kind and the next unload: a label or a location */
     uint64_t bytes_read;

@@ -41,6 +41,8 @@ def analysis(options: argparse.Namespace, folder: Path) -> None:
     churn = compile_c(folder / "churn", WORKLOADS / "churn.c")
     run_in(folder, "heaptrack", "-o", "peer", churn, 3_000_000)
     run_in(folder, COMMAND, "run", "--no-export", "--rate=1", "-o", "heap", "--", churn, 3_000_000)
+    # heaptrack has named the addresses while it recorded. For us that is done by the first export.
+    run_in(folder, COMMAND, "export", "heap.capture", "-o", "heap.folded")
     race("a report on 3 million allocations of churn.c",
          [Contender("spall-alloc report", [COMMAND, "report", folder / "heap.capture"]),
           Contender("heaptrack_print", ["heaptrack_print", next(folder.glob("peer.*"))])], options.rounds, folder)
@@ -53,6 +55,7 @@ def analysis(options: argparse.Namespace, folder: Path) -> None:
           Contender("uftrace report", ["uftrace", "report", "--no-pager", "-d", folder / "uftrace"])], options.rounds, folder)
 
     run_in(folder, COMMAND, "run", "--no-export", "--rate=1", "-o", "heap10", "--", churn, 30_000_000)
+    run_in(folder, COMMAND, "export", "heap10.capture", "-o", "heap.folded")
     run_in(folder, COMMAND, "run", "--no-export", "-o", "calls10", "--", calls, 100_000_000)
     for name, capture in (("report", "heap"), ("calls", "calls")):
         race(f"{name} on ten times the capture",

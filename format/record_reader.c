@@ -19,8 +19,15 @@ static uint64_t reject(struct record_reader *reader)
     return 0;
 }
 
-static inline uint64_t get_varint(struct record_reader *reader)
+static OS_ALWAYS_INLINE uint64_t get_varint(struct record_reader *reader)
 {
+    /* Whether a size or a time takes one byte or two is a coin toss, so that is not left to a branch. */
+    if (reader->end - reader->next >= 2 && !(reader->next[0] & reader->next[1] & 0x80)) {
+        unsigned has_second = reader->next[0] >> 7;
+        uint64_t short_value = (reader->next[0] & 0x7fU) | ((unsigned)reader->next[1] << 7 & (0 - has_second));
+        reader->next += 1 + has_second;
+        return short_value;
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && reader->next < reader->end; shift += 7) {
         uint8_t byte = *reader->next++;
@@ -31,13 +38,13 @@ static inline uint64_t get_varint(struct record_reader *reader)
     return reject(reader);
 }
 
-static inline uint64_t get_at_most(struct record_reader *reader, uint64_t limit)
+static OS_ALWAYS_INLINE uint64_t get_at_most(struct record_reader *reader, uint64_t limit)
 {
     uint64_t value = get_varint(reader);
     return value <= limit ? value : reject(reader);
 }
 
-static inline uint64_t get_difference(struct record_reader *reader, uint64_t previous)
+static OS_ALWAYS_INLINE uint64_t get_difference(struct record_reader *reader, uint64_t previous)
 {
     uint64_t zigzag = get_varint(reader);
     return previous + (zigzag >> 1 ^ (0 - (zigzag & 1)));

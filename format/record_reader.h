@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/record.h"
+#include "os/compiler.h"
 
 /* Texts point into the payload, and frames into the reader: both last until the next record. */
 struct record {
@@ -40,20 +41,38 @@ struct record_reader {
 void record_reader_start(struct record_reader *reader, const uint8_t *payload, size_t length, uint64_t base_ticks);
 bool record_read_general(struct record_reader *reader, struct record *record);
 
-/* False at the end of the payload, and at the first malformed record. */
-static inline bool record_read(struct record_reader *reader, struct record *record)
+/* All of a reader that the short forms need, small enough for a loop to keep in registers. */
+struct record_cursor {
+    const uint8_t *next, *end;
+    uint64_t ticks, function;
+};
+
+static inline struct record_cursor record_cursor_of(const struct record_reader *reader)
 {
-    const uint8_t *at = reader->next;
-    ptrdiff_t left = reader->end - at;
+    return (struct record_cursor){reader->next, reader->end, reader->state.ticks, reader->state.function};
+}
+
+static inline void record_reader_move_to(struct record_reader *reader, struct record_cursor cursor)
+{
+    reader->next = cursor.next;
+    reader->state.ticks = cursor.ticks;
+    reader->state.function = cursor.function;
+}
+
+/* False, and reads nothing, unless the next record has one of the short forms. */
+static OS_ALWAYS_INLINE bool record_read_short(struct record_cursor *cursor, struct record *record)
+{
+    const uint8_t *at = cursor->next;
+    ptrdiff_t left = cursor->end - at;
     if (left < 2)
-        return record_read_general(reader, record);
+        return false;
     uint16_t head;
     memcpy(&head, at, sizeof head);
     unsigned tag = head & ((1U << TAG_BITS) - 1);
     if ((tag & 1) == TAG_SHORT_EXIT) {
-        reader->next = at + 2;
+        cursor->next = at + 2;
         record->kind = RECORD_END;
-        record->ticks = reader->state.ticks += head >> 1;
+        record->ticks = cursor->ticks += head >> 1;
         record->end.how = SPAN_RETURNED;
         record->end.above = 0;
         return true;
@@ -63,15 +82,25 @@ static inline bool record_read(struct record_reader *reader, struct record *reco
         int16_t near;
         memcpy(&near, at + 2, sizeof near);
         distance = near;
-        reader->next = at + 4;
+        cursor->next = at + 4;
     } else if (tag == TAG_FAR_ENTER && left >= 6) {
         memcpy(&distance, at + 2, sizeof distance);
-        reader->next = at + 6;
+        cursor->next = at + 6;
     } else {
-        return record_read_general(reader, record);
+        return false;
     }
     record->kind = RECORD_ENTER;
-    record->ticks = reader->state.ticks += head >> TAG_BITS;
-    record->function = reader->state.function += (uint64_t)(int64_t)distance;
+    record->ticks = cursor->ticks += head >> TAG_BITS;
+    record->function = cursor->function += (uint64_t)(int64_t)distance;
+    return true;
+}
+
+/* False at the end of the payload, and at the first malformed record. */
+static inline bool record_read(struct record_reader *reader, struct record *record)
+{
+    struct record_cursor cursor = record_cursor_of(reader);
+    if (!record_read_short(&cursor, record))
+        return record_read_general(reader, record);
+    record_reader_move_to(reader, cursor);
     return true;
 }
