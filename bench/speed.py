@@ -27,10 +27,12 @@ def tracing(options: argparse.Namespace, folder: Path) -> None:
 
 
 def sampling(options: argparse.Namespace, folder: Path) -> None:
-    work: list[Word] = [compile_c(folder / "churn", WORKLOADS / "churn.c"), 30_000_000]
-    race("churn.c, 30 million pairs of malloc and free",
+    work: list[Word] = [compile_c(folder / "churn", WORKLOADS / "churn.c"), 10_000_000]
+    # The difference is smaller than the noise of a shared machine, so it takes more rounds.
+    race("churn.c, 10 million pairs of malloc and free",
          [Contender("unprofiled", work), Contender("spall-alloc at 512KiB", recorded("512KiB", *work)),
-          Contender("spall-alloc loaded, not recording", work, {"LD_PRELOAD": str(LIBRARY)})], options.rounds, folder)
+          Contender("spall-alloc loaded, not recording", work, {"LD_PRELOAD": str(LIBRARY)})],
+         5 * options.rounds, folder)
 
 
 def run_in(folder: Path, *command: Word) -> None:
