@@ -148,7 +148,8 @@ def test_merge(lab, kind, clock, ids):
 
 def test_merge_says_which_threads_it_could_not_match(lab):
     record_other(lab, "manual", "counter", "own")
-    assert "1 thread could not be matched" in lab.ok(COMMAND, "export", "out.capture", "--merge=theirs.spall", "-o", "m.spall").stderr
+    result = lab.ok(COMMAND, "export", "out.capture", "--merge=theirs.spall", "-o", "m.spall")
+    assert "1 thread could not be matched" in result.stderr
     merged = Timeline(lab.folder / "m.spall")
     assert merged.only(500).parents == ["parse"] and merged.only(600).parents == [] and len(merged.lanes) == 3
 
