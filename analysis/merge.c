@@ -46,12 +46,12 @@ static int affinity(const struct merge *merge, const struct spall_row *row, cons
     return is_main && (row->tid == 0 || merge->file.rows->len == 1);
 }
 
-static void match_threads(struct merge *merge, struct findings *findings)
+static void match_threads(struct merge *merge, const struct process *process, struct findings *findings)
 {
     const GPtrArray *rows = merge->file.rows;
     unsigned unmatched = 0;
     merge->targets = g_new0(struct recorded_thread *, merge->capture->threads->len);
-    EACH_POINTER (struct recorded_thread, thread, merge->clock.process->threads) {
+    EACH_POINTER (struct recorded_thread, thread, process->threads) {
         int best = 0;
         for (guint i = 0; i < rows->len && thread->totals.samples > 0; i++) {
             int score = affinity(merge, rows->pdata[i], thread);
@@ -207,9 +207,10 @@ static bool load(struct merge *merge, const char *path, const char *clock_name, 
     describe_program(merge, path);
     EACH_POINTER (struct spall_row, row, file->rows)
         add_thread(merge, row->pid, row->tid, intern_printable(row->name));
-    if (merge->capture) {
+    if (merge->clock.process) {
+        const struct process *process = merge->clock.process;
         replay(merge->capture, merge->names, &(struct visitor){0});
-        match_threads(merge, findings);
+        match_threads(merge, process, findings);
         if (!clock_name)
             settle_clock(merge, findings);
     }

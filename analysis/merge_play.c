@@ -46,6 +46,7 @@ static const struct label *function_label(struct merge_player *player, uint64_t 
 static void end_span(struct merge_player *player, const struct recorded_thread *thread, enum span_end how)
 {
     struct row_player *row = &player->rows[thread->index];
+    g_assert(row->open && row->open->len > 0);
     struct foreign_span *top = &g_array_index(row->open, struct foreign_span, row->open->len - 1);
     player->visitor->end(player->visitor->context, thread, &top->span, row->now_ns, how);
     g_free(top->owned);
@@ -106,9 +107,10 @@ static void release(void *context, struct sample *sample, const struct recorded_
 
 void merge_play(struct merge *merge, const struct timeline_visitor *visitor)
 {
-    g_autofree struct row_player *rows = g_new0(struct row_player, merge->threads->len);
+    const guint count = merge->threads->len;
+    g_autofree struct row_player *rows = g_new0(struct row_player, count);
     struct merge_player player = {merge, visitor, rows, {0}};
-    for (guint i = 0; i < merge->threads->len; i++) {
+    for (guint i = 0; i < count; i++) {
         rows[i].open = g_array_new(FALSE, FALSE, sizeof(struct foreign_span));
         if (i < merge->file.rows->len) {
             rows[i].cursor = (struct spall_cursor){.file = &merge->file, .row = merge->file.rows->pdata[i]};
@@ -117,12 +119,13 @@ void merge_play(struct merge *merge, const struct timeline_visitor *visitor)
     }
     if (merge->capture)
         replay(merge->capture, merge->names, &(struct visitor){&player, .allocate = allocate, .free = release});
-    EACH_POINTER (struct recorded_thread, thread, merge->threads) {
+    for (guint i = 0; i < count; i++) {
+        struct recorded_thread *thread = merge->threads->pdata[i];
         play_until(&player, thread, UINT64_MAX);
-        while (rows[thread->index].open->len > 0)
+        while (rows[i].open->len > 0)
             end_span(&player, thread, SPAN_CUT);
-        g_array_unref(rows[thread->index].open);
-        thread->end_ns = rows[thread->index].now_ns;
+        g_array_unref(rows[i].open);
+        thread->end_ns = rows[i].now_ns;
         visitor->end_thread(visitor->context, thread);
     }
     pair_map_clear(&player.labels, NULL);

@@ -218,7 +218,7 @@ static void look_closer(struct search *search, struct capture *capture, struct n
     g_ptr_array_add(by_start, &found->median);
     g_ptr_array_sort(by_start, compare_starts);
     g_autofree uint64_t *starts = search->starts_before = g_new0(uint64_t, by_start->len + 1);
-    g_autoptr(GHashTable) sites = search->sites = g_hash_table_new(NULL, NULL);
+    search->sites = g_hash_table_new(NULL, NULL);
     for (int which = WORST; which <= MEDIAN; which++) {
         struct close_up *close_up = &search->close_ups[which];
         close_up->of = which == WORST ? &g_array_index(found->slowest, struct slow_call, 0) : &found->median;
@@ -231,6 +231,7 @@ static void look_closer(struct search *search, struct capture *capture, struct n
     for (guint i = 0; i < by_start->len; i++)
         ((struct slow_call *)by_start->pdata[i])->index = index += starts[i];
     contrast_callees(search);
+    g_hash_table_unref(search->sites);
     for (int which = WORST; which <= MEDIAN; which++)
         call_profile_free(search->close_ups[which].profile);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#define ZLIB_CONST
 #include <zlib.h>
 
 #include "pprof.pb-c.h"
@@ -102,9 +103,9 @@ void pprof_add_sample(struct pprof_writer *writer, const struct pprof_sample *sa
     int64_t values[PPROF_VALUES];
     for (int i = 0; i < PPROF_VALUES; i++) {
         /* Rounding each sample alone would bias the sums when many weights are just above 1. */
-        double wanted = sample->values[i] ? MIN(sample->values[i], 0x1p62) + writer->remainders[i] : 0;
+        double wanted = sample->values[i] > 0 ? MIN(sample->values[i], 0x1p62) + writer->remainders[i] : 0;
         values[i] = llround(wanted);
-        if (sample->values[i])
+        if (sample->values[i] > 0)
             writer->remainders[i] = wanted - (double)values[i];
     }
     g_autofree uint64_t *locations = g_new(uint64_t, sample->frames->len);
@@ -129,7 +130,7 @@ void pprof_add_comment(struct pprof_writer *writer, const char *text)
     g_array_append_val(writer->comments, id);
 }
 
-static void write_gzipped(struct output *output, uint8_t *data, size_t size)
+static void write_gzipped(struct output *output, const uint8_t *data, size_t size)
 {
     z_stream stream = {.next_in = data, .avail_in = (uInt)size};
     int result = size > UINT32_MAX ? Z_MEM_ERROR

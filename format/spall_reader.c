@@ -123,26 +123,30 @@ static void enter_buffer(struct spall_cursor *cursor, size_t offset)
     cursor->function = 0;
 }
 
+/* In version 1 a row's buffer ends at the first event of another. */
+static bool take_own_old(struct spall_cursor *cursor, struct spall_event *event)
+{
+    uint64_t key;
+    if (take_old(cursor, event, &key) && key == ((uint64_t)cursor->row->tid << 32 | cursor->row->pid))
+        return true;
+    cursor->at = cursor->end;
+    return false;
+}
+
 bool spall_cursor_next(struct spall_cursor *cursor, struct spall_event *event)
 {
-    const struct spall_row *row = cursor->row;
-    for (;;) {
+    const struct spall_file *file = cursor->file;
+    const GArray *buffers = cursor->row->buffers;
+    while (cursor->at < cursor->end || cursor->next_buffer < buffers->len) {
         *event = (struct spall_event){.name = text_of(""), .args = text_of("")};
-        uint64_t key;
-        if (cursor->at >= cursor->end && cursor->next_buffer == row->buffers->len)
-            return false;
         if (cursor->at >= cursor->end)
-            enter_buffer(cursor, g_array_index(row->buffers, size_t, cursor->next_buffer++));
-        else if (cursor->file->version != OLD_VERSION &&
-                 (cursor->file->is_native ? take_native : take_manual)(cursor, event))
+            enter_buffer(cursor, g_array_index(buffers, size_t, cursor->next_buffer++));
+        else if ((file->version == OLD_VERSION ? take_own_old
+                  : file->is_native            ? take_native
+                                               : take_manual)(cursor, event))
             return true;
-        else if (cursor->file->version != OLD_VERSION)
-            continue;
-        else if (take_old(cursor, event, &key) && key == ((uint64_t)row->tid << 32 | row->pid))
-            return true;
-        else
-            cursor->at = cursor->end;
     }
+    return false;
 }
 
 static bool add_buffer(struct spall_file *file, GHashTable *rows, uint32_t pid, uint32_t tid, size_t offset)
