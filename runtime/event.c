@@ -101,7 +101,7 @@ void event_end(struct thread *thread)
     if (UNLIKELY(LOAD_RELAXED(thread->deferred_count)))
         STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
     SIGNAL_FENCE();
-    STORE_RELAXED(thread->busy_sp, 0);
+    STORE_RELEASE(thread->busy_sp, 0);
 }
 
 void event_count_refused(void)

@@ -116,7 +116,7 @@ static OS_ALWAYS_INLINE bool may_hurry(const struct thread *thread)
 static OS_ALWAYS_INLINE void stop_being_busy(struct thread *thread)
 {
     SIGNAL_FENCE();
-    STORE_RELAXED(thread->busy_sp, 0);
+    STORE_RELEASE(thread->busy_sp, 0);
 }
 
 /* The CFA of the frame that called the enter hook, or 0 unless it is `top`'s frame or one that `top` called. */

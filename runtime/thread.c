@@ -47,6 +47,7 @@ static struct thread *find_dead(uint32_t process_id)
             continue;
         if (is_dead(pool[index], process_id)) {
             turn++;
+            (void)LOAD_ACQUIRE(pool[index]->busy_sp); /* pairs with the end of its last event */
             return pool[index];
         }
         checks++;

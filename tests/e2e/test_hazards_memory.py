@@ -94,7 +94,9 @@ def test_a_file_size_limit_of_nothing(lab, setup):
 
 
 def test_address_space_limit(lab, setup):
-    recording = lab.compare(setup, "allocator.c", "keeps_errno", wrapper=["prlimit", f"--as={48 << 20}"])
+    # The limit is less than the command may need, so the export is made outside it.
+    recording = lab.compare(setup, "allocator.c", "keeps_errno", wrapper=["prlimit", f"--as={48 << 20}"],
+                            env={"SPALL_ALLOC_EXPORT": 0})
     recording.export()
     assert len(recording.timeline.sized(9001)) == 30000
 
