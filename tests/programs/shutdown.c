@@ -81,9 +81,11 @@ CALLED static void counts(void)
     count_for_ever(counters);
 }
 
+/* Not through stdio: exit in a second handler would flush the first one's line again. */
 CALLED static void say_signal(int number)
 {
-    dprintf(STDOUT_FILENO, "got %d\n", number);
+    const char line[] = {'g', 'o', 't', ' ', (char)('0' + number / 10), (char)('0' + number % 10), '\n'};
+    CHECK(write(STDOUT_FILENO, line, sizeof line) == sizeof line);
     if (number != SIGUSR1)
         exit(40);
 }
