@@ -30,7 +30,7 @@ in_program = {
   'override_options': ['optimization=2'],
 }
 
-foreach folder : ['os', 'format', 'settings', 'backtrace', 'runtime', 'alloc', 'analysis', 'cli']
+foreach folder : ['os', 'format', 'settings', 'backtrace', 'runtime', 'alloc', 'types', 'analysis', 'viewer', 'cli']
   subdir(folder)
 endforeach
 

@@ -76,6 +76,7 @@ struct process {
 
     GArray *clock;
     GArray *modules;
+    GArray *readings; /* of struct gauge_reading, in order of time */
     GPtrArray *threads;
     struct totals totals;
 };
@@ -91,8 +92,9 @@ struct capture {
     int folder, manifest_fd;
     struct manifest manifest; /* zero where it is damaged */
     bool has_manifest, has_damaged_names, has_changed_manifest;
-    uint64_t origin_ns; /* CLOCK_MONOTONIC */
-    uint64_t size;      /* in bytes */
+    uint64_t origin_ns;    /* CLOCK_MONOTONIC */
+    uint64_t size;         /* in bytes */
+    uint64_t kept_from_ns; /* under --ring, the events before this are gone, but for the blocks that were still live */
 
     GPtrArray *processes; /* in order of start */
     GPtrArray *threads;

@@ -2,7 +2,7 @@ analysis_library = static_library(
   'analysis',
   # Reading a capture.
   'capture.c', 'clock_map.c', 'findings.c', 'lineage.c', 'names.c', 'pair_map.c', 'process.c', 'replay.c',
-  'replay_thread.c', 'sample_table.c', 'wording.c',
+  'replay_thread.c', 'sample_table.c', 'typing.c', 'wording.c',
   # Figures.
   'call_profile.c', 'call_tree.c', 'comparison.c', 'durations.c', 'estimate.c', 'groups.c', 'heap_profile.c', 'sites.c',
   'slow_calls.c',
@@ -10,7 +10,7 @@ analysis_library = static_library(
   'foreign_clock.c', 'inferred_spans.c', 'lanes.c', 'merge.c', 'merge_play.c', 'sample_text.c', 'timeline.c',
   # Exports.
   'export_chrome.c', 'export_pprof.c', 'export_spall.c', 'export_tables.c',
-  link_with: [format_command_library, settings_library, symbols_library],
+  link_with: [format_command_library, settings_library, symbols_library, types_libraries],
   dependencies: [glib, math],
   include_directories: root,
 )

@@ -155,6 +155,7 @@ struct process *process_read(struct capture *capture, const char *file_name, int
     process->capture = capture;
     process->file_name = g_strdup(file_name);
     process->modules = g_array_new(FALSE, FALSE, sizeof(struct recorded_module));
+    process->readings = g_array_new(FALSE, FALSE, sizeof(struct gauge_reading));
     process->threads = g_ptr_array_new();
     /* First: a file that is not in use now will not change while it is read. */
     process->is_in_use = os_is_in_use(fd);
@@ -183,6 +184,7 @@ void process_free(struct process *process)
     }
     g_ptr_array_unref(process->threads);
     g_array_unref(process->modules);
+    g_array_unref(process->readings);
     g_array_unref(process->clock);
     image_index_clear(&process->file);
     g_free(process->file_name);

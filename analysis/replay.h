@@ -35,8 +35,18 @@ struct sample {
     const struct recorded_thread *thread;
     const struct stack_node *stack; /* innermost; NULL only in a damaged capture */
     const char *type;               /* interned; NULL if unknown */
+    const char *evidence;           /* interned: how the type is known; NULL if it is not */
+    const char *pool;               /* interned: the name of a custom block's pool; otherwise NULL */
     uint64_t task;
 };
+
+/* The kinds overlap, so they are never summed: a pool's blocks lie in the heap's or in a mapping. */
+enum memory_kind { MEMORY_HEAP, MEMORY_POOL, MEMORY_MAPPING, MEMORY_KINDS };
+
+static inline enum memory_kind sample_kind(const struct sample *sample)
+{
+    return sample->flags & SAMPLE_CUSTOM ? MEMORY_POOL : sample->flags & SAMPLE_MAPPING ? MEMORY_MAPPING : MEMORY_HEAP;
+}
 
 /* Any member may be NULL. A span is valid during the call, and a sample until its free or its process's end. */
 struct visitor {

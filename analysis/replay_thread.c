@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "analysis/process.h"
+#include "analysis/typing.h"
 #include "analysis/wording.h"
 
 enum { RECENT_FUNCTIONS = 256 };
@@ -36,7 +37,7 @@ struct thread_replay {
         uint64_t address;
         const struct label *label;
     } recent_functions[RECENT_FUNCTIONS];
-    const char *last_type;
+    const char *last_type, *tag_evidence;
     uint32_t known_frames;
     const struct stack_node *nodes[MAX_BACKTRACE_FRAMES]; /* of the last sample, outermost first */
     struct record_reader reader;
@@ -234,6 +235,10 @@ static void allocate(struct thread_replay *replay, const struct record *record)
                               .task = recorded->task,
                               .weight = recorded->probability == 1 ? 1 : 1 / recorded->probability,
                               .flags = recorded->flags};
+    if (sample->type)
+        sample->evidence = replay->tag_evidence;
+    else if (sample_kind(sample) == MEMORY_HEAP)
+        typing_infer(replay->shared->names, sample);
     replay->thread->has_events = true;
     count_sample(&replay->thread->totals, sample);
     if (replay->visitor->allocate)
@@ -376,6 +381,7 @@ struct thread_replay *thread_replay_new(struct process_replay *shared, struct re
     replay->visitor = shared->visitor;
     replay->origin_ns = shared->process->capture->origin_ns;
     replay->now_ns = thread->start_ns;
+    replay->tag_evidence = intern(TAG_EVIDENCE);
     record_reader_start(&replay->reader, (const uint8_t *)"", 0, 0);
     thread->totals = (struct totals){0};
     thread->open_count = 0;

@@ -194,6 +194,15 @@ struct launch_note {
     uint32_t failed;
 };
 
+/* What the kernel and the allocator say of a process, in bytes. The last four are jemalloc's. */
+enum gauge { GAUGE_RSS, GAUGE_ALLOCATED, GAUGE_ACTIVE, GAUGE_RESIDENT, GAUGE_RETAINED, GAUGE_KINDS };
+#define GAUGE_UNKNOWN UINT64_MAX
+
+struct gauge_reading {
+    uint64_t time_ns;
+    uint64_t bytes[GAUGE_KINDS];
+};
+
 _Static_assert(sizeof(struct manifest) == 632, "the manifest's layout is fixed");
 _Static_assert(sizeof(struct image_header) == 544, "the image header's layout is fixed");
 _Static_assert(sizeof(struct block_header) == 88, "the block header's layout is fixed");

@@ -42,7 +42,8 @@ enum sample_flag {
     SAMPLE_CUSTOM = 1,         /* from spall_record_alloc */
     SAMPLE_STACK_TOO_DEEP = 2, /* outer frames are missing: there were more than MAX_BACKTRACE_FRAMES */
     SAMPLE_STACK_BROKEN = 4,   /* the backtrace stops at code that could not be unwound */
-    SAMPLE_PUBLIC_FLAGS = 7,
+    SAMPLE_MAPPING = 64,       /* an anonymous mmap */
+    SAMPLE_PUBLIC_FLAGS = 71,
     SAMPLE_NEW_PROBABILITY = 8, /* these three say which optional fields follow */
     SAMPLE_NEW_TASK = 16,
     SAMPLE_TYPED = 32,

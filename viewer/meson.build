@@ -1,0 +1,2 @@
+viewer_sources = []
+viewer_libraries = []
