@@ -14,6 +14,13 @@ add_project_arguments(
 if not compiler.has_header_symbol('dlfcn.h', '_dl_find_object', args: '-D_GNU_SOURCE')
   error('spall-alloc needs glibc 2.35 or later')
 endif
+cpu_family = host_machine.cpu_family()
+if host_machine.system() != 'linux' or cpu_family not in ['x86_64', 'aarch64']
+  error('spall-alloc runs only on Linux, on x86-64 and aarch64')
+elif cpu_family == 'aarch64' and compiler.get_id() != 'gcc'
+  # clang's __builtin_dwarf_cfa gives the frame pointer there.
+  error('on aarch64, spall-alloc itself must be built with gcc; the programs that it records need not be')
+endif
 
 glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 math = compiler.find_library('m')

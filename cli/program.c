@@ -10,6 +10,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "os/cpu.h"
+
 #define JEMALLOC "libjemalloc.so.2"
 
 static bool is_runnable(const char *path)
@@ -45,7 +47,7 @@ static enum obstacle elf_obstacle(Elf *elf)
     size_t count = 0;
     if (!gelf_getehdr(elf, &header) || elf_getphdrnum(elf, &count) != 0)
         return OBSTACLE_NONE;
-    if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
+    if (header.e_machine != CPU_ELF_MACHINE || gelf_getclass(elf) != ELFCLASS64)
         return OBSTACLE_OTHER_CPU;
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr segment;

@@ -29,12 +29,13 @@ uint64_t checksum(const void *data, size_t size, uint64_t seed)
         lanes[2] = absorb(lanes[2], word_at(bytes, 2));
         lanes[3] = absorb(lanes[3], word_at(bytes, 3));
     }
-    uint8_t tail[STRIDE] = {0};
-    if (left)
-        memcpy(tail, bytes, left);
+    /* Not with memcpy, which the program may have replaced with a traced one. */
+    uint64_t tail[LANES] = {0};
+    for (size_t i = 0; i < left; i++)
+        tail[i / sizeof *tail] |= (uint64_t)bytes[i] << i % sizeof *tail * 8;
     uint64_t sum = absorb(seed, size);
     for (size_t lane = 0; lane < LANES; lane++)
-        sum = absorb(sum, absorb(lanes[lane], word_at(tail, lane)));
+        sum = absorb(sum, absorb(lanes[lane], tail[lane]));
     return sum;
 }
 

@@ -1,4 +1,5 @@
-/* What depends on the instruction set. Any thread; no allocation; signal-safe. */
+/* What depends on the instruction set. Each processor has a header that defines all that is declared here.
+ * Any thread; no allocation; signal-safe. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,64 +7,50 @@
 
 #include "os/compiler.h"
 
-#if !defined(__x86_64__) || !defined(__linux__)
-#error "spall-alloc supports only Linux on x86-64"
-#endif
-
-#define CPU_PAGE_SIZE 4096
-#define CPU_CLOCK_SOURCE "tsc"
-#define CPU_LIBUNWIND "libunwind-x86_64.so.8"
-#define CPU_LIBUNWIND_FP UNW_X86_64_RBP
-/* A signal handler's frame starts at least this far below the frame that it interrupts. */
-#define CPU_SIGNAL_FRAME_MIN 640
-
 /* All that it takes to unwind from a frame. */
 struct cpu_frame {
     uintptr_t pc, sp, fp;
 };
 
-/* The frame that the current function returns to. Gives that function a frame pointer. */
-#define CPU_CALLER_FRAME()                                                                                             \
-    ((struct cpu_frame){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_frame_address(0) + 16,            \
-                        *(const uintptr_t *)__builtin_frame_address(0)})
+/* Where a frame keeps its caller's registers, as offsets in bytes. backtrace/rule.h says from what. */
+struct cpu_frame_shape {
+    int64_t cfa, pc, fp;
+};
+enum { CPU_SHAPE_BITS = 48 };
+
+/* The smallest page that there can be, and so a safe step for probing. CPU_MAX_PAGE_SIZE is the largest. */
+#define CPU_PAGE_SIZE 4096
 
 /* The caller's stack pointer at its call of the current function. */
 #define CPU_CALLER_SP() ((uintptr_t)__builtin_dwarf_cfa())
 
-static inline uint64_t cpu_ticks(void)
-{
-    return __builtin_ia32_rdtsc();
-}
+static inline uint64_t cpu_ticks(void);
+static inline void cpu_relax(void);
 
-static inline void cpu_relax(void)
-{
-    __builtin_ia32_pause();
-}
-
-/* A compare-and-swap that no signal can split, without the cost of being atomic between processors. */
-static inline bool cpu_swap_if(_Atomic uintptr_t *word, uintptr_t expected, uintptr_t desired)
-{
-    bool is_swapped;
-    __asm__ volatile("cmpxchg %3, %1"
-                     : "=@ccz"(is_swapped), "+m"(*(uintptr_t *)word), "+a"(expected)
-                     : "r"(desired)
-                     : "memory");
-    return is_swapped;
-}
+/* A compare-and-swap that no signal can split. It orders nothing between processors. */
+static inline bool cpu_swap_if(_Atomic uintptr_t *word, uintptr_t expected, uintptr_t desired);
 
 /* Our arithmetic must not raise the program's floating-point flags, trip its traps or obey its rounding mode. */
-static inline uint32_t cpu_float_state_enter(void)
-{
-    const uint32_t masked_and_nearest = 0x1f80;
-    uint32_t saved;
-    __asm__ volatile("stmxcsr %0\n\tldmxcsr %1" : "=m"(saved) : "m"(masked_and_nearest) : "memory");
-    return saved;
-}
+static inline uint32_t cpu_float_state_enter(void);
+static inline void cpu_float_state_leave(uint32_t saved);
 
-static inline void cpu_float_state_leave(uint32_t saved)
-{
-    __asm__ volatile("ldmxcsr %0" : : "m"(saved) : "memory");
-}
+/* A shape fits into CPU_SHAPE_BITS if it comes back unchanged. */
+static inline uint64_t cpu_pack_shape(struct cpu_frame_shape shape);
+static inline struct cpu_frame_shape cpu_unpack_shape(uint64_t bits);
+
+/* A return address as it was saved, without the signature that pointer authentication may have added. */
+static inline uintptr_t cpu_plain_address(uintptr_t saved);
+
+/* Whether a frame at `address` is the return from a signal handler, where no unwind table would say so. */
+static inline bool cpu_is_signal_return(uintptr_t address, struct cpu_frame_shape *shape);
 
 /* Calls function(argument) with the stack pointer at `top`, which is 16-byte aligned. */
 void cpu_call_on_stack(void (*function)(void *), void *argument, void *top);
+
+#if defined(__linux__) && defined(__LP64__) && defined(__x86_64__)
+#include "os/cpu_x86_64.h"
+#elif defined(__linux__) && defined(__LP64__) && defined(__AARCH64EL__)
+#include "os/cpu_aarch64.h"
+#else
+#error "spall-alloc supports only Linux on x86-64 and aarch64"
+#endif

@@ -118,7 +118,9 @@ int os_run_program(char *const arguments[], const int descriptors[3])
     for (size_t i = 0, kept = 0; i < count && environ[i]; i++)
         if (strncmp(environ[i], "LD_PRELOAD=", 11) != 0 && strncmp(environ[i], "SPALL_ALLOC_", 12) != 0)
             launch.environment[kept++] = environ[i];
-    run_child(supervise, &launch, 0);
+    /* qemu-user has only ordinary children. The program will get a SIGCHLD then, which is better than no helper. */
+    if (run_child(supervise, &launch, 0) == -1 && errno == EINVAL)
+        launch.status = run_child(execute, &launch, SIGCHLD);
     os_unmap((void *)launch.environment, size);
     return launch.status;
 }

@@ -14,14 +14,13 @@
 #include "os/cpu.h"
 #include "os/file.h"
 
-/* Where the kernel left gaps between the executable's segments, the loader reports only the one that was asked about.
- */
-static void span_all_segments(struct os_object *object)
+/* The kernel maps the executable and the loader. Where it left gaps between their segments, as it does when they
+ * were linked for larger pages, only the segment that was asked about is reported. */
+static void span_all_segments(struct os_object *object, const ElfW(Phdr) * segments, size_t count)
 {
-    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)getauxval(AT_PHDR);
     uintptr_t start = UINTPTR_MAX;
     uintptr_t end = 0;
-    for (size_t i = 0, count = getauxval(AT_PHNUM); i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (segments[i].p_type != PT_LOAD)
             continue;
         uintptr_t address = object->bias + segments[i].p_vaddr;
@@ -52,8 +51,12 @@ bool os_find_object(uintptr_t address, struct os_object *object)
         return false;
     *object = (struct os_object){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end,
                                  found.dlfo_link_map->l_addr, found.dlfo_eh_frame, found.dlfo_link_map};
-    if (found.dlfo_link_map == _r_debug.r_map)
-        span_all_segments(object);
+    if (found.dlfo_link_map == _r_debug.r_map) {
+        span_all_segments(object, (const ElfW(Phdr) *)getauxval(AT_PHDR), getauxval(AT_PHNUM));
+    } else if (object->bias && object->bias == _r_debug.r_ldbase) {
+        const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)object->bias;
+        span_all_segments(object, (const ElfW(Phdr) *)(object->bias + header->e_phoff), header->e_phnum);
+    }
     return true;
 }
 
