@@ -17,11 +17,19 @@ void output_flush(struct output *output)
     output->used = 0;
 }
 
+/* Only full buffers are written: at such round offsets the kernel caches in large pages, which repays the copy. */
 void output_write_large(struct output *output, const void *data, size_t size)
 {
-    output_flush(output);
-    write_through(output, data, size);
     output->size += size;
+    for (const char *rest = data; size > 0;) {
+        size_t part = MIN(size, OUTPUT_BUFFER_SIZE - output->used);
+        memcpy(output->buffer + output->used, rest, part);
+        output->used += part;
+        rest += part;
+        size -= part;
+        if (output->used == OUTPUT_BUFFER_SIZE)
+            output_flush(output);
+    }
 }
 
 void output_number(struct output *output, uint64_t number)

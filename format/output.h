@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { OUTPUT_BUFFER_SIZE = 256 << 10 };
+enum { OUTPUT_BUFFER_SIZE = 128 << 10 };
 
 struct output {
     int fd;
@@ -19,7 +19,7 @@ void output_write_large(struct output *output, const void *data, size_t size);
 
 static inline void output_write(struct output *output, const void *data, size_t size)
 {
-    if (size > OUTPUT_BUFFER_SIZE / 8 || size > OUTPUT_BUFFER_SIZE - output->used) {
+    if (size > OUTPUT_BUFFER_SIZE - output->used) {
         output_write_large(output, data, size);
         return;
     }

@@ -6,6 +6,7 @@
 
 #include "format/output.h"
 #include "format/record.h"
+#include "os/compiler.h"
 
 #define SPALL_MANUAL_MAGIC 0x0BADF00DU
 #define SPALL_NATIVE_MAGIC 0xABADF00DU
@@ -105,4 +106,83 @@ static inline void spall_begin(struct spall_lane *lane, uint64_t time, struct te
 static inline void spall_end(struct spall_lane *lane, uint64_t time)
 {
     spall_lane_event(lane, false, time, 0);
+}
+
+/* A lane's position, held in registers by a loop that writes many spans with no args. */
+struct spall_pen {
+    uint8_t *next, *limit; /* any event fits before the limit, which is NULL if the lane must write the next itself */
+    uint64_t latest_time;
+};
+
+static inline struct spall_pen spall_pen_take(const struct spall_lane *lane)
+{
+    if (!lane->buffer || lane->is_native)
+        return (struct spall_pen){0};
+    return (struct spall_pen){lane->buffer + lane->used,
+                              lane->buffer + SPALL_BUFFER_SIZE - SPALL_BEGIN_SIZE - SPALL_MAX_TEXT, lane->latest_time};
+}
+
+static inline void spall_pen_return(struct spall_lane *lane, struct spall_pen pen)
+{
+    if (pen.limit) {
+        lane->used = (size_t)(pen.next - lane->buffer);
+        lane->latest_time = pen.latest_time;
+    }
+}
+
+static inline void spall_pen_event(struct spall_pen *pen, uint8_t type, uint64_t time)
+{
+    pen->latest_time = time = time > pen->latest_time ? time : pen->latest_time;
+    pen->next[0] = type;
+    memcpy(pen->next + 1, &time, sizeof time);
+    pen->next += 1 + sizeof time;
+}
+
+/* Most names are so short that a call of memcpy would cost more than the rest of their span. */
+static inline void spall_copy_name(uint8_t *to, const char *from, size_t length)
+{
+    if (length > 32) {
+        memcpy(to, from, length);
+    } else if (length >= 16) {
+        memcpy(to, from, 16);
+        memcpy(to + length - 16, from + length - 16, 16);
+    } else if (length >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + length - 8, from + length - 8, 8);
+    } else if (length >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + length - 4, from + length - 4, 4);
+    } else if (length > 0) {
+        to[0] = (uint8_t)from[0];
+        to[length / 2] = (uint8_t)from[length / 2];
+        to[length - 1] = (uint8_t)from[length - 1];
+    }
+}
+
+static OS_ALWAYS_INLINE void spall_pen_begin(struct spall_lane *lane, struct spall_pen *pen, uint64_t time,
+                                             struct text name)
+{
+    if (UNLIKELY((uintptr_t)pen->next >= (uintptr_t)pen->limit)) {
+        spall_pen_return(lane, *pen);
+        spall_begin(lane, time, name, (struct text){"", 0});
+        *pen = spall_pen_take(lane);
+        return;
+    }
+    size_t length = spall_text_length(name);
+    spall_pen_event(pen, SPALL_BEGIN, time);
+    pen->next[0] = (uint8_t)length;
+    pen->next[1] = 0;
+    spall_copy_name(pen->next + 2, name.data, length);
+    pen->next += 2 + length;
+}
+
+static OS_ALWAYS_INLINE void spall_pen_end(struct spall_lane *lane, struct spall_pen *pen, uint64_t time)
+{
+    if (UNLIKELY((uintptr_t)pen->next >= (uintptr_t)pen->limit)) {
+        spall_pen_return(lane, *pen);
+        spall_end(lane, time);
+        *pen = spall_pen_take(lane);
+        return;
+    }
+    spall_pen_event(pen, SPALL_END, time);
 }
