@@ -1,19 +1,16 @@
 /* Two passes: the first weighs the calls by duration, and the second writes those that fit. */
 #include "analysis/export.h"
 
-#include "analysis/histogram.h"
-#include "analysis/lanes.h"
-#include "analysis/sample_text.h"
+#include "analysis/abridgement.h"
 #include "analysis/wording.h"
 #include "format/spall_writer.h"
 
 /* A begin is held back until something is written under it or it proves long enough. A kept call is never shorter
  * than its children, so the spans that must be written are always the bottom of the stack. */
 struct thread_state {
-    struct spall_lane *lane; /* NULL in the first pass, and for a thread that has none */
+    struct spall_lane *lane; /* NULL for a thread that has none */
     bool shows_spans;
     uint32_t depth, capacity;
-    uint32_t required_depth; /* of the spans that hold an allocation */
     uint32_t written_depth;
     struct span *spans;
 };
@@ -21,75 +18,10 @@ struct thread_state {
 struct layout {
     struct thread_state *threads;
     struct sample_texts *texts;
-    uint64_t parent_bytes, inferred_bytes, sample_bytes[ARGS_DETAILS];
-    uint64_t optional_bytes[HISTOGRAM_BUCKETS];
-
-    bool drops_inferred;
-    enum args_detail detail;
-    uint32_t boundary;       /* calls in lower buckets are left out */
-    int64_t boundary_budget; /* and those in this one once it is spent */
+    struct abridgement plan;
     uint64_t calls_left_out;
     uint64_t longest_left_out_ns;
 };
-
-static void weigh_begin(void *context, const struct recorded_thread *thread, const struct span *span)
-{
-    (void)span;
-    struct layout *layout = context;
-    layout->threads[thread->index].depth++;
-}
-
-static void weigh_end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
-                      enum span_end how)
-{
-    (void)how;
-    struct layout *layout = context;
-    struct thread_state *state = &layout->threads[thread->index];
-    size_t size = spall_span_size(span->label->name, span->args);
-    if (state->depth-- <= state->required_depth) {
-        state->required_depth = state->depth;
-        *(span->label->kind == LABEL_INFERRED ? &layout->inferred_bytes : &layout->parent_bytes) += size;
-    } else {
-        layout->optional_bytes[histogram_bucket(time_ns - span->begin_ns)] += size;
-    }
-}
-
-static void weigh_sample(void *context, const struct recorded_thread *thread, const struct sample *sample)
-{
-    struct layout *layout = context;
-    struct thread_state *state = &layout->threads[thread->index];
-    state->required_depth = state->depth;
-    size_t lengths[ARGS_DETAILS];
-    struct text name = sample_name(layout->texts, sample);
-    const char *args = sample_args(layout->texts, sample, SPALL_MAX_TEXT, lengths);
-    for (int detail = 0; detail < ARGS_DETAILS; detail++)
-        layout->sample_bytes[detail] += spall_span_size(name, (struct text){args, lengths[detail]});
-}
-
-static void choose_boundary(struct layout *layout, uint64_t limit, const struct lanes *lanes, guint thread_count)
-{
-    /* Names, and a buffer header for each thread and for each buffer that fills. */
-    uint64_t overhead = SPALL_HEADER_SIZE + (uint64_t)thread_count * SPALL_BUFFER_HEADER_SIZE +
-                        limit / (SPALL_BUFFER_SIZE / 2) * SPALL_BUFFER_HEADER_SIZE;
-    for (guint i = 0; i < lanes->lanes->len; i++) {
-        const struct lane *lane = &g_array_index(lanes->lanes, struct lane, i);
-        overhead += 2 * (SPALL_BUFFER_HEADER_SIZE + 2) + strlen(lane->process_name) + strlen(lane->thread_name) + 64;
-    }
-    int64_t left = (int64_t)limit - (int64_t)overhead - (int64_t)layout->parent_bytes;
-    layout->drops_inferred = (int64_t)(layout->sample_bytes[WITH_STACK] + layout->inferred_bytes) > left;
-    left -= layout->drops_inferred ? 0 : (int64_t)layout->inferred_bytes;
-    while (layout->detail < WITH_FIGURES && (int64_t)layout->sample_bytes[layout->detail] > left)
-        layout->detail++;
-    left -= (int64_t)layout->sample_bytes[layout->detail];
-    for (uint32_t bucket = HISTOGRAM_BUCKETS; bucket-- > 0; left -= (int64_t)layout->optional_bytes[bucket]) {
-        if (layout->optional_bytes[bucket] > 0 && (int64_t)layout->optional_bytes[bucket] > left) {
-            layout->boundary = bucket;
-            layout->boundary_budget = left;
-            return;
-        }
-    }
-    layout->boundary_budget = INT64_MAX;
-}
 
 static void write_held_begins(struct thread_state *state)
 {
@@ -112,13 +44,12 @@ static void hold_begin(void *context, const struct recorded_thread *thread, cons
 }
 
 /* Keeping a call at the boundary keeps its held parents, which may be at the boundary too, so they are paid for. */
-static bool spend_on_held(struct layout *layout, const struct thread_state *state)
+static inline bool spend_with_held(struct layout *layout, const struct thread_state *state, int64_t size)
 {
-    int64_t size = 0;
-    for (uint32_t i = state->written_depth; i < state->depth && size <= layout->boundary_budget; i++)
+    for (uint32_t i = state->written_depth; i < state->depth && size <= layout->plan.boundary_budget; i++)
         size += (int64_t)spall_span_size(state->spans[i].label->name, state->spans[i].args);
-    bool fits = size <= layout->boundary_budget;
-    layout->boundary_budget = fits ? layout->boundary_budget - size : -1;
+    bool fits = size <= layout->plan.boundary_budget;
+    layout->plan.boundary_budget = fits ? layout->plan.boundary_budget - size : -1;
     return fits;
 }
 
@@ -131,10 +62,11 @@ static void write_end(void *context, const struct recorded_thread *thread, const
     if (!state->shows_spans)
         return;
     if (state->written_depth < state->depth) {
-        uint32_t bucket = histogram_bucket(time_ns - span->begin_ns);
-        if (bucket < layout->boundary || (bucket == layout->boundary && !spend_on_held(layout, state))) {
+        uint64_t duration = time_ns - span->begin_ns;
+        if (duration < layout->plan.safe_ns &&
+            (duration < layout->plan.boundary_ns || !spend_with_held(layout, state, 0))) {
             layout->calls_left_out += span->label->kind != LABEL_STALL;
-            layout->longest_left_out_ns = MAX(layout->longest_left_out_ns, time_ns - span->begin_ns);
+            layout->longest_left_out_ns = MAX(layout->longest_left_out_ns, duration);
             state->depth--;
             return;
         }
@@ -142,6 +74,43 @@ static void write_end(void *context, const struct recorded_thread *thread, const
     }
     spall_end(state->lane, time_ns);
     state->written_depth = --state->depth;
+}
+
+static void write_whole_calls(void *context, const struct recorded_thread *thread, const struct whole_call *calls,
+                              size_t count)
+{
+    struct layout *layout = context;
+    struct thread_state *state = &layout->threads[thread->index];
+    if (!state->shows_spans)
+        return;
+    const uint64_t boundary_ns = layout->plan.boundary_ns, safe_ns = layout->plan.safe_ns;
+    const struct whole_call *outside = calls->caller, *open = outside;
+    uint64_t left_out = 0, longest_ns = layout->longest_left_out_ns;
+    struct spall_pen pen = spall_pen_take(state->lane);
+    for (const struct whole_call *call = calls; call < calls + count; call++) {
+        /* The callees of a call that is left out go too: they are no longer, and a spent budget stays spent. */
+        uint64_t duration = call->end_ns - call->begin_ns;
+        if (duration < safe_ns &&
+            (duration < boundary_ns || !spend_with_held(layout, state, (int64_t)whole_call_size(call)))) {
+            left_out++;
+            longest_ns = MAX(longest_ns, duration);
+            continue;
+        }
+        if (G_UNLIKELY(state->written_depth < state->depth)) {
+            spall_pen_return(state->lane, pen);
+            write_held_begins(state);
+            pen = spall_pen_take(state->lane);
+        }
+        for (; open != call->caller; open = open->caller)
+            spall_pen_end(state->lane, &pen, open->end_ns);
+        spall_pen_begin(state->lane, &pen, call->begin_ns, call->label->name);
+        open = call;
+    }
+    for (; open != outside; open = open->caller)
+        spall_pen_end(state->lane, &pen, open->end_ns);
+    spall_pen_return(state->lane, pen);
+    layout->calls_left_out += left_out;
+    layout->longest_left_out_ns = longest_ns;
 }
 
 static void write_sample(void *context, const struct recorded_thread *thread, const struct sample *sample)
@@ -154,7 +123,7 @@ static void write_sample(void *context, const struct recorded_thread *thread, co
     size_t lengths[ARGS_DETAILS];
     const char *args = sample_args(layout->texts, sample, SPALL_MAX_TEXT, lengths);
     spall_begin(state->lane, sample->time_ns, sample_name(layout->texts, sample),
-                (struct text){args, lengths[layout->detail]});
+                (struct text){args, lengths[layout->plan.detail]});
     spall_end(state->lane, sample->time_ns);
 }
 
@@ -191,14 +160,14 @@ static void tell_omissions(const struct export_job *job, const struct layout *la
                              "none longer than %s; --from and --to show a part in full",
                              limit.text, words_for_count((double)layout->calls_left_out).text,
                              words_for_duration((double)layout->longest_left_out_ns).text);
-    if (layout->drops_inferred && layout->inferred_bytes > 0)
+    if (layout->plan.drops_inferred)
         findings_add_warning(job->findings,
                              "to stay within %s (--max-spall-size), the timeline left out the inferred spans",
                              limit.text);
-    if (layout->detail != WITH_STACK && layout->sample_bytes[WITH_STACK] > 0)
+    if (layout->plan.detail != WITH_STACK)
         findings_add_warning(
             job->findings, "the allocations alone would pass %s (--max-spall-size), so the timeline left out their %s",
-            limit.text, layout->detail == WITH_SITE ? "stacks" : "sites and stacks");
+            limit.text, layout->plan.detail == WITH_SITE ? "stacks" : "sites and stacks");
     if (job->output->size > job->max_spall_size)
         findings_add_warning(job->findings,
                              "the timeline is %s, over the limit of %s, because every allocation and its parents are "
@@ -219,7 +188,7 @@ static void write_start(const struct export_job *job, const struct timeline *tim
 {
     if (!is_native) {
         spall_write_header(job->output);
-        write_names(job->output, lanes, layout->boundary_budget != INT64_MAX);
+        write_names(job->output, lanes, layout->plan.safe_ns > 0);
         return;
     }
     const struct recorded_module *program = timeline->capture ? capture_program(timeline->capture) : NULL;
@@ -233,13 +202,12 @@ static void write_timeline(const struct export_job *job, bool is_native)
     g_autofree struct layout *layout = g_new0(struct layout, 1);
     g_autofree struct thread_state *states = layout->threads = g_new0(struct thread_state, threads->len);
     layout->texts = sample_texts_new();
-    timeline_play(&timeline,
-                  &(struct timeline_visitor){layout, weigh_begin, weigh_end, weigh_sample, end_thread, NULL});
+    g_autofree struct weights *weights = weights_of(&timeline, layout->texts);
     findings_gather_all(job->findings, job->captures);
 
     struct lanes lanes;
     lanes_assign(&lanes, threads, SPALL_MAX_LANES);
-    choose_boundary(layout, job->max_spall_size, &lanes, threads->len);
+    layout->plan = abridgement_for(weights, job->max_spall_size, &lanes, threads->len);
     g_autofree struct spall_lane *rows = g_new(struct spall_lane, lanes.lanes->len);
     g_autoptr(GHashTable) native_ids = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < lanes.lanes->len; i++) {
@@ -258,9 +226,11 @@ static void write_timeline(const struct export_job *job, bool is_native)
     }
 
     write_start(job, &timeline, layout, &lanes, is_native);
-    timeline.infers_spans &= !layout->drops_inferred;
+    timeline.infers_spans &= !layout->plan.drops_inferred;
     timeline.plain_threads = overflows;
-    timeline_play(&timeline, &(struct timeline_visitor){layout, hold_begin, write_end, write_sample, end_thread, NULL});
+    timeline_play_in_runs(&timeline,
+                          &(struct timeline_visitor){layout, hold_begin, write_end, write_sample, end_thread, NULL},
+                          write_whole_calls);
     tell_omissions(job, layout, &lanes);
     lanes_clear(&lanes);
     sample_texts_free(layout->texts);

@@ -9,7 +9,7 @@ analysis_library = static_library(
   # Timelines.
   'foreign_clock.c', 'inferred_spans.c', 'lanes.c', 'merge.c', 'merge_play.c', 'sample_text.c', 'timeline.c',
   # Exports.
-  'export_chrome.c', 'export_pprof.c', 'export_spall.c', 'export_tables.c',
+  'abridgement.c', 'export_chrome.c', 'export_pprof.c', 'export_spall.c', 'export_tables.c',
   link_with: [format_command_library, settings_library, symbols_library, types_libraries],
   dependencies: [glib, math],
   include_directories: root,

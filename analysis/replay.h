@@ -7,6 +7,7 @@
 #pragma once
 
 #include "analysis/names.h"
+#include "analysis/whole_calls.h"
 #include "format/record.h"
 
 #define UNKNOWN_TYPE "unknown"
@@ -59,6 +60,8 @@ struct visitor {
     /* For each sample that was never freed, as its process ends. */
     void (*survive)(void *context, struct sample *sample, uint64_t time_ns);
     void (*end_thread)(void *context, struct recorded_thread *thread);
+    /* If set, most calls come here, and not to `begin` and `end`. */
+    whole_calls_visit *whole_calls;
 };
 
 void replay(struct capture *capture, struct names *names, const struct visitor *visitor);

@@ -6,7 +6,7 @@
 #include "analysis/typing.h"
 #include "analysis/wording.h"
 
-enum { RECENT_FUNCTIONS = 256 };
+enum { RECENT_FUNCTIONS = 256, BATCH_CALLS = 512 };
 
 /* The stack of a thread as the runtime had it. A span with no label is not shown: it marks a fiber, or it began
  * in a chunk that is lost. */
@@ -19,6 +19,7 @@ struct thread_replay {
     struct process_replay *shared;
     struct recorded_thread *thread;
     const struct visitor *visitor;
+    void (*run_calls)(struct thread_replay *replay);
     uint64_t origin_ns, now_ns;
     struct clock_segment clock;
     uint64_t next_unload_ns; /* CLOCK_MONOTONIC; what is known of addresses holds until then */
@@ -276,6 +277,74 @@ static OS_NOINLINE void run_short_records(struct thread_replay *replay)
     record_reader_move_to(&replay->reader, cursor);
 }
 
+static void announce_whole_calls(struct thread_replay *replay, struct whole_call *first, struct whole_call *end)
+{
+    if (first == end)
+        return;
+    replay->thread->totals.calls += (uint64_t)(end - first);
+    replay->thread->has_events = true;
+    if (replay->visitor->whole_calls)
+        replay->visitor->whole_calls(replay->visitor->context, replay->thread, first, (size_t)(end - first));
+}
+
+/* The calls that have not returned go on the stack like any other, and the runs between them are whole. */
+static void announce_batch(struct thread_replay *replay, struct whole_call *first, struct whole_call *end,
+                           struct whole_call *innermost)
+{
+    struct whole_call *open = NULL;
+    for (struct whole_call *caller; innermost; open = innermost, innermost = caller) {
+        caller = innermost->caller;
+        innermost->caller = open; /* the chain now leads inwards */
+    }
+    for (; open; first = open + 1, open = open->caller) {
+        announce_whole_calls(replay, first, open);
+        replay->now_ns = open->begin_ns;
+        push(replay, open->label, text_of(""), NULL, ORIGIN_NEW);
+    }
+    announce_whole_calls(replay, first, end);
+}
+
+/* As run_short_records, for a visitor that can do without a begin and an end for each call. It stops before
+ * anything unusual: the end of an earlier span, a bend in the clock, or an unload. */
+static OS_NOINLINE void run_whole_calls(struct thread_replay *replay)
+{
+    struct whole_call calls[BATCH_CALLS], *next = calls, *innermost = NULL;
+    struct record_cursor cursor = record_cursor_of(&replay->reader);
+    struct clock_stretch clock;
+    if (replay->depth >= MAX_CALL_DEPTH - BATCH_CALLS ||
+        !clock_stretch_from(&replay->clock, cursor.ticks, replay->origin_ns + replay->now_ns, replay->next_unload_ns,
+                            &clock))
+        return;
+    clock.first_ns -= replay->origin_ns;
+    struct record record;
+    for (struct record_cursor ahead = cursor; record_read_short(&ahead, &record) && record.ticks < clock.end_tick;
+         cursor = ahead) {
+        uint64_t now_ns = clock_stretch_ns(&clock, record.ticks);
+        if (record.kind == RECORD_ENTER) {
+            struct recent_function *recent = &replay->recent_functions[record.function / 16 % RECENT_FUNCTIONS];
+            if (G_UNLIKELY(recent->address != record.function))
+                replay->now_ns = now_ns;
+            const struct label *label = label_of(replay, record.function);
+            if (G_UNLIKELY(!label || next == calls + BATCH_CALLS))
+                break;
+            next->label = label;
+            next->begin_ns = now_ns;
+            next->caller = innermost;
+            innermost = next++;
+        } else {
+            if (G_UNLIKELY(!innermost))
+                break;
+            innermost->end_ns = now_ns;
+            innermost = innermost->caller;
+        }
+    }
+    if (next == calls)
+        return;
+    record_reader_move_to(&replay->reader, cursor);
+    announce_batch(replay, calls, next, innermost);
+    replay->now_ns = clock_stretch_ns(&clock, cursor.ticks);
+}
+
 static OS_ALWAYS_INLINE void apply(struct thread_replay *replay, const struct record *record)
 {
     switch (record->kind) {
@@ -379,6 +448,8 @@ struct thread_replay *thread_replay_new(struct process_replay *shared, struct re
     replay->shared = shared;
     replay->thread = thread;
     replay->visitor = shared->visitor;
+    bool needs_each_call = !shared->visitor->whole_calls && (shared->visitor->begin || shared->visitor->end);
+    replay->run_calls = needs_each_call ? run_short_records : run_whole_calls;
     replay->origin_ns = shared->process->capture->origin_ns;
     replay->now_ns = thread->start_ns;
     replay->tag_evidence = intern(TAG_EVIDENCE);
@@ -407,7 +478,7 @@ bool thread_replay_run(struct thread_replay *replay, uint64_t horizon_ns, uint64
         }
         apply(replay, &record);
         if (replay->depth > 0)
-            run_short_records(replay);
+            replay->run_calls(replay);
     }
     if (replay->reader.is_malformed || replay->depth == MAX_CALL_DEPTH)
         note_gap(replay);

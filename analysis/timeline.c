@@ -37,6 +37,7 @@ struct clipping {
     struct window window;
     const struct timeline_visitor *next;
     struct clipped_thread *threads;
+    whole_calls_visit *next_whole_calls; /* or NULL */
 };
 
 static void show_open_spans(struct clipping *clipping, const struct recorded_thread *thread)
@@ -74,6 +75,45 @@ static void clip_end(void *context, const struct recorded_thread *thread, const 
     g_array_set_size(state->open, top);
 }
 
+static struct span span_of(const struct whole_call *call)
+{
+    return (struct span){call->label, text_of(""), call->begin_ns, ORIGIN_NEW};
+}
+
+static void clip_one_by_one(struct clipping *clipping, const struct recorded_thread *thread,
+                            const struct whole_call *calls, size_t count)
+{
+    const struct whole_call *outside = calls->caller, *open = outside;
+    for (size_t i = 0; i <= count; i++) {
+        for (; open != (i < count ? calls[i].caller : outside); open = open->caller) {
+            struct span span = span_of(open);
+            clip_end(clipping, thread, &span, open->end_ns, SPAN_RETURNED);
+        }
+        if (i < count) {
+            struct span span = span_of(open = &calls[i]);
+            clip_begin(clipping, thread, &span);
+        }
+    }
+}
+
+static void clip_whole_calls(void *context, const struct recorded_thread *thread, const struct whole_call *calls,
+                             size_t count)
+{
+    struct clipping *clipping = context;
+    const struct whole_call *last = &calls[count - 1];
+    while (last->caller != calls->caller)
+        last = last->caller;
+    if (last->end_ns < clipping->window.from_ns || calls->begin_ns > clipping->window.to_ns)
+        return;
+    if (!clipping->next_whole_calls || calls->begin_ns < clipping->window.from_ns ||
+        last->end_ns > clipping->window.to_ns) {
+        clip_one_by_one(clipping, thread, calls, count);
+        return;
+    }
+    show_open_spans(clipping, thread);
+    clipping->next_whole_calls(clipping->next->context, thread, calls, count);
+}
+
 static void clip_mark(void *context, const struct recorded_thread *thread, const struct sample *sample)
 {
     struct clipping *clipping = context;
@@ -104,17 +144,31 @@ struct player {
     const struct timeline_visitor *visitor;
     struct inference *inference;
     bool *has_spans; /* by thread index */
+    whole_calls_visit *whole_calls;
 };
+
+static void note_spans(struct player *player, const struct recorded_thread *thread)
+{
+    /* Only a process that was still running when it was read can have spans that its header did not announce. */
+    if (G_UNLIKELY(!player->has_spans[thread->index]))
+        inference_finish_thread(player->inference, thread);
+    player->has_spans[thread->index] = true;
+}
+
+static void play_whole_calls(void *context, const struct recorded_thread *thread, const struct whole_call *calls,
+                             size_t count)
+{
+    struct player *player = context;
+    note_spans(player, thread);
+    player->whole_calls(player->visitor->context, thread, calls, count);
+}
 
 static void play_begin(void *context, const struct recorded_thread *thread, const struct span *span)
 {
     struct player *player = context;
     if (G_UNLIKELY(span->label->kind == LABEL_STALL))
         return; /* it is shown whole, at its end */
-    /* Only a process that was still running when it was read can have spans that its header did not announce. */
-    if (G_UNLIKELY(!player->has_spans[thread->index]))
-        inference_finish_thread(player->inference, thread);
-    player->has_spans[thread->index] = true;
+    note_spans(player, thread);
     player->visitor->begin(player->visitor->context, thread, span);
 }
 
@@ -166,18 +220,28 @@ GPtrArray *timeline_threads(const struct timeline *timeline)
 
 void timeline_play(const struct timeline *timeline, const struct timeline_visitor *visitor)
 {
+    timeline_play_in_runs(timeline, visitor, NULL);
+}
+
+void timeline_play_in_runs(const struct timeline *timeline, const struct timeline_visitor *visitor,
+                           whole_calls_visit *whole_calls)
+{
     g_autofree struct clipped_thread *threads = g_new0(struct clipped_thread, timeline_threads(timeline)->len);
-    struct clipping clipping = {timeline->window, visitor, threads};
+    struct clipping clipping = {timeline->window, visitor, threads, whole_calls};
     const struct timeline_visitor clipper = {&clipping, clip_begin, clip_end, clip_mark, clip_end_thread, clip_heap};
-    if (!window_is_whole(timeline->window))
+    if (!window_is_whole(timeline->window)) {
         visitor = &clipper;
+        whole_calls = clip_whole_calls;
+    }
     if (timeline->merge) {
         merge_play(timeline->merge, visitor);
         return;
     }
     g_autofree bool *has_spans = g_new0(bool, timeline->capture->threads->len);
-    struct player player = {timeline, visitor, inference_new(timeline->capture, timeline->names, visitor), has_spans};
+    struct player player = {timeline, visitor, inference_new(timeline->capture, timeline->names, visitor), has_spans,
+                            whole_calls};
     replay(timeline->capture, timeline->names,
-           &(struct visitor){&player, play_begin, play_end, play_allocation, play_free, NULL, play_end_thread});
+           &(struct visitor){&player, play_begin, play_end, play_allocation, play_free, .end_thread = play_end_thread,
+                             .whole_calls = whole_calls ? play_whole_calls : NULL});
     inference_free(player.inference);
 }

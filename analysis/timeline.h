@@ -34,3 +34,6 @@ struct timeline {
 GPtrArray *timeline_threads(const struct timeline *timeline);
 
 void timeline_play(const struct timeline *timeline, const struct timeline_visitor *visitor);
+/* The same, but faster: most calls go to `whole_calls`, with the visitor's context, and not to `begin` and `end`. */
+void timeline_play_in_runs(const struct timeline *timeline, const struct timeline_visitor *visitor,
+                           whole_calls_visit *whole_calls);
