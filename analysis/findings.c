@@ -216,7 +216,7 @@ static void examine_folder(struct findings *findings, const struct capture *capt
         [OBSTACLE_NONE] = "never loaded the library (it may be static, or have failed to start)",
         [OBSTACLE_STATIC] = "is statically linked, so the library cannot be loaded into it",
         [OBSTACLE_PRIVILEGED] = "is setuid, setgid or has capabilities, so the loader does not preload into it",
-        [OBSTACLE_OTHER_CPU] = "is not an x86-64 program",
+        [OBSTACLE_OTHER_CPU] = "is a program for another processor",
     };
     bool has_first = false;
     EACH_POINTER (struct process, process, capture->processes)

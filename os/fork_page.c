@@ -13,7 +13,9 @@ uint32_t os_start_generation(void)
 {
     if (!kernel_wipes) {
         int saved_errno = errno;
-        kernel_wipes = madvise(&os_fork_page, sizeof os_fork_page, MADV_WIPEONFORK) == 0;
+        /* An emulator may agree to any advice and follow none, so it is first given some that does not exist. */
+        kernel_wipes = madvise(&os_fork_page, sizeof os_fork_page, -1) != 0 &&
+                       madvise(&os_fork_page, sizeof os_fork_page, MADV_WIPEONFORK) == 0;
         errno = saved_errno;
     }
     uint32_t current = 0;

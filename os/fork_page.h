@@ -13,7 +13,7 @@ union os_fork_page {
         _Atomic uint32_t phase; /* likewise */
         _Atomic uint32_t generation;
     };
-    _Alignas(CPU_PAGE_SIZE) char whole[CPU_PAGE_SIZE];
+    _Alignas(CPU_MAX_PAGE_SIZE) char whole[CPU_MAX_PAGE_SIZE];
 };
 extern union os_fork_page os_fork_page OS_HIDDEN;
 

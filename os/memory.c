@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/cpu.h"
+
 enum { ARENA_BLOCK = 64 << 10, ARENA_ALIGNMENT = 16 };
 
 static void *map(void *address, size_t size, int flags, int fd, uint64_t offset)
@@ -15,6 +17,12 @@ static void *map(void *address, size_t size, int flags, int fd, uint64_t offset)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+/* A file's layout is the same for every page size, so a view may begin within a page. */
+static size_t offset_in_page(uint64_t position)
+{
+    return position & ((CPU_MAX_PAGE_SIZE == CPU_PAGE_SIZE ? CPU_PAGE_SIZE : (size_t)getpagesize()) - 1);
+}
+
 void *os_map(size_t size)
 {
     return map(NULL, size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -23,8 +31,9 @@ void *os_map(size_t size)
 void os_unmap(void *memory, size_t size)
 {
     int saved_errno = errno;
+    size_t lead = offset_in_page((uintptr_t)memory);
     if (memory)
-        munmap(memory, size);
+        munmap((char *)memory - lead, lead + size);
     errno = saved_errno;
 }
 
@@ -40,13 +49,16 @@ void *os_remap(void *memory, size_t old_size, size_t new_size)
 
 void *os_map_file(int fd, uint64_t offset, size_t size)
 {
-    return map(NULL, size, MAP_SHARED, fd, offset);
+    size_t lead = offset_in_page(offset);
+    char *pages = map(NULL, lead + size, MAP_SHARED, fd, offset - lead);
+    return pages ? pages + lead : NULL;
 }
 
 void os_detach_view(void *view, size_t size)
 {
+    size_t lead = offset_in_page((uintptr_t)view);
     if (view)
-        map(view, size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        map((char *)view - lead, lead + size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
 bool os_is_readable(uintptr_t address)

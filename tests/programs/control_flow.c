@@ -9,6 +9,11 @@
 
 static jmp_buf landing;
 
+/* An emulator needs a slower timer, or it would do nothing but deliver signals. */
+#ifndef TIMER_US
+#define TIMER_US 50
+#endif
+
 CALLED static void jump_from(int depth)
 {
     if (depth == 0)
@@ -157,7 +162,7 @@ CALLED static void under_timer(int flags)
 {
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags | SA_RESTART}, NULL);
     if (sigsetjmp(signal_landing, 1) == 0)
-        setitimer(ITIMER_REAL, &(struct itimerval){{0, 50}, {0, 50}}, NULL);
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, TIMER_US}, {0, TIMER_US}}, NULL);
     while (signal_count < 300)
         spin();
     signal(SIGALRM, SIG_IGN);
@@ -218,7 +223,7 @@ CALLED static void stack_overflow(void)
     pthread_attr_t small;
     sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_overflow, .sa_flags = SA_ONSTACK}, NULL);
     pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, 20 << 10);
+    pthread_attr_setstacksize(&small, (size_t)PTHREAD_STACK_MIN + 4096);
     pthread_create(&thread, &small, overflow_and_recover, NULL);
     pthread_join(thread, NULL);
 }
@@ -257,7 +262,7 @@ CALLED static void preempted_fibers(void)
     }
     home = &here;
     signal(SIGALRM, preempt);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 50}, {0, 50}}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, TIMER_US}, {0, TIMER_US}}, NULL);
     swapcontext(&here, &fibers[0]);
 }
 
