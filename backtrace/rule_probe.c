@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "backtrace/unwind_table.h"
 #include "os/cpu.h"
 #include "os/lock.h"
 #include "os/process.h"
@@ -16,7 +17,7 @@
 /* A symbolic value is a term plus an offset, packed into an address that no process can have. */
 #define SYMBOLIC (UINT64_C(1) << 63)
 enum { TERM_SHIFT = 40, MAX_TERMS = 64, MAX_FORK_PAUSES = 500 };
-enum { TERM_SP, TERM_FP, TERM_OTHER_REGISTER, FIRST_LOAD, NO_TERM = MAX_TERMS };
+enum { TERM_SP, TERM_FP, TERM_LINK, TERM_OTHER_REGISTER, FIRST_LOAD, NO_TERM = MAX_TERMS };
 
 struct value {
     unsigned term;
@@ -28,17 +29,8 @@ struct probe {
     uintptr_t address;
     unsigned term_count;
     struct value loaded_from[MAX_TERMS];
+    bool has_table;
     union rule rule;
-};
-
-/* The sorted table in .eh_frame_hdr, in the one encoding that linkers write. */
-struct unwind_index {
-    uint8_t version, pointer_encoding, count_encoding, entry_encoding;
-    int32_t tables;
-    uint32_t count;
-    struct {
-        int32_t function, description;
-    } entries[];
 };
 
 struct libunwind {
@@ -72,32 +64,22 @@ static struct value decode(unw_word_t word)
     return (struct value){(unsigned)term, (int64_t)(word - encode((unsigned)term))};
 }
 
-static const struct unwind_index *index_of(const struct os_object *object)
-{
-    const uint8_t signed_4_bytes = 0x0b;
-    const uint8_t unsigned_4_bytes = 0x03;
-    const uint8_t from_index_start = 0x30;
-    const struct unwind_index *index = (const struct unwind_index *)object->unwind_index;
-    bool is_usual = index && index->version == 1 && (index->pointer_encoding & 0x0f) == signed_4_bytes &&
-                    index->count_encoding == unsigned_4_bytes &&
-                    index->entry_encoding == (from_index_start | signed_4_bytes);
-    return is_usual && index->count > 0 ? index : NULL;
-}
-
 static int find_procedure(unw_addr_space_t unused, unw_word_t address, unw_proc_info_t *info, int need_tables,
                           void *argument)
 {
     (void)unused;
-    const struct os_object *object = &((struct probe *)argument)->module->object;
-    const struct unwind_index *index = index_of(object);
+    struct probe *probe = argument;
+    const struct os_object *object = &probe->module->object;
+    const struct unwind_index *index = unwind_index_of(object);
     if (!index)
         return -UNW_EINVAL;
     unw_dyn_info_t table = {.start_ip = object->start, .end_ip = object->end, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
     table.u.rti.segbase = (unw_word_t)index;
     table.u.rti.table_data = (unw_word_t)index->entries;
     table.u.rti.table_len = index->count * sizeof index->entries[0] / sizeof(unw_word_t);
+    probe->has_table = libunwind.search_table(space, address, &table, info, need_tables, argument) >= 0;
     /* Not UNW_ENOINFO, on which libunwind would guess from the frame pointer. */
-    return libunwind.search_table(space, address, &table, info, need_tables, argument) < 0 ? -UNW_EINVAL : 0;
+    return probe->has_table ? 0 : -UNW_EINVAL;
 }
 
 static void release_procedure(unw_addr_space_t unused, unw_proc_info_t *info, void *argument)
@@ -119,6 +101,8 @@ static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t
     const struct os_object *object = &probe->module->object;
     if (!is_write && address >= object->start && address < object->end) {
         memcpy(word, (const void *)address, sizeof *word);
+        if (CPU_SIGNS_RETURN_ADDRESSES)
+            *word = unwind_table_hide_signing(object, probe->address, address, *word);
         return 0;
     }
     struct value source = decode(address);
@@ -134,8 +118,10 @@ static int access_register(unw_addr_space_t unused, unw_regnum_t number, unw_wor
     (void)unused;
     if (is_write)
         return -UNW_EREADONLYREG;
-    if (number == UNW_REG_IP)
+    if (number == CPU_LIBUNWIND_PC)
         *word = ((struct probe *)argument)->address;
+    else if (number == CPU_LIBUNWIND_LINK)
+        *word = encode(TERM_LINK);
     else
         *word = encode(number == UNW_REG_SP ? TERM_SP : number == CPU_LIBUNWIND_FP ? TERM_FP : TERM_OTHER_REGISTER);
     return 0;
@@ -148,32 +134,25 @@ static struct value source_of(const struct probe *probe, struct value value)
     return is_load ? probe->loaded_from[value.term] : (struct value){NO_TERM, 0};
 }
 
-static union rule make_rule(enum rule_kind kind, int64_t cfa_offset, int64_t fp_offset)
-{
-    if (cfa_offset != (int32_t)cfa_offset || fp_offset != (int16_t)fp_offset)
-        return (union rule){.kind = RULE_NO_TABLES};
-    return (union rule){.cfa_offset = (int32_t)cfa_offset, .fp_offset = (int16_t)fp_offset, .kind = (uint8_t)kind};
-}
-
 static union rule classify(const struct probe *probe, struct value cfa, struct value pc, struct value fp)
 {
     const int64_t word = sizeof(uintptr_t);
     struct value cfa_at = source_of(probe, cfa);
     struct value pc_at = source_of(probe, pc);
     struct value fp_at = source_of(probe, fp);
-    bool returns_through_cfa = cfa.term != NO_TERM && pc_at.term == cfa.term && pc_at.offset == cfa.offset - word;
-    if (returns_through_cfa && (cfa.term == TERM_SP || cfa.term == TERM_FP)) {
-        enum rule_kind kind = cfa.term == TERM_SP ? RULE_FROM_SP : RULE_FROM_FP;
-        if (fp.term == TERM_FP && fp.offset == 0)
-            return make_rule(kind, cfa.offset, 0);
-        if (fp_at.term == cfa.term)
-            return make_rule(kind, cfa.offset, fp_at.offset - cfa.offset);
-    }
+    bool returns_through_cfa = cfa.term != NO_TERM && pc_at.term == cfa.term;
+    bool is_fp_plain = (fp.term == TERM_FP && fp.offset == 0) || fp_at.term == cfa.term;
+    struct cpu_frame_shape shape = {cfa.offset, pc_at.offset - cfa.offset,
+                                    fp_at.term == cfa.term ? fp_at.offset - cfa.offset : 0};
+    if (returns_through_cfa && is_fp_plain && (cfa.term == TERM_SP || cfa.term == TERM_FP))
+        return rule_make(cfa.term == TERM_SP ? RULE_FROM_SP : RULE_FROM_FP, shape);
+    if (pc.term == TERM_LINK && pc.offset == 0 && is_fp_plain && cfa.term == TERM_SP)
+        return rule_make(RULE_IN_LINK, (struct cpu_frame_shape){shape.cfa, 0, shape.fp});
     if (returns_through_cfa && cfa_at.term == TERM_FP && fp_at.term == TERM_FP)
-        return make_rule(RULE_REALIGNED, cfa_at.offset, fp_at.offset);
-    if (cfa_at.term == TERM_SP && pc_at.term == TERM_SP && pc_at.offset == cfa_at.offset + word &&
-        fp_at.term == TERM_SP)
-        return make_rule(RULE_SIGNAL, cfa_at.offset, fp_at.offset);
+        return rule_make(RULE_REALIGNED, (struct cpu_frame_shape){cfa_at.offset, shape.pc, fp_at.offset});
+    if (!CPU_HAS_LINK_REGISTER && cfa_at.term == TERM_SP && pc_at.term == TERM_SP &&
+        pc_at.offset == cfa_at.offset + word && fp_at.term == TERM_SP)
+        return rule_make(RULE_SIGNAL, (struct cpu_frame_shape){cfa_at.offset, -word, fp_at.offset});
     return (union rule){.kind = RULE_NO_TABLES};
 }
 
@@ -183,6 +162,9 @@ static void take_step(void *argument)
     unw_cursor_t cursor;
     unw_word_t cfa, pc, fp;
     int outcome = libunwind.init_remote(&cursor, space, probe) == 0 ? libunwind.step(&cursor) : -1;
+    /* Where there is a link register, libunwind makes a guess from it that nothing turns off. */
+    if (!probe->has_table)
+        return;
     if (outcome == 0)
         probe->rule.kind = RULE_OUTERMOST;
     else if (outcome > 0 && libunwind.get_reg(&cursor, UNW_REG_SP, &cfa) == 0 &&
@@ -220,6 +202,7 @@ union rule rule_probe(const struct module *module, uintptr_t address)
     probe.module = module;
     probe.address = address;
     probe.term_count = FIRST_LOAD;
+    probe.has_table = false;
     probe.rule = (union rule){.kind = RULE_NO_TABLES};
     if (is_usable)
         cpu_call_on_stack(take_step, &probe, own_stack + sizeof own_stack);
@@ -287,18 +270,8 @@ bool rule_probe_is_usable(void)
 uintptr_t rule_probe_function_start(uintptr_t address)
 {
     struct os_object object;
-    const struct unwind_index *index = os_find_object(address, &object) ? index_of(&object) : NULL;
-    if (!index)
-        return 0;
-    uint32_t low = 0;
-    for (uint32_t high = index->count; high - low > 1;) {
-        uint32_t middle = low + (high - low) / 2;
-        if ((uintptr_t)index + (uintptr_t)(intptr_t)index->entries[middle].function <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return (uintptr_t)index + (uintptr_t)(intptr_t)index->entries[low].function;
+    const struct unwind_index *index = os_find_object(address, &object) ? unwind_index_of(&object) : NULL;
+    return index ? (uintptr_t)index + (uintptr_t)(intptr_t)unwind_index_find(index, address)->function : 0;
 }
 
 void rule_probe_before_fork(void)

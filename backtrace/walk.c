@@ -19,21 +19,42 @@ bool walk_probe_address(struct readable_range *readable, uintptr_t address)
     return true;
 }
 
+static bool read_interrupted(struct walk *walk, struct cpu_frame_shape shape, struct cpu_frame *caller)
+{
+    uintptr_t sp = walk->frame.sp;
+    return walk_read(walk, sp + (uintptr_t)shape.cfa, &caller->sp) && caller->sp != sp &&
+           walk_read(walk, sp + (uintptr_t)shape.cfa + sizeof sp, &caller->pc) &&
+           walk_read(walk, sp + (uintptr_t)shape.fp, &caller->fp) &&
+           (!CPU_HAS_LINK_REGISTER || walk_read(walk, sp + (uintptr_t)shape.pc, walk->link));
+}
+
+static bool read_realigned(struct walk *walk, struct cpu_frame_shape shape, struct cpu_frame *caller)
+{
+    uintptr_t fp = walk->frame.fp;
+    return walk_read(walk, fp + (uintptr_t)shape.cfa, &caller->sp) && caller->sp > walk->frame.sp &&
+           walk_read(walk, fp + (uintptr_t)shape.fp, &caller->fp) &&
+           walk_read(walk, caller->sp + (uintptr_t)shape.pc, &caller->pc);
+}
+
+/* Only a signal can catch a frame with its return address still in the register. */
+static bool read_from_link(struct walk *walk, struct cpu_frame_shape shape, struct cpu_frame *caller)
+{
+    *caller = (struct cpu_frame){*walk->link, walk->frame.sp + (uintptr_t)shape.cfa, walk->frame.fp};
+    return walk->was_interrupted && shape.cfa >= 0 &&
+           (!shape.fp || walk_read(walk, caller->sp + (uintptr_t)shape.fp, &caller->fp));
+}
+
 bool walk_step_unusual(struct walk *walk)
 {
-    union rule rule = walk->rule;
-    if (rule.kind != RULE_REALIGNED && rule.kind != RULE_SIGNAL)
-        return false;
-    bool is_signal = rule.kind == RULE_SIGNAL;
-    uintptr_t base = is_signal ? walk->frame.sp : walk->frame.fp;
-    uintptr_t cfa_at = base + (uintptr_t)(intptr_t)rule.cfa_offset;
+    enum rule_kind kind = walk->rule.kind;
+    struct cpu_frame_shape shape = rule_shape(walk->rule);
     struct cpu_frame caller;
-    if (!walk_read(walk, cfa_at, &caller.sp) ||
-        !walk_read(walk, base + (uintptr_t)(intptr_t)rule.fp_offset, &caller.fp) ||
-        !walk_read(walk, is_signal ? cfa_at + sizeof caller.pc : caller.sp - sizeof caller.pc, &caller.pc))
+    bool is_signal = kind == RULE_SIGNAL;
+    if (!(is_signal && read_interrupted(walk, shape, &caller)) &&
+        !(kind == RULE_REALIGNED && read_realigned(walk, shape, &caller)) &&
+        !(CPU_HAS_LINK_REGISTER && kind == RULE_IN_LINK && read_from_link(walk, shape, &caller)))
         return false;
-    if (is_signal ? caller.sp == walk->frame.sp : caller.sp <= walk->frame.sp)
-        return false;
+    caller.pc = cpu_plain_address(caller.pc);
     walk->inner_pc = is_signal ? 0 : walk->frame.pc + walk->was_interrupted;
     walk->frame = caller;
     walk->was_interrupted = is_signal;

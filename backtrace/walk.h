@@ -20,6 +20,7 @@ struct walk {
     bool was_interrupted; /* frame.pc is where a signal struck, and not a return address */
     union rule rule;      /* of the frame that the last step tried to leave */
     struct readable_range *readable;
+    uintptr_t link[CPU_HAS_LINK_REGISTER]; /* of an interrupted frame; takes no room where there is no such register */
 };
 
 bool walk_probe_address(struct readable_range *readable, uintptr_t address);
@@ -27,7 +28,7 @@ bool walk_probe_address(struct readable_range *readable, uintptr_t address);
 static inline void walk_start(struct walk *walk, struct cpu_frame frame, struct readable_range *readable)
 {
     *walk = (struct walk){.frame = frame, .readable = readable};
-    /* The return address below frame.sp was just written. What was known may be of a stack that is gone. */
+    /* The word below frame.sp is part of a frame of ours. What was known may be of a stack that is gone. */
     uintptr_t written = frame.sp - sizeof(uintptr_t);
     if (UNLIKELY(written - readable->start >= readable->size)) {
         uintptr_t page = written & ~(uintptr_t)(CPU_PAGE_SIZE - 1);
@@ -55,21 +56,22 @@ static inline bool walk_step(struct walk *walk)
 {
     struct cpu_frame *frame = &walk->frame;
     /* A call may be its function's last instruction, so the return address itself may lie in the next one. */
-    union rule rule = walk->rule = rule_cache_get(frame->pc - !walk->was_interrupted);
+    union rule rule = walk->rule = rule_cache_get(frame->pc + walk->was_interrupted - 1);
     if (UNLIKELY(rule.kind != RULE_FROM_SP && rule.kind != RULE_FROM_FP)) {
         struct walk copy = *walk; /* lets the compiler keep the caller's walk in registers */
         bool moved = walk_step_unusual(&copy);
         *walk = copy;
         return moved;
     }
-    uintptr_t cfa = (rule.kind == RULE_FROM_SP ? frame->sp : frame->fp) + (uintptr_t)(intptr_t)rule.cfa_offset;
+    struct cpu_frame_shape shape = rule_shape(rule);
+    uintptr_t cfa = (rule.kind == RULE_FROM_SP ? frame->sp : frame->fp) + (uintptr_t)shape.cfa;
     uintptr_t pc;
     uintptr_t fp = frame->fp;
-    if (UNLIKELY(cfa <= frame->sp || !walk_read(walk, cfa - sizeof pc, &pc) ||
-                 (rule.fp_offset && !walk_read(walk, cfa + (uintptr_t)(intptr_t)rule.fp_offset, &fp))))
+    if (UNLIKELY(cfa <= frame->sp || !walk_read(walk, cfa + (uintptr_t)shape.pc, &pc) ||
+                 (shape.fp && !walk_read(walk, cfa + (uintptr_t)shape.fp, &fp))))
         return false;
     walk->inner_pc = frame->pc + walk->was_interrupted;
-    *frame = (struct cpu_frame){pc, cfa, fp};
+    *frame = (struct cpu_frame){cpu_plain_address(pc), cfa, fp};
     walk->was_interrupted = false;
     return true;
 }
