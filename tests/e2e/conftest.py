@@ -1,4 +1,5 @@
 import os
+import re
 import resource
 import shutil
 
@@ -6,7 +7,8 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "timeline")
 
-from harness import SETUPS, Lab  # noqa: E402
+from emulation import SKIPPED  # noqa: E402
+from harness import SETUPS, TARGET, Lab  # noqa: E402
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
@@ -40,3 +42,6 @@ def pytest_collection_modifyitems(items):
         setup = getattr(item, "callspec", None) and item.callspec.params.get("setup")
         if item.path.name not in ("test_units.py", "test_install.py") and setup in (None, SETUPS[2]):
             item.add_marker("command")
+        for reason, pattern in SKIPPED.items() if TARGET else ():
+            if re.search(pattern, item.name):
+                item.add_marker(pytest.mark.skip(reason=reason))

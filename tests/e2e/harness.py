@@ -21,6 +21,9 @@ LIBRARY = BUILD / "libspall-alloc.so"
 LINK = (f"-L{BUILD}", "-Wl,--no-as-needed", "-lspall-alloc", f"-Wl,-rpath,{BUILD}")
 TRACE = "-finstrument-functions"
 TIME_LIMIT = 120
+# Set by scripts/test-aarch64: the GNU triplet that the programs are built for, and more flags for them.
+TARGET = os.environ.get("TEST_TARGET")
+TARGET_FLAGS = os.environ.get("TEST_TARGET_FLAGS", "").split()
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,12 @@ def environment(extra=None):
     clean = {name: value for name, value in os.environ.items()
              if not name.startswith(("SPALL_ALLOC_", "DEBUGINFOD_", "LD_PRELOAD"))}
     return clean | {name: str(value) for name, value in (extra or {}).items()}
+
+
+def compiler_command(name):
+    if not TARGET:
+        return [name]
+    return [name, f"--target={TARGET}", *TARGET_FLAGS] if name.startswith("clang") else [f"{TARGET}-{name}", *TARGET_FLAGS]
 
 
 def wait_until(condition):
@@ -101,7 +110,8 @@ class Lab:
         source = PROGRAMS / source
         if source.suffix == ".cpp":
             compiler, flags = {"gcc": "g++", "clang": "clang++"}[compiler], ("-std=c++17", "-fsized-deallocation", *flags)
-        command = [compiler, "-O2", "-g", "-w", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}/include", source, *flags]
+        command = [*compiler_command(compiler), "-O2", "-g", "-w", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}/include",
+                   source, *flags]
         folder = self.cache / hashlib.sha1(repr((command, name)).encode()).hexdigest()[:12]
         folder.mkdir(exist_ok=True)
         target = folder / (name or source.stem)
