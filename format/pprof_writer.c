@@ -170,7 +170,7 @@ void pprof_finish(struct pprof_writer *writer, struct output *output, uint64_t s
     Pprof__Profile profile = PPROF__PROFILE__INIT;
     profile.n_sample_types = PPROF_VALUES;
     profile.sample_types = types;
-    profile.default_sample_type = types[1]->name;
+    profile.default_sample_type = types[PPROF_ALLOC_SPACE]->name;
     profile.period_type = make_unit(writer, "space", "bytes");
     profile.period = llround(MIN(period_bytes, 0x1p62));
     profile.start_ns = (int64_t)start_wall_ns;

@@ -5,7 +5,7 @@
 
 #include "format/output.h"
 
-enum { PPROF_VALUES = 4 };
+enum pprof_value { PPROF_ALLOC_OBJECTS, PPROF_ALLOC_SPACE, PPROF_INUSE_OBJECTS, PPROF_INUSE_SPACE, PPROF_VALUES };
 
 struct pprof_frame {
     const char *function, *file;
@@ -13,8 +13,8 @@ struct pprof_frame {
 };
 
 struct pprof_sample {
-    double values[PPROF_VALUES]; /* alloc_objects, alloc_space, inuse_objects, inuse_space; already scaled */
-    const GArray *frames;        /* innermost first */
+    const double *values; /* by enum pprof_value; already scaled */
+    const GArray *frames; /* innermost first */
     const char *type, *thread, *process;
     uint64_t size;
 };
