@@ -41,6 +41,23 @@ GArray *clock_map_new(GArray *pairs)
     return g_array_set_size(pairs, count);
 }
 
+GArray *clock_map_anchor(GArray *map, GArray *anchors)
+{
+    if (anchors->len == 0 || map->len == 0) {
+        g_array_unref(anchors);
+        return map;
+    }
+    g_array_append_val(anchors, g_array_index(map, struct clock_pair, 0));
+    g_array_append_val(anchors, g_array_index(map, struct clock_pair, map->len - 1));
+    g_array_unref(map);
+    return clock_map_new(anchors);
+}
+
+uint64_t clock_map_settled_ns(const GArray *map)
+{
+    return map->len ? g_array_index(map, struct clock_pair, map->len - MIN(map->len, 2)).ns : 0;
+}
+
 struct clock_segment clock_map_segment(const GArray *map, uint64_t ticks)
 {
     const struct clock_pair *knots = (const struct clock_pair *)(const void *)map->data;

@@ -17,6 +17,13 @@ struct clock_segment {
 /* Takes the pairs, in any order, and drops those that cannot be right. */
 GArray *clock_map_new(GArray *pairs);
 
+/* A map that stays put as a running process goes on: all but its last line are drawn between `anchors`, which are
+ * pairs that the process wrote for good, in order. Takes both arguments. With no anchors it is `map` itself. */
+GArray *clock_map_anchor(GArray *map, GArray *anchors);
+
+/* The CLOCK_MONOTONIC up to which later pairs leave an anchored map as it is. */
+uint64_t clock_map_settled_ns(const GArray *map);
+
 struct clock_segment clock_map_segment(const GArray *map, uint64_t ticks);
 
 /* `recent` is the caller's memory of the last segment used; zero at first. */
