@@ -1,0 +1,58 @@
+// The running sums of changes over time, in several series. Any moment and any stretch can be asked about without
+// going through all the changes, which is what lets a chart cost the same at every zoom.
+
+const BLOCK = 64;
+
+export class RunningSums {
+    /**
+     * @param {Float64Array} times in order
+     * @param {Float64Array} amounts
+     * @param {Uint8Array} series of each change
+     */
+    constructor(times, amounts, series = new Uint8Array(times.length), seriesCount = 1) {
+        this.times = times;
+        this.amounts = amounts;
+        this.series = series;
+        this.seriesCount = seriesCount;
+        /** Of all the series, after each number of changes. */
+        this.totals = new Float64Array(times.length + 1);
+        const blockCount = Math.floor(times.length / BLOCK) + 1;
+        this.checkpoints = new Float64Array(blockCount * seriesCount);
+        this.blockPeaks = new Uint32Array(blockCount);
+        const sums = new Float64Array(seriesCount);
+        for (let count = 1; count <= times.length; count++) {
+            const block = Math.floor(count / BLOCK);
+            sums[series[count - 1]] += amounts[count - 1];
+            this.totals[count] = this.totals[count - 1] + amounts[count - 1];
+            if (count % BLOCK === 0) this.checkpoints.set(sums, block * seriesCount);
+            if (count % BLOCK === 0 || this.totals[count] > this.totals[this.blockPeaks[block]])
+                this.blockPeaks[block] = count;
+        }
+    }
+
+    /**
+     * Fills `sums` with each series' sum after `count` changes.
+     * @param {number} count @param {Float64Array} sums
+     */
+    sumsAfter(count, sums) {
+        const block = Math.floor(count / BLOCK);
+        for (let i = 0; i < this.seriesCount; i++) sums[i] = this.checkpoints[block * this.seriesCount + i];
+        for (let i = block * BLOCK; i < count; i++) sums[this.series[i]] += this.amounts[i];
+        return sums;
+    }
+
+    /**
+     * The least number of changes, from `least` to `most`, after which the total is highest.
+     * @param {number} least @param {number} most
+     */
+    peakAmong(least, most) {
+        let peak = least;
+        for (let count = least + 1; count <= most; ) {
+            const isWholeBlock = count % BLOCK === 0 && count + BLOCK - 1 <= most;
+            const rival = isWholeBlock ? this.blockPeaks[count / BLOCK] : count;
+            if (this.totals[rival] > this.totals[peak]) peak = rival;
+            count += isWholeBlock ? BLOCK : 1;
+        }
+        return peak;
+    }
+}

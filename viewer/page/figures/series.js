@@ -1,0 +1,46 @@
+// Gives a colour to each of the few types or sites that matter most, and sums the charts by those colours.
+/** @import {Heap} from './heap.js' */
+import {grouper, tallyBy} from './groups.js';
+import {sumEvents} from './heap.js';
+
+/** The series of all the groups that have no colour of their own. */
+export const OTHER_SERIES = 8;
+
+/**
+ * A group can matter for what it allocates, for its part in the peak, or for what it leaves behind.
+ * @param {Heap} heap @param {(sample: number) => number} groupOf
+ */
+function rankGroups(heap, groupOf) {
+    /** @type {Map<number, number>} */
+    const scores = new Map();
+    for (const metric of /** @type {const} */ (['allocated', 'peak', 'live'])) {
+        const tallies = [...tallyBy(heap.capture, heap.select(metric, heap.capture.facts).samples, groupOf)];
+        const total = tallies.reduce((sum, [, tally]) => sum + tally.bytes.estimate, 1);
+        for (const [id, tally] of tallies) scores.set(id, (scores.get(id) ?? 0) + tally.bytes.estimate / total);
+    }
+    return [...scores].sort((a, b) => b[1] - a[1]).map(([id]) => id);
+}
+
+export class Series {
+    /** @param {Heap} heap @param {'type' | 'site'} grouping */
+    constructor(heap, grouping) {
+        const {samples, facts} = heap.capture;
+        const groupOf = grouper(heap.capture, grouping);
+        const ranked = rankGroups(heap, groupOf);
+        this.grouping = grouping;
+        /** The group of each series. */
+        this.groups = ranked.slice(0, OTHER_SERIES);
+        this.hasOthers = ranked.length > OTHER_SERIES;
+        this.ofGroup = new Uint8Array((grouping === 'type' ? facts.types : facts.sites).length).fill(OTHER_SERIES);
+        this.groups.forEach((group, series) => (this.ofGroup[group] = series));
+        this.ofSample = samples.kinds.map((_, sample) => this.ofGroup[groupOf(sample)]);
+        this.live = this.sum(samples, heap.events);
+        const allocations = heap.events.filter(event => !(event & 1) && samples.times[event >>> 1] >= facts.from);
+        this.allocated = this.sum(samples, allocations);
+    }
+
+    /** @param {import('../capture/samples.js').Samples} samples @param {Uint32Array} events */
+    sum(samples, events) {
+        return sumEvents(samples, events, sample => this.ofSample[sample], OTHER_SERIES + 1);
+    }
+}

@@ -1,0 +1,58 @@
+// Finds the calls that are worth a look.
+/** @import {Capture} from '../capture/capture.js' */
+
+/** With fewer calls, a median says little. */
+const LEAST_CALLS = 3;
+const LEAST_RATIO = 2;
+/** A caller that has no more than this many times its callee's excess is slow only because of that callee. */
+const SAME_CAUSE = 1.25;
+
+/**
+ * By function: its longest span, or -1.
+ * @param {Capture} capture
+ */
+export function findLongestCalls({spans, facts}) {
+    const longest = new Int32Array(facts.functions.length).fill(-1);
+    const durations = new Float64Array(facts.functions.length).fill(-1);
+    for (let span = 0; span < spans.count; span++) {
+        const id = spans.functions[span];
+        if (spans.durationOf(span) > durations[id]) {
+            durations[id] = spans.durationOf(span);
+            longest[id] = span;
+        }
+    }
+    return longest;
+}
+
+/**
+ * The calls that took longest beyond their function's median, at most one for each function and for each cause.
+ * The longest of the other functions' calls fill the list.
+ * @param {Capture} capture @param {Int32Array} longest @param {number} limit
+ */
+export function findSlowCalls(capture, longest, limit) {
+    const {spans} = capture;
+    const candidates = [...longest]
+        .filter(span => span >= 0)
+        .flatMap(span => {
+            const {figures, kind} = capture.functionOf(span);
+            const duration = spans.durationOf(span);
+            if (!figures || kind === 'stall') return [];
+            const isUnusual = figures.calls >= LEAST_CALLS && duration >= LEAST_RATIO * figures.median;
+            return [{span, isUnusual, excess: isUnusual ? duration - figures.median : duration}];
+        })
+        .sort((a, b) => +b.isUnusual - +a.isUnusual || b.excess - a.excess);
+    /** @type {typeof candidates} */
+    const chosen = [];
+    for (const call of candidates) {
+        if (chosen.length === limit) break;
+        const isExplained = chosen.some(
+            ({span, excess}) =>
+                spans.starts[span] <= spans.starts[call.span] &&
+                spans.ends[span] >= spans.ends[call.span] &&
+                spans.placeOf(span).thread === spans.placeOf(call.span).thread &&
+                excess <= SAME_CAUSE * call.excess,
+        );
+        if (!isExplained) chosen.push(call);
+    }
+    return chosen;
+}

@@ -1,0 +1,56 @@
+// Reads the page's data, and starts its parts.
+import {App} from './app.js';
+import {Capture} from './capture/capture.js';
+import {readPayload} from './capture/payload.js';
+import {byId} from './dom.js';
+import {listenToKeys} from './keys.js';
+import {keepPanel} from './panel/panel.js';
+import {fromFragment, toFragment} from './state.js';
+import {keepLegends} from './timeline/legends.js';
+import {listenToPointer} from './timeline/pointer.js';
+import {Timeline} from './timeline/timeline.js';
+import {keepTheme, keepToolbar} from './toolbar.js';
+
+/** Browsers refuse to change the URL many times a second. */
+const FRAGMENT_PAUSE_MILLISECONDS = 150;
+
+/** @param {App} app */
+function keepFragment(app) {
+    let timer = 0;
+    let before = app.state;
+    const urlOf = (state = app.state) => `#${toFragment(state, app.first)}`;
+    app.listeners.push((_, isJump) => {
+        clearTimeout(timer);
+        if (isJump && urlOf() !== urlOf(before)) {
+            history.replaceState(null, '', urlOf(before));
+            history.pushState(null, '', urlOf());
+        }
+        before = app.state;
+        timer = setTimeout(() => history.replaceState(null, '', urlOf()), FRAGMENT_PAUSE_MILLISECONDS);
+    });
+    addEventListener('popstate', () => app.set(fromFragment(location.hash, app.first, app.capture)));
+}
+
+async function start() {
+    const payload = byId('payload');
+    const app = new App(new Capture(await readPayload(payload.textContent ?? '')));
+    payload.remove();
+    app.state = fromFragment(location.hash, app.first, app.capture);
+    byId('page').hidden = false;
+    keepFragment(app);
+    keepToolbar(app);
+    keepLegends(app);
+    keepPanel(app);
+    const timeline = new Timeline(app);
+    keepTheme(app, () => timeline.changeTheme());
+    listenToKeys(timeline, listenToPointer(timeline));
+    byId('loading').remove();
+    // For the browser's console, the tests and the benchmark.
+    Object.assign(window, {timeline});
+}
+
+start().catch(error => {
+    byId('page').hidden = true;
+    byId('loading').textContent =
+        `This page cannot be shown. The file may be damaged, or the browser too old. (${error})`;
+});

@@ -1,0 +1,82 @@
+// One sampled allocation.
+/** @import {App} from '../app.js' */
+import {KINDS} from '../capture/samples.js';
+import {button, element, swatch} from '../dom.js';
+import {counted, wordsForBytes, wordsForCount, wordsForDuration, wordsForTime} from '../words.js';
+import {backtraceOf, factList, section} from './parts.js';
+
+/** @param {App} app @param {number} sample */
+function describeLife({capture: {samples, facts}}, sample) {
+    const life = wordsForDuration(samples.ends[sample] - samples.times[sample]);
+    if (samples.freers[sample] >= 0) return `${life}, until ${wordsForTime(samples.ends[sample])}`;
+    return facts.processes[facts.threads[samples.threads[sample]].process].isRunning
+        ? `not freed so far, after ${life}`
+        : `never freed: live for the last ${life} of its process's recording`;
+}
+
+/** @param {number} weight @param {number} size */
+function describeWeight(weight, size) {
+    return weight === 1
+        ? '1: it stands for itself alone'
+        : `${weight < 100 ? weight.toFixed(2) : wordsForCount(weight)}: it stands for that many blocks, ~${wordsForBytes(weight * size)}`;
+}
+
+/** @param {App} app @param {number} sample */
+export function markDetails(app, sample) {
+    const {capture} = app;
+    const {samples, facts} = capture;
+    const size = samples.sizes[sample];
+    const [thread, freer] = [samples.threads[sample], samples.freers[sample]];
+    const type = capture.typeName(sample);
+    const span = capture.spanAround(sample);
+    const life = {from: samples.times[sample], to: samples.ends[sample]};
+    const lightBy = (/** @type {'site' | 'type'} */ by, /** @type {number} */ id) => () =>
+        app.set({light: {by, id}, by, metric: 'allocated', range: null});
+    return [
+        element(
+            'div',
+            {class: 'heading'},
+            element(
+                'h2',
+                {},
+                swatch(app.series().ofSample[sample]),
+                wordsForBytes(size),
+                ' ',
+                element('code', {}, type || `in ${capture.siteOf(sample).name}`),
+            ),
+        ),
+        factList({
+            Size: counted(size, 'byte'),
+            Type: type ? element('code', {}, type) : 'unknown',
+            Evidence: facts.texts[samples.evidence[sample]],
+            Kind: {heap: '', pool: 'a block of a custom pool', mapping: 'an anonymous mapping'}[
+                KINDS[samples.kinds[sample]]
+            ],
+            Pool: facts.texts[samples.pools[sample]],
+            Weight: describeWeight(samples.weights[sample], size),
+            'Made at': wordsForTime(life.from, Math.min(life.from, life.to - life.from) / 100),
+            Lifetime: describeLife(app, sample),
+            Process: facts.processes.length > 1 && capture.processName(facts.threads[thread].process),
+            Thread: capture.threadName(thread),
+            'Freed by':
+                freer >= 0 &&
+                `${capture.threadName(freer)}${freer === thread ? ', the same thread' : ', another thread'}`,
+            Task: facts.texts[samples.tasks[sample]],
+            Inside:
+                span >= 0 &&
+                button(
+                    {class: 'link', 'data-key': 'inside'},
+                    () => app.reveal({what: 'call', index: span}),
+                    element('code', {}, capture.functionOf(span).name),
+                ),
+        }),
+        element(
+            'div',
+            {class: 'actions'},
+            button({}, () => app.zoomTo(life), 'Zoom to its life'),
+            button({}, lightBy('site', samples.sites[sample]), 'Light its site'),
+            type && button({}, lightBy('type', samples.types[sample]), 'Light its type'),
+        ),
+        section('Backtrace', backtraceOf(app, sample)),
+    ];
+}

@@ -1,0 +1,64 @@
+// The totals of a range, as buttons.
+/** @import {App} from '../app.js' */
+/** @import {Estimate} from '../figures/estimate.js' */
+/** @import {Metric} from '../figures/heap.js' */
+import {button, element} from '../dom.js';
+import {
+    estimatedBlocks,
+    estimatedBytes,
+    wordsForBytes,
+    wordsForCount,
+    wordsForDuration,
+    wordsForInterval,
+} from '../words.js';
+
+/** @type {Record<Metric, {title: (app: App, isPart: boolean) => string, meaning: string}>} */
+export const METRIC_WORDS = {
+    allocated: {title: () => 'Allocated', meaning: 'Allocated in the range'},
+    survived: {
+        title: (app, isPart) => (isPart ? 'Survived it' : app.hasEnded ? 'Never freed' : 'Not freed'),
+        meaning: 'Allocated in the range, and not freed by its end',
+    },
+    live: {
+        title: (_, isPart) => (isPart ? 'Live at its end' : 'Live at the end'),
+        meaning: 'Live at the end of the range, whenever it was allocated',
+    },
+    peak: {
+        title: () => 'At the peak',
+        meaning: 'Live when the heap was at its largest in the range, whenever it was allocated',
+    },
+    churn: {
+        title: app => `Freed within ${wordsForDuration(app.capture.facts.shortLife).replace('.00', '')}`,
+        meaning: 'Allocated in the range, and freed soon after',
+    },
+};
+
+/**
+ * The figures in full, for a tooltip.
+ * @param {Estimate} estimate
+ */
+export function spellOut({bytes, count, samples}) {
+    const figure = (/** @type {Estimate['bytes']} */ interval, /** @type {string} */ unit) =>
+        `${wordsForCount(interval.value)} ${unit} ${wordsForInterval(interval, wordsForCount).replace(/.+/, '(95%: $&)')}`.trim();
+    return `${figure(bytes, 'bytes')}\n${figure(count, 'blocks')}\n${wordsForCount(samples)} sampled`;
+}
+
+/**
+ * @param {App} app @param {Metric} metric @param {Estimate} total @param {string} title
+ * @param {() => void} act @param {boolean} [isPressed]
+ */
+export function metricTile(app, metric, total, title, act, isPressed) {
+    return button(
+        {
+            class: 'tile',
+            'aria-pressed': isPressed,
+            'data-key': metric,
+            title: `${METRIC_WORDS[metric].meaning}:\n${spellOut(total)}`,
+        },
+        act,
+        element('span', {}, title),
+        element('b', {}, estimatedBytes(total.bytes)),
+        element('small', {}, estimatedBlocks(total.count)),
+        app.capture.coarseness.isSampled && element('small', {}, wordsForInterval(total.bytes, wordsForBytes)),
+    );
+}

@@ -1,0 +1,152 @@
+// All that the user can change, and its form in the URL's fragment.
+/** @import {Capture} from './capture/capture.js' */
+/** @import {Grouping} from './figures/groups.js' */
+/** @import {Metric, Range} from './figures/heap.js' */
+import {KINDS} from './capture/samples.js';
+import {GROUPINGS} from './figures/groups.js';
+import {METRICS} from './figures/heap.js';
+import {clamp} from './sorted.js';
+
+export const TABS = /** @type {const} */ (['summary', 'allocations', 'functions', 'details']);
+export const SHAPES = /** @type {const} */ (['table', 'flames']);
+export const COLOURINGS = /** @type {const} */ (['type', 'site']);
+const THEMES = /** @type {const} */ (['auto', 'light', 'dark']);
+/** In nanoseconds. */
+export const NARROWEST_VIEW = 20;
+/** With less of the bytes typed than this, colouring by type would show little but `unknown`. */
+const LEAST_TYPED_SHARE = 0.25;
+
+/**
+ * @typedef {{what: 'call' | 'mark', index: number}} Pick
+ * @typedef {{by: Grouping | 'stack', id: number}} Light a group, or a path of the call tree
+ *
+ * @typedef {object} State
+ * @property {Range} view
+ * @property {number} scroll of the threads, in pixels
+ * @property {number[]} toggled the threads that are folded, or unfolded, against their default
+ * @property {Range | null} range the selected one
+ * @property {Pick | null} pick
+ * @property {Light | null} light whose marks are lit, within the metric and the range
+ * @property {string} search
+ * @property {typeof TABS[number]} tab
+ * @property {Metric} metric
+ * @property {Grouping} by
+ * @property {typeof SHAPES[number]} shape
+ * @property {typeof COLOURINGS[number]} colour
+ * @property {typeof KINDS[number]} kind
+ * @property {typeof THEMES[number]} theme
+ */
+
+/**
+ * The nearest view that lies within the page's times.
+ * @param {Range} view @param {Range} whole
+ * @returns {Range}
+ */
+export function fitView(view, whole) {
+    const most = Math.max(whole.to - whole.from, NARROWEST_VIEW);
+    const width = clamp(view.to - view.from, NARROWEST_VIEW, most);
+    const from = clamp((view.from + view.to - width) / 2, whole.from, whole.from + most - width);
+    return {from, to: from + width};
+}
+
+/**
+ * @param {Capture} capture
+ * @returns {State}
+ */
+export function firstState({facts, samples, kinds}) {
+    let typed = 0;
+    let total = 0;
+    for (let i = 0; i < samples.count; i++) {
+        total += samples.sizes[i] * samples.weights[i];
+        typed += samples.typeNames[i] ? samples.sizes[i] * samples.weights[i] : 0;
+    }
+    return {
+        view: fitView(facts, facts),
+        scroll: 0,
+        toggled: [],
+        range: null,
+        pick: null,
+        light: null,
+        search: '',
+        tab: 'summary',
+        metric: 'allocated',
+        by: 'site',
+        shape: 'table',
+        colour: typed >= LEAST_TYPED_SHARE * total ? 'type' : 'site',
+        kind: kinds[0] ?? 'heap',
+        theme: 'auto',
+    };
+}
+
+/** @param {State} state */
+function textsOf(state) {
+    const {view, scroll, toggled, range, pick, light, ...words} = state;
+    return {
+        view: `${Math.round(view.from)}-${Math.round(view.to)}`,
+        range: range ? `${range.from}-${range.to}` : '',
+        scroll: String(Math.round(scroll)),
+        toggled: toggled.join('.'),
+        pick: pick ? `${pick.what}-${pick.index}` : '',
+        light: light ? `${light.by}-${light.id}` : '',
+        ...words,
+    };
+}
+
+/**
+ * Leaves out what is as it was at first.
+ * @param {State} state @param {State} first
+ */
+export function toFragment(state, first) {
+    /** @type {Record<string, string>} */
+    const usual = textsOf(first);
+    return String(new URLSearchParams(Object.entries(textsOf(state)).filter(([key, text]) => text !== usual[key])));
+}
+
+/**
+ * Passes over whatever does not fit this capture.
+ * @param {string} fragment @param {State} first @param {Capture} capture
+ * @returns {State}
+ */
+export function fromFragment(fragment, first, {facts, spans, samples, stacks}) {
+    const given = new URLSearchParams(fragment.replace(/^#/, ''));
+    /** @template {string} Word @param {string} key @param {readonly Word[]} words @param {Word} usual */
+    const word = (key, words, usual) => words.find(each => each === given.get(key)) ?? usual;
+    /** @param {string} key */
+    const times = key => {
+        const [from, to] = (/^(\d+)-(\d+)$/.exec(given.get(key) ?? '')?.slice(1) ?? []).map(time =>
+            clamp(+time, facts.from, facts.to),
+        );
+        return from <= to ? {from, to} : null;
+    };
+    /** @template {string} Name @param {string} key @param {Record<Name, number>} counts */
+    const numbered = (key, counts) => {
+        const [, text, number] = /^([a-z]+)-(\d+)$/.exec(given.get(key) ?? '') ?? [];
+        const name = /** @type {Name} */ (text);
+        return +number < counts[name] ? {name, number: +number} : null;
+    };
+    const pick = numbered('pick', {call: spans.count, mark: samples.count});
+    const light = numbered('light', {
+        site: facts.sites.length,
+        type: facts.types.length,
+        size: Infinity,
+        thread: facts.threads.length,
+        process: facts.processes.length,
+        stack: stacks.count,
+    });
+    return {
+        view: fitView(times('view') ?? first.view, facts),
+        range: times('range'),
+        scroll: Math.max(0, Number(given.get('scroll')) || 0),
+        toggled: given.get('toggled')?.match(/\d+/g)?.map(Number) ?? [],
+        pick: pick && {what: pick.name, index: pick.number},
+        light: light && {by: light.name, id: light.number},
+        search: given.get('search') ?? '',
+        tab: word('tab', TABS, first.tab),
+        metric: word('metric', METRICS, first.metric),
+        by: word('by', GROUPINGS, first.by),
+        shape: word('shape', SHAPES, first.shape),
+        colour: word('colour', COLOURINGS, first.colour),
+        kind: word('kind', KINDS, first.kind),
+        theme: word('theme', THEMES, first.theme),
+    };
+}

@@ -1,0 +1,191 @@
+// The charts above the threads: the live heap, the lit blocks, the processes' gauges, and the allocation rate.
+/** @import {App} from '../app.js' */
+/** @import {Child} from '../dom.js' */
+/** @import {Columns} from './columns.js' */
+/** @import {Scene} from './timeline.js' */
+import {byId, element, swatch} from '../dom.js';
+import {describeGroup} from '../figures/groups.js';
+import {OTHER_SERIES} from '../figures/series.js';
+import {clamp} from '../sorted.js';
+import {wordsForBytes} from '../words.js';
+import {columnAt, drawColumns, levelColumns, rateColumns} from './columns.js';
+import {blend} from './palette.js';
+import {Surface} from './surface.js';
+
+/** In CSS pixels: room above the highest column, for its figure. */
+const HEADROOM = 16;
+const RATE_COLUMN_WIDTH = 4;
+/** By gauge. */
+export const GAUGE_SERIES = [OTHER_SERIES, 0, 2, 1, 4];
+/** Retained address space can dwarf the real memory, so it does not set the scale. */
+const RETAINED = 4;
+
+/** @param {Child} key @param {string} name @param {string} figure */
+function line(key, name, figure) {
+    return element('div', {class: 'line'}, key, element('span', {}, name), element('b', {}, figure));
+}
+
+class Chart {
+    /** @type {Columns[]} of the last frame */
+    columns = [];
+
+    /** @param {App} app @param {string} id */
+    constructor(app, id) {
+        this.app = app;
+        this.surface = new Surface(byId(id));
+    }
+
+    /**
+     * Clears the chart, and returns the height that its highest column has, in device pixels.
+     * @param {Scene} scene
+     */
+    start({palette, scale}) {
+        const {surface} = this;
+        surface.clear(palette.background);
+        for (const tick of scale.ticks)
+            surface.fill(
+                surface.device(scale.xOf(tick)),
+                0,
+                surface.device(scale.xOf(tick)) + 1,
+                surface.height,
+                palette.grid,
+            );
+        surface.fill(0, surface.device(HEADROOM), surface.width, surface.device(HEADROOM) + 1, palette.grid);
+        return surface.height - surface.device(HEADROOM);
+    }
+
+    /** @param {Scene} scene @param {string} top the figure at the top of the scale */
+    finish({palette}, top) {
+        const context = this.surface.show();
+        context.font = palette.font;
+        context.fillStyle = palette.faintText;
+        context.fillText(top, 8, HEADROOM / 2 + 1);
+        return context;
+    }
+
+    /** @param {number} bytes */
+    words(bytes) {
+        return (this.app.capture.coarseness.isSampled && bytes >= 0.5 ? '~' : '') + wordsForBytes(bytes);
+    }
+
+    /**
+     * The tooltip's lines.
+     * @param {number} x
+     * @returns {Child[]}
+     */
+    describe(x) {
+        const {total, values} = columnAt(this.columns[0], x);
+        const {groups, grouping} = this.app.series();
+        return [
+            line(null, 'total', this.words(total)),
+            ...Array.from(
+                values,
+                (value, i) =>
+                    value >= 0.5 &&
+                    line(
+                        swatch(i),
+                        i < OTHER_SERIES ? describeGroup(this.app.capture, grouping, groups[i]).name : 'others',
+                        this.words(value),
+                    ),
+            ).reverse(),
+        ];
+    }
+}
+
+export class HeapChart extends Chart {
+    /** @type {{left: number, right: number} | null} where the peak's label was drawn */
+    peakLabel = null;
+
+    /** @param {Scene} scene */
+    draw(scene) {
+        const {palette, scale} = scene;
+        const [columns] = (this.columns = [levelColumns(scene.series.live, scale)]);
+        drawColumns(this.surface, columns, palette.series, this.start(scene));
+        const context = this.finish(scene, this.words(columns.most));
+        const {range, metric, tab} = this.app.state;
+        const heap = this.app.heap();
+        const peak = range && metric === 'peak' && tab === 'allocations' ? heap.peakWithin(range) : heap.peak;
+        const x = scale.xOf(peak.time);
+        this.peakLabel = null;
+        if (peak.bytes < 0.5 || x < -1 || x > scale.width + 1) return;
+        const text = `${peak === heap.peak ? 'peak' : 'peak of the range'} ${this.words(peak.bytes)}`;
+        const width = context.measureText(text).width;
+        const left = clamp(x + 8 + width < scale.width ? x + 8 : x - 8 - width, 0, scale.width);
+        context.fillStyle = palette.paper;
+        context.fillRect(left < 90 ? 0 : left - 2, 0, left < 90 ? 90 : width + 4, HEADROOM);
+        context.fillStyle = palette.text;
+        context.fillText(text, left, HEADROOM / 2 + 1);
+        context.fill(new Path2D(`M${x} ${HEADROOM - 2} l-4.5 -8 h9 z`));
+        this.peakLabel = {left: Math.min(left, x - 5), right: Math.max(left + width, x + 5)};
+    }
+
+    /** @param {number} x @param {number} y */
+    isOnPeak(x, y) {
+        return this.peakLabel !== null && y < HEADROOM && x >= this.peakLabel.left && x <= this.peakLabel.right;
+    }
+}
+
+export class LitChart extends Chart {
+    /** @param {Scene} scene */
+    draw(scene) {
+        const lit = this.app.lit();
+        if (!lit) return;
+        const [columns] = (this.columns = [levelColumns(lit.live, scene.scale)]);
+        drawColumns(this.surface, columns, scene.palette.series, this.start(scene));
+        this.finish(scene, this.words(columns.most));
+    }
+}
+
+export class RateChart extends Chart {
+    /** @param {Scene} scene */
+    draw(scene) {
+        const [columns] = (this.columns = [rateColumns(scene.series.allocated, scene.scale, RATE_COLUMN_WIDTH)]);
+        drawColumns(this.surface, columns, scene.palette.series, this.start(scene));
+        this.finish(scene, this.words(columns.most));
+    }
+
+    /** @override @param {number} bytes */
+    words(bytes) {
+        return `${super.words(bytes)}/s`;
+    }
+}
+
+export class GaugeChart extends Chart {
+    /** @param {Scene} scene */
+    draw(scene) {
+        const {gauges} = this.app.capture;
+        const {surface} = this;
+        const {palette} = scene;
+        if (!gauges.length) return;
+        this.columns = gauges.map(({sums}) => levelColumns(sums, scene.scale));
+        const most = Math.max(...this.columns.map((columns, i) => (gauges[i].id === RETAINED ? 0 : columns.most)));
+        const height = this.start(scene);
+        gauges.forEach(({id}, i) => {
+            const {totals, left} = this.columns[i];
+            const colour = palette.series[GAUGE_SERIES[id]];
+            if (id === 0)
+                drawColumns(surface, {...this.columns[i], most}, [blend(colour, palette.background, 0.75)], height);
+            const yOf = (/** @type {number} */ total) => surface.height - Math.round((total / most) * height);
+            totals.forEach((total, x) => {
+                const [y, before] = [yOf(total), yOf(totals[x - 1] || total)];
+                if (total > 0 && total <= most)
+                    surface.fill(
+                        surface.device(left + x),
+                        Math.min(y, before) - 1,
+                        surface.device(left + x + 1),
+                        Math.max(y, before) + surface.device(1),
+                        colour,
+                    );
+            });
+        });
+        this.finish(scene, wordsForBytes(most));
+    }
+
+    /** @override @param {number} x */
+    describe(x) {
+        return this.app.capture.gauges.map(({name, id}, i) => {
+            const {total} = columnAt(this.columns[i], x);
+            return line(swatch(GAUGE_SERIES[id]), name, total ? wordsForBytes(total) : 'no reading');
+        });
+    }
+}

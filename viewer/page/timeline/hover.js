@@ -1,0 +1,100 @@
+// The tooltip, the outline and the time line that follow the pointer.
+/** @import {Child} from '../dom.js' */
+/** @import {Pick} from '../state.js' */
+/** @import {Timeline} from './timeline.js' */
+import {byId, element, fill, swatch} from '../dom.js';
+import {wordsForBytes, wordsForDuration, wordsForPlace, wordsForRatio, wordsForTime} from '../words.js';
+
+/** In CSS pixels, from the pointer. */
+const OFFSET = 14;
+
+/**
+ * @param {Timeline} timeline @param {Pick} pick
+ * @returns {Child[]}
+ */
+function describePick({app: {capture}, scene}, {what, index}) {
+    const {samples, spans} = capture;
+    if (what === 'call') {
+        const {name, kind, figures} = capture.functionOf(index);
+        const duration = spans.durationOf(index);
+        const ratio =
+            figures &&
+            figures.calls > 1 &&
+            figures.median > 0 &&
+            `, ${wordsForRatio(duration / figures.median)} its median`;
+        return [
+            element('code', {}, name),
+            element(
+                'div',
+                {},
+                kind === 'inferred' ? 'seen for ' : '',
+                element('b', {}, wordsForDuration(duration)),
+                ratio,
+            ),
+        ];
+    }
+    const site = capture.siteOf(index);
+    return [
+        element(
+            'div',
+            {},
+            swatch(scene.series.ofSample[index]),
+            element('b', {}, wordsForBytes(samples.sizes[index])),
+            ' ',
+            element('code', {}, capture.typeName(index)),
+        ),
+        element('div', {}, element('code', {}, site.name), ' ', element('small', {}, wordsForPlace(site))),
+        element(
+            'small',
+            {},
+            samples.freers[index] < 0
+                ? 'not freed'
+                : `lived ${wordsForDuration(samples.ends[index] - samples.times[index])}`,
+        ),
+    ];
+}
+
+/** @param {PointerEvent} event @param {Child[]} lines */
+function showTooltip({clientX, clientY}, lines) {
+    const tooltip = fill(byId('tooltip'), lines);
+    tooltip.hidden = lines.length === 0;
+    const {offsetWidth, offsetHeight} = tooltip;
+    const left =
+        clientX + OFFSET + offsetWidth < innerWidth ? clientX + OFFSET : Math.max(0, clientX - OFFSET - offsetWidth);
+    const top = clientY + OFFSET + offsetHeight < innerHeight ? clientY + OFFSET : clientY - OFFSET - offsetHeight;
+    tooltip.style.transform = `translate(${left}px, ${top}px)`;
+}
+
+export function hideHover() {
+    for (const id of ['tooltip', 'outline', 'time-line']) byId(id).hidden = true;
+}
+
+/** @param {Timeline} timeline @param {PointerEvent} event */
+export function showHover(timeline, event) {
+    const {scene, flames, heapChart} = timeline;
+    const {target, offsetX: x, offsetY: y} = event;
+    const chart = timeline.charts.find(each => each.surface.canvas === target);
+    hideHover();
+    if (chart) {
+        const {scale} = scene;
+        byId('time-line').hidden = false;
+        byId('time-line').style.left = `${x}px`;
+        chart.surface.canvas.classList.toggle('pointing', chart === heapChart && heapChart.isOnPeak(x, y));
+        showTooltip(event, [
+            element('small', {}, wordsForTime(scale.timeAt(x), scale.perPixel, scale.to)),
+            ...chart.describe(x),
+        ]);
+    } else if (target === flames.surface.canvas) {
+        const {pick, lane} = flames.at(scene, x, y);
+        const box = pick?.what === 'call' && flames.boxOf(scene, pick);
+        flames.surface.canvas.classList.toggle('pointing', !!pick || !!lane?.isFolded);
+        if (box)
+            Object.assign(byId('outline').style, {
+                left: `${box.left}px`,
+                top: `${box.top}px`,
+                width: `${box.right - box.left}px`,
+            });
+        byId('outline').hidden = !box;
+        showTooltip(event, pick ? describePick(timeline, pick) : []);
+    }
+}

@@ -1,0 +1,78 @@
+// The title rows of the charts.
+/** @import {App} from '../app.js' */
+import {button, byId, choice, element, fill, refill, swatch} from '../dom.js';
+import {describeGroup} from '../figures/groups.js';
+import {OTHER_SERIES} from '../figures/series.js';
+import {METRIC_WORDS} from '../panel/metrics.js';
+import {COLOURINGS} from '../state.js';
+import {counted, wordsForPlace} from '../words.js';
+import {GAUGE_SERIES} from './charts.js';
+
+const KIND_TITLES = {heap: 'Live heap', pool: 'Live pool blocks', mapping: 'Live mappings'};
+
+/** @param {App} app */
+function heapLegend(app) {
+    const {grouping, groups, hasOthers} = app.series();
+    const {light, kind} = app.state;
+    const keys = groups.map((id, series) => {
+        const group = describeGroup(app.capture, grouping, id);
+        const isLit = light?.by === grouping && light.id === id;
+        return button(
+            {class: 'key', 'aria-pressed': isLit, 'data-key': id, title: `${group.name} ${wordsForPlace(group)}`},
+            () => app.set(isLit ? {light: null} : {light: {by: grouping, id}, by: grouping, metric: 'allocated'}),
+            swatch(series),
+            element('span', {}, group.name),
+        );
+    });
+    return [
+        element('h2', {}, KIND_TITLES[kind]),
+        choice('Colour by', COLOURINGS, grouping, colour => app.set({colour})),
+        element(
+            'span',
+            {class: 'keys'},
+            ...keys,
+            hasOthers && element('span', {class: 'key'}, swatch(OTHER_SERIES), 'others'),
+        ),
+    ];
+}
+
+/** @param {App} app */
+function litLegend(app) {
+    const lit = app.lit();
+    const {metric, range} = app.state;
+    const noun = app.capture.coarseness.isSampled ? 'sample' : 'block';
+    return lit
+        ? [
+              element('h2', {}, 'Lit'),
+              element('code', {}, lit.name),
+              element(
+                  'small',
+                  {},
+                  `${counted(lit.samples.length, noun)}: ${METRIC_WORDS[metric].title(app, !!range).toLowerCase()}`,
+              ),
+              button({class: 'link', title: 'Esc'}, () => app.set({light: null}), 'Clear'),
+          ]
+        : [];
+}
+
+/** @param {App} app */
+export function keepLegends(app) {
+    const {gauges, facts} = app.capture;
+    byId('gauge-track').hidden = gauges.length === 0;
+    const isSum = facts.processes.filter(process => process.readingCount).length > 1;
+    fill(byId('gauge-legend'), [
+        element('h2', {}, isSum ? 'Memory of all processes' : 'Process memory'),
+        ...gauges.flatMap(({name, meaning, id}) => [
+            id === 1 && element('small', {}, 'jemalloc:'),
+            element('span', {class: 'key', title: meaning}, swatch(GAUGE_SERIES[id]), name),
+        ]),
+    ]);
+    app.watch(
+        () => [app.series(), app.lit()],
+        () => {
+            refill(byId('heap-legend'), heapLegend(app));
+            refill(byId('lit-legend'), litLegend(app));
+            byId('lit-track').hidden = !app.lit();
+        },
+    );
+}

@@ -1,0 +1,77 @@
+// A canvas with a buffer of pixels behind it. Tens of thousands of small shapes are far quicker to fill by hand than
+// through the canvas, and take the same time with or without a GPU. Text and lines go on top, after `show`.
+import {clamp} from '../sorted.js';
+
+export class Surface {
+    /** @param {HTMLElement} canvas */
+    constructor(canvas) {
+        this.canvas = /** @type {HTMLCanvasElement} */ (canvas);
+        this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext('2d', {alpha: false}));
+        this.image = new ImageData(1, 1);
+        this.pixels = new Int32Array(0);
+        /** Device pixels to a CSS one. The buffer's measures are in device pixels, and the context's in CSS ones. */
+        this.ratio = 1;
+        this.width = 0;
+        this.height = 0;
+    }
+
+    /** Call before anything is drawn in a frame, so that the page is laid out only once. */
+    measure() {
+        this.ratio = devicePixelRatio;
+        this.width = Math.max(1, Math.round(this.canvas.clientWidth * this.ratio));
+        this.height = Math.max(1, Math.round(this.canvas.clientHeight * this.ratio));
+    }
+
+    /** @param {number} pixel */
+    clear(pixel) {
+        if (!this.pixels.length || this.width !== this.image.width || this.height !== this.image.height) {
+            this.image = new ImageData((this.canvas.width = this.width), (this.canvas.height = this.height));
+            this.pixels = new Int32Array(this.image.data.buffer);
+        }
+        this.pixels.fill(pixel);
+    }
+
+    /** @param {number} cssPixels */
+    device(cssPixels) {
+        return Math.round(cssPixels * this.ratio);
+    }
+
+    /** @param {number} left @param {number} top @param {number} right @param {number} bottom @param {number} pixel */
+    fill(left, top, right, bottom, pixel) {
+        const {pixels, width, height} = this;
+        const from = clamp(left, 0, width) | 0;
+        const to = clamp(right, 0, width) | 0;
+        for (let y = Math.max(0, top) | 0, end = Math.min(height, bottom); y < end; y++) {
+            if (to - from > 32) pixels.fill(pixel, y * width + from, y * width + to);
+            else for (let at = y * width + from; at < y * width + to; at++) pixels[at] = pixel;
+        }
+    }
+
+    /**
+     * Copies a line of pixels to those under it.
+     * @param {number} y @param {number} bottom
+     */
+    repeatLine(y, bottom) {
+        for (let copy = y + 1; copy < Math.min(bottom, this.height); copy++)
+            this.pixels.copyWithin(copy * this.width, y * this.width, (y + 1) * this.width);
+    }
+
+    /** @param {number} x @param {number} y @param {number} radius @param {number} pixel @param {number} rim its colour */
+    diamond(x, y, radius, pixel, rim) {
+        const {pixels, width, height} = this;
+        for (let dy = Math.max(-radius - 1, -y); dy <= radius + 1 && y + dy < height; dy++) {
+            const reach = radius + 1 - Math.abs(dy);
+            const middle = (y + dy) * width + x;
+            for (let dx = Math.max(-reach, -x), end = Math.min(reach, width - 1 - x); dx <= end; dx++)
+                pixels[middle + dx] = dx === reach || dx === -reach ? rim : pixel;
+        }
+    }
+
+    show() {
+        this.context.putImageData(this.image, 0, 0);
+        this.context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
+        this.context.textBaseline = 'middle';
+        this.context.textAlign = 'left';
+        return this.context;
+    }
+}

@@ -1,0 +1,145 @@
+// The bar at the top, and the banner under it.
+/** @import {App} from './app.js' */
+import {byId, choice, element, fill, refill} from './dom.js';
+import {commandFor, counted, wordsForCount, wordsForDuration, wordsForRange} from './words.js';
+
+/** So that a search of millions of calls does not run for every letter. */
+const TYPING_PAUSE_MILLISECONDS = 120;
+
+/** @param {App} app */
+function describeMatches(app) {
+    const search = app.search();
+    if (!search) return '';
+    const number = search.numberOf(app.state.pick);
+    const noun = !search.marks.length
+        ? 'call'
+        : search.calls.length
+          ? 'result'
+          : app.capture.coarseness.isSampled
+            ? 'sample'
+            : 'allocation';
+    return search.count ? (number ? `${wordsForCount(number)} of ` : '') + counted(search.count, noun) : 'no match';
+}
+
+/** @param {App} app */
+function keepSearch(app) {
+    const box = /** @type {HTMLInputElement} */ (byId('search'));
+    let timer = 0;
+    /** @param {1 | -1} direction */
+    const step = direction => {
+        app.set({search: box.value});
+        app.stepSearch(direction);
+    };
+    box.addEventListener('input', () => {
+        clearTimeout(timer);
+        timer = setTimeout(() => app.set({search: box.value, light: null}), TYPING_PAUSE_MILLISECONDS);
+    });
+    box.addEventListener('keydown', event => {
+        if (event.key === 'Enter') step(event.shiftKey ? -1 : 1);
+        else if (event.key === 'Escape') byId('threads').focus();
+    });
+    byId('next').addEventListener('click', () => step(1));
+    byId('previous').addEventListener('click', () => step(-1));
+    app.watch(
+        () => [app.state.search],
+        () => (box.value = app.state.search),
+    );
+    app.watch(
+        () => [app.search(), app.state.pick],
+        () => (byId('matches').textContent = describeMatches(app)),
+    );
+}
+
+/**
+ * Returns at once, and calls back whenever the colours have changed.
+ * @param {App} app @param {() => void} onChange
+ */
+export function keepTheme(app, onChange) {
+    const system = matchMedia('(prefers-color-scheme: dark)');
+    const usual = () => (system.matches ? 'dark' : 'light');
+    const apply = () => {
+        document.documentElement.dataset.theme = app.state.theme === 'auto' ? usual() : app.state.theme;
+        onChange();
+    };
+    system.addEventListener('change', apply);
+    app.watch(() => [app.state.theme], apply);
+    byId('theme').addEventListener('click', () => {
+        const theme = document.documentElement.dataset.theme === 'dark' ? 'light' : 'dark';
+        app.set({theme: theme === usual() ? 'auto' : theme});
+    });
+}
+
+/** @param {string} kind @param {string} heading @param {string[]} sentences */
+function notice(kind, heading, sentences) {
+    return (
+        sentences.length > 0 &&
+        element(
+            'details',
+            {class: kind, open: kind === 'warning' && sentences.length <= 3 ? '' : undefined},
+            element('summary', {}, element('b', {}, heading), ' ', element('span', {}, sentences.join('; '))),
+            element('ul', {}, ...sentences.map(sentence => element('li', {}, sentence))),
+        )
+    );
+}
+
+/** @param {App} app */
+function keepBanner(app) {
+    const {facts} = app.capture;
+    const command = element('code', {class: 'command'});
+    fill(byId('banner'), [
+        notice(
+            'warning',
+            facts.isComplete ? counted(facts.warnings.length, 'warning') : 'The capture is incomplete',
+            facts.warnings,
+        ),
+        facts.abridgement &&
+            element(
+                'p',
+                {class: 'abridged'},
+                element('b', {}, 'Abridged'),
+                ` This page keeps ${facts.abridgement}. For full detail, zoom in and run `,
+                command,
+            ),
+        notice('note', counted(facts.notes.length, 'note'), facts.notes),
+    ]);
+    if (facts.abridgement)
+        app.watch(
+            () => [app.state.range ?? app.state.view],
+            () => {
+                const {from, to} = app.state.range ?? app.state.view;
+                const step = app.state.range ? 1 : 10 ** Math.floor(Math.log10(Math.max(1, (to - from) / 100)));
+                command.textContent = commandFor(
+                    'view',
+                    facts.name,
+                    {from: Math.floor(from / step) * step, to: Math.ceil(to / step) * step},
+                    facts.duration,
+                );
+            },
+        );
+}
+
+/** @param {App} app */
+export function keepToolbar(app) {
+    const {facts, kinds} = app.capture;
+    const isWhole = facts.from === 0 && facts.to === facts.duration;
+    document.title = `${facts.name} – spall-alloc`;
+    byId('title').textContent = facts.name;
+    byId('subtitle').textContent = isWhole
+        ? wordsForDuration(facts.duration)
+        : `${wordsForRange(facts)}, of ${wordsForDuration(facts.duration)}`;
+    byId('whole').addEventListener('click', () => app.set({view: app.first.view}, true));
+    byId('help-button').addEventListener('click', () => /** @type {HTMLDialogElement} */ (byId('help')).showModal());
+    if (kinds.some(kind => kind !== 'heap'))
+        app.watch(
+            () => [app.state.kind],
+            () =>
+                refill(byId('kinds'), [
+                    choice('Kind of memory', kinds, app.state.kind, kind => app.set({kind, light: null, pick: null}), {
+                        pool: 'pools',
+                        mapping: 'mappings',
+                    }),
+                ]),
+        );
+    keepSearch(app);
+    keepBanner(app);
+}
