@@ -22,8 +22,20 @@ elif cpu_family == 'aarch64' and compiler.get_id() != 'gcc'
   error('on aarch64, spall-alloc itself must be built with gcc; the programs that it records need not be')
 endif
 
-glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
-math = compiler.find_library('m')
+# A parent project's flags reach this one too, and a library that traced itself would never return from a hook.
+if compiler.get_id() == 'gcc'
+  add_project_arguments('-finstrument-functions-exclude-file-list=.c,.h', language: 'c')
+elif '-finstrument-functions' in get_option('c_args')
+  error('spall-alloc cannot be built with -finstrument-functions: give that flag to your own targets only')
+endif
+
+with_command = get_option('command')
+if with_command
+  glib = dependency('glib-2.0', version: '>=2.68', include_type: 'system')
+  math = compiler.find_library('m')
+elif get_option('tests')
+  error('the tests need the command')
+endif
 root = include_directories('.', 'include')
 soversion = 0
 library_folder = get_option('prefix') / get_option('libdir')
@@ -34,10 +46,11 @@ in_program = {
   'include_directories': root,
   'gnu_symbol_visibility': 'hidden',
   'pic': true,
-  'override_options': ['optimization=2'],
+  'override_options': ['optimization=2', 'b_lto=false', 'unity=off'],
 }
 
-foreach folder : ['os', 'format', 'settings', 'backtrace', 'runtime', 'alloc', 'types', 'analysis', 'viewer', 'cli']
+library_parts = ['os', 'format', 'settings', 'backtrace', 'runtime', 'alloc']
+foreach folder : library_parts + (with_command ? ['types', 'analysis', 'viewer', 'cli'] : [])
   subdir(folder)
 endforeach
 
@@ -53,21 +66,39 @@ library = shared_library(
   version: meson.project_version(),
   install: true,
 )
-command = executable('spall-alloc', link_whole: cli_library, install: true)
-
-install_headers('include/spall_alloc.h')
-install_headers('include/spall_native_auto.h', subdir: 'spall-alloc')
+if with_command
+  command = executable('spall-alloc', link_whole: cli_library, install: true)
+  meson.override_find_program('spall-alloc', command)
+endif
 
 # A program may call none of our functions, and we define all of jemalloc's that it calls. Under --as-needed the
 # linker would drop the one or the other, so that stays off from here on.
+keep_needed = '-Wl,--no-as-needed'
+# meson puts link_with ahead of link_args, so the library is named again.
+spall_alloc_dep = declare_dependency(
+  link_with: library,
+  link_args: [keep_needed, library.full_path()],
+  include_directories: 'include',
+)
+meson.override_dependency('spall-alloc', spall_alloc_dep)
+if meson.is_subproject()
+  subdir_done()
+endif
+
+install_headers('include/spall_alloc.h')
+install_headers('include/spall_native_auto.h', subdir: 'spall-alloc')
 import('pkgconfig').generate(
   name: 'spall-alloc',
   description: 'Traced calls and sampled allocations on one timeline',
   subdirs: ['.', 'spall-alloc'],
-  libraries: ['-L${libdir}', '-Wl,--no-as-needed', '-lspall-alloc']
+  libraries: ['-L${libdir}', keep_needed, '-lspall-alloc']
     + (get_option('prefix') == '/usr' ? [] : ['-Wl,-rpath,${libdir}']),
 )
 
+subdir('cmake')
+if with_command
+  subdir('manual')
+endif
 subdir('examples')
 if get_option('tests')
   subdir('tests')

@@ -1,0 +1,9 @@
+# Put spall-alloc at subprojects/spall-alloc, by a git submodule, a wrap file or a link. Then:
+#   meson setup build && meson compile -C build && SPALL_ALLOC_RATE=1 build/words
+# Add -Dspall-alloc:command=false for the library alone, which needs none of the command's dependencies.
+project('words', 'c', default_options: ['buildtype=debugoptimized'])
+
+# An installed one is used if there is one.
+spall_alloc = dependency('spall-alloc', fallback: 'spall-alloc')
+
+executable('words', 'words.c', c_args: '-finstrument-functions', dependencies: spall_alloc)
