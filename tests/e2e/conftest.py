@@ -40,7 +40,7 @@ def pytest_collection_modifyitems(items):
     """Marks the tests that are about the command, and one set-up of those that are about the library."""
     for item in items:
         setup = getattr(item, "callspec", None) and item.callspec.params.get("setup")
-        if item.path.name not in ("test_units.py", "test_install.py") and setup in (None, SETUPS[2]):
+        if item.path.name not in ("test_units.py", "test_install.py", "test_shipping.py") and setup in (None, SETUPS[2]):
             item.add_marker("command")
         for reason, pattern in SKIPPED.items() if TARGET else ():
             if re.search(pattern, item.name):

@@ -35,7 +35,7 @@ static uint8_t *put_random_sample(GRand *random, uint8_t *out, struct record_sta
                                      .type = random_text(random),
                                      .frames = written->frames,
                                      .frame_count = random_below(random, MAX_TEST_FRAMES + 1),
-                                     .flags = random_below(random, SAMPLE_PUBLIC_FLAGS + 1)};
+                                     .flags = g_rand_int(random) & SAMPLE_PUBLIC_FLAGS};
     for (uint32_t level = 0; level < sample->frame_count; level++)
         written->frames[sample->frame_count - 1 - level] = random_below(random, 8) ? level : random_word(random);
     uint8_t *end = record_put_sample(out, coder, written->record.ticks, sample);
