@@ -23,7 +23,7 @@ elif cpu_family == 'aarch64' and compiler.get_id() != 'gcc'
 endif
 
 # A parent project's flags reach this one too, and a library that traced itself would never return from a hook.
-if compiler.get_id() == 'gcc'
+if meson.is_subproject() and compiler.get_id() == 'gcc'
   add_project_arguments('-finstrument-functions-exclude-file-list=.c,.h', language: 'c')
 elif '-finstrument-functions' in get_option('c_args')
   error('spall-alloc cannot be built with -finstrument-functions: give that flag to your own targets only')
