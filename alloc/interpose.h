@@ -13,8 +13,9 @@
     bool was_running = interpose_enter();                                                                              \
     void *block = (call);                                                                                              \
     interpose_leave(was_running);                                                                                      \
-    return LIKELY(is_skipped) ? block                                                                                  \
-                              : sampling_consider((struct allocation){block, size, NULL, false}, CPU_CALLER_FRAME())
+    return LIKELY(is_skipped)                                                                                          \
+               ? block                                                                                                 \
+               : sampling_consider((struct allocation){block, size, NULL, false, NULL}, CPU_CALLER_FRAME())
 
 static inline bool interpose_enter(void)
 {
@@ -32,5 +33,5 @@ static inline void interpose_leave(bool was_running)
 #define FORGET_BLOCK(block)                                                                                            \
     do {                                                                                                               \
         if (UNLIKELY(live_may_hold(block)))                                                                            \
-            sampling_forget(block, false, CPU_CALLER_FRAME());                                                         \
+            sampling_forget(block, CPU_CALLER_FRAME());                                                                \
     } while (0)

@@ -50,7 +50,7 @@ __attribute__((constructor)) static void find_next(void)
     if (LIKELY(LOAD_ACQUIRE(is_found)))
         return;
     os_quiet_begin();
-#define FIND(name) *(void **)&next.name = os_next_symbol(#name)
+#define FIND(name) *(void **)&next.name = next_symbol(#name)
     FIND(malloc_usable_size);
     if ((FIND(mallocx))) {
         FIND(rallocx);
@@ -79,7 +79,7 @@ void *rallocx(void *old, size_t size, int flags)
     struct held_sample held = sampling_hold(old, from);
     void *block = next.rallocx(old, size, flags);
     sampling_release(held, old, block != NULL, from);
-    return sampling_skips(size) ? block : sampling_consider((struct allocation){block, size, NULL, false}, from);
+    return sampling_skips(size) ? block : sampling_consider((struct allocation){block, size, NULL, false, NULL}, from);
 }
 
 /* A resize in place that succeeds counts as realloc does, with as much of `extra` as was granted. */
@@ -93,7 +93,7 @@ size_t xallocx(void *block, size_t size, size_t extra, int flags)
         size_t granted = usable - size < extra ? usable : size + extra;
         FORGET_BLOCK(block);
         if (!sampling_skips(granted))
-            sampling_consider((struct allocation){block, granted, NULL, false}, CPU_CALLER_FRAME());
+            sampling_consider((struct allocation){block, granted, NULL, false, NULL}, CPU_CALLER_FRAME());
     }
     return usable;
 }

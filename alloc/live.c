@@ -11,13 +11,13 @@ enum { SATURATED = UINT8_MAX };
 
 struct entry {
     uintptr_t key; /* 0 if vacant */
-    uint64_t id;
+    uint64_t token;
 };
 
 /* An open-addressed table, and the run of filter counters that its lock also guards. */
 struct shard {
     _Alignas(64) struct os_lock lock;
-    uint32_t serial;
+    _Atomic uint32_t serial;
     size_t count, capacity;
     struct entry *entries;
 };
@@ -84,21 +84,21 @@ static OS_NOINLINE bool resize(struct shard *shard, size_t capacity)
     return true;
 }
 
-bool live_put(uint32_t serial, uintptr_t key, uint64_t id, uint64_t *replaced_id)
+bool live_put(uint32_t serial, uintptr_t key, uint64_t token, uint64_t *replaced)
 {
     struct shard *shard = lock_shard(serial, key);
-    *replaced_id = 0;
+    *replaced = 0;
     bool has_room = shard->serial == serial && (2 * shard->count < shard->capacity ||
                                                 resize(shard, shard->capacity ? 2 * shard->capacity : FIRST_CAPACITY));
     if (has_room) {
         struct entry *entry = find(shard, key);
         if (entry->key) {
-            *replaced_id = entry->id;
+            *replaced = entry->token;
         } else {
             shard->count++;
             adjust_filter(key, 1);
         }
-        *entry = (struct entry){key, id};
+        *entry = (struct entry){key, token};
     }
     os_unlock(&shard->lock);
     return has_room;
@@ -122,16 +122,40 @@ uint64_t live_take(uint32_t serial, uintptr_t key)
 {
     struct shard *shard = lock_shard(serial, key);
     struct entry *entry = shard->count && shard->serial == serial ? find(shard, key) : NULL;
-    uint64_t id = 0;
+    uint64_t token = 0;
     if (entry && entry->key) {
-        id = entry->id;
+        token = entry->token;
         remove_entry(shard, (size_t)(entry - shard->entries));
         adjust_filter(key, -1);
         if (UNLIKELY(shard->capacity > FIRST_CAPACITY && 32 * shard->count < shard->capacity))
             resize(shard, shard->capacity / 2);
     }
     os_unlock(&shard->lock);
-    return id;
+    return token;
+}
+
+bool live_holds(uint32_t serial, uintptr_t key)
+{
+    struct shard *shard = lock_shard(serial, key);
+    bool holds = shard->count && shard->serial == serial && find(shard, key)->key;
+    os_unlock(&shard->lock);
+    return holds;
+}
+
+bool live_visit(uint32_t serial, void (*visit)(void *context, uint64_t token), void *context)
+{
+    for (struct shard *shard = shards; shard < shards + COUNT_OF(shards); shard++) {
+        /* A shard of an earlier image may have been locked at a fork. */
+        if (LOAD_RELAXED(shard->serial) != serial)
+            continue;
+        if (!os_lock_briefly(&shard->lock))
+            return false;
+        for (size_t i = 0; i < shard->capacity; i++)
+            if (shard->entries[i].key)
+                visit(context, shard->entries[i].token);
+        os_unlock(&shard->lock);
+    }
+    return true;
 }
 
 void live_flag(const void *block)

@@ -23,18 +23,25 @@ static inline bool live_may_hold(const void *block)
     return LOAD_RELAXED(live_filter[live_filter_index((uintptr_t)block)]) != 0;
 }
 
-/* A pool's first block has the address of the malloc block that backs it, so the two kinds are kept apart. */
-static inline uintptr_t live_key(const void *block, bool is_custom)
+/* A pool's first block has the address of the block that backs it, so each has a tag in bits that no address uses.
+ * The heap's is 0. */
+enum { LIVE_TAG_SHIFT = 52, LIVE_TAG_CUSTOM = 1, LIVE_TAGS = 1 << (64 - LIVE_TAG_SHIFT) };
+
+static inline uintptr_t live_key(const void *block, uint32_t tag)
 {
-    return (uintptr_t)block | (uintptr_t)is_custom << 63;
+    return (uintptr_t)block ^ (uintptr_t)tag << LIVE_TAG_SHIFT;
 }
 
-/* `serial` is the recording's; entries from another are forgotten. Returns false if there is no memory.
- * If the key was there already, its free went unseen, and *replaced_id is its id; otherwise that is 0. */
-bool live_put(uint32_t serial, uintptr_t key, uint64_t id, uint64_t *replaced_id);
+/* `serial` is the recording's; entries from another are forgotten. A token is any word but 0. Returns false if there
+ * is no memory. If the key was there already, its free went unseen, and *replaced is its token; otherwise that is 0. */
+bool live_put(uint32_t serial, uintptr_t key, uint64_t token, uint64_t *replaced);
 
-/* Removes an entry and returns its id, or 0 if there is none. */
+/* Removes an entry and returns its token, or 0 if there is none. */
 uint64_t live_take(uint32_t serial, uintptr_t key);
+bool live_holds(uint32_t serial, uintptr_t key);
+
+/* For a quiet section. False, part of the way through, if some thread keeps a part of the table locked. */
+bool live_visit(uint32_t serial, void (*visit)(void *context, uint64_t token), void *context);
 
 /* Makes live_may_hold true of a block for ever. Needs no event. */
 void live_flag(const void *block);

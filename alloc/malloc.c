@@ -11,6 +11,7 @@
 #include "os/quiet.h"
 #include "runtime/image.h"
 #include "runtime/life.h"
+#include "runtime/plugins.h"
 
 /* A sanitizer starts before libc does, and its first dlsym allocates when half of libc's functions lead nowhere. */
 static bool is_too_early(void)
@@ -35,7 +36,7 @@ static void *allocate_slowly(size_t size, struct cpu_frame from)
     bool was_running = interpose_enter();
     block = next_allocator.malloc(size);
     interpose_leave(was_running);
-    return sampling_consider((struct allocation){block, size, NULL, false}, from);
+    return sampling_consider((struct allocation){block, size, NULL, false, NULL}, from);
 }
 
 static OS_NOINLINE void *malloc_slowly(size_t size)
@@ -52,7 +53,7 @@ static OS_NOINLINE void free_slowly(void *block)
 {
     if (early_heap_owns(block))
         return;
-    sampling_forget(block, false, CPU_CALLER_FRAME());
+    sampling_forget(block, CPU_CALLER_FRAME());
     next_allocator.free(block);
 }
 
@@ -75,7 +76,7 @@ OS_EXPORT void *calloc(size_t count, size_t element_size)
     } else if (UNLIKELY(os_is_loader_address((uintptr_t)__builtin_return_address(0)))) {
         /* The loader comes here before it maps a library. That also catches unloads that bypass our dlclose, and
          * leaves no moment at which a new library could be taken for the one that was in its place. */
-        life_notice_unloads();
+        plugins_notice_unloads();
     }
     RETURN_NEW_BLOCK(size, next_allocator.calloc(count, element_size));
 }
@@ -95,7 +96,7 @@ static OS_NOINLINE void *realloc_slowly(void *old, size_t size, bool is_skipped,
     void *block = next_allocator.realloc(old, size);
     interpose_leave(was_running);
     sampling_release(held, old, block || size == 0, from);
-    return is_skipped ? block : sampling_consider((struct allocation){block, size, NULL, false}, from);
+    return is_skipped ? block : sampling_consider((struct allocation){block, size, NULL, false, NULL}, from);
 }
 
 OS_EXPORT void *realloc(void *old, size_t size)
@@ -147,6 +148,6 @@ OS_EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
     int error = next_allocator.posix_memalign(result, alignment, size);
     interpose_leave(was_running);
     if (UNLIKELY(!is_skipped))
-        sampling_consider((struct allocation){error ? NULL : *result, size, NULL, false}, CPU_CALLER_FRAME());
+        sampling_consider((struct allocation){error ? NULL : *result, size, NULL, false, NULL}, CPU_CALLER_FRAME());
     return error;
 }

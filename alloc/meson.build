@@ -1,8 +1,14 @@
 # Without -fno-builtin the compiler turns malloc plus memset into calloc, inside the functions that define them.
 alloc_library = static_library(
   'alloc',
-  'early_heap.c', 'frame_names.c', 'jemalloc.c', 'live.c', 'logarithm.c', 'malloc.c', 'next.c', 'operators.c',
-  'profile.c', 'sampler.c', 'sampling.c', 'tagged.c',
+  # Entry points.
+  'early_heap.c', 'jemalloc.c', 'malloc.c', 'mmap.c', 'next.c', 'operators.c', 'tagged.c',
+  # Choosing samples.
+  'auto_rate.c', 'logarithm.c', 'sampler.c', 'sampling.c',
+  # Keeping them.
+  'frame_names.c', 'jemalloc_gauges.c', 'live.c', 'mappings.c', 'pools.c', 'profile.c', 'sample_log.c', 'slab.c',
   c_args: ['-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc', '-fno-builtin-free'],
   kwargs: in_program,
 )
+
+install_data('static-allocator.symbols', install_dir: get_option('datadir') / 'spall-alloc')

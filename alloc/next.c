@@ -1,7 +1,10 @@
 #include "alloc/next.h"
 
+#include <string.h>
+
 #include "os/loader.h"
 #include "os/quiet.h"
+#include "runtime/image.h"
 
 static void free_before_found(void *block)
 {
@@ -16,6 +19,29 @@ OS_THREAD_LOCAL bool next_is_running;
 static bool follows_us;
 static struct os_object allocator_library;
 
+/* The linker exports from an executable whatever a library of its refers to. */
+#define EACH_RENAMED(X)                                                                                                \
+    X(malloc)                                                                                                          \
+    X(free)                                                                                                            \
+    X(calloc) X(realloc) X(aligned_alloc) X(memalign) X(posix_memalign) X(valloc) X(pvalloc) X(mallocx) X(rallocx)     \
+        X(xallocx) X(dallocx) X(sdallocx)
+#define DECLARE(name) extern void spall_next_##name(void) __attribute__((weak));
+EACH_RENAMED(DECLARE)
+
+bool next_is_library(void)
+{
+    return !spall_next_malloc;
+}
+
+void *next_symbol(const char *name)
+{
+#define TRY(renamed)                                                                                                   \
+    if (spall_next_##renamed && strcmp(name, #renamed) == 0)                                                           \
+        return (void *)spall_next_##renamed;
+    EACH_RENAMED(TRY)
+    return os_next_symbol(name);
+}
+
 bool next_find(void)
 {
     static OS_THREAD_LOCAL volatile bool is_finding;
@@ -24,7 +50,7 @@ bool next_find(void)
     os_quiet_begin();
     is_finding = true;
     /* Threads that race here store the same values. */
-#define FIND(name) *(void **)&next_allocator.name = os_next_symbol(#name)
+#define FIND(name) *(void **)&next_allocator.name = next_symbol(#name)
     FIND(malloc);
     FIND(calloc);
     FIND(realloc);
@@ -34,9 +60,14 @@ bool next_find(void)
     FIND(valloc);
     FIND(pvalloc);
     FIND(free);
+    FIND(mmap);
+    FIND(munmap);
+    FIND(mremap);
     follows_us = os_symbol_binds_to_us("malloc");
     if (!os_is_libc_address((uintptr_t)next_allocator.malloc))
         os_find_object((uintptr_t)next_allocator.malloc, &allocator_library);
+    else if (follows_us)
+        image_note_condition(CONDITION_LIBC_MALLOC);
     STORE_RELEASE(next_is_found, true);
     is_finding = false;
     os_quiet_end();

@@ -1,9 +1,11 @@
-/* The program's own allocator: whichever comes after this library in load order.
+/* The program's own allocator: whichever comes after this library in load order, or one in the executable that
+ * was renamed by static-allocator.symbols.
  * Any thread. Finding it calls dlsym, once. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "os/compiler.h"
 
@@ -17,6 +19,9 @@ struct allocator {
     int (*posix_memalign)(void **, size_t, size_t);
     void *(*valloc)(size_t);
     void *(*pvalloc)(size_t);
+    void *(*mmap)(void *, size_t, int, int, int, int64_t);
+    int (*munmap)(void *, size_t);
+    void *(*mremap)(void *, size_t, size_t, int, ...);
 };
 
 /* Only `free` may be called before next_is_ready has returned true. */
@@ -39,3 +44,9 @@ bool next_follows_us(void);
 
 /* Whether `address` lies in the same library as the allocator, and that is not libc. Needs next_is_ready. */
 bool next_contains(const void *address);
+
+/* False if the allocator is in the executable. Needs next_is_ready. */
+bool next_is_library(void);
+
+/* The allocator's function of this name, or NULL. Needs a quiet section. */
+void *next_symbol(const char *name);

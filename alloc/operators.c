@@ -148,7 +148,7 @@ static OS_NOINLINE void *new_slowly(enum operator_id id, new_function *base, siz
         bool was_running = interpose_enter();
         void *block = take_block(size, id >= OPERATOR_new_aligned ? second : 0);
         interpose_leave(was_running);
-        if (sampling_consider((struct allocation){block, size, NULL, false}, CPU_CALLER_FRAME()))
+        if (sampling_consider((struct allocation){block, size, NULL, false, NULL}, CPU_CALLER_FRAME()))
             return block;
     }
     return pass_new_on(id, base, size, second, third);

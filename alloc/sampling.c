@@ -1,18 +1,17 @@
 #include "alloc/sampling.h"
 
+#include "alloc/auto_rate.h"
+#include "alloc/jemalloc_gauges.h"
 #include "alloc/live.h"
 #include "alloc/next.h"
+#include "alloc/pools.h"
 #include "alloc/profile.h"
+#include "alloc/sample_log.h"
 #include "format/checksum.h"
 #include "os/quiet.h"
 #include "runtime/event.h"
-#include "runtime/fibers.h"
 #include "runtime/life.h"
-#include "runtime/nesting.h"
 #include "runtime/notes.h"
-
-/* Threads take sample ids in runs, so that they do not fight over one counter. */
-enum { ID_RUN = 256 };
 
 OS_THREAD_LOCAL struct sampling_gate sampling_gate;
 
@@ -22,8 +21,9 @@ static OS_THREAD_LOCAL struct {
     struct sampler *recording, *profile; /* one of them is the gate's, unless both are on */
     uint64_t random;
     uint32_t generation; /* that `random` was seeded in */
-    uint64_t last_id;
     void *task;
+    bool is_auto;
+    struct auto_rate_report report;
 } local;
 
 void sampling_set_task(void *task)
@@ -31,7 +31,21 @@ void sampling_set_task(void *task)
     local.task = task;
 }
 
-static void start_samplers(uint32_t epoch, enum phase phase)
+static struct rate recording_rate(enum phase phase)
+{
+    local.is_auto = false;
+    if (phase == PHASE_RECORDING)
+        control_notice();
+    if (phase != PHASE_RECORDING || control_is_paused())
+        return (struct rate){.kind = RATE_BY_CALLS};
+    struct rate rate = control_rate();
+    local.is_auto = rate.kind == RATE_AUTO;
+    rate = local.is_auto ? auto_rate_now() : rate;
+    image_note_rate(rate);
+    return rate;
+}
+
+static void start_samplers(uint64_t epoch, enum phase phase)
 {
     static _Atomic uint64_t thread_count;
     if (local.generation != os_generation()) {
@@ -41,8 +55,7 @@ static void start_samplers(uint32_t epoch, enum phase phase)
     }
     local.recording = &local.samplers[0];
     local.profile = &local.samplers[1];
-    struct rate none = {.kind = RATE_BY_CALLS};
-    sampler_start(local.recording, phase == PHASE_RECORDING ? life_recording_rate() : none, &local.random);
+    sampler_start(local.recording, recording_rate(phase), &local.random);
     sampler_start(local.profile, profile_rate(), &local.random);
     struct sampler **only = sampler_is_off(local.profile)     ? &local.recording
                             : sampler_is_off(local.recording) ? &local.profile
@@ -50,6 +63,10 @@ static void start_samplers(uint32_t epoch, enum phase phase)
     sampling_gate.sampler = only ? **only : (struct sampler){0};
     if (only)
         *only = &sampling_gate.sampler;
+    if (!local.is_auto)
+        sampling_gate.calls_left = INT64_MAX;
+    else if (sampling_gate.calls_left > AUTO_RATE_REPORT_CALLS)
+        sampling_gate.calls_left = AUTO_RATE_REPORT_CALLS;
     sampling_gate.epoch = epoch;
 }
 
@@ -63,68 +80,79 @@ static bool catch_up(uintptr_t caller)
     /* The gate must stay shut until the allocator can be called. */
     if (!next_is_ready())
         return false;
-    uint32_t epoch = phase_epoch();
+    jemalloc_gauges_find();
+    uint64_t epoch = phase_epoch();
     start_samplers(epoch, phase_now());
     return true;
 }
 
-static void write_free(struct thread *thread, uint64_t id)
+static void report_to_auto_rate(void)
 {
-    uint8_t *out = stream_reserve(thread, RECORD_ROOM);
-    stream_commit(thread, record_put_free(out, &thread->coder, stream_now(thread), id));
+    struct auto_rate_report report = local.report;
+    report.calls = (uint32_t)(AUTO_RATE_REPORT_CALLS - sampling_gate.calls_left);
+    local.report = (struct auto_rate_report){0};
+    sampling_gate.calls_left = AUTO_RATE_REPORT_CALLS;
+    auto_rate_take_report(report);
 }
 
-static void track(struct thread *thread, uintptr_t key, uint64_t id)
-{
-    uint64_t replaced_id;
-    if (!live_put(thread->serial, key, id, &replaced_id) && thread->serial == image.serial)
-        image_count_loss(LOSS_UNTRACKED_SAMPLES);
-    else if (replaced_id)
-        write_free(thread, replaced_id);
-}
-
-static uint64_t next_id(void)
-{
-    static _Atomic uint64_t ids_taken;
-    if (local.last_id % ID_RUN == 0)
-        local.last_id = atomic_fetch_add(&ids_taken, ID_RUN);
-    return ++local.last_id;
-}
-
-static void record_sample(struct thread *thread, struct sample_record *sample, const void *block, struct cpu_frame from)
-{
-    if (thread->top->sp || LOAD_RELAXED(fibers_are_in_use)) {
-        struct walk walk;
-        walk_start(&walk, from, &thread->readable);
-        nesting_repair(thread, &walk);
-    }
-    notes_sync_modules();
-    sample->id = next_id();
-    sample->probability = sampler_joint_probability(local.recording, local.profile, sample->size);
-    track(thread, live_key(block, sample->flags & SAMPLE_CUSTOM), sample->id);
-    uint8_t *out = stream_reserve(thread, record_sample_room(sample));
-    stream_commit(thread, record_put_sample(out, &thread->coder, stream_now(thread), sample));
-}
-
-static void take_sample(struct thread *thread, struct allocation allocation, bool is_for_profile, struct cpu_frame from)
+void sampling_describe(struct thread *thread, struct sample_record *sample, struct cpu_frame from)
 {
     enum backtrace_end end;
-    size_t count = walk_backtrace(from, &thread->readable, thread->backtrace, COUNT_OF(thread->backtrace), &end);
+    sample->task = (uintptr_t)local.task;
+    sample->frames = thread->backtrace;
+    sample->frame_count =
+        (uint32_t)walk_backtrace(from, &thread->readable, thread->backtrace, COUNT_OF(thread->backtrace), &end);
+    sample->flags |=
+        (end == BACKTRACE_TOO_DEEP ? SAMPLE_STACK_TOO_DEEP : 0) | (end == BACKTRACE_BROKEN ? SAMPLE_STACK_BROKEN : 0);
+}
+
+/* The allocator is asked only where the program has just called it, or is about to. */
+static allocator_gauges *gauges_of_allocator(void)
+{
+    return next_is_running ? NULL : LOAD_RELAXED(jemalloc_gauges);
+}
+
+static struct text pool_name(const spall_pool_t *pool)
+{
+    const char *name = pool->name && pool->name[0] ? pool->name : "unnamed";
+    size_t length = strnlen(name, MAX_POOL_NAME_LENGTH + 1);
+    if (length > MAX_POOL_NAME_LENGTH)
+        image_count_loss(LOSS_TEXT_CUT);
+    return (struct text){name, length < MAX_POOL_NAME_LENGTH ? length : MAX_POOL_NAME_LENGTH};
+}
+
+static void record_sample(struct thread *thread, struct sample_record *sample, const struct allocation *allocation,
+                          struct cpu_frame from)
+{
+    sample_log_prepare(thread, sample, from);
+    sample->probability = sampler_joint_probability(local.recording, local.profile, sample->size);
+    if (allocation->pool) {
+        sample->pool = pool_name(allocation->pool);
+        pools_track(thread, allocation->pool, allocation->block, sample);
+    } else {
+        sample_log_track(thread, live_key(allocation->block, allocation->is_custom ? LIVE_TAG_CUSTOM : 0), sample);
+    }
+    gauges_poll(sample_log_write(thread, sample), allocation->is_custom ? NULL : gauges_of_allocator());
+    local.report.samples++;
+    local.report.frames += sample->frame_count;
+    local.report.bytes += sample->size;
+}
+
+static void take_sample(struct thread *thread, const struct allocation *allocation, bool is_for_profile,
+                        struct cpu_frame from)
+{
     struct sample_record sample = {
-        .size = allocation.size,
-        .task = (uintptr_t)local.task,
-        .type = allocation.type ? notes_bounded_string(allocation.type) : (struct text){"", 0},
-        .frames = thread->backtrace,
-        .frame_count = (uint32_t)count,
-        .flags = (allocation.is_custom ? SAMPLE_CUSTOM : 0) | (end == BACKTRACE_TOO_DEEP ? SAMPLE_STACK_TOO_DEEP : 0) |
-                 (end == BACKTRACE_BROKEN ? SAMPLE_STACK_BROKEN : 0),
+        .size = allocation->size,
+        .type = allocation->type ? notes_bounded_string(allocation->type) : (struct text){"", 0},
+        .flags = allocation->is_custom ? SAMPLE_CUSTOM : 0,
     };
+    sampling_describe(thread, &sample, from);
     if (is_for_profile) {
-        sample.probability = sampler_probability(local.profile, allocation.size);
+        sample.probability = sampler_probability(local.profile, allocation->size);
         profile_add(thread, &sample);
     }
-    if (event_is_recording(thread))
-        record_sample(thread, &sample, allocation.block, from);
+    if (event_is_recording(thread) && !thread->is_paused)
+        record_sample(thread, &sample, allocation, from);
 }
 
 static bool is_made_by_allocator(struct cpu_frame from)
@@ -136,13 +164,16 @@ void *sampling_consider(struct allocation allocation, struct cpu_frame from)
 {
     if (os_is_quiet() || ((sampling_gate.epoch != phase_epoch() || !sampling_gate.epoch) && !catch_up(from.pc)))
         return allocation.block;
+    /* A new rate starts with the next allocation, so this one's weight is that of the sampler that judges it. */
+    if (UNLIKELY(sampling_gate.calls_left <= 0))
+        report_to_auto_rate();
     bool is_for_recording = sampler_takes(local.recording, allocation.size, &local.random);
     bool is_for_profile = sampler_takes(local.profile, allocation.size, &local.random);
     if (!(is_for_recording || is_for_profile) || !allocation.block || is_made_by_allocator(from))
         return allocation.block;
     struct thread *thread = event_begin(from);
     if (thread) {
-        take_sample(thread, allocation, is_for_profile, from);
+        take_sample(thread, &allocation, is_for_profile, from);
         event_end(thread);
         return allocation.block;
     }
@@ -163,16 +194,35 @@ static struct thread *begin_removal(const void *block, struct cpu_frame from)
     return thread;
 }
 
-void sampling_forget(const void *block, bool is_custom, struct cpu_frame from)
+void sampling_forget(const void *block, struct cpu_frame from)
 {
     struct thread *thread = begin_removal(block, from);
     if (!thread)
         return;
     uint32_t serial = LOAD_RELAXED(image.serial);
-    uint64_t id = live_take(serial, live_key(block, is_custom));
-    if (id && event_is_recording(thread) && thread->serial == serial)
-        write_free(thread, id);
+    sample_log_end(thread, serial, live_take(serial, live_key(block, 0)), gauges_of_allocator());
     event_end(thread);
+}
+
+void sampling_forget_custom(const spall_pool_t *pool, const void *block, struct cpu_frame from)
+{
+    struct thread *thread = begin_removal(block, from);
+    if (!thread)
+        return;
+    uint32_t serial = LOAD_RELAXED(image.serial);
+    uintptr_t key = pool ? pools_key(pool, block) : live_key(block, LIVE_TAG_CUSTOM);
+    if (key)
+        sample_log_end(thread, serial, live_take(serial, key), NULL);
+    event_end(thread);
+}
+
+void sampling_forget_pool(spall_pool_t *pool, struct cpu_frame from)
+{
+    struct thread *thread = begin_removal(pool, from);
+    if (thread) {
+        pools_release(thread, pool);
+        event_end(thread);
+    }
 }
 
 struct held_sample sampling_hold(const void *block, struct cpu_frame from)
@@ -181,7 +231,7 @@ struct held_sample sampling_hold(const void *block, struct cpu_frame from)
     struct thread *thread = live_may_hold(block) ? begin_removal(block, from) : NULL;
     if (thread) {
         held.serial = LOAD_RELAXED(image.serial);
-        held.id = live_take(held.serial, live_key(block, false));
+        held.token = live_take(held.serial, live_key(block, 0));
         event_end(thread);
     }
     return held;
@@ -189,12 +239,12 @@ struct held_sample sampling_hold(const void *block, struct cpu_frame from)
 
 void sampling_release(struct held_sample held, const void *block, bool is_freed, struct cpu_frame from)
 {
-    struct thread *thread = held.id ? event_begin_recording(from) : NULL;
+    struct thread *thread = held.token ? begin_removal(block, from) : NULL;
     if (!thread)
         return;
-    if (thread->serial == held.serial && is_freed)
-        write_free(thread, held.id);
-    else if (thread->serial == held.serial)
-        track(thread, live_key(block, false), held.id);
+    if (is_freed)
+        sample_log_end(thread, held.serial, held.token, NULL);
+    else
+        sample_log_put_back(thread, held.serial, live_key(block, 0), held.token);
     event_end(thread);
 }

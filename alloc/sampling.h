@@ -3,20 +3,24 @@
  * the sample or free is counted as lost. */
 #pragma once
 
+#include <spall_alloc.h>
+
 #include "alloc/sampler.h"
-#include "os/cpu.h"
-#include "os/fork_page.h"
+#include "runtime/phase.h"
+#include "runtime/thread.h"
 
 struct sampling_gate {
     struct sampler sampler; /* the one that is on; if both are, one that passes nothing */
-    uint32_t epoch;
+    uint64_t epoch;
+    int64_t calls_left; /* before the rate `auto` wants to hear from this thread */
 };
 extern OS_THREAD_LOCAL struct sampling_gate sampling_gate OS_HIDDEN;
 
 /* The whole cost of an allocation that is not sampled. If it returns false, call sampling_consider. */
 static OS_ALWAYS_INLINE bool sampling_skips(size_t size)
 {
-    return sampling_gate.epoch == LOAD_RELAXED(os_fork_page.epoch) && sampler_passes(&sampling_gate.sampler, size);
+    return --sampling_gate.calls_left > 0 && sampling_gate.epoch == phase_epoch_quickly() &&
+           sampler_passes(&sampling_gate.sampler, size);
 }
 
 struct allocation {
@@ -24,21 +28,27 @@ struct allocation {
     size_t size;
     const char *type; /* or NULL */
     bool is_custom;
+    spall_pool_t *pool; /* of a custom block, or NULL */
 };
 
 /* Call after the allocation. `from` is the frame that asked for it. Returns the block. */
 void *sampling_consider(struct allocation allocation, struct cpu_frame from);
 
-/* Call before the block is freed, and only if live_may_hold it. */
-void sampling_forget(const void *block, bool is_custom, struct cpu_frame from);
+/* Call before the block is freed, and only if live_may_hold it. `pool` may be NULL. */
+void sampling_forget(const void *block, struct cpu_frame from);
+void sampling_forget_custom(const spall_pool_t *pool, const void *block, struct cpu_frame from);
+void sampling_forget_pool(spall_pool_t *pool, struct cpu_frame from);
 
 /* A realloc may fail, yet the address may be another thread's the moment it succeeds. So the block's sample is
  * taken out before the call, and afterwards either recorded as freed or put back. */
 struct held_sample {
-    uint64_t id;
+    uint64_t token;
     uint32_t serial;
 };
 struct held_sample sampling_hold(const void *block, struct cpu_frame from);
 void sampling_release(struct held_sample held, const void *block, bool is_freed, struct cpu_frame from);
 
 void sampling_set_task(void *task);
+
+/* Inside an event: adds the backtrace, in the thread's scratch buffer, and the task. */
+void sampling_describe(struct thread *thread, struct sample_record *sample, struct cpu_frame from);

@@ -33,19 +33,37 @@ void *spall_malloc_typed(size_t count, size_t element_size, const char *type)
     interpose_leave(was_running);
     if (LIKELY(is_skipped))
         return block;
-    return sampling_consider((struct allocation){block, size, without_keyword(type), false}, CPU_CALLER_FRAME());
+    return sampling_consider((struct allocation){block, size, without_keyword(type), false, NULL}, CPU_CALLER_FRAME());
 }
 
 void spall_record_alloc(void *block, size_t size, const char *type)
 {
     if (UNLIKELY(!sampling_skips(size)))
-        sampling_consider((struct allocation){block, size, without_keyword(type), true}, CPU_CALLER_FRAME());
+        sampling_consider((struct allocation){block, size, without_keyword(type), true, NULL}, CPU_CALLER_FRAME());
 }
 
 void spall_record_free(void *block)
 {
     if (UNLIKELY(live_may_hold(block)))
-        sampling_forget(block, true, CPU_CALLER_FRAME());
+        sampling_forget_custom(NULL, block, CPU_CALLER_FRAME());
+}
+
+void spall_pool_alloc(spall_pool_t *pool, void *block, size_t size, const char *type)
+{
+    if (UNLIKELY(!sampling_skips(size)))
+        sampling_consider((struct allocation){block, size, without_keyword(type), true, pool}, CPU_CALLER_FRAME());
+}
+
+void spall_pool_free(spall_pool_t *pool, void *block)
+{
+    if (UNLIKELY(live_may_hold(block)))
+        sampling_forget_custom(pool, block, CPU_CALLER_FRAME());
+}
+
+void spall_pool_release(spall_pool_t *pool)
+{
+    if (pool && __atomic_load_n(&pool->samples, __ATOMIC_RELAXED))
+        sampling_forget_pool(pool, CPU_CALLER_FRAME());
 }
 
 void spall_set_task(void *task)

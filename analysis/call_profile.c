@@ -201,7 +201,7 @@ static void allocate(void *context, struct sample *sample)
     struct call_profile *profile = context;
     struct call_stack *stack = &profile->stacks[sample->thread->index];
     struct tally tally = {0};
-    if (!stack->is_wanted || (sample->flags & SAMPLE_CUSTOM))
+    if (!stack->is_wanted || !sample_is_new_heap_block(sample))
         return;
     tally_add(&tally, sample->size, sample->weight);
     if (window_holds(profile->query->window, sample->time_ns))

@@ -13,8 +13,7 @@
 
 #define READ_FLAGS (O_RDONLY | O_NONBLOCK | O_CLOEXEC)
 
-/* app.spall goes with app.capture, and app.spall.old with app.capture.old. */
-static char *find_folder(const char *path)
+char *capture_find_folder(const char *path)
 {
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return g_strdup(path);
@@ -30,7 +29,7 @@ static char *find_folder(const char *path)
 
 bool capture_is_lone_file(const char *path)
 {
-    g_autofree char *folder = find_folder(path);
+    g_autofree char *folder = capture_find_folder(path);
     return g_file_test(folder, G_FILE_TEST_IS_REGULAR);
 }
 
@@ -134,10 +133,20 @@ static void arrange(struct capture *capture)
         process->index = index++;
         process->start_ns = capture_time(capture, process->start_ns);
         process->end_ns = MAX(process->start_ns, capture_time(capture, process->end_ns));
-        capture->size += process->file.file_size;
+        capture->size += process->file.file_size + process->file.ring_files_size;
+        process->kept_from_ns = MIN(capture_time(capture, process->cut.end.ns), process->end_ns);
+        capture->kept_from_ns = MAX(capture->kept_from_ns, process->kept_from_ns);
+        for (guint i = 0; i < process->readings->len; i++) {
+            uint64_t *time_ns = &g_array_index(process->readings, struct gauge_reading, i).time_ns;
+            *time_ns = MIN(capture_time(capture, *time_ns), process->end_ns);
+        }
+        for (guint i = 0; i < process->steerings->len; i++) {
+            uint64_t *time_ns = &g_array_index(process->steerings, struct steering_note, i).time_ns;
+            *time_ns = capture_time(capture, *time_ns);
+        }
         EACH_POINTER (struct recorded_thread, thread, process->threads) {
             thread->index = capture->threads->len;
-            thread->start_ns = capture_time(capture, thread->start_ns);
+            thread->start_ns = MAX(capture_time(capture, thread->start_ns), process->kept_from_ns);
             g_ptr_array_add(capture->threads, thread);
         }
     }
@@ -156,11 +165,12 @@ static bool open_folder(struct capture *capture, const char *asked_for, struct p
 struct capture *capture_open(const char *path, struct problem *problem)
 {
     struct capture *capture = g_new0(struct capture, 1);
-    capture->path = find_folder(path);
+    capture->path = capture_find_folder(path);
     capture->manifest_fd = -1;
     capture->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
     capture->threads = g_ptr_array_new();
     capture->missing_files = g_ptr_array_new();
+    capture->muted_names = g_ptr_array_new();
     capture->unrecorded_launches = g_array_new(FALSE, FALSE, sizeof(struct unrecorded_launch));
     if (open_folder(capture, path, problem) && read_manifest(capture, problem)) {
         capture->has_damaged_names =
@@ -185,6 +195,7 @@ void capture_close(struct capture *capture)
     g_ptr_array_unref(capture->threads);
     g_ptr_array_unref(capture->processes);
     g_ptr_array_unref(capture->missing_files);
+    g_ptr_array_unref(capture->muted_names);
     g_array_unref(capture->unrecorded_launches);
     g_clear_pointer(&capture->seals, g_variant_unref);
     g_clear_pointer(&capture->saved_symbols, g_variant_unref);
@@ -240,8 +251,8 @@ GVariant *capture_make_seals(const struct capture *capture)
 
 bool process_is_exact(const struct process *process)
 {
-    struct rate rate = process->file.header.rate;
-    return rate.kind == RATE_BY_CALLS && rate.value == 1;
+    const struct thinning *thinning = &process->file.header.thinning;
+    return process->file.verdict == PREAMBLE_SOUND && thinning->mean_bytes == 0 && thinning->call_weight == 0;
 }
 
 bool capture_is_exact(const struct capture *capture)
@@ -260,6 +271,8 @@ void totals_add(struct totals *sum, const struct totals *part)
     sum->count += part->count;
     sum->bytes += part->bytes;
     sum->custom_samples += part->custom_samples;
+    sum->mappings += part->mappings;
+    sum->unfinished_watches += part->unfinished_watches;
     sum->deep_stacks += part->deep_stacks;
     sum->broken_stacks += part->broken_stacks;
     sum->lost_chunks += part->lost_chunks;

@@ -19,6 +19,8 @@ struct totals {
     uint64_t samples, frees;
     double count, bytes; /* of the heap: custom allocators' blocks are not among them */
     uint64_t custom_samples;
+    uint64_t mappings;           /* which are not among the samples */
+    uint64_t unfinished_watches; /* calls under --keep-slow whose first records were still held back */
     uint64_t deep_stacks, broken_stacks;
     uint64_t lost_chunks;
     uint64_t stall_ns;
@@ -30,7 +32,8 @@ struct recorded_thread {
     uint32_t stream, tid;
     uint64_t handle; /* pthread_self() */
     const char *name;
-    GPtrArray *chunks; /* of struct block_entry, in order */
+    GPtrArray *chunks;       /* of struct block_entry, in order */
+    GPtrArray *apart_chunks; /* likewise, where its samples have a stream of their own */
     uint64_t start_ns;
 
     /* Set by a replay. */
@@ -53,7 +56,8 @@ enum ending {
     ENDING_EXIT,
     ENDING_SIGNAL,
     ENDING_EXEC,
-    ENDING_CLOSED, /* by spall_auto_quit */
+    ENDING_CLOSED,   /* by spall_auto_quit */
+    ENDING_SNAPSHOT, /* it was running when this copy was made */
 };
 
 /* One process image. */
@@ -74,7 +78,12 @@ struct process {
     int ending_code;       /* the exit status or the signal */
     const char *exec_path; /* with ENDING_EXEC, if known */
 
+    struct cut_note cut;   /* zero unless a ring has dropped something */
+    uint64_t kept_from_ns; /* when that was */
+
     GArray *clock;
+    GArray *steerings; /* of struct steering_note, in order of time */
+    GArray *muted;     /* of struct muted_note, whose times are still CLOCK_MONOTONIC */
     GArray *modules;
     GArray *readings; /* of struct gauge_reading, in order of time */
     GPtrArray *threads;
@@ -103,10 +112,13 @@ struct capture {
 
     GVariant *seals, *saved_symbols; /* from the names file, or NULL */
     struct totals totals;
+    GPtrArray *muted_names; /* in order, each once; set by a replay */
 };
 
 /* `path` is the capture, or the timeline beside it. NULL only if nothing at all can be read. */
 struct capture *capture_open(const char *path, struct problem *problem);
+/* app.spall goes with app.capture, and app.spall.old with app.capture.old. A new string. */
+char *capture_find_folder(const char *path);
 /* Whether `path` is a file that has no capture beside it. */
 bool capture_is_lone_file(const char *path);
 void capture_close(struct capture *capture);

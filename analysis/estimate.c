@@ -24,14 +24,10 @@ void tally_merge(struct tally *sum, const struct tally *part)
 void coarseness_include(struct coarseness *coarseness, const struct capture *capture)
 {
     EACH_POINTER (struct process, process, capture->processes) {
-        struct rate rate = process->file.header.rate;
-        if (process_is_exact(process))
-            continue;
-        coarseness->is_sampled = true;
-        if (rate.kind == RATE_BY_CALLS)
-            coarseness->call_weight = MAX(coarseness->call_weight, rate.value > 0 ? 1 / rate.value : INFINITY);
-        else
-            coarseness->mean_bytes = MAX(coarseness->mean_bytes, rate.value);
+        const struct thinning *thinning = &process->file.header.thinning;
+        coarseness->is_sampled |= !process_is_exact(process);
+        coarseness->call_weight = fmax(coarseness->call_weight, thinning->call_weight);
+        coarseness->mean_bytes = fmax(coarseness->mean_bytes, fmin(thinning->mean_bytes, 0x1p60));
     }
 }
 

@@ -19,7 +19,7 @@ struct trace {
     struct lanes lanes;
     struct sample_texts *texts;
     struct window window;
-    struct pair_map counters; /* by process, and by whether they are of the custom allocators */
+    struct pair_map counters; /* by process, and by kind of memory */
 };
 
 static void start_event(struct trace *trace, char phase, const struct recorded_thread *thread, uint64_t time_ns,
@@ -65,16 +65,18 @@ static void write_counter(void *context, const struct recorded_thread *thread, c
 {
     struct trace *trace = context;
     const struct process *process = sample->thread->process;
-    bool is_custom = sample->flags & SAMPLE_CUSTOM;
-    struct counter *counter = pair_map_get(&trace->counters, process->index, is_custom);
+    static const char *const titles[] = {
+        [MEMORY_HEAP] = "live heap", [MEMORY_POOL] = "live custom blocks", [MEMORY_MAPPING] = "anonymous mappings"};
+    enum memory_kind kind = sample_kind(sample);
+    struct counter *counter = pair_map_get(&trace->counters, process->index, kind);
     if (!counter)
-        pair_map_put(&trace->counters, process->index, is_custom, counter = g_new0(struct counter, 1));
+        pair_map_put(&trace->counters, process->index, kind, counter = g_new0(struct counter, 1));
     counter->samples += (uint64_t)(int64_t)direction;
     counter->bytes = counter->samples ? counter->bytes + direction * sample->weight * (double)sample->size : 0;
     if (!window_holds(trace->window, time_ns))
         return;
-    start_event(trace, 'C', thread, time_ns, text_of(is_custom ? "live custom blocks" : "live heap"), "heap");
-    chrome_number_arg(&trace->writer, process_is_exact(process) ? "bytes" : "estimated bytes",
+    start_event(trace, 'C', thread, time_ns, text_of(titles[kind]), "heap");
+    chrome_number_arg(&trace->writer, process_is_exact(process) || kind == MEMORY_MAPPING ? "bytes" : "estimated bytes",
                       round(MAX(counter->bytes, 0)));
     chrome_event_end(&trace->writer);
 }
@@ -83,10 +85,13 @@ static void write_sample(void *context, const struct recorded_thread *thread, co
 {
     struct trace *trace = context;
     struct chrome_writer *writer = &trace->writer;
-    start_event(trace, 'i', thread, sample->time_ns, sample_name(trace->texts, sample), "alloc");
+    start_event(trace, 'i', thread, sample->time_ns, sample_name(trace->texts, sample),
+                sample_kind(sample) == MEMORY_MAPPING ? "mmap" : "alloc");
     chrome_number_arg(writer, "size", (double)sample->size);
     chrome_text_arg(writer, "type", text_of(sample->type ? sample->type : UNKNOWN_TYPE));
     chrome_number_arg(writer, "weight", sample->weight);
+    if (sample->pool)
+        chrome_text_arg(writer, "pool", text_of(sample->pool));
     if (sample->task) {
         char task[24];
         g_snprintf(task, sizeof task, "0x%" PRIx64, sample->task);
@@ -102,6 +107,23 @@ static void write_name(struct trace *trace, const char *what, uint32_t pid, uint
     chrome_event(&trace->writer, 'M', pid, tid, 0, text_of(what), "__metadata");
     chrome_text_arg(&trace->writer, "name", text_of(name));
     chrome_event_end(&trace->writer);
+}
+
+static void write_gauges(struct trace *trace, const struct process *process)
+{
+    static const char *const titles[GAUGE_KINDS] = {"RSS", "jemalloc allocated", "jemalloc active", "jemalloc resident",
+                                                    "jemalloc retained"};
+    for (guint i = 0; i < process->readings->len; i++) {
+        const struct gauge_reading *reading = &g_array_index(process->readings, struct gauge_reading, i);
+        for (int gauge = 0; gauge < GAUGE_KINDS && window_holds(trace->window, reading->time_ns); gauge++) {
+            if (reading->bytes[gauge] == GAUGE_UNKNOWN)
+                continue;
+            chrome_event(&trace->writer, 'C', process->shown_pid, process->pid, reading->time_ns,
+                         text_of(titles[gauge]), "memory");
+            chrome_number_arg(&trace->writer, "bytes", (double)reading->bytes[gauge]);
+            chrome_event_end(&trace->writer);
+        }
+    }
 }
 
 void export_chrome(const struct export_job *job)
@@ -123,6 +145,10 @@ void export_chrome(const struct export_job *job)
     }
     timeline_play(&timeline, &(struct timeline_visitor){&trace, write_begin, write_end, write_sample,
                                                         timeline_ignorer.end_thread, write_counter});
+    /* A merged trace is on the other tool's clock. */
+    if (timeline.capture && !timeline.merge)
+        EACH_POINTER (struct process, process, timeline.capture->processes)
+            write_gauges(&trace, process);
     chrome_finish(&trace.writer, job->findings->is_complete, (const char *const *)job->findings->warnings->pdata,
                   job->findings->warnings->len);
     lanes_clear(&trace.lanes);

@@ -77,6 +77,7 @@ static void write_line(struct sheet *sheet, const struct sample *sample, const s
         window_holds(sheet->job->query.window, sample->time_ns) ? grouper_place(sheet->grouper, sample) : NULL;
     if (!group)
         return;
+    static const char *const kinds[] = {[MEMORY_HEAP] = "heap", [MEMORY_POOL] = "custom", [MEMORY_MAPPING] = "mmap"};
     char task[24];
     struct frame_cursor site = group->site;
     const struct source_frame *frame = frame_cursor_next(&site);
@@ -86,7 +87,7 @@ static void write_line(struct sheet *sheet, const struct sample *sample, const s
     put_text_cell(output, sample->type ? sample->type : UNKNOWN_TYPE);
     output_text(output, ",");
     output_real(output, sample->weight);
-    put_text_cell(output, sample->flags & SAMPLE_CUSTOM ? "custom" : "heap");
+    put_text_cell(output, kinds[sample_kind(sample)]);
     put_number_cell(output, sample->thread->process->pid);
     put_text_cell(output, sample->thread->process->name);
     put_number_cell(output, sample->thread->tid);
@@ -102,6 +103,8 @@ static void write_line(struct sheet *sheet, const struct sample *sample, const s
     put_text_cell(output, group->file);
     put_number_cell(output, group->line);
     put_text_cell(output, group->name);
+    put_text_cell(output, sample->pool ? sample->pool : "");
+    put_number_cell(output, (sample->flags & SAMPLE_CARRIED) != 0);
     output_text(output, "\r\n");
 }
 
@@ -119,7 +122,7 @@ void export_csv(const struct export_job *job)
 {
     struct sheet sheet = {job, grouper_new(&job->query, BY_STACK)};
     output_text(job->output, "time_ns,size,type,weight,kind,pid,process,tid,thread,task,lifetime_ns,freed_by_tid,"
-                             "function,file,line,stack\r\n");
+                             "function,file,line,stack,pool,carried\r\n");
     EACH_POINTER (struct capture, capture, job->captures) {
         grouper_start_capture(sheet.grouper, capture);
         replay(capture, job->names, &(struct visitor){&sheet, .free = write_freed, .survive = write_survivor});

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/omissions.h"
 #include "analysis/process.h"
 #include "analysis/wording.h"
 
@@ -14,13 +15,15 @@ typedef char *diagnosis(const struct process *process);
 
 void findings_init(struct findings *findings)
 {
-    *findings = (struct findings){true, g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free)};
+    *findings = (struct findings){true, g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free),
+                                  g_ptr_array_new(), false};
 }
 
 void findings_clear(struct findings *findings)
 {
     g_ptr_array_unref(findings->warnings);
     g_ptr_array_unref(findings->notes);
+    g_ptr_array_unref(findings->muted);
 }
 
 #define ADD_SENTENCE(list, format)                                                                                     \
@@ -59,7 +62,7 @@ static char *diagnose_damage(const struct process *process)
     if (file->file_size < file->header.committed_size)
         return g_strdup_printf("%s is truncated, at %" PRIu64 " of %" PRIu64 " bytes; its sound chunks were read", name,
                                file->file_size, (uint64_t)file->header.committed_size);
-    if (file->damaged_bytes || process->totals.lost_chunks)
+    if (file->damaged_bytes || process->totals.lost_chunks || has_condition(process, CONDITION_COPY_OF_DAMAGE))
         return g_strdup_printf("%s is damaged, and some events are lost; its sound chunks were read", name);
     return process->has_changed ? g_strdup_printf("%s is damaged: it has changed since it was exported", name) : NULL;
 }
@@ -92,6 +95,34 @@ static char *diagnose_death(const struct process *process)
                        has_condition(process, CONDITION_UNMAPPED) ? "; its last events, kept in memory, are lost"
                                                                   : "; the recording is cut off there",
                        NULL);
+}
+
+static char *diagnose_unmapped_snapshot(const struct process *process)
+{
+    return process->ending == ENDING_SNAPSHOT && has_condition(process, CONDITION_UNMAPPED)
+               ? g_strdup("its last events were still in memory, and may not be in the snapshot")
+               : NULL;
+}
+
+static char *diagnose_selection(const struct process *process)
+{
+    return has_condition(process, CONDITION_NAMES_UNMATCHED)
+               ? g_strdup("the spall-alloc command could not read a binary, whose functions then matched no name")
+               : NULL;
+}
+
+static char *diagnose_watches(const struct process *process)
+{
+    return process->totals.unfinished_watches
+               ? g_strdup("a call that --keep-slow watches was still running, and only its last part is shown")
+               : NULL;
+}
+
+static char *diagnose_patching(const struct process *process)
+{
+    return has_condition(process, CONDITION_NOT_PATCHED)
+               ? g_strdup("the system would not let its code be changed, so muted functions still called the hooks")
+               : NULL;
 }
 
 static char *diagnose_unseen_allocator(const struct process *process)
@@ -222,10 +253,8 @@ static void examine_folder(struct findings *findings, const struct capture *capt
     EACH_POINTER (struct process, process, capture->processes)
         has_first |= process->pid == manifest->first_pid;
     if (capture->has_manifest && !has_first && findings->is_complete)
-        findings_add_loss(
-            findings, "%s was not recorded: it %s",
-            intern_printable((struct text){manifest->program, strnlen(manifest->program, FILE_NAME_SIZE)}),
-            obstacles[manifest->obstacle < G_N_ELEMENTS(obstacles) ? manifest->obstacle : 0]);
+        findings_add_loss(findings, "%s was not recorded: it %s", intern_field(manifest->program, FILE_NAME_SIZE),
+                          obstacles[manifest->obstacle < G_N_ELEMENTS(obstacles) ? manifest->obstacle : 0]);
 }
 
 static void explain_absences(struct findings *findings, const struct capture *capture)
@@ -235,30 +264,45 @@ static void explain_absences(struct findings *findings, const struct capture *ca
     g_autofree char *too_few = g_strdup_printf(
         "no allocation was sampled at rate %s: the program allocates little or nothing (rate 1 takes every allocation)",
         words_for_rate(rate).text);
-    const char *no_calls = "no calls were traced: that needs code built with -finstrument-functions";
-    const char *no_samples = rate.kind != RATE_BY_CALLS ? too_few
-                             : rate.value == 0          ? "no allocation was sampled: the rate is 0"
-                             : rate.value == 1          ? "the program made no allocations"
-                                                        : too_few;
+    const char *no_calls = findings->lacks_calls
+                               ? "no call was kept"
+                               : "no calls were traced: that needs code built with -finstrument-functions";
+    const char *no_samples = rate.kind == RATE_BY_CALLS && rate.value == 0 ? "no allocation was sampled: the rate is 0"
+                             : capture_is_exact(capture)                   ? "the program made no allocations"
+                                                                           : too_few;
     if (totals->calls == 0 && totals->samples == 0 && findings->is_complete)
         findings_add_warning(findings, "the recording is empty: %s, and %s", no_samples, no_calls);
     else if (totals->calls == 0 && totals->samples == 0)
         findings_add_warning(findings, "the recording is empty");
-    else if (totals->calls == 0)
+    else if (totals->calls == 0 && findings->is_complete && !findings->lacks_calls)
         findings_add_note(findings, "%s", no_calls);
     else if (totals->samples == 0 && findings->is_complete)
         findings_add_note(findings, "%s", no_samples);
 }
 
+static void add_omission(struct findings *findings, char *sentence)
+{
+    findings->lacks_calls |= sentence != NULL;
+    if (sentence)
+        g_ptr_array_add(findings->warnings, sentence);
+}
+
 void findings_gather(struct findings *findings, const struct capture *capture, bool was_replayed)
 {
     static diagnosis *const losses[] = {
-        diagnose_damage,           diagnose_stop,     diagnose_running,       diagnose_death,
-        diagnose_unseen_allocator, diagnose_unwinder, diagnose_counted_losses};
+        diagnose_damage,           diagnose_stop,     diagnose_running,        diagnose_death,
+        diagnose_unseen_allocator, diagnose_unwinder, diagnose_counted_losses, diagnose_unmapped_snapshot,
+        diagnose_selection,        omission_by_ring,  omission_by_pauses};
     examine_folder(findings, capture);
     for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
         examine(findings, capture, losses[i], LOSS);
     examine_launches(findings, capture);
+    add_omission(findings, omission_by_filters(capture));
+    add_omission(findings, omission_by_muting(capture));
+    EACH_POINTER (const char, name, capture->muted_names)
+        if (!g_ptr_array_find(findings->muted, name, NULL))
+            g_ptr_array_add(findings->muted, (void *)name);
+    examine(findings, capture, diagnose_patching, NOTE);
     examine(findings, capture, diagnose_unmapped, NOTE);
     examine(findings, capture, diagnose_own_tracer, NOTE);
     if (!was_replayed) {
@@ -268,6 +312,7 @@ void findings_gather(struct findings *findings, const struct capture *capture, b
     }
     const struct totals *totals = &capture->totals;
     examine(findings, capture, diagnose_hooks, LOSS);
+    examine(findings, capture, diagnose_watches, NOTE);
     if (totals->deep_stacks)
         findings_add_loss(findings, "backtraces deeper than %s frames lost their outer frames (%s)",
                           words_for_count(MAX_BACKTRACE_FRAMES).text,

@@ -7,6 +7,8 @@ struct findings {
     bool is_complete;
     GPtrArray *warnings; /* sentences: losses, reasons for an empty capture, and names that could not be had */
     GPtrArray *notes;    /* sentences that only explain */
+    GPtrArray *muted;    /* the names of all the functions that were muted */
+    bool lacks_calls;    /* that a filter or muting left out, which does the heap's figures no harm */
 };
 
 void findings_init(struct findings *findings);

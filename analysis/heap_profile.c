@@ -1,5 +1,8 @@
 #include "analysis/heap_profile.h"
 
+enum { MAX_POOLS = 256 };
+#define OTHER_POOLS "(other pools)"
+
 struct heap_profile *heap_profile_new(const struct query *query, enum grouping grouping, bool keeps_stacks)
 {
     struct heap_profile *profile = g_new0(struct heap_profile, 1);
@@ -7,20 +10,45 @@ struct heap_profile *heap_profile_new(const struct query *query, enum grouping g
     profile->grouper = grouper_new(query, grouping);
     profile->grouping = grouping;
     profile->keeps_stacks = keeps_stacks;
+    profile->all_heaps = g_ptr_array_new();
+    profile->pools = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (int kind = 0; kind < MEMORY_KINDS; kind++)
+        g_ptr_array_add(profile->all_heaps, &profile->heaps[kind]);
     return profile;
 }
 
 void heap_profile_free(struct heap_profile *profile)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(profile->heaps); i++)
-        pair_map_clear(&profile->heaps[i].cells, g_free);
+    EACH_POINTER (struct heap, heap, profile->all_heaps)
+        pair_map_clear(&heap->cells, g_free);
+    g_ptr_array_unref(profile->all_heaps);
+    g_hash_table_unref(profile->pools);
     grouper_free(profile->grouper);
     g_free(profile);
 }
 
-static struct heap *heap_of(struct heap_profile *profile, const struct sample *sample)
+static void start_capture(const struct heap_profile *profile, struct heap *heap)
 {
-    return &profile->heaps[(sample->flags & SAMPLE_CUSTOM) != 0];
+    memset(heap->chart, 0, sizeof heap->chart);
+    heap->live_bytes = heap->peak_bytes = 0;
+    heap->column = 0;
+    heap->column_end_ns = heap->peak_ns = profile->shown.from_ns;
+    heap->is_in_window = false;
+}
+
+static struct heap *heap_of_pool(struct heap_profile *profile, const char *name)
+{
+    struct heap *heap = g_hash_table_lookup(profile->pools, name);
+    if (!heap && g_hash_table_size(profile->pools) >= MAX_POOLS)
+        heap = g_hash_table_lookup(profile->pools, name = intern(OTHER_POOLS));
+    if (!heap) {
+        heap = g_new0(struct heap, 1);
+        heap->pool = name;
+        start_capture(profile, heap);
+        g_hash_table_insert(profile->pools, (void *)name, heap);
+        g_ptr_array_add(profile->all_heaps, heap);
+    }
+    return heap;
 }
 
 /* A new peak costs nothing: a cell copies its figures only when it is about to change after one. */
@@ -63,42 +91,45 @@ static inline void advance(const struct heap_profile *profile, struct heap *heap
 static void allocate(void *context, struct sample *sample)
 {
     struct heap_profile *profile = context;
+    uint64_t time_ns = sample_arrival_ns(sample);
     const struct group *group = grouper_place(profile->grouper, sample);
     if (!group || sample->time_ns > profile->query->window.to_ns)
         return;
-    struct heap *heap = heap_of(profile, sample);
+    struct heap *heap = sample->pool ? heap_of_pool(profile, sample->pool) : &profile->heaps[sample_kind(sample)];
     const struct stack_node *stack = profile->keeps_stacks ? sample->stack : NULL;
     struct cell *cell = pair_map_get(&heap->cells, (uintptr_t)group, (uintptr_t)stack);
     if (G_UNLIKELY(!cell)) {
         cell = g_new(struct cell, 1);
-        *cell = (struct cell){.group = group, .stack = stack};
+        *cell = (struct cell){.heap = heap, .group = group, .stack = stack};
         pair_map_put(&heap->cells, (uintptr_t)group, (uintptr_t)stack, cell);
     }
     sample->user = cell;
-    advance(profile, heap, sample->time_ns);
+    advance(profile, heap, time_ns);
     keep_peak(heap, cell);
     tally_add(&cell->live_now, sample->size, sample->weight);
     heap->live_bytes += (double)sample->size * sample->weight;
     heap->samples_seen++;
-    if (sample->time_ns >= profile->query->window.from_ns) {
+    profile->samples_seen++;
+    if (sample->time_ns >= profile->query->window.from_ns && !(sample->flags & SAMPLE_CARRIED))
         tally_add(&cell->metrics[METRIC_ALLOCATED], sample->size, sample->weight);
-        note_level(heap, sample->time_ns);
-    }
+    if (time_ns >= profile->shown.from_ns)
+        note_level(heap, time_ns);
 }
 
 static inline void end_life(struct heap_profile *profile, const struct sample *sample, uint64_t time_ns, bool is_freed)
 {
     struct cell *cell = sample->user;
     const struct query *query = profile->query;
+    footprint_add_life(&profile->footprint, sample, time_ns);
     if (!cell)
         return;
     if (sample->time_ns >= query->window.from_ns) {
         if (time_ns > profile->live_until_ns || (!is_freed && profile->live_until_ns == UINT64_MAX))
             tally_add(&cell->metrics[METRIC_LIVE], sample->size, sample->weight);
         tally_add_if(&cell->metrics[METRIC_CHURN], sample->size, sample->weight,
-                     is_freed & (time_ns - sample->time_ns < query->short_life_ns));
+                     is_freed & !(sample->flags & SAMPLE_CARRIED) & (time_ns - sample->time_ns < query->short_life_ns));
     }
-    struct heap *heap = heap_of(profile, sample);
+    struct heap *heap = cell->heap;
     advance(profile, heap, time_ns);
     keep_peak(heap, cell);
     tally_remove(&cell->live_now, sample->size, sample->weight);
@@ -133,20 +164,17 @@ void heap_profile_add(struct heap_profile *profile, struct capture *capture, str
 {
     struct window window = profile->query->window;
     uint64_t duration = capture_duration(capture);
-    profile->shown = (struct window){window.from_ns, MAX(window.from_ns, MIN(window.to_ns, duration))};
+    uint64_t from_ns = MAX(window.from_ns, capture->kept_from_ns);
+    profile->shown = (struct window){from_ns, MAX(from_ns, MIN(window.to_ns, duration))};
     /* With no end inside the capture, "live" is what each process left when it ended. */
     profile->live_until_ns = window.to_ns < duration ? window.to_ns : UINT64_MAX;
-    for (struct heap *heap = profile->heaps; heap < profile->heaps + G_N_ELEMENTS(profile->heaps); heap++) {
-        memset(heap->chart, 0, sizeof heap->chart);
-        heap->live_bytes = heap->peak_bytes = 0;
-        heap->column = 0;
-        heap->column_end_ns = heap->peak_ns = window.from_ns;
-        heap->is_in_window = false;
-    }
+    EACH_POINTER (struct heap, heap, profile->all_heaps)
+        start_capture(profile, heap);
+    footprint_start(&profile->footprint, capture, profile->shown);
     grouper_start_capture(profile->grouper, capture);
     replay(capture, names, &(struct visitor){profile, .allocate = allocate, .free = release, .survive = survive});
-    for (size_t i = 0; i < G_N_ELEMENTS(profile->heaps); i++)
-        finish_capture(&profile->heaps[i]);
+    EACH_POINTER (struct heap, heap, profile->all_heaps)
+        finish_capture(heap);
     coarseness_include(&profile->coarseness, capture);
     profile->capture_count++;
 }
@@ -158,8 +186,7 @@ struct estimate heap_profile_estimate(const struct heap_profile *profile, const 
                                     is_total || profile->grouping == BY_THREAD || profile->grouping == BY_PROCESS};
     /* A peak is the largest of as many estimates as there were samples, so it tends to be too high. */
     if (metric == METRIC_PEAK && profile->coarseness.is_sampled)
-        confidence.z_low =
-            MAX(z, z_for_many((double)(profile->heaps[0].samples_seen + profile->heaps[1].samples_seen)));
+        confidence.z_low = MAX(z, z_for_many((double)profile->samples_seen));
     return tally_estimate(tally, &profile->coarseness, confidence);
 }
 

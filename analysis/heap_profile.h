@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/estimate.h"
+#include "analysis/footprint.h"
 #include "analysis/groups.h"
 
 enum metric {
@@ -15,6 +16,7 @@ enum metric {
 enum { CHART_COLUMNS = 64 };
 
 struct cell {
+    struct heap *heap;
     const struct group *group;
     const struct stack_node *stack; /* NULL unless stacks are kept */
     struct tally metrics[METRIC_COUNT];
@@ -23,8 +25,9 @@ struct cell {
     uint64_t peak_number; /* `at_peak` is of this peak. If there has been a later one, `live_now` is of that */
 };
 
-/* malloc's blocks, or those of the custom allocators, whose memory malloc's already include. */
+/* The blocks of one kind of memory, or of one pool. Heaps overlap, and are never summed. */
 struct heap {
+    const char *pool;      /* or NULL */
     struct pair_map cells; /* by group and stack */
     struct tally totals[METRIC_COUNT];
     uint64_t samples_seen;
@@ -44,10 +47,14 @@ struct heap_profile {
     struct grouper *grouper;
     enum grouping grouping;
     bool keeps_stacks;
-    struct heap heaps[2];
+    struct heap heaps[MEMORY_KINDS]; /* MEMORY_POOL has the custom blocks that are of no named pool */
+    GPtrArray *all_heaps;            /* those, and then one for each name of a pool */
+    GHashTable *pools;               /* the latter, by name */
+    uint64_t samples_seen;
+    struct footprint footprint; /* of the last capture */
     struct coarseness coarseness;
     uint32_t capture_count;
-    struct window shown; /* the last capture's part of the window */
+    struct window shown; /* the part of the window that the last capture has whole */
     uint64_t live_until_ns;
 };
 
@@ -60,6 +67,12 @@ void heap_profile_add(struct heap_profile *profile, struct capture *capture, str
 /* Of one of a heap's totals, or of a part of it. */
 struct estimate heap_profile_estimate(const struct heap_profile *profile, const struct tally *tally, enum metric metric,
                                       bool is_total, double z);
+
+static inline struct estimate heap_profile_total(const struct heap_profile *profile, const struct heap *heap,
+                                                 enum metric metric)
+{
+    return heap_profile_estimate(profile, &heap->totals[metric], metric, true, Z_95);
+}
 
 struct row {
     const struct group *group;

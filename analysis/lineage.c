@@ -46,7 +46,8 @@ static void follow_launches(struct process *process, GHashTable *by_pid)
     g_autoptr(GArray) launches = read_launches(process);
     for (guint i = 0; i < launches->len; i++) {
         const struct launch *launch = &g_array_index(launches, struct launch, i);
-        if (launch->note.pid == process->pid && process->ending == ENDING_UNKNOWN) {
+        if (launch->note.pid == process->pid &&
+            (process->ending == ENDING_UNKNOWN || process->ending == ENDING_SNAPSHOT)) {
             process->ending = ENDING_EXEC;
             process->exec_path = launch->path;
             process->end_ns = MAX(process->end_ns, launch->note.time_ns);
@@ -60,9 +61,10 @@ static void follow_launches(struct process *process, GHashTable *by_pid)
 static void take_own_word(struct process *process)
 {
     const struct image_header *header = &process->file.header;
-    process->ending = header->end_kind == END_EXIT     ? ENDING_EXIT
-                      : header->end_kind == END_CLOSED ? ENDING_CLOSED
-                                                       : ENDING_UNKNOWN;
+    process->ending = header->end_kind == END_EXIT       ? ENDING_EXIT
+                      : header->end_kind == END_CLOSED   ? ENDING_CLOSED
+                      : header->end_kind == END_SNAPSHOT ? ENDING_SNAPSHOT
+                                                         : ENDING_UNKNOWN;
     process->ending_code = header->exit_status;
 }
 

@@ -92,11 +92,13 @@ static void allocate(void *context, struct sample *sample)
     struct recorded_thread *thread = player->merge->targets[sample->thread->index];
     if (!thread)
         return;
-    play_until(player, thread, sample->time_ns);
-    player->rows[thread->index].now_ns = MAX(player->rows[thread->index].now_ns, sample->time_ns);
-    thread->has_events = true;
-    player->visitor->mark(player->visitor->context, thread, sample);
-    change_heap(player, sample, 1, sample->time_ns);
+    if (!(sample->flags & SAMPLE_CARRIED)) {
+        play_until(player, thread, sample->time_ns);
+        player->rows[thread->index].now_ns = MAX(player->rows[thread->index].now_ns, sample->time_ns);
+        thread->has_events = true;
+        player->visitor->mark(player->visitor->context, thread, sample);
+    }
+    change_heap(player, sample, 1, sample_arrival_ns(sample));
 }
 
 static void release(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)

@@ -4,21 +4,11 @@
 #include <string.h>
 
 #include "analysis/clock_map.h"
+#include "analysis/threads.h"
 #include "analysis/wording.h"
-#include "os/file.h"
 
 /* A call in a signal handler can be timed a little before its module is noticed. */
 #define NOTICE_SLACK_NS 1000000
-
-#define EACH_BLOCK(block, process)                                                                                     \
-    for (struct block_entry *block = (struct block_entry *)(void *)(process)->file.blocks->data;                       \
-         block && block < (struct block_entry *)(void *)(process)->file.blocks->data + (process)->file.blocks->len;    \
-         block++)
-
-static const char *intern_field(const char *field, size_t capacity)
-{
-    return intern_printable((struct text){field, strnlen(field, capacity)});
-}
 
 /* A slot that no longer matches its seal cannot be told from nonsense, so it is emptied. */
 static void check_seal(struct process *process, GVariant *seal)
@@ -81,45 +71,17 @@ static void drop_module(struct process *process, const struct block_entry *block
     }
 }
 
-static int compare_blocks(const void *first, const void *second)
+static void add_note(GArray *notes, const struct block_entry *block)
 {
-    const struct block_header *a = &(*(const struct block_entry *const *)first)->header;
-    const struct block_header *b = &(*(const struct block_entry *const *)second)->header;
-    if (a->stream != b->stream)
-        return a->stream < b->stream ? -1 : 1;
-    if (a->sequence != b->sequence)
-        return a->sequence < b->sequence ? -1 : 1;
-    return (a->kind == BLOCK_SLOT) - (b->kind == BLOCK_SLOT);
+    if (block->header.length >= g_array_get_element_size(notes))
+        g_array_append_vals(notes, block->payload, 1);
 }
 
-static void gather_threads(struct process *process, GPtrArray *chunks, GHashTable *given_names)
+static int compare_readings(const void *first, const void *second)
 {
-    g_ptr_array_sort(chunks, compare_blocks);
-    struct recorded_thread *thread = NULL;
-    uint32_t last_sequence = 0;
-    struct clock_segment recent = {0};
-    EACH_POINTER (struct block_entry, chunk, chunks) {
-        const struct block_header *header = &chunk->header;
-        if (!thread || thread->stream != header->stream) {
-            thread = g_new0(struct recorded_thread, 1);
-            *thread =
-                (struct recorded_thread){.process = process, .stream = header->stream, .chunks = g_ptr_array_new()};
-            thread->start_ns = clock_map_ns(process->clock, &recent, header->base_ticks);
-            g_ptr_array_add(process->threads, thread);
-        } else if (header->sequence == last_sequence) {
-            continue; /* the slot that this chunk was written from */
-        }
-        last_sequence = header->sequence;
-        g_ptr_array_add(thread->chunks, chunk);
-        thread->tid = header->thread_id;
-        thread->handle = header->thread_handle;
-    }
-    EACH_POINTER (struct recorded_thread, each, process->threads) {
-        const struct block_entry *last = each->chunks->pdata[each->chunks->len - 1];
-        each->name = g_hash_table_lookup(given_names, GUINT_TO_POINTER(each->stream));
-        if (!each->name)
-            each->name = intern_field(last->header.thread_name, sizeof last->header.thread_name);
-    }
+    uint64_t a = ((const struct gauge_reading *)first)->time_ns;
+    uint64_t b = ((const struct gauge_reading *)second)->time_ns;
+    return (a > b) - (a < b);
 }
 
 static void read_blocks(struct process *process)
@@ -135,6 +97,15 @@ static void read_blocks(struct process *process)
             add_module(process, block);
         } else if (block->header.kind == BLOCK_UNLOAD) {
             drop_module(process, block);
+        } else if (block->header.kind == BLOCK_GAUGES) {
+            add_note(process->readings, block);
+        } else if (block->header.kind == BLOCK_STEERING) {
+            add_note(process->steerings, block);
+        } else if (block->header.kind == BLOCK_MUTED) {
+            add_note(process->muted, block);
+        } else if (block->header.kind == BLOCK_CUT && block->header.length >= sizeof process->cut) {
+            memcpy(&process->cut, block->payload, sizeof process->cut);
+            g_array_append_val(pairs, process->cut.end);
         } else if (block->header.kind == BLOCK_NAME) {
             const char *name = intern_field((const char *)block->payload, MIN(block->header.length, MAX_TEXT_LENGTH));
             g_hash_table_insert(given_names, GUINT_TO_POINTER(block->header.stream), (void *)name);
@@ -145,7 +116,8 @@ static void read_blocks(struct process *process)
         }
     }
     process->clock = clock_map_new(pairs);
-    gather_threads(process, chunks, given_names);
+    g_array_sort(process->readings, compare_readings);
+    threads_gather(process, chunks, given_names);
     process->name = g_hash_table_lookup(given_names, GUINT_TO_POINTER(0));
 }
 
@@ -157,9 +129,10 @@ struct process *process_read(struct capture *capture, const char *file_name, int
     process->modules = g_array_new(FALSE, FALSE, sizeof(struct recorded_module));
     process->readings = g_array_new(FALSE, FALSE, sizeof(struct gauge_reading));
     process->threads = g_ptr_array_new();
-    /* First: a file that is not in use now will not change while it is read. */
-    process->is_in_use = os_is_in_use(fd);
-    image_index_read(&process->file, fd);
+    process->steerings = g_array_new(FALSE, FALSE, sizeof(struct steering_note));
+    process->muted = g_array_new(FALSE, FALSE, sizeof(struct muted_note));
+    image_index_read(&process->file, capture->folder, file_name, fd);
+    process->is_in_use = process->file.is_in_use;
     if (seal)
         check_seal(process, seal);
     read_blocks(process);
@@ -173,6 +146,10 @@ struct process *process_read(struct capture *capture, const char *file_name, int
         process->start_ns = g_array_index(process->clock, struct clock_pair, 0).ns;
         process->end_ns = g_array_index(process->clock, struct clock_pair, process->clock->len - 1).ns;
     }
+    if (process->readings->len > 0) {
+        uint64_t last_ns = g_array_index(process->readings, struct gauge_reading, process->readings->len - 1).time_ns;
+        process->end_ns = MAX(process->end_ns, MIN(last_ns, MAX_CLOCK_VALUE));
+    }
     return process;
 }
 
@@ -180,11 +157,14 @@ void process_free(struct process *process)
 {
     EACH_POINTER (struct recorded_thread, thread, process->threads) {
         g_ptr_array_unref(thread->chunks);
+        g_ptr_array_unref(thread->apart_chunks);
         g_free(thread);
     }
     g_ptr_array_unref(process->threads);
     g_array_unref(process->modules);
     g_array_unref(process->readings);
+    g_array_unref(process->steerings);
+    g_array_unref(process->muted);
     g_array_unref(process->clock);
     image_index_clear(&process->file);
     g_free(process->file_name);
@@ -229,6 +209,8 @@ char *process_describe_ending(const struct process *process)
                            : g_strdup_printf("was killed by signal %d", process->ending_code);
     case ENDING_EXEC:
         return g_strdup_printf("went on by exec as %s", process->exec_path ? process->exec_path : "another program");
+    case ENDING_SNAPSHOT:
+        return g_strdup("was running when this snapshot was taken");
     case ENDING_CLOSED:
         return g_strdup("closed its recording");
     default:

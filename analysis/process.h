@@ -17,3 +17,14 @@ uint64_t process_next_unload(const struct process *process, uint64_t time_ns);
 
 /* How it ended, in words that follow its name. */
 char *process_describe_ending(const struct process *process);
+
+/* `payload` has room for the chunk's length. */
+static inline bool process_read_chunk(struct process *process, const struct block_entry *chunk, uint8_t *payload)
+{
+    return image_index_read_chunk(&process->file, process->capture->folder, process->file_name, chunk, payload);
+}
+
+#define EACH_BLOCK(block, process)                                                                                     \
+    for (struct block_entry *block = (struct block_entry *)(void *)(process)->file.blocks->data;                       \
+         block && block < (struct block_entry *)(void *)(process)->file.blocks->data + (process)->file.blocks->len;    \
+         block++)

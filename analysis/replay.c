@@ -2,8 +2,7 @@
  * another's, so threads that only make calls cost no merging at all. */
 #include "analysis/replay.h"
 
-#include <unistd.h>
-
+#include "analysis/process.h"
 #include "analysis/replay_thread.h"
 
 /* A thread that has something to do at `time_ns` or later, or with no thread the end of a process. */
@@ -56,8 +55,7 @@ static void end_process(struct process_replay *shared, uint64_t time_ns)
     sample_table_clear(&shared->live, shared->visitor->survive, shared->visitor->context, time_ns);
     pair_map_clear(&shared->early_frees, NULL);
     pair_map_clear(&shared->addresses, NULL);
-    if (shared->fd >= 0)
-        close(shared->fd);
+    image_index_rest(&process->file);
     process->totals = (struct totals){0};
     EACH_POINTER (struct recorded_thread, thread, process->threads)
         totals_add(&process->totals, &thread->totals);
@@ -78,6 +76,9 @@ static void take_turn(struct agenda *agenda, struct turn turn)
         end_process(turn.shared, turn.time_ns);
         return;
     }
+    if (!turn.shared->has_started && turn.shared->process->cut.end.ticks)
+        process_replay_start(turn.shared);
+    turn.shared->has_started = true;
     if (!turn.replay)
         turn.replay = thread_replay_new(turn.shared, turn.thread);
     if (thread_replay_run(turn.replay, agenda->count ? agenda->turns[0].time_ns : UINT64_MAX, &turn.time_ns))
@@ -86,16 +87,37 @@ static void take_turn(struct agenda *agenda, struct turn turn)
         agenda_add(agenda, (struct turn){last_sign_of_life(turn.shared->process), turn.shared, NULL, NULL});
 }
 
+static int compare_names(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+static void name_muted_functions(struct capture *capture, struct names *names)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_ptr_array_set_size(capture->muted_names, 0);
+    EACH_POINTER (struct process, process, capture->processes) {
+        for (guint i = 0; i < process->muted->len; i++) {
+            const struct muted_note *note = &g_array_index(process->muted, struct muted_note, i);
+            const struct recorded_module *module = process_find_module(process, note->function, note->time_ns);
+            const char *name = location_frames(names_location(names, module, note->function, true), NULL)->function;
+            if (g_hash_table_add(seen, (void *)name))
+                g_ptr_array_add(capture->muted_names, (void *)name);
+        }
+    }
+    g_ptr_array_sort(capture->muted_names, compare_names);
+}
+
 void replay(struct capture *capture, struct names *names, const struct visitor *visitor)
 {
     g_autofree struct process_replay *processes = g_new0(struct process_replay, capture->processes->len);
     g_autofree struct turn *turns = g_new(struct turn, capture->threads->len + 1);
     struct agenda agenda = {turns, 0};
     capture->totals = (struct totals){0};
+    name_muted_functions(capture, names);
     EACH_POINTER (struct process, process, capture->processes) {
         struct process_replay *shared = &processes[process->index];
-        *shared =
-            (struct process_replay){process, names, visitor, .fd = -1, .unfinished_threads = process->threads->len};
+        *shared = (struct process_replay){process, names, visitor, .unfinished_threads = process->threads->len};
         EACH_POINTER (struct recorded_thread, thread, process->threads)
             agenda_add(&agenda, (struct turn){thread->start_ns, shared, thread, NULL});
     }

@@ -3,7 +3,8 @@
  * distinct stacks, and not the length of the capture.
  *
  * Allocations, frees and the ends of processes arrive in order of time across the capture. Spans arrive in order
- * within their thread, among its allocations, and always balanced. */
+ * within their thread, among its allocations, and always balanced. The exception is a sample with
+ * SAMPLE_CARRIED, which is live but no new allocation, and may have an earlier time: see sample_arrival_ns. */
 #pragma once
 
 #include "analysis/names.h"
@@ -47,6 +48,18 @@ enum memory_kind { MEMORY_HEAP, MEMORY_POOL, MEMORY_MAPPING, MEMORY_KINDS };
 static inline enum memory_kind sample_kind(const struct sample *sample)
 {
     return sample->flags & SAMPLE_CUSTOM ? MEMORY_POOL : sample->flags & SAMPLE_MAPPING ? MEMORY_MAPPING : MEMORY_HEAP;
+}
+
+/* A block that was allocated before a ring's window arrives when that starts. */
+static inline uint64_t sample_arrival_ns(const struct sample *sample)
+{
+    return MAX(sample->time_ns, sample->thread->process->kept_from_ns);
+}
+
+/* Whether it counts as allocated from the heap. */
+static inline bool sample_is_new_heap_block(const struct sample *sample)
+{
+    return !(sample->flags & (SAMPLE_CUSTOM | SAMPLE_MAPPING | SAMPLE_CARRIED));
 }
 
 /* Any member may be NULL. A span is valid during the call, and a sample until its free or its process's end. */

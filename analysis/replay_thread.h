@@ -11,13 +11,16 @@ struct process_replay {
     struct process *process;
     struct names *names;
     const struct visitor *visitor;
-    int fd; /* opened on first use; -1 before */
+    bool has_started;
     uint32_t unfinished_threads;
     struct sample_table live;
     struct pair_map early_frees; /* ids whose free was timed before their allocation */
     struct pair_map addresses;   /* by address, kind and the next unload: a label or a location */
     uint64_t bytes_read;
 };
+
+/* Call before the first of its threads. */
+void process_replay_start(struct process_replay *shared);
 
 struct thread_replay *thread_replay_new(struct process_replay *shared, struct recorded_thread *thread);
 

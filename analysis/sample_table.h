@@ -47,6 +47,14 @@ static inline struct sample *sample_table_add(struct sample_table *table, uint64
     return &entry->sample;
 }
 
+static inline bool sample_table_holds(const struct sample_table *table, uint64_t id)
+{
+    const struct sample_entry *entry = table->count ? *sample_table_bucket(table, id) : NULL;
+    while (entry && entry->id != id)
+        entry = entry->next;
+    return entry != NULL;
+}
+
 /* The sample stays valid until the next one is added. NULL if there is none. */
 static inline struct sample *sample_table_take(struct sample_table *table, uint64_t id)
 {

@@ -152,7 +152,7 @@ static void allocate(void *context, struct sample *sample)
 {
     struct search *search = context;
     for (int which = WORST; which <= MEDIAN; which++) {
-        bool counts = is_inside(&search->close_ups[which], sample->thread) && !(sample->flags & SAMPLE_CUSTOM);
+        bool counts = is_inside(&search->close_ups[which], sample->thread) && sample_is_new_heap_block(sample);
         const struct group *group = counts ? grouper_place(search->found->grouper, sample) : NULL;
         if (!group)
             continue;

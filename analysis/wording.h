@@ -28,5 +28,11 @@ static inline const char *plural(double count)
 void append_printable(GString *out, struct text raw);
 const char *intern_printable(struct text raw);
 
+/* Of a field that need not be terminated. */
+static inline const char *intern_field(const char *field, size_t capacity)
+{
+    return intern_printable((struct text){field, strnlen(field, capacity)});
+}
+
 /* The part after the last slash. */
 const char *short_path(const char *path);

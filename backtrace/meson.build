@@ -5,6 +5,9 @@ unwind_library = static_library(
   dependencies: dependency('libunwind-generic').partial_dependency(compile_args: true, includes: true),
   kwargs: in_program,
 )
+if not with_command
+  subdir_done()
+endif
 
 symbols_library = static_library(
   'symbols',

@@ -96,7 +96,8 @@ static void conclude(struct inquiry *inquiry, const struct call_profile *profile
 {
     const struct capture *capture = inquiry->captures->pdata[0];
     progress_clear();
-    if (capture->totals.calls == 0 && capture->totals.samples > 0)
+    if (capture->totals.calls == 0 && capture->totals.samples > 0 &&
+        !call_filter_is_on(&((struct process *)capture->processes->pdata[0])->file.header.filter))
         findings_add_warning(&inquiry->findings,
                              "no calls were traced: that needs -finstrument-functions or SPALL_SCOPE");
     if (profile->suspensions > 0)
@@ -104,6 +105,7 @@ static void conclude(struct inquiry *inquiry, const struct call_profile *profile
                              "fibers were suspended: medians, maxima and the slowest calls are of the "
                              "stretches that a call ran without a break");
     inquiry_conclude(inquiry);
+    inquiry->findings.is_complete &= !inquiry->findings.lacks_calls;
 }
 
 static int show_functions(struct inquiry *inquiry, bool is_json)

@@ -62,15 +62,10 @@ static void blame(const struct inquiry *inquiry, const struct heap_profile *prof
     }
 }
 
-static struct estimate total_of(const struct heap_profile *profile, enum metric metric)
-{
-    return heap_profile_estimate(profile, &profile->heaps[0].totals[metric], metric, true, Z_95);
-}
-
 static enum verdict check_budget(const struct inquiry *inquiry, const struct heap_profile *profile,
                                  const struct budget *budget, uint64_t limit)
 {
-    struct estimate total = total_of(profile, budget->metric);
+    struct estimate total = heap_profile_total(profile, &profile->heaps[MEMORY_HEAP], budget->metric);
     struct interval figure = budget->is_count ? total.count : total.bytes;
     figure_words *words = budget->is_count ? words_for_count : words_for_bytes;
     enum verdict verdict = judge(figure, (double)limit);
@@ -94,8 +89,8 @@ static bool has_grown(const struct change *change)
 static enum verdict check_growth(const struct inquiry *inquiry, const struct heap_profile *old,
                                  const struct heap_profile *new, double growth)
 {
-    struct interval before = total_of(old, inquiry->metric).bytes;
-    struct interval after = total_of(new, inquiry->metric).bytes;
+    struct interval before = heap_profile_total(old, &old->heaps[MEMORY_HEAP], inquiry->metric).bytes;
+    struct interval after = heap_profile_total(new, &new->heaps[MEMORY_HEAP], inquiry->metric).bytes;
     /* Half a byte absorbs the rounding of the factor, when the growth is exactly what is allowed. */
     enum verdict verdict = judge(interval_difference(after, before, 1 + growth), 0.5);
     print_verdict(verdict);

@@ -41,7 +41,7 @@ struct invocation {
 };
 
 extern const struct command run_command, info_command, report_command, calls_command, diff_command, check_command,
-    export_command, view_command, symbolize_command;
+    export_command, view_command, ctl_command, select_command, symbolize_command;
 
 /* Reads the flags and runs the command, or prints its help or what is wrong. */
 int cli_invoke(const struct command *command, int count, char **arguments);

@@ -50,6 +50,11 @@ static void print_process(const struct process *process, bool shows_all)
            process->file.header.flags & IMAGE_FORKED ? "forked from" : "parent", process->file.header.parent_pid,
            words_for_duration((double)process->start_ns).text, words_for_duration((double)process->end_ns).text,
            ending);
+    for (guint i = 0; i < process->steerings->len; i++) {
+        const struct steering_note *note = &g_array_index(process->steerings, struct steering_note, i);
+        printf("  from %s: %s%s\n", words_for_duration((double)note->time_ns).text,
+               note->is_paused ? "paused" : "rate ", note->is_paused ? "" : words_for_rate(note->rate).text);
+    }
     unsigned hidden = 0;
     unsigned position = 0;
     EACH_POINTER (struct recorded_thread, thread, process->threads) {
@@ -74,6 +79,8 @@ static void print_text(const struct capture *capture, const struct findings *fin
     if (capture->has_manifest) {
         printf("settings   rate %s, max size %s", words_for_rate(capture->manifest.rate).text,
                words_for_bytes((double)capture->manifest.max_size).text);
+        if (first && first->file.header.ring_size)
+            printf(", ring %s", words_for_bytes((double)first->file.header.ring_size).text);
         if (first)
             printf(", seed %" PRIu64 ", clock %s", first->file.header.seed, clock_name(first));
         puts(capture->manifest.flags & MANIFEST_FIRST_ONLY ? ", first process only" : "");
@@ -85,6 +92,9 @@ static void print_text(const struct capture *capture, const struct findings *fin
     printf("allocated  %s in %s block%s (%s)\n", words_for_bytes(totals->bytes).text,
            words_for_count(totals->count).text, plural(totals->count),
            capture_is_exact(capture) ? "exact" : "estimated from the samples");
+    if (totals->mappings)
+        printf("mapped     %s anonymous mapping%s\n", words_for_count((double)totals->mappings).text,
+               plural((double)totals->mappings));
     if (totals->stall_ns)
         printf("stalls     threads waited %s for the capture to be written\n",
                words_for_duration((double)totals->stall_ns).text);
@@ -93,6 +103,8 @@ static void print_text(const struct capture *capture, const struct findings *fin
         printf("warning    %s\n", warning);
     EACH_POINTER (const char, note, findings->notes)
         printf("note       %s\n", note);
+    EACH_POINTER (const char, name, findings->muted)
+        printf("muted      %s\n", name);
     EACH_POINTER (struct process, process, capture->processes)
         print_process(process, shows_all);
 }
@@ -120,8 +132,9 @@ static void describe_thread(json_object *object, const struct recorded_thread *t
 static void describe_process(json_object *object, const struct process *process)
 {
     static const char *const endings[] = {
-        [ENDING_UNKNOWN] = "unknown", [ENDING_RUNNING] = "running", [ENDING_EXIT] = "exit",
-        [ENDING_SIGNAL] = "signal",   [ENDING_EXEC] = "exec",       [ENDING_CLOSED] = "closed"};
+        [ENDING_UNKNOWN] = "unknown",  [ENDING_RUNNING] = "running", [ENDING_EXIT] = "exit",
+        [ENDING_SIGNAL] = "signal",    [ENDING_EXEC] = "exec",       [ENDING_CLOSED] = "closed",
+        [ENDING_SNAPSHOT] = "snapshot"};
     json_set_count(object, "pid", process->pid);
     json_set_count(object, "parent_pid", process->file.header.parent_pid);
     json_set_text(object, "name", process->name);
@@ -133,6 +146,16 @@ static void describe_process(json_object *object, const struct process *process)
     json_set_text(object, "rate", words_for_rate(process->file.header.rate).text);
     json_set_count(object, "seed", process->file.header.seed);
     json_set_text(object, "clock", clock_name(process));
+    json_set_count(object, "ring_size", process->file.header.ring_size);
+    json_set_count(object, "kept_from_ns", process->kept_from_ns);
+    json_object *changes = json_set_array(object, "changes");
+    for (guint i = 0; i < process->steerings->len; i++) {
+        const struct steering_note *note = &g_array_index(process->steerings, struct steering_note, i);
+        json_object *change = json_append_object(changes);
+        json_set_count(change, "time_ns", note->time_ns);
+        json_set_bool(change, "paused", note->is_paused);
+        json_set_text(change, "rate", words_for_rate(note->rate).text);
+    }
     set_totals(object, &process->totals);
     json_object *threads = json_set_array(object, "threads");
     EACH_POINTER (struct recorded_thread, thread, process->threads)
@@ -146,6 +169,7 @@ static void print_json(const struct capture *capture, const struct findings *fin
     json_set_text(document, "started", start_time(capture).text);
     json_set_count(document, "origin_ns", capture->origin_ns);
     json_set_count(document, "duration_ns", capture_duration(capture));
+    json_set_count(document, "kept_from_ns", capture->kept_from_ns);
     json_set_count(document, "size", capture->size);
     json_set_count(document, "max_size", capture->manifest.max_size);
     json_object *total = json_set_object(document, "total");

@@ -59,6 +59,7 @@ bool inquiry_start(struct inquiry *inquiry, const struct invocation *invocation,
         !flag_measure(invocation, "top", parse_count, &inquiry->top))
         return false;
     inquiry->metric = (enum metric)metric;
+    inquiry->has_top = cli_flag(invocation, "top");
     inquiry->top = inquiry->top ? inquiry->top : UINT64_MAX;
     if (query->window.from_ns > query->window.to_ns)
         cli_say("the window ends (--to %s) before it starts (--from %s)", cli_flag(invocation, "to"),
@@ -90,6 +91,13 @@ bool inquiry_open(struct inquiry *inquiry, char *const paths[], int count)
     return true;
 }
 
+void inquiry_close(struct inquiry *inquiry)
+{
+    g_ptr_array_set_size(inquiry->captures, 0);
+    findings_clear(&inquiry->findings);
+    findings_init(&inquiry->findings);
+}
+
 void inquiry_clear(struct inquiry *inquiry)
 {
     g_ptr_array_unref(inquiry->query.folding.patterns);
@@ -107,8 +115,7 @@ struct heap_profile *inquiry_profile(struct inquiry *inquiry, enum grouping grou
         heap_profile_add(profile, inquiry->captures->pdata[i], inquiry->names);
     progress_clear();
     const struct query *query = &inquiry->query;
-    if ((query->thread || query->type || query->function) &&
-        profile->heaps[0].samples_seen + profile->heaps[1].samples_seen == 0)
+    if ((query->thread || query->type || query->function) && profile->samples_seen == 0)
         findings_add_warning(&inquiry->findings, "no sample matches the --thread, --type or --function that was given");
     return profile;
 }

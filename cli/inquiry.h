@@ -30,6 +30,7 @@ struct inquiry {
     enum metric metric;
     uint64_t top; /* UINT64_MAX for all */
     struct names *names;
+    bool has_top; /* was given */
     GPtrArray *captures;
     struct findings findings;
 };
@@ -37,6 +38,8 @@ struct inquiry {
 /* These say what is wrong if they fail. The inquiry is to be cleared either way. */
 bool inquiry_start(struct inquiry *inquiry, const struct invocation *invocation, uint64_t default_top);
 bool inquiry_open(struct inquiry *inquiry, char *const paths[], int count);
+/* Lets go of the captures and findings, so that they can be opened afresh. */
+void inquiry_close(struct inquiry *inquiry);
 void inquiry_clear(struct inquiry *inquiry);
 #define CLEARED_INQUIRY __attribute__((cleanup(inquiry_clear))) struct inquiry
 

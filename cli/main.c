@@ -6,9 +6,9 @@
 #include "cli/cli.h"
 #include "cli/destination.h"
 
-static const struct command *const commands[] = {&run_command,    &info_command, &report_command,
-                                                 &calls_command,  &diff_command, &check_command,
-                                                 &export_command, &view_command, &symbolize_command};
+static const struct command *const commands[] = {&run_command,  &info_command,   &report_command,   &calls_command,
+                                                 &diff_command, &check_command,  &export_command,   &view_command,
+                                                 &ctl_command,  &select_command, &symbolize_command};
 
 static void print_overview(FILE *stream)
 {

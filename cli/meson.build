@@ -5,8 +5,12 @@ library_from_command = run_command(
 
 cli_library = static_library(
   'cli',
-  'calls.c', 'check.c', 'child.c', 'cli.c', 'destination.c', 'diff.c', 'export.c', 'figures.c', 'info.c', 'inquiry.c',
-  'json.c', 'main.c', 'program.c', 'progress.c', 'report.c', 'run.c', 'summary.c', 'symbolize.c', 'view.c',
+  # Commands.
+  'calls.c', 'check.c', 'ctl.c', 'diff.c', 'export.c', 'info.c', 'report.c', 'report_json.c', 'report_text.c', 'run.c',
+  'select.c', 'symbolize.c', 'view.c',
+  # What they share.
+  'child.c', 'cli.c', 'destination.c', 'figures.c', 'inquiry.c', 'json.c', 'main.c', 'program.c', 'progress.c',
+  'summary.c',
   viewer_sources,
   c_args: [
     '-DPRODUCT_VERSION="@0@"'.format(meson.project_version()),
@@ -14,6 +18,6 @@ cli_library = static_library(
     '-DLIBRARY_FROM_COMMAND="@0@"'.format(library_from_command),
   ],
   link_with: [analysis_library, viewer_libraries],
-  dependencies: [glib, math, dependency('json-c'), dependency('libelf')],
+  dependencies: [glib, math, dependency('json-c'), dependency('libdw'), dependency('libelf')],
   include_directories: root,
 )

@@ -31,7 +31,26 @@ static const struct {
     {"mute", "SPALL_ALLOC_MUTE", "1"},
     {"ring", "SPALL_ALLOC_RING", NULL},
     {"keep-slow", "SPALL_ALLOC_KEEP_SLOW", NULL},
+    {"paused", "SPALL_ALLOC_PAUSED", "1"},
+    {"only", "SPALL_ALLOC_ONLY", NULL},
+    {"skip", "SPALL_ALLOC_SKIP", NULL},
+    {"min-duration", "SPALL_ALLOC_MIN_DURATION", NULL},
+    {"max-depth", "SPALL_ALLOC_MAX_DEPTH", NULL},
 };
+
+/* NULL unless the flag takes a list. */
+static char *join_repeats(const struct invocation *invocation, const char *name)
+{
+    if (strcmp(name, "only") != 0 && strcmp(name, "skip") != 0)
+        return NULL;
+    GString *list = g_string_new("");
+    for (guint i = 0; i < invocation->flags->len; i++) {
+        const struct given_flag *given = &g_array_index(invocation->flags, struct given_flag, i);
+        if (strcmp(given->flag->name, name) == 0)
+            g_string_append_printf(list, "%s%s", list->len ? "," : "", given->value);
+    }
+    return g_string_free(list, FALSE);
+}
 
 /* Flags become variables, which is how they win and how they reach every process of the tree. */
 static bool read_settings(const struct invocation *invocation, struct settings *settings, struct problem *problem)
@@ -46,7 +65,8 @@ static bool read_settings(const struct invocation *invocation, struct settings *
         g_autofree char *shown_as = g_strconcat("--", settings_by_flag[i].flag, NULL);
         if (!settings_apply(settings, settings_by_flag[i].variable, shown_as, value, problem))
             return false;
-        g_setenv(settings_by_flag[i].variable, value, TRUE);
+        g_autofree char *all = join_repeats(invocation, settings_by_flag[i].flag);
+        g_setenv(settings_by_flag[i].variable, all ? all : value, TRUE);
     }
     return settings_from_environment(settings, problem);
 }
@@ -150,9 +170,14 @@ const struct command run_command = {
             {"no-follow", 0, NULL, "record only the first process, and not its children"},
             {"seed", 0, "NUMBER", "make the sampling repeatable"},
             {"allocator", 0, "jemalloc", "run the program on jemalloc"},
-            {"mute", 0, NULL, NULL},
-            {"ring", 0, "SIZE", NULL},
-            {"keep-slow", 0, "FUNCTION:TIME", NULL},
+            {"paused", 0, NULL, "record nothing until `spall-alloc ctl CAPTURE start`"},
+            {"ring", 0, "SIZE", "keep only the newest SIZE of each process's events"},
+            {"mute", 0, NULL, "stop tracing functions that prove tiny and hot"},
+            {"keep-slow", 0, "FUNCTION:TIME", "keep calls only inside that function or scope, when it runs so long"},
+            {"only", 0, "FUNCTIONS", "keep calls only inside these; a list with commas, * and ?"},
+            {"skip", 0, "FUNCTIONS", "do not trace these"},
+            {"min-duration", 0, "TIME", "drop calls that are shorter"},
+            {"max-depth", 0, "N", "drop calls that are nested deeper"},
             {0},
         },
     .usage_status = STATUS_OWN_FAILURE,

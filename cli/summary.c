@@ -35,7 +35,42 @@ static void say_totals(const struct capture *capture)
     cli_say("%s", line->str);
 }
 
-bool summary_conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size)
+/* Without a replay, the size of the files has to stand for the number of calls. */
+static void suggest_muting(const struct capture *capture, bool was_replayed)
+{
+    const double call_cost_ns = 30, call_size = 6, many = 1e6, noticeable = 0.2;
+    double calls = (double)capture->totals.calls;
+    EACH_POINTER (struct process, process, capture->processes) {
+        const struct image_header *header = &process->file.header;
+        if (header->filter.mutes)
+            return;
+        if (!was_replayed && (header->conditions & CONDITION_HAS_SPANS) &&
+            (header->thinning.mean_bytes > 0 || header->rate.kind == RATE_AUTO || header->rate.value == 0))
+            calls += (double)process->file.file_size / call_size;
+    }
+    if (calls >= many &&
+        calls * call_cost_ns > noticeable * (double)(capture_duration(capture) - capture->kept_from_ns))
+        cli_say("tracing so many calls took much of the run; --mute (SPALL_ALLOC_MUTE=1) stops tracing tiny, hot "
+                "functions");
+}
+
+/* `timeline` is NULL if none was written. */
+static void say_summary(const struct capture *capture, const struct findings *findings, const char *timeline)
+{
+    if (timeline)
+        say_totals(capture);
+    cli_say_findings(findings);
+    suggest_muting(capture, timeline != NULL);
+    g_autofree char *shown = for_shell(from_here(capture->path));
+    if (timeline)
+        cli_say("open %s in a spall viewer, or try: spall-alloc view %s; spall-alloc report %s", from_here(timeline),
+                shown, shown);
+    else
+        cli_say("recorded %s; for a timeline, run: spall-alloc export %s -o FILE.spall",
+                words_for_bytes((double)capture->size).text, shown);
+}
+
+static bool conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
 {
     struct names *names = names_new();
     struct capture *capture = cli_open_capture(capture_path, names);
@@ -56,20 +91,22 @@ bool summary_conclude(const char *capture_path, const char *timeline, uint64_t m
                              .infers_spans = true,
                              .findings = &findings};
     bool is_exported = timeline && export_to_file(&job, export_spall, timeline);
-    if (is_exported)
-        say_totals(capture);
-    else if (findings.warnings->len == 0)
+    if (!is_exported && findings.warnings->len == 0)
         findings_gather(&findings, capture, false);
-    cli_say_findings(&findings);
-
-    g_autofree char *shown_capture = for_shell(from_here(capture_path));
-    if (is_exported)
-        cli_say("open %s in a spall viewer, or try: spall-alloc report %s", from_here(timeline), shown_capture);
-    else
-        cli_say("recorded %s; for a timeline, run: spall-alloc export %s -o FILE.spall",
-                words_for_bytes((double)capture->size).text, shown_capture);
+    if (!is_quiet)
+        say_summary(capture, &findings, is_exported ? timeline : NULL);
     findings_clear(&findings);
     capture_close(capture);
     names_free(names);
     return is_exported || !timeline;
+}
+
+bool summary_conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size)
+{
+    return conclude(capture_path, timeline, max_spall_size, false);
+}
+
+bool summary_conclude_quietly(const char *capture_path, const char *timeline, uint64_t max_spall_size)
+{
+    return conclude(capture_path, timeline, max_spall_size, true);
 }

@@ -1,96 +1,14 @@
 #include "format/image_index.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "format/block_scan.h"
 #include "os/file.h"
 
-enum { SEARCH_WINDOW = 4096, SNAPSHOT_ATTEMPTS = 8 };
-
-static bool read_header_at(int fd, uint64_t offset, struct block_header *header)
-{
-    memset(header, 0, sizeof *header);
-    return os_read_at(fd, header, sizeof *header, offset) == sizeof *header && block_header_is_sound(header);
-}
-
-static void count_damage(struct image_index *index, uint64_t start, uint64_t end)
-{
-    /* Past the committed size lies a write that death cut short. Its records are still in their slot. */
-    uint64_t committed = index->verdict == PREAMBLE_SOUND ? index->header.committed_size : UINT64_MAX;
-    if (start < committed)
-        index->damaged_bytes += MIN(end, committed) - start;
-}
-
-/* Returns the offset of the next sound header, or the size of the file. */
-static uint64_t skip_to_block(struct image_index *index, int fd, uint64_t start)
-{
-    uint64_t words[SEARCH_WINDOW / sizeof(uint64_t)];
-    bool is_all_zero = true;
-    uint64_t offset = start;
-    for (size_t count; offset < index->file_size && (count = os_read_at(fd, words, sizeof words, offset) / 8) > 0;) {
-        for (size_t i = 0; i < count; i++, offset += sizeof *words) {
-            struct block_header header;
-            if ((uint32_t)words[i] == BLOCK_MAGIC && offset > start && read_header_at(fd, offset, &header)) {
-                bool is_padding = is_all_zero && header.kind == BLOCK_SLOT && offset - start < HEADER_PAGE_SIZE;
-                if (!is_padding)
-                    count_damage(index, start, offset);
-                return offset;
-            }
-            is_all_zero &= words[i] == 0;
-        }
-    }
-    count_damage(index, start, index->file_size);
-    return index->file_size;
-}
-
-static void snapshot_slot(struct image_index *index, int fd, struct block_entry *entry)
-{
-    struct block_header *header = &entry->header;
-    size_t capacity = header->size - sizeof *header;
-    g_autofree uint8_t *bytes = g_malloc0(capacity + 1);
-    size_t available = 0;
-    for (int attempt = 1;; attempt++) {
-        /* A running thread may empty the slot while it is being read. */
-        struct block_header after;
-        available = os_read_at(fd, bytes, capacity, entry->offset + sizeof *header);
-        if (!read_header_at(fd, entry->offset, &after) || after.size != header->size ||
-            (after.stream == header->stream && after.sequence == header->sequence && after.length >= header->length))
-            break;
-        *header = after;
-        if (attempt == SNAPSHOT_ATTEMPTS) {
-            header->length = 0;
-            break;
-        }
-    }
-    index->loose_checksum = checksum(bytes, available, checksum(header, sizeof *header, index->loose_checksum));
-    header->length = (uint32_t)MIN(header->length, available);
-    entry->slot_checksum = checksum(bytes, header->length, checksum(header, sizeof *header, 0));
-    entry->payload = g_memdup2(bytes, header->length + 1);
-}
-
-bool image_index_read_chunk(int fd, const struct block_entry *chunk, uint8_t *payload)
-{
-    size_t length = chunk->header.length;
-    return os_read_at(fd, payload, length, chunk->offset + sizeof chunk->header) == length &&
-           block_payload_is_sound(&chunk->header, payload);
-}
-
-static bool take_block(struct image_index *index, int fd, struct block_entry *entry)
-{
-    if (entry->header.kind == BLOCK_SLOT) {
-        snapshot_slot(index, fd, entry);
-        return true;
-    }
-    if (entry->offset + sizeof entry->header + entry->header.length > index->file_size)
-        return false;
-    if (entry->header.kind == BLOCK_CHUNK)
-        return true;
-    entry->payload = g_malloc0(entry->header.length + 1);
-    if (image_index_read_chunk(fd, entry, entry->payload))
-        return true;
-    g_free(entry->payload);
-    return false;
-}
+enum { RING_ATTEMPTS = 100 };
 
 static void read_file_header(struct image_index *index, int fd)
 {
@@ -104,35 +22,117 @@ static void read_file_header(struct image_index *index, int fd)
                                                : preamble_check(&page.header.preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE);
     if (index->verdict == PREAMBLE_SOUND)
         memcpy(&index->header, &page.header, sizeof index->header);
+    index->header.filter.watched[PATTERNS_SIZE - 1] = index->header.filter.skipped[PATTERNS_SIZE - 1] = '\0';
     index->header.preamble.version = page.header.preamble.version;
 }
 
-void image_index_read(struct image_index *index, int fd)
+static uint64_t size_of(int fd)
 {
-    *index = (struct image_index){.blocks = g_array_new(FALSE, FALSE, sizeof(struct block_entry))};
-    /* The header first: in a growing file, what it says is committed is then surely there. */
-    read_file_header(index, fd);
     struct stat status;
-    if (fstat(fd, &status) != 0 || index->verdict == PREAMBLE_NEWER)
-        return;
-    index->file_size = (uint64_t)status.st_size;
-    index->loose_checksum = checksum(&index->file_size, sizeof index->file_size, index->loose_checksum);
-    for (uint64_t offset = HEADER_PAGE_SIZE; offset < index->file_size;) {
-        struct block_entry entry = {.offset = offset};
-        if (!read_header_at(fd, offset, &entry.header)) {
-            offset = skip_to_block(index, fd, offset);
-            continue;
-        }
-        offset += entry.header.size;
-        if (take_block(index, fd, &entry))
-            g_array_append_val(index->blocks, entry);
-        else
-            count_damage(index, entry.offset, MIN(offset, index->file_size));
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+}
+
+static int open_file(struct image_index *index, int folder, const char *name, uint32_t file)
+{
+    if (index->fds[file] < 0) {
+        int stem = (int)(strlen(name) - strlen(IMAGE_SUFFIX));
+        g_autofree char *of_ring = file ? g_strdup_printf("%.*s-%u" RING_SUFFIX, stem, name, file - 1) : NULL;
+        index->fds[file] = openat(folder, file ? of_ring : name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     }
+    return index->fds[file];
+}
+
+static void close_files(struct image_index *index, uint32_t count)
+{
+    for (uint32_t file = 0; file < count; file++) {
+        if (index->fds[file] >= 0)
+            close(index->fds[file]);
+        index->fds[file] = -1;
+    }
+}
+
+/* A running process may replace the oldest file meanwhile. It says so in its header first. */
+static void open_ring(struct image_index *index, int folder, const char *name, int fd)
+{
+    struct ring_state *ring = &index->header.ring;
+    for (int attempt = 0; attempt < RING_ATTEMPTS; attempt++) {
+        uint64_t first = ring->first;
+        close_files(index, 1 + RING_FILES);
+        for (uint32_t file = 1; file <= RING_FILES; file++)
+            open_file(index, folder, name, file);
+        uint64_t last = ring->last;
+        os_read_at(fd, ring, sizeof *ring, offsetof(struct image_header, ring));
+        if (ring->first == first && ring->last == last)
+            break;
+    }
+}
+
+static void read_ring(struct image_index *index, int folder, const char *name, int fd)
+{
+    const struct ring_state *ring = &index->header.ring;
+    open_ring(index, folder, name, fd);
+    if (ring->last - ring->first >= RING_FILES) {
+        index->damaged_bytes++;
+        return;
+    }
+    for (uint64_t step = 0; step <= ring->last - ring->first; step++) {
+        uint32_t file = (uint32_t)((ring->first + step) % RING_FILES) + 1;
+        bool is_last = ring->first + step == ring->last;
+        struct block_scan scan = {index->fds[file], file, size_of(index->fds[file]),
+                                  is_last ? (index->is_in_use ? 0 : ring->committed_size) : UINT64_MAX,
+                                  .skips_live_samples = step > 0};
+        index->ring_files_size += scan.size;
+        index->damaged_bytes += scan.fd < 0 || (is_last ? scan.size < scan.committed_size : scan.size == 0);
+        block_scan_run(&scan, index, 0);
+    }
+}
+
+static void scan_own_file(struct image_index *index, int fd)
+{
+    struct block_scan scan = {fd, 0, index->file_size = size_of(fd),
+                              index->verdict == PREAMBLE_SOUND ? index->header.committed_size : UINT64_MAX,
+                              .calls_may_rewind = index->is_in_use && call_filter_rewinds(&index->header.filter)};
+    index->sound_size = block_scan_run(&scan, index, index->sound_size);
+}
+
+void image_index_read(struct image_index *index, int folder, const char *name, int fd)
+{
+    *index = (struct image_index){.blocks = g_array_new(FALSE, FALSE, sizeof(struct block_entry)),
+                                  .sound_size = HEADER_PAGE_SIZE};
+    memset(index->fds, -1, sizeof index->fds);
+    /* First: a file that is not in use now will not change while it is read. */
+    index->is_in_use = os_is_in_use(fd);
+    /* Then the header: in a growing file, what it says is committed is surely there. */
+    read_file_header(index, fd);
+    if (index->verdict == PREAMBLE_NEWER)
+        return;
+    uint64_t size = size_of(fd);
+    index->loose_checksum = checksum(&size, sizeof size, index->loose_checksum);
+    scan_own_file(index, fd);
+    if (index->header.ring_size && !(index->header.flags & IMAGE_FLATTENED))
+        read_ring(index, folder, name, fd);
+    /* What the slots and segments rest on may have been written since: earlier chunks, modules, a new rate. */
+    if (index->is_in_use && index->verdict == PREAMBLE_SOUND) {
+        scan_own_file(index, fd);
+        os_read_at(fd, &index->header.thinning, sizeof index->header.thinning, offsetof(struct image_header, thinning));
+    }
+    image_index_rest(index);
+}
+
+bool image_index_read_chunk(struct image_index *index, int folder, const char *name, const struct block_entry *chunk,
+                            uint8_t *payload)
+{
+    return block_read_payload(open_file(index, folder, name, chunk->file), chunk, payload);
+}
+
+void image_index_rest(struct image_index *index)
+{
+    close_files(index, index->is_in_use ? 1 : 1 + RING_FILES);
 }
 
 void image_index_clear(struct image_index *index)
 {
+    close_files(index, 1 + RING_FILES);
     for (guint i = 0; i < index->blocks->len; i++)
         g_free(g_array_index(index->blocks, struct block_entry, i).payload);
     g_clear_pointer(&index->blocks, g_array_unref);

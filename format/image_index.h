@@ -8,6 +8,7 @@
 struct block_entry {
     struct block_header header;
     uint64_t offset; /* of the header */
+    uint32_t file;   /* 0 for the image's own, and otherwise 1 + which of the ring's */
     /* A chunk's is read and checked when it is needed, so this is NULL. A slot's is a snapshot. */
     uint8_t *payload;
     uint64_t slot_checksum; /* of a slot's header and records, which have none of their own */
@@ -17,13 +18,20 @@ struct image_index {
     enum preamble_verdict verdict; /* unless it is sound, `header` is zero but for the version */
     struct image_header header;
     GArray *blocks; /* of struct block_entry, in file order */
-    uint64_t file_size;
+    uint64_t file_size, ring_files_size;
+    uint64_t sound_size; /* where the last sound block ends */
     uint64_t damaged_bytes;
     uint64_t loose_checksum; /* of all the bytes that no checksum in the file covers */
+    int fds[1 + RING_FILES]; /* -1 until needed. A running ring's stay open, since their names pass to new files */
+    bool is_in_use;
 };
 
-void image_index_read(struct image_index *index, int fd);
+/* `fd` is the file `name` in `folder`. */
+void image_index_read(struct image_index *index, int folder, const char *name, int fd);
 void image_index_clear(struct image_index *index);
 
 /* `payload` has room for the block's length. */
-bool image_index_read_chunk(int fd, const struct block_entry *chunk, uint8_t *payload);
+bool image_index_read_chunk(struct image_index *index, int folder, const char *name, const struct block_entry *chunk,
+                            uint8_t *payload);
+/* Closes the files that reading chunks has opened. */
+void image_index_rest(struct image_index *index);

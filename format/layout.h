@@ -12,6 +12,7 @@
 #define MANIFEST_FILE "manifest"
 #define NAMES_FILE "names"
 #define IMAGE_SUFFIX ".image"
+#define RING_SUFFIX ".ring"
 
 #define MANIFEST_MAGIC "SPALLCAP"
 #define IMAGE_MAGIC "SPALLIMG"
@@ -29,8 +30,12 @@ enum {
     MAX_CALL_DEPTH = 1 << 20,
     MAX_INLINED_SPANS = 256,
     MAX_TEXT_LENGTH = 4096,
+    MAX_POOL_NAME_LENGTH = 256,
     MAX_BUILD_ID_SIZE = 64,
     FILE_NAME_SIZE = 256,
+    PATTERNS_SIZE = 1024,
+    RING_FILES = 3,
+    MIN_RING_SIZE = 64 << 10,
 };
 
 /* Starts the manifest and every image, in every version. */
@@ -48,6 +53,51 @@ struct rate {
     uint32_t reserved;
     double value; /* the probability, or the mean number of bytes between samples */
 };
+
+/* Which calls a recording keeps. Zero keeps them all. Patterns are separated by commas. */
+struct call_filter {
+    uint64_t min_duration_ns;
+    uint64_t slow_ns; /* a watched call that is shorter is dropped, with all that it called */
+    uint32_t max_depth;
+    uint32_t mutes;
+    char watched[PATTERNS_SIZE]; /* if there are any, no call is kept outside these */
+    char skipped[PATTERNS_SIZE];
+};
+
+static inline bool call_filter_is_on(const struct call_filter *filter)
+{
+    return filter->min_duration_ns || filter->max_depth || filter->mutes || filter->watched[0] || filter->skipped[0];
+}
+
+/* Whether calls are taken back after they were written. Samples then have a stream of their own. */
+static inline bool call_filter_rewinds(const struct call_filter *filter)
+{
+    return filter->min_duration_ns || filter->slow_ns;
+}
+
+/* What `ctl` has asked for. It changes `version` last. */
+struct control {
+    _Atomic uint64_t version; /* a multiple of CONTROL_STEP */
+    _Atomic uint64_t rate;    /* see control_pack_rate; 0 for the rate of the settings */
+    _Atomic uint64_t is_paused;
+};
+#define CONTROL_STEP (UINT64_C(1) << 32)
+
+/* One word, so that nobody reads half a change: the value, with the kind plus one for its last two bits. */
+static inline uint64_t control_pack_rate(struct rate rate)
+{
+    uint64_t bits;
+    __builtin_memcpy(&bits, &rate.value, sizeof bits);
+    return (bits & ~UINT64_C(3)) | (rate.kind + 1);
+}
+
+static inline struct rate control_unpack_rate(uint64_t word)
+{
+    struct rate rate = {.kind = (uint32_t)(word & 3) - 1};
+    word &= ~UINT64_C(3);
+    __builtin_memcpy(&rate.value, &word, sizeof word);
+    return rate;
+}
 
 /* Why the library cannot enter the first program, as far as `run` can tell from its file. */
 enum obstacle { OBSTACLE_NONE, OBSTACLE_STATIC, OBSTACLE_PRIVILEGED, OBSTACLE_OTHER_CPU };
@@ -78,6 +128,8 @@ struct manifest {
     _Atomic uint32_t image_count;
     _Atomic uint32_t unrecorded_images; /* that joined, but could not make their file */
     _Atomic uint32_t stop_announced;
+    uint64_t reserved_too; /* keeps `control`, which every event reads, off the cache line that is written */
+    struct control control;
 };
 #define MANIFEST_FIXED_SIZE offsetof(struct manifest, bytes_used)
 
@@ -91,21 +143,26 @@ enum image_flag {
     IMAGE_TICKS_ARE_NS = 2,
     IMAGE_SEED_GIVEN = 4,
     IMAGE_PRELOADED = 8,
+    IMAGE_FLATTENED = 16, /* a snapshot's, which has the blocks of its ring in this one file */
 };
 
 /* Things that the process found out about itself. */
 enum image_condition {
-    CONDITION_UNMAPPED = 1,         /* slots reach the file only when they fill and at an orderly end */
-    CONDITION_MALLOC_SHADOWED = 2,  /* another malloc comes before ours */
-    CONDITION_MALLOC_REACHED = 4,   /* ours was called */
-    CONDITION_HOOKS_SHADOWED = 8,   /* libc's empty call hooks come before ours */
-    CONDITION_NO_UNWINDER = 16,     /* libunwind could not be used */
-    CONDITION_MALLOC_BYPASSED = 32, /* a library is bound to libc's malloc directly */
-    CONDITION_HAS_SPANS = 64,       /* some call or scope was recorded */
-    CONDITION_OWN_HOOKS = 128,      /* the program has another tracer */
+    CONDITION_UNMAPPED = 1,           /* slots reach the file only when they fill and at an orderly end */
+    CONDITION_MALLOC_SHADOWED = 2,    /* another malloc comes before ours */
+    CONDITION_MALLOC_REACHED = 4,     /* ours was called */
+    CONDITION_HOOKS_SHADOWED = 8,     /* libc's empty call hooks come before ours */
+    CONDITION_NO_UNWINDER = 16,       /* libunwind could not be used */
+    CONDITION_MALLOC_BYPASSED = 32,   /* a library is bound to libc's malloc directly */
+    CONDITION_HAS_SPANS = 64,         /* some call or scope was recorded */
+    CONDITION_OWN_HOOKS = 128,        /* the program has another tracer */
+    CONDITION_LIBC_MALLOC = 256,      /* the allocator is glibc's */
+    CONDITION_NOT_PATCHED = 512,      /* the system would not let muted call sites be changed */
+    CONDITION_NAMES_UNMATCHED = 1024, /* the command that finds functions by name could not be run */
+    CONDITION_COPY_OF_DAMAGE = 2048,  /* a snapshot could not copy all of it */
 };
 
-enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED };
+enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED, END_SNAPSHOT };
 enum stop_reason { STOP_NONE, STOP_SIZE_CAP, STOP_WRITE_FAILED, STOP_FILE_LOST };
 
 /* Counts of what could not be recorded. */
@@ -121,6 +178,18 @@ enum loss {
     LOSS_CAPACITY = 16,
 };
 
+/* The coarsest that each kind of sampling has been. Zero means that every allocation was taken. */
+struct thinning {
+    _Atomic double mean_bytes;
+    _Atomic double call_weight; /* infinite at rate 0 */
+};
+
+/* Under a ring, chunks and readings go to a run of segments, each in the file of its number modulo RING_FILES. */
+struct ring_state {
+    _Atomic uint64_t first, last;
+    _Atomic uint64_t committed_size; /* of the last */
+};
+
 /* The first page of the file of one process image: the life of a process between two execs. */
 struct image_header {
     struct file_preamble preamble;
@@ -132,6 +201,8 @@ struct image_header {
     uint32_t flags;
     uint32_t reserved;
     char program[FILE_NAME_SIZE];
+    uint64_t ring_size; /* 0 if there is no ring */
+    struct call_filter filter;
 
     _Atomic uint64_t committed_size; /* the file was whole up to here */
     struct clock_pair stop, end;
@@ -143,6 +214,9 @@ struct image_header {
     _Atomic uint32_t conditions;
     uint32_t reserved_too;
     _Atomic uint64_t losses[LOSS_CAPACITY];
+    struct thinning thinning;
+    struct ring_state ring;
+    _Atomic uint64_t watched_calls, kept_calls; /* of those that have ended */
 };
 #define IMAGE_FIXED_SIZE offsetof(struct image_header, committed_size)
 
@@ -153,7 +227,15 @@ enum block_kind {
     BLOCK_UNLOAD,   /* struct unload_note */
     BLOCK_NAME,     /* the name of the thread `stream`, or of the process if that is 0 */
     BLOCK_LAUNCH,   /* struct launch_note, then the path */
+    BLOCK_GAUGES,   /* struct gauge_reading */
+    BLOCK_STEERING, /* struct steering_note */
+    BLOCK_MUTED,    /* struct muted_note */
+    BLOCK_LIVE,     /* at the start of a segment: the samples that were live, each after its RECORD_ORIGIN */
+    BLOCK_CUT,      /* struct cut_note, after those */
 };
+
+/* Added to a stream's number, for the thread's samples and frees where they are kept apart from its calls. */
+#define STREAM_APART 0x80000000U
 
 struct block_header {
     uint32_t magic;
@@ -194,6 +276,24 @@ struct launch_note {
     uint32_t failed;
 };
 
+/* The process took up a change that `ctl` had made. */
+struct steering_note {
+    uint64_t time_ns;
+    struct rate rate;
+    uint64_t is_paused;
+};
+
+struct muted_note {
+    uint64_t time_ns;
+    uint64_t function;
+};
+
+/* The live samples were listed between these two moments. */
+struct cut_note {
+    uint64_t begin_ticks;
+    struct clock_pair end;
+};
+
 /* What the kernel and the allocator say of a process, in bytes. The last four are jemalloc's. */
 enum gauge { GAUGE_RSS, GAUGE_ALLOCATED, GAUGE_ACTIVE, GAUGE_RESIDENT, GAUGE_RETAINED, GAUGE_KINDS };
 #define GAUGE_UNKNOWN UINT64_MAX
@@ -203,8 +303,8 @@ struct gauge_reading {
     uint64_t bytes[GAUGE_KINDS];
 };
 
-_Static_assert(sizeof(struct manifest) == 632, "the manifest's layout is fixed");
-_Static_assert(sizeof(struct image_header) == 544, "the image header's layout is fixed");
+_Static_assert(sizeof(struct manifest) == 664, "the manifest's layout is fixed");
+_Static_assert(sizeof(struct image_header) == 2680, "the image header's layout is fixed");
 _Static_assert(sizeof(struct block_header) == 88, "the block header's layout is fixed");
 
 static inline uint8_t *block_payload(struct block_header *block)

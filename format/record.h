@@ -26,27 +26,32 @@ enum record_kind {
     RECORD_FREE,       /* of a sampled block */
     RECORD_STALL,      /* the thread waited for us to write its slot out */
     RECORD_POSITION,   /* where the innermost frame is, for telling which of its inlined calls are still open */
+    RECORD_RECALL,     /* starts a chunk: the next so many records only repeat the innermost spans that are open */
+    RECORD_ORIGIN,     /* the thread and time of the sample that follows, in a list of live ones */
     RECORD_KINDS,
 };
 
 enum span_end {
     SPAN_RETURNED,
     SPAN_UNWOUND,   /* its frame was found gone: longjmp, an exception, the end of the thread */
-    SPAN_SUSPENDED, /* it may go on later */
+    SPAN_SUSPENDED, /* it may go on later, or its end is not being traced */
     /* Never written. These are the reader's words: */
     SPAN_CUT,   /* its end is not in the capture */
     SPAN_SPLIT, /* a span under it ends, and it goes on at once */
 };
 
 enum sample_flag {
-    SAMPLE_CUSTOM = 1,         /* from spall_record_alloc */
-    SAMPLE_STACK_TOO_DEEP = 2, /* outer frames are missing: there were more than MAX_BACKTRACE_FRAMES */
-    SAMPLE_STACK_BROKEN = 4,   /* the backtrace stops at code that could not be unwound */
-    SAMPLE_MAPPING = 64,       /* an anonymous mmap */
-    SAMPLE_PUBLIC_FLAGS = 71,
-    SAMPLE_NEW_PROBABILITY = 8, /* these three say which optional fields follow */
+    SAMPLE_CUSTOM = 1,          /* from spall_record_alloc */
+    SAMPLE_STACK_TOO_DEEP = 2,  /* outer frames are missing: there were more than MAX_BACKTRACE_FRAMES */
+    SAMPLE_STACK_BROKEN = 4,    /* the backtrace stops at code that could not be unwound */
+    SAMPLE_NEW_PROBABILITY = 8, /* these three, and the last, say which optional fields follow */
     SAMPLE_NEW_TASK = 16,
     SAMPLE_TYPED = 32,
+    SAMPLE_MAPPING = 64,   /* an anonymous mmap */
+    SAMPLE_CARRIED = 128,  /* live, but no new allocation: it is from before a ring's window, or what munmap left */
+    SAMPLE_RESERVED = 256, /* a mapping that was made with no access */
+    SAMPLE_POOLED = 512,
+    SAMPLE_PUBLIC_FLAGS = 7 | SAMPLE_MAPPING | SAMPLE_CARRIED | SAMPLE_RESERVED,
 };
 
 /* Not terminated. */
@@ -66,9 +71,15 @@ struct sample_record {
     uint64_t task;
     double probability;
     struct text type;       /* empty if untagged */
+    struct text pool;       /* empty unless it is of a named pool */
     const uint64_t *frames; /* return addresses, innermost first */
     uint32_t frame_count;
     uint32_t flags;
+};
+
+struct sample_origin {
+    uint64_t ticks;
+    uint32_t stream, thread_id;
 };
 
 /* Records are written as differences from this state, which starts afresh in each chunk. */

@@ -83,7 +83,7 @@ static void get_sample(struct record_reader *reader, struct record *record)
 {
     struct record_state *state = &reader->state;
     struct sample_record *sample = &record->allocation.sample;
-    uint64_t flags = get_at_most(reader, 2 * SAMPLE_TYPED - 1);
+    uint64_t flags = get_at_most(reader, 2 * SAMPLE_POOLED - 1);
     sample->flags = flags & SAMPLE_PUBLIC_FLAGS;
     sample->id = state->sample_id = get_difference(reader, state->sample_id);
     sample->size = get_varint(reader);
@@ -96,6 +96,7 @@ static void get_sample(struct record_reader *reader, struct record *record)
     sample->probability = state->probability;
     sample->task = state->task;
     sample->type = flags & SAMPLE_TYPED ? get_text(reader) : (struct text){"", 0};
+    sample->pool = flags & SAMPLE_POOLED ? get_text(reader) : (struct text){"", 0};
     get_frames(reader, record);
     if (!(sample->probability >= MIN_PROBABILITY && sample->probability <= 1) || sample->id == 0)
         reject(reader);
@@ -136,6 +137,14 @@ bool record_read_general(struct record_reader *reader, struct record *record)
         break;
     case RECORD_FREE:
         record->freed_id = get_difference(reader, state->sample_id);
+        break;
+    case RECORD_RECALL:
+        record->recalled_count = (uint32_t)get_at_most(reader, MAX_CALL_DEPTH);
+        break;
+    case RECORD_ORIGIN:
+        record->origin.ticks = get_varint(reader);
+        record->origin.stream = (uint32_t)get_at_most(reader, STREAM_APART - 1);
+        record->origin.thread_id = (uint32_t)get_at_most(reader, UINT32_MAX);
         break;
     default:
         record->stall_ticks = get_varint(reader);

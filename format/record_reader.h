@@ -27,6 +27,8 @@ struct record {
             uint64_t address;
             uint32_t inlined;
         } position;
+        struct sample_origin origin;
+        uint32_t recalled_count;
         uint64_t freed_id;
         uint64_t stall_ticks;
     };

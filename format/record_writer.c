@@ -75,7 +75,8 @@ static uint8_t *put_frames(uint8_t *out, struct record_state *state, const uint6
 uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ticks, const struct sample_record *sample)
 {
     unsigned flags = sample->flags | (sample->probability != state->probability ? SAMPLE_NEW_PROBABILITY : 0) |
-                     (sample->task != state->task ? SAMPLE_NEW_TASK : 0) | (sample->type.length ? SAMPLE_TYPED : 0);
+                     (sample->task != state->task ? SAMPLE_NEW_TASK : 0) | (sample->type.length ? SAMPLE_TYPED : 0) |
+                     (sample->pool.length ? SAMPLE_POOLED : 0);
     out = put_varint(put_start(out, state, RECORD_ALLOCATION, ticks), flags);
     out = put_varint(put_difference(out, &state->sample_id, sample->id), sample->size);
     if (flags & SAMPLE_NEW_PROBABILITY) {
@@ -87,6 +88,8 @@ uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ti
         out = put_difference(out, &state->task, sample->task);
     if (flags & SAMPLE_TYPED)
         out = put_text(out, sample->type);
+    if (flags & SAMPLE_POOLED)
+        out = put_text(out, sample->pool);
     return put_frames(out, state, sample->frames, sample->frame_count);
 }
 
@@ -108,4 +111,15 @@ uint8_t *record_put_position(uint8_t *out, struct record_state *state, uint64_t 
 {
     uint64_t nearby = state->function;
     return put_varint(put_difference(put_start(out, state, RECORD_POSITION, ticks), &nearby, address), inlined);
+}
+
+uint8_t *record_put_recall(uint8_t *out, struct record_state *state, uint32_t count)
+{
+    return put_varint(put_start(out, state, RECORD_RECALL, 0), count);
+}
+
+uint8_t *record_put_origin(uint8_t *out, struct record_state *state, struct sample_origin origin)
+{
+    out = put_varint(put_start(out, state, RECORD_ORIGIN, 0), origin.ticks);
+    return put_varint(put_varint(out, origin.stream), origin.thread_id);
 }

@@ -10,11 +10,12 @@ enum {
     MAX_VARINT_SIZE = 10,
     /* The most that any record takes, apart from its texts and frames. */
     RECORD_ROOM = 96,
+    LARGEST_RECORD = RECORD_ROOM + MAX_TEXT_LENGTH + MAX_POOL_NAME_LENGTH + MAX_BACKTRACE_FRAMES * MAX_VARINT_SIZE,
 };
 
 static inline size_t record_sample_room(const struct sample_record *sample)
 {
-    return RECORD_ROOM + sample->type.length + (size_t)sample->frame_count * MAX_VARINT_SIZE;
+    return RECORD_ROOM + sample->type.length + sample->pool.length + (size_t)sample->frame_count * MAX_VARINT_SIZE;
 }
 
 static inline bool record_fits_short_enter(const struct record_state *state, uint64_t ticks, uint64_t function)
@@ -61,3 +62,5 @@ uint8_t *record_put_stall(uint8_t *out, struct record_state *state, uint64_t tic
 /* `inlined` of the innermost open spans are inlined into the frame that `address` lies in. */
 uint8_t *record_put_position(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t address,
                              uint32_t inlined);
+uint8_t *record_put_recall(uint8_t *out, struct record_state *state, uint32_t count);
+uint8_t *record_put_origin(uint8_t *out, struct record_state *state, struct sample_origin origin);

@@ -48,6 +48,17 @@ typedef struct {
     bool is_inlined;      /* into the next frame */
 } spall_frame_t;
 
+/* A pool, an arena or a collector's heap. Start it as SPALL_POOL("name"), whose text must outlive it. It may be moved
+ * but not copied, and needs spall_pool_release before it goes. Pools of one name are reported as one. */
+typedef struct {
+    const char *name;
+    void *samples; /* the library's */
+} spall_pool_t;
+
+/* clang-format off */
+#define SPALL_POOL(name) {(name), NULL}
+/* clang-format on */
+
 #define SPALL_DEFAULT_PROFILE_LIMIT ((size_t)256 << 20)
 
 #define SPALL_JOIN_(a, b) a##b
@@ -90,6 +101,15 @@ void *spall_malloc_typed(size_t count, size_t size, const char *type) __attribut
 /* For pools, arenas and collectors: their blocks are sampled like malloc's. `type` is copied, and may be NULL. */
 void spall_record_alloc(void *block, size_t size, const char *type);
 void spall_record_free(void *block);
+
+/* The same for a pool that has a name. Release frees all its blocks at once, and the pool may then be used again. */
+void spall_pool_alloc(spall_pool_t *pool, void *block, size_t size, const char *type);
+void spall_pool_free(spall_pool_t *pool, void *block);
+void spall_pool_release(spall_pool_t *pool);
+
+/* Copies the recording so far to NAME.capture and NAME.spall, as `spall-alloc ctl snapshot` does, and waits for
+ * that. Other threads go on. False if nothing is being recorded, or if it fails, which it says on standard error. */
+bool spall_snapshot(const char *name);
 
 /* Any value that tells the calling thread's jobs apart. Its later samples carry it. */
 void spall_set_task(void *task);
@@ -168,6 +188,27 @@ SPALL_STUB void spall_record_alloc(void *block, size_t size, const char *type)
 SPALL_STUB void spall_record_free(void *block)
 {
     (void)block;
+}
+
+SPALL_STUB void spall_pool_alloc(spall_pool_t *pool, void *block, size_t size, const char *type)
+{
+    (void)pool, (void)block, (void)size, (void)type;
+}
+
+SPALL_STUB void spall_pool_free(spall_pool_t *pool, void *block)
+{
+    (void)pool, (void)block;
+}
+
+SPALL_STUB void spall_pool_release(spall_pool_t *pool)
+{
+    (void)pool;
+}
+
+SPALL_STUB bool spall_snapshot(const char *name)
+{
+    (void)name;
+    return false;
 }
 
 SPALL_STUB void spall_set_task(void *task)

@@ -12,8 +12,13 @@
 #define SPALL_IS_LINUX 1
 #define SPALL_IS_WINDOWS 0
 #define SPALL_IS_DARWIN 0
+#ifdef __aarch64__
+#define SPALL_IS_X64 0
+#define SPALL_IS_ARM64 1
+#else
 #define SPALL_IS_X64 1
 #define SPALL_IS_ARM64 0
+#endif
 #define SPALL_IS_GCC 1
 #ifdef __clang__
 #define SPALL_IS_CLANG 1

@@ -142,23 +142,32 @@ bool os_is_in_use(int fd)
     return fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
 }
 
+/* True too if that cannot be told. */
+static bool is_on_one_of(int fd, const uint32_t *types, size_t count)
+{
+    struct statfs system;
+    if (fstatfs(fd, &system) != 0)
+        return true;
+    for (size_t i = 0; i < count; i++)
+        if ((uint32_t)system.f_type == types[i])
+            return true;
+    return false;
+}
+
+bool os_is_local(int fd)
+{
+    const uint32_t lustre = 0x0bd00bd0;
+    const uint32_t remote[] = {
+        NFS_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, V9FS_MAGIC, CEPH_SUPER_MAGIC, FUSE_SUPER_MAGIC, lustre};
+    return !is_on_one_of(fd, remote, COUNT_OF(remote));
+}
+
 bool os_mapping_is_safe(int fd)
 {
     const uint32_t zfs = 0x2fc12fc1;
     const uint32_t bcachefs = 0xca451a4e;
-    const uint32_t lustre = 0x0bd00bd0;
-    const uint32_t unsafe[] = {NFS_SUPER_MAGIC,   CIFS_SUPER_MAGIC,
-                               SMB2_SUPER_MAGIC,  V9FS_MAGIC,
-                               CEPH_SUPER_MAGIC,  FUSE_SUPER_MAGIC,
-                               BTRFS_SUPER_MAGIC, zfs,
-                               bcachefs,          lustre};
-    struct statfs system;
-    if (fstatfs(fd, &system) != 0)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(unsafe); i++)
-        if ((uint32_t)system.f_type == unsafe[i])
-            return false;
-    return true;
+    const uint32_t copy_on_write[] = {BTRFS_SUPER_MAGIC, zfs, bcachefs};
+    return os_is_local(fd) && !is_on_one_of(fd, copy_on_write, COUNT_OF(copy_on_write));
 }
 
 int os_scratch_file(void)

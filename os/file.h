@@ -39,6 +39,8 @@ bool os_each_entry(int folder, bool (*visit)(int folder, const char *name));
 void os_mark_in_use(int fd);
 bool os_is_in_use(int fd);
 
+/* False where even a load from a mapped page may need the network. */
+bool os_is_local(int fd);
 /* False where a store to a mapped page may need the network or new disk space, and so may raise SIGBUS. */
 bool os_mapping_is_safe(int fd);
 

@@ -40,18 +40,41 @@ static OS_NOINLINE bool lock_contended(struct os_lock *lock, uint32_t held)
     }
 }
 
+static void note_held(struct os_lock *lock)
+{
+    lock->outer = innermost_held;
+    SIGNAL_FENCE();
+    innermost_held = lock;
+}
+
 bool os_lock(struct os_lock *lock)
 {
     uint32_t held = os_generation() << 1;
     uint32_t unlocked = 0;
     bool clean = atomic_compare_exchange_strong(&lock->word, &unlocked, held) || lock_contended(lock, held);
-    innermost_held = lock;
+    note_held(lock);
     return clean;
+}
+
+bool os_lock_briefly(struct os_lock *lock)
+{
+    const int patience = 2000;
+    for (int attempt = 0; attempt < patience; attempt++) {
+        uint32_t unlocked = 0;
+        if (atomic_compare_exchange_strong(&lock->word, &unlocked, os_generation() << 1)) {
+            note_held(lock);
+            return true;
+        }
+        if (unlocked >> 1 != os_generation())
+            return false;
+        syscall(SYS_sched_yield);
+    }
+    return false;
 }
 
 void os_unlock(struct os_lock *lock)
 {
-    innermost_held = NULL;
+    innermost_held = lock->outer;
     if (atomic_exchange(&lock->word, 0) & CONTENDED)
         futex(&lock->word, FUTEX_WAKE_PRIVATE, 1);
 }
@@ -70,7 +93,7 @@ void os_unlock_quietly(struct os_lock *lock)
 
 void os_unlock_abandoned(void)
 {
-    if (innermost_held)
+    while (innermost_held)
         os_unlock(innermost_held);
 }
 

@@ -54,11 +54,36 @@ void *os_map_file(int fd, uint64_t offset, size_t size)
     return pages ? pages + lead : NULL;
 }
 
+bool os_view_file_at(void *address, int fd, size_t size)
+{
+    int saved_errno = errno;
+    bool is_mapped = mmap(address, size, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0) != MAP_FAILED;
+    errno = saved_errno;
+    if (!is_mapped) /* the old pages may be gone all the same */
+        os_detach_view(address, size);
+    return is_mapped;
+}
+
 void os_detach_view(void *view, size_t size)
 {
     size_t lead = offset_in_page((uintptr_t)view);
     if (view)
         map((char *)view - lead, lead + size, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+void *os_raw_mmap(void *address, size_t size, int access, int flags, int fd, int64_t offset)
+{
+    return (void *)syscall(SYS_mmap, address, size, (long)access, (long)flags, (long)fd, offset);
+}
+
+int os_raw_munmap(void *address, size_t size)
+{
+    return (int)syscall(SYS_munmap, address, size);
+}
+
+void *os_raw_mremap(void *old, size_t old_size, size_t size, int flags, void *wanted)
+{
+    return (void *)syscall(SYS_mremap, old, old_size, size, (long)flags, wanted);
 }
 
 bool os_is_readable(uintptr_t address)

@@ -13,8 +13,15 @@ void *os_remap(void *memory, size_t old_size, size_t new_size);
 
 /* A writable view whose stores reach the file even if the process is killed, or NULL. */
 void *os_map_file(int fd, uint64_t offset, size_t size);
+/* The same, read-only, in the place of whole pages of ours. */
+bool os_view_file_at(void *address, int fd, size_t size);
 /* Turns a view into private zeroed memory, so that a thread that still writes there harms nothing. */
 void os_detach_view(void *view, size_t size);
+
+/* The system calls themselves, which set errno. */
+void *os_raw_mmap(void *address, size_t size, int access, int flags, int fd, int64_t offset);
+int os_raw_munmap(void *address, size_t size);
+void *os_raw_mremap(void *old, size_t old_size, size_t size, int flags, void *wanted);
 
 /* Whether the 8 bytes at `address` can be read. One system call. */
 bool os_is_readable(uintptr_t address);

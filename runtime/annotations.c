@@ -1,4 +1,4 @@
-/* The scopes and names of spall_alloc.h. */
+/* The scopes, names and snapshots of spall_alloc.h. */
 #include <spall_alloc.h>
 
 #include <stdio.h>
@@ -17,7 +17,8 @@ const char *spall_scope_begin(const char *name)
     if (thread) {
         struct walk walk;
         walk_start(&walk, from, &thread->readable);
-        nesting_open(thread, &walk, OPEN_SCOPE, (uintptr_t)name, 0);
+        if (!thread->is_paused)
+            nesting_open(thread, &walk, OPEN_SCOPE, (uintptr_t)name, 0);
         event_end(thread);
     }
     return name;
@@ -56,4 +57,9 @@ void spall_name_process(const char *name)
 {
     if (name)
         life_name_process(name);
+}
+
+bool spall_snapshot(const char *name)
+{
+    return name && name[0] && life_snapshot(name);
 }

@@ -11,6 +11,7 @@
 #include "os/file.h"
 #include "os/memory.h"
 #include "os/process.h"
+#include "runtime/control.h"
 #include "runtime/message.h"
 #include "settings/claim.h"
 #include "settings/output_name.h"
@@ -32,6 +33,7 @@ static bool adopt_manifest(int fd, const struct manifest *contents, const char *
 {
     os_mark_in_use(fd);
     struct manifest *view = os_mapping_is_safe(fd) ? os_map_file(fd, 0, sizeof *view) : NULL;
+    control_attach(fd);
     close(fd);
     if (!view && (view = os_map(sizeof *view)))
         memcpy(view, contents, sizeof *view);
@@ -93,6 +95,7 @@ bool capture_rename(const char *timeline, struct problem *problem)
 void capture_leave(void)
 {
     os_detach_view(capture.manifest, sizeof *capture.manifest);
+    control_detach();
 }
 
 void capture_advertise(void)
@@ -105,6 +108,11 @@ bool capture_charge(uint64_t bytes)
     struct manifest *manifest = capture.manifest;
     /* A refused charge stays, so that every process stops at its next one and the recording has one end. */
     return atomic_fetch_add(&manifest->bytes_used, bytes) + bytes <= manifest->max_size;
+}
+
+void capture_refund(uint64_t bytes)
+{
+    capture.manifest->bytes_used -= bytes;
 }
 
 bool capture_may_announce_stop(void)

@@ -31,6 +31,7 @@ void capture_advertise(void);
 
 /* Counts bytes against the size cap, or fails if they do not fit. Signal-safe. */
 bool capture_charge(uint64_t bytes);
+void capture_refund(uint64_t bytes);
 
 /* True the first time that any of the capture's processes asks. Signal-safe. */
 bool capture_may_announce_stop(void);

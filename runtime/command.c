@@ -50,3 +50,11 @@ void command_export(const char *capture_path, const char *timeline_name, uint64_
         message_say("no timeline was written; to make it, run: spall-alloc export '%s' -o '%s'", capture_path,
                     timeline);
 }
+
+bool command_snapshot(const char *capture_path, const char *name)
+{
+    char *arguments[] = {NULL, "ctl", (char *)capture_path, "snapshot", "--quiet", "-o", (char *)name, NULL};
+    if (!find_command())
+        message_say("no snapshot was taken, because the spall-alloc command is not installed beside the library");
+    return command_run(arguments, (const int[]){-1, -1, message_destination()});
+}

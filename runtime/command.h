@@ -10,3 +10,6 @@ bool command_run(char *arguments[], const int descriptors[3]);
 
 /* Writes the timeline beside the capture, or else prints the command that will. */
 void command_export(const char *capture_path, const char *timeline_name, uint64_t max_spall_size);
+
+/* Says why, if it fails. */
+bool command_snapshot(const char *capture_path, const char *name);

@@ -6,9 +6,11 @@
 #include "os/process.h"
 #include "os/quiet.h"
 #include "runtime/fibers.h"
+#include "runtime/filters.h"
 #include "runtime/life.h"
 #include "runtime/notes.h"
 #include "runtime/open_spans.h"
+#include "runtime/watch.h"
 
 /* No real frame has it, so the next repair ends a deferred call that never returned. */
 enum { DEFERRED_SP = 1, MAX_HANDLER_FRAMES = 1 << 16, MAX_HANDLER_BYTES = 16 << 10 };
@@ -69,8 +71,16 @@ static OS_NOINLINE enum interruption find_interruption(struct cpu_frame from, ui
 static OS_NOINLINE void recover_from_jump(struct thread *thread)
 {
     os_unlock_abandoned();
-    if (thread->stream && thread->serial == image.serial)
-        stream_drain(thread);
+    if (!thread->stream || thread->serial != image.serial)
+        return;
+    watch_keep(thread);
+    /* A watched call may have been noted without being pushed. */
+    thread->watch.is_open = false;
+    for (const struct open_span *span = thread->top; filters.are_on && span > thread->spans; span--)
+        thread->watch.is_open |= span->filtering.is_watched;
+    stream_drain(&thread->calls);
+    if (thread->samples != &thread->calls)
+        stream_drain(thread->samples);
 }
 
 struct thread *event_begin(struct cpu_frame from)
@@ -85,6 +95,7 @@ struct thread *event_begin(struct cpu_frame from)
             return NULL;
     } while (UNLIKELY(!cpu_swap_if(&thread->busy_sp, busy_sp, from.sp)));
     thread->entered_epoch = phase_epoch();
+    thread->is_paused = control_is_paused();
     if (UNLIKELY(busy_sp))
         recover_from_jump(thread);
     if (UNLIKELY(thread->generation != os_generation()))
@@ -94,9 +105,12 @@ struct thread *event_begin(struct cpu_frame from)
 
 void event_end(struct thread *thread)
 {
-    bool may_hurry = phase_now() == PHASE_RECORDING && thread->stream && thread->serial == LOAD_RELAXED(image.serial) &&
-                     !thread->skips_calls && !thread->may_have_thrown && !LOAD_RELAXED(image.ticks_are_ns);
-    STORE_RELAXED(thread->fast_epoch, may_hurry ? thread->entered_epoch : EPOCH_NEVER);
+    bool is_settled = phase_now() == PHASE_RECORDING && thread->stream &&
+                      thread->serial == LOAD_RELAXED(image.serial) && !thread->may_have_thrown &&
+                      thread->noticed_epoch == thread->entered_epoch;
+    bool is_plain = thread_traces_calls(thread) && !filters.are_on && !LOAD_RELAXED(image.ticks_are_ns);
+    STORE_RELAXED(thread->fast_epoch,
+                  !is_settled ? EPOCH_NEVER : thread->entered_epoch | (is_plain ? 0 : EPOCH_FILTERED));
     SIGNAL_FENCE();
     if (UNLIKELY(LOAD_RELAXED(thread->deferred_count)))
         STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
@@ -127,8 +141,10 @@ static void record_deferred_call(struct thread *thread, struct deferred_call cal
     if (!call.is_exit) {
         modules_notice(call.function);
         notes_sync_modules();
-        if (!thread->skips_calls && open_spans_reserve(thread, 1))
-            open_spans_push(thread, (struct open_span){.id = call.function, .sp = DEFERRED_SP}, call.ticks, false);
+        struct open_span span = {.id = call.function, .sp = DEFERRED_SP};
+        if (thread_traces_calls(thread) && (!filters.are_on || filters_admit(thread, &span, (struct text){"", 0})) &&
+            open_spans_reserve(thread, 1))
+            open_spans_push(thread, span, call.ticks, false);
         return;
     }
     for (struct open_span *span = thread->top; span->sp == DEFERRED_SP; span--) {
@@ -176,6 +192,8 @@ bool event_catch_up(struct thread *thread)
 {
     if ((!thread->stream || thread->serial != image.serial) && !join_recording(thread))
         return false;
+    control_notice();
+    thread->noticed_epoch = thread->entered_epoch;
     if (thread->deferred_count)
         record_deferred_calls(thread);
     return true;

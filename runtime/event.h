@@ -23,7 +23,7 @@ static inline bool event_is_recording(struct thread *thread)
     if (UNLIKELY(phase_now() != PHASE_RECORDING))
         return false;
     return LIKELY(thread->stream && thread->serial == LOAD_RELAXED(image.serial) &&
-                  !LOAD_RELAXED(thread->deferred_count)) ||
+                  thread->noticed_epoch == thread->entered_epoch && !LOAD_RELAXED(thread->deferred_count)) ||
            event_catch_up(thread);
 }
 

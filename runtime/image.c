@@ -1,10 +1,8 @@
 #include "runtime/image.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "format/checksum.h"
@@ -20,11 +18,13 @@ struct image_facts image;
 
 static struct os_lock lock;
 static struct {
-    int fd;
-    struct os_file_id id;
-    uint64_t size;
     bool is_open, is_stopped, maps;
 } file;
+
+static struct {
+    struct clock_pair start;
+    _Atomic uint64_t baseline_ns;
+} calibration;
 
 /* Collects what is found out before there is a file. */
 static struct image_header early_header;
@@ -46,36 +46,19 @@ void image_read_clock(struct clock_pair *pair)
     pair->ticks = now.ticks;
 }
 
-static int open_file(int flags)
+void image_calibrate(const struct clock_pair *now)
 {
-    static char path[PATH_MAX + sizeof image.name];
-    snprintf(path, sizeof path, "%s/%s", capture.path, image.name);
-    int fd = open(path, flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    return fd < 0 ? fd : os_move_descriptor_away(fd);
-}
-
-/* The program may have closed our descriptor, or put a file of its own on its number. */
-static int borrow_descriptor(void)
-{
-    if (os_file_is(file.fd, &file.id))
-        return file.fd;
-    int fd = open_file(0);
-    if (fd >= 0 && !os_file_is(fd, &file.id)) {
-        close(fd);
-        errno = ESTALE;
-        return -1;
-    }
-    /* A vfork child shares our memory but has descriptors of its own, which close when it execs. */
-    if (fd >= 0 && (uint32_t)getpid() == image.pid) {
-        os_mark_in_use(fd);
-        file.fd = fd;
-    }
-    return fd;
+    uint64_t baseline = now->ns - calibration.start.ns;
+    if (baseline <= 2 * LOAD_RELAXED(calibration.baseline_ns) || now->ticks <= calibration.start.ticks)
+        return;
+    STORE_RELAXED(calibration.baseline_ns, baseline);
+    __extension__ unsigned __int128 ticks = now->ticks - calibration.start.ticks;
+    STORE_RELAXED(image.ticks_per_ns, (uint64_t)((ticks << TICK_RATIO_BITS) / baseline));
 }
 
 static void write_in_place(const void *data, size_t size, uint64_t offset)
 {
-    int fd = borrow_descriptor();
+    int fd = kept_file_descriptor(&image.file);
     if (fd >= 0)
         os_write_at(fd, &(struct iovec){(void *)data, size}, 1, offset);
 }
@@ -104,34 +87,66 @@ static void stop(enum stop_reason reason, int cause)
 }
 
 /* Writes `parts`, which add up to `size`, at `offset`. Returns the descriptor that it used, or -1. */
-static int extend(uint32_t serial, struct iovec *parts, int count, uint64_t offset, uint64_t size)
+static int extend(struct kept_file *target, uint32_t serial, struct iovec *parts, int count, uint64_t offset,
+                  uint64_t size)
 {
     if (!file.is_open || file.is_stopped || serial != image.serial)
         return -1;
-    if (!capture_charge(offset + size - file.size)) {
+    if (!capture_charge(offset + size - target->size)) {
         stop(STOP_SIZE_CAP, 0);
         return -1;
     }
-    int fd = borrow_descriptor();
+    int fd = kept_file_descriptor(target);
     if (fd < 0 || !os_write_at(fd, parts, count, offset)) {
         stop(fd < 0 ? STOP_FILE_LOST : STOP_WRITE_FAILED, errno);
         return -1;
     }
-    header->committed_size = file.size = offset + size;
+    target->size = offset + size;
+    if (target == &image.file)
+        header->committed_size = target->size;
     sync_header();
     return fd;
 }
 
-bool image_append(uint32_t serial, struct block_header *block, const void *payload, size_t length)
+bool image_append_to(struct kept_file *target, uint32_t serial, struct block_header *block, const void *payload,
+                     size_t length)
 {
     static const char padding[BLOCK_ALIGNMENT];
     block_seal(block, payload, length);
     struct iovec parts[] = {
         {block, sizeof *block}, {(void *)payload, length}, {(void *)padding, block->size - sizeof *block - length}};
     os_lock_quietly(&lock);
-    bool is_written = extend(serial, parts, COUNT_OF(parts), file.size, block->size) >= 0;
+    bool is_written = extend(target, serial, parts, COUNT_OF(parts), target->size, block->size) >= 0;
+    /* A segment does not count until its live samples have all been listed. */
+    if (is_written && target != &image.file && block->kind != BLOCK_LIVE && block->kind != BLOCK_CUT)
+        header->ring.committed_size = target->size;
     os_unlock_quietly(&lock);
     return is_written;
+}
+
+bool image_append(uint32_t serial, struct block_header *block, const void *payload, size_t length)
+{
+    return image_append_to(&image.file, serial, block, payload, length);
+}
+
+void image_note_ring(uint64_t first, uint64_t last)
+{
+    os_lock_quietly(&lock);
+    if (last != header->ring.last)
+        header->ring.committed_size = 0;
+    header->ring.first = first;
+    header->ring.last = last;
+    sync_header();
+    os_unlock_quietly(&lock);
+}
+
+void image_give_up(void)
+{
+    int cause = errno;
+    os_lock_quietly(&lock);
+    if (file.is_open && !file.is_stopped)
+        stop(STOP_WRITE_FAILED, cause);
+    os_unlock_quietly(&lock);
 }
 
 static void note_unmapped(void)
@@ -148,8 +163,8 @@ bool image_add_slot(uint32_t serial, uint32_t size, struct slot *slot)
             (struct block_header){.magic = BLOCK_MAGIC, .kind = BLOCK_SLOT, .size = size, .header_checksum = ~size};
     os_lock_quietly(&lock);
     /* Writing the zeros takes the disk space now, when failing is an error and not a SIGBUS. */
-    uint64_t offset = (file.size + CPU_PAGE_SIZE - 1) / CPU_PAGE_SIZE * CPU_PAGE_SIZE;
-    int fd = memory ? extend(serial, &(struct iovec){memory, size}, 1, offset, size) : -1;
+    uint64_t offset = (image.file.size + CPU_PAGE_SIZE - 1) / CPU_PAGE_SIZE * CPU_PAGE_SIZE;
+    int fd = memory ? extend(&image.file, serial, &(struct iovec){memory, size}, 1, offset, size) : -1;
     struct block_header *view = fd >= 0 && file.maps ? os_map_file(fd, offset, size) : NULL;
     if (fd >= 0 && !view)
         note_unmapped();
@@ -175,13 +190,14 @@ void image_sync_slot(uint32_t serial, const struct slot *slot)
     os_unlock_quietly(&lock);
 }
 
-static int create_file(void)
+static bool create_file(void)
 {
     for (unsigned turn = 0;; turn++) {
-        snprintf(image.name, sizeof image.name, "%u-%u" IMAGE_SUFFIX, (unsigned)image.pid, turn);
-        int fd = open_file(O_CREAT | O_EXCL);
-        if (fd >= 0 || errno != EEXIST)
-            return fd;
+        snprintf(image.file.name, sizeof image.file.name, "%u-%u" IMAGE_SUFFIX, (unsigned)image.pid, turn);
+        if (kept_file_create(&image.file))
+            return true;
+        if (errno != EEXIST)
+            return false;
     }
 }
 
@@ -189,7 +205,11 @@ static void describe(struct image_header *page, const struct settings *settings,
 {
     image_read_clock(&page->start);
     page->start_raw_offset_ns = os_raw_clock_offset_ns();
-    page->rate = settings->rate;
+    calibration.start = page->start;
+    calibration.baseline_ns = 0;
+    page->rate = image.rate = settings->rate;
+    page->ring_size = image.ring_size = settings->ring_size;
+    page->filter = settings->filter;
     page->seed = seed;
     page->pid = image.pid;
     page->parent_pid = (uint32_t)getppid();
@@ -204,20 +224,19 @@ static void describe(struct image_header *page, const struct settings *settings,
 
 static bool start_file(struct image_header *page, bool wants_mapping)
 {
-    file.fd = create_file();
-    if (file.fd < 0)
+    if (!create_file())
         return false;
-    os_mark_in_use(file.fd);
-    if (!os_file_identify(file.fd, &file.id) || !os_write_at(file.fd, &(struct iovec){page, HEADER_PAGE_SIZE}, 1, 0)) {
-        int cause = errno;
-        close(file.fd);
-        errno = cause;
+    int fd = image.file.fd;
+    if (!os_write_at(fd, &(struct iovec){page, HEADER_PAGE_SIZE}, 1, 0)) {
+        kept_file_close(&image.file);
         return false;
     }
-    struct image_header *view =
-        wants_mapping && os_mapping_is_safe(file.fd) ? os_map_file(file.fd, 0, HEADER_PAGE_SIZE) : NULL;
+    struct clock_pair now;
+    image_read_clock(&now);
+    image_calibrate(&now);
+    struct image_header *view = wants_mapping && os_mapping_is_safe(fd) ? os_map_file(fd, 0, HEADER_PAGE_SIZE) : NULL;
     header = view ? view : page;
-    file.size = HEADER_PAGE_SIZE;
+    image.file.size = HEADER_PAGE_SIZE;
     file.is_open = true;
     file.is_stopped = false;
     file.maps = view != NULL;
@@ -270,8 +289,7 @@ void image_close(void)
     os_lock_quietly(&lock);
     if (file.is_open) {
         os_detach_view(atomic_exchange(&header, &early_header), HEADER_PAGE_SIZE);
-        if (os_file_is(file.fd, &file.id))
-            close(file.fd);
+        kept_file_close(&image.file);
         file.is_open = false;
     }
     os_unlock_quietly(&lock);
@@ -290,4 +308,30 @@ void image_count_loss(enum loss loss)
     struct image_header *current = header;
     if (current != &early_header || loss == LOSS_BEFORE_START)
         current->losses[loss]++;
+}
+
+void image_count_watched_call(bool is_kept)
+{
+    struct image_header *current = header;
+    current->watched_calls++;
+    if (is_kept)
+        current->kept_calls++;
+}
+
+/* A function of its own, so that the compiler cannot move the division outside the protected stretch. */
+static OS_NOINLINE void raise_thinning(struct thinning *thinning, const struct rate *rate)
+{
+    if (rate->kind == RATE_BY_CALLS && rate->value == 1)
+        return;
+    _Atomic double *most = rate->kind == RATE_BY_CALLS ? &thinning->call_weight : &thinning->mean_bytes;
+    double value = rate->kind == RATE_BY_CALLS ? 1 / rate->value : rate->value;
+    for (double seen = *most; seen < value && !atomic_compare_exchange_weak(most, &seen, value);) {
+    }
+}
+
+void image_note_rate(struct rate rate)
+{
+    uint32_t float_state = cpu_float_state_enter();
+    raise_thinning(&header->thinning, &rate);
+    cpu_float_state_leave(float_state);
 }

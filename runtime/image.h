@@ -6,6 +6,7 @@
 #include "format/layout.h"
 #include "os/clock.h"
 #include "os/cpu.h"
+#include "runtime/kept_file.h"
 #include "settings/problem.h"
 #include "settings/settings.h"
 
@@ -14,9 +15,13 @@ struct image_facts {
     _Atomic uint32_t pid;
     _Atomic uint32_t stream_count;
     _Atomic bool ticks_are_ns;
-    uint32_t ordinal; /* among the capture's images, from 0 */
-    char name[40];
+    uint32_t ordinal;              /* among the capture's images, from 0 */
+    _Atomic uint64_t ticks_per_ns; /* with TICK_RATIO_BITS after the point */
+    struct rate rate;              /* of the settings */
+    uint64_t ring_size;
+    struct kept_file file;
 };
+enum { TICK_RATIO_BITS = 24 };
 extern struct image_facts image OS_HIDDEN;
 
 /* A thread's slot: a view of the file, or else plain memory that image_sync_slot writes there. */
@@ -36,6 +41,13 @@ void image_close(void);
 
 /* Seals and appends a block, unless the file of `serial` is no longer being written. */
 bool image_append(uint32_t serial, struct block_header *block, const void *payload, size_t length);
+/* The same, to a segment of the ring. */
+bool image_append_to(struct kept_file *target, uint32_t serial, struct block_header *block, const void *payload,
+                     size_t length);
+/* Says which of the ring's segments are whole. */
+void image_note_ring(uint64_t first, uint64_t last);
+/* Stops the recording for a failed write, whose cause is in errno. */
+void image_give_up(void);
 
 bool image_add_slot(uint32_t serial, uint32_t size, struct slot *slot);
 void image_sync_slot(uint32_t serial, const struct slot *slot);
@@ -43,6 +55,9 @@ void image_sync_slot(uint32_t serial, const struct slot *slot);
 /* These take no lock, and may come before the file is open. */
 void image_note_condition(enum image_condition condition);
 void image_count_loss(enum loss loss);
+void image_count_watched_call(bool is_kept);
+/* Call before sampling at this rate. */
+void image_note_rate(struct rate rate);
 
 static inline uint64_t image_ticks(void)
 {
@@ -51,3 +66,12 @@ static inline uint64_t image_ticks(void)
 
 /* Safe against death halfway: the pair is then empty. */
 void image_read_clock(struct clock_pair *pair);
+/* Makes image_ticks_in more exact, given a fresh reading. */
+void image_calibrate(const struct clock_pair *now);
+
+/* Good to about 0.1% from the start, and better later. */
+static inline uint64_t image_ticks_in(uint64_t nanoseconds)
+{
+    __extension__ unsigned __int128 ticks = (unsigned __int128)nanoseconds * LOAD_RELAXED(image.ticks_per_ns);
+    return ticks >> (64 + TICK_RATIO_BITS) ? UINT64_MAX : (uint64_t)(ticks >> TICK_RATIO_BITS);
+}

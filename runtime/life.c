@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "backtrace/rule_cache.h"
 #include "backtrace/rule_probe.h"
 #include "format/checksum.h"
 #include "os/loader.h"
@@ -15,9 +14,12 @@
 #include "os/quiet.h"
 #include "runtime/capture.h"
 #include "runtime/command.h"
-#include "runtime/hooks.h"
+#include "runtime/gauges.h"
 #include "runtime/message.h"
+#include "runtime/mute.h"
 #include "runtime/notes.h"
+#include "runtime/plugins.h"
+#include "runtime/ring.h"
 #include "runtime/stream.h"
 #include "settings/output_name.h"
 #include "settings/quantity.h"
@@ -46,17 +48,25 @@ bool life_is_inherited(void)
     return is_preloaded() && os_variable(CAPTURE_VARIABLE);
 }
 
-static void drop_recording(void)
+static void close_image(void)
 {
     thread_visit_all(stream_detach);
+    gauges_close();
+    ring_close();
     image_close();
+}
+
+static void drop_recording(void)
+{
+    close_image();
     capture_leave();
     opener = NOBODY;
 }
 
 static bool open_image(enum opener by, uint32_t flags)
 {
-    if (!image_open(&settings, seed, flags | (is_preloaded() ? IMAGE_PRELOADED : 0), &problem)) {
+    if (!image_open(&settings, seed, flags | (is_preloaded() ? IMAGE_PRELOADED : 0), &problem) ||
+        !ring_open(&problem)) {
         capture.manifest->unrecorded_images++;
         if (capture_may_announce_stop())
             message_say("not recording %s: %s", os_program_name(), problem.text);
@@ -69,6 +79,10 @@ static bool open_image(enum opener by, uint32_t flags)
         image_note_condition(CONDITION_NO_UNWINDER);
     if (process_name[0])
         notes_write_name(0, notes_bounded_string(process_name));
+    filters_start(&settings.filter);
+    mute_write_notes();
+    control_notice();
+    gauges_open(settings.reads_gauges);
     return true;
 }
 
@@ -135,8 +149,7 @@ static void continue_in_child(void)
     sampling_seed = checksum(&pid, sizeof pid, sampling_seed);
     if (opener != NOBODY && is_followed()) {
         forked_from_serial = image.serial;
-        thread_visit_all(stream_detach);
-        image_close();
+        close_image();
         open_image(opener == ENVIRONMENT_UNNAMED ? ENVIRONMENT : opener, IMAGE_FORKED);
     } else if (opener != NOBODY) {
         drop_recording();
@@ -167,11 +180,6 @@ enum phase life_settle(uintptr_t caller)
     return phase_now();
 }
 
-struct rate life_recording_rate(void)
-{
-    return settings.rate;
-}
-
 uint64_t life_sampling_seed(void)
 {
     return sampling_seed;
@@ -187,7 +195,7 @@ static bool is_ours_to_export(void)
 {
     const struct manifest *manifest = capture.manifest;
     return settings.exports && !(manifest->flags & MANIFEST_SUPERVISED) &&
-           (manifest->first_pid == image.pid || capture_is_left_to(image.name));
+           (manifest->first_pid == image.pid || capture_is_left_to(image.file.name));
 }
 
 static char timeline_name[FILE_NAME_SIZE];
@@ -200,6 +208,7 @@ static void export_timeline(void)
 static void close_recording(enum image_end kind, int status)
 {
     bool exports = is_ours_to_export();
+    gauges_read(NULL);
     if (exports && kind == END_EXIT)
         phase_change(phase_now(), PHASE_EXPORTING);
     else if (kind == END_CLOSED)
@@ -294,27 +303,28 @@ void life_name_process(const char *name)
     os_unlock_quietly(&lock);
 }
 
-void life_notice_unloads(void)
+bool life_snapshot(const char *name)
 {
-    if (!modules_drop_unloaded())
-        return;
-    rule_cache_clear();
-    hooks_forget_sites();
-    if (life_phase(0) == PHASE_RECORDING)
-        notes_sync_modules();
+    life_phase(0);
+    os_quiet_begin();
+    life_sync();
+    gauges_read(NULL);
+    bool is_taken = opener != NOBODY && command_snapshot(capture.path, name);
+    os_quiet_end();
+    return is_taken;
 }
 
-void life_check_plugins(void)
+static _Atomic uint32_t orderly_generation = 1;
+
+bool life_is_orderly(void)
 {
-    os_quiet_begin();
-    if (phase_now() == PHASE_RECORDING && os_any_object_binds_to_libc("malloc"))
-        image_note_condition(CONDITION_MALLOC_BYPASSED);
-    os_quiet_end();
+    return orderly_generation == os_generation();
 }
 
 static void after_fork_in_child(void)
 {
     os_wipe_fork_page();
+    orderly_generation = os_generation();
     rule_probe_after_fork(true);
     /* Now, because the child may give up the right to make its file before its first event. */
     life_phase(0);
@@ -328,7 +338,10 @@ static void after_fork_in_parent(void)
 static void at_exit(int status, void *unused)
 {
     (void)unused;
-    life_check_plugins();
+    plugins_check();
+    allocator_gauges *ask = gauges_at_exit;
+    if (ask && life_phase(0) == PHASE_RECORDING && (uint32_t)getpid() == image.pid)
+        gauges_read(ask);
     life_exit(status);
 }
 

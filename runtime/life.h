@@ -19,7 +19,6 @@ static inline enum phase life_phase(uintptr_t caller)
 /* Gets from the loader what sampling needs, and tells whether libunwind is usable. Needs a quiet section. */
 bool life_load_helpers(void);
 
-struct rate life_recording_rate(void);
 /* Differs between processes, and repeats between runs only if a seed was given. */
 uint64_t life_sampling_seed(void);
 
@@ -39,8 +38,7 @@ void life_exit(int status);
 void life_sync(void);
 
 void life_name_process(const char *name);
+bool life_snapshot(const char *name);
 
-/* Forgets the code of libraries that have been unloaded, before other code can take their addresses. */
-void life_notice_unloads(void);
-/* Notes whether a plugin's allocations go past us. */
-void life_check_plugins(void);
+/* Whether the program's fork handlers have run, if this process was forked. If not, its allocator may be locked. */
+bool life_is_orderly(void);

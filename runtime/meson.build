@@ -7,8 +7,14 @@ command_from_library = run_command(
 
 runtime_library = static_library(
   'runtime',
-  'annotations.c', 'capture.c', 'command.c', 'event.c', 'fibers.c', 'hooks.c', 'image.c', 'life.c', 'message.c',
-  'native_auto.c', 'nesting.c', 'notes.c', 'open_spans.c', 'phase.c', 'process_calls.c', 'stream.c', 'thread.c',
+  # The life of a recording, and its files.
+  'capture.c', 'command.c', 'control.c', 'gauges.c', 'image.c', 'kept_file.c', 'life.c', 'message.c', 'notes.c',
+  'phase.c', 'plugins.c', 'process_calls.c', 'ring.c',
+  # Threads and their calls.
+  'annotations.c', 'event.c', 'fibers.c', 'hooks.c', 'native_auto.c', 'nesting.c', 'open_spans.c', 'stream.c',
+  'thread.c',
+  # Leaving calls out.
+  'code_table.c', 'filters.c', 'mute.c', 'selection.c', 'watch.c',
   c_args: '-DCOMMAND_FROM_LIBRARY="@0@"'.format(command_from_library),
   kwargs: in_program,
 )

@@ -3,6 +3,7 @@
 
 #include "os/quiet.h"
 #include "runtime/event.h"
+#include "runtime/filters.h"
 #include "runtime/life.h"
 #include "runtime/nesting.h"
 #include "runtime/notes.h"
@@ -39,7 +40,7 @@ bool spall_auto_thread_init(uint32_t thread_id, size_t buffer_size)
         thread->has_given_id = true;
         thread->skips_calls = false;
         if (event_is_recording(thread))
-            thread->slot.header->thread_id = thread_id;
+            thread->calls.slot.header->thread_id = thread->samples->slot.header->thread_id = thread_id;
     }
     event_end(thread);
     return is_first;
@@ -54,6 +55,7 @@ void spall_auto_thread_quit(void)
         for (uint64_t now = stream_now(thread); thread->top > thread->spans;)
             open_spans_end(thread, thread->top, SPAN_RETURNED, now);
     thread->skips_calls = true;
+    thread->manual_depth = 0;
     thread->has_given_id = false;
     event_end(thread);
 }
@@ -83,6 +85,27 @@ static struct text given_text(const char *data, signed long length)
     return length < 0 ? notes_bounded_string(data) : notes_bounded_text(data, (size_t)length);
 }
 
+/* The end of a span that was left out must not end another. Past the limit, none is left out. */
+static bool hides_next(struct thread *thread, struct text name)
+{
+    uint32_t depth = thread->manual_depth;
+    if (depth >= MAX_HIDDEN_MANUAL_SPANS)
+        return filters_are_waiting(thread);
+    bool is_hidden =
+        thread->is_paused || (filters.are_on && !filters_admit(thread, &(struct open_span){.kind = OPEN_MANUAL}, name));
+    uint64_t *word = &thread->hidden_manual_spans[depth / 64];
+    *word = (*word & ~(UINT64_C(1) << depth % 64)) | (uint64_t)is_hidden << depth % 64;
+    return is_hidden;
+}
+
+static bool ends_hidden(struct thread *thread)
+{
+    if (thread->manual_depth == 0)
+        return false;
+    uint32_t depth = --thread->manual_depth;
+    return depth < MAX_HIDDEN_MANUAL_SPANS && (thread->hidden_manual_spans[depth / 64] >> depth % 64 & 1);
+}
+
 /* These succeed while nothing is recorded too: a full disk must not send the program down its error path. */
 
 bool spall_auto_buffer_begin(const char *name, signed long name_length, const char *args, signed long args_length)
@@ -90,8 +113,10 @@ bool spall_auto_buffer_begin(const char *name, signed long name_length, const ch
     struct thread *thread = begin_in_place(CPU_CALLER_FRAME());
     if (!thread)
         return true;
-    if (open_spans_reserve(thread, 1))
-        open_spans_push_manual(thread, given_text(name, name_length), given_text(args, args_length));
+    struct text shown = given_text(name, name_length);
+    if (!hides_next(thread, shown) && open_spans_reserve(thread, 1))
+        open_spans_push_manual(thread, shown, given_text(args, args_length));
+    thread->manual_depth++;
     event_end(thread);
     return true;
 }
@@ -101,7 +126,7 @@ bool spall_auto_buffer_end(void)
     struct thread *thread = begin_in_place(CPU_CALLER_FRAME());
     if (!thread)
         return true;
-    struct open_span *span = thread->top;
+    struct open_span *span = ends_hidden(thread) ? thread->spans : thread->top;
     while (span > thread->spans && span->kind != OPEN_MANUAL)
         span--;
     if (span > thread->spans)
@@ -114,7 +139,8 @@ bool spall_auto_buffer_flush(void)
 {
     struct thread *thread = event_begin_recording(CPU_CALLER_FRAME());
     if (thread) {
-        image_sync_slot(thread->serial, &thread->slot);
+        image_sync_slot(thread->serial, &thread->calls.slot);
+        image_sync_slot(thread->serial, &thread->samples->slot);
         event_end(thread);
     }
     return true;

@@ -3,6 +3,7 @@
 #include "backtrace/rule_probe.h"
 #include "os/process.h"
 #include "runtime/fibers.h"
+#include "runtime/filters.h"
 #include "runtime/notes.h"
 
 enum {
@@ -121,11 +122,12 @@ static void record_position_if_doubted(struct thread *thread, const struct walk 
     if (inlined == 0)
         return;
     notes_sync_modules();
-    uint8_t *out = stream_reserve(thread, RECORD_ROOM);
-    stream_commit(thread, record_put_position(out, &thread->coder, stream_now(thread), walk->inner_pc, inlined));
+    uint8_t *out = stream_reserve(&thread->calls, RECORD_ROOM);
+    stream_commit(&thread->calls,
+                  record_put_position(out, &thread->calls.coder, stream_now(thread), walk->inner_pc, inlined));
 }
 
-void nesting_repair(struct thread *thread, const struct walk *from)
+static void repair(struct thread *thread, const struct walk *from)
 {
     /* With nothing open and no fiber about, all that a walk could show is a first fiber. */
     if (!thread->top->sp && !LOAD_RELAXED(fibers_are_in_use) && thread->own_stack_low &&
@@ -163,6 +165,15 @@ void nesting_repair(struct thread *thread, const struct walk *from)
     }
 }
 
+void nesting_repair(struct thread *thread, const struct walk *from)
+{
+    if (filters.wanted.mutes)
+        filters_end_muted(thread);
+    repair(thread, from);
+    if (filters.wanted.mutes)
+        filters_end_muted(thread);
+}
+
 /* Spans that seem to share the new one's frame are the calls that it is inlined into, or else are left over from
  * an earlier frame in the same place. */
 static void end_earlier_occupants(struct thread *thread, const struct open_span *span, uintptr_t hook)
@@ -184,7 +195,7 @@ struct open_span *nesting_open(struct thread *thread, struct walk *walk, enum sp
                                uintptr_t return_address)
 {
     uintptr_t hook = walk->frame.pc;
-    struct open_span span = {id, return_address, walk->frame.sp, 0, (uint32_t)hook, kind};
+    struct open_span span = {id, return_address, walk->frame.sp, 0, (uint32_t)hook, kind, {0}};
     if (walk_step(walk)) {
         span.cfa = walk->frame.sp;
         span.return_address = walk->frame.pc;
@@ -193,7 +204,10 @@ struct open_span *nesting_open(struct thread *thread, struct walk *walk, enum sp
         end_deeper_than(thread, span.sp + (thread->top->return_address != return_address && kind == OPEN_CALL));
     }
     end_earlier_occupants(thread, &span, hook);
-    if (!open_spans_reserve(thread, 1))
+    struct text name = {"", 0};
+    if (filters.are_on && kind == OPEN_SCOPE && id)
+        name = (struct text){(const char *)id, strnlen((const char *)id, MAX_TEXT_LENGTH)};
+    if ((filters.are_on && !filters_admit(thread, &span, name)) || !open_spans_reserve(thread, 1))
         return NULL;
     notes_sync_modules();
     open_spans_push(thread, span, stream_now(thread), false);

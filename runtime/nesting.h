@@ -9,7 +9,7 @@
 void nesting_repair(struct thread *thread, const struct walk *from);
 
 /* Opens a call or scope in the frame that `walk` is at, and leaves the walk one step further out if it can.
- * `return_address` is that frame's, if known. Returns the span, or NULL if there was no room for it. */
+ * `return_address` is that frame's, if known. Returns the span, or NULL if it is not recorded. */
 struct open_span *nesting_open(struct thread *thread, struct walk *walk, enum span_kind kind, uintptr_t id,
                                uintptr_t return_address);
 

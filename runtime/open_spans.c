@@ -2,6 +2,7 @@
 
 #include "os/memory.h"
 #include "os/quiet.h"
+#include "runtime/filters.h"
 #include "runtime/notes.h"
 
 /* A program that never ends its manual spans would make every return below them cost more than the last. */
@@ -30,62 +31,145 @@ bool open_spans_reserve(struct thread *thread, size_t count)
     return moved != NULL;
 }
 
-static void push_recorded(struct thread *thread, const uint8_t *record_end, struct open_span span)
+static uint8_t *begin_push(struct thread *thread, struct open_span *span, size_t room, uint64_t ticks, bool resumed)
 {
-    if (span.kind != OPEN_FIBER)
+    uint8_t *out = stream_reserve(&thread->calls, RECORD_ROOM + room);
+    if (filters.are_on)
+        filters_note_begin(thread, span, ticks, resumed);
+    return out;
+}
+
+static void finish_push(struct thread *thread, const uint8_t *record_end, const struct open_span *span)
+{
+    if (span->kind != OPEN_FIBER)
         image_note_condition(CONDITION_HAS_SPANS);
-    stream_commit(thread, record_end);
-    thread->top[1] = span;
+    stream_commit(&thread->calls, record_end);
+    thread->top[1] = *span;
     SIGNAL_FENCE();
     thread->top++;
 }
 
-void open_spans_push(struct thread *thread, struct open_span span, uint64_t ticks, bool resumed)
+/* A scope that a longjmp left may not have been noticed yet, and its name may be gone. */
+static const char *name_if_there(const struct open_span *span)
 {
-    if (span.kind != OPEN_SCOPE) {
-        uint8_t *out = stream_reserve(thread, RECORD_ROOM);
-        push_recorded(thread, record_put_enter(out, &thread->coder, ticks, span.id, resumed), span);
-        return;
-    }
-    /* A scope that a longjmp left may not have been noticed yet, and its name may be gone. */
-    struct text name = notes_bounded_string(!resumed || os_is_readable(span.id) ? (const char *)span.id : NULL);
-    uint8_t *out = stream_reserve(thread, RECORD_ROOM + name.length);
-    push_recorded(thread, record_put_begin(out, &thread->coder, ticks, name, (struct text){"", 0}, resumed), span);
+    return span->id && os_is_readable(span->id) ? (const char *)span->id : NULL;
 }
 
-static struct open_span manual_span_over(const struct open_span *below)
+void open_spans_push(struct thread *thread, struct open_span span, uint64_t ticks, bool resumed)
 {
-    return (struct open_span){
-        .return_address = below->return_address, .sp = below->sp, .cfa = below->cfa, .kind = OPEN_MANUAL};
+    struct record_state *coder = &thread->calls.coder;
+    if (span.kind != OPEN_SCOPE) {
+        uint8_t *out = begin_push(thread, &span, 0, ticks, resumed);
+        finish_push(thread, record_put_enter(out, coder, ticks, span.id, resumed), &span);
+        return;
+    }
+    struct text name = notes_bounded_string(resumed ? name_if_there(&span) : (const char *)span.id);
+    uint8_t *out = begin_push(thread, &span, name.length, ticks, resumed);
+    finish_push(thread, record_put_begin(out, coder, ticks, name, (struct text){"", 0}, resumed), &span);
+}
+
+static void place_over(struct open_span *manual, const struct open_span *below)
+{
+    manual->return_address = below->return_address;
+    manual->sp = below->sp;
+    manual->cfa = below->cfa;
 }
 
 void open_spans_push_manual(struct thread *thread, struct text name, struct text args)
 {
-    uint8_t *out = stream_reserve(thread, RECORD_ROOM + name.length + args.length);
-    push_recorded(thread, record_put_begin(out, &thread->coder, stream_now(thread), name, args, false),
-                  manual_span_over(thread->top));
+    struct open_span span = {.kind = OPEN_MANUAL};
+    place_over(&span, thread->top);
+    if (open_spans_are_recalled() && thread->manual_depth < MAX_RECALLED_MANUAL_SPANS) {
+        char *kept = thread->manual_names[thread->manual_depth];
+        size_t length = name.length < NAME_CAPACITY ? name.length : NAME_CAPACITY - 1;
+        *(char *)mempcpy(kept, name.data, length) = '\0';
+        span.id = (uintptr_t)kept;
+    }
+    uint64_t now = stream_now(thread);
+    uint8_t *out = begin_push(thread, &span, name.length + args.length, now, false);
+    finish_push(thread, record_put_begin(out, &thread->calls.coder, now, name, args, false), &span);
 }
 
-static void remove_span(struct thread *thread, struct open_span *span, enum span_end how, uint64_t ticks)
+bool open_spans_are_recalled(void)
 {
-    uint8_t *out = stream_reserve(thread, RECORD_ROOM);
-    uint32_t above = (uint32_t)(thread->top - span);
+    return image.ring_size || filters.wanted.slow_ns;
+}
+
+static struct text recalled_name(const struct open_span *span, size_t most)
+{
+    const char *name = span->kind == OPEN_SCOPE || span->kind == OPEN_MANUAL ? name_if_there(span) : NULL;
+    return (struct text){name, name ? strnlen(name, most < MAX_TEXT_LENGTH ? most : MAX_TEXT_LENGTH) : 0};
+}
+
+void open_spans_recall(struct thread *thread, size_t room)
+{
+    const size_t record_size = 2 + MAX_VARINT_SIZE;
+    const struct open_span *span = thread->top;
+    size_t for_names = 0;
+    for (room -= record_size; span > thread->spans; span--) {
+        size_t length = recalled_name(span, room).length;
+        if (record_size + length > room)
+            break;
+        room -= record_size + length;
+        for_names += length;
+    }
+    struct record_state *coder = &thread->calls.coder;
+    uint8_t *out = record_put_recall(block_payload(thread->calls.slot.header), coder, (uint32_t)(thread->top - span));
+    while (span++ < thread->top) {
+        struct text name = recalled_name(span, for_names);
+        for_names -= name.length;
+        out = name.data ? record_put_begin(out, coder, 0, name, (struct text){"", 0}, true)
+                        : record_put_enter(out, coder, 0, span->kind == OPEN_CALL ? span->id : 0, true);
+    }
+    stream_commit(&thread->calls, out);
+}
+
+static void take_off(struct thread *thread, struct open_span *span)
+{
     uint32_t index = (uint32_t)(span - thread->spans);
     if (index == thread->fiber_index)
         thread->fiber_id = thread->fiber_index = 0;
     else if (index < thread->fiber_index)
         thread->fiber_index--;
-    for (; span < thread->top; span++)
-        *span = span[1].kind == OPEN_MANUAL ? manual_span_over(span - 1) : span[1];
+    for (; span < thread->top; span++) {
+        *span = span[1];
+        if (span->kind == OPEN_MANUAL)
+            place_over(span, span - 1);
+    }
     thread->top--;
     SIGNAL_FENCE();
-    stream_commit(thread, record_put_end(out, &thread->coder, ticks, how, above));
+}
+
+static void remove_span(struct thread *thread, struct open_span *span, enum span_end how, uint64_t ticks)
+{
+    bool is_slow_call = false;
+    if (filters.are_on) {
+        /* Its exit hook may have been turned off, so all that is known is that it ran until the last record. */
+        if (how == SPAN_UNWOUND && filters_leave_out(span->filtering.function))
+            how = SPAN_CUT, ticks = thread->calls.coder.ticks;
+        if (filters_note_end(thread, span, how, ticks)) {
+            take_off(thread, span);
+            stream_rewind(&thread->calls, &span->filtering.before);
+            return;
+        }
+        is_slow_call = span->filtering.is_watched && filters.wanted.slow_ns;
+    }
+    uint8_t *out = stream_reserve(&thread->calls, RECORD_ROOM);
+    uint32_t above = (uint32_t)(thread->top - span);
+    take_off(thread, span);
+    stream_commit(&thread->calls, record_put_end(out, &thread->calls.coder, ticks, how, above));
+    /* Or its end would be held back with the next call's start, where a death loses it. */
+    if (is_slow_call)
+        stream_drain(&thread->calls);
 }
 
 void open_spans_end(struct thread *thread, struct open_span *span, enum span_end how, uint64_t ticks)
 {
     while (thread->top - span > MAX_SPANS_ABOVE)
         remove_span(thread, thread->top, SPAN_UNWOUND, ticks);
+    /* Nothing outside a watched span is recorded. */
+    while (thread->top > span && filters.are_on && span->filtering.is_watched)
+        remove_span(thread, thread->top, SPAN_CUT, ticks);
     remove_span(thread, span, how, ticks);
 }
 

@@ -2,12 +2,14 @@
  * Any thread; no allocation; signal-safe.
  *
  * A thread notes the epoch at which it last read the library's state, and takes a slow path when that differs.
- * Starting, stopping, a change of rate and a fork (which zeroes both words) all reach it in that one way. */
+ * Starting, stopping, a change of rate and a fork (which zeroes both words) all reach it in that one way. So does
+ * `ctl`, whose version is the epoch's upper half. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "os/fork_page.h"
+#include "runtime/control.h"
 
 enum phase {
     PHASE_UNSETTLED, /* a new process image, or a forked child: see life.h */
@@ -18,7 +20,9 @@ enum phase {
 };
 
 /* No epoch has this value. */
-#define EPOCH_NEVER UINT32_MAX
+#define EPOCH_NEVER UINT64_C(0xffffffff)
+/* Nor this bit. In a thread's fast_epoch, it sends the call hooks through the filters. */
+#define EPOCH_FILTERED (UINT64_C(1) << 63)
 
 static inline enum phase phase_now(void)
 {
@@ -26,9 +30,15 @@ static inline enum phase phase_now(void)
 }
 
 /* Read it before the state that it covers. */
-static inline uint32_t phase_epoch(void)
+static inline uint64_t phase_epoch(void)
 {
-    return LOAD_ACQUIRE(os_fork_page.epoch);
+    return LOAD_ACQUIRE(os_fork_page.epoch) + LOAD_ACQUIRE(control_view.manifest.control.version);
+}
+
+/* For the fast paths, which only compare it. */
+static OS_ALWAYS_INLINE uint64_t phase_epoch_quickly(void)
+{
+    return LOAD_RELAXED(os_fork_page.epoch) + LOAD_RELAXED(control_view.manifest.control.version);
 }
 
 /* Call it after changing the state that it covers. */

@@ -15,6 +15,7 @@
 #include "runtime/image.h"
 #include "runtime/life.h"
 #include "runtime/notes.h"
+#include "runtime/plugins.h"
 
 #define EACH_CALL(X)                                                                                                   \
     X(execve)                                                                                                          \
@@ -172,11 +173,11 @@ OS_EXPORT FILE *popen(const char *line, const char *mode)
 OS_EXPORT int dlclose(void *library)
 {
     find_next();
-    life_check_plugins();
+    plugins_check();
     os_unload_begin();
     int result = next.dlclose(library);
     os_unload_end();
-    life_notice_unloads();
+    plugins_notice_unloads();
     return result;
 }
 

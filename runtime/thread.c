@@ -67,6 +67,8 @@ static struct thread *add_state(void)
     thread->spans = spans;
     thread->last_span = spans + FIRST_SPAN_CAPACITY - 1;
     thread->index = pool_size;
+    thread->calls.thread = thread;
+    thread->samples = &thread->calls;
     pool[pool_size++] = thread;
     return thread;
 }
@@ -85,7 +87,8 @@ static void reset(struct thread *thread, uint32_t kernel_id)
     thread->has_given_id = thread->skips_calls = thread->may_have_thrown = false;
     thread->name[0] = '\0';
     thread->readable = (struct readable_range){0};
-    thread->deferred_count = 0;
+    thread->deferred_count = thread->manual_depth = 0;
+    thread->watch.is_open = thread->watch.is_undecided = false;
     has_ended[thread->index] = false;
 }
 
@@ -127,11 +130,11 @@ void thread_visit_all(void (*visit)(struct thread *))
     os_unlock_quietly(&lock);
 }
 
-void thread_replace_slot(struct thread *thread, struct slot slot)
+void thread_replace_slot(struct channel *channel, struct slot slot)
 {
     os_lock_quietly(&lock);
-    struct slot old = thread->slot;
-    thread->slot = slot;
+    struct slot old = channel->slot;
+    channel->slot = slot;
     os_unlock(&lock);
     os_unmap(old.header, old.size);
     os_quiet_end();

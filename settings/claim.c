@@ -42,6 +42,7 @@ void manifest_describe(struct manifest *manifest, const struct settings *setting
     manifest->first_pid = pid;
     manifest->flags = settings->follows_children ? 0 : MANIFEST_FIRST_ONLY;
     manifest->bytes_used = sizeof *manifest;
+    manifest->control.is_paused = settings->starts_paused;
     snprintf(manifest->program, sizeof manifest->program, "%s", program);
 }
 
@@ -105,7 +106,7 @@ static bool is_capture_file(int folder, const char *name)
     (void)folder;
     return strcmp(name, MANIFEST_FILE) == 0 || strcmp(name, NAMES_FILE) == 0 ||
            (strncmp(name, NAMES_FILE ".", sizeof NAMES_FILE) == 0 && strlen(name) == strlen(NAMES_FILE ".XXXXXX")) ||
-           (name[0] >= '0' && name[0] <= '9' && has_suffix(name, IMAGE_SUFFIX));
+           (name[0] >= '0' && name[0] <= '9' && (has_suffix(name, IMAGE_SUFFIX) || has_suffix(name, RING_SUFFIX)));
 }
 
 static bool remove_file(int folder, const char *name)
@@ -239,6 +240,11 @@ bool claim_recording(const char *timeline, struct manifest *manifest, struct cla
     claim->detour.text[0] = '\0';
     int folder =
         find_folder(timeline, (size_t)(name - timeline), claim->folder) ? open(claim->folder, FOLDER_FLAGS) : -1;
+    if (folder >= 0 && manifest->control.is_paused && !os_is_local(folder)) {
+        close(folder);
+        return problem_set(
+            problem, "cannot start paused: %.500s is on a network file system, where ctl cannot reach it", timeline);
+    }
     if (folder >= 0) {
         lock_briefly(folder);
         if (take_name(folder, name, &names, &claim->detour))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "os/process.h"
+#include "settings/patterns.h"
 #include "settings/quantity.h"
 
 enum { MIN_SPALL_SIZE = 1024 };
@@ -30,6 +31,7 @@ static bool set_output(struct settings *settings, const char *text, struct probl
 
 static bool set_max_size(struct settings *settings, const char *text, struct problem *problem)
 {
+    settings->has_max_size = true;
     return parse_size_from(text, MIN_CAPTURE_SIZE, &settings->max_size, problem);
 }
 
@@ -64,13 +66,77 @@ static bool set_counter(struct settings *settings, const char *text, struct prob
     return parse_switch(text, &settings->uses_counter, problem);
 }
 
-/* Ignoring such a setting would give a recording that is not what was asked for. */
-static bool refuse_unless_off(struct settings *settings, const char *text, struct problem *problem)
+static bool set_gauges(struct settings *settings, const char *text, struct problem *problem)
 {
-    (void)settings;
+    return parse_switch(text, &settings->reads_gauges, problem);
+}
+
+static bool set_paused(struct settings *settings, const char *text, struct problem *problem)
+{
+    return parse_switch(text, &settings->starts_paused, problem);
+}
+
+static bool is_off(const char *text)
+{
+    struct problem unused;
     bool is_on = true;
-    return (parse_switch(text, &is_on, problem) && !is_on) ||
-           problem_set(problem, "this version does not have that feature");
+    return parse_switch(text, &is_on, &unused) && !is_on;
+}
+
+static bool set_ring(struct settings *settings, const char *text, struct problem *problem)
+{
+    settings->ring_size = 0;
+    return is_off(text) || parse_size_from(text, MIN_RING_SIZE, &settings->ring_size, problem);
+}
+
+static bool set_mute(struct settings *settings, const char *text, struct problem *problem)
+{
+    bool is_on = false;
+    bool is_good = parse_switch(text, &is_on, problem);
+    settings->filter.mutes = is_on;
+    return is_good;
+}
+
+static bool set_min_duration(struct settings *settings, const char *text, struct problem *problem)
+{
+    return parse_duration(text, &settings->filter.min_duration_ns, problem);
+}
+
+static bool set_max_depth(struct settings *settings, const char *text, struct problem *problem)
+{
+    uint64_t depth = 0;
+    if (!parse_count(text, &depth, problem))
+        return false;
+    settings->filter.max_depth = depth < MAX_CALL_DEPTH ? (uint32_t)depth : 0;
+    return true;
+}
+
+static bool set_skip(struct settings *settings, const char *text, struct problem *problem)
+{
+    return patterns_parse(text_of(text), settings->filter.skipped, problem);
+}
+
+static bool set_watched(struct settings *settings, struct text patterns, struct problem *problem)
+{
+    if (settings->filter.watched[0])
+        return problem_set(problem, "--only and --keep-slow cannot be used together");
+    return patterns_parse(patterns, settings->filter.watched, problem);
+}
+
+static bool set_only(struct settings *settings, const char *text, struct problem *problem)
+{
+    return set_watched(settings, text_of(text), problem);
+}
+
+static bool set_keep_slow(struct settings *settings, const char *text, struct problem *problem)
+{
+    if (is_off(text))
+        return true;
+    const char *colon = strrchr(text, ':');
+    if (!colon || (colon > text && colon[-1] == ':') || trim(colon + 1).length == 0)
+        return problem_set(problem, "use FUNCTION:TIME, such as frame:5ms");
+    return parse_duration(colon + 1, &settings->filter.slow_ns, problem) &&
+           set_watched(settings, (struct text){text, (size_t)(colon - text)}, problem);
 }
 
 static const struct {
@@ -86,9 +152,15 @@ static const struct {
     {"SPALL_ALLOC_FOLLOW", set_follow},
     {"SPALL_ALLOC_MAP", set_map},
     {"SPALL_ALLOC_COUNTER", set_counter},
-    {"SPALL_ALLOC_MUTE", refuse_unless_off},
-    {"SPALL_ALLOC_RING", refuse_unless_off},
-    {"SPALL_ALLOC_KEEP_SLOW", refuse_unless_off},
+    {"SPALL_ALLOC_GAUGES", set_gauges},
+    {"SPALL_ALLOC_PAUSED", set_paused},
+    {"SPALL_ALLOC_RING", set_ring},
+    {"SPALL_ALLOC_MUTE", set_mute},
+    {"SPALL_ALLOC_MIN_DURATION", set_min_duration},
+    {"SPALL_ALLOC_MAX_DEPTH", set_max_depth},
+    {"SPALL_ALLOC_SKIP", set_skip},
+    {"SPALL_ALLOC_ONLY", set_only},
+    {"SPALL_ALLOC_KEEP_SLOW", set_keep_slow},
 };
 
 void settings_set_defaults(struct settings *settings)
@@ -96,8 +168,9 @@ void settings_set_defaults(struct settings *settings)
     memset(settings, 0, offsetof(struct settings, output) + 1);
     settings->rate = (struct rate){.kind = RATE_AUTO, .value = AUTO_RATE_BYTES};
     settings->max_size = UINT64_C(1) << 30;
-    settings->max_spall_size = UINT64_C(256) << 20;
+    settings->max_spall_size = DEFAULT_MAX_SPALL_SIZE;
     settings->exports = settings->follows_children = settings->maps_slots = settings->uses_counter = true;
+    settings->reads_gauges = true;
 }
 
 bool settings_apply(struct settings *settings, const char *variable, const char *shown_as, const char *value,
@@ -112,6 +185,15 @@ bool settings_apply(struct settings *settings, const char *variable, const char 
                        shown.data, cause.text);
 }
 
+static bool make_room_for_ring(struct settings *settings, struct problem *problem)
+{
+    if (!settings->has_max_size && settings->ring_size < UINT64_MAX / 4)
+        settings->max_size += 2 * settings->ring_size;
+    return settings->ring_size <= settings->max_size / 2 ||
+           problem_set(problem,
+                       "a ring (SPALL_ALLOC_RING) needs twice its size, which SPALL_ALLOC_MAX_SIZE does not allow");
+}
+
 bool settings_from_environment(struct settings *settings, struct problem *problem)
 {
     settings_set_defaults(settings);
@@ -120,7 +202,7 @@ bool settings_from_environment(struct settings *settings, struct problem *proble
         if (value && !settings_apply(settings, known[i].variable, known[i].variable, value, problem))
             return false;
     }
-    return true;
+    return make_room_for_ring(settings, problem);
 }
 
 const char *settings_variable(const char *name)

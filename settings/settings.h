@@ -12,16 +12,22 @@
 /* Not a setting: the first process hands its children the path of the capture in this. */
 #define CAPTURE_VARIABLE "SPALL_ALLOC_CAPTURE"
 
+#define DEFAULT_MAX_SPALL_SIZE (UINT64_C(256) << 20)
+
 struct settings {
     struct rate rate;
     uint64_t max_size;
     uint64_t max_spall_size;
+    uint64_t ring_size; /* or 0 */
     uint64_t seed;
-    bool has_seed;
+    bool has_seed, has_max_size;
+    bool starts_paused;
+    bool reads_gauges;
     bool exports;
     bool follows_children;
     bool maps_slots;
     bool uses_counter;
+    struct call_filter filter;
     char output[PATH_MAX]; /* the pattern; empty for the default */
 };
 

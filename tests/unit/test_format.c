@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "format/image_index.h"
+#include "format/block_scan.h"
 #include "format/record_reader.h"
 #include "format/record_writer.h"
 #include "os/file.h"
@@ -161,12 +161,12 @@ static unsigned sound_chunks(const uint8_t *bytes, size_t size)
     int fd = os_scratch_file();
     assert_true(os_write(fd, bytes, size));
     struct image_index index;
-    image_index_read(&index, fd);
+    image_index_read(&index, -1, "", fd);
     unsigned found = 0;
     for (guint i = 0; i < index.blocks->len; i++) {
         const struct block_entry *chunk = &g_array_index(index.blocks, struct block_entry, i);
         uint8_t payload[64];
-        found |= (unsigned)image_index_read_chunk(fd, chunk, payload) << chunk->header.sequence;
+        found |= (unsigned)block_read_payload(fd, chunk, payload) << chunk->header.sequence;
     }
     image_index_clear(&index);
     close(fd);

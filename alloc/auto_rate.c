@@ -1,0 +1,87 @@
+#include "alloc/auto_rate.h"
+
+#include "runtime/image.h"
+#include "runtime/phase.h"
+#include "settings/quantity.h"
+
+enum {
+    /* Counted and not timed, so that whether a small program is recorded whole does not depend on the machine. */
+    FREE_SAMPLES = 12000,
+    /* The cost of a sample and its free. A model, since a measurement would take in every preemption. */
+    SAMPLE_NS = 250,
+    FRAME_NS = 8,
+    BUDGET_SHARE = 100,
+    MAX_CREDIT_NS = 2000000,
+    WINDOW_NS = 10000000,
+    /* A window also ends once it has cost twice what a whole one may. */
+    MAX_WINDOW_COST_NS = 2 * WINDOW_NS / BUDGET_SHARE,
+    FINEST_BYTES = 64,
+    COARSEST_BYTES = (int)AUTO_RATE_BYTES,
+};
+
+/* All in whole numbers, which leaves the program's floating-point state alone. */
+static _Atomic uint32_t mean_bytes; /* 0 for every allocation */
+static struct {
+    _Alignas(64) _Atomic uint64_t start_ticks;
+    _Atomic uint64_t calls, samples, cost_ns, bytes;
+    _Atomic uint64_t credit_ns, samples_so_far;
+    _Atomic uint32_t serial;
+} window;
+
+struct rate auto_rate_now(void)
+{
+    uint32_t mean = LOAD_RELAXED(window.serial) == LOAD_RELAXED(image.serial) ? LOAD_RELAXED(mean_bytes) : 0;
+    return mean ? (struct rate){.kind = RATE_BY_BYTES, .value = mean}
+                : (struct rate){.kind = RATE_BY_CALLS, .value = 1};
+}
+
+static uint64_t within(uint64_t value, uint64_t least, uint64_t most)
+{
+    return value < least ? least : value > most ? most : value;
+}
+
+static uint32_t choose_mean(uint64_t mean, uint64_t elapsed_ns)
+{
+    uint64_t calls = atomic_exchange(&window.calls, 0);
+    uint64_t samples = atomic_exchange(&window.samples, 0);
+    uint64_t cost = atomic_exchange(&window.cost_ns, 0);
+    uint64_t bytes = atomic_exchange(&window.bytes, 0);
+    uint64_t allowed = elapsed_ns / BUDGET_SHARE + 1;
+    uint64_t earned = window.credit_ns + allowed;
+    uint64_t sample_cost = samples ? cost / samples + 1 : 2 * (uint64_t)SAMPLE_NS;
+    window.credit_ns = within(earned > cost ? earned - cost : 0, 0, MAX_CREDIT_NS);
+    if ((window.samples_so_far += samples) < FREE_SAMPLES || calls * sample_cost < allowed || (!mean && earned > cost))
+        return 0;
+    /* Aiming under the budget earns the credit that lets a later burst be taken whole. */
+    uint64_t target = allowed * 3 / 4 + 1;
+    if (!mean)
+        return (uint32_t)within(bytes / (target / sample_cost + 1), FINEST_BYTES, COARSEST_BYTES);
+    if (cost > target / 2 && cost < allowed)
+        return (uint32_t)mean;
+    return (uint32_t)within(within(mean * cost / target, mean / 8, mean * 64), FINEST_BYTES, COARSEST_BYTES);
+}
+
+void auto_rate_take_report(struct auto_rate_report report)
+{
+    uint64_t now = image_ticks();
+    if (UNLIKELY(LOAD_RELAXED(window.serial) != LOAD_RELAXED(image.serial))) {
+        window.calls = window.samples = window.cost_ns = window.bytes = window.credit_ns = window.samples_so_far = 0;
+        mean_bytes = 0;
+        window.start_ticks = now;
+        window.serial = image.serial;
+    }
+    window.calls += report.calls;
+    if (report.samples) {
+        window.samples += report.samples;
+        window.cost_ns += (uint64_t)report.samples * SAMPLE_NS + report.frames * FRAME_NS;
+        window.bytes += report.bytes;
+    }
+    uint64_t start = LOAD_RELAXED(window.start_ticks);
+    bool is_over = now >= start + image_ticks_in(WINDOW_NS) || LOAD_RELAXED(window.cost_ns) > MAX_WINDOW_COST_NS;
+    if (!is_over || now <= start || !atomic_compare_exchange_strong(&window.start_ticks, &start, now))
+        return;
+    uint64_t ticks_per_us = image_ticks_in(1000000) / 1000 + 1;
+    uint32_t mean = choose_mean(mean_bytes, (now - start) / ticks_per_us * 1000);
+    if (atomic_exchange(&mean_bytes, mean) != mean)
+        phase_next_epoch();
+}

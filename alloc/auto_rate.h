@@ -1,0 +1,19 @@
+/* The rate `auto`: every allocation while that is cheap, and otherwise as many as take about 1% of the time.
+ * docs/sampling.md explains it. Any thread; no allocation; signal-safe. */
+#pragma once
+
+#include "format/layout.h"
+
+/* A thread reports after this many allocations, so that a quiet program is noticed though nothing is sampled. */
+enum { AUTO_RATE_REPORT_CALLS = 128 };
+
+/* When it changes, so does the epoch. */
+struct rate auto_rate_now(void);
+
+/* What a thread has done since its last report. */
+struct auto_rate_report {
+    uint32_t calls, samples;
+    uint64_t frames, bytes; /* of the samples */
+};
+
+void auto_rate_take_report(struct auto_rate_report report);

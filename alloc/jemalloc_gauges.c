@@ -1,0 +1,50 @@
+#include "alloc/jemalloc_gauges.h"
+
+#include "alloc/next.h"
+#include "backtrace/walk.h"
+#include "runtime/life.h"
+
+/* Weak, which also has an executable export it if it has jemalloc inside. */
+extern int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size) __attribute__((weak));
+
+allocator_gauges *_Atomic jemalloc_gauges;
+
+static void ask(uint64_t bytes[GAUGE_KINDS])
+{
+    static const char *const names[GAUGE_KINDS] = {[GAUGE_ALLOCATED] = "stats.allocated",
+                                                   [GAUGE_ACTIVE] = "stats.active",
+                                                   [GAUGE_RESIDENT] = "stats.resident",
+                                                   [GAUGE_RETAINED] = "stats.retained"};
+    /* The figures are stale until the epoch is written. */
+    uint64_t epoch = 1;
+    if (!life_is_orderly() || mallctl("epoch", NULL, NULL, &epoch, sizeof epoch) != 0)
+        return;
+    for (int gauge = GAUGE_ALLOCATED; gauge < GAUGE_KINDS; gauge++) {
+        size_t value;
+        size_t size = sizeof value;
+        if (mallctl(names[gauge], &value, &size, NULL, 0) == 0)
+            bytes[gauge] = value;
+    }
+}
+
+/* exit may have been called by a signal handler that interrupted jemalloc. */
+static void ask_at_exit(uint64_t bytes[GAUGE_KINDS])
+{
+    const int most_frames = 256;
+    struct readable_range readable = {0};
+    struct walk walk;
+    walk_start(&walk, CPU_CALLER_FRAME(), &readable);
+    for (int frames = 0; frames < most_frames && walk_step(&walk); frames++)
+        if (walk.was_interrupted || (next_is_library() && next_contains((const void *)walk.frame.pc)))
+            return;
+    if (walk.rule.kind == RULE_OUTERMOST)
+        ask(bytes);
+}
+
+void jemalloc_gauges_find(void)
+{
+    if (mallctl && next_contains((const void *)mallctl)) {
+        jemalloc_gauges = ask;
+        gauges_at_exit = ask_at_exit;
+    }
+}

@@ -1,0 +1,10 @@
+/* jemalloc's own account of its memory. Any thread, but only from where malloc could be called; not signal-safe. */
+#pragma once
+
+#include "runtime/gauges.h"
+
+/* NULL unless the program runs on jemalloc. */
+extern allocator_gauges *_Atomic jemalloc_gauges OS_HIDDEN;
+
+/* Needs next_is_ready. */
+void jemalloc_gauges_find(void);

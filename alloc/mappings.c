@@ -1,0 +1,189 @@
+#include "alloc/mappings.h"
+
+#include <unistd.h>
+
+#include "alloc/sample_log.h"
+#include "alloc/sampling.h"
+#include "os/lock.h"
+#include "os/quiet.h"
+#include "runtime/event.h"
+#include "runtime/gauges.h"
+
+struct mapping {
+    uintptr_t start, end;
+    uint64_t moment;
+    struct sample_copy *copy;
+    int flags;
+};
+
+/* Records are written without the lock, because a ring may then ask for the list. */
+static struct os_lock lock;
+static struct {
+    uint32_t serial;
+    struct mapping *entries; /* highest first, which is the order that the kernel hands addresses out in */
+    size_t count, capacity;
+    struct slab slab;
+} table;
+static _Atomic uint64_t last_moment;
+
+static void lock_table(void)
+{
+    if (!os_lock_quietly(&lock) || table.serial != image.serial) {
+        memset(&table, 0, sizeof table);
+        table.serial = image.serial;
+    }
+}
+
+void mappings_visit(live_sample_visitor *visit)
+{
+    lock_table();
+    for (size_t i = 0; i < table.count; i++)
+        visit(&table.entries[i].copy->origin, &table.entries[i].copy->sample);
+    os_unlock_quietly(&lock);
+}
+
+uint64_t mappings_moment(void)
+{
+    return last_moment;
+}
+
+void mappings_before_unmap(void)
+{
+    if (phase_now() == PHASE_RECORDING && !os_is_quiet())
+        gauges_poll(image_ticks(), NULL);
+}
+
+static size_t first_starting_below(uintptr_t address)
+{
+    size_t low = 0;
+    for (size_t high = table.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (table.entries[middle].start < address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static void insert(const struct thread *thread, struct mapping mapping, const struct sample_record *sample)
+{
+    if (table.count == table.capacity) {
+        size_t capacity = table.capacity ? 2 * table.capacity : CPU_PAGE_SIZE / sizeof mapping;
+        struct mapping *moved = os_remap(table.entries, table.capacity * sizeof mapping, capacity * sizeof mapping);
+        table.entries = moved ? moved : table.entries;
+        table.capacity = moved ? capacity : table.capacity;
+    }
+    mapping.copy = table.count < table.capacity ? sample_copy_new(&table.slab, thread, sample) : NULL;
+    if (!mapping.copy) {
+        image_count_loss(LOSS_UNTRACKED_SAMPLES);
+        return;
+    }
+    struct mapping *place = table.entries + first_starting_below(mapping.start);
+    memmove(place + 1, place, (size_t)(table.entries + table.count++ - place) * sizeof mapping);
+    *place = mapping;
+}
+
+/* What is left of a mapping goes on as samples of its own, with the same backtrace. */
+static void keep_part(const struct thread *thread, struct mapping whole, uintptr_t start, uintptr_t end,
+                      struct sample_record *part)
+{
+    *part = whole.copy->sample;
+    part->id = start < end ? sample_log_next_id() : 0;
+    part->size = end - start;
+    part->flags |= SAMPLE_CARRIED;
+    if (part->id)
+        insert(thread, (struct mapping){start, end, whole.moment, NULL, whole.flags}, part);
+}
+
+/* Returns the mapping's flags, or -1 if the range holds no more. */
+static int remove_one(struct thread *thread, uintptr_t start, uintptr_t end, uint64_t moment)
+{
+    lock_table();
+    size_t index = first_starting_below(end);
+    while (index < table.count && table.entries[index].end > start && table.entries[index].moment > moment)
+        index++;
+    if (index == table.count || table.entries[index].end <= start) {
+        os_unlock_quietly(&lock);
+        return -1;
+    }
+    struct mapping whole = table.entries[index];
+    memmove(table.entries + index, table.entries + index + 1, (--table.count - index) * sizeof whole);
+    struct sample_record parts[2];
+    keep_part(thread, whole, whole.start, start, &parts[0]);
+    keep_part(thread, whole, end, whole.end, &parts[1]);
+    os_unlock_quietly(&lock);
+
+    sample_log_write_free(thread, whole.copy->sample.id);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].id)
+            sample_log_write(thread, &parts[i]);
+    lock_table();
+    sample_copy_free(&table.slab, whole.copy);
+    os_unlock_quietly(&lock);
+    return whole.flags;
+}
+
+static int remove_all(struct thread *thread, uintptr_t start, uintptr_t end, uint64_t moment)
+{
+    int first = -1;
+    for (int flags; (flags = remove_one(thread, start, end, moment)) >= 0;)
+        first = flags;
+    return first;
+}
+
+/* A recording is never started from here: the caller may be an allocator, with its locks held. */
+static struct thread *begin(struct cpu_frame from)
+{
+    struct thread *thread = phase_now() == PHASE_RECORDING ? event_begin_recording(from) : NULL;
+    if (thread)
+        os_quiet_begin();
+    return thread;
+}
+
+static void finish(struct thread *thread)
+{
+    gauges_poll(image_ticks(), NULL);
+    os_quiet_end();
+    event_end(thread);
+}
+
+static uintptr_t end_of(uintptr_t start, size_t size)
+{
+    uintptr_t page_size = (uintptr_t)getpagesize();
+    return (start + size + page_size - 1) & ~(page_size - 1);
+}
+
+int mappings_remove(uintptr_t start, size_t size, uint64_t moment, struct cpu_frame from)
+{
+    struct thread *thread = moment ? begin(from) : NULL;
+    if (!thread)
+        return -1;
+    int flags = remove_all(thread, start, end_of(start, size), moment);
+    finish(thread);
+    return flags;
+}
+
+void mappings_add(uintptr_t start, size_t size, int flags, struct cpu_frame from)
+{
+    struct thread *thread = begin(from);
+    if (!thread)
+        return;
+    uintptr_t end = end_of(start, size);
+    remove_all(thread, start, end, UINT64_MAX);
+    struct rate rate = control_rate();
+    if (!thread->is_paused && !(rate.kind == RATE_BY_CALLS && rate.value == 0)) {
+        const char *type = flags & MAPPING_RESERVED ? "[mmap, no access]" : flags ? "[mmap, shared]" : "[mmap]";
+        struct sample_record sample = {.size = end - start,
+                                       .probability = 1,
+                                       .type = text_of(type),
+                                       .flags = SAMPLE_MAPPING | (flags & MAPPING_RESERVED ? SAMPLE_RESERVED : 0)};
+        sampling_describe(thread, &sample, from);
+        sample_log_prepare(thread, &sample, from);
+        lock_table();
+        insert(thread, (struct mapping){start, end, ++last_moment, NULL, flags}, &sample);
+        os_unlock_quietly(&lock);
+        sample_log_write(thread, &sample);
+    }
+    finish(thread);
+}

@@ -1,0 +1,172 @@
+#include "alloc/sample_log.h"
+
+#include "alloc/live.h"
+#include "alloc/mappings.h"
+#include "os/lock.h"
+#include "runtime/event.h"
+#include "runtime/fibers.h"
+#include "runtime/nesting.h"
+#include "runtime/notes.h"
+
+/* Threads take sample ids in runs, so that they do not fight over one counter. */
+enum { ID_RUN = 256 };
+
+/* A token is the sample's id or, under a ring, this bit and the address of a copy of the sample. */
+#define TOKEN_IS_COPY (UINT64_C(1) << 63)
+
+static struct os_lock copies_lock;
+static struct slab copies;
+
+static size_t copy_size(const struct sample_record *sample)
+{
+    return sizeof(struct sample_copy) + sample->frame_count * sizeof *sample->frames + sample->type.length +
+           sample->pool.length;
+}
+
+static char *copy_text(char *out, struct text *text)
+{
+    if (text->length)
+        memcpy(out, text->data, text->length);
+    text->data = out;
+    return out + text->length;
+}
+
+static bool list_live(live_sample_visitor *visit);
+
+struct sample_copy *sample_copy_new(struct slab *slab, const struct thread *thread, const struct sample_record *sample)
+{
+    ring_set_lister(list_live);
+    struct sample_copy *copy = slab_take(slab, copy_size(sample));
+    if (!copy)
+        return NULL;
+    *copy = (struct sample_copy){{image_ticks(), thread->stream, thread_shown_id(thread)}, *sample};
+    copy->sample.frames = (const uint64_t *)(copy + 1);
+    char *texts = mempcpy(copy + 1, sample->frames, sample->frame_count * sizeof *sample->frames);
+    copy_text(copy_text(texts, &copy->sample.type), &copy->sample.pool);
+    return copy;
+}
+
+void sample_copy_free(struct slab *slab, struct sample_copy *copy)
+{
+    slab_give(slab, copy, copy_size(&copy->sample));
+}
+
+static struct sample_copy *copy_of(uint64_t token)
+{
+    return token & TOKEN_IS_COPY ? (struct sample_copy *)(uintptr_t)(token - TOKEN_IS_COPY) : NULL;
+}
+
+static void visit_token(void *visit, uint64_t token)
+{
+    const struct sample_copy *copy = copy_of(token);
+    if (copy)
+        (*(live_sample_visitor **)visit)(&copy->origin, &copy->sample);
+}
+
+static bool list_live(live_sample_visitor *visit)
+{
+    if (!live_visit(image.serial, visit_token, (void *)&visit))
+        return false;
+    mappings_visit(visit);
+    return true;
+}
+
+static void lock_copies(void)
+{
+    if (!os_lock(&copies_lock))
+        memset(&copies, 0, sizeof copies);
+}
+
+/* Returns the sample's id. */
+static uint64_t give_up_token(uint64_t token)
+{
+    struct sample_copy *copy = copy_of(token);
+    if (LIKELY(!copy))
+        return token;
+    uint64_t id = copy->sample.id;
+    lock_copies();
+    sample_copy_free(&copies, copy);
+    os_unlock(&copies_lock);
+    return id;
+}
+
+uint64_t sample_log_next_id(void)
+{
+    static _Atomic uint64_t ids_taken;
+    static OS_THREAD_LOCAL uint64_t last_id;
+    if (last_id % ID_RUN == 0)
+        last_id = atomic_fetch_add(&ids_taken, ID_RUN);
+    return ++last_id;
+}
+
+void sample_log_prepare(struct thread *thread, struct sample_record *sample, struct cpu_frame from)
+{
+    if (thread->top->sp || LOAD_RELAXED(fibers_are_in_use)) {
+        struct walk walk;
+        walk_start(&walk, from, &thread->readable);
+        nesting_repair(thread, &walk);
+    }
+    notes_sync_modules();
+    sample->id = sample_log_next_id();
+}
+
+static void track(struct thread *thread, uintptr_t key, uint64_t token)
+{
+    uint64_t replaced = 0;
+    if (UNLIKELY(!token || !live_put(thread->serial, key, token, &replaced))) {
+        give_up_token(token);
+        if (thread->serial == image.serial)
+            image_count_loss(LOSS_UNTRACKED_SAMPLES);
+    } else if (UNLIKELY(replaced)) {
+        sample_log_write_free(thread, give_up_token(replaced));
+    }
+}
+
+void sample_log_track(struct thread *thread, uintptr_t key, const struct sample_record *sample)
+{
+    uint64_t token = sample->id;
+    if (UNLIKELY(image.ring_size)) {
+        lock_copies();
+        struct sample_copy *copy = sample_copy_new(&copies, thread, sample);
+        os_unlock(&copies_lock);
+        token = copy ? (uintptr_t)copy + TOKEN_IS_COPY : 0;
+    }
+    track(thread, key, token);
+}
+
+uint64_t sample_log_write(struct thread *thread, const struct sample_record *sample)
+{
+    struct channel *channel = thread->samples;
+    uint8_t *out = stream_reserve(channel, record_sample_room(sample));
+    uint64_t now = stream_now(thread);
+    stream_commit(channel, record_put_sample(out, &channel->coder, now, sample));
+    return now;
+}
+
+void sample_log_write_free(struct thread *thread, uint64_t id)
+{
+    struct channel *channel = thread->samples;
+    uint8_t *out = stream_reserve(channel, RECORD_ROOM);
+    stream_commit(channel, record_put_free(out, &channel->coder, stream_now(thread), id));
+}
+
+void sample_log_end(struct thread *thread, uint32_t serial, uint64_t token, allocator_gauges *ask)
+{
+    uint64_t id = give_up_token(token);
+    if (!id || !event_is_recording(thread) || thread->serial != serial)
+        return;
+    struct channel *channel = thread->samples;
+    uint8_t *out = stream_reserve(channel, RECORD_ROOM);
+    uint64_t now = stream_now(thread);
+    if (gauges_poll(now, ask))
+        now = stream_now(thread);
+    stream_commit(channel, record_put_free(out, &channel->coder, now, id));
+}
+
+void sample_log_put_back(struct thread *thread, uint32_t serial, uintptr_t key, uint64_t token)
+{
+    if (event_is_recording(thread) && thread->serial == serial)
+        track(thread, key, token);
+    else
+        give_up_token(token);
+}

@@ -1,0 +1,34 @@
+/* Writes samples and their frees to the thread's stream, and keeps what is needed of them in between.
+ * Any thread, inside an event, which must be recording unless it says otherwise; memory from mmap only. */
+#pragma once
+
+#include "alloc/slab.h"
+#include "runtime/gauges.h"
+#include "runtime/ring.h"
+#include "runtime/thread.h"
+
+/* A sample that outlasts the thread's scratch buffer. Its frames and texts follow it. */
+struct sample_copy {
+    struct sample_origin origin;
+    struct sample_record sample;
+};
+
+/* These two need no event. NULL if there is no memory. */
+struct sample_copy *sample_copy_new(struct slab *slab, const struct thread *thread, const struct sample_record *sample);
+void sample_copy_free(struct slab *slab, struct sample_copy *copy);
+
+uint64_t sample_log_next_id(void);
+
+/* Call before anything else for a new sample: it puts the thread's open calls right, and gives the sample its id. */
+void sample_log_prepare(struct thread *thread, struct sample_record *sample, struct cpu_frame from);
+/* Enters a prepared sample in the live table. A ring relies on this coming before the sample is written. */
+void sample_log_track(struct thread *thread, uintptr_t key, const struct sample_record *sample);
+/* Returns the record's time. */
+uint64_t sample_log_write(struct thread *thread, const struct sample_record *sample);
+void sample_log_write_free(struct thread *thread, uint64_t id);
+
+/* The rest take a token from the live table, for the image of `serial`. The event need not be recording. */
+
+/* Records the free, and before it any reading of the gauges that is due. `ask` may be NULL. */
+void sample_log_end(struct thread *thread, uint32_t serial, uint64_t token, allocator_gauges *ask);
+void sample_log_put_back(struct thread *thread, uint32_t serial, uintptr_t key, uint64_t token);

@@ -1,0 +1,93 @@
+#include "analysis/omissions.h"
+
+#include "analysis/wording.h"
+
+enum { MAX_MUTED_NAMED = 12 };
+
+char *omission_by_ring(const struct process *process)
+{
+    return process->cut.end.ticks
+               ? g_strdup_printf("the ring of %s has dropped the events before %s; blocks that were live then still "
+                                 "count as live and towards the peak, but not as allocated",
+                                 words_for_bytes((double)process->file.header.ring_size).text,
+                                 words_for_duration((double)process->kept_from_ns).text)
+               : NULL;
+}
+
+char *omission_by_pauses(const struct process *process)
+{
+    unsigned count = 0;
+    uint64_t first_ns = 0, first_end_ns = UINT64_MAX;
+    bool is_paused = false;
+    for (guint i = 0; i < process->steerings->len; i++) {
+        const struct steering_note *note = &g_array_index(process->steerings, struct steering_note, i);
+        if (note->is_paused && !is_paused && count++ == 0)
+            first_ns = note->time_ns;
+        else if (!note->is_paused && is_paused && count == 1)
+            first_end_ns = note->time_ns;
+        is_paused = note->is_paused;
+    }
+    if (count == 0)
+        return NULL;
+    g_autofree char *others = count > 1 ? g_strdup_printf(", and %u more time%s", count - 1, plural(count - 1)) : NULL;
+    return g_strdup_printf("recording was paused from %s to %s%s; calls and allocations made meanwhile are not in it",
+                           words_for_duration((double)first_ns).text,
+                           first_end_ns == UINT64_MAX ? "the end" : words_for_duration((double)first_end_ns).text,
+                           others ? others : "");
+}
+
+static void describe_watch(const struct capture *capture, const struct call_filter *filter, GString *text)
+{
+    uint64_t watched = 0, kept = 0;
+    EACH_POINTER (struct process, process, capture->processes) {
+        watched += process->file.header.watched_calls;
+        kept += process->file.header.kept_calls;
+    }
+    g_string_append_printf(text, "; those outside %s", intern_printable(text_of(filter->watched)));
+    if (watched == 0)
+        g_string_append(text, ", a name that no finished call or scope had");
+    else if (filter->slow_ns)
+        g_string_append_printf(text, ", and inside the %s of its %s calls that took under %s",
+                               words_for_count((double)(watched - MIN(kept, watched))).text,
+                               words_for_count((double)watched).text, words_for_duration((double)filter->slow_ns).text);
+}
+
+char *omission_by_filters(const struct capture *capture)
+{
+    /* A child may have been given other settings, but that is rare enough to speak of the first. */
+    EACH_POINTER (struct process, process, capture->processes) {
+        const struct call_filter *filter = &process->file.header.filter;
+        g_autoptr(GString) text = g_string_new("");
+        if (filter->watched[0])
+            describe_watch(capture, filter, text);
+        if (filter->skipped[0])
+            g_string_append_printf(text, "; those of %s", intern_printable(text_of(filter->skipped)));
+        if (filter->min_duration_ns)
+            g_string_append_printf(text, "; those under %s", words_for_duration((double)filter->min_duration_ns).text);
+        if (filter->max_depth)
+            g_string_append_printf(text, "; those deeper than %u", filter->max_depth);
+        if (text->len > 0)
+            return g_strconcat("calls were left out as asked:", text->str + 1, NULL);
+    }
+    return NULL;
+}
+
+char *omission_by_muting(const struct capture *capture)
+{
+    const GPtrArray *names = capture->muted_names;
+    guint count = 0;
+    EACH_POINTER (struct process, process, capture->processes)
+        count = MAX(count, process->muted->len);
+    if (count == 0)
+        return NULL;
+    count = names->len ? names->len : count;
+    GString *text = g_string_new("");
+    g_string_printf(text, "%s tiny, hot function%s muted, and only the first calls were traced",
+                    words_for_count(count).text, count == 1 ? " was" : "s were");
+    for (guint i = 0; i < MIN(names->len, MAX_MUTED_NAMED); i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : ": ", (const char *)names->pdata[i]);
+    if (names->len == 0 || names->len > MAX_MUTED_NAMED)
+        g_string_append(text, names->len ? ", and the others that `spall-alloc info` lists"
+                                         : " (`spall-alloc info` lists them)");
+    return g_string_free(text, FALSE);
+}

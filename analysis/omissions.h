@@ -1,0 +1,12 @@
+/* Words for what a recording was asked to leave out. Each returns a new sentence, or NULL if nothing was. */
+#pragma once
+
+#include "analysis/capture.h"
+
+char *omission_by_ring(const struct process *process);
+char *omission_by_pauses(const struct process *process);
+
+/* By --only, --keep-slow, --skip, --min-duration and --max-depth. */
+char *omission_by_filters(const struct capture *capture);
+/* Names the first few functions if there has been a replay. */
+char *omission_by_muting(const struct capture *capture);

@@ -1,0 +1,85 @@
+#include "os/patch.h"
+
+#include <link.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "os/cpu.h"
+#include "os/loader.h"
+#include "os/memory.h"
+
+static bool find_code(uintptr_t address, struct code_bounds *code)
+{
+    struct os_object object;
+    if (!os_find_object(address, &object) || !os_is_readable(object.start))
+        return false;
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)object.start;
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > CPU_PAGE_SIZE)
+        return false;
+    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(object.start + header->e_phoff);
+    for (size_t i = 0; i < header->e_phnum; i++) {
+        uintptr_t start = object.bias + segments[i].p_vaddr;
+        if (segments[i].p_type == PT_LOAD && (segments[i].p_flags & (PF_R | PF_X)) == (PF_R | PF_X) &&
+            address - start < segments[i].p_filesz) {
+            *code = (struct code_bounds){start, start + segments[i].p_filesz, object.start, object.end};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool code_slot_holds(const struct code_bounds *code, uintptr_t slot, uintptr_t target)
+{
+    return slot % sizeof slot == 0 && slot >= code->object_start && slot < code->object_end && os_is_readable(slot) &&
+           *(const uintptr_t *)slot == target;
+}
+
+/* Has the kernel add zero to a word, which fails where a store would fault. */
+static bool is_writable(uintptr_t address)
+{
+    uint32_t unused = 0;
+    return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, address & ~(uintptr_t)3,
+                   FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
+/* The page stays executable throughout. One that the program has made writable itself is left so. */
+static bool apply(const struct code_patch *patch)
+{
+    size_t page_size = (size_t)getpagesize();
+    void *page = (void *)(patch->address & ~(page_size - 1));
+    bool was_writable = is_writable(patch->address);
+    if (!was_writable && mprotect(page, page_size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+        return false;
+    if (patch->size == 1)
+        STORE_RELAXED(*(_Atomic uint8_t *)patch->address, (uint8_t)patch->value);
+    else
+        STORE_RELAXED(*(_Atomic uint32_t *)patch->address, patch->value);
+    __builtin___clear_cache((char *)patch->address, (char *)patch->address + patch->size);
+    if (!was_writable)
+        mprotect(page, page_size, PROT_READ | PROT_EXEC);
+    return true;
+}
+
+bool os_disable_call(uintptr_t return_address, uintptr_t target)
+{
+    struct code_bounds code;
+    struct code_patch patch;
+    return !find_code(return_address - 1, &code) || !cpu_plan_call_patch(&code, return_address, target, &patch) ||
+           apply(&patch);
+}
+
+bool os_disable_jumps(uintptr_t start, uintptr_t end, uintptr_t target)
+{
+    struct code_bounds code;
+    struct code_patch patch;
+    if (!find_code(start, &code))
+        return true;
+    for (uintptr_t address = start; address < end && address < code.end; address++)
+        if (cpu_plan_jump_patch(&code, address, target, &patch) && !apply(&patch))
+            return false;
+    return true;
+}

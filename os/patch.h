@@ -1,0 +1,40 @@
+/* Turns off calls in code that other threads may be running. Only an instruction that is seen to lead to `target`,
+ * directly or through the loader's tables, is changed; any other is left alone.
+ * One thread at a time, inside a quiet section; no allocation. False if the system does not let code be changed. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+bool os_disable_call(uintptr_t return_address, uintptr_t target);
+
+/* Makes each jump to `target` in a stretch of code a return, where the processor allows that. */
+bool os_disable_jumps(uintptr_t start, uintptr_t end, uintptr_t target);
+
+/* The rest is between patch.c and each processor's file. */
+
+/* The segment that the code lies in, and the object that the segment is of. */
+struct code_bounds {
+    uintptr_t start, end;
+    uintptr_t object_start, object_end;
+};
+
+/* One store that other processors see whole. */
+struct code_patch {
+    uintptr_t address;
+    uint32_t value;
+    uint32_t size; /* 1 or 4 */
+};
+
+bool cpu_plan_call_patch(const struct code_bounds *code, uintptr_t return_address, uintptr_t target,
+                         struct code_patch *patch);
+bool cpu_plan_jump_patch(const struct code_bounds *code, uintptr_t address, uintptr_t target, struct code_patch *patch);
+
+static inline bool code_holds(const struct code_bounds *code, uintptr_t address, size_t size)
+{
+    return address >= code->start && address <= code->end && size <= code->end - address;
+}
+
+/* Whether `slot` is a word of the object, and holds `target`. */
+bool code_slot_holds(const struct code_bounds *code, uintptr_t slot, uintptr_t target);

@@ -1,0 +1,73 @@
+/* Each patch is of the opcode alone, and leaves an instruction of the same length or a return. */
+#include "os/patch.h"
+
+#include <string.h>
+
+enum {
+    CALL = 0xe8,
+    JUMP = 0xe9,
+    INDIRECT = 0xff,
+    CALL_THROUGH_SLOT = 0x15,
+    JUMP_THROUGH_SLOT = 0x25,
+    BOUND_PREFIX = 0xf2,
+    TEST_CONSTANT = 0xa9, /* test eax, imm32 */
+    TEST_MEMORY = 0x85,   /* test [rip + rel32], edx */
+    RETURN = 0xc3,
+    DIRECT_LENGTH = 5,
+    INDIRECT_LENGTH = 6,
+};
+
+/* The place that the last four bytes of an instruction name. */
+static uintptr_t destination(uintptr_t instruction_end)
+{
+    int32_t distance;
+    memcpy(&distance, (const void *)(instruction_end - sizeof distance), sizeof distance);
+    return instruction_end + (uintptr_t)(intptr_t)distance;
+}
+
+static bool is_through_slot(const struct code_bounds *code, uintptr_t address, uint8_t form, uintptr_t target)
+{
+    const uint8_t *bytes = (const uint8_t *)address;
+    return code_holds(code, address, INDIRECT_LENGTH) && bytes[0] == INDIRECT && bytes[1] == form &&
+           code_slot_holds(code, destination(address + INDIRECT_LENGTH), target);
+}
+
+/* Linkers put a landing mark, a prefix, or the loading of the stub's number before its jump. */
+static bool is_stub_of(const struct code_bounds *code, uintptr_t stub, uintptr_t target)
+{
+    static const uint8_t landing_mark[] = {0xf3, 0x0f, 0x1e, 0xfa};
+    static const uint8_t load_number[] = {0x41, 0xbb};
+    const size_t load_length = 6;
+    if (code_holds(code, stub, sizeof landing_mark) && memcmp((void *)stub, landing_mark, sizeof landing_mark) == 0)
+        stub += sizeof landing_mark;
+    if (code_holds(code, stub, load_length) && memcmp((void *)stub, load_number, sizeof load_number) == 0)
+        stub += load_length;
+    if (code_holds(code, stub, 1) && *(const uint8_t *)stub == BOUND_PREFIX)
+        stub++;
+    return is_through_slot(code, stub, JUMP_THROUGH_SLOT, target);
+}
+
+static bool is_direct(const struct code_bounds *code, uintptr_t address, uint8_t opcode, uintptr_t target)
+{
+    if (!code_holds(code, address, DIRECT_LENGTH) || *(const uint8_t *)address != opcode)
+        return false;
+    uintptr_t reached = destination(address + DIRECT_LENGTH);
+    return reached == target || is_stub_of(code, reached, target);
+}
+
+bool cpu_plan_call_patch(const struct code_bounds *code, uintptr_t return_address, uintptr_t target,
+                         struct code_patch *patch)
+{
+    *patch = (struct code_patch){return_address - DIRECT_LENGTH, TEST_CONSTANT, 1};
+    if (is_direct(code, patch->address, CALL, target))
+        return true;
+    *patch = (struct code_patch){return_address - INDIRECT_LENGTH, TEST_MEMORY, 1};
+    return is_through_slot(code, patch->address, CALL_THROUGH_SLOT, target);
+}
+
+/* The code is not disassembled. Bytes inside another instruction would have to give this exact 32-bit distance. */
+bool cpu_plan_jump_patch(const struct code_bounds *code, uintptr_t address, uintptr_t target, struct code_patch *patch)
+{
+    *patch = (struct code_patch){address, RETURN, 1};
+    return is_direct(code, address, JUMP, target) || is_through_slot(code, address, JUMP_THROUGH_SLOT, target);
+}

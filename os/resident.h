@@ -1,0 +1,16 @@
+/* How much of this process is in memory. One thread at a time, inside a quiet section; no allocation. */
+#pragma once
+
+#include "os/file.h"
+
+/* Kept open: opening it for each reading would take the descriptor that another thread expects to get. */
+struct os_resident_source {
+    int fd;
+    struct os_file_id id;
+};
+
+void os_resident_open(struct os_resident_source *source);
+void os_resident_close(struct os_resident_source *source);
+
+/* `process_id` is of the process that opened it. Leaves `bytes` alone if there is no answer. */
+void os_resident_read(struct os_resident_source *source, uint32_t process_id, uint64_t *bytes);

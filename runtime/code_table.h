@@ -1,0 +1,42 @@
+/* Facts by code address, for all threads. Entries never move, and their memory is never given back.
+ * Any thread; memory from mmap only. A look-up takes no lock and is signal-safe; a change needs an event. */
+#pragma once
+
+#include "os/compiler.h"
+#include "os/lock.h"
+#include "os/memory.h"
+
+enum { CODE_TABLE_BITS = 15 };
+
+/* The first member of whatever is kept. */
+struct code_entry {
+    uintptr_t address;
+    struct code_entry *_Atomic next;
+};
+
+/* Zero is an empty table. */
+struct code_table {
+    struct os_lock lock;
+    struct os_arena arena;
+    struct code_entry *_Atomic buckets[1 << CODE_TABLE_BITS];
+};
+
+static inline struct code_entry *_Atomic *code_table_bucket(struct code_table *table, uintptr_t address)
+{
+    /* Neighbours in the code share a page here, which keeps a small program's share of the table small. */
+    return &table->buckets[(address >> 6 ^ address >> (6 + CODE_TABLE_BITS)) % COUNT_OF(table->buckets)];
+}
+
+static inline void *code_table_find(struct code_table *table, uintptr_t address)
+{
+    struct code_entry *entry = LOAD_ACQUIRE(*code_table_bucket(table, address));
+    while (entry && entry->address != address)
+        entry = LOAD_ACQUIRE(entry->next);
+    return entry;
+}
+
+/* Adds a copy of `model`, unless its address is there. Returns the entry, or NULL if there is no memory. */
+void *code_table_add(struct code_table *table, const struct code_entry *model, size_t size);
+
+/* Removes the entries for which `is_gone` holds. */
+void code_table_sweep(struct code_table *table, bool (*is_gone)(struct code_entry *entry));

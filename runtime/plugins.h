@@ -1,0 +1,8 @@
+/* What libraries that come and go mean for a recording. Any thread; memory from mmap only; not signal-safe. */
+#pragma once
+
+/* Forgets the code of libraries that have been unloaded, before other code can take their addresses. */
+void plugins_notice_unloads(void);
+
+/* Notes whether a plugin's allocations go past us. */
+void plugins_check(void);

@@ -1,0 +1,11 @@
+/* Finds the functions that --skip, --only and --keep-slow name. Names need more than libc, so the command is run,
+ * once for each module that has traced code. Any thread; memory from mmap only; signal-safe. */
+#pragma once
+
+#include <stdint.h>
+
+/* FUNCTION_WATCHED and FUNCTION_SKIPPED, as they apply. */
+uint32_t selection_flags(uintptr_t function);
+
+/* When the names have changed. */
+void selection_forget(void);
