@@ -18,7 +18,7 @@ struct gathering {
     struct pair_map buckets; /* by group and stack */
     struct coarseness coarseness;
     uint64_t start_wall_ns, duration_ns;
-    uint64_t kept_from_ns, end_ns; /* of the capture being replayed */
+    uint64_t end_ns; /* of the window, in the capture being replayed */
 };
 
 static void add_sample(struct bucket *bucket, enum pprof_value objects, enum pprof_value space,
@@ -44,7 +44,7 @@ static void allocate(void *context, struct sample *sample)
     }
     sample->user = bucket;
     bool is_in_window = sample->time_ns > gathering->window.from_ns || gathering->window.from_ns == 0;
-    if (is_in_window && sample->time_ns >= gathering->kept_from_ns)
+    if (is_in_window && sample_is_new_heap_block(sample))
         add_sample(bucket, PPROF_ALLOC_OBJECTS, PPROF_ALLOC_SPACE, sample);
 }
 
@@ -77,7 +77,6 @@ static uint64_t end_of_window(const struct capture *capture, struct window windo
 /* Each capture has its own time 0. Their sum is dated by the earliest, and lasts as long as the longest. */
 static void gather(struct gathering *gathering, struct capture *capture, struct names *names)
 {
-    gathering->kept_from_ns = capture->kept_from_ns;
     gathering->end_ns = end_of_window(capture, gathering->window);
     grouper_start_capture(gathering->grouper, capture);
     replay(capture, names, &(struct visitor){gathering, .allocate = allocate, .free = release, .survive = survive});

@@ -3,7 +3,7 @@ analysis_library = static_library(
   # Reading a capture.
   'capture.c', 'clock_map.c', 'findings.c', 'lineage.c', 'names.c', 'pair_map.c', 'process.c', 'replay.c',
   'replay_samples.c', 'replay_spans.c', 'replay_thread.c', 'sample_table.c', 'threads.c', 'typing.c',
-  'omissions.c', 'snapshot.c', 'wording.c',
+  'omissions.c', 'settled.c', 'snapshot.c', 'wording.c',
   # Figures.
   'call_profile.c', 'call_tree.c', 'comparison.c', 'durations.c', 'estimate.c', 'groups.c', 'heap_profile.c', 'sites.c',
   'footprint.c', 'slow_calls.c',

@@ -90,6 +90,7 @@ static void read_blocks(struct process *process)
     GArray *pairs = g_array_new(FALSE, FALSE, sizeof(struct clock_pair));
     g_array_append_vals(pairs, (struct clock_pair[]){header->start, header->stop, header->end},
                         process->has_changed ? 1 : 3);
+    GArray *anchors = g_array_new(FALSE, FALSE, sizeof(struct clock_pair));
     g_autoptr(GPtrArray) chunks = g_ptr_array_new();
     g_autoptr(GHashTable) given_names = g_hash_table_new(NULL, NULL);
     EACH_BLOCK (block, process) {
@@ -99,6 +100,7 @@ static void read_blocks(struct process *process)
             drop_module(process, block);
         } else if (block->header.kind == BLOCK_GAUGES) {
             add_note(process->readings, block);
+            g_array_append_val(anchors, block->header.clock);
         } else if (block->header.kind == BLOCK_STEERING) {
             add_note(process->steerings, block);
         } else if (block->header.kind == BLOCK_MUTED) {
@@ -115,7 +117,7 @@ static void read_blocks(struct process *process)
                 g_ptr_array_add(chunks, block);
         }
     }
-    process->clock = clock_map_new(pairs);
+    process->clock = clock_map_anchor(clock_map_new(pairs), anchors);
     g_array_sort(process->readings, compare_readings);
     threads_gather(process, chunks, given_names);
     process->name = g_hash_table_lookup(given_names, GUINT_TO_POINTER(0));

@@ -4,10 +4,12 @@
 
 #include "analysis/process.h"
 #include "analysis/replay.h"
+#include "analysis/settled.h"
 #include "analysis/wording.h"
 #include "cli/cli.h"
 #include "cli/json.h"
 #include "cli/progress.h"
+#include "os/clock.h"
 
 enum { MAX_THREADS_SHOWN = 20 };
 
@@ -162,7 +164,7 @@ static void describe_process(json_object *object, const struct process *process)
         describe_thread(json_append_object(threads), thread);
 }
 
-static void print_json(const struct capture *capture, const struct findings *findings)
+static void print_json(const struct capture *capture, const struct findings *findings, uint64_t opened_ns)
 {
     json_object *document = json_document(findings);
     json_set_count(document, "format_version", CAPTURE_VERSION);
@@ -170,6 +172,7 @@ static void print_json(const struct capture *capture, const struct findings *fin
     json_set_count(document, "origin_ns", capture->origin_ns);
     json_set_count(document, "duration_ns", capture_duration(capture));
     json_set_count(document, "kept_from_ns", capture->kept_from_ns);
+    json_set_count(document, "settled_ns", capture_settled_ns(capture, opened_ns));
     json_set_count(document, "size", capture->size);
     json_set_count(document, "max_size", capture->manifest.max_size);
     json_object *total = json_set_object(document, "total");
@@ -186,6 +189,7 @@ static int run(struct invocation *invocation)
     if (invocation->operand_count != 1)
         return cli_refuse(invocation, "info needs one capture, as in: %s", invocation->command->example);
     struct names *names = names_new();
+    uint64_t opened_ns = os_monotonic_ns();
     struct capture *capture = cli_open_capture(invocation->operands[0], names);
     if (capture) {
         struct findings findings;
@@ -195,7 +199,7 @@ static int run(struct invocation *invocation)
         findings_gather(&findings, capture, true);
         findings_gather_names(&findings, names);
         if (cli_flag(invocation, "json"))
-            print_json(capture, &findings);
+            print_json(capture, &findings, opened_ns);
         else
             print_text(capture, &findings, cli_flag(invocation, "all") != NULL);
         findings_clear(&findings);

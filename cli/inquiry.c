@@ -1,7 +1,9 @@
 #include "cli/inquiry.h"
 
+#include "analysis/settled.h"
 #include "analysis/wording.h"
 #include "cli/progress.h"
+#include "os/clock.h"
 #include "os/file.h"
 #include "settings/quantity.h"
 
@@ -124,7 +126,7 @@ void inquiry_check_window(struct inquiry *inquiry)
 {
     uint64_t longest = 0;
     EACH_POINTER (struct capture, capture, inquiry->captures)
-        longest = MAX(longest, capture_duration(capture));
+        longest = MAX(longest, MAX(capture_duration(capture), capture_settled_ns(capture, os_monotonic_ns())));
     if (inquiry->captures->len > 0 && inquiry->query.window.from_ns > longest)
         findings_add_warning(&inquiry->findings, "the window starts at %s, after the recording's end at %s",
                              words_for_duration((double)inquiry->query.window.from_ns).text,

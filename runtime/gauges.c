@@ -66,7 +66,9 @@ void gauges_read(allocator_gauges *ask)
         uint64_t *cost = &least_cost_ns[ask != NULL];
         *cost = now_ns - reading.time_ns < *cost ? now_ns - reading.time_ns : *cost + *cost / 8;
         gauges_due[0] = gauges_due[ask != NULL] = image_ticks() + image_ticks_in(interval_ns(now_ns, *cost));
-        ring_append(image.serial, &(struct block_header){.kind = BLOCK_GAUGES}, &reading, sizeof reading);
+        struct block_header block = {.kind = BLOCK_GAUGES};
+        image_read_clock(&block.clock); /* anchors the reader's clock, which a slot's moving pair cannot */
+        ring_append(image.serial, &block, &reading, sizeof reading);
     }
     os_unlock_quietly(&lock);
 }

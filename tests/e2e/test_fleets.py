@@ -7,7 +7,7 @@ import time
 from collections import Counter
 
 import pytest
-from harness import COMMAND
+from harness import COMMAND, wait_until
 
 
 def varint(stream):
@@ -111,6 +111,20 @@ def test_windows_of_a_running_program(lab, service):
     for start, end, live in zip(edges, edges[1:], windows):
         assert vars(window(lab, start, end)) | {"errors": ""} == vars(live) | {"errors": ""}
     assert Profile(lab, "out.capture").in_use == {"leak_in_child": 1}
+
+
+def test_settled_samples_keep_their_times(lab, service):
+    for _ in range(3):
+        service.do("s")
+        time.sleep(0.4)  # longer than a process goes without anchoring its clock
+    early = sample_times(lab)
+    time.sleep(1)
+    wait_until(lambda: lab.json("info", "out.capture")["settled_ns"] > early[-1])
+    assert lab.json("info", "out.capture")["settled_ns"] < service.do("s") - 10**9
+    service.end()
+    assert sample_times(lab)[:200] == early[:200]
+    info = lab.json("info", "out.capture")
+    assert info["settled_ns"] == info["duration_ns"]
 
 
 def test_a_capture_for_each_rank(lab):
