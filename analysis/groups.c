@@ -2,22 +2,26 @@
 
 #include <inttypes.h>
 
+#include "analysis/typing.h"
 #include "analysis/wording.h"
 
 struct grouper {
     const struct query *query;
     enum grouping grouping;
-    GHashTable *groups;       /* by a text that tells them apart */
-    struct pair_map seen;     /* by what the grouping looks at in a sample */
-    struct pair_map verdicts; /* of the filters, by stack and type */
+    GHashTable *groups;        /* by a text that tells them apart */
+    struct pair_map seen;      /* sightings, by what the grouping looks at in a sample */
+    struct pair_map sightings; /* by group, and the origin or name of the type */
+    struct pair_map verdicts;  /* of the filters, by stack or by type */
     bool *wanted_threads;
 };
 
 static char wanted, unwanted;
 
-static void free_group(void *group)
+static void free_group(void *pointer)
 {
-    g_free((char *)((struct group *)group)->name);
+    struct group *group = pointer;
+    g_clear_pointer(&group->sightings, g_ptr_array_unref);
+    g_free((char *)group->name);
     g_free(group);
 }
 
@@ -33,6 +37,7 @@ void grouper_free(struct grouper *grouper)
 {
     g_hash_table_unref(grouper->groups);
     pair_map_clear(&grouper->seen, NULL);
+    pair_map_clear(&grouper->sightings, g_free);
     pair_map_clear(&grouper->verdicts, NULL);
     g_free(grouper->wanted_threads);
     g_free(grouper);
@@ -58,27 +63,32 @@ static const char *type_of(const struct sample *sample)
     return sample->type ? sample->type : UNKNOWN_TYPE;
 }
 
-static bool passes_filters(const struct query *query, const struct sample *sample)
+static bool has_function(const struct stack_node *stack, const char *pattern)
 {
-    if (query->type && !name_matches(query->type, type_of(sample)))
-        return false;
-    struct frame_cursor cursor = {sample->stack, 0};
-    for (const struct source_frame *frame; query->function && (frame = frame_cursor_next(&cursor));)
-        if (name_matches(query->function, frame->function))
+    struct frame_cursor cursor = {stack, 0};
+    for (const struct source_frame *frame; (frame = frame_cursor_next(&cursor));)
+        if (name_matches(pattern, frame->function))
             return true;
-    return !query->function;
+    return false;
+}
+
+static bool passes_filter(struct grouper *grouper, const struct sample *sample, bool is_of_type)
+{
+    uintptr_t subject = is_of_type ? (uintptr_t)sample->type : (uintptr_t)sample->stack;
+    void *verdict = pair_map_get(&grouper->verdicts, subject, is_of_type);
+    if (!verdict) {
+        bool passes = is_of_type ? typing_matches(grouper->query->type, type_of(sample))
+                                 : has_function(sample->stack, grouper->query->function);
+        pair_map_put(&grouper->verdicts, subject, is_of_type, verdict = passes ? &wanted : &unwanted);
+    }
+    return verdict == &wanted;
 }
 
 static bool is_wanted(struct grouper *grouper, const struct sample *sample)
 {
-    if (!grouper->query->type && !grouper->query->function)
-        return grouper->wanted_threads[sample->thread->index];
-    void *verdict = pair_map_get(&grouper->verdicts, (uintptr_t)sample->stack, (uintptr_t)sample->type);
-    if (!verdict) {
-        verdict = passes_filters(grouper->query, sample) ? &wanted : &unwanted;
-        pair_map_put(&grouper->verdicts, (uintptr_t)sample->stack, (uintptr_t)sample->type, verdict);
-    }
-    return verdict == &wanted && grouper->wanted_threads[sample->thread->index];
+    return grouper->wanted_threads[sample->thread->index] &&
+           (!grouper->query->type || passes_filter(grouper, sample, true)) &&
+           (!grouper->query->function || passes_filter(grouper, sample, false));
 }
 
 /* Offsets change with every build, so unnamed code goes by its module and the nearest caller that has a name. */
@@ -111,14 +121,26 @@ static void describe_site(const struct grouper *grouper, const struct sample *sa
     }
     g_string_printf(detail, "%s:%u", frame->file, frame->line);
     if (grouper->grouping == BY_SITE_AND_TYPE)
-        g_string_append_printf(detail, "\n%s", group->type = type_of(sample));
+        g_string_append_printf(detail, "\n%s", group->type = sample->type ? typing_family(sample) : UNKNOWN_TYPE);
     while (grouper->grouping == BY_STACK && (frame = frame_cursor_next(&cursor))) {
         g_string_append_printf(name, " < %s", frame->function);
         g_string_append_printf(detail, ":%u", frame->line);
     }
 }
 
-static const struct group *find_or_add(struct grouper *grouper, const struct sample *sample)
+static struct group *keep(struct grouper *grouper, struct group *group, const char *name, GString *key)
+{
+    g_string_append_printf(key, "\n%s", name);
+    struct group *known = g_hash_table_lookup(grouper->groups, key->str);
+    if (!known) {
+        group->name = g_strdup(name);
+        group->sightings = grouper->grouping <= BY_TYPE ? g_ptr_array_new() : NULL;
+        g_hash_table_insert(grouper->groups, g_strdup(key->str), known = g_memdup2(group, sizeof *group));
+    }
+    return known;
+}
+
+static struct group *find_or_add(struct grouper *grouper, const struct sample *sample)
 {
     const struct recorded_thread *thread = sample->thread;
     struct group group = {.file = ""};
@@ -126,7 +148,9 @@ static const struct group *find_or_add(struct grouper *grouper, const struct sam
     g_autoptr(GString) key = g_string_new("");
     switch (grouper->grouping) {
     case BY_TYPE:
-        g_string_assign(name, type_of(sample));
+        g_string_assign(name, sample->type ? typing_family(sample) : UNKNOWN_TYPE);
+        if (typing_origin(sample))
+            g_string_printf(key, "%p", (const void *)typing_origin(sample));
         break;
     case BY_SIZE:
         g_string_printf(name, "%" PRIu64, group.size = sample->size);
@@ -146,23 +170,47 @@ static const struct group *find_or_add(struct grouper *grouper, const struct sam
     default:
         describe_site(grouper, sample, &group, name, key);
     }
-    g_string_append_printf(key, "\n%s", name->str);
-    struct group *known = g_hash_table_lookup(grouper->groups, key->str);
-    if (!known) {
-        group.name = g_strdup(name->str);
-        g_hash_table_insert(grouper->groups, g_strdup(key->str), known = g_memdup2(&group, sizeof group));
-    }
-    return known;
+    return keep(grouper, &group, name->str, key);
+}
+
+static void show_as(struct grouper *grouper, struct sighting *sighting, const char *type)
+{
+    struct group *group = sighting->group;
+    sighting->type = type;
+    if (grouper->grouping != BY_TYPE)
+        return;
+    g_autoptr(GString) key = g_string_new("");
+    g_ptr_array_remove(group_row(group)->sightings, sighting);
+    group->row = keep(grouper, &(struct group){.file = ""}, type, key);
+    g_ptr_array_add(group->row->sightings, sighting);
+}
+
+static struct sighting *first_sighting(struct grouper *grouper, const struct sample *sample)
+{
+    struct group *group = find_or_add(grouper, sample);
+    const struct stack_type *origin = typing_origin(sample);
+    uintptr_t kind = !group->sightings ? 0 : origin ? (uintptr_t)origin : (uintptr_t)sample->type;
+    struct sighting *sighting = pair_map_get(&grouper->sightings, (uintptr_t)group, kind);
+    if (sighting)
+        return sighting;
+    sighting = g_memdup2(&(struct sighting){sample->type, sample->evidence, group}, sizeof *sighting);
+    pair_map_put(&grouper->sightings, (uintptr_t)group, kind, sighting);
+    if (group->sightings)
+        g_ptr_array_add(group->sightings, sighting);
+    if (origin)
+        show_as(grouper, sighting, sample->type);
+    return sighting;
 }
 
 const struct group *grouper_place(struct grouper *grouper, const struct sample *sample)
 {
     if (!is_wanted(grouper, sample))
         return NULL;
+    const char *family = typing_family(sample);
     uint64_t first = (uintptr_t)sample->stack;
-    uint64_t second = (uintptr_t)sample->type;
+    uint64_t second = (uintptr_t)(grouper->grouping == BY_LABELS ? sample->type : family);
     if (grouper->grouping == BY_TYPE)
-        first = 0;
+        first = (uintptr_t)typing_origin(sample);
     else if (grouper->grouping == BY_SIZE)
         first = sample->size;
     else if (grouper->grouping == BY_THREAD || grouper->grouping == BY_PROCESS)
@@ -171,8 +219,10 @@ const struct group *grouper_place(struct grouper *grouper, const struct sample *
         return find_or_add(grouper, sample);
     else if (grouper->grouping == BY_LABELS)
         first = sample->size << 32 | sample->thread->index;
-    const struct group *group = pair_map_get(&grouper->seen, first, second);
-    if (G_UNLIKELY(!group))
-        pair_map_put(&grouper->seen, first, second, (void *)(group = find_or_add(grouper, sample)));
-    return group;
+    struct sighting *sighting = pair_map_get(&grouper->seen, first, second);
+    if (G_UNLIKELY(!sighting))
+        pair_map_put(&grouper->seen, first, second, sighting = first_sighting(grouper, sample));
+    if (G_UNLIKELY(sighting->type != family && sighting->type != sample->type) && grouper->grouping <= BY_TYPE)
+        show_as(grouper, sighting, family);
+    return sighting->group;
 }

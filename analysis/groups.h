@@ -16,6 +16,13 @@ enum grouping {
     BY_LABELS, /* type, size, and the names of the thread and process */
 };
 
+/* A type that was seen in a group, and how it is known. */
+struct sighting {
+    const char *type;     /* NULL if unknown. Node[12] becomes Node[] once the same call makes another length */
+    const char *evidence; /* NULL if unknown */
+    struct group *group;
+};
+
 struct group {
     const char *name;
     struct frame_cursor site; /* of its first sample, where the grouping has to do with stacks */
@@ -23,7 +30,16 @@ struct group {
     uint32_t line;
     const char *type, *thread, *process; /* where the grouping has to do with them */
     uint64_t size;
+    GPtrArray *sightings; /* by site, stack and type; otherwise NULL */
+    struct group *row;    /* see group_row */
 };
+
+/* The group that it is shown as part of, once all samples are placed. Only then is it known whether the arrays of one
+ * call all have one length. */
+static inline const struct group *group_row(const struct group *group)
+{
+    return group->row ? group->row : group;
+}
 
 /* Groups last as long as this, and are shared by all the captures that it is used on. */
 struct grouper *grouper_new(const struct query *query, enum grouping grouping);

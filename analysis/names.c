@@ -4,6 +4,7 @@
 
 #include "analysis/wording.h"
 #include "format/names_file.h"
+#include "types/known_types.h"
 
 enum { MAX_SPAN_LABELS = 1 << 18 };
 
@@ -15,6 +16,9 @@ struct known_binary {
     const char *why_not;
     struct pair_map locations;
     struct pair_map saved; /* by offset and kind: the frames, as a GVariant */
+    uint64_t key_hash;
+    struct program *program;
+    GHashTable *types;
 };
 
 struct names {
@@ -23,6 +27,7 @@ struct names {
     GHashTable *span_labels; /* by name */
     GString *key;
     uint32_t label_count;
+    struct typing_tables typing;
 };
 
 static void free_location(void *location)
@@ -34,6 +39,8 @@ static void free_location(void *location)
 static void free_binary(void *pointer)
 {
     struct known_binary *known = pointer;
+    g_hash_table_unref(known->types);
+    program_free(known->program);
     binary_close(known->binary);
     pair_map_clear(&known->locations, free_location);
     pair_map_clear(&known->saved, (GDestroyNotify)g_variant_unref);
@@ -58,6 +65,8 @@ void names_free(struct names *names)
     pair_map_clear(&names->loose_locations, free_location);
     pair_map_clear(&names->stacks, g_free);
     pair_map_clear(&names->function_labels, g_free);
+    pair_map_clear(&names->typing.stack_types, g_free);
+    pair_map_clear(&names->typing.array_names, NULL);
     g_free(names);
 }
 
@@ -67,6 +76,8 @@ static struct known_binary *binary_by_key(struct names *names, const char *key)
     if (!known) {
         known = g_new0(struct known_binary, 1);
         known->key = key;
+        known->key_hash = checksum(key, strlen(key), 0);
+        known->types = known_types_new();
         g_hash_table_insert(names->binaries, (void *)key, known);
     }
     return known;
@@ -86,13 +97,13 @@ static struct known_binary *binary_of(struct names *names, const struct binary_i
 
 void names_learn_saved(struct names *names, const struct capture *capture)
 {
-    GVariantIter binaries;
-    GVariantIter *addresses;
-    const char *key;
-    if (!capture->saved_symbols)
-        return;
-    g_variant_iter_init(&binaries, capture->saved_symbols);
-    while (g_variant_iter_next(&binaries, "(^&aya(tba(ayayuy)))", &key, &addresses)) {
+    for (size_t i = 0; capture->saved_symbols && i < g_variant_n_children(capture->saved_symbols); i++) {
+        g_autoptr(GVariant) binary = g_variant_get_child_value(capture->saved_symbols, i);
+        g_autoptr(GVariant) verdicts = g_variant_n_children(binary) > 2 ? g_variant_get_child_value(binary, 2) : NULL;
+        GVariantIter *addresses;
+        const char *key;
+        g_variant_get_child(binary, 0, "^&ay", &key);
+        g_variant_get_child(binary, 1, "a(tba(ayayuy))", &addresses);
         struct known_binary *known = binary_by_key(names, intern(key));
         uint64_t offset;
         gboolean is_function;
@@ -102,6 +113,8 @@ void names_learn_saved(struct names *names, const struct capture *capture)
             g_clear_pointer(&replaced, g_variant_unref);
         }
         g_variant_iter_free(addresses);
+        if (verdicts)
+            known_types_unpack(known->types, verdicts);
     }
 }
 
@@ -126,6 +139,13 @@ static void unpack_frames(GVariant *packed, GArray *frames)
         g_array_append_val(frames, frame);
 }
 
+static void open_once(struct known_binary *known)
+{
+    if (!known->was_tried)
+        known->binary = binary_open(&known->identity, &known->why_not);
+    known->was_tried = true;
+}
+
 static void look_up(struct known_binary *known, const struct location *location, GArray *frames)
 {
     GVariant *saved = pair_map_get(&known->saved, location->offset, location->is_function);
@@ -134,9 +154,7 @@ static void look_up(struct known_binary *known, const struct location *location,
     /* A name without a line is worth another try: the debug files may have been installed since. */
     if (frames->len > 0 && g_array_index(frames, struct source_frame, 0).line > 0)
         return;
-    if (!known->was_tried)
-        known->binary = binary_open(&known->identity, &known->why_not);
-    known->was_tried = true;
+    open_once(known);
     known->was_missed |= !known->binary && !saved;
     if (!known->binary)
         return;
@@ -185,6 +203,34 @@ const char *location_module(const struct location *location)
     return location->binary ? intern_printable(text_of(location->binary->identity.path)) : "";
 }
 
+struct typing_tables *names_typing(struct names *names)
+{
+    return &names->typing;
+}
+
+struct program *location_program(struct location *location)
+{
+    struct known_binary *known = location->binary;
+    if (!known)
+        return NULL;
+    open_once(known);
+    if (!known->binary)
+        location_frames(location, NULL); /* which notes that it is missed, unless an export has seen it */
+    else if (!known->program)
+        known->program = program_new(known->binary);
+    return known->program;
+}
+
+uint64_t location_binary_hash(const struct location *location)
+{
+    return location->binary ? location->binary->key_hash : 0;
+}
+
+GHashTable *location_known_types(const struct location *location)
+{
+    return location->binary->types;
+}
+
 bool names_save(struct names *names, const struct capture *capture)
 {
     g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
@@ -203,7 +249,8 @@ bool names_save(struct names *names, const struct capture *capture)
             PAIR_MAP_EACH (entry, &known->saved)
                 g_variant_builder_add(&addresses, "(tb@a(ayayuy))", entry->first, (gboolean)entry->second,
                                       entry->value);
-            g_variant_builder_add(&binaries, "(^aya(tba(ayayuy)))", known->key, &addresses);
+            g_variant_builder_add(&binaries, "(^aya(tba(ayayuy))@" VERDICTS_TYPE ")", known->key, &addresses,
+                                  known_types_pack(known->types));
         }
     }
     return names_file_write(capture->path, capture_make_seals(capture), g_variant_builder_end(&binaries));
@@ -229,7 +276,7 @@ const struct stack_node *names_stack(struct names *names, const struct stack_nod
     struct stack_node *node = pair_map_get(&names->stacks, (uintptr_t)caller, (uintptr_t)location);
     if (!node) {
         node = g_new(struct stack_node, 1);
-        *node = (struct stack_node){caller, location, (uint32_t)names->stacks.count};
+        *node = (struct stack_node){caller, location, (uint32_t)names->stacks.count, NULL};
         pair_map_put(&names->stacks, (uintptr_t)caller, (uintptr_t)location, node);
     }
     return node;
@@ -292,6 +339,8 @@ void names_list_problems(const struct names *names, GPtrArray *sentences)
                             g_strdup_printf("%s %s, so its functions are shown as module+offset",
                                             intern_printable(text_of(known->identity.path)), known->why_not));
     }
+    if (decoder_problem())
+        g_ptr_array_add(sentences, g_strdup_printf("%s, so most types are unknown", decoder_problem()));
 }
 
 const struct source_frame *frame_cursor_next(struct frame_cursor *cursor)

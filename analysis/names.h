@@ -15,10 +15,20 @@ struct location {
     struct source_frame *frames;
 };
 
+/* typing.c's: what the stacks with one verdict share. */
+struct stack_type {
+    const char *evidence; /* NULL if the type is unknown */
+    const char *family;
+    uint64_t last_size;
+    const char *last_name;
+    const struct type_verdict *verdict;
+};
+
 struct stack_node {
     const struct stack_node *caller; /* or NULL */
     struct location *location;
-    uint32_t id; /* counts from 0 */
+    uint32_t id;             /* counts from 0 */
+    struct stack_type *type; /* NULL until an untagged sample has this stack */
 };
 
 enum label_kind { LABEL_FUNCTION, LABEL_SPAN, LABEL_STALL, LABEL_INFERRED };
@@ -55,6 +65,18 @@ void *names_describe_span(struct names *names, struct text raw_name, struct text
 const struct source_frame *location_frames(struct location *location, uint32_t *count);
 /* The path of its binary, or "". */
 const char *location_module(const struct location *location);
+
+/* For typing.c. */
+struct typing_tables {
+    struct pair_map stack_types, array_names;
+};
+struct typing_tables *names_typing(struct names *names);
+/* NULL if its binary cannot be had. */
+struct program *location_program(struct location *location);
+/* The same for every copy of one build; 0 if it is in no binary. */
+uint64_t location_binary_hash(const struct location *location);
+/* Of its binary, which it must have. They are saved with the names. */
+GHashTable *location_known_types(const struct location *location);
 
 /* Adds a sentence for each binary whose names were needed and could not be had. */
 void names_list_problems(const struct names *names, GPtrArray *sentences);

@@ -14,8 +14,7 @@
 
 struct binary {
     Dwfl *session;
-    struct symbol_table *symbols;
-    struct debug_info *debug_info; /* or NULL */
+    struct binary_parts parts;
 };
 
 /* libdw checks a separate debug file's build id or checksum, and asks a server only if DEBUGINFOD_URLS is set. */
@@ -83,8 +82,8 @@ struct binary *binary_open(const struct binary_identity *identity, const char **
     dwfl_report_end(session, NULL, NULL);
     struct binary *binary = g_new0(struct binary, 1);
     binary->session = session;
-    binary->symbols = symbol_table_read(module);
-    binary->debug_info = debug_info_open(module);
+    binary->parts =
+        (struct binary_parts){module, symbol_table_read(module), debug_info_open(module), identity->file_modified_ns};
     return binary;
 }
 
@@ -92,18 +91,23 @@ void binary_close(struct binary *binary)
 {
     if (!binary)
         return;
-    symbol_table_free(binary->symbols);
-    debug_info_close(binary->debug_info);
+    symbol_table_free(binary->parts.symbols);
+    debug_info_close(binary->parts.debug_info);
     dwfl_end(binary->session);
     g_free(binary);
+}
+
+const struct binary_parts *binary_parts(const struct binary *binary)
+{
+    return &binary->parts;
 }
 
 /* The symbol table comes first for the real function: it has the public name where DWARF has an internal alias. */
 
 struct source_frame binary_function_at(struct binary *binary, uint64_t address)
 {
-    struct source_frame frame = debug_info_function_at(binary->debug_info, address);
-    const char *symbol = symbol_table_find(binary->symbols, address);
+    struct source_frame frame = debug_info_function_at(binary->parts.debug_info, address);
+    const char *symbol = symbol_table_find(binary->parts.symbols, address);
     if (symbol)
         frame.function = symbol;
     return frame;
@@ -111,8 +115,8 @@ struct source_frame binary_function_at(struct binary *binary, uint64_t address)
 
 void binary_frames_before(struct binary *binary, uint64_t address, GArray *frames)
 {
-    debug_info_frames_at(binary->debug_info, address - 1, frames);
-    const char *symbol = symbol_table_find(binary->symbols, address - 1);
+    debug_info_frames_at(binary->parts.debug_info, address - 1, frames);
+    const char *symbol = symbol_table_find(binary->parts.symbols, address - 1);
     if (symbol)
         g_array_index(frames, struct source_frame, frames->len - 1).function = symbol;
 }

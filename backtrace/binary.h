@@ -37,3 +37,12 @@ struct source_frame binary_function_at(struct binary *binary, uint64_t address);
 
 /* Appends the frames of the call that returns to `address`: the inlined ones, innermost first, then the real one. */
 void binary_frames_before(struct binary *binary, uint64_t address, GArray *frames);
+
+/* What a binary is made of, for those who read more than names. It all lasts as long as the binary. */
+struct binary_parts {
+    struct Dwfl_Module *module;
+    struct symbol_table *symbols;
+    struct debug_info *debug_info; /* or NULL */
+    uint64_t modified_ns;          /* of the file when it ran */
+};
+const struct binary_parts *binary_parts(const struct binary *binary);

@@ -205,6 +205,20 @@ static bool step_inwards(Dwarf_Die *scope, Dwarf_Addr address)
     return false;
 }
 
+bool debug_info_scopes_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit_die, GArray *scopes)
+{
+    /* The addresses in a prelinked file's DWARF are not those of its code, and callers compare the two. */
+    struct unit *unit = info && info->bias == 0 ? find_unit(info, address) : NULL;
+    Dwarf_Die scope;
+    if (!unit || !find_function(unit, address, &scope))
+        return false;
+    *unit_die = unit->die;
+    do
+        g_array_append_val(scopes, scope);
+    while (scopes->len < MAX_NESTING && step_inwards(&scope, address));
+    return true;
+}
+
 void debug_info_frames_at(struct debug_info *info, uint64_t address, GArray *frames)
 {
     struct source_frame frame = {.file = intern("")};

@@ -90,3 +90,17 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
     }
     return intern(name->str);
 }
+
+bool symbol_table_extent(const struct symbol_table *table, uint64_t address, struct symbol_extent *extent)
+{
+    const struct range *range = ranges_find(table->ranges, address);
+    if (!range)
+        return false;
+    const struct candidate *best = &g_array_index(table->candidates, struct candidate, range->value);
+    *extent = (struct symbol_extent){best->start, best->end, best->name, false};
+    for (size_t back = 1; !extent->is_shared && back <= range->value && (best - back)->start == best->start; back++) {
+        const char *other = demangle_symbol((best - back)->name);
+        extent->is_shared = other != demangle_symbol(best->name) && (other[0] != '_' || strchr(other, '('));
+    }
+    return true;
+}

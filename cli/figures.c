@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { MAX_SHOWN_NAME = 100, MAX_SHOWN_CALLERS = 6 };
+enum { MAX_SHOWN_NAME = 100, MAX_SHOWN_CALLERS = 6, MAX_SHOWN_TYPES = 2 };
 
 static bool is_exact(struct interval interval)
 {
@@ -55,14 +55,57 @@ const char *style(enum style style)
     return has_colour ? codes[style] : "";
 }
 
-static void print_place(const char *name, const char *file, uint32_t line)
+static void print_name(const char *name)
 {
     g_autofree char *cut =
         g_utf8_strlen(name, -1) > MAX_SHOWN_NAME ? g_utf8_substring(name, 0, MAX_SHOWN_NAME - 3) : NULL;
     printf("%s%s", cut ? cut : name, cut ? "..." : "");
+}
+
+static void print_place(const char *name, const char *file, uint32_t line)
+{
+    print_name(name);
     if (line)
         printf("  %s%s:%u%s", style(STYLE_DIM), short_path(file), line, style(STYLE_PLAIN));
-    putchar('\n');
+}
+
+static int compare_sightings(const void *first, const void *second)
+{
+    const struct sighting *a = *(const struct sighting *const *)first;
+    const struct sighting *b = *(const struct sighting *const *)second;
+    int by_type = !a->type != !b->type ? !a->type - !b->type : g_strcmp0(a->type, b->type);
+    return by_type ? by_type : g_strcmp0(a->evidence, b->evidence);
+}
+
+/* Each type and evidence once, in order of name, and the unknown last. */
+static GPtrArray *distinct_sightings(const struct group *group)
+{
+    GPtrArray *sorted = group->sightings ? g_ptr_array_copy(group->sightings, NULL, NULL) : g_ptr_array_new();
+    g_ptr_array_sort(sorted, compare_sightings);
+    guint kept = 0;
+    for (guint i = 0; i < sorted->len; i++)
+        if (kept == 0 || compare_sightings(&sorted->pdata[kept - 1], &sorted->pdata[i]) != 0)
+            sorted->pdata[kept++] = sorted->pdata[i];
+    g_ptr_array_set_size(sorted, (gint)kept);
+    return sorted;
+}
+
+static void print_types(const struct group *group, enum grouping grouping)
+{
+    g_autoptr(GPtrArray) sightings = distinct_sightings(group);
+    for (guint i = 0; i < MIN(sightings->len, MAX_SHOWN_TYPES); i++) {
+        const struct sighting *sighting = sightings->pdata[i];
+        if (!sighting->type && i == 0)
+            return;
+        fputs(i ? ", " : "  ", stdout);
+        if (grouping != BY_TYPE)
+            print_name(sighting->type ? sighting->type : UNKNOWN_TYPE);
+        if (sighting->evidence)
+            printf("%s%s(%s)%s", grouping == BY_TYPE ? "" : " ", style(STYLE_DIM), sighting->evidence,
+                   style(STYLE_PLAIN));
+    }
+    if (sightings->len > MAX_SHOWN_TYPES)
+        printf(" and %u more", sightings->len - MAX_SHOWN_TYPES);
 }
 
 void print_group(const struct group *group, enum grouping grouping)
@@ -76,6 +119,8 @@ void print_group(const struct group *group, enum grouping grouping)
     if (grouping == BY_SITE_AND_TYPE && strcmp(group->type, UNKNOWN_TYPE) != 0)
         printf("%s in ", group->type);
     print_place(frame ? frame->function : group->name, group->file, group->line);
+    print_types(group, grouping);
+    putchar('\n');
     for (int shown = 0; frame && (frame = frame_cursor_next(&cursor)); shown++) {
         printf("%14s< ", "");
         if (shown == MAX_SHOWN_CALLERS) {
@@ -83,6 +128,7 @@ void print_group(const struct group *group, enum grouping grouping)
             return;
         }
         print_place(frame->function, frame->file, frame->line);
+        putchar('\n');
     }
 }
 
@@ -155,11 +201,32 @@ static void json_set_place(json_object *object, const char *name, const char *fi
     json_set_text(object, "path", file);
 }
 
+/* "type" and "evidence" speak for the whole row, and "types" has each pair that was seen in it. */
+static void json_set_types(json_object *object, const struct group *group)
+{
+    g_autoptr(GPtrArray) sightings = distinct_sightings(group);
+    g_autoptr(GString) evidence = g_string_new("");
+    const char *type = sightings->len ? ((const struct sighting *)sightings->pdata[0])->type : NULL;
+    json_object *array = json_set_array(object, "types");
+    EACH_POINTER (const struct sighting, sighting, sightings) {
+        json_object *each = json_append_object(array);
+        json_set_text(each, "type", sighting->type ? sighting->type : UNKNOWN_TYPE);
+        json_set_text(each, "evidence", sighting->evidence);
+        type = sighting->type == type ? type : NULL;
+        if (type)
+            g_string_append_printf(evidence, "%s%s", evidence->len ? "; " : "", sighting->evidence);
+    }
+    json_set_text(object, "type", type ? type : UNKNOWN_TYPE);
+    json_set_text(object, "evidence", type ? evidence->str : NULL);
+}
+
 void json_set_group(json_object *object, const struct group *group, enum grouping grouping)
 {
     json_set_place(object, group->name, group->file, group->line);
     if (grouping == BY_SIZE)
         json_set_count(object, "size", group->size);
+    if (group->sightings)
+        json_set_types(object, group);
     if (group->type)
         json_set_text(object, "type", group->type);
     json_object *stack = grouping == BY_STACK ? json_set_array(object, "stack") : NULL;

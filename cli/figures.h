@@ -18,7 +18,7 @@ struct words words_for_count_change(double count);
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_RED, STYLE_GREEN, STYLE_YELLOW };
 const char *style(enum style style);
 
-/* Its name, cut if it is very long, its file and line, and a line break. */
+/* Its name, cut if it is very long, its file and line, its types with their evidence, and a line break. */
 void print_group(const struct group *group, enum grouping grouping);
 void print_row_heading(const char *what, bool is_sampled);
 /* The columns of that heading, up to the name. */

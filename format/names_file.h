@@ -1,5 +1,6 @@
-/* The file that an export adds to a capture: the names of its addresses, so that it no longer needs the binaries,
- * and checksums of the bytes that could have none while they were being written. For the command only. */
+/* The file that an export adds to a capture: the names of its addresses and the types of its blocks, so that it no
+ * longer needs the binaries or their sources, and checksums of the bytes that could have none while they were being
+ * written. For the command only. */
 #pragma once
 
 #include <glib.h>
@@ -9,8 +10,13 @@
 /* Per file: its name, its loose checksum, and the offset and checksum of each slot. */
 #define SEALS_TYPE "a(ayta(tt))"
 /* Per binary: its key, and per address the offset, whether it is a function's start, and the frames (function,
- * file, line, signature; an empty function is unknown). */
-#define SYMBOLS_TYPE "a(aya(tba(ayayuy)))"
+ * file, line, signature; an empty function is unknown); then its verdicts. */
+#define SYMBOLS_TYPE "a(aya(tba(ayayuy))" VERDICTS_TYPE ")"
+/* A hash of a stack's innermost frames, then the fields of struct type_verdict: unit size, prefix, exact size, shape, name
+ * (empty if unknown) and evidence. */
+#define VERDICTS_TYPE "a(ttttyayay)"
+/* A file may also have no verdicts at all. */
+#define UNTYPED_SYMBOLS_TYPE "a(aya(tba(ayayuy)))"
 
 /* The two parts, or a verdict on why not. A file that is absent is PREAMBLE_SOUND, with both NULL. */
 enum preamble_verdict names_file_read(int folder, GVariant **seals, GVariant **symbols);

@@ -1,0 +1,64 @@
+/* Short forms of libdw's calls. Attributes are inherited from abstract origins and declarations. */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+/* Damaged DWARF can hold cycles, so every descent has this bound. */
+enum { MAX_DIE_DEPTH = 64 };
+
+#define EACH_CHILD(child, parent)                                                                                      \
+    for (Dwarf_Die child, *child##_at = dwarf_child(parent, &child) == 0 ? &child : NULL; child##_at;                  \
+         child##_at = dwarf_siblingof(&child, &child) == 0 ? &child : NULL)
+
+static inline const char *die_string(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* "" if it has none. */
+static inline const char *die_name(Dwarf_Die *die)
+{
+    const char *name = die_string(die, DW_AT_name);
+    return name ? name : "";
+}
+
+static inline uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherwise)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
+    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) == 0 ? value : otherwise;
+}
+
+static inline bool die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), target) != NULL;
+}
+
+/* The entry that has all of a function's variables, of which an instance lists only those that survived. */
+static inline Dwarf_Die die_origin(Dwarf_Die *instance)
+{
+    Dwarf_Die origin = *instance;
+    for (int depth = 0; depth < MAX_DIE_DEPTH && dwarf_hasattr(&origin, DW_AT_abstract_origin); depth++)
+        die_follow(&origin, DW_AT_abstract_origin, &origin);
+    return origin;
+}
+
+static inline bool die_is_function(Dwarf_Die *die)
+{
+    return dwarf_tag(die) == DW_TAG_subprogram || dwarf_tag(die) == DW_TAG_inlined_subroutine;
+}
+
+static inline bool die_is_variable(Dwarf_Die *die)
+{
+    return dwarf_tag(die) == DW_TAG_variable || dwarf_tag(die) == DW_TAG_formal_parameter;
+}
+
+static inline bool die_is_record(Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}

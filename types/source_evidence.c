@@ -1,0 +1,200 @@
+#include "types/source_evidence.h"
+
+#include "backtrace/demangle.h"
+#include "types/library.h"
+#include "types/merging.h"
+#include "types/source_call.h"
+
+struct position {
+    const char *path;
+    uint64_t line, column;
+};
+
+/* One of the functions that a call is in, and the call as that function has it. */
+struct level {
+    struct name_scope scope;
+    Dwarf_Die function;
+    const struct source_file *file;
+    struct written_call call;
+    bool is_new, is_plain; /* the latter if it names its callee, and so is no macro */
+};
+
+static struct position position_of_code(struct call_site *site, uint64_t address)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(&site->unit, address);
+    int line, column;
+    if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0)
+        return (struct position){0};
+    return (struct position){dwarf_linesrc(row, NULL, NULL), (uint64_t)line, (uint64_t)column};
+}
+
+static struct position position_of_inlined(struct call_site *site, Dwarf_Die *inlined)
+{
+    Dwarf_Files *files;
+    if (dwarf_getsrcfiles(&site->unit, &files, NULL) != 0)
+        return (struct position){0};
+    return (struct position){dwarf_filesrc(files, die_number(inlined, DW_AT_call_file, UINT64_MAX), NULL, NULL),
+                             die_number(inlined, DW_AT_call_line, 0), die_number(inlined, DW_AT_call_column, 0)};
+}
+
+static bool is_within(struct position position, const struct written_call *call)
+{
+    const struct token *last = token_is(call->name, "new") ? call->last : call->name + 1;
+    return (position.line > call->first->line ||
+            (position.line == call->first->line && position.column >= call->first->column)) &&
+           (position.line < last->line ||
+            (position.line == last->line && position.column < last->column + strlen(last->text)));
+}
+
+static bool read_level(struct call_site *site, struct position position, const char *callee, struct level *level)
+{
+    if (!position.path || !position.line || !position.column || library_owns_file(position.path))
+        return false;
+    level->file = source_file_open(site->program, &site->unit, position.path);
+    const struct token *at = level->file ? source_file_token(level->file, position.line, position.column) : NULL;
+    if (!at || (!level->file->has_checksum && !source_file_declares(level->file, &level->function)))
+        return false;
+    level->is_new = g_str_has_prefix(callee, "operator new") && source_read_new(&level->scope, at, &level->call);
+    if (!level->is_new && !source_read_call(&level->scope, at, &level->call))
+        return false;
+    const char *name = level->call.name->text;
+    g_autofree char *bare = g_strndup(callee, strcspn(callee, "(<"));
+    const char *colon = strrchr(bare, ':');
+    /* A compiler turns malloc and memset into calloc. */
+    level->is_plain = level->is_new || strcmp(colon ? colon + 1 : bare, name) == 0 ||
+                      (allocator_named(callee) && allocator_named(name));
+    return true;
+}
+
+static const struct token *body_of(struct level *level)
+{
+    const struct token *at = source_file_token(level->file, die_number(&level->function, DW_AT_decl_line, 0), 0);
+    while (at && at < level->call.name && !(token_is(at, "{") && at + at->partner > level->call.name))
+        at++;
+    return at && at < level->call.name ? at : NULL;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
+static bool has_inlined_call(struct call_site *site, Dwarf_Die *scope, const struct written_call *call, int depth)
+{
+    EACH_CHILD (die, scope) {
+        if (dwarf_tag(&die) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH &&
+            has_inlined_call(site, &die, call, depth + 1))
+            return true;
+        if (dwarf_tag(&die) == DW_TAG_inlined_subroutine && is_within(position_of_inlined(site, &die), call) &&
+            merging_scope_calls(site, &die))
+            return true;
+    }
+    return false;
+}
+
+static bool has_own_code(struct call_site *site, struct routine *routine, struct level *level,
+                         const struct written_call *call)
+{
+    for (uint32_t i = 0; i < routine->count; i++) {
+        const struct instruction *instruction = &routine->code[i];
+        bool leaves = instruction->operation == OP_CALL ||
+                      (instruction->operation == OP_JUMP && routine->steps[i].target == NO_INSTRUCTION);
+        if (leaves && is_within(position_of_code(site, instruction->address), call))
+            return true;
+    }
+    return has_inlined_call(site, &level->function, call, 0);
+}
+
+/* gcc leaves no mark where it has merged calls, but the other call is then in the text and not in the code. */
+static bool has_lost_twin(struct call_site *site, struct routine *routine, struct level *level)
+{
+    const struct token *body = merging_leaves_no_mark(site) ? body_of(level) : NULL;
+    struct type *own = level->call.size.type;
+    for (const struct token *at = body; body && at < body + body->partner; at++) {
+        struct written_call other;
+        bool is_alike = at->text == level->call.name->text || (allocator_named(at->text) && site->allocator);
+        if (!is_alike || at == level->call.name ||
+            !(level->is_new ? source_read_new : source_read_call)(&level->scope, at, &other))
+            continue;
+        struct type *type = other.size.type;
+        bool is_harmless =
+            own && type &&
+            (type_equals(own, type) || (own->size != type->size && !site->size.is_choice &&
+                                        other.size.shape == SHAPE_SINGLE && level->call.size.shape == SHAPE_SINGLE));
+        if (!is_harmless && !has_own_code(site, routine, level, &other))
+            return true;
+    }
+    return false;
+}
+
+static bool is_claimed(struct call_site *site, struct type *type)
+{
+    EACH_CLAIM (claim, site->fate.claims)
+        if (claim->offset == 0 && claim->type && type_starts_with(type, claim->type) && claim->type->kind == type->kind)
+            return true;
+    return false;
+}
+
+static void add_claims(struct call_site *site, struct level *level)
+{
+    const struct written_call *call = &level->call;
+    GArray *claims = site->fate.claims;
+    struct claim claim = {.owner = level->function};
+    if (level->is_plain && call->goes == GOES_TO_PLACE) {
+        g_autoptr(GString) place = g_string_new("");
+        for (const struct token *at = call->place_first; at < call->place_end; at++)
+            g_string_append(place, at->text);
+        claim.type = type_pointee(call->place);
+        claims_add(claims, claim, "assignment to", place->str);
+    }
+    if (level->is_plain && call->goes == GOES_TO_CALLER) {
+        struct claim returned = {type_pointee(type_of(site->program->catalog, &level->function)),
+                                 .owner = level->function, .kind = CLAIM_RETURN};
+        claims_add(claims, returned, "return type", NULL);
+    }
+    if (level->is_plain && (claim.type = call->cast))
+        claims_add(claims, claim, "cast", NULL);
+    /* A macro may hold other allocations than the one that its arguments are about. */
+    claim.type = type_defined(call->size.type);
+    bool is_exact = claim.type && claim.type->kind == TYPE_RECORD && value_is_constant(site->size) &&
+                    (uint64_t)site->size.offset == claim.type->size && call->size.shape == SHAPE_SINGLE;
+    bool is_sound = level->is_plain && call->goes != GOES_TO_UNKNOWN_PLACE;
+    if (!claim.type && level->is_plain)
+        site->text = (struct size_text){call->size.shape, NULL, is_sound ? call->size.name : NULL};
+    if (!claim.type || !(is_sound || is_claimed(site, claim.type) || (is_exact && !level->is_plain)))
+        return;
+    claim.kind = level->is_new ? CLAIM_NEW : CLAIM_SIZEOF;
+    claims_add(claims, claim, level->is_new ? "new-expression" : "sizeof", NULL);
+    site->text = (struct size_text){call->size.shape, claim.type, NULL};
+}
+
+/* Whether an inlined function is a wrapper that hands on the block, at the size that it was asked for. */
+static bool hands_on(struct call_site *site, struct level *level)
+{
+    struct type *result = type_of(site->program->catalog, &level->function);
+    const struct written_call *call = &level->call;
+    if (!type_is(result, TYPE_POINTER) || (type_target(result) && !type_is_byte(type_target(result))) ||
+        call->has_sum || call->size.shape)
+        return false;
+    const struct token *body =
+        call->goes == GOES_TO_PLACE && call->place_end - call->place_first == 1 ? body_of(level) : NULL;
+    for (const struct token *at = call->last; body && at < body + body->partner; at++)
+        if (token_is(at, "return") && at[1].text == call->place_first->text && token_is(at + 2, ";"))
+            return true;
+    return call->goes == GOES_TO_CALLER;
+}
+
+void source_add_claims(struct call_site *site, struct routine *routine)
+{
+    struct position position = position_of_code(site, site->address);
+    const char *callee = demangle_symbol(site->callee.symbol);
+    struct level level = {.scope = {site->program->catalog, site->scopes, 0, site->scopes->len}};
+    while (scopes_function(site->scopes, level.scope.end, &level.scope.function)) {
+        level.function = g_array_index(site->scopes, Dwarf_Die, level.scope.function);
+        if (!read_level(site, position, callee, &level))
+            return;
+        site->is_merged = has_lost_twin(site, routine, &level);
+        add_claims(site, &level);
+        if (site->is_merged || !hands_on(site, &level))
+            return;
+        position = position_of_inlined(site, &level.function);
+        callee = die_name(&level.function);
+        level.scope.end = level.scope.function;
+    }
+}
