@@ -56,6 +56,8 @@ static inline void keep_peak(const struct heap *heap, struct cell *cell)
 {
     if (cell->peak_number != heap->peak_number) {
         cell->at_peak = cell->live_now;
+        /* These may be of blocks that are gone. Those that were live at the peak set them as they end. */
+        cell->at_peak.bytes.largest_step = cell->at_peak.count.largest_step = 0;
         cell->peak_number = heap->peak_number;
     }
 }
@@ -132,6 +134,11 @@ static inline void end_life(struct heap_profile *profile, const struct sample *s
     struct heap *heap = cell->heap;
     advance(profile, heap, time_ns);
     keep_peak(heap, cell);
+    struct tally *at_peak = &cell->at_peak;
+    if (sample->weight > 1 && at_peak->samples > 0 && sample_arrival_ns(sample) <= heap->peak_ns) {
+        at_peak->bytes.largest_step = MAX(at_peak->bytes.largest_step, (double)sample->size * sample->weight);
+        at_peak->count.largest_step = MAX(at_peak->count.largest_step, sample->weight);
+    }
     tally_remove(&cell->live_now, sample->size, sample->weight);
     heap->live_bytes -= (double)sample->size * sample->weight;
 }
@@ -219,11 +226,12 @@ GPtrArray *heap_rows(const struct heap *heap, enum metric metric)
         struct cell *cell = entry->value;
         if (cell->metrics[metric].samples == 0)
             continue;
-        struct row *row = g_hash_table_lookup(by_group, cell->group);
+        const struct group *group = group_row(cell->group);
+        struct row *row = g_hash_table_lookup(by_group, group);
         if (!row) {
             row = g_new(struct row, 1);
-            *row = (struct row){.group = cell->group, .cells = g_ptr_array_new()};
-            g_hash_table_insert(by_group, (void *)cell->group, row);
+            *row = (struct row){.group = group, .cells = g_ptr_array_new()};
+            g_hash_table_insert(by_group, (void *)group, row);
             g_ptr_array_add(rows, row);
         }
         tally_merge(&row->tally, &cell->metrics[metric]);
