@@ -190,12 +190,14 @@ static void play_allocation(void *context, struct sample *sample)
     const struct process *process = thread->process;
     bool has_no_spans = process->file.verdict == PREAMBLE_SOUND && !process->has_changed &&
                         !(process->file.header.conditions & CONDITION_HAS_SPANS) && !player->has_spans[thread->index];
-    if (timeline->infers_spans && has_no_spans && !(timeline->plain_threads && timeline->plain_threads[thread->index]))
+    bool infers =
+        timeline->infers_spans && has_no_spans && !(timeline->plain_threads && timeline->plain_threads[thread->index]);
+    if (infers && !(sample->flags & SAMPLE_CARRIED))
         inference_add_sample(player->inference, sample);
-    else
+    else if (!(sample->flags & SAMPLE_CARRIED))
         player->visitor->mark(player->visitor->context, thread, sample);
     if (player->visitor->heap)
-        player->visitor->heap(player->visitor->context, thread, sample, 1, sample->time_ns);
+        player->visitor->heap(player->visitor->context, thread, sample, 1, sample_arrival_ns(sample));
 }
 
 static void play_free(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)

@@ -21,6 +21,7 @@ json_object *json_document(const struct findings *findings)
     json_set_bool(document, "complete", findings->is_complete);
     set_sentences(document, "warnings", findings->warnings);
     set_sentences(document, "notes", findings->notes);
+    set_sentences(document, "muted", findings->muted);
     return document;
 }
 

@@ -5,7 +5,7 @@
 
 #include "analysis/findings.h"
 
-/* An object with the keys that every command's JSON starts with: schema, complete, warnings and notes. */
+/* An object with the keys that every command's JSON starts with: schema, complete, warnings, notes and muted. */
 json_object *json_document(const struct findings *findings);
 /* Prints it to standard output, and releases it. */
 void json_print(json_object *document);

@@ -127,11 +127,10 @@ static void print_moment(const struct report *report, int moment)
            words_for_bytes((double)reading->bytes[GAUGE_RSS]).text, style(STYLE_PLAIN), about,
            words_for_bytes(level->requested.bytes.estimate).text);
     if (overhead >= 0)
-        printf(", %s%s %s", is_jemalloc ? about : "~", words_for_bytes(overhead).text,
-               is_jemalloc ? "overhead" : "headers");
+        printf(", %s%s %s", about, words_for_bytes(overhead).text, is_jemalloc ? "overhead" : "headers (est.)");
     if (level->mapped > 0)
         printf(", %s mmap", words_for_bytes(level->mapped).text);
-    printf(", ~%s %s", words_for_bytes(fabs(rest)).text, rest < 0 ? "of it not resident" : "other");
+    printf(", %s%s %s", about, words_for_bytes(fabs(rest)).text, rest < 0 ? "of it not resident" : "other");
     if (footprint->process->capture->processes->len > 1)
         printf(" (%s %u)", footprint->process->name, footprint->process->pid);
     putchar('\n');

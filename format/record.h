@@ -34,10 +34,9 @@ enum record_kind {
 enum span_end {
     SPAN_RETURNED,
     SPAN_UNWOUND,   /* its frame was found gone: longjmp, an exception, the end of the thread */
-    SPAN_SUSPENDED, /* it may go on later, or its end is not being traced */
-    /* Never written. These are the reader's words: */
-    SPAN_CUT,   /* its end is not in the capture */
-    SPAN_SPLIT, /* a span under it ends, and it goes on at once */
+    SPAN_SUSPENDED, /* it may go on later */
+    SPAN_CUT,       /* its end is not in the capture */
+    SPAN_SPLIT,     /* never written: a span under it ends, and it goes on at once */
 };
 
 enum sample_flag {

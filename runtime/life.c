@@ -14,6 +14,7 @@
 #include "os/quiet.h"
 #include "runtime/capture.h"
 #include "runtime/command.h"
+#include "runtime/event.h"
 #include "runtime/gauges.h"
 #include "runtime/message.h"
 #include "runtime/mute.h"
@@ -339,9 +340,14 @@ static void at_exit(int status, void *unused)
 {
     (void)unused;
     plugins_check();
+    /* In an event, like every other reading, so that what the allocator calls is not traced. */
     allocator_gauges *ask = gauges_at_exit;
-    if (ask && life_phase(0) == PHASE_RECORDING && (uint32_t)getpid() == image.pid)
+    bool can_ask = ask && life_phase(0) == PHASE_RECORDING && (uint32_t)getpid() == image.pid;
+    struct thread *thread = can_ask ? event_begin(CPU_CALLER_FRAME()) : NULL;
+    if (thread) {
         gauges_read(ask);
+        event_end(thread);
+    }
     life_exit(status);
 }
 

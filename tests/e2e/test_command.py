@@ -30,7 +30,8 @@ def test_rate_spellings_reach_the_recording(lab, text, meaning):
     ("--rate", "SPALL_ALLOC_RATE", "fast\nslow", ["512KiB"]),
     ("--max-size", "SPALL_ALLOC_MAX_SIZE", "10", ["32KiB"]),
     ("--seed", "SPALL_ALLOC_SEED", "x", ["whole number"]),
-    ("--ring", "SPALL_ALLOC_RING", "16MiB", ["does not have"]),
+    ("--ring", "SPALL_ALLOC_RING", "16 laps", ["KiB"]),
+    ("--keep-slow", "SPALL_ALLOC_KEEP_SLOW", "frame", ["frame:5ms"]),
 ])
 def test_bad_settings(lab, flag, variable, value, advice):
     one_line(lab.run(COMMAND, "run", flag, value, "--", "touch", "ran"), 125, flag, *advice)
@@ -153,9 +154,10 @@ def test_captures_are_private_and_hold_no_secrets(lab):
         assert stat.S_IMODE(path.stat().st_mode) == 0o600 and b"secret" not in path.read_bytes()
 
 
-@pytest.mark.parametrize("rate, reason", [(1, "made no allocations"), (0, "rate is 0"), ("auto", "rate 1 takes")])
-def test_an_empty_recording_is_valid_and_says_why(lab, rate, reason):
-    recording = lab.record(lab.build("nothing.c"), rate=rate)
+@pytest.mark.parametrize("source, rate, reason", [("nothing.c", "auto", "made no allocations"), ("known.c", 0, "rate is 0"),
+                                                  ("known.c", "1TiB", "rate 1 takes")])
+def test_an_empty_recording_is_valid_and_says_why(lab, source, rate, reason):
+    recording = lab.record(lab.build(source), rate=rate, flags=["--seed=1"])
     assert not recording.timeline.lanes and recording.info["complete"]
     assert recording.chrome["otherData"]["warnings"] == recording.info["warnings"]
     for text in (recording.process.stderr, recording.warnings, lab.ok(COMMAND, "info", "out.spall").stdout):

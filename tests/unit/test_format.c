@@ -33,6 +33,7 @@ static uint8_t *put_random_sample(GRand *random, uint8_t *out, struct record_sta
                                      .probability = g_rand_boolean(random) ? coder->probability
                                                                            : g_rand_double_range(random, 1e-9, 1),
                                      .type = random_text(random),
+                                     .pool = random_text(random),
                                      .frames = written->frames,
                                      .frame_count = random_below(random, MAX_TEST_FRAMES + 1),
                                      .flags = g_rand_int(random) & SAMPLE_PUBLIC_FLAGS};
@@ -60,7 +61,7 @@ static uint8_t *put_random(GRand *random, uint8_t *out, struct record_state *cod
         return record_put_begin(out, coder, ticks, record->begin.name, record->begin.args,
                                 record->kind == RECORD_REBEGIN);
     case RECORD_END:
-        record->end.how = (enum span_end)random_below(random, SPAN_CUT);
+        record->end.how = (enum span_end)random_below(random, SPAN_SPLIT);
         record->end.above = random_below(random, 2) * random_below(random, 300);
         return record_put_end(out, coder, ticks, record->end.how, record->end.above);
     case RECORD_ALLOCATION:
@@ -69,6 +70,14 @@ static uint8_t *put_random(GRand *random, uint8_t *out, struct record_state *cod
         record->position.address = random_word(random);
         record->position.inlined = random_below(random, MAX_INLINED_SPANS + 1);
         return record_put_position(out, coder, ticks, record->position.address, record->position.inlined);
+    case RECORD_RECALL:
+        record->ticks = coder->ticks;
+        return record_put_recall(out, coder, record->recalled_count = random_below(random, MAX_CALL_DEPTH));
+    case RECORD_ORIGIN:
+        record->ticks = coder->ticks;
+        record->origin =
+            (struct sample_origin){random_word(random), g_rand_int(random) % STREAM_APART, g_rand_int(random)};
+        return record_put_origin(out, coder, record->origin);
     case RECORD_FREE:
         return record_put_free(out, coder, ticks, record->freed_id = random_word(random));
     default:
@@ -91,11 +100,16 @@ static bool same_record(const struct record *a, const struct record *b)
         return same_text(a->begin.name, b->begin.name) && same_text(a->begin.args, b->begin.args);
     if (a->kind == RECORD_POSITION)
         return a->position.address == b->position.address && a->position.inlined == b->position.inlined;
+    if (a->kind == RECORD_RECALL)
+        return a->recalled_count == b->recalled_count;
+    if (a->kind == RECORD_ORIGIN)
+        return memcmp(&a->origin, &b->origin, sizeof a->origin) == 0;
     if (a->kind == RECORD_END)
         return a->end.how == b->end.how && a->end.above == b->end.above;
     if (a->kind == RECORD_ALLOCATION)
         return x->id == y->id && x->size == y->size && x->task == y->task && x->probability == y->probability &&
-               x->flags == y->flags && same_text(x->type, y->type) && x->frame_count == y->frame_count &&
+               x->flags == y->flags && same_text(x->type, y->type) && same_text(x->pool, y->pool) &&
+               x->frame_count == y->frame_count &&
                memcmp(x->frames, y->frames, x->frame_count * sizeof *x->frames) == 0;
     return a->function == b->function; /* which is also the freed id, and the stall */
 }

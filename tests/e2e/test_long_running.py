@@ -1,0 +1,238 @@
+"""Reading, steering and bounding a recording while it runs."""
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+from harness import COMMAND, LINK, TRACE, Recording, wait_until
+
+OUTER_CALLS = "main > serve > serving > manual"
+
+
+class Server:
+    def __init__(self, lab, *flags, rate=1, env=None):
+        self.lab = lab
+        self.process = lab.start(COMMAND, "run", f"--rate={rate}", "--seed=1", "-o", "out", *flags, "--",
+                                 lab.build("steered.c", TRACE, *LINK), stdin=subprocess.PIPE, env=env)
+        self.do("nothing")
+
+    def do(self, *lines, answer="ok\n"):
+        for line in lines:
+            self.process.stdin.write(line + "\n")
+            self.process.stdin.flush()
+            assert self.process.stdout.readline() == answer
+
+    def ctl(self, *words):
+        return self.lab.ok(COMMAND, "ctl", "out.capture", *words).stderr
+
+    def end(self):
+        self.stderr = self.process.communicate("")[1]
+        assert self.process.returncode == 0, self.stderr
+        return Recording(self.lab, "out")
+
+    def kill(self):
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.communicate()
+        wait_until(lambda: self.lab.json("info", "out.capture")["processes"][-1]["ending"] != "running")
+        return Recording(self.lab, "out")
+
+
+def counts(lab, metric="allocated", name="out", *flags):
+    report = lab.json("report", f"{name}.capture", "--by=size", f"--metric={metric}", *flags)
+    assert "damaged" not in str(report["warnings"]) and "truncated" not in str(report["warnings"])
+    return {row["size"]: row["count"] for row in report["rows"] if row["size"] in range(1000, 1010) or row["size"] == 333}
+
+
+def disk_use(lab):
+    return sum(path.stat().st_size for path in (lab.folder / "out.capture").iterdir())
+
+
+def test_every_reader_works_on_a_running_capture(lab):
+    server = Server(lab)
+    server.do("keep 30 1001", "churn 20000 1002")
+    assert counts(lab) == {1001: 30, 1002: 20000} and counts(lab, "live") == {1001: 30}
+    recording = Recording(lab, "out")
+    assert recording.info["processes"][0]["ending"] == "running" and "still running" in recording.warnings
+    lab.ok(COMMAND, "view", "out.capture", "-o", "now.html")
+    recording.export()
+    assert recording.timeline.places(1001) == {f"{OUTER_CALLS} > obey > keep": 30}
+    server.do("free 10")
+    assert server.end().info["complete"] and counts(lab, "live") == {1001: 20}
+
+
+@pytest.mark.parametrize("flags", [["--max-size=40MiB"], ["--ring=256KiB"], ["--ring=256KiB", "--min-duration=1us"]], ids=" ".join)
+def test_reading_while_threads_write(lab, flags):
+    server = Server(lab, *flags)
+    server.do("keep 30 1001", "swap 0")
+    for _ in range(5):
+        assert counts(lab, "live")[1001] == 30
+    server.kill()
+    live = counts(lab, "live")
+    assert live[1001] == 30 and ("--ring" not in flags[0] or live.get(333, 0) <= 64 + 6)
+
+
+def test_watch(lab):
+    server = Server(lab)
+    server.do("keep 3 1001")
+    watcher = lab.start(COMMAND, "report", "out.capture", "--watch", "--interval=20ms", "--function=keep", "--json")
+
+    def next_count():
+        report = json.loads("".join(iter(watcher.stdout.readline, "}\n")) + "}")
+        assert report["metric"] == "live"
+        return report["total"]["count"]
+    assert next_count() == 3
+    server.do("keep 4 1001")
+    wait_until(lambda: next_count() == 7)
+    server.end()
+    assert watcher.communicate()[1] == "" and watcher.returncode == 0
+    assert "live, by site" in lab.ok(COMMAND, "report", "out.capture", "--watch").stdout
+
+
+def test_stop_start_and_rate(lab):
+    server = Server(lab)
+    server.do("keep 10 1001")
+    assert "paused" in server.ctl("stop")
+    server.do("churn 100 1002", "free 4", "others 0 65536", "thread 0 1002")
+    server.ctl("start")
+    server.do("churn 100 1003")
+    assert lab.json("report", "out.capture")["exact"]
+    assert "recording at rate 0.1" in server.ctl("rate", "10%")
+    server.do("churn 20000 1004")
+    server.ctl("rate", "1")
+    server.do("churn 7 1005")
+    recording = server.end()
+    assert counts(lab) == {1001: 10, 1003: 100, 1004: pytest.approx(20000, rel=0.08), 1005: 7}
+    assert counts(lab, "live") == {1001: 6} and len(recording.timeline.named("churn_once")) == 20107
+    assert recording.timeline.places(1003) == {f"{OUTER_CALLS} > obey > churn > churn_once": 100}
+    assert not recording.info["complete"] and "recording was paused from" in recording.warnings
+    assert not recording.info["total"]["exact"] and "mappings" not in lab.json("report", "out.capture")
+    assert [change["paused"] for change in recording.info["processes"][0]["changes"]] == [True, False, False, False]
+
+
+def test_starting_paused_reaches_children(lab):
+    server = Server(lab, "--paused", rate="512KiB")
+    server.do("churn 100 1001", "fork")
+    assert "paused" in server.ctl("rate", "1")
+    server.ctl("start")
+    server.do("churn 100 1002")
+    recording = server.end()
+    assert counts(lab) == {1002: 100} and recording.info["total"]["exact"]
+    assert recording.timeline.places(1002) == {"obey > churn > churn_once": 100}
+
+
+def test_snapshots(lab):
+    server = Server(lab)
+    server.do("keep 10 1001", "churn 5000 1002")
+    assert "first.spall" in server.ctl("snapshot", "-o", "first.capture")
+    server.do("keep 5 1001", "snapshot 0")
+    server.do("snapshot 1", answer="no\n")
+    server.do("keep 1 1001")
+    assert server.end().info["complete"] and "cannot write missing/own.spall" in server.stderr
+    assert [counts(lab, "live", name) for name in ("first", "own", "out")] == [{1001: 10}, {1001: 15}, {1001: 16}]
+    first = Recording(lab, "first")
+    assert first.info["complete"] and first.info["processes"][0]["ending"] == "snapshot"
+    assert len(first.timeline.sized(1002)) == 5000
+    assert lab.json("diff", "first.capture", "own.capture", "--metric=live")["rows"][0]["bytes"] == 5005
+    assert {path.stat().st_mode & 0o077 for path in (first.capture, *first.capture.iterdir())} == {0}
+
+
+def test_a_snapshot_needs_a_recording(lab):
+    assert lab.ok(lab.build("steered.c", TRACE, *LINK), input="snapshot 0\n").stdout == "no\n"
+    assert not list(lab.folder.iterdir())
+
+
+@pytest.mark.parametrize("words, cause", [
+    (["out.capture"], "start, stop"), (["out.capture", "halt"], "'halt'"), (["out.capture", "rate"], "one value"),
+    (["out.capture", "rate", "100"], "1/100"), (["out.capture", "snapshot"], "-o"), (["out.spall", "start"], "has ended"),
+    (["other.capture", "stop"], "No such file"), (["out.capture", "stop", "-o", "x"], "for snapshot")], ids=str)
+def test_ctl_names_the_cause(lab, words, cause):
+    lab.record("true")
+    result = lab.run(COMMAND, "ctl", *words)
+    assert result.returncode == 2 and cause in result.stderr and result.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("size, ending, env", [(64 << 10, "end", {}), (1 << 20, "kill", {}), (1 << 20, "end", {"SPALL_ALLOC_MAP": 0})],
+                         ids=["smallest", "killed", "unmapped"])
+def test_ring(lab, size, ending, env):
+    server = Server(lab, f"--ring={size}", env=env)
+    server.do("keep 30 1001", "keep 20 1002", "others 0 65536")
+    if size > 64 << 10:
+        server.do("thread 0 1003", "keep 20 1002", "free 20")
+    for _ in range(20):
+        server.do("churn 10000 1004")
+        assert disk_use(lab) <= 2 * size
+    late = 10 if size > 64 << 10 else 0
+    server.do(f"free {5 + late}", "churn 100 1005")
+    server.ctl("snapshot", "-o", "copy")
+    recording = getattr(server, ending)()
+    assert ("may not be in the snapshot" in Recording(lab, "copy").warnings) == bool(env)
+    for name in ("out",) if env else ("out", "copy"):
+        allocated = counts(lab, "allocated", name)
+        assert set(allocated) == {1004, 1005} and allocated[1005] == 100 and 0.45 * size < 25 * allocated[1004] < 2.5 * size
+        assert counts(lab, "live", name) == {1001: 30, 1002: 15}
+        assert counts(lab, "peak", name) == {1001: 30, 1002: 20, 1004: 1} | ({1003: 10} if late else {})
+    report = lab.json("report", "out.capture", "--metric=live")
+    assert report["rows"][0]["name"] == "keep" and not report["complete"] and "ring" in str(report["warnings"])
+    assert report["mappings"]["total"]["bytes"] == 2 * 65536 and report["pools"][0]["total"]["bytes"] == 55
+    recording.export()
+    assert set(recording.timeline.places(1004)) == {f"{OUTER_CALLS} > obey > churn > churn_once"}
+    assert not recording.timeline.sized(1001)
+    assert min(span.begin for span in recording.timeline.spans) == recording.info["kept_from_ns"] > 0
+
+
+def test_a_ring_that_never_fills_is_complete(lab):
+    server = Server(lab, "--ring=16MiB")
+    server.do("churn 10000 1001")
+    assert server.end().info["complete"] and counts(lab) == {1001: 10000}
+    assert lab.record("true").info["complete"] and lab.record("true").info["complete"]
+    assert not (lab.folder / "out-2.capture").exists()
+
+
+def test_a_ring_with_frees_across_threads(lab):
+    server = Server(lab, "--ring=512KiB")
+    server.do("swap 100000")
+    server.end()
+    assert counts(lab, "live") == {333: 64} and counts(lab, "peak")[333] <= 64 + 3
+
+
+@pytest.mark.parametrize("trouble", ["setuid", "close", "fork"])
+def test_a_ring_goes_on(lab, trouble):
+    server = Server(lab, "--ring=128KiB", "--max-size=512KiB")
+    server.do("churn 20000 1001", trouble, "keep 3 1002", "churn 50000 1003", "churn 5 1004")
+    server.process.communicate("")
+    (lab.folder / "out.capture").chmod(0o700)
+    assert counts(lab)[1004] == 5 and counts(lab, "live") == {1002: 3}
+
+
+@pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:-100])],
+                         ids=["missing", "cut"])
+def test_a_damaged_ring(lab, harm):
+    server = Server(lab, "--ring=128KiB")
+    server.do("keep 3 1001", "churn 50000 1002")
+    files = sorted(server.end().capture.glob("*.ring"))
+    assert len(files) == 3
+    for path in files:
+        data = path.read_bytes()
+        harm(path)
+        assert "damaged" in str(lab.json("info", "out.capture")["warnings"])
+        path.write_bytes(data)
+
+
+def test_auto_takes_all_of_a_small_program(lab):
+    server = Server(lab, rate="auto")
+    server.do("churn 10000 1001")
+    assert server.end().info["total"]["exact"] and counts(lab) == {1001: 10000}
+
+
+def test_auto_thins_and_recovers_without_bias(lab):
+    server = Server(lab, "--no-export", "--max-depth=1", rate="auto")
+    for turn in range(2):
+        server.do(f"churn 3000000 {1001 + turn}", "trickle 600 8", f"trickle 400 {1003 + turn}")
+    server.end()
+    report = lab.json("report", "out.capture", "--by=size")
+    rows = {row["size"]: row for row in report["rows"]}
+    for size in (1001, 1002):
+        # No rate is coarser than 512KiB, which bounds the deviation. Five of those are never seen by chance.
+        assert rows[size]["samples"] < 300000 and abs(rows[size]["count"] - 3e6) < 5 * (3e6 * 524288 / size) ** 0.5
+    assert (rows[1003]["samples"], rows[1004]["samples"], rows[1004]["count"]) == (400, 400, 400) and not report["exact"]

@@ -1,0 +1,117 @@
+/* Does what each line of its input says, and then answers. */
+#include "scenario.h"
+
+#include <pthread.h>
+#include <spall_alloc.h>
+#include <spall_native_auto.h>
+#include <sys/mman.h>
+
+static void *kept[100000];
+static size_t kept_count;
+static spall_pool_t pool = SPALL_POOL("cache");
+
+CALLED static void churn_once(size_t size)
+{
+    MARK(size);
+}
+
+CALLED static void churn(long count, size_t size)
+{
+    for (long i = 0; i < count; i++)
+        churn_once(size);
+}
+
+CALLED static void trickle(long count, size_t size)
+{
+    for (long i = 0; i < count; i++) {
+        churn_once(size);
+        usleep(200);
+    }
+}
+
+CALLED static void keep(long count, size_t size)
+{
+    for (long i = 0; i < count; i++)
+        kept[kept_count++] = malloc(size);
+}
+
+CALLED static void *keep_in_thread(void *size)
+{
+    spall_name_thread("keeper");
+    keep(10, (size_t)size);
+    churn(5000, 5);
+    return NULL;
+}
+
+/* Each block is freed by whichever thread comes by next. */
+CALLED static void *swap_blocks(void *count)
+{
+    static void *places[64];
+    for (long i = 0; count ? i < (long)count : 1; i++)
+        free(__atomic_exchange_n(&places[i % 64], malloc(333), __ATOMIC_ACQ_REL));
+    return NULL;
+}
+
+CALLED static void in_threads(int count, void *(*work)(void *), void *argument, bool waits)
+{
+    pthread_t threads[3];
+    for (int i = 0; i < count; i++)
+        pthread_create(&threads[i], NULL, work, argument);
+    for (int i = 0; waits && i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
+CALLED static void keep_other_kinds(size_t size)
+{
+    char *pages = mmap(NULL, 3 * size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    munmap(pages, size);
+    spall_pool_alloc(&pool, pages + size, 55, "Entry");
+}
+
+CALLED static bool obey(const char *word, long count, size_t size)
+{
+    if (strcmp(word, "churn") == 0)
+        churn(count, size);
+    else if (strcmp(word, "trickle") == 0)
+        trickle(count, size);
+    else if (strcmp(word, "keep") == 0)
+        keep(count, size);
+    else if (strcmp(word, "free") == 0)
+        while (count-- > 0)
+            free(kept[--kept_count]);
+    else if (strcmp(word, "thread") == 0)
+        in_threads(1, keep_in_thread, (void *)size, true);
+    else if (strcmp(word, "swap") == 0)
+        in_threads(3, swap_blocks, (void *)count, count > 0);
+    else if (strcmp(word, "others") == 0)
+        keep_other_kinds(size);
+    else if (strcmp(word, "snapshot") == 0)
+        return spall_snapshot(count ? "missing/own" : "own");
+    else if (strcmp(word, "setuid") == 0)
+        return geteuid() == 0 ? setuid(65534) == 0 : system("chmod a-w out.capture") == 0; /* NOLINT(cert-env33-c) */
+    else if (strcmp(word, "close") == 0)
+        closefrom(3);
+    else if (strcmp(word, "fork") == 0 && fork() > 0)
+        _exit(wait(NULL) < 0);
+    return true;
+}
+
+CALLED static void serve(void)
+{
+    SPALL_SCOPE("serving");
+    spall_auto_buffer_begin("manual", 6, "", 0);
+    for (char line[64] = ""; read(STDIN_FILENO, line, sizeof line - 1) > 0; memset(line, 0, sizeof line)) {
+        char *rest = line + strcspn(line, " \n");
+        *rest++ = '\0';
+        long count = strtol(rest, &rest, 10);
+        bool is_done = obey(line, count, (size_t)strtol(rest, NULL, 10));
+        CHECK(write(STDOUT_FILENO, is_done ? "ok\n" : "no\n", 3) == 3);
+    }
+    spall_auto_buffer_end();
+}
+
+int main(void)
+{
+    serve();
+    return 0;
+}
