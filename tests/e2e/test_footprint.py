@@ -102,7 +102,8 @@ def test_a_statically_linked_jemalloc(lab):
     def sizes(*link):
         recording = lab.record_linked(lab.build("known.c", "-DWITH_JEMALLOC", *link))
         assert recording.process.returncode == 7 and recording.info["complete"], recording.warnings
-        return {row["size"]: row["count"] for row in lab.json("report", "out.capture", "--by=size", "--function=main")["rows"]}
+        rows = lab.json("report", "out.capture", "--by=size")["rows"]
+        return {row["size"]: row["count"] for row in rows if 1000 < row["size"] < 10000}
     assert sizes(*flags) == sizes(*LINK, "-ljemalloc") != {}
 
     program = lab.build("footprint.c", *flags)
