@@ -71,6 +71,8 @@ struct binary *binary_open(const struct binary_identity *identity, const char **
     }
     if (fd < 0)
         return NULL;
+    struct stat status;
+    uint64_t modified_ns = fstat(fd, &status) == 0 && !debug_path ? file_modified_ns(&status) : 0;
     Dwfl *session = dwfl_begin(&callbacks);
     Dwfl_Module *module = session ? dwfl_report_elf(session, path, path, fd, 0, true) : NULL;
     if (!module) {
@@ -82,8 +84,7 @@ struct binary *binary_open(const struct binary_identity *identity, const char **
     dwfl_report_end(session, NULL, NULL);
     struct binary *binary = g_new0(struct binary, 1);
     binary->session = session;
-    binary->parts =
-        (struct binary_parts){module, symbol_table_read(module), debug_info_open(module), identity->file_modified_ns};
+    binary->parts = (struct binary_parts){module, symbol_table_read(module), debug_info_open(module), modified_ns};
     return binary;
 }
 

@@ -43,6 +43,6 @@ struct binary_parts {
     struct Dwfl_Module *module;
     struct symbol_table *symbols;
     struct debug_info *debug_info; /* or NULL */
-    uint64_t modified_ns;          /* of the file when it ran */
+    uint64_t modified_ns;          /* 0 if only its debug file is left */
 };
 const struct binary_parts *binary_parts(const struct binary *binary);

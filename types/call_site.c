@@ -16,11 +16,11 @@ static const struct known_allocator {
     enum allocator allocator;
     int size, factor; /* positions of arguments */
 } known_allocators[] = {
-    {"malloc", ALLOCATOR_C, 0, NO_FACTOR},        {"calloc", ALLOCATOR_CALLOC, 1, 0},
-    {"realloc", ALLOCATOR_C, 1, NO_FACTOR},       {"reallocarray", ALLOCATOR_CALLOC, 2, 1},
+    {"malloc", ALLOCATOR_C, 0, NO_FACTOR},        {"calloc", ALLOCATOR_C, 1, 0},
+    {"realloc", ALLOCATOR_REALLOC, 1, NO_FACTOR}, {"reallocarray", ALLOCATOR_REALLOC, 2, 1},
     {"aligned_alloc", ALLOCATOR_C, 1, NO_FACTOR}, {"memalign", ALLOCATOR_C, 1, NO_FACTOR},
     {"valloc", ALLOCATOR_C, 0, NO_FACTOR},        {"posix_memalign", ALLOCATOR_C, 2, NO_FACTOR},
-    {"mallocx", ALLOCATOR_C, 0, NO_FACTOR},       {"rallocx", ALLOCATOR_C, 1, NO_FACTOR},
+    {"mallocx", ALLOCATOR_C, 0, NO_FACTOR},       {"rallocx", ALLOCATOR_REALLOC, 1, NO_FACTOR},
     {"_Znwm", ALLOCATOR_NEW, 0, NO_FACTOR},       {"_Znam", ALLOCATOR_NEW_ARRAY, 0, NO_FACTOR},
 };
 

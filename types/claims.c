@@ -9,6 +9,9 @@
 /* A block's type shows soon after it is made, and a callee puts its arguments in place at once. */
 enum { MAX_STEPS = 500, MAX_PROLOGUE = 32, MAX_CLAIMS = 256 };
 
+/* In a callee, the block at this offset stands for the address of a slot that holds it, as in push_back(new T). */
+#define BY_REFERENCE (INT64_C(1) << 48)
+
 struct path {
     struct state state;
     uint32_t index;
@@ -68,6 +71,10 @@ static void claim_place(struct follower *follower, const struct place *place, st
                           binding ? binding->owner : follower->machine.routine->function,
                           CLAIM_VARIABLE,
                           follower->is_late};
+    if (block.offset == BY_REFERENCE) {
+        claim.type = type_pointee(claim.type);
+        claim.offset = 0;
+    }
     if (binding && (follower->is_callee || !encloses_call(follower, &binding->owner)))
         claim.kind = CLAIM_ARGUMENT;
     claims_add(follower->fate->claims, claim,
@@ -125,10 +132,16 @@ static void enter_callee(struct follower *follower, const struct instruction *ca
     struct program *program = follower->machine.routine->program;
     struct follower callee = {.fate = follower->fate, .is_late = follower->is_late, .is_callee = true};
     state_at_entry(&callee.machine.state);
-    for (int i = 0; i < ARGUMENT_COUNT; i++)
-        if (follower->machine.state.registers[argument_registers[i]].kind == VALUE_BLOCK)
-            callee.machine.state.registers[argument_registers[i]] =
-                follower->machine.state.registers[argument_registers[i]];
+    const struct state *state = &follower->machine.state;
+    for (int i = 0; i < ARGUMENT_COUNT; i++) {
+        struct value argument = state->registers[argument_registers[i]];
+        for (const struct slot *slot = state->slots; slot < state->slots + state->slot_count; slot++)
+            if (argument.kind == VALUE_STACK && argument.offset == slot->offset && !argument.stride &&
+                slot->value.kind == VALUE_BLOCK && !slot->value.offset)
+                argument = (struct value){.kind = VALUE_BLOCK, .offset = BY_REFERENCE};
+        if (argument.kind == VALUE_BLOCK)
+            callee.machine.state.registers[argument_registers[i]] = argument;
+    }
     uint64_t entry = state_holds_block(&callee.machine.state) ? program_callee(program, call).address : 0;
     struct symbol_extent symbol;
     if (!entry || !symbol_table_extent(program->parts.symbols, entry, &symbol) || symbol.is_shared)

@@ -110,7 +110,7 @@ void library_rename(struct type_verdict *verdict)
     }
     if (!name)
         return;
-    verdict->name = intern(name);
+    verdict->name = spelling_tidy(name);
     verdict->shape = verdict->shape == SHAPE_UNCOUNTED ? SHAPE_HEADER : SHAPE_SINGLE;
 }
 

@@ -131,6 +131,14 @@ static bool is_claimed(struct call_site *site, struct type *type)
     return false;
 }
 
+static bool asks_for(const struct call_site *site, uint64_t size)
+{
+    bool is_found = value_equals(site->size, value_constant((int64_t)size));
+    for (int i = 0; i < ARGUMENT_COUNT && !site->allocator; i++)
+        is_found |= value_equals(site->arguments[i], value_constant((int64_t)size));
+    return is_found;
+}
+
 static void add_claims(struct call_site *site, struct level *level)
 {
     const struct written_call *call = &level->call;
@@ -152,8 +160,8 @@ static void add_claims(struct call_site *site, struct level *level)
         claims_add(claims, claim, "cast", NULL);
     /* A macro may hold other allocations than the one that its arguments are about. */
     claim.type = type_defined(call->size.type);
-    bool is_exact = claim.type && claim.type->kind == TYPE_RECORD && value_is_constant(site->size) &&
-                    (uint64_t)site->size.offset == claim.type->size && call->size.shape == SHAPE_SINGLE;
+    bool is_exact =
+        type_is(claim.type, TYPE_RECORD) && call->size.shape == SHAPE_SINGLE && asks_for(site, claim.type->size);
     bool is_sound = level->is_plain && call->goes != GOES_TO_UNKNOWN_PLACE;
     if (!claim.type && level->is_plain)
         site->text = (struct size_text){call->size.shape, NULL, is_sound ? call->size.name : NULL};
@@ -169,8 +177,7 @@ static bool hands_on(struct call_site *site, struct level *level)
 {
     struct type *result = type_of(site->program->catalog, &level->function);
     const struct written_call *call = &level->call;
-    if (!type_is(result, TYPE_POINTER) || (type_target(result) && !type_is_byte(type_target(result))) ||
-        call->has_sum || call->size.shape)
+    if (!type_is(result, TYPE_POINTER) || call->has_sum || call->size.shape)
         return false;
     const struct token *body =
         call->goes == GOES_TO_PLACE && call->place_end - call->place_first == 1 ? body_of(level) : NULL;

@@ -75,6 +75,10 @@ static char *tidy_arguments(const char *text, int depth)
             g_ptr_array_set_size(arguments, (gint)arguments->len - 1);
         for (guint i = 0; i < arguments->len; i++) {
             g_autofree char *argument = tidy_arguments(arguments->pdata[i], depth + 1);
+            /* Only clang gives a number its suffix. */
+            size_t digits = strspn(argument, "-0123456789");
+            if (digits && argument[digits + strspn(argument + digits, "ULul")] == '\0')
+                argument[digits] = '\0';
             g_string_append(g_string_append(out, i ? ", " : "<"), argument);
         }
         g_string_append_c(out, '>');

@@ -2,7 +2,8 @@
 
 #include "types/library.h"
 
-enum { MAX_COUNT_PREFIX = 64 };
+/* A constant size of two or three structs is as likely to be that of a larger struct, which DWARF may have left out. */
+enum { MAX_COUNT_PREFIX = 64, SHORTEST_UNWRITTEN_ARRAY = 4 };
 
 struct choice {
     const struct claim *claim;
@@ -100,8 +101,8 @@ static bool choose(const struct testimony *testimony, GArray *counted, struct ch
     return choice->claim != NULL;
 }
 
-/* Whether the program has a struct of that size that starts with the type, and so could be what was allocated. */
-static bool could_be_start(const struct testimony *testimony, struct type *type, uint64_t size)
+/* Whether the program has another struct of that size, which with `must_start` starts with the type. */
+static bool has_other_struct(const struct testimony *testimony, struct type *type, uint64_t size, bool must_start)
 {
     if (testimony->site->scopes->len == 0)
         return false;
@@ -111,10 +112,16 @@ static bool could_be_start(const struct testimony *testimony, struct type *type,
     for (guint i = 0; i < records->len; i++) {
         Dwarf_Die *die = &g_array_index(records, Dwarf_Die, i);
         struct type *outer = (uint64_t)dwarf_bytesize(die) == size ? type_from(catalog, die) : NULL;
-        if (outer && type_starts_with(outer, type) && !type_equals(outer, type) && !library_owns_function(die))
+        if (outer && (!must_start || type_starts_with(outer, type)) && !type_equals(outer, type) &&
+            !library_owns_function(die))
             return true;
     }
     return false;
+}
+
+static bool could_be_start(const struct testimony *testimony, struct type *type, uint64_t size)
+{
+    return has_other_struct(testimony, type, size, true);
 }
 
 /* Whether what follows the first object is taken for something else. */
@@ -145,7 +152,8 @@ static enum shape shape_of_constant(const struct testimony *testimony, const str
         return is_record ? SHAPE_HEADER : SHAPE_UNKNOWN;
     if (text->shape == SHAPE_HEADER && !type_is_byte(type))
         return SHAPE_UNKNOWN;
-    bool is_counted = written != SHAPE_UNKNOWN || (testimony->allocator != ALLOCATOR_NEW && !choice->is_weak);
+    bool is_counted = written != SHAPE_UNKNOWN || (testimony->allocator != ALLOCATOR_NEW && !choice->is_weak &&
+                                                   (!is_record || size >= SHORTEST_UNWRITTEN_ARRAY * type->size));
     return is_counted && size % type->size == 0 ? SHAPE_ARRAY : SHAPE_UNKNOWN;
 }
 
@@ -174,6 +182,11 @@ static enum shape shape_of_variable(const struct testimony *testimony, const str
         return SHAPE_UNKNOWN;
     if (type_is_flexible(type, &payload) || has_payload(testimony, type))
         return SHAPE_HEADER;
+    /* n + 1 of these take as much as one of them and n of something as large. Only arrays are grown an element at a
+     * time. */
+    if (is_multiple && size.offset == unit && !size.is_choice && testimony->allocator != ALLOCATOR_REALLOC &&
+        has_other_struct(testimony, type, size.stride, false))
+        return SHAPE_UNKNOWN;
     if (is_multiple && size.offset % (int64_t)size.stride == 0)
         return size.is_choice && !choice->is_certain &&
                        could_be_start(testimony, type, size.stride + (uint64_t)size.offset)
@@ -192,6 +205,9 @@ static uint64_t find_prefix(const struct testimony *testimony)
         if (claim->type && claim->kind != CLAIM_NEW && claim->offset >= 0 && claim->offset < least &&
             (claim->offset == 0 || claim->type->kind == TYPE_RECORD))
             least = claim->offset;
+    if (least == INT64_MAX && testimony->size.stride && testimony->size.offset == WORD &&
+        testimony->size.stride != WORD && WORD % testimony->size.stride != 0)
+        least = WORD;
     return testimony->stores_count && least % WORD == 0 && least <= MAX_COUNT_PREFIX ? (uint64_t)least : 0;
 }
 
@@ -204,7 +220,9 @@ static enum shape shape_of_new_array(const struct testimony *testimony, const st
         could_be_start(testimony, choice->type,
                        value_is_constant(testimony->size) ? choice->type->size : testimony->size.stride))
         return SHAPE_UNKNOWN;
-    return has_start || choice->type->kind != TYPE_RECORD || !testimony->stores_count ? SHAPE_ARRAY : SHAPE_UNCOUNTED;
+    return has_start || choice->prefix || choice->type->kind != TYPE_RECORD || !testimony->stores_count
+               ? SHAPE_ARRAY
+               : SHAPE_UNCOUNTED;
 }
 
 /* The source names a type that DWARF does not have. Any pointer is then to no more than its start. */
