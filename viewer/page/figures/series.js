@@ -5,18 +5,25 @@ import {sumEvents} from './heap.js';
 
 /** The series of all the groups that have no colour of their own. */
 export const OTHER_SERIES = 8;
+/** A group can matter for what it allocates, for its part in the peak, or for what it leaves behind. */
+const RANKING = /** @type {const} */ ([
+    ['allocated', 1],
+    ['peak', 1],
+    ['live', 0.2],
+]);
+const UNKNOWN_TYPE = 'unknown';
 
 /**
- * A group can matter for what it allocates, for its part in the peak, or for what it leaves behind.
  * @param {Heap} heap @param {(sample: number) => number} groupOf
  */
 function rankGroups(heap, groupOf) {
     /** @type {Map<number, number>} */
     const scores = new Map();
-    for (const metric of /** @type {const} */ (['allocated', 'peak', 'live'])) {
+    for (const [metric, worth] of RANKING) {
         const tallies = [...tallyBy(heap.capture, heap.select(metric, heap.capture.facts).samples, groupOf)];
         const total = tallies.reduce((sum, [, tally]) => sum + tally.bytes.estimate, 1);
-        for (const [id, tally] of tallies) scores.set(id, (scores.get(id) ?? 0) + tally.bytes.estimate / total);
+        for (const [id, tally] of tallies)
+            scores.set(id, (scores.get(id) ?? 0) + (worth * tally.bytes.estimate) / total);
     }
     return [...scores].sort((a, b) => b[1] - a[1]).map(([id]) => id);
 }
@@ -27,11 +34,23 @@ export class Series {
         const {samples, facts} = heap.capture;
         const groupOf = grouper(heap.capture, grouping);
         const ranked = rankGroups(heap, groupOf);
+        const places = grouping === 'type' ? facts.types : facts.sites;
+        const known = ranked.filter(id => grouping === 'site' || places[id].name !== UNKNOWN_TYPE);
         this.grouping = grouping;
         /** The group of each series. */
-        this.groups = ranked.slice(0, OTHER_SERIES);
-        this.hasOthers = ranked.length > OTHER_SERIES;
-        this.ofGroup = new Uint8Array((grouping === 'type' ? facts.types : facts.sites).length).fill(OTHER_SERIES);
+        this.groups = known.slice(0, OTHER_SERIES);
+        const others = [known.length > OTHER_SERIES && 'others', known.length < ranked.length && UNKNOWN_TYPE].filter(
+            Boolean,
+        );
+        /** Of each series; that of OTHER_SERIES is empty if it has no samples. */
+        this.names = this.groups.map(id => {
+            const {name, line} = places[id];
+            return line && this.groups.some(other => other !== id && places[other].name === name)
+                ? `${name}:${line}`
+                : name;
+        });
+        this.names[OTHER_SERIES] = others.join(' and ');
+        this.ofGroup = new Uint8Array(places.length).fill(OTHER_SERIES);
         this.groups.forEach((group, series) => (this.ofGroup[group] = series));
         this.ofSample = samples.kinds.map((_, sample) => this.ofGroup[groupOf(sample)]);
         this.live = this.sum(samples, heap.events);

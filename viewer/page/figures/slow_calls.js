@@ -24,6 +24,12 @@ export function findLongestCalls({spans, facts}) {
     return longest;
 }
 
+/** @param {Capture['spans']} spans @param {number} first @param {number} second */
+function areNested(spans, first, second) {
+    const overlap = spans.starts[first] < spans.ends[second] && spans.starts[second] < spans.ends[first];
+    return overlap && spans.placeOf(first).thread === spans.placeOf(second).thread;
+}
+
 /**
  * The calls that took longest beyond their function's median, at most one for each function and for each cause.
  * The longest of the other functions' calls fill the list.
@@ -46,11 +52,7 @@ export function findSlowCalls(capture, longest, limit) {
     for (const call of candidates) {
         if (chosen.length === limit) break;
         const isExplained = chosen.some(
-            ({span, excess}) =>
-                spans.starts[span] <= spans.starts[call.span] &&
-                spans.ends[span] >= spans.ends[call.span] &&
-                spans.placeOf(span).thread === spans.placeOf(call.span).thread &&
-                excess <= SAME_CAUSE * call.excess,
+            ({span, excess}) => areNested(spans, span, call.span) && excess <= SAME_CAUSE * call.excess,
         );
         if (!isExplained) chosen.push(call);
     }

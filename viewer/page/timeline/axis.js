@@ -55,7 +55,7 @@ export class Ruler {
     /** @param {Scene} scene */
     draw({palette, scale}) {
         const {surface} = this;
-        surface.clear(palette.idle);
+        surface.clear(palette.chrome);
         for (const tick of scale.ticks)
             surface.fill(
                 surface.device(scale.xOf(tick)),

@@ -4,7 +4,6 @@
 /** @import {Columns} from './columns.js' */
 /** @import {Scene} from './timeline.js' */
 import {byId, element, swatch} from '../dom.js';
-import {describeGroup} from '../figures/groups.js';
 import {OTHER_SERIES} from '../figures/series.js';
 import {clamp} from '../sorted.js';
 import {wordsForBytes} from '../words.js';
@@ -75,19 +74,10 @@ class Chart {
      */
     describe(x) {
         const {total, values} = columnAt(this.columns[0], x);
-        const {groups, grouping} = this.app.series();
+        const {names} = this.app.series();
         return [
             line(null, 'total', this.words(total)),
-            ...Array.from(
-                values,
-                (value, i) =>
-                    value >= 0.5 &&
-                    line(
-                        swatch(i),
-                        i < OTHER_SERIES ? describeGroup(this.app.capture, grouping, groups[i]).name : 'others',
-                        this.words(value),
-                    ),
-            ).reverse(),
+            ...Array.from(values, (value, i) => value >= 0.5 && line(swatch(i), names[i], this.words(value))).reverse(),
         ];
     }
 }

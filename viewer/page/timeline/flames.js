@@ -101,7 +101,7 @@ export class Flames {
         const {surface} = this;
         this.stripTop = top;
         this.labels = this.labels.filter(({y}) => y + ROW_HEIGHT / 3 < top);
-        surface.fill(0, surface.device(top), surface.width, surface.height, scene.palette.idle);
+        surface.fill(0, surface.device(top), surface.width, surface.height, scene.palette.chrome);
         surface.fill(0, surface.device(top), surface.width, surface.device(top + 1), scene.palette.crowd);
         this.marks.draw(surface, scene, lane, {
             firstRow,

@@ -12,7 +12,7 @@ const KIND_TITLES = {heap: 'Live heap', pool: 'Live pool blocks', mapping: 'Live
 
 /** @param {App} app */
 function heapLegend(app) {
-    const {grouping, groups, hasOthers} = app.series();
+    const {grouping, groups, names} = app.series();
     const {light, kind} = app.state;
     const keys = groups.map((id, series) => {
         const group = describeGroup(app.capture, grouping, id);
@@ -21,7 +21,7 @@ function heapLegend(app) {
             {class: 'key', 'aria-pressed': isLit, 'data-key': id, title: `${group.name} ${wordsForPlace(group)}`},
             () => app.set(isLit ? {light: null} : {light: {by: grouping, id}, by: grouping, metric: 'allocated'}),
             swatch(series),
-            element('span', {}, group.name),
+            element('span', {}, names[series]),
         );
     });
     return [
@@ -31,7 +31,7 @@ function heapLegend(app) {
             'span',
             {class: 'keys'},
             ...keys,
-            hasOthers && element('span', {class: 'key'}, swatch(OTHER_SERIES), 'others'),
+            names[OTHER_SERIES] && element('span', {class: 'key'}, swatch(OTHER_SERIES), names[OTHER_SERIES]),
         ),
     ];
 }
@@ -43,7 +43,7 @@ function litLegend(app) {
     const noun = app.capture.coarseness.isSampled ? 'sample' : 'block';
     return lit
         ? [
-              element('h2', {}, 'Lit'),
+              element('h2', {}, 'Lit blocks'),
               element('code', {}, lit.name),
               element(
                   'small',

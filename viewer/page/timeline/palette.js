@@ -44,7 +44,8 @@ export class Palette {
         this.font = `11px ${colour('sans')}`;
         this.codeFont = `11px ${colour('mono')}`;
         this.background = pixel('paper');
-        this.idle = pixel('chrome');
+        this.chrome = pixel('chrome');
+        this.idle = pixel('idle');
         this.grid = pixel('grid');
         this.crowd = pixel('crowd');
         this.found = pixel('found');
