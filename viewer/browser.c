@@ -61,8 +61,8 @@ char *browser_open(const char *path)
     if (!is_set("BROWSER"))
         return is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") ? run_command_line("xdg-open", whole_path)
                                                               : g_strdup("there is no display");
-    /* By custom, it may list several. */
-    g_auto(GStrv) lines = g_strsplit(g_getenv("BROWSER"), ":", -1);
+    /* By custom, it may list several between colons. */
+    g_auto(GStrv) lines = g_regex_split_simple(":(?!//)", g_getenv("BROWSER"), G_REGEX_RAW, 0);
     char *why_not = NULL;
     for (char **line = lines; *line && (line == lines || why_not); line++) {
         g_free(why_not);

@@ -9,5 +9,4 @@
 void encode_processes(struct payload *payload, const struct capture *capture, struct window window);
 /* `calls` has the figures of all calls, kept or not. */
 void encode_spans(struct payload *payload, const struct kept_spans *spans, const struct call_profile *calls);
-void encode_samples(struct payload *payload, const struct kept_samples *kept, const struct capture *capture,
-                    const struct query *query);
+void encode_samples(struct payload *payload, const struct kept_samples *kept);

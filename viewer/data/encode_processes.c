@@ -51,6 +51,7 @@ void encode_processes(struct payload *payload, const struct capture *capture, st
         json_set_text(object, "name", process->name);
         json_set_count(object, "pid", process->pid);
         json_set_count(object, "start", process->start_ns);
+        json_set_count(object, "keptFrom", process->kept_from_ns);
         json_set_count(object, "end", process->end_ns);
         json_set_text(object, "ending", ending);
         json_set_bool(object, "isRunning", process->ending == ENDING_RUNNING);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/groups.h"
 #include "cli/json.h"
 
 /* Ids count from 1, and 0 is none. */
@@ -64,14 +63,12 @@ static void encode_stacks(struct payload *payload, const struct kept_sample *sam
     pair_map_clear(&encoder.frame_ids, NULL);
 }
 
-/* The groups are those of `report`. */
-static void encode_groups(struct column *column, json_object *list, struct grouper *grouper,
-                          const struct kept_sample *samples, guint count, const struct capture *capture)
+static void encode_groups(struct column *column, json_object *list, enum grouping grouping,
+                          const struct kept_sample *samples, guint count)
 {
     struct pair_map ids = {0};
-    grouper_start_capture(grouper, capture);
     for (guint i = 0; i < count; i++) {
-        const struct group *group = grouper_place(grouper, &samples[i].sample);
+        const struct group *group = group_row(grouping == BY_SITE ? samples[i].site : samples[i].type);
         size_t id = GPOINTER_TO_SIZE(pair_map_get(&ids, (uintptr_t)group, 0));
         if (!id) {
             json_object *object = json_append_object(list);
@@ -84,7 +81,6 @@ static void encode_groups(struct column *column, json_object *list, struct group
         column_add(column, id - 1);
     }
     pair_map_clear(&ids, NULL);
-    grouper_free(grouper);
 }
 
 struct ending_turn {
@@ -131,8 +127,7 @@ static void encode_texts(struct payload *payload, const struct kept_sample *samp
     }
 }
 
-void encode_samples(struct payload *payload, const struct kept_samples *kept, const struct capture *capture,
-                    const struct query *query)
+void encode_samples(struct payload *payload, const struct kept_samples *kept)
 {
     const struct kept_sample *samples = (const void *)kept->samples->data;
     guint count = kept->samples->len;
@@ -142,6 +137,7 @@ void encode_samples(struct payload *payload, const struct kept_samples *kept, co
     struct column *weights = payload_column(payload, "sampleWeights");
     struct column *threads = payload_column(payload, "sampleThreads");
     struct column *freers = payload_column(payload, "sampleFreers");
+    struct column *depths = payload_column(payload, "sampleDepths");
     struct column *kinds = payload_column(payload, "sampleKinds");
     struct column *flags = payload_column(payload, "sampleFlags");
     uint64_t last_ns = 0;
@@ -155,14 +151,15 @@ void encode_samples(struct payload *payload, const struct kept_samples *kept, co
         column_add_real(weights, kept_sample_weight(kept, &samples[i]));
         column_add(threads, sample->thread->index);
         column_add(freers, samples[i].freed_by ? samples[i].freed_by->index + 1 : 0);
+        column_add(depths, samples[i].depth);
         column_add(kinds, sample_kind(sample));
-        column_add(flags, sample->flags & (SAMPLE_STACK_TOO_DEEP | SAMPLE_STACK_BROKEN));
+        column_add(flags, sample->flags & SAMPLE_PUBLIC_FLAGS);
     }
     encode_texts(payload, samples, count);
     encode_order(payload_column(payload, "order"), samples, count);
     encode_stacks(payload, samples, count);
-    encode_groups(payload_column(payload, "sampleSites"), json_set_array(payload->facts, "sites"),
-                  grouper_new(query, BY_SITE), samples, count, capture);
-    encode_groups(payload_column(payload, "sampleTypes"), json_set_array(payload->facts, "types"),
-                  grouper_new(query, BY_TYPE), samples, count, capture);
+    encode_groups(payload_column(payload, "sampleSites"), json_set_array(payload->facts, "sites"), BY_SITE, samples,
+                  count);
+    encode_groups(payload_column(payload, "sampleTypes"), json_set_array(payload->facts, "types"), BY_TYPE, samples,
+                  count);
 }

@@ -14,7 +14,13 @@ struct gathering {
     uint64_t limit, turn;
     double duration_ns;
     GRand *random;
+    uint32_t *depths; /* by thread index */
 };
+
+/* What is known of a sample at its allocation is packed into its `user` until its end. */
+enum { DEPTH_BITS = 22 };
+_Static_assert(MAX_CALL_DEPTH < 1 << DEPTH_BITS && sizeof(void *) == sizeof(uint64_t),
+               "a turn and a depth fit a pointer");
 
 static int compare_priorities(const void *a, const void *b)
 {
@@ -42,6 +48,7 @@ void kept_samples_reduce(struct kept_samples *kept, uint64_t limit)
 static void begin(void *context, const struct recorded_thread *thread, const struct span *span)
 {
     const struct visitor *calls = &((struct gathering *)context)->calls;
+    ((struct gathering *)context)->depths[thread->index]++;
     calls->begin(calls->context, thread, span);
 }
 
@@ -49,6 +56,7 @@ static void end(void *context, const struct recorded_thread *thread, const struc
                 enum span_end how)
 {
     const struct visitor *calls = &((struct gathering *)context)->calls;
+    ((struct gathering *)context)->depths[thread->index]--;
     calls->end(calls->context, thread, span, time_ns, how);
 }
 
@@ -62,13 +70,15 @@ static void allocate(void *context, struct sample *sample)
 {
     struct gathering *gathering = context;
     gathering->calls.allocate(gathering->calls.context, sample);
-    sample->user = GSIZE_TO_POINTER(++gathering->turn);
+    sample->user = GSIZE_TO_POINTER(++gathering->turn << DEPTH_BITS | gathering->depths[sample->thread->index]);
 }
 
 static void end_life(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
 {
     struct gathering *gathering = context;
     struct kept_samples *kept = gathering->kept;
+    const struct group *site = grouper_place(kept->sites, sample);
+    const struct group *type = grouper_place(kept->types, sample);
     kept->earlier += time_ns < gathering->window.from_ns;
     if (sample->time_ns > gathering->window.to_ns || time_ns < gathering->window.from_ns)
         return;
@@ -78,8 +88,17 @@ static void end_life(void *context, struct sample *sample, const struct recorded
     double priority = importance / (1 - g_rand_double(gathering->random));
     if (!(priority > kept->threshold))
         return;
-    struct kept_sample whole = {*sample,           time_ns,    by,      GPOINTER_TO_SIZE(sample->user),
-                                ++gathering->turn, importance, priority};
+    uint64_t packed = GPOINTER_TO_SIZE(sample->user);
+    struct kept_sample whole = {*sample,
+                                site,
+                                type,
+                                time_ns,
+                                by,
+                                .begin_turn = packed >> DEPTH_BITS,
+                                .end_turn = ++gathering->turn,
+                                .depth = packed & ((1 << DEPTH_BITS) - 1),
+                                .importance = importance,
+                                .priority = priority};
     g_array_append_val(kept->samples, whole);
     if (kept->samples->len > gathering->limit + gathering->limit / 2)
         kept_samples_reduce(kept, gathering->limit);
@@ -97,13 +116,19 @@ static int compare_turns(const void *first, const void *second)
     return (a->begin_turn > b->begin_turn) - (a->begin_turn < b->begin_turn);
 }
 
-void kept_samples_gather(struct kept_samples *kept, struct capture *capture, struct names *names, struct window window,
-                         uint64_t limit, struct call_profile *calls)
+void kept_samples_gather(struct kept_samples *kept, struct capture *capture, struct names *names,
+                         const struct query *query, uint64_t limit, struct call_profile *calls)
 {
-    *kept = (struct kept_samples){.samples = g_array_new(FALSE, FALSE, sizeof(struct kept_sample))};
+    *kept = (struct kept_samples){g_array_new(FALSE, FALSE, sizeof(struct kept_sample)),
+                                  .sites = grouper_new(query, BY_SITE), .types = grouper_new(query, BY_TYPE)};
+    grouper_start_capture(kept->sites, capture);
+    grouper_start_capture(kept->types, capture);
+    struct window window = query->window;
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    g_autofree uint32_t *depths = g_new0(uint32_t, capture->threads->len);
     double duration_ns = (double)MIN(capture_duration(capture), window.to_ns) - (double)window.from_ns;
-    struct gathering gathering = {kept, call_profile_visitor(calls), window, limit, 0, MAX(duration_ns, 1), random};
+    struct gathering gathering = {kept, call_profile_visitor(calls), window, limit,
+                                  0,    MAX(duration_ns, 1),         random, depths};
     replay(capture, names,
            &(struct visitor){&gathering, .begin = begin, .end = end, .allocate = allocate, .free = end_life,
                              .survive = survive, .end_thread = end_thread});
@@ -114,4 +139,6 @@ void kept_samples_gather(struct kept_samples *kept, struct capture *capture, str
 void kept_samples_clear(struct kept_samples *kept)
 {
     g_array_unref(kept->samples);
+    grouper_free(kept->sites);
+    grouper_free(kept->types);
 }

@@ -13,16 +13,28 @@ static void begin(void *context, const struct recorded_thread *thread, const str
     ((struct kept_spans *)context)->threads[thread->index].depth++;
 }
 
-static GArray *level_of(struct kept_thread *thread)
+static GArray *level_of(struct kept_thread *thread, uint32_t depth)
 {
     if (!thread->levels)
         thread->levels = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    while (thread->levels->len <= thread->depth) {
+    while (thread->levels->len <= depth) {
         GArray *level = g_array_new(FALSE, FALSE, sizeof(struct kept_span));
         g_array_set_clear_func(level, clear_span);
         g_ptr_array_add(thread->levels, level);
     }
-    return thread->levels->pdata[thread->depth];
+    return thread->levels->pdata[depth];
+}
+
+static void keep(struct kept_spans *spans, GArray *level, const struct label *label, struct kept_span span)
+{
+    if (label->id >= spans->labels->len)
+        g_ptr_array_set_size(spans->labels, (gint)label->id + 1);
+    if (label->id != OTHER_SPANS_ID)
+        spans->labels->pdata[label->id] = (void *)label;
+    span.label_id = label->id;
+    g_array_append_val(level, span);
+    if (++spans->count > spans->limit + spans->limit / 2)
+        kept_spans_reduce(spans, spans->limit);
 }
 
 static void end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
@@ -30,23 +42,35 @@ static void end(void *context, const struct recorded_thread *thread, const struc
 {
     struct kept_spans *spans = context;
     struct kept_thread *state = &spans->threads[thread->index];
-    const struct label *label = span->label;
     state->depth--;
     spans->seen++;
     if (time_ns - span->begin_ns < spans->shortest_ns)
         return;
-    struct kept_span kept = {span->begin_ns, time_ns, label->id, (uint8_t)how, span->origin != ORIGIN_NEW, NULL};
-    if (label->id == OTHER_SPANS_ID) {
-        kept.text = g_strdup_printf("%s\n%.*s", label->name.data, (int)span->args.length, span->args.data);
-    } else {
-        kept.text = span->args.length ? g_strndup(span->args.data, span->args.length) : NULL;
-        if (label->id >= spans->labels->len)
-            g_ptr_array_set_size(spans->labels, (gint)label->id + 1);
-        spans->labels->pdata[label->id] = (void *)label;
+    struct kept_span kept = {span->begin_ns, time_ns, .how = (uint8_t)how, .is_resumed = span->origin != ORIGIN_NEW};
+    if (span->label->id == OTHER_SPANS_ID)
+        kept.text = g_strdup_printf("%s\n%.*s", span->label->name.data, (int)span->args.length, span->args.data);
+    else if (span->args.length > 0)
+        kept.text = g_strndup(span->args.data, span->args.length);
+    keep(spans, level_of(state, state->depth), span->label, kept);
+}
+
+static void take_whole_calls(void *context, const struct recorded_thread *thread, const struct whole_call *calls,
+                             size_t count)
+{
+    struct kept_spans *spans = context;
+    struct kept_thread *state = &spans->threads[thread->index];
+    const struct whole_call *open = calls->caller; /* the innermost that is kept */
+    uint32_t depth = state->depth;
+    spans->seen += count;
+    for (const struct whole_call *call = calls; call < calls + count; call++) {
+        if (call->end_ns - call->begin_ns < spans->shortest_ns)
+            continue;
+        for (; open != call->caller; open = open->caller)
+            depth--;
+        keep(spans, level_of(state, depth++), call->label,
+             (struct kept_span){call->begin_ns, call->end_ns, .how = SPAN_RETURNED});
+        open = call;
     }
-    g_array_append_val(level_of(state), kept);
-    if (++spans->count > spans->limit + spans->limit / 2)
-        kept_spans_reduce(spans, spans->limit);
 }
 
 void kept_spans_gather(struct kept_spans *spans, const struct timeline *timeline, uint64_t limit)
@@ -54,8 +78,10 @@ void kept_spans_gather(struct kept_spans *spans, const struct timeline *timeline
     guint thread_count = timeline_threads(timeline)->len;
     *spans =
         (struct kept_spans){g_new0(struct kept_thread, thread_count), thread_count, g_ptr_array_new(), .limit = limit};
-    timeline_play(timeline, &(struct timeline_visitor){spans, begin, end, timeline_ignorer.mark,
-                                                       timeline_ignorer.end_thread, NULL});
+    timeline_play_in_runs(
+        timeline,
+        &(struct timeline_visitor){spans, begin, end, timeline_ignorer.mark, timeline_ignorer.end_thread, NULL},
+        take_whole_calls);
     kept_spans_reduce(spans, limit);
 }
 

@@ -17,7 +17,7 @@ enum { LEAST_SPANS = 100, LEAST_SAMPLES = 100 };
 struct page {
     const struct export_job *job;
     struct capture *capture;
-    struct query query;
+    struct window window; /* the query's, less what a ring has dropped */
     struct call_profile *calls;
     struct kept_spans spans;
     struct kept_samples samples;
@@ -48,15 +48,16 @@ static char *describe_abridgement(const struct page *page)
 static void encode_facts(json_object *facts, const struct page *page)
 {
     const struct findings *findings = page->job->findings;
-    struct window window = page->query.window;
+    struct window window = page->window;
     uint64_t duration = capture_duration(page->capture);
     /* A page gets passed around, so it does not say where the capture lies. */
     g_autofree char *name = g_path_get_basename(page->capture->path);
     json_set_text(facts, "name", intern_printable(text_of(name)));
     json_set_count(facts, "duration", duration);
+    json_set_count(facts, "askedFrom", page->job->query.window.from_ns);
     json_set_count(facts, "from", window.from_ns);
     json_set_count(facts, "to", MAX(window.from_ns, MIN(window.to_ns, duration)));
-    json_set_count(facts, "shortLife", page->query.short_life_ns);
+    json_set_count(facts, "shortLife", page->job->query.short_life_ns);
     json_set_bool(facts, "isComplete", findings->is_complete);
     set_sentences(facts, "warnings", findings->warnings);
     set_sentences(facts, "notes", findings->notes);
@@ -71,9 +72,9 @@ static char *encode(const struct page *page, bool is_first_try)
 {
     struct payload payload;
     payload_init(&payload);
-    encode_processes(&payload, page->capture, page->query.window);
+    encode_processes(&payload, page->capture, page->window);
     encode_spans(&payload, &page->spans, page->calls);
-    encode_samples(&payload, &page->samples, page->capture, &page->query);
+    encode_samples(&payload, &page->samples);
     if (is_first_try)
         findings_gather_names(page->job->findings, page->job->names);
     encode_facts(payload.facts, page);
@@ -97,15 +98,14 @@ static char *encode_within(struct page *page, uint64_t room)
 
 void page_write(const struct export_job *job, uint64_t max_size)
 {
-    struct page page = {job, job->captures->pdata[0], .query = job->query};
-    struct window *window = &page.query.window;
-    window->from_ns = MIN(MAX(window->from_ns, page.capture->kept_from_ns), window->to_ns);
-    page.calls = call_profile_new(page.capture, &page.query);
-    kept_samples_gather(&page.samples, page.capture, job->names, *window, MIN(max_size / BYTES_PER_SAMPLE, MOST_KEPT),
-                        page.calls);
+    struct page page = {job, job->captures->pdata[0], .window = job->query.window};
+    page.window.from_ns = MIN(MAX(page.window.from_ns, page.capture->kept_from_ns), page.window.to_ns);
+    page.calls = call_profile_new(page.capture, &job->query);
+    kept_samples_gather(&page.samples, page.capture, job->names, &job->query,
+                        MIN(max_size / BYTES_PER_SAMPLE, MOST_KEPT), page.calls);
     findings_gather_all(job->findings, job->captures);
     struct timeline timeline = export_timeline(job);
-    timeline.window = *window;
+    timeline.window = page.window;
     kept_spans_gather(&page.spans, &timeline, MIN(max_size / BYTES_PER_SPAN, MOST_KEPT));
 
     const char *before = (const char *)page_before_payload;

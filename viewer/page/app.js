@@ -2,7 +2,6 @@
 /** @import {Capture} from './capture/capture.js' */
 /** @import {Metric, Range} from './figures/heap.js' */
 /** @import {Light, Pick, State} from './state.js' */
-import {KINDS} from './capture/samples.js';
 import {describeGroup, grouper, totalOf} from './figures/groups.js';
 import {Heap, METRICS} from './figures/heap.js';
 import {Search} from './figures/search.js';
@@ -47,7 +46,11 @@ export class App {
 
     /** @returns {Range} */
     get range() {
-        return this.state.range ?? this.capture.facts;
+        return this.state.range ?? this.capture.whole;
+    }
+
+    get isSampled() {
+        return this.heap().memory.coarseness.isSampled;
     }
 
     /** Whether a block that the page never sees freed was indeed never freed. */
@@ -57,8 +60,8 @@ export class App {
     }
 
     heap = remembered(
-        () => [this.state.kind],
-        () => new Heap(this.capture, KINDS.indexOf(this.state.kind)),
+        () => [this.state.memory],
+        () => new Heap(this.capture, this.state.memory),
     );
     series = remembered(
         () => [this.heap(), this.state.colour],
@@ -97,7 +100,7 @@ export class App {
         for (const sample of chosen) isLit[sample] = 1;
         const name = by !== 'stack' ? describeGroup(this.capture, by, id).name : id ? stacks.frameOf(id).name : 'all';
         const events = this.heap().events.filter(event => isLit[event >>> 1]);
-        return {name, samples: chosen, isLit, live: this.series().sum(samples, events)};
+        return {name, samples: chosen, isLit, live: this.series().sum(events)};
     }
 
     /**

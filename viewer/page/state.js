@@ -2,7 +2,6 @@
 /** @import {Capture} from './capture/capture.js' */
 /** @import {Grouping} from './figures/groups.js' */
 /** @import {Metric, Range} from './figures/heap.js' */
-import {KINDS} from './capture/samples.js';
 import {GROUPINGS} from './figures/groups.js';
 import {METRICS} from './figures/heap.js';
 import {clamp} from './sorted.js';
@@ -33,7 +32,7 @@ const LEAST_TYPED_SHARE = 0.25;
  * @property {Grouping} by
  * @property {typeof SHAPES[number]} shape
  * @property {typeof COLOURINGS[number]} colour
- * @property {typeof KINDS[number]} kind
+ * @property {number} memory a place in capture.memories
  * @property {typeof THEMES[number]} theme
  */
 
@@ -53,10 +52,17 @@ export function fitView(view, whole) {
  * @param {Capture} capture
  * @returns {State}
  */
-export function firstState({facts, samples, kinds}) {
+export function firstState({facts, samples, memories, sampleMemories}) {
+    const memory = sampleMemories.includes(0)
+        ? 0
+        : Math.max(
+              0,
+              memories.findIndex(({kind}) => kind === 'pool'),
+          );
     let typed = 0;
     let total = 0;
     for (let i = 0; i < samples.count; i++) {
+        if (sampleMemories[i] !== memory) continue;
         total += samples.sizes[i] * samples.weights[i];
         typed += samples.typeNames[i] ? samples.sizes[i] * samples.weights[i] : 0;
     }
@@ -73,14 +79,14 @@ export function firstState({facts, samples, kinds}) {
         by: 'site',
         shape: 'table',
         colour: typed >= LEAST_TYPED_SHARE * total ? 'type' : 'site',
-        kind: kinds[0] ?? 'heap',
+        memory,
         theme: 'auto',
     };
 }
 
 /** @param {State} state */
 function textsOf(state) {
-    const {view, scroll, toggled, range, pick, light, ...words} = state;
+    const {view, scroll, toggled, range, pick, light, memory, ...words} = state;
     return {
         view: `${Math.round(view.from)}-${Math.round(view.to)}`,
         range: range ? `${range.from}-${range.to}` : '',
@@ -88,6 +94,7 @@ function textsOf(state) {
         toggled: toggled.join('.'),
         pick: pick ? `${pick.what}-${pick.index}` : '',
         light: light ? `${light.by}-${light.id}` : '',
+        memory: String(memory),
         ...words,
     };
 }
@@ -107,7 +114,7 @@ export function toFragment(state, first) {
  * @param {string} fragment @param {State} first @param {Capture} capture
  * @returns {State}
  */
-export function fromFragment(fragment, first, {facts, spans, samples, stacks}) {
+export function fromFragment(fragment, first, {facts, spans, samples, stacks, memories}) {
     const given = new URLSearchParams(fragment.replace(/^#/, ''));
     /** @template {string} Word @param {string} key @param {readonly Word[]} words @param {Word} usual */
     const word = (key, words, usual) => words.find(each => each === given.get(key)) ?? usual;
@@ -146,7 +153,7 @@ export function fromFragment(fragment, first, {facts, spans, samples, stacks}) {
         by: word('by', GROUPINGS, first.by),
         shape: word('shape', SHAPES, first.shape),
         colour: word('colour', COLOURINGS, first.colour),
-        kind: word('kind', KINDS, first.kind),
+        memory: +word('memory', Object.keys(memories), String(first.memory)),
         theme: word('theme', THEMES, first.theme),
     };
 }

@@ -1,6 +1,6 @@
 // The bar at the top, and the banner under it.
 /** @import {App} from './app.js' */
-import {byId, choice, element, fill, refill} from './dom.js';
+import {byId, element, fill} from './dom.js';
 import {commandFor, counted, wordsForCount, wordsForDuration, wordsForRange} from './words.js';
 
 /** So that a search of millions of calls does not run for every letter. */
@@ -15,7 +15,7 @@ function describeMatches(app) {
         ? 'call'
         : search.calls.length
           ? 'result'
-          : app.capture.coarseness.isSampled
+          : app.isSampled
             ? 'sample'
             : 'allocation';
     return search.count ? (number ? `${wordsForCount(number)} of ` : '') + counted(search.count, noun) : 'no match';
@@ -27,7 +27,8 @@ function keepSearch(app) {
     let timer = 0;
     /** @param {1 | -1} direction */
     const step = direction => {
-        app.set({search: box.value});
+        clearTimeout(timer);
+        app.set({search: box.value, light: null});
         app.stepSearch(direction);
     };
     box.addEventListener('input', () => {
@@ -119,8 +120,24 @@ function keepBanner(app) {
 }
 
 /** @param {App} app */
+function keepMemoryChoice(app) {
+    const {memories} = app.capture;
+    const menu = /** @type {HTMLSelectElement} */ (byId('memory'));
+    fill(
+        menu,
+        memories.map(({name}) => element('option', {}, name)),
+    );
+    byId('memory-choice').hidden = memories.length < 2;
+    menu.addEventListener('change', () => app.set({memory: menu.selectedIndex, light: null, pick: null}));
+    app.watch(
+        () => [app.state.memory],
+        () => (menu.selectedIndex = app.state.memory),
+    );
+}
+
+/** @param {App} app */
 export function keepToolbar(app) {
-    const {facts, kinds} = app.capture;
+    const {facts} = app.capture;
     const isWhole = facts.from === 0 && facts.to === facts.duration;
     document.title = `${facts.name} – spall-alloc`;
     byId('title').textContent = facts.name;
@@ -129,17 +146,7 @@ export function keepToolbar(app) {
         : `${wordsForRange(facts)}, of ${wordsForDuration(facts.duration)}`;
     byId('whole').addEventListener('click', () => app.set({view: app.first.view}, true));
     byId('help-button').addEventListener('click', () => /** @type {HTMLDialogElement} */ (byId('help')).showModal());
-    if (kinds.some(kind => kind !== 'heap'))
-        app.watch(
-            () => [app.state.kind],
-            () =>
-                refill(byId('kinds'), [
-                    choice('Kind of memory', kinds, app.state.kind, kind => app.set({kind, light: null, pick: null}), {
-                        pool: 'pools',
-                        mapping: 'mappings',
-                    }),
-                ]),
-        );
+    keepMemoryChoice(app);
     keepSearch(app);
     keepBanner(app);
 }

@@ -1,8 +1,8 @@
 // All that the page was given. Nothing changes it.
 /** @import {Columns, Facts} from './payload.js' */
-/** @import {Coarseness} from '../figures/estimate.js' */
 import {readGauges} from './gauges.js';
-import {KINDS, Samples} from './samples.js';
+import {findMemories} from './memories.js';
+import {Samples} from './samples.js';
 import {Spans} from './spans.js';
 import {Stacks} from './stacks.js';
 
@@ -14,14 +14,12 @@ export class Capture {
         this.samples = new Samples(columns);
         this.stacks = new Stacks(columns, facts.texts);
         this.gauges = readGauges(facts, columns.readings);
-        this.sampleDepths = this.samples.findDepths(this.spans);
-        this.kinds = KINDS.filter((_, kind) => this.samples.kinds.includes(kind));
-        /** @type {Coarseness} */
-        this.coarseness = {
-            isSampled: facts.coarseness.isSampled || facts.thinning > 0,
-            meanBytes: Math.max(facts.coarseness.meanBytes, facts.thinning),
-            callWeight: facts.coarseness.callWeight ?? Infinity,
-        };
+        this.sampleDepths = this.samples.findDepths(this.spans, facts.functions);
+        const {memories, ofSample} = findMemories(facts, this.samples);
+        this.memories = memories;
+        this.sampleMemories = ofSample;
+        /** The range that the figures are of when none is selected. */
+        this.whole = {from: facts.askedFrom, to: facts.to};
     }
 
     /** @param {number} span */

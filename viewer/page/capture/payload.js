@@ -5,7 +5,7 @@
  * @typedef {{calls: number, total: number, self: number, median: number, longest: number, isMedianExact: boolean}} CallFigures
  * @typedef {Place & {kind: 'function' | 'scope' | 'stall' | 'inferred', figures?: CallFigures}} TracedFunction
  * @typedef {{name: string, pid: number, start: number, end: number, ending: string, isRunning: boolean,
- *            readingCount: number}} Process
+ *            keptFrom: number, readingCount: number}} Process
  * @typedef {{name: string, tid: number, process: number}} Thread
  */
 
@@ -14,6 +14,7 @@
  * @typedef {object} Facts
  * @property {string} name of the capture
  * @property {number} duration of the capture
+ * @property {number} askedFrom the start of the figures, which is before `from` only if a ring has dropped events
  * @property {number} from the start of the part of it that the page has
  * @property {number} to
  * @property {number} shortLife

@@ -1,14 +1,14 @@
 // The sampled allocations, in the order in which they were made.
-/** @import {Columns} from './payload.js' */
+/** @import {Columns, TracedFunction} from './payload.js' */
 /** @import {Spans} from './spans.js' */
 import {gallop} from '../sorted.js';
 import {readReals} from './payload.js';
 
-/** In the order of enum memory_kind. They overlap, and so are never summed. */
-export const KINDS = /** @type {const} */ (['heap', 'pool', 'mapping']);
 /** Of enum sample_flag. */
 export const STACK_TOO_DEEP = 2;
 export const STACK_BROKEN = 4;
+export const RESERVED = 256;
+const CARRIED = 128;
 
 export class Samples {
     /** @param {Columns} columns */
@@ -23,8 +23,11 @@ export class Samples {
         this.threads = new Uint32Array(columns.sampleThreads);
         /** The thread that freed it, or -1. */
         this.freers = new Int32Array(columns.sampleFreers).map(freer => freer - 1);
+        /** Of the traced calls around it, kept or not. */
+        this.tracedDepths = new Uint32Array(columns.sampleDepths);
+        /** Of enum memory_kind. */
         this.kinds = new Uint8Array(columns.sampleKinds);
-        this.flags = new Uint8Array(columns.sampleFlags);
+        this.flags = new Uint16Array(columns.sampleFlags);
         this.stacks = new Uint32Array(columns.sampleStacks);
         this.sites = new Uint32Array(columns.sampleSites);
         this.types = new Uint32Array(columns.sampleTypes);
@@ -39,10 +42,18 @@ export class Samples {
     }
 
     /**
-     * For each sample, how many spans were open around it.
-     * @param {Spans} spans
+     * Otherwise it is live but no allocation: it is from before a ring's window, or what munmap left of a mapping.
+     * @param {number} sample
      */
-    findDepths(spans) {
+    isNew(sample) {
+        return !(this.flags[sample] & CARRIED);
+    }
+
+    /**
+     * For each sample, how many of the page's spans were open around it.
+     * @param {Spans} spans @param {TracedFunction[]} functions
+     */
+    findDepths(spans, functions) {
         const {starts, ends, levelOffsets, threadOffsets} = spans;
         const cursors = levelOffsets.slice();
         return this.threads.map((thread, sample) => {
@@ -51,7 +62,10 @@ export class Samples {
             for (let high = threadOffsets[thread + 1]; low < high; ) {
                 const level = (low + high) >>> 1;
                 const span = (cursors[level] = gallop(ends, time, cursors[level], levelOffsets[level + 1]));
-                if (span < levelOffsets[level + 1] && starts[span] <= time) low = level + 1;
+                const isOpen = span < levelOffsets[level + 1] && starts[span] <= time;
+                // Times alone would put it inside a call that ended or began in the same tick of the clock.
+                const isShallow = level - threadOffsets[thread] < this.tracedDepths[sample];
+                if (isOpen && (isShallow || functions[spans.functions[span]].kind === 'inferred')) low = level + 1;
                 else high = level;
             }
             return low - threadOffsets[thread];

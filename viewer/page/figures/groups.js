@@ -54,10 +54,10 @@ export function tallyBy({samples}, chosen, groupOf) {
 }
 
 /** @param {Capture} capture @param {Selection} selection */
-export function totalOf({samples, coarseness}, selection) {
+export function totalOf({samples}, selection) {
     const tally = new Tally();
     for (const sample of selection.samples) tally.add(samples.sizes[sample], samples.weights[sample]);
-    return tally.estimate(coarseness, true, selection.zLow);
+    return tally.estimate(selection.coarseness, true, selection.zLow);
 }
 
 /**
@@ -70,7 +70,7 @@ export function rowsOf(capture, selection, grouping) {
     return Array.from(tallyBy(capture, selection.samples, grouper(capture, grouping)), ([id, tally]) => ({
         id,
         ...describeGroup(capture, grouping, id),
-        ...tally.estimate(capture.coarseness, isMixed, selection.zLow),
+        ...tally.estimate(selection.coarseness, isMixed, selection.zLow),
     })).sort((a, b) => b.bytes.value - a.bytes.value || a.id - b.id);
 }
 

@@ -24,12 +24,11 @@ export class Search {
         const types = facts.types.map(({name}) => matches(name));
         const frames = stacks.frames.map(({name}) => matches(name));
         const nodes = stacks.passThrough(node => frames[stacks.frameIds[node]]);
-        const isShown = (/** @type {number} */ i) => samples.kinds[i] === heap.kind && samples.times[i] >= facts.from;
 
         this.calls = indicesWhere(spans.count, span => functions[spans.functions[span]]);
         this.spans = spans.part(this.calls);
         this.isLit = samples.kinds.map(
-            (_, i) => +(isShown(i) && (types[samples.types[i]] || nodes[samples.stacks[i]] > 0)),
+            (_, i) => +(heap.hasMark(i) && (types[samples.types[i]] || nodes[samples.stacks[i]] > 0)),
         );
         // Where a function's calls can be stepped through, its allocations would only be in the way.
         this.marks = indicesWhere(

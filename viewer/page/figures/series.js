@@ -20,7 +20,7 @@ function rankGroups(heap, groupOf) {
     /** @type {Map<number, number>} */
     const scores = new Map();
     for (const [metric, worth] of RANKING) {
-        const tallies = [...tallyBy(heap.capture, heap.select(metric, heap.capture.facts).samples, groupOf)];
+        const tallies = [...tallyBy(heap.capture, heap.select(metric, heap.capture.whole).samples, groupOf)];
         const total = tallies.reduce((sum, [, tally]) => sum + tally.bytes.estimate, 1);
         for (const [id, tally] of tallies)
             scores.set(id, (scores.get(id) ?? 0) + (worth * tally.bytes.estimate) / total);
@@ -31,7 +31,7 @@ function rankGroups(heap, groupOf) {
 export class Series {
     /** @param {Heap} heap @param {'type' | 'site'} grouping */
     constructor(heap, grouping) {
-        const {samples, facts} = heap.capture;
+        const {samples, facts} = (this.capture = heap.capture);
         const groupOf = grouper(heap.capture, grouping);
         const ranked = rankGroups(heap, groupOf);
         const places = grouping === 'type' ? facts.types : facts.sites;
@@ -53,13 +53,13 @@ export class Series {
         this.ofGroup = new Uint8Array(places.length).fill(OTHER_SERIES);
         this.groups.forEach((group, series) => (this.ofGroup[group] = series));
         this.ofSample = samples.kinds.map((_, sample) => this.ofGroup[groupOf(sample)]);
-        this.live = this.sum(samples, heap.events);
-        const allocations = heap.events.filter(event => !(event & 1) && samples.times[event >>> 1] >= facts.from);
-        this.allocated = this.sum(samples, allocations);
+        this.live = this.sum(heap.events);
+        const allocations = heap.events.filter(event => !(event & 1) && heap.hasMark(event >>> 1));
+        this.allocated = this.sum(allocations);
     }
 
-    /** @param {import('../capture/samples.js').Samples} samples @param {Uint32Array} events */
-    sum(samples, events) {
-        return sumEvents(samples, events, sample => this.ofSample[sample], OTHER_SERIES + 1);
+    /** @param {Uint32Array} events */
+    sum(events) {
+        return sumEvents(this.capture, events, sample => this.ofSample[sample], OTHER_SERIES + 1);
     }
 }

@@ -63,10 +63,9 @@ function groupTable(app) {
  * The command that gives the same figures.
  * @param {App} app
  */
-function reportCommand({state: {metric, by, kind}, range, capture: {facts}}) {
+function reportCommand({state: {metric, by}, range, capture: {facts}}) {
     const asked = metric === 'live' ? {from: 0, to: range.to} : range;
     return (
-        kind === 'heap' &&
         !facts.thinning &&
         element(
             'p',
@@ -116,7 +115,7 @@ export function allocationsTab(app) {
             shape === 'table' && choice('Group by', GROUPINGS, by, chosen => app.set({by: chosen, light: null})),
         ),
         isEmpty
-            ? remark(app.capture.coarseness.isSampled ? 'No such block was sampled.' : 'There is no such block.')
+            ? remark(app.isSampled ? 'No such block was sampled.' : 'There is no such block.')
             : shape === 'table'
               ? groupTable(app)
               : flameGraph(app),

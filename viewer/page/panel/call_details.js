@@ -106,7 +106,7 @@ function allocations(app, span, selection) {
 /** @param {App} app @param {Selection} selection */
 function describeTotal({capture}, selection) {
     const total = totalOf(capture, selection);
-    if (!total.samples) return capture.coarseness.isSampled ? 'nothing that was sampled' : 'nothing';
+    if (!total.samples) return selection.coarseness.isSampled ? 'nothing that was sampled' : 'nothing';
     return element(
         'span',
         {title: spellOut(total)},

@@ -26,7 +26,7 @@ export function flameGraph(app) {
     /** @param {Branch} branch @param {number} depth @param {number} left @param {number} width */
     const addBox = ({path, tally}, depth, left, width) => {
         const name = path ? stacks.frameOf(path).name : 'all';
-        const estimate = tally.estimate(capture.coarseness, path === 0, selection.zLow);
+        const estimate = tally.estimate(selection.coarseness, path === 0, selection.zLow);
         rowCount = Math.max(rowCount, depth + 1);
         graph.append(
             button(

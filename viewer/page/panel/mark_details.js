@@ -1,6 +1,6 @@
 // One sampled allocation.
 /** @import {App} from '../app.js' */
-import {KINDS} from '../capture/samples.js';
+import {RESERVED} from '../capture/samples.js';
 import {button, element, swatch} from '../dom.js';
 import {counted, wordsForBytes, wordsForCount, wordsForDuration, wordsForTime} from '../words.js';
 import {backtraceOf, factList, section} from './parts.js';
@@ -28,6 +28,7 @@ export function markDetails(app, sample) {
     const size = samples.sizes[sample];
     const [thread, freer] = [samples.threads[sample], samples.freers[sample]];
     const type = capture.typeName(sample);
+    const memory = capture.memories[capture.sampleMemories[sample]];
     const span = capture.spanAround(sample);
     const life = {from: samples.times[sample], to: samples.ends[sample]};
     const lightBy = (/** @type {'site' | 'type'} */ by, /** @type {number} */ id) => () =>
@@ -49,10 +50,12 @@ export function markDetails(app, sample) {
             Size: counted(size, 'byte'),
             Type: type ? element('code', {}, type) : 'unknown',
             Evidence: facts.texts[samples.evidence[sample]],
-            Kind: {heap: '', pool: 'a block of a custom pool', mapping: 'an anonymous mapping'}[
-                KINDS[samples.kinds[sample]]
-            ],
-            Pool: facts.texts[samples.pools[sample]],
+            Memory:
+                memory.kind !== 'heap' &&
+                memory.name + (samples.flags[sample] & RESERVED ? ', reserved with no access' : ''),
+            Origin:
+                !samples.isNew(sample) &&
+                (life.from < facts.from ? "from before the ring's window" : 'what munmap left of a mapping'),
             Weight: describeWeight(samples.weights[sample], size),
             'Made at': wordsForTime(life.from, Math.min(life.from, life.to - life.from) / 100),
             Lifetime: describeLife(app, sample),

@@ -59,6 +59,6 @@ export function metricTile(app, metric, total, title, act, isPressed) {
         element('span', {}, title),
         element('b', {}, estimatedBytes(total.bytes)),
         element('small', {}, estimatedBlocks(total.count)),
-        app.capture.coarseness.isSampled && element('small', {}, wordsForInterval(total.bytes, wordsForBytes)),
+        app.isSampled && element('small', {}, wordsForInterval(total.bytes, wordsForBytes)),
     );
 }

@@ -47,7 +47,8 @@ function slowCalls(app) {
 }
 
 /** @param {App} app */
-function describeRecording({capture: {facts, samples, coarseness}}) {
+function describeRecording(app) {
+    const {facts} = app.capture;
     const calls = facts.functions.reduce(
         (sum, {figures, kind}) => sum + (figures && kind !== 'stall' ? figures.calls : 0),
         0,
@@ -59,8 +60,8 @@ function describeRecording({capture: {facts, samples, coarseness}}) {
     ];
     return remark(
         `${counts.filter(Boolean).join(', ')}. `,
-        coarseness.isSampled
-            ? `Estimates (~) from ${counted(samples.count, 'sample')}, with 95% intervals.`
+        app.isSampled
+            ? `Estimates (~) from ${counted(app.heap().events.length / 2, 'sample')}, with 95% intervals.`
             : 'Exact figures: every allocation was recorded.',
     );
 }
@@ -71,7 +72,7 @@ export function summaryTab(app) {
     const parts = /** @type {Metric[]} */ (['allocated', 'peak', 'survived']).map(metric => ({
         metric,
         title: METRIC_WORDS[metric].title(app, false),
-        selection: app.heap().select(metric, capture.facts),
+        selection: app.heap().select(metric, capture.whole),
     }));
     const tiles = parts.map(({metric, title, selection}) =>
         metricTile(app, metric, totalOf(capture, selection), title, () => app.goToMetric(metric)),

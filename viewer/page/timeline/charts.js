@@ -64,7 +64,7 @@ class Chart {
 
     /** @param {number} bytes */
     words(bytes) {
-        return (this.app.capture.coarseness.isSampled && bytes >= 0.5 ? '~' : '') + wordsForBytes(bytes);
+        return (this.app.isSampled && bytes >= 0.5 ? '~' : '') + wordsForBytes(bytes);
     }
 
     /**

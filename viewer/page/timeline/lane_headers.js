@@ -50,10 +50,7 @@ export class LaneHeaders {
             /** @type {HTMLElement} */
             const header = this.shown.get(lane.thread) ?? byId('lane-headers').insertBefore(this.make(lane), next);
             const count = /** @type {HTMLElement} */ (header.querySelector('small'));
-            const countText = counted(
-                lane.marks.length,
-                this.app.capture.coarseness.isSampled ? 'sample' : 'allocation',
-            );
+            const countText = counted(lane.marks.length, this.app.isSampled ? 'sample' : 'allocation');
             if (count.textContent !== countText) count.textContent = countText;
             header.ariaExpanded = String(!lane.isFolded);
             header.style.transform = `translateY(${clamp(scroll, lane.top, lane.top + lane.height - HEADER_HEIGHT) - scroll}px)`;

@@ -26,8 +26,8 @@ const MAIN_LANE_SHARE = 0.75;
 
 export class Lanes {
     /** @param {Heap} heap @param {number[]} toggled */
-    constructor({capture, kind}, toggled) {
-        const {facts, samples, spans, sampleDepths} = (this.capture = capture);
+    constructor(heap, toggled) {
+        const {facts, samples, spans, sampleDepths} = (this.capture = heap.capture);
         const threads = facts.threads.map(({process}, thread) => ({
             thread,
             process,
@@ -35,7 +35,7 @@ export class Lanes {
             marks: /** @type {number[]} */ ([]),
         }));
         for (let i = 0; i < samples.count; i++) {
-            if (samples.kinds[i] !== kind || samples.times[i] < facts.from) continue;
+            if (!heap.hasMark(i)) continue;
             const owner = threads[samples.threads[i]];
             owner.marks.push(i);
             owner.rows = Math.max(owner.rows, sampleDepths[i] + 1);

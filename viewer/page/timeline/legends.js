@@ -8,12 +8,10 @@ import {COLOURINGS} from '../state.js';
 import {counted, wordsForPlace} from '../words.js';
 import {GAUGE_SERIES} from './charts.js';
 
-const KIND_TITLES = {heap: 'Live heap', pool: 'Live pool blocks', mapping: 'Live mappings'};
-
 /** @param {App} app */
 function heapLegend(app) {
     const {grouping, groups, names} = app.series();
-    const {light, kind} = app.state;
+    const {light} = app.state;
     const keys = groups.map((id, series) => {
         const group = describeGroup(app.capture, grouping, id);
         const isLit = light?.by === grouping && light.id === id;
@@ -25,7 +23,7 @@ function heapLegend(app) {
         );
     });
     return [
-        element('h2', {}, KIND_TITLES[kind]),
+        element('h2', {}, `Live ${app.heap().memory.name}`),
         choice('Colour by', COLOURINGS, grouping, colour => app.set({colour})),
         element(
             'span',
@@ -40,7 +38,7 @@ function heapLegend(app) {
 function litLegend(app) {
     const lit = app.lit();
     const {metric, range} = app.state;
-    const noun = app.capture.coarseness.isSampled ? 'sample' : 'block';
+    const noun = app.isSampled ? 'sample' : 'block';
     return lit
         ? [
               element('h2', {}, 'Lit blocks'),
