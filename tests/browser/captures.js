@@ -1,0 +1,122 @@
+// Captures that are odd, incomplete or still growing.
+import assert from 'node:assert/strict';
+import {spawn} from 'node:child_process';
+import {once} from 'node:events';
+import {readFileSync, writeFileSync} from 'node:fs';
+import {join} from 'node:path';
+import {
+    COMMAND,
+    OPTIONS,
+    assertSameFigures,
+    build,
+    capture,
+    drawn,
+    facts,
+    figures,
+    folder,
+    json,
+    load,
+    open,
+    page,
+    press,
+    record,
+    test,
+} from './harness.js';
+
+const MARKUP = '</script><img src=x onerror="document.title=\'ran\'"><!--\\xff';
+
+async function assertSummary(name) {
+    const {totals} = json('report', capture(name));
+    for (const tile of await figures('.tile'))
+        assertSameFigures(tile, totals[tile.name === 'survived' ? 'live' : tile.name], tile.name);
+}
+
+test('names stay text, and a block knows the thread that freed it', async () => {
+    await open('exact', 'tab=allocations&by=type');
+    await press(`type ${MARKUP}`);
+    await press('Inspect the largest');
+    const shown = await facts();
+    assert.deepEqual([shown.Type, shown.Inside], [`type ${MARKUP}`, `scope ${MARKUP}`]);
+    assert.match(shown['Freed by'], /^<b>eater<\/b> \(\d+\), another thread$/);
+    assert.match(await page.textContent('#heap-legend'), /<\/script><img/);
+    assert.deepEqual([await page.locator('img').count(), await page.title()], [0, 'exact.capture – spall-alloc']);
+});
+
+test('threads are grouped by process, and fold', async () => {
+    await open('exact');
+    const lanes = await page.$$eval('.lane', all =>
+        all.map(lane => [lane.querySelector('b').textContent, lane.className]),
+    );
+    const [parent, child] = json('info', capture('exact')).processes.map(({pid}) => `viewed (${pid})`);
+    assert.deepEqual(lanes, [
+        [parent, 'lane first'],
+        [parent, 'lane'],
+        [child, 'lane first'],
+    ]);
+    const top = async () => (await page.locator('.lane').last().boundingBox()).y;
+    const before = await top();
+    await page.click('.lane');
+    await drawn();
+    assert.ok((await top()) < before);
+    assert.equal(await page.getAttribute('.lane', 'aria-expanded'), 'false');
+});
+
+test('an incomplete capture has a banner with its warnings, and a sound one has none', async () => {
+    await open('killed');
+    const {complete, warnings} = json('report', capture('killed'));
+    assert.ok(!complete && warnings.length > 0);
+    assert.equal(await page.textContent('#banner .warning b'), 'The capture is incomplete');
+    assert.deepEqual(await page.locator('#banner .warning li').allTextContents(), warnings);
+    await open('game');
+    assert.equal(await page.locator('#banner .warning').count(), 0);
+});
+
+test('a program that was not instrumented has inferred calls, and a note', async () => {
+    record('plain', ['--rate=1'], build('bench/workloads/forest.c', false), '500', '500');
+    await open('plain', 'search=main');
+    assert.match(await page.textContent('#banner .note'), /no calls were traced/);
+    await page.click('#next');
+    assert.match(await page.textContent('#tab'), /^~main.*was not traced.*Seen for/);
+});
+
+test('a capture with nothing in it opens, on every tab', async () => {
+    record('empty', ['--rate=0'], 'true');
+    await open('empty');
+    assert.ok(await page.isVisible('#no-threads'));
+    for (const key of ['2', '3', '4', 'p', 'ArrowDown', '.', 'r', 'f', 'w', 'n']) await page.keyboard.press(key);
+    await press('flame graph');
+    assert.match(await page.textContent('#tab'), /no such block/i);
+});
+
+test('a capture that is still being written opens', async () => {
+    const words = [
+        'run',
+        '--rate=1',
+        '--no-export',
+        '-o',
+        'running.spall',
+        '--',
+        build('tests/programs/viewed.c'),
+        '100',
+        'wait',
+    ];
+    const program = spawn(COMMAND, words, OPTIONS);
+    try {
+        await once(program.stdout, 'data');
+        await open('running');
+        await assertSummary('running');
+        assert.match(await page.textContent('#banner'), /still/);
+        assert.match(await page.textContent('.tile[data-key="survived"]'), /^Not freed/);
+    } finally {
+        program.stdin.end();
+        await once(program, 'exit');
+    }
+});
+
+test('a damaged page says so', async () => {
+    const whole = readFileSync(join(folder, await open('game')), 'latin1');
+    const at = whole.indexOf('octet-stream') + 2000;
+    writeFileSync(join(folder, 'damaged.html'), whole.slice(0, at) + whole.slice(at + 400), 'latin1');
+    await load('damaged.html');
+    await page.waitForSelector('#loading:has-text("may be damaged")');
+});

@@ -1,0 +1,218 @@
+// Records real programs, writes their pages, and drives one tab of one browser through them.
+import assert from 'node:assert/strict';
+import {execFileSync, spawnSync} from 'node:child_process';
+import {existsSync, mkdtempSync, rmSync} from 'node:fs';
+import {tmpdir} from 'node:os';
+import {basename, join, resolve} from 'node:path';
+import {it} from 'node:test';
+import {fileURLToPath, pathToFileURL} from 'node:url';
+import {launchChromium} from './chromium.js';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const BUILD = resolve(process.env.TEST_BUILD ?? join(ROOT, 'build'));
+const TIME_LIMIT = 120000;
+export const COMMAND = join(BUILD, 'spall-alloc');
+export const folder = mkdtempSync(join(tmpdir(), 'spall-alloc-view-'));
+export const OPTIONS = {
+    cwd: folder,
+    env: Object.fromEntries(
+        Object.entries(process.env).filter(([name]) => !/^(SPALL_ALLOC_|DEBUGINFOD_|LD_PRELOAD)/.test(name)),
+    ),
+    encoding: 'utf8',
+    stdio: 'pipe',
+    timeout: TIME_LIMIT,
+    killSignal: 'SIGKILL',
+};
+const RECORDINGS = {
+    game: ['examples/game_loop.c', ['--rate=1']],
+    exact: ['tests/programs/viewed.c', ['--rate=1'], '4000'],
+    bytes: ['tests/programs/viewed.c', ['--rate=16KiB'], '4000'],
+    calls: ['tests/programs/viewed.c', ['--rate=0.05'], '4000'],
+    none: ['tests/programs/viewed.c', ['--rate=0'], '10'],
+    killed: ['tests/programs/viewed.c', ['--rate=1'], '10', 'kill'],
+    ring: ['tests/programs/viewed.c', ['--rate=1', '--ring=1MiB'], '60000'],
+    large: ['tests/programs/viewed.c', ['--rate=1'], '60000'],
+    deep: ['bench/workloads/forest.c', ['--rate=1'], '3000', '3000'],
+};
+
+let browser;
+let loads = 0;
+const faults = [];
+export let page;
+
+export async function start() {
+    browser = await launchChromium();
+    page = await browser.newPage({viewport: {width: 1280, height: 800}, colorScheme: 'light', reducedMotion: 'reduce'});
+    page.setDefaultTimeout(TIME_LIMIT / 4);
+    page.on('pageerror', error => faults.push(error.stack));
+    page.on('console', message => faults.push(message.text()));
+    page.on('request', request => /^(file|data):/.test(request.url()) || faults.push(`it asked for ${request.url()}`));
+}
+
+export async function stop() {
+    await browser?.close();
+    if (!process.env.TEST_KEEP_FILES) rmSync(folder, {recursive: true});
+}
+
+/** A test that also fails on any error, message or request of the page. */
+export function test(name, body) {
+    it(name, {timeout: TIME_LIMIT}, async () => {
+        faults.length = 0;
+        await body();
+        assert.deepEqual(faults, []);
+    });
+}
+
+export function command(...words) {
+    return execFileSync(COMMAND, words, OPTIONS);
+}
+
+export function json(...words) {
+    return JSON.parse(command(...words, '--json'));
+}
+
+export function build(source, isTraced = true) {
+    const program = join(folder, basename(source, '.c') + (isTraced ? '' : '-plain'));
+    const flags = [
+        '-O2',
+        '-g',
+        '-w',
+        '-pthread',
+        `-I${ROOT}/include`,
+        `-L${BUILD}`,
+        '-lspall-alloc',
+        `-Wl,-rpath,${BUILD}`,
+    ];
+    if (!existsSync(program))
+        execFileSync(
+            'gcc',
+            [join(ROOT, source), ...flags, ...(isTraced ? ['-finstrument-functions'] : []), '-o', program],
+            OPTIONS,
+        );
+    return program;
+}
+
+export function record(name, flags, ...program) {
+    spawnSync(COMMAND, ['run', '--no-export', '--seed=1', '-o', `${name}.spall`, ...flags, '--', ...program], OPTIONS);
+    return `${name}.capture`;
+}
+
+/** Records it the first time that it is asked for. */
+export function capture(name) {
+    if (existsSync(join(folder, `${name}.capture`))) return `${name}.capture`;
+    const [source, flags, ...words] = RECORDINGS[name];
+    return record(name, flags, build(source), ...words);
+}
+
+export async function load(file, fragment = '') {
+    // A new query makes the browser load it afresh.
+    await page.goto(`${pathToFileURL(join(folder, file))}?${++loads}#${fragment}`);
+}
+
+export async function open(name, fragment = '', flags = []) {
+    const file = `${[name, ...flags].join('')}.html`;
+    if (!existsSync(join(folder, file))) command('view', capture(name), '-o', file, ...flags);
+    await load(file, fragment);
+    await page.evaluate(async () => {
+        while (!window.timeline) await new Promise(requestAnimationFrame);
+    });
+    await drawn();
+    return file;
+}
+
+export function drawn() {
+    return page.evaluate(() => new Promise(requestAnimationFrame));
+}
+
+export function state() {
+    return page.evaluate(() => window.timeline.app.state);
+}
+
+/** Clicks what the panel shows under a text. */
+export async function press(text, within = '#panel') {
+    await page.locator(within).getByText(text, {exact: true}).first().dispatchEvent('click');
+    await drawn();
+}
+
+/** The list of facts in the Details tab. */
+export function facts() {
+    return page.$$eval('#tab dt', terms =>
+        Object.fromEntries(terms.map(term => [term.textContent, term.nextSibling.textContent])),
+    );
+}
+
+/** The figures of the tiles or the rows, in the form of `report --json`, from the tooltips that spell them out. */
+export async function figures(selector) {
+    const shown = await page.$$eval(selector, all =>
+        all.map(each => [each.dataset.key ?? each.querySelector('code').textContent, each.title]),
+    );
+    return shown.map(([name, title]) => {
+        const [bytes, count, [samples]] = title
+            .replaceAll(',', '')
+            .replaceAll('95%', '')
+            .split('\n')
+            .slice(-3)
+            .map(line => line.match(/\d+|\?/g).map(number => (number === '?' ? null : +number)));
+        const interval = ([value, ...bounds]) => (bounds.length ? bounds : [value, value]);
+        return {name, bytes: bytes[0], count: count[0], samples, bytes_ci: interval(bytes), count_ci: interval(count)};
+    });
+}
+
+/** Each side has rounded its figures, and has added them up in its own order. */
+export function assertSameFigures(shown, reported, what) {
+    const list = ({bytes, count, bytes_ci, count_ci}) => [bytes, count, ...bytes_ci, ...count_ci];
+    const isSame = list(shown).every((value, i) =>
+        value === null || list(reported)[i] === null
+            ? value === list(reported)[i]
+            : Math.abs(value - list(reported)[i]) <= 1,
+    );
+    assert.ok(isSame && shown.samples === reported.samples, `${what}: ${JSON.stringify([shown, reported])}`);
+}
+
+/** Where a time and a row of the first lane are in the window, worked out from the view alone. */
+export async function pointAt(time, row) {
+    const {view} = await state();
+    const box = await page.locator('#flames').boundingBox();
+    return [box.x + ((time - view.from) / (view.to - view.from)) * box.width, box.y + 22 + row * 18 + 8];
+}
+
+/** As #rrggbb. */
+export function colourAt(id, [x, y]) {
+    return page.evaluate(
+        ([id, x, y]) => {
+            const canvas = document.getElementById(id);
+            const {left, top} = canvas.getBoundingClientRect();
+            const copy = new OffscreenCanvas(1, 1).getContext('2d');
+            copy.drawImage(canvas, -Math.round(x - left), -Math.round(y - top));
+            return `#${[...copy.getImageData(0, 0, 1, 1).data.slice(0, 3)].map(part => part.toString(16).padStart(2, '0')).join('')}`;
+        },
+        [id, x, y],
+    );
+}
+
+export function themeColour(name) {
+    return page.evaluate(name => getComputedStyle(document.body).getPropertyValue(name), `--${name}`);
+}
+
+/** Drags across an element, between two shares of its width. */
+export async function drag(selector, from, to) {
+    const {x, y, width, height} = await page.locator(selector).boundingBox();
+    await page.mouse.move(x + from * width, y + 0.7 * height);
+    await page.mouse.down();
+    await page.mouse.move(x + to * width, y + 0.7 * height, {steps: 2});
+    await page.mouse.up();
+    await drawn();
+}
+
+/** The allocations of a capture as the Chrome export has them, with times in nanoseconds. */
+export function allocations(name) {
+    const {traceEvents} = JSON.parse(
+        execFileSync(COMMAND, ['export', capture(name), '--format=chrome', '-o', '-'], {
+            ...OPTIONS,
+            maxBuffer: 1 << 28,
+        }),
+    );
+    return traceEvents
+        .filter(event => event.cat === 'alloc')
+        .map(event => ({time: Math.round(event.ts * 1000), ...event.args}));
+}
