@@ -102,7 +102,7 @@ use_installed() {
     try man spall-alloc-report
     expect '--metric'
     try man 3 spall_fetch_alloc_profile
-    expect 'in time order'
+    expect 'spall_alloc_results_t'
 
     try fish -c 'complete -C "spall-alloc rep"; complete -C "spall-alloc report --by th"; complete -C "spall-alloc run -- sha224s"'
     expect '^report'
