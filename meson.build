@@ -3,7 +3,8 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=0.61',
-  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
+  # On a Debian without dpkg-dev, meson would choose lib64, where pkg-config does not look.
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2', 'libdir=lib'],
 )
 
 compiler = meson.get_compiler('c')

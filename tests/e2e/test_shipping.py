@@ -1,0 +1,131 @@
+"""The ways into other builds, the man pages and the completion. scripts/test-shipping has the slow half."""
+import re
+import shutil
+
+import pytest
+from harness import BUILD, COMMAND, LIBRARY, ROOT, Recording
+
+
+@pytest.fixture
+def prefix(lab):
+    """The build, installed somewhere else than it was made for."""
+    lab.ok("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", lab.folder / "staged")
+    return next((lab.folder / "staged").rglob("bin")).parent.rename(lab.folder / "a prefix")
+
+
+def help_of_commands(lab):
+    names = re.findall(r"^  (\w+) ", lab.ok(COMMAND, "--help").stdout, re.MULTILINE)
+    assert {"run", "report", "export"} < set(names)
+    return {name: lab.ok(COMMAND, name, "--help").stdout for name in names}
+
+
+def test_cmake_example(lab, prefix):
+    lab.ok("cmake", "-G", "Ninja", "-B", "build", ROOT / "examples/cmake", f"-DCMAKE_PREFIX_PATH={prefix}")
+    lab.ok("cmake", "--build", "build", "--target", "profile", "fetch_profile")
+    assert {span.parents[0] for span in Recording(lab, "build/game_loop").timeline.sized(128)} == {"main"}
+    assert "Node build_list" in lab.ok("build/fetch_profile").stdout
+
+
+def test_cmake_keeps_an_uncalled_library_and_checks_the_version(lab, prefix):
+    (lab.folder / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.19)
+        project(plain C)
+        foreach(wanted 0 0.0.1...99 99 0.0.1...0.0.2)
+          find_package(spall-alloc ${{wanted}} QUIET)
+          message(STATUS "wanted ${{wanted}}: ${{spall-alloc_FOUND}}")
+        endforeach()
+        add_executable(nothing "{ROOT}/tests/programs/nothing.c")
+        target_link_libraries(nothing PRIVATE spall-alloc::spall-alloc)""")
+    log = lab.ok("cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}",
+                 "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--as-needed").stdout
+    assert re.findall(r"wanted \S+: (\d)", log) == ["1", "1", "0", "0"]
+    lab.ok("cmake", "--build", "build")
+    assert lab.record_linked("build/nothing").info["complete"]
+
+
+def test_subproject_example_with_the_library_alone(lab):
+    shutil.copytree(ROOT / "examples/subproject", lab.folder, dirs_exist_ok=True)
+    (lab.folder / "subprojects").mkdir()
+    (lab.folder / "subprojects/spall-alloc").symlink_to(ROOT)
+    shutil.copy(ROOT / "tests/programs/nothing.c", lab.folder)
+    with open(lab.folder / "meson.build", "a") as file:
+        file.write("executable('nothing', 'nothing.c', dependencies: spall_alloc)\n")
+    # These flags of the parent's reach the library too.
+    log = lab.ok("meson", "setup", "build", "--force-fallback-for=spall-alloc", "-Dspall-alloc:command=false",
+                 "-Dc_args=-finstrument-functions", "-Db_lto=true", "-Dwerror=true").stdout
+    assert re.findall(r"^spall-alloc\| (?:Run-time dependency|Library|Program) (\S+)", log, re.MULTILINE) == ["libunwind-generic"]
+    lab.ok("ninja", "-C", "build")
+
+    recording = lab.record_linked("build/words", "b", "a")
+    assert recording.process.stdout == "a\nb\n" and "spall-alloc export" in recording.process.stderr
+    recording.export()
+    assert [[*span.parents, span.name] for span in recording.timeline.sized(16)] == [["main", "push", "alloc Word"]] * 2
+    assert "[libspall-alloc.so.0]" in lab.ok("readelf", "-d", "build/nothing").stdout
+
+
+def test_subproject_offers_the_command(lab):
+    (lab.folder / "subprojects").mkdir()
+    (lab.folder / "subprojects/spall-alloc").symlink_to(ROOT)
+    (lab.folder / "meson.build").write_text("project('user', 'c')\nsubproject('spall-alloc')\n"
+                                            "run_target('version', command: [find_program('spall-alloc'), '--version'])\n")
+    lab.ok("meson", "setup", "build")
+    assert "-o subprojects/spall-alloc/spall-alloc " in lab.ok("ninja", "-C", "build", "-t", "commands", "version").stdout
+    assert "game_loop" not in (lab.folder / "build/build.ninja").read_text()
+
+
+def rendered(lab, prefix, page):
+    result = lab.ok("sh", "-c", 'cd "$0" && groff -man -ww -Tascii -P-cbou -rLL=1000n "$1"', prefix / "share/man", page)
+    assert result.stderr == ""
+    return " ".join(result.stdout.split())
+
+
+def test_man_pages_say_all_that_help_says(lab, prefix):
+    overview = rendered(lab, prefix, "man1/spall-alloc.1")
+    assert "SPALL_ALLOC_MAX_SIZE for the whole capture" in overview and "@" not in overview
+    helps = help_of_commands(lab)
+    assert re.findall(r"spall-alloc-(\w+)\(1\)", overview) == list(helps)
+    for name, text in helps.items():
+        page = rendered(lab, prefix, f"man1/spall-alloc-{name}.1")
+        for line in text.splitlines():
+            assert " ".join(re.sub("^(usage|example): ", "", line).split()) in page
+
+
+def test_every_function_has_a_man_page(lab, prefix):
+    functions = re.findall(r" T (spall_\w+)", lab.ok("nm", "-D", LIBRARY).stdout)
+    page = rendered(lab, prefix, "man3/spall_fetch_alloc_profile.3")
+    assert len(functions) > 20
+    for name in [*functions, "SPALL_NEW", "SPALL_SCOPE"]:
+        assert f"{name}(" in page and (prefix / f"share/man/man3/{name}.3").exists()
+
+
+def complete_in_bash(lab, prefix, lines):
+    """Types each line into an interactive bash, and returns the arguments that the command would have had."""
+    start = "source /usr/share/bash-completion/bash_completion; spall-alloc() { echo \"$*\"; }\n"
+    settings = {"XDG_DATA_DIRS": "share", "INPUTRC": "/dev/null", "HISTFILE": "", "HOME": lab.folder, "TERM": "dumb"}
+    (lab.folder / "share").symlink_to(prefix / "share")
+    return lab.ok("bash", "--norc", "-i", env=settings,
+                  input=start + "".join(f"spall-alloc {line}\n" for line in lines)).stdout.splitlines()
+
+
+def test_bash_completion(lab, prefix):
+    (lab.folder / "my app.capture").mkdir()
+    for name in ("old.spall", "old.txt", "notes.txt"):
+        (lab.folder / name).touch()
+    cases = {
+        "rep\t": "report",
+        "help exp\t": "help export",
+        "report --met\tpe\tmy\t": "report --metric peak my app.capture/",
+        "report --by=th\t": "report --by=thread",
+        "report --top ol\t": "report --top ol",
+        "diff --json ol\t": "diff --json old.spall",
+        "export --format spall-\t-o no\t": "export --format spall-native -o notes.txt",
+        "run --allocator \t\t": "run --allocator jemalloc --",
+        "run --rate=1 -o a:b -- sha224s\t": "run --rate=1 -o a:b -- sha224sum",
+        "run -o x -- cat no\t": "run -o x -- cat notes.txt",
+        "run --seed 1 cat no\t": "run --seed 1 cat notes.txt",
+    }
+    # Escape and * puts in all that is on offer.
+    for name, text in help_of_commands(lab).items():
+        flags = re.findall(r"^  (?:-\w, )?(--\S+)", text, re.MULTILINE)
+        cases[f"{name} --\033*"] = " ".join([name, *sorted([*flags, "--help"])])
+    assert complete_in_bash(lab, prefix, cases) == list(cases.values())
