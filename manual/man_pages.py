@@ -50,6 +50,7 @@ def variable_entries(markdown: str) -> str:
 def declarations(header: str) -> list[tuple[str, str]]:
     """What a user of the header may name, as pairs of code and the comment above it."""
     header = header.split("*/", 1)[1].split("#else /*")[0].split("_IMPLEMENTATION")[0]
+    header = re.sub(r"\n+/\* clang-format \w+ \*/", "", header)
     items = re.findall(r"^(?:/\* ((?:(?!\*/).)*) \*/\n)?"
                        r"((?:typedef struct \{.*?^\} \w+;\n|\w[^\n(]*\bspall_\w+\([^;{]*;\n|#define (?:[^\n]*\\\n)*[^\n]*\n)+)",
                        header, re.MULTILINE | re.DOTALL)

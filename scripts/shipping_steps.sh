@@ -56,6 +56,8 @@ main_job() {
     try spall-alloc check app-*.capture --max-peak 64MiB
     try spall-alloc export app-*.capture -o app.json
     grep -q '"alloc Tile"' app.json
+    try spall-alloc view app-*.capture -o app.html
+    grep -q '</html>' app.html
 
     try cc -g "$examples/fetch_profile.c" "${flags[@]}" -o fetch_profile
     try ./fetch_profile
@@ -121,6 +123,7 @@ use_packages() {
     try spall-alloc run --rate 1 -o /tmp/ls.spall -- ls /
     try spall-alloc export /tmp/ls.capture --format folded -o -
     expect '__libc_start_main;.*;'
+    [ "$(dpkg --print-architecture)" != amd64 ] || try dpkg-query -W 'libcapstone[0-9]*'
     apt_install /srv/made/libspall-alloc-dev_*.deb gcc libc6-dev pkg-config cmake make man-db zsh fish
     as_user use_installed
 }

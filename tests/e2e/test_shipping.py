@@ -92,9 +92,10 @@ def test_man_pages_say_all_that_help_says(lab, prefix):
 
 def test_every_function_has_a_man_page(lab, prefix):
     functions = re.findall(r" T (spall_\w+)", lab.ok("nm", "-D", LIBRARY).stdout)
+    functions.remove("spall_allocator_mmap")  # only for the library's own use
     page = rendered(lab, prefix, "man3/spall_fetch_alloc_profile.3")
     assert len(functions) > 20
-    for name in [*functions, "SPALL_NEW", "SPALL_SCOPE"]:
+    for name in [*functions, "SPALL_NEW", "SPALL_POOL", "SPALL_SCOPE"]:
         assert f"{name}(" in page and (prefix / f"share/man/man3/{name}.3").exists()
 
 
@@ -119,6 +120,7 @@ def test_bash_completion(lab, prefix):
         "report --top ol\t": "report --top ol",
         "diff --json ol\t": "diff --json old.spall",
         "export --format spall-\t-o no\t": "export --format spall-native -o notes.txt",
+        "ctl old.spall sn\t-o no\t": "ctl old.spall snapshot -o notes.txt",
         "run --allocator \t\t": "run --allocator jemalloc --",
         "run --rate=1 -o a:b -- sha224s\t": "run --rate=1 -o a:b -- sha224sum",
         "run -o x -- cat no\t": "run -o x -- cat notes.txt",
