@@ -12,6 +12,8 @@ add_project_arguments(
   '-D_GNU_SOURCE', '-Wshadow', '-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat-security',
   language: 'c',
 )
+# Text is handled alike on every processor.
+add_project_arguments('-fsigned-char', language: 'c')
 if not compiler.has_header_symbol('dlfcn.h', '_dl_find_object', args: '-D_GNU_SOURCE')
   error('spall-alloc needs glibc 2.35 or later')
 endif
