@@ -1,5 +1,6 @@
 """The benchmarks. docs/performance.md has the method and the current figures."""
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -45,7 +46,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     bench = Bench(Path(), options.reference, options.rounds, not options.no_slow_peers, options.shared_core)
-    status, start = 0, time.monotonic()
+    status, start, load = 0, time.monotonic(), os.getloadavg()[0]
     for name in options.suites or SUITES:
         # Not in /tmp, which may be memory: the targets are for writing to a disk's file system.
         with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
@@ -57,7 +58,8 @@ def main() -> int:
                 bench.skip(f"the {name} suite", str(problem).splitlines()[0])
                 status = 1
     bench.print_table()
-    print(f"\nThat took {time.monotonic() - start:.0f} s.")
+    print(f"\nThat took {time.monotonic() - start:.0f} s, on {len(os.sched_getaffinity(0))} cores. "
+          f"The load average was {load:.1f} before it: other work spoils the wall times.")
     return status
 
 
