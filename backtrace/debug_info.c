@@ -7,7 +7,7 @@
 #include "backtrace/demangle.h"
 #include "backtrace/ranges.h"
 
-enum { MAX_NESTING = 512 };
+enum { MAX_NESTING = 512, MAX_UNITS_COMPARED = 8 };
 
 struct unit {
     Dwarf_Die die;     /* has the line table */
@@ -217,6 +217,28 @@ bool debug_info_scopes_at(struct debug_info *info, uint64_t address, Dwarf_Die *
         g_array_append_val(scopes, scope);
     while (scopes->len < MAX_NESTING && step_inwards(&scope, address));
     return true;
+}
+
+bool debug_info_is_shared(struct debug_info *info, uint64_t address)
+{
+    const char *first = NULL;
+    int compared = 0;
+    /* Every unit that uses an inline function may claim its one copy. */
+    for (const struct range *of_unit = info && info->bias == 0 ? ranges_find(info->unit_ranges, address) : NULL;
+         of_unit && compared++ < MAX_UNITS_COMPARED; of_unit = ranges_find_next(info->unit_ranges, of_unit, address)) {
+        struct unit *unit = &g_array_index(info->units, struct unit, of_unit->value);
+        Dwarf_Die function;
+        if (!find_function(unit, address, &function))
+            continue;
+        for (const struct range *range = ranges_find(unit->function_ranges, address); range;
+             range = ranges_find_next(unit->function_ranges, range, address)) {
+            const char *name = function_name(&g_array_index(unit->functions, Dwarf_Die, range->value));
+            if (first && name != first)
+                return true;
+            first = name;
+        }
+    }
+    return false;
 }
 
 void debug_info_frames_at(struct debug_info *info, uint64_t address, GArray *frames)

@@ -16,5 +16,8 @@ struct source_frame debug_info_function_at(struct debug_info *info, uint64_t add
  * Sets `unit_die` to the unit that has the line table. False, with nothing appended, if no function is known. */
 bool debug_info_scopes_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit_die, GArray *scopes);
 
+/* Whether functions of different names claim `address`. */
+bool debug_info_is_shared(struct debug_info *info, uint64_t address);
+
 /* Appends at least one frame. */
 void debug_info_frames_at(struct debug_info *info, uint64_t address, GArray *frames);

@@ -39,8 +39,13 @@ const struct range *ranges_find(const GArray *ranges, uint64_t address)
         else
             high = middle;
     }
-    for (; after > 0 && sorted[after - 1].reach > address; after--)
-        if (sorted[after - 1].end > address)
-            return &sorted[after - 1];
+    return after > 0 ? ranges_find_next(ranges, sorted + after, address) : NULL;
+}
+
+const struct range *ranges_find_next(const GArray *ranges, const struct range *found, uint64_t address)
+{
+    for (; found > (const struct range *)(const void *)ranges->data && found[-1].reach > address; found--)
+        if (found[-1].end > address)
+            return found - 1;
     return NULL;
 }

@@ -16,3 +16,5 @@ void ranges_sort(GArray *ranges);
 
 /* Of the ranges that hold `address`, the one that starts last, and of those the one added last. Or NULL. */
 const struct range *ranges_find(const GArray *ranges, uint64_t address);
+/* The one that would be found if `found` and those that are preferred to it were not there. */
+const struct range *ranges_find_next(const GArray *ranges, const struct range *found, uint64_t address);

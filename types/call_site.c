@@ -107,10 +107,8 @@ struct call_site *call_site_at(struct program *program, uint64_t address)
     for (int i = 0; i < ARGUMENT_COUNT; i++)
         site->arguments[i] = UNKNOWN_VALUE;
     struct symbol_extent symbol;
-    if (symbol_table_extent(program->parts.symbols, address, &symbol)) {
+    if (symbol_table_extent(program->parts.symbols, address, &symbol))
         site->symbol = symbol.name;
-        site->is_merged = symbol.is_shared;
-    }
     debug_info_scopes_at(program->parts.debug_info, address, &site->unit, site->scopes);
     routine_trim_cache(program);
     read_call(site);
@@ -130,7 +128,7 @@ void call_site_follow(struct call_site *site)
                       &site->fate);
     if (site->scopes->len == 0)
         return;
-    site->is_merged |= merging_lost_position(site);
+    site->is_merged = program_is_folded(site->program, site->address) || merging_lost_position(site);
     library_add_claims(site);
     if (has_code && !site->is_merged)
         source_add_claims(site, machine.routine);

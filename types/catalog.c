@@ -9,6 +9,20 @@ static GArray *new_dies(void)
     return g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
 }
 
+static guint hash_bare_name(const void *name)
+{
+    guint hash = 0;
+    for (const unsigned char *at = name; *at && *at != '<'; at++)
+        hash = hash * 33 + *at;
+    return hash;
+}
+
+static gboolean equals_bare_name(const void *a, const void *b)
+{
+    size_t length = strcspn(a, "<");
+    return length == strcspn(b, "<") && memcmp(a, b, length) == 0;
+}
+
 static void free_unit(void *pointer)
 {
     struct unit_index *unit = pointer;
@@ -16,6 +30,9 @@ static void free_unit(void *pointer)
     g_hash_table_unref(unit->by_name);
     g_hash_table_unref(unit->instantiated);
     g_array_unref(unit->records);
+    g_array_unref(unit->typedefs);
+    g_array_unref(unit->inline_namespaces);
+    g_clear_pointer(&unit->aliases, g_array_unref);
     g_array_unref(unit->globals);
     g_array_unref(unit->global_ranges);
     g_array_unref(unit->codeless);
@@ -34,14 +51,13 @@ void catalog_free(struct catalog *catalog)
 {
     g_hash_table_unref(catalog->units);
     g_hash_table_unref(catalog->types);
-    g_clear_pointer(&catalog->all_units, g_ptr_array_unref);
+    g_clear_pointer(&catalog->everywhere, free_unit);
     g_free(catalog);
 }
 
 GArray *unit_named(const struct unit_index *unit, const char *name)
 {
-    g_autofree char *bare = g_strndup(name, strcspn(name, "<"));
-    return g_hash_table_lookup(unit->by_name, bare);
+    return g_hash_table_lookup(unit->by_name, name);
 }
 
 static void add_name(struct unit_index *unit, Dwarf_Die *die)
@@ -49,7 +65,7 @@ static void add_name(struct unit_index *unit, Dwarf_Die *die)
     const char *name = die_name(die);
     GArray *same = name[0] ? unit_named(unit, name) : NULL;
     if (name[0] && !same)
-        g_hash_table_insert(unit->by_name, g_strndup(name, strcspn(name, "<")), same = new_dies());
+        g_hash_table_insert(unit->by_name, (void *)name, same = new_dies());
     if (same)
         g_array_append_val(same, *die);
 }
@@ -97,6 +113,10 @@ static void index_children(struct unit_index *unit, Dwarf_Die *parent, bool is_i
             add_name(unit, &die);
         if (die_is_record(&die) && tag != DW_TAG_union_type && dwarf_bytesize(&die) > 0)
             g_array_append_val(unit->records, die);
+        if (tag == DW_TAG_typedef && unit->is_cpp && !is_in_function)
+            g_array_append_val(unit->typedefs, die);
+        if (tag == DW_TAG_namespace && dwarf_hasattr(&die, DW_AT_export_symbols))
+            g_array_append_val(unit->inline_namespaces, die);
         if (tag == DW_TAG_variable)
             add_global(unit, &die);
         if (die_is_function(&die))
@@ -106,20 +126,28 @@ static void index_children(struct unit_index *unit, Dwarf_Die *parent, bool is_i
     }
 }
 
+static struct unit_index *new_unit(void)
+{
+    struct unit_index *unit = g_new(struct unit_index, 1);
+    *unit = (struct unit_index){
+        .scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .by_name = g_hash_table_new_full(hash_bare_name, equals_bare_name, NULL, (GDestroyNotify)g_array_unref),
+        .records = new_dies(),
+        .typedefs = new_dies(),
+        .inline_namespaces = new_dies(),
+        .globals = new_dies(),
+        .global_ranges = ranges_new(),
+        .codeless = new_dies(),
+        .instantiated = g_hash_table_new(NULL, NULL)};
+    return unit;
+}
+
 struct unit_index *catalog_unit_of(struct catalog *catalog, Dwarf_Die *die)
 {
     struct unit_index *unit = g_hash_table_lookup(catalog->units, die->cu);
     if (unit)
         return unit;
-    unit = g_new(struct unit_index, 1);
-    *unit = (struct unit_index){
-        .scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref),
-        .records = new_dies(),
-        .globals = new_dies(),
-        .global_ranges = ranges_new(),
-        .codeless = new_dies(),
-        .instantiated = g_hash_table_new(NULL, NULL)};
+    unit = new_unit();
     g_hash_table_insert(catalog->units, die->cu, unit);
     if (dwarf_diecu(die, &unit->die, NULL, NULL)) {
         int language = dwarf_srclang(&unit->die);
@@ -131,19 +159,32 @@ struct unit_index *catalog_unit_of(struct catalog *catalog, Dwarf_Die *die)
     return unit;
 }
 
-GPtrArray *catalog_all_units(struct catalog *catalog)
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
+static void index_outermost(struct unit_index *index, Dwarf_Die *parent, int depth)
 {
-    if (catalog->all_units)
-        return catalog->all_units;
-    catalog->all_units = g_ptr_array_new();
+    EACH_CHILD (die, parent) {
+        if (dwarf_tag(&die) == DW_TAG_variable)
+            add_global(index, &die);
+        else if (die_is_record(&die) && dwarf_hasattr(&die, DW_AT_byte_size))
+            add_name(index, &die);
+        else if (dwarf_tag(&die) == DW_TAG_namespace && depth < MAX_DIE_DEPTH)
+            index_outermost(index, &die, depth + 1);
+    }
+}
+
+struct unit_index *catalog_everywhere(struct catalog *catalog)
+{
+    if (catalog->everywhere)
+        return catalog->everywhere;
+    catalog->everywhere = new_unit();
     Dwarf_Die die, split;
     uint8_t kind;
     for (Dwarf_CU *cursor = NULL;
          catalog->dwarf && dwarf_get_units(catalog->dwarf, cursor, &cursor, NULL, &kind, &die, &split) == 0;)
         if (die.addr)
-            g_ptr_array_add(catalog->all_units,
-                            catalog_unit_of(catalog, kind == DW_UT_skeleton && split.addr ? &split : &die));
-    return catalog->all_units;
+            index_outermost(catalog->everywhere, kind == DW_UT_skeleton && split.addr ? &split : &die, 0);
+    ranges_sort(catalog->everywhere->global_ranges);
+    return catalog->everywhere;
 }
 
 bool unit_global_at(const struct unit_index *unit, uint64_t address, Dwarf_Die *variable, uint64_t *offset)

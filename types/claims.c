@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "backtrace/symbol_table.h"
 #include "types/flow.h"
 #include "types/spelling.h"
 
@@ -22,6 +21,7 @@ struct follower {
     struct machine machine; /* first, so that its callback can find the rest */
     GArray *scopes;
     struct fate *fate;
+    uint64_t call; /* its address */
     bool is_late, is_callee;
 };
 
@@ -64,6 +64,10 @@ static void claim_place(struct follower *follower, const struct place *place, st
     Dwarf_Die variable = binding ? binding->variable : (Dwarf_Die){0};
     bool is_parameter = binding && dwarf_tag(&variable) == DW_TAG_formal_parameter;
     if (block.stride || (follower->is_callee && !is_parameter))
+        return;
+    /* gcc may leave a variable that is no longer needed in its slot while the slot is used again. */
+    if (binding && !follower->is_callee && binding->is_in_memory && !binding->is_home &&
+        binding->type->kind == TYPE_POINTER && binding->start <= follower->call && follower->call < binding->end)
         return;
     struct claim claim = {type_pointee(place->member.type),
                           block.offset,
@@ -143,8 +147,7 @@ static void enter_callee(struct follower *follower, const struct instruction *ca
             callee.machine.state.registers[argument_registers[i]] = argument;
     }
     uint64_t entry = state_holds_block(&callee.machine.state) ? program_callee(program, call).address : 0;
-    struct symbol_extent symbol;
-    if (!entry || !symbol_table_extent(program->parts.symbols, entry, &symbol) || symbol.is_shared)
+    if (!entry || program_is_folded(program, entry))
         return;
     struct routine *routine = callee.machine.routine = routine_at(program, entry);
     callee.machine.stored = note_store;
@@ -245,7 +248,7 @@ static uint32_t take_step(struct follower *follower, uint32_t index, GArray *wai
 void claims_gather(const struct machine *machine, uint32_t index, GArray *scopes, bool is_by_pointer, struct fate *fate)
 {
     struct routine *routine = machine->routine;
-    struct follower follower = {*machine, scopes, fate, false, false};
+    struct follower follower = {*machine, scopes, fate, 0, false, false};
     struct value block = {.kind = VALUE_BLOCK};
     struct value destination = machine->state.registers[argument_registers[0]];
     follower.machine.stored = note_store;
@@ -258,6 +261,8 @@ void claims_gather(const struct machine *machine, uint32_t index, GArray *scopes
         machine_store(&follower.machine, destination, block, WORD);
     else
         follower.machine.state.registers[REGISTER_RESULT] = block;
+
+    follower.call = routine->code[index].address;
 
     g_autofree bool *is_seen = g_new0(bool, routine->count);
     g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(struct path));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backtrace/symbol_table.h"
+#include "types/aliases.h"
 #include "types/library.h"
 #include "types/merging.h"
 
@@ -11,7 +12,9 @@ enum { MAX_TAIL_CALLS = 4 };
 struct inquest {
     struct testimony testimony;
     struct type_verdict verdict;
-    GPtrArray *sites; /* whose claims are in the testimony */
+    struct type *type; /* that the verdict is of; or NULL */
+    GPtrArray *sites;  /* whose claims are in the testimony */
+    bool is_bytes;     /* the verdict stands unless a caller casts them, as it would an old wrapper's char * */
     bool is_closed;
 };
 
@@ -54,9 +57,12 @@ static int find_tail_calls(struct call_site *site, const struct call_site *inner
 {
     if (leads_to(site, inner))
         return 1;
-    if (!site->callee.address || depth == MAX_TAIL_CALLS)
+    struct program *program = site->callee.address || !inner ? site->program : inner->program;
+    uint64_t entry = site->callee.address || !site->callee.symbol[0] ? site->callee.address
+                                                                     : program_address_of(program, site->callee.symbol);
+    if (!entry || depth == MAX_TAIL_CALLS)
         return 0;
-    g_autoptr(GPtrArray) jumps = call_site_tail_calls(site->program, site->callee.address);
+    g_autoptr(GPtrArray) jumps = call_site_tail_calls(program, entry);
     int ways = 0;
     for (guint i = 0; i < jumps->len && ways < 2; i++) {
         struct call_site *jump = jumps->pdata[i];
@@ -101,8 +107,19 @@ static struct type_verdict judge_allocator(struct call_site *site, struct type *
                                    MAX(type->size, 1),
                                    0,
                                    0};
+    if (is_counted && value_equals(site->size, value_constant((int64_t)type->size)))
+        verdict.shape = SHAPE_SINGLE;
     return site->is_merged || !verdict.name[0] || merging_has_rival(site, type, site->size) ? (struct type_verdict){0}
                                                                                             : verdict;
+}
+
+static bool takes_for_object(struct call_site *site)
+{
+    EACH_CLAIM (claim, site->fate.claims)
+        if (claim->type && !type_is_byte(claim->type) && claim->offset == 0 && claim->kind != CLAIM_ARGUMENT &&
+            !claim->is_late)
+            return true;
+    return false;
 }
 
 static void hear(struct inquest *inquest, struct call_site *site, bool is_direct)
@@ -110,13 +127,17 @@ static void hear(struct inquest *inquest, struct call_site *site, bool is_direct
     struct testimony *testimony = &inquest->testimony;
     inquest->is_closed = true;
     call_site_follow(site);
-    struct type *type = library_allocated_type(site);
-    if (type) {
-        inquest->verdict = judge_allocator(site, type);
+    struct type *allocated = library_allocated_type(site);
+    if (allocated) {
+        inquest->verdict = judge_allocator(site, inquest->type = allocated);
         return;
     }
     if (library_makes_text(site->symbol, &inquest->verdict))
         return;
+    if (inquest->is_bytes && !takes_for_object(site)) {
+        inquest->is_closed = !site->fate.is_returned;
+        return;
+    }
     note_size(testimony, site, is_direct);
     testimony->site = site;
     testimony->stores_count |= site->fate.stores_count;
@@ -125,17 +146,19 @@ static void hear(struct inquest *inquest, struct call_site *site, bool is_direct
         g_array_append_vals(testimony->claims, site->fate.claims->data, site->fate.claims->len);
     if (testimony->claims->len > earlier)
         g_ptr_array_add(inquest->sites, site);
-    inquest->verdict = verdict_reach(testimony, &type);
-    if (inquest->verdict.name && has_rival(inquest, type)) {
+    inquest->verdict = verdict_reach(testimony, &inquest->type);
+    if (inquest->verdict.name && has_rival(inquest, inquest->type)) {
         inquest->verdict = (struct type_verdict){0};
         g_array_set_size(testimony->claims, 0);
         g_ptr_array_set_size(inquest->sites, 0);
     }
     /* Where the caller gave the size, it may know better what the block is for. */
     bool is_open =
-        !inquest->verdict.name || testimony->is_size_hidden ||
+        !inquest->verdict.name ||
+        (testimony->is_size_hidden && inquest->verdict.shape == SHAPE_SINGLE && !site->text.type) ||
         (testimony->size.arguments && (testimony->size.stride == 1 || inquest->verdict.shape != SHAPE_ARRAY));
-    inquest->is_closed = !is_open || !(site->fate.is_returned || allocator_named(site->symbol));
+    inquest->is_bytes = !is_open && type_is_byte(inquest->type);
+    inquest->is_closed = !(is_open || inquest->is_bytes) || !(site->fate.is_returned || allocator_named(site->symbol));
 }
 
 struct type_verdict infer_type(struct stack_reader *reader)
@@ -157,11 +180,13 @@ struct type_verdict infer_type(struct stack_reader *reader)
         g_ptr_array_add(path, site);
         for (guint i = 0; i < path->len && !inquest.is_closed; i++) {
             struct call_site *step = path->pdata[i];
-            hear(&inquest, step, ways == 1 || (ways == 0 && !step->callee.address));
+            hear(&inquest, step, ways == 1 || (ways == 0 && !step->callee.address && !step->callee.symbol[0]));
         }
         inner = site;
     }
     if (inquest.verdict.name)
         library_rename(&inquest.verdict);
+    if (inquest.verdict.name && inquest.type)
+        inquest.verdict.name = aliases_shorten(inquest.type->catalog, &inquest.type->die, inquest.verdict.name);
     return inquest.verdict;
 }

@@ -58,6 +58,7 @@ struct search {
     struct catalog *catalog;
     struct type *type;
     struct value size;
+    bool is_in_library; /* where the program's own variables do not get the block */
 };
 
 static bool could_be_instead(const struct search *search, struct type *other)
@@ -69,6 +70,14 @@ static bool could_be_instead(const struct search *search, struct type *other)
     if (value_is_constant(search->size))
         return other->size == (uint64_t)search->size.offset;
     return (search->size.is_choice && other->kind == TYPE_RECORD && other->size % search->size.stride == 0);
+}
+
+/* The same, or some number of them could. */
+static bool could_fill(const struct search *search, struct type *other)
+{
+    return could_be_instead(search, other) ||
+           (other && other->size && !type_starts_with(search->type, other) && search->size.stride % other->size == 0 &&
+            (uint64_t)search->size.offset % other->size == 0);
 }
 
 /* What a function returns, then its parameters and variables. */
@@ -90,11 +99,13 @@ enum likeness { UNLIKE, ALIKE, ALIKE_BUT_FOR_THE_TYPE };
 static enum likeness compare_functions(const struct search *search, Dwarf_Die *own, Dwarf_Die *other)
 {
     Dwarf_Die origins[] = {die_origin(own), die_origin(other)};
-    /* The standard library has a great many small functions of one shape. */
+    /* Templates make a great many small functions of one shape, so only those of one name are compared. */
     bool is_library = library_owns_function(&origins[0]);
     size_t length = strcspn(die_name(own), "<");
-    if (origins[0].addr == origins[1].addr || (is_library && (strcspn(die_name(other), "<") != length ||
-                                                              strncmp(die_name(own), die_name(other), length) != 0)))
+    if (origins[0].addr == origins[1].addr ||
+        ((is_library || die_name(own)[length] || strchr(die_name(other), '<')) &&
+         (strcspn(die_name(other), "<") != length || strncmp(die_name(own), die_name(other), length) != 0)) ||
+        is_library != library_owns_function(&origins[1]))
         return UNLIKE;
     g_autoptr(GPtrArray) ours = g_ptr_array_new();
     g_autoptr(GPtrArray) theirs = g_ptr_array_new();
@@ -108,7 +119,7 @@ static enum likeness compare_functions(const struct search *search, Dwarf_Die *o
             return UNLIKE;
         bool is_ours = search->type && type_equals(type_pointee(a), search->type);
         has_type |= is_ours;
-        differs |= is_ours && could_be_instead(search, type_pointee(b));
+        differs |= is_ours && (is_library ? could_be_instead : could_fill)(search, type_pointee(b));
     }
     return differs ? ALIKE_BUT_FOR_THE_TYPE : has_type || is_library ? UNLIKE : ALIKE;
 }
@@ -130,22 +141,33 @@ static bool is_twin_of_inlined(const struct search *search, Dwarf_Die *other, en
     return false;
 }
 
+/* NULL for a reference, which is not how a new block is held. */
+static struct type *pointee_of_variable(const struct search *search, Dwarf_Die *variable)
+{
+    struct type *type = type_of(search->catalog, variable);
+    return type && dwarf_tag(&type->die) == DW_TAG_pointer_type ? type_target(type) : NULL;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
-static bool has_rival_in(const struct search *search, Dwarf_Die *scope, int depth)
+static bool has_rival_in(const struct search *search, Dwarf_Die *scope, bool is_in_own, int depth)
 {
     bool is_inlined = dwarf_tag(scope) == DW_TAG_inlined_subroutine;
     bool is_own = encloses(search, scope);
+    is_in_own = is_own || (is_in_own && !is_inlined);
+    /* Another block of the same function is suspected of more, unless the source has cleared it. */
+    bool is_suspect = is_in_own && !is_own && !search->site->is_text_read;
     if (is_inlined && !is_own && is_twin_of_inlined(search, scope, ALIKE_BUT_FOR_THE_TYPE) &&
         !merging_scope_calls(search->site, scope))
         return true;
     EACH_CHILD (die, scope) {
         int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_variable && !dwarf_hasattr(&die, DW_AT_location) && !dwarf_hasattr(&die, DW_AT_const_value) &&
-            could_be_instead(search, type_pointee(type_of(search->catalog, &die))) && !library_owns_function(&die) &&
-            (is_own || !merging_scope_calls(search->site, scope)))
+        if (tag == DW_TAG_variable && !search->is_in_library && !dwarf_hasattr(&die, DW_AT_location) &&
+            !dwarf_hasattr(&die, DW_AT_const_value) &&
+            (is_suspect ? could_fill : could_be_instead)(search, pointee_of_variable(search, &die)) &&
+            !library_owns_function(&die) && (is_own || !merging_scope_calls(search->site, scope)))
             return true;
         if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && depth < MAX_DIE_DEPTH &&
-            has_rival_in(search, &die, depth + 1))
+            has_rival_in(search, &die, is_in_own, depth + 1))
             return true;
     }
     return false;
@@ -179,16 +201,19 @@ static bool was_folded_into_site(const struct search *search, Dwarf_Die *lost)
 
 bool merging_has_rival(struct call_site *site, struct type *type, struct value size)
 {
-    struct search search = {site, site->program->catalog, type, size};
+    struct search search = {site, site->program->catalog, type, size, library_allocated_type(site) != NULL};
     if (site->scopes->len == 0)
         return false;
     Dwarf_Die *function = &g_array_index(site->scopes, Dwarf_Die, 0);
-    if (has_rival_in(&search, function, 0))
+    if (has_rival_in(&search, function, true, 0))
         return true;
-    struct unit_index *unit = catalog_unit_of(search.catalog, function);
+    /* After link-time optimisation, code and declarations are in different units. */
+    Dwarf_Die origin = die_origin(function);
+    struct unit_index *unit = catalog_unit_of(search.catalog, &origin);
+    GHashTable *instantiated = catalog_unit_of(search.catalog, function)->instantiated;
     for (guint i = 0, count = merging_leaves_no_mark(site) ? unit->codeless->len : 0; i < count; i++) {
         Dwarf_Die *lost = &g_array_index(unit->codeless, Dwarf_Die, i);
-        if (!g_hash_table_contains(unit->instantiated, lost->addr) && was_folded_into_site(&search, lost))
+        if (!g_hash_table_contains(instantiated, lost->addr) && was_folded_into_site(&search, lost))
             return true;
     }
     return false;

@@ -3,7 +3,7 @@ follows_code = host_machine.cpu_family() == 'x86_64'
 types_library = static_library(
   'types',
   # The binary's types.
-  'catalog.c', 'spelling.c', 'type.c',
+  'aliases.c', 'catalog.c', 'spelling.c', 'type.c',
   # Its code.
   follows_code ? 'decoder_x86_64.c' : 'decoder_none.c', 'flow.c', 'machine.c', 'place.c',
   'program.c', 'routine.c', 'value.c',

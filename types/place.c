@@ -59,9 +59,8 @@ static bool find_in_globals(const struct machine *machine, struct value address,
         return false;
     bool is_found = unit_global_at(catalog_unit_of(catalog, &machine->routine->function), (uint64_t)address.offset,
                                    &variable, &offset);
-    GPtrArray *units = !is_found && is_thorough ? catalog_all_units(catalog) : NULL;
-    for (guint i = 0; units && !is_found && i < units->len; i++)
-        is_found = unit_global_at(units->pdata[i], (uint64_t)address.offset, &variable, &offset);
+    if (!is_found && is_thorough)
+        is_found = unit_global_at(catalog_everywhere(catalog), (uint64_t)address.offset, &variable, &offset);
     return is_found && find_in(type_of(catalog, &variable), die_name(&variable), offset, address.stride, place);
 }
 

@@ -3,6 +3,7 @@
 #include <gelf.h>
 #include <string.h>
 
+#include "backtrace/debug_info.h"
 #include "backtrace/demangle.h"
 #include "backtrace/symbol_table.h"
 
@@ -98,6 +99,14 @@ static void read_symbols(struct program *program)
         for (uint64_t point = FIRST_VTABLE_POINT; point < end; point += WORD)
             g_hash_table_insert(program->vtables, GSIZE_TO_POINTER(address + point), (void *)name);
     }
+}
+
+/* gold keeps no symbol of a static function that it folds, but it does keep the debug information. */
+bool program_is_folded(struct program *program, uint64_t address)
+{
+    struct symbol_extent symbol;
+    return (symbol_table_extent(program->parts.symbols, address, &symbol) && symbol.is_shared) ||
+           debug_info_is_shared(program->parts.debug_info, address);
 }
 
 uint64_t program_address_of(struct program *program, const char *symbol)

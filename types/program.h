@@ -33,6 +33,9 @@ struct callee {
 /* What a call or jump leads to, through any stub. */
 struct callee program_callee(struct program *program, const struct instruction *call);
 
+/* Whether functions of different names share the code at `address`. */
+bool program_is_folded(struct program *program, uint64_t address);
+
 /* 0 if it is not defined here. */
 uint64_t program_address_of(struct program *program, const char *symbol);
 /* The address that the loader puts in a slot, if it is of something in this binary; otherwise 0. */

@@ -41,8 +41,11 @@ static struct type *type_of_operand(const struct name_scope *scope, const struct
 static const char *name_left_out(const struct name_scope *scope, const struct token *first, const struct token *end)
 {
     first += token_is(first, "struct") || token_is(first, "union");
-    return end - first == 1 && token_is_word(first) && !source_may_know(scope, first->text) ? intern(first->text)
-                                                                                            : NULL;
+    /* A name in capitals is more likely a macro. */
+    return end - first == 1 && token_is_word(first) && strpbrk(first->text, G_CSET_a_2_z) &&
+                   !source_may_know(scope, first->text)
+               ? intern(first->text)
+               : NULL;
 }
 
 /* One argument is a sum of products. Its shape is that of the first term that has a sizeof. */

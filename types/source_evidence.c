@@ -197,6 +197,7 @@ void source_add_claims(struct call_site *site, struct routine *routine)
         if (!read_level(site, position, callee, &level))
             return;
         site->is_merged = has_lost_twin(site, routine, &level);
+        site->is_text_read |= level.is_plain;
         add_claims(site, &level);
         if (site->is_merged || !hands_on(site, &level))
             return;

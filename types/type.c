@@ -72,19 +72,19 @@ struct type *type_defined(struct type *type)
     if (type->definition)
         return type->definition;
     type->definition = type;
-    GPtrArray *units = catalog_all_units(type->catalog);
-    for (guint i = 0; i < units->len; i++) {
-        GArray *named = unit_named(units->pdata[i], die_name(&type->die));
-        for (guint j = 0; named && j < named->len; j++) {
-            Dwarf_Die *die = &g_array_index(named, Dwarf_Die, j);
-            struct type *other = die_is_record(die) ? type_from(type->catalog, die) : NULL;
-            if (!other || !other->size || type_name(other) != type_name(type))
-                continue;
-            /* Two units of a C program may give one tag to different structs. */
-            if (type->definition != type && type->definition->size != other->size)
-                return type->definition = type;
-            type->definition = other;
-        }
+    bool is_cpp = catalog_unit_of(type->catalog, &type->die)->is_cpp;
+    GArray *named = unit_named(catalog_everywhere(type->catalog), die_name(&type->die));
+    for (guint i = 0; named && i < named->len; i++) {
+        Dwarf_Die *die = &g_array_index(named, Dwarf_Die, i);
+        struct type *other = strcmp(die_name(die), die_name(&type->die)) == 0 ? type_from(type->catalog, die) : NULL;
+        if (other && is_cpp && type_name(other) == type_name(type))
+            return type->definition = other;
+        if (!other || is_cpp)
+            continue;
+        /* Two units of a C program may give one tag to different structs. */
+        if (type->definition != type && type->definition->size != other->size)
+            return type->definition = type;
+        type->definition = other;
     }
     return type->definition;
 }

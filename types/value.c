@@ -91,11 +91,13 @@ struct value value_multiply(struct value a, struct value b)
     return product.stride ? product : value_constant(product.offset);
 }
 
-/* A size is replaced by -1 if it overflows, and wrappers replace 0 by 1. Neither says anything of the usual path. */
+/* A size is replaced by -1 if it overflows, and wrappers treat 0 apart or replace it by 1. None of that says anything
+ * of the usual path. */
 static bool is_stand_in(struct value value, struct value usual)
 {
     return value_is_constant(value) && usual.kind == VALUE_NUMBER &&
-           (value.offset == -1 || (value.offset == 1 && usual.arguments && usual.stride == 1 && usual.offset == 0));
+           (value.offset == -1 ||
+            ((value.offset == 0 || (value.offset == 1 && usual.stride == 1)) && usual.arguments && usual.offset == 0));
 }
 
 struct value value_join(struct value a, struct value b)

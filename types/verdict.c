@@ -18,20 +18,29 @@ static bool is_about(const struct claim *claim, uint64_t prefix)
     return claim->type && (claim->kind == CLAIM_NEW || claim->offset == (int64_t)prefix);
 }
 
-/* Bytes say little where they are a callee's view of the block, or a wrapper's. */
-static bool is_idle_bytes(const struct testimony *testimony, const struct claim *claim, bool has_other)
+/* Bytes say little where they are a callee's view of the block, or a wrapper's.
+ * `other_rank` is that of the strongest claim that is not of bytes, or -1. */
+static bool is_idle_bytes(const struct testimony *testimony, const struct claim *claim, int other_rank)
 {
     if (!type_is_byte(claim->type) || claim->kind == CLAIM_NEW)
         return false;
     if (claim->kind == CLAIM_ARGUMENT)
-        return has_other || testimony->allocator != ALLOCATOR_NEW_ARRAY;
+        return other_rank >= 0 || testimony->allocator != ALLOCATOR_NEW_ARRAY;
     Dwarf_Die owner = claim->owner;
     struct type *result = owner.addr ? type_of(claim->type->catalog, &owner) : NULL;
     GArray *scopes = testimony->site->scopes;
     bool is_inner = scopes->len == 0 || owner.addr != g_array_index(scopes, Dwarf_Die, 0).addr;
     bool is_wrapper = type_is(result, TYPE_POINTER) && (is_inner || testimony->size.arguments);
-    return (is_wrapper && (!type_target(result) || (has_other && type_is_byte(type_target(result))))) ||
-           (has_other && claim->is_late);
+    return (is_wrapper && (!type_target(result) || (other_rank > 0 && type_is_byte(type_target(result))))) ||
+           (other_rank == 2 && claim->is_late);
+}
+
+/* That some path hands the block to a callee proves nothing, unless the size agrees or it is to be constructed. */
+static bool is_far_fetched(const struct testimony *testimony, const struct claim *claim)
+{
+    return claim->kind == CLAIM_ARGUMENT && claim->is_late && testimony->allocator != ALLOCATOR_NEW_ARRAY &&
+           testimony->allocator != ALLOCATOR_NEW &&
+           !value_equals(testimony->size, value_constant((int64_t)claim->type->size));
 }
 
 static int rank_of(const struct claim *claim)
@@ -42,12 +51,13 @@ static int rank_of(const struct claim *claim)
 /* The claims that count, with their types defined. Returns the rank of the strongest. */
 static int gather(const struct testimony *testimony, uint64_t prefix, GArray *counted)
 {
-    bool has_other = false;
+    int other_rank = -1;
     int rank = 0;
     EACH_CLAIM (claim, testimony->claims)
-        has_other |= is_about(claim, prefix) && !type_is_byte(claim->type);
+        if (is_about(claim, prefix) && !type_is_byte(claim->type) && !is_far_fetched(testimony, claim))
+            other_rank = MAX(other_rank, rank_of(claim));
     EACH_CLAIM (claim, testimony->claims) {
-        if (!is_about(claim, prefix) || is_idle_bytes(testimony, claim, has_other))
+        if (!is_about(claim, prefix) || is_far_fetched(testimony, claim) || is_idle_bytes(testimony, claim, other_rank))
             continue;
         struct claim defined = *claim;
         defined.type = type_defined(claim->type);

@@ -1,5 +1,6 @@
 """Types that are inferred from DWARF, machine code and sources."""
 import csv
+import gzip
 import io
 import os
 import platform
@@ -7,7 +8,7 @@ import re
 import shutil
 
 import pytest
-from harness import COMMAND, LINK, PROGRAMS
+from harness import COMMAND, LINK, PROGRAMS, ROOT, wait_until
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 code is followed")
 BUILDS = [(compiler, level) for compiler in ("gcc", "clang") for level in ("-O0", "-O2")]
@@ -29,3 +30,108 @@ def judge(lab, program, source):
             elif kind == "SITE":
                 (right if found[number] == truth else unknown).append(name)
     return right, unknown, wrong
+
+
+@pytest.mark.parametrize("compiler, level", BUILDS)
+@pytest.mark.parametrize("name", ["types.c", "types.cpp"])
+def test_the_corpus_with_and_without_its_sources(lab, name, compiler, level):
+    # The sources are reached through a link, so that the one build serves with sources and without.
+    (lab.folder / "sources").symlink_to(PROGRAMS)
+    program = lab.folder / "corpus"
+    driver = {"gcc": "g++", "clang": "clang++"}[compiler] if name.endswith("pp") else compiler
+    lab.ok(driver, "-g", "-w", level, "-D_GNU_SOURCE", "-std=c++17" if name.endswith("pp") else "-std=c11",
+           f"sources/{name}", *LINK, "-o", program)
+    right, unknown, wrong = judge(lab, program, PROGRAMS / name)
+    assert (unknown, wrong) == ([], []) and len(right) >= (54 if name == "types.c" else 29)
+
+    (lab.folder / "sources").unlink()
+    right, unknown, wrong = judge(lab, program, PROGRAMS / name)
+    assert set(unknown) <= {"by_name_alone", "without_throwing"}
+    assert wrong == ([] if name == "types.c" else [("derived_of_equal_size", {"Plain"})])
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_functions_that_the_linker_folds(lab, compiler):
+    program = lab.build("types.c", "-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all", *LINK, compiler=compiler)
+    symbols = lab.ok("nm", program).stdout
+    assert ("make_apple" in symbols) != ("make_pear" in symbols)
+    right, _, wrong = judge(lab, program, PROGRAMS / "types.c")
+    assert wrong == [] and len(right) >= 40
+
+
+def build_copy(lab, compiler="gcc"):
+    shutil.copy(PROGRAMS / "types_report.c", lab.folder / "app.c")
+    # A file that changed in the same tick of the clock as the binary would not be trusted.
+    wait_until(lambda: lab.ok("touch", "tick") and os.stat(lab.folder / "tick").st_mtime_ns > os.stat(lab.folder / "app.c").st_ctime_ns)
+    lab.ok(compiler, "-g", f"-I{ROOT}/include", "app.c", *LINK, "-o", "app")
+
+
+def counts_by_type(lab, recording, *flags):
+    return {row["name"]: row["count"] for row in lab.json("report", recording.capture, "--by=type", *flags)["rows"]}
+
+
+ALL_TYPES = {"Node": 3, "Node[12]": 3, "Node[]": 20, "Leaf": 1, "Tagged": 1}
+
+
+def test_reports_show_types_and_their_evidence(lab):
+    build_copy(lab)
+    recording = lab.record("./app")
+    assert counts_by_type(lab, recording) == ALL_TYPES
+    assert counts_by_type(lab, recording, "--type=Node") == {"Node": 3, "Node[12]": 3, "Node[]": 20}
+    assert counts_by_type(lab, recording, "--type=Node[]") == {"Node[12]": 3, "Node[]": 20}
+    assert counts_by_type(lab, recording, "--type=Node[12]") == {"Node[12]": 4}
+    assert {row["name"]: (row["type"], row["evidence"]) for row in lab.json("report", recording.capture)["rows"]} == {
+        "one_node": ("Node", "variable node in one_node"), "same_length": ("Node[12]", "variable dozen in same_length"),
+        "any_length": ("Node[]", "variable some in any_length"), "tagged": ("Tagged", "tagged by the program"),
+        "only_in_the_source": ("Leaf", "sizeof in only_in_the_source")}
+    assert re.search(r"one_node  app.c:\d+  Node \(variable node in one_node\)\n",
+                     lab.ok(COMMAND, "report", recording.capture).stdout)
+    assert "Node[]  (variable some in any_length)\n" in lab.ok(COMMAND, "report", recording.capture, "--by=type").stdout
+    span = recording.timeline.only(7 * 16)
+    assert span.name == "alloc Node[7]" and span.args.startswith("size=112; type=Node[7];")
+    assert any(event["name"] == "alloc Node[7]" for event in recording.chrome["traceEvents"])
+    assert b"Node[7]" in gzip.decompress(export_bytes(lab, recording, "out.pprof"))
+
+
+def export_bytes(lab, recording, name):
+    lab.ok(COMMAND, "export", recording.capture, "-o", name)
+    return (lab.folder / name).read_bytes()
+
+
+def test_types_stay_with_the_capture(lab):
+    build_copy(lab)
+    recording = lab.record("./app")
+    before = lab.json("report", recording.capture)
+    (lab.folder / "app").unlink()
+    (lab.folder / "app.c").write_text("")
+    assert lab.json("report", recording.capture) == before and before["warnings"] == []
+    recording.export()
+    assert counts_by_type(lab, recording) == ALL_TYPES
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_changed_source_is_not_believed(lab, compiler):
+    build_copy(lab, compiler)
+    recording = lab.record("./app", flags=["--no-export"])
+    assert counts_by_type(lab, recording) == ALL_TYPES
+    source = lab.folder / "app.c"
+    status = source.stat()
+    source.write_text(source.read_text().replace("sizeof(struct Leaf)", "sizeof(struct Node)"))
+    os.utime(source, ns=(status.st_atime_ns, status.st_mtime_ns))
+    without_leaf = {name.replace("Leaf", "unknown"): count for name, count in ALL_TYPES.items()}
+    assert counts_by_type(lab, recording) == without_leaf
+
+    # Nor when the binary looks newer, if there is a checksum or the declarations have moved.
+    if compiler == "gcc":
+        source.write_text(source.read_text().replace("void only_in_the_source(void)", "void  renamed;"))
+    later = source.stat().st_ctime_ns + 10**9
+    os.utime(lab.folder / "app", ns=(later, later))
+    assert counts_by_type(lab, recording) == without_leaf
+
+
+def test_the_names_of_lengths_are_bounded(lab):
+    build_copy(lab)
+    recording = lab.record("./app", 70000, flags=["--no-export"])
+    assert counts_by_type(lab, recording) == ALL_TYPES | {"Node[]": 70000}
+    assert counts_by_type(lab, recording, "--type=Node[60000]") == {"Node[60000]": 1}
+    assert counts_by_type(lab, recording, "--type=Node[69000]") == {}

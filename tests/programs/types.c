@@ -684,4 +684,40 @@ TRAP(hidden_header, "")
     keep(numbers);
 }
 
+TRAP(header_as_large_as_its_items, "Packet")
+{
+    struct Packet *packet = malloc(sizeof *packet + twelve * sizeof(struct Object));
+    packet->id = 9;
+    keep(packet);
+}
+
+TRAP(struct_that_dwarf_leaves_out, "Pair")
+{
+    struct Pair {
+        struct Object first, second;
+    };
+    struct Object *object = malloc(sizeof(struct Pair));
+    object->kind = 4;
+    keep(object);
+}
+
+static NOINLINE void take_shorts(uint16_t *shorts)
+{
+    shorts[three] = 1;
+    keep(shorts);
+}
+
+static NOINLINE void *reinterpreted(int is_wide)
+{
+    unsigned char *bytes = malloc(2 * twelve);
+    if (is_wide)
+        take_shorts((uint16_t *)bytes);
+    return bytes;
+}
+
+TRAP(cast_on_another_path, "unsigned char[]")
+{
+    unsigned char *bytes = reinterpreted(zero);
+    keep(bytes);
+}
 /* NOLINTEND(bugprone-sizeof-expression, bugprone-suspicious-realloc-usage, clang-analyzer-*) */

@@ -248,6 +248,7 @@ SITE(string, "char[]")
     keep(text.data());
 }
 
+/* Nothing in the binary tells this from a Plain. */
 TRAP(derived_of_equal_size, "Renamed")
 {
     Plain *plain = new Renamed;
@@ -270,6 +271,12 @@ TRAP(merged_first, "Square")
 TRAP(merged_second, "Triangle")
 {
     keep(make_shape(zero));
+}
+
+SITE(by_name_alone, "Renamed")
+{
+    keep(new Renamed);
+    keep(nullptr);
 }
 
 TRAP(placed_in_bytes, "char[24]")
