@@ -33,5 +33,5 @@ static inline void interpose_leave(bool was_running)
 #define FORGET_BLOCK(block)                                                                                            \
     do {                                                                                                               \
         if (UNLIKELY(live_may_hold(block)))                                                                            \
-            sampling_forget(block, CPU_CALLER_FRAME());                                                                \
+            sampling_forget(block, &CPU_CALLER_FRAME());                                                               \
     } while (0)

@@ -5,7 +5,11 @@
 #include "os/lock.h"
 #include "os/memory.h"
 
-enum { SHARD_BITS = 6, COUNTERS_PER_SHARD = 1 << (LIVE_FILTER_BITS - SHARD_BITS), FIRST_CAPACITY = 256 };
+enum {
+    SHARD_BITS = LIVE_FILTER_BITS - LIVE_REGION_BITS,
+    COUNTERS_PER_SHARD = 1 << (LIVE_FILTER_BITS - SHARD_BITS),
+    FIRST_CAPACITY = 256
+};
 /* A counter that gets here stays here, which costs speed and never an entry. */
 enum { SATURATED = UINT8_MAX };
 
@@ -59,7 +63,7 @@ static OS_NOINLINE void empty_shard(struct shard *shard, uint32_t serial, bool i
             STORE_RELAXED(counters[i], 0);
 }
 
-static struct shard *lock_shard(uint32_t serial, uintptr_t key)
+static OS_ALWAYS_INLINE struct shard *lock_shard(uint32_t serial, uintptr_t key)
 {
     struct shard *shard = &shards[live_filter_index(key) / COUNTERS_PER_SHARD];
     bool is_intact = os_lock(&shard->lock);

@@ -7,15 +7,17 @@
 
 #include "os/compiler.h"
 
-enum { LIVE_FILTER_BITS = 16 };
+enum { LIVE_FILTER_BITS = 16, LIVE_REGION_BITS = 10 };
 
 /* How many entries hash to each counter. Nearly every free looks here and no further. */
 extern _Atomic uint8_t live_filter[1 << LIVE_FILTER_BITS] OS_HIDDEN;
 
 static inline uint32_t live_filter_index(uintptr_t address)
 {
-    /* Neighbours in the heap stay neighbours, so a small heap touches few cache lines here. */
-    return (uint32_t)(address >> 4 ^ address >> (4 + LIVE_FILTER_BITS)) & ((1 << LIVE_FILTER_BITS) - 1);
+    /* Each MiB of addresses has one short run of counters, which is also one shard of the table. So a small heap
+     * touches few cache lines here, and threads whose heaps are apart share none. */
+    const uint32_t within = (1 << LIVE_REGION_BITS) - 1, all = (1 << LIVE_FILTER_BITS) - 1;
+    return ((uint32_t)address >> 4 & within) | ((uint32_t)(address >> 20) * 0x9e37 & (all - within));
 }
 
 static inline bool live_may_hold(const void *block)

@@ -27,7 +27,7 @@ static bool is_for_start_up(void)
     return os_is_quiet() ? phase_now() == PHASE_SETTLING || !next_is_ready() : is_too_early();
 }
 
-static void *allocate_slowly(size_t size, struct cpu_frame from)
+static OS_ALWAYS_INLINE void *allocate_slowly(size_t size, struct cpu_frame from)
 {
     void *block = UNLIKELY(is_for_start_up()) ? early_heap_allocate(size) : NULL;
     if (block || !next_is_ready())
@@ -53,7 +53,9 @@ static OS_NOINLINE void free_slowly(void *block)
 {
     if (early_heap_owns(block))
         return;
-    sampling_forget(block, CPU_CALLER_FRAME());
+    /* The allocator will want its header, and nothing is fetched ahead past a lock. */
+    __builtin_prefetch((char *)block - sizeof(size_t));
+    sampling_forget(block, &CPU_CALLER_FRAME());
     next_allocator.free(block);
 }
 

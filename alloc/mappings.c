@@ -178,8 +178,8 @@ void mappings_add(uintptr_t start, size_t size, int flags, struct cpu_frame from
                                        .probability = 1,
                                        .type = text_of(type),
                                        .flags = SAMPLE_MAPPING | (flags & MAPPING_RESERVED ? SAMPLE_RESERVED : 0)};
-        sampling_describe(thread, &sample, from);
-        sample_log_prepare(thread, &sample, from);
+        sampling_describe(thread, &sample, &from);
+        sample_log_prepare(thread, &sample, &from);
         lock_table();
         insert(thread, (struct mapping){start, end, ++last_moment, NULL, flags}, &sample);
         os_unlock_quietly(&lock);

@@ -99,11 +99,11 @@ uint64_t sample_log_next_id(void)
     return ++last_id;
 }
 
-void sample_log_prepare(struct thread *thread, struct sample_record *sample, struct cpu_frame from)
+void sample_log_prepare(struct thread *thread, struct sample_record *sample, const struct cpu_frame *from)
 {
     if (thread->top->sp || LOAD_RELAXED(fibers_are_in_use)) {
         struct walk walk;
-        walk_start(&walk, from, &thread->readable);
+        walk_start(&walk, *from, &thread->readable);
         nesting_repair(thread, &walk);
     }
     notes_sync_modules();

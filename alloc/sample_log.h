@@ -20,7 +20,7 @@ void sample_copy_free(struct slab *slab, struct sample_copy *copy);
 uint64_t sample_log_next_id(void);
 
 /* Call before anything else for a new sample: it puts the thread's open calls right, and gives the sample its id. */
-void sample_log_prepare(struct thread *thread, struct sample_record *sample, struct cpu_frame from);
+void sample_log_prepare(struct thread *thread, struct sample_record *sample, const struct cpu_frame *from);
 /* Enters a prepared sample in the live table. A ring relies on this coming before the sample is written. */
 void sample_log_track(struct thread *thread, uintptr_t key, const struct sample_record *sample);
 /* Returns the record's time. */

@@ -27,7 +27,7 @@ static inline bool sampler_is_off(const struct sampler *sampler)
 static inline bool sampler_passes(struct sampler *sampler, size_t size)
 {
     uint64_t units_less_one = size & sampler->size_mask;
-    if (units_less_one >= sampler->countdown)
+    if (__builtin_expect(units_less_one >= sampler->countdown, 0))
         return false;
     sampler->countdown -= units_less_one + 1;
     return true;

@@ -95,15 +95,15 @@ static void report_to_auto_rate(void)
     auto_rate_take_report(report);
 }
 
-void sampling_describe(struct thread *thread, struct sample_record *sample, struct cpu_frame from)
+void sampling_describe(struct thread *thread, struct sample_record *sample, const struct cpu_frame *from)
 {
-    enum backtrace_end end;
+    _Static_assert((int)TRAIL_CAPACITY == (int)MAX_BACKTRACE_FRAMES, "a backtrace fits its record");
+    struct backtrace backtrace = trail_follow(&thread->trail, from, &thread->readable);
     sample->task = (uintptr_t)local.task;
-    sample->frames = thread->backtrace;
-    sample->frame_count =
-        (uint32_t)walk_backtrace(from, &thread->readable, thread->backtrace, COUNT_OF(thread->backtrace), &end);
-    sample->flags |=
-        (end == BACKTRACE_TOO_DEEP ? SAMPLE_STACK_TOO_DEEP : 0) | (end == BACKTRACE_BROKEN ? SAMPLE_STACK_BROKEN : 0);
+    sample->frames = backtrace.frames;
+    sample->frame_count = backtrace.count;
+    sample->flags |= (backtrace.end == BACKTRACE_TOO_DEEP ? SAMPLE_STACK_TOO_DEEP : 0) |
+                     (backtrace.end == BACKTRACE_BROKEN ? SAMPLE_STACK_BROKEN : 0);
 }
 
 /* The allocator is asked only where the program has just called it, or is about to. */
@@ -122,7 +122,7 @@ static struct text pool_name(const spall_pool_t *pool)
 }
 
 static void record_sample(struct thread *thread, struct sample_record *sample, const struct allocation *allocation,
-                          struct cpu_frame from)
+                          const struct cpu_frame *from)
 {
     sample_log_prepare(thread, sample, from);
     sample->probability = sampler_joint_probability(local.recording, local.profile, sample->size);
@@ -139,7 +139,7 @@ static void record_sample(struct thread *thread, struct sample_record *sample, c
 }
 
 static void take_sample(struct thread *thread, const struct allocation *allocation, bool is_for_profile,
-                        struct cpu_frame from)
+                        const struct cpu_frame *from)
 {
     struct sample_record sample = {
         .size = allocation->size,
@@ -155,36 +155,37 @@ static void take_sample(struct thread *thread, const struct allocation *allocati
         record_sample(thread, &sample, allocation, from);
 }
 
-static bool is_made_by_allocator(struct cpu_frame from)
+static bool is_made_by_allocator(const struct cpu_frame *from)
 {
-    return next_is_running && (os_is_own_address(from.pc) || next_contains((const void *)from.pc));
+    return next_is_running && (os_is_own_address(from->pc) || next_contains((const void *)from->pc));
 }
 
-void *sampling_consider(struct allocation allocation, struct cpu_frame from)
+void *sampling_consider_at(const struct allocation *allocation, const struct cpu_frame *from)
 {
-    if (os_is_quiet() || ((sampling_gate.epoch != phase_epoch() || !sampling_gate.epoch) && !catch_up(from.pc)))
-        return allocation.block;
+    if (os_is_quiet() || ((sampling_gate.epoch != phase_epoch() || !sampling_gate.epoch) && !catch_up(from->pc)))
+        return allocation->block;
     /* A new rate starts with the next allocation, so this one's weight is that of the sampler that judges it. */
     if (UNLIKELY(sampling_gate.calls_left <= 0))
         report_to_auto_rate();
-    bool is_for_recording = sampler_takes(local.recording, allocation.size, &local.random);
-    bool is_for_profile = sampler_takes(local.profile, allocation.size, &local.random);
-    if (!(is_for_recording || is_for_profile) || !allocation.block || is_made_by_allocator(from))
-        return allocation.block;
-    struct thread *thread = event_begin(from);
+    bool is_for_recording = sampler_takes(local.recording, allocation->size, &local.random);
+    bool is_for_profile = !sampler_passes(local.profile, allocation->size) &&
+                          sampler_takes(local.profile, allocation->size, &local.random);
+    if (!(is_for_recording || is_for_profile) || !allocation->block || is_made_by_allocator(from))
+        return allocation->block;
+    struct thread *thread = event_begin(*from);
     if (thread) {
-        take_sample(thread, &allocation, is_for_profile, from);
+        take_sample(thread, allocation, is_for_profile, from);
         event_end(thread);
-        return allocation.block;
+        return allocation->block;
     }
     event_count_refused();
     if (is_for_profile)
         profile_count_dropped();
-    return allocation.block;
+    return allocation->block;
 }
 
 /* Entries outlast a recording that has stopped, and taking them out keeps later frees on the fast path. */
-static struct thread *begin_removal(const void *block, struct cpu_frame from)
+static OS_ALWAYS_INLINE struct thread *begin_removal(const void *block, struct cpu_frame from)
 {
     if (!block || os_is_quiet() || life_phase(from.pc) < PHASE_IDLE)
         return NULL;
@@ -194,9 +195,9 @@ static struct thread *begin_removal(const void *block, struct cpu_frame from)
     return thread;
 }
 
-void sampling_forget(const void *block, struct cpu_frame from)
+void sampling_forget(const void *block, const struct cpu_frame *from)
 {
-    struct thread *thread = begin_removal(block, from);
+    struct thread *thread = begin_removal(block, *from);
     if (!thread)
         return;
     uint32_t serial = LOAD_RELAXED(image.serial);

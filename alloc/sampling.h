@@ -19,7 +19,7 @@ extern OS_THREAD_LOCAL struct sampling_gate sampling_gate OS_HIDDEN;
 /* The whole cost of an allocation that is not sampled. If it returns false, call sampling_consider. */
 static OS_ALWAYS_INLINE bool sampling_skips(size_t size)
 {
-    return --sampling_gate.calls_left > 0 && sampling_gate.epoch == phase_epoch_quickly() &&
+    return LIKELY(--sampling_gate.calls_left > 0) && LIKELY(sampling_gate.epoch == phase_epoch_quickly()) &&
            sampler_passes(&sampling_gate.sampler, size);
 }
 
@@ -31,11 +31,17 @@ struct allocation {
     spall_pool_t *pool; /* of a custom block, or NULL */
 };
 
-/* Call after the allocation. `from` is the frame that asked for it. Returns the block. */
-void *sampling_consider(struct allocation allocation, struct cpu_frame from);
+void *sampling_consider_at(const struct allocation *allocation, const struct cpu_frame *from);
+
+/* Call after the allocation. `from` is the frame that asked for it. Returns the block. Structures go on from here by
+ * address, since a copy of one that was just written stalls the processor. */
+static OS_ALWAYS_INLINE void *sampling_consider(struct allocation allocation, struct cpu_frame from)
+{
+    return sampling_consider_at(&allocation, &from);
+}
 
 /* Call before the block is freed, and only if live_may_hold it. `pool` may be NULL. */
-void sampling_forget(const void *block, struct cpu_frame from);
+void sampling_forget(const void *block, const struct cpu_frame *from);
 void sampling_forget_custom(const spall_pool_t *pool, const void *block, struct cpu_frame from);
 void sampling_forget_pool(spall_pool_t *pool, struct cpu_frame from);
 
@@ -51,4 +57,4 @@ void sampling_release(struct held_sample held, const void *block, bool is_freed,
 void sampling_set_task(void *task);
 
 /* Inside an event: adds the backtrace, in the thread's scratch buffer, and the task. */
-void sampling_describe(struct thread *thread, struct sample_record *sample, struct cpu_frame from);
+void sampling_describe(struct thread *thread, struct sample_record *sample, const struct cpu_frame *from);

@@ -1,7 +1,7 @@
 # Only libunwind's header is used here: the library itself is opened at run time, for the reason in rule_probe.c.
 unwind_library = static_library(
   'unwind-in-program',
-  'modules.c', 'rule_cache.c', 'rule_probe.c', 'unwind_table.c', 'walk.c',
+  'modules.c', 'rule_cache.c', 'rule_probe.c', 'trail.c', 'unwind_table.c', 'walk.c',
   dependencies: dependency('libunwind-generic').partial_dependency(compile_args: true, includes: true),
   kwargs: in_program,
 )

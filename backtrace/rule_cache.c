@@ -53,6 +53,8 @@ union rule rule_cache_search(uintptr_t address)
     return rule;
 }
 
+_Atomic uint32_t rule_cache_era;
+
 void rule_cache_clear(void)
 {
     for (size_t bucket = 0; bucket < COUNT_OF(rule_cache); bucket++) {
@@ -64,4 +66,5 @@ void rule_cache_clear(void)
             }
         }
     }
+    rule_cache_era++;
 }

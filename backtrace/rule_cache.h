@@ -32,5 +32,6 @@ static inline union rule rule_cache_get(uintptr_t address)
     return rule_cache_search(address);
 }
 
-/* Call when a module has been unloaded. */
+/* Call when a module has been unloaded. It starts a new era. */
+extern _Atomic uint32_t rule_cache_era OS_HIDDEN;
 void rule_cache_clear(void);

@@ -1,7 +1,6 @@
 #include "backtrace/walk.h"
 
 #include "os/memory.h"
-#include "os/process.h"
 
 /* A frame that is larger than this starts a new range instead of being probed all the way. */
 enum { MAX_PROBED_GAP = 64 * CPU_PAGE_SIZE };
@@ -59,25 +58,4 @@ bool walk_step_unusual(struct walk *walk)
     walk->frame = caller;
     walk->was_interrupted = is_signal;
     return true;
-}
-
-size_t walk_backtrace(struct cpu_frame start, struct readable_range *readable, uint64_t *frames, size_t capacity,
-                      enum backtrace_end *end)
-{
-    struct walk walk;
-    walk_start(&walk, start, readable);
-    for (size_t count = 0; count < capacity;) {
-        frames[count] = walk.frame.pc + walk.was_interrupted;
-        bool moved = walk_step(&walk);
-        count += !walk.rule.is_hidden;
-        if (!moved) {
-            /* The loader's entry point, under the libraries' constructors, has no table to say that it is the end. */
-            bool is_whole =
-                walk.rule.kind == RULE_OUTERMOST || os_is_thread_stack_end(walk.frame.pc, walk.frame.sp, false);
-            *end = is_whole ? BACKTRACE_WHOLE : BACKTRACE_BROKEN;
-            return count;
-        }
-    }
-    *end = BACKTRACE_TOO_DEEP;
-    return capacity;
 }

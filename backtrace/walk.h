@@ -82,10 +82,3 @@ static inline void walk_leave_library(struct walk *walk)
     while (UNLIKELY(os_is_own_address(walk->frame.pc)) && walk_step(walk)) {
     }
 }
-
-enum backtrace_end { BACKTRACE_WHOLE, BACKTRACE_TOO_DEEP, BACKTRACE_BROKEN };
-
-/* Stores the return addresses from `start` outwards, without this library's, and returns how many. The address of
- * an interrupted frame is stored plus one, so that every entry minus one lies in the instruction it stands for. */
-size_t walk_backtrace(struct cpu_frame start, struct readable_range *readable, uint64_t *frames, size_t capacity,
-                      enum backtrace_end *end);

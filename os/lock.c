@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "os/fork_page.h"
@@ -12,14 +13,14 @@
 /* A held lock's word is the holder's fork generation, shifted left, with this bit if anyone sleeps on it. */
 enum { CONTENDED = 1 };
 /* About as long as one write of a chunk, the longest common hold. */
-enum { SPINS = 1500 };
+enum { SPINS = 1500, LONGEST_SLEEP_NS = 5000000 };
 
 static OS_THREAD_LOCAL struct os_lock *innermost_held;
 
-static void futex(_Atomic uint32_t *word, int operation, uint32_t value)
+static void futex(_Atomic uint32_t *word, int operation, uint32_t value, const struct timespec *limit)
 {
     int saved_errno = errno;
-    syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
+    syscall(SYS_futex, word, operation, value, limit, NULL, 0);
     errno = saved_errno;
 }
 
@@ -35,7 +36,7 @@ static OS_NOINLINE bool lock_contended(struct os_lock *lock, uint32_t held)
             cpu_relax();
         } else if (atomic_compare_exchange_weak(&lock->word, &seen, held | CONTENDED)) {
             wanted = held | CONTENDED;
-            futex(&lock->word, FUTEX_WAIT_PRIVATE, wanted);
+            futex(&lock->word, FUTEX_WAIT_PRIVATE, wanted, &(struct timespec){.tv_nsec = LONGEST_SLEEP_NS});
         }
     }
 }
@@ -75,8 +76,12 @@ bool os_lock_briefly(struct os_lock *lock)
 void os_unlock(struct os_lock *lock)
 {
     innermost_held = lock->outer;
-    if (atomic_exchange(&lock->word, 0) & CONTENDED)
-        futex(&lock->word, FUTEX_WAKE_PRIVATE, 1);
+    /* Not an exchange, which would cost as much as taking the lock. A thread that starts to wait between these two
+     * is not woken, and so waits with a time limit. */
+    uint32_t word = LOAD_RELAXED(lock->word);
+    STORE_RELEASE(lock->word, 0);
+    if (UNLIKELY(word & CONTENDED))
+        futex(&lock->word, FUTEX_WAKE_PRIVATE, 1, NULL);
 }
 
 bool os_lock_quietly(struct os_lock *lock)
@@ -100,10 +105,10 @@ void os_unlock_abandoned(void)
 void os_wait_while(_Atomic uint32_t *word, uint32_t value)
 {
     while (*word == value)
-        futex(word, FUTEX_WAIT_PRIVATE, value);
+        futex(word, FUTEX_WAIT_PRIVATE, value, NULL);
 }
 
 void os_wake_all(_Atomic uint32_t *word)
 {
-    futex(word, FUTEX_WAKE_PRIVATE, INT_MAX);
+    futex(word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL);
 }

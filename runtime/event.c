@@ -83,7 +83,7 @@ static OS_NOINLINE void recover_from_jump(struct thread *thread)
         stream_drain(thread->samples);
 }
 
-struct thread *event_begin(struct cpu_frame from)
+struct thread *event_begin_slowly(const struct cpu_frame *from)
 {
     struct thread *thread = current_thread;
     if (UNLIKELY(!thread) && !(thread = thread_attach(note_thread_end)))
@@ -91,11 +91,10 @@ struct thread *event_begin(struct cpu_frame from)
     uintptr_t busy_sp;
     do {
         busy_sp = LOAD_RELAXED(thread->busy_sp);
-        if (UNLIKELY(busy_sp) && (last_interruption = find_interruption(from, busy_sp)) != ABANDONED)
+        if (UNLIKELY(busy_sp) && (last_interruption = find_interruption(*from, busy_sp)) != ABANDONED)
             return NULL;
-    } while (UNLIKELY(!cpu_swap_if(&thread->busy_sp, busy_sp, from.sp)));
-    thread->entered_epoch = phase_epoch();
-    thread->is_paused = control_is_paused();
+    } while (UNLIKELY(!cpu_swap_if(&thread->busy_sp, busy_sp, from->sp)));
+    event_note_epoch(thread);
     if (UNLIKELY(busy_sp))
         recover_from_jump(thread);
     if (UNLIKELY(thread->generation != os_generation()))

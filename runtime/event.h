@@ -7,7 +7,7 @@
 #include "runtime/thread.h"
 
 /* `from` is a frame of the caller's. Returns NULL if the thread is in an event already, or can have no state. */
-struct thread *event_begin(struct cpu_frame from);
+static inline struct thread *event_begin(struct cpu_frame from);
 
 /* Counts an event for which event_begin returned NULL. */
 void event_count_refused(void);
@@ -31,3 +31,21 @@ void event_end(struct thread *thread);
 
 /* Begins an event that may write records, or returns NULL, with any loss counted. */
 struct thread *event_begin_recording(struct cpu_frame from);
+
+struct thread *event_begin_slowly(const struct cpu_frame *from);
+
+static OS_ALWAYS_INLINE void event_note_epoch(struct thread *thread)
+{
+    thread->entered_epoch = phase_epoch();
+    thread->is_paused = control_is_paused();
+}
+
+static OS_ALWAYS_INLINE struct thread *event_begin(struct cpu_frame from)
+{
+    struct thread *thread = current_thread;
+    if (UNLIKELY(!thread || thread->generation != LOAD_RELAXED(os_fork_page.generation) ||
+                 !cpu_swap_if(&thread->busy_sp, 0, from.sp)))
+        return event_begin_slowly(&(struct cpu_frame){from.pc, from.sp, from.fp});
+    event_note_epoch(thread);
+    return thread;
+}

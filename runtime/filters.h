@@ -20,6 +20,7 @@ struct traced_function {
     /* Of its latest run of calls, under --mute. Threads may lose each other's updates. */
     _Atomic uint32_t calls;
     _Atomic uint64_t ticks, since_ticks;
+    _Atomic uintptr_t last_sites[2]; /* of its enter and exit hooks, which mute.c has been told of */
     struct traced_function *next_muted;
 };
 

@@ -5,22 +5,18 @@
 #include "backtrace/modules.h"
 #include "os/quiet.h"
 #include "runtime/event.h"
-#include "runtime/fibers.h"
+#include "runtime/hook_paths.h"
 #include "runtime/life.h"
 #include "runtime/mute.h"
 #include "runtime/nesting.h"
 
-/* What the slow path learned about each place that calls the enter hook: its address, above the size in words of
- * its frame. A site that is here has had its module recorded. */
-enum { SITE_BITS = 16, SITE_SIZE_BITS = 16, SITE_INLINED = 0, SITE_UNUSUAL = (1 << SITE_SIZE_BITS) - 1 };
-static _Atomic uint64_t sites[1 << SITE_BITS];
+_Atomic uint64_t hook_sites[1 << SITE_BITS];
 
 OS_EXPORT void hook_enter(void *function, void *return_address) __asm__("__cyg_profile_func_enter");
 OS_EXPORT void hook_exit(void *function, void *return_address) __asm__("__cyg_profile_func_exit");
 
-/* The same two, at the addresses that the loader's tables hold. */
-extern void own_hook_enter(void *, void *) __attribute__((alias("__cyg_profile_func_enter"))) OS_HIDDEN;
-extern void own_hook_exit(void *, void *) __attribute__((alias("__cyg_profile_func_exit"))) OS_HIDDEN;
+void own_hook_enter(void *function, void *return_address) __attribute__((alias("__cyg_profile_func_enter")));
+void own_hook_exit(void *function, void *return_address) __attribute__((alias("__cyg_profile_func_exit")));
 
 /* The C++ unwinder asks this about each frame, which makes it the one sign of an exception that does not depend on
  * which C++ library the program has, or on where it was loaded. */
@@ -36,16 +32,11 @@ int hook_find_object(void *address, void *result)
     return os_next_find_object(address, result);
 }
 
-static inline _Atomic uint64_t *site_entry(uintptr_t hook)
-{
-    return &sites[(hook >> 4 ^ hook >> (4 + SITE_BITS)) % COUNT_OF(sites)];
-}
-
 void hooks_forget_sites(void)
 {
-    for (size_t i = 0; i < COUNT_OF(sites); i++)
-        if (LOAD_RELAXED(sites[i]))
-            STORE_RELAXED(sites[i], 0);
+    for (size_t i = 0; i < COUNT_OF(hook_sites); i++)
+        if (LOAD_RELAXED(hook_sites[i]))
+            STORE_RELAXED(hook_sites[i], 0);
 }
 
 static void learn_site(uintptr_t hook, struct open_span *span)
@@ -76,7 +67,7 @@ static struct thread *begin_slowly(struct cpu_frame from, uintptr_t function, bo
     return thread;
 }
 
-static OS_NOINLINE void enter_slowly(uintptr_t function, uintptr_t return_address)
+OS_NOINLINE void hook_enter_slowly(uintptr_t function, uintptr_t return_address)
 {
     struct walk walk;
     struct thread *thread = begin_slowly(CPU_CALLER_FRAME(), function, false, &walk);
@@ -95,16 +86,7 @@ static OS_NOINLINE void enter_slowly(uintptr_t function, uintptr_t return_addres
     event_end(thread);
 }
 
-/* While calls are not traced, only one that began before then can end. */
-static bool could_be_open(const struct thread *thread, uintptr_t function)
-{
-    const struct open_span *span = thread->top;
-    while (span->kind == OPEN_MANUAL)
-        span--;
-    return span->id == function;
-}
-
-static OS_NOINLINE void exit_slowly(uintptr_t function, uintptr_t return_address)
+OS_NOINLINE void hook_exit_slowly(uintptr_t function, uintptr_t return_address)
 {
     struct walk walk;
     struct thread *thread = begin_slowly(CPU_CALLER_FRAME(), function, true, &walk);
@@ -119,34 +101,15 @@ static OS_NOINLINE void exit_slowly(uintptr_t function, uintptr_t return_address
     event_end(thread);
 }
 
-/* 0 for the fast path, EPOCH_FILTERED for the filtered one, and anything else for the slow one. */
-static OS_ALWAYS_INLINE uint64_t path_of(const struct thread *thread)
+static OS_ALWAYS_INLINE bool may_hurry(const struct thread *thread)
 {
-    return thread && !os_is_quiet() ? LOAD_RELAXED(thread->fast_epoch) ^ phase_epoch_quickly() : EPOCH_NEVER;
+    return LIKELY(thread) && LIKELY(LOAD_RELAXED(thread->fast_epoch) == phase_epoch_quickly()) &&
+           LIKELY(!os_is_quiet());
 }
 
-static OS_ALWAYS_INLINE void stop_being_busy(struct thread *thread)
+static OS_ALWAYS_INLINE bool is_filtered(const struct thread *thread)
 {
-    SIGNAL_FENCE();
-    STORE_RELEASE(thread->busy_sp, 0);
-}
-
-/* The CFA of the frame that called the enter hook, or 0 unless it is `top`'s frame or one that `top` called. */
-static OS_ALWAYS_INLINE uintptr_t expected_cfa(const struct open_span *top, uintptr_t hook, uintptr_t sp,
-                                               uintptr_t return_address)
-{
-    uint64_t words = LOAD_RELAXED(*site_entry(hook)) - (hook << SITE_SIZE_BITS);
-    if (UNLIKELY(words >= SITE_UNUSUAL))
-        return 0;
-    if (words != SITE_INLINED)
-        return sp + words * sizeof(uintptr_t) == top->sp ? top->sp : 0;
-    if (UNLIKELY(top->sp != sp || top->return_address != return_address))
-        return 0;
-    /* If this site is open already, an exception has left it. */
-    for (const struct open_span *open = top; open->sp == sp; open--)
-        if (UNLIKELY(open->hook == (uint32_t)hook))
-            return 0;
-    return top->cfa;
+    return thread && LOAD_RELAXED(thread->fast_epoch) == (phase_epoch_quickly() | EPOCH_FILTERED) && !os_is_quiet();
 }
 
 /* The time is read before the thread is busy: most signals strike then, and their handlers need not be deferred. */
@@ -156,25 +119,24 @@ static OS_ALWAYS_INLINE bool enter_quickly(struct thread *thread, uintptr_t func
     uint64_t now = cpu_ticks();
     if (UNLIKELY(!cpu_swap_if(&thread->busy_sp, 0, sp)))
         return false;
+    /* In this order, few values are needed at once, and none has to be kept on the stack. */
     struct open_span *top = thread->top;
-    struct block_header *slot = thread->calls.slot.header;
-    uint32_t length = LOAD_RELAXED(slot->length);
     uintptr_t cfa = expected_cfa(top, hook, sp, return_address);
-    bool is_plain = cfa && top != thread->last_span && length < LOAD_RELAXED(thread->calls.fast_limit) &&
-                    record_fits_short_enter(&thread->calls.coder, now, function);
+    bool is_plain = LIKELY(cfa) && LIKELY(top != thread->last_span);
     if (LIKELY(is_plain)) {
-        uint8_t *out = block_payload(slot) + length;
-        STORE_RELEASE(slot->length,
-                      length + (uint32_t)(record_put_short_enter(out, &thread->calls.coder, now, function) - out));
-        /* Field by field, which spares the part that is for the filters. */
-        top[1].id = function;
-        top[1].return_address = return_address;
-        top[1].sp = sp;
-        top[1].cfa = cfa;
-        top[1].hook = (uint32_t)hook;
-        top[1].kind = OPEN_CALL;
+        describe_call(top + 1, function, return_address, sp, cfa, hook);
         SIGNAL_FENCE();
-        thread->top = top + 1;
+        struct block_header *slot = thread->calls.slot.header;
+        uint32_t length = LOAD_RELAXED(slot->length);
+        is_plain = LIKELY(length < LOAD_RELAXED(thread->calls.fast_limit)) &&
+                   LIKELY(record_fits_short_enter(&thread->calls.coder, now, function));
+        if (LIKELY(is_plain)) {
+            uint8_t *out = block_payload(slot) + length;
+            STORE_RELEASE(slot->length,
+                          length + (uint32_t)(record_put_short_enter(out, &thread->calls.coder, now, function) - out));
+            SIGNAL_FENCE();
+            thread->top = top + 1;
+        }
     }
     stop_being_busy(thread);
     return is_plain;
@@ -188,9 +150,9 @@ static OS_ALWAYS_INLINE bool exit_quickly(struct thread *thread, uintptr_t funct
     struct open_span *top = thread->top;
     struct block_header *slot = thread->calls.slot.header;
     uint32_t length = LOAD_RELAXED(slot->length);
-    bool is_plain = top->id == function && sp == (is_tail_call ? top->cfa : top->sp) &&
-                    length < LOAD_RELAXED(thread->calls.fast_limit) &&
-                    record_fits_short_exit(&thread->calls.coder, now);
+    bool is_plain = LIKELY(top->id == function) && LIKELY(sp == (is_tail_call ? top->cfa : top->sp)) &&
+                    LIKELY(length < LOAD_RELAXED(thread->calls.fast_limit)) &&
+                    LIKELY(record_fits_short_exit(&thread->calls.coder, now));
     if (LIKELY(is_plain)) {
         thread->top = top - 1;
         uint8_t *out = block_payload(slot) + length;
@@ -200,102 +162,30 @@ static OS_ALWAYS_INLINE bool exit_quickly(struct thread *thread, uintptr_t funct
     return is_plain;
 }
 
-/* The filtered path, which is also that of a pause and of a clock that is not the cycle counter. It walks no stack
- * either. These return false to leave the hook to the slow path. */
-
-static bool silence(struct thread *thread, uintptr_t site, struct traced_function *function, uintptr_t hook,
-                    uintptr_t sp)
-{
-    if (mute_can_silence(site, function) && cpu_swap_if(&thread->busy_sp, 0, sp)) {
-        mute_silence_site(site, function, hook);
-        stop_being_busy(thread);
-    }
-    return true;
-}
-
-static OS_ALWAYS_INLINE bool is_too_deep(const struct thread *thread, uintptr_t sp)
-{
-    return filters_are_full(thread) && sp < thread->top->sp && !LOAD_RELAXED(fibers_are_in_use);
-}
-
-static bool enter_with_filters(struct thread *thread, uintptr_t function, uintptr_t return_address, uintptr_t sp,
-                               uintptr_t hook)
-{
-    if (!thread_traces_calls(thread))
-        return true;
-    struct traced_function *known = filters.are_on ? filters_find(function) : NULL;
-    if (filters_leave_out(known))
-        return silence(thread, hook, known, (uintptr_t)own_hook_enter, sp);
-    if ((filters.are_on && !known) || !cpu_swap_if(&thread->busy_sp, 0, sp))
-        return false;
-    if (filters.wanted.mutes)
-        mute_note_site(hook, function);
-    struct open_span *top = thread->top;
-    bool is_done = (known && filters_are_waiting(thread) && !(LOAD_RELAXED(known->flags) & FUNCTION_WATCHED)) ||
-                   is_too_deep(thread, sp);
-    uintptr_t cfa = is_done ? 0 : expected_cfa(top, hook, sp, return_address);
-    if (cfa && top != thread->last_span && !filters_are_full(thread) &&
-        !(known && filters_leave_out(top->filtering.function))) {
-        struct open_span span = {function, return_address, sp, cfa, (uint32_t)hook, OPEN_CALL, {.function = known}};
-        open_spans_push(thread, span, stream_now(thread), false);
-        is_done = true;
-    }
-    stop_being_busy(thread);
-    return is_done;
-}
-
-static bool exit_with_filters(struct thread *thread, uintptr_t function, uintptr_t sp, uintptr_t site)
-{
-    struct traced_function *known = filters.are_on ? filters_find(function) : NULL;
-    if (filters_leave_out(known))
-        return silence(thread, site, known, (uintptr_t)own_hook_exit, sp);
-    if (!cpu_swap_if(&thread->busy_sp, 0, sp))
-        return false;
-    if (filters.wanted.mutes && site)
-        mute_note_site(site, function);
-    struct open_span *top = thread->top;
-    bool is_done = top->id == function && sp == (site ? top->sp : top->cfa);
-    if (is_done)
-        open_spans_end(thread, top, SPAN_RETURNED, stream_now(thread));
-    else if (!could_be_open(thread, function))
-        is_done = !thread_traces_calls(thread) || filters_are_waiting(thread) || is_too_deep(thread, sp - !site);
-    stop_being_busy(thread);
-    return is_done;
-}
-
-static OS_NOINLINE void enter_filtered(uintptr_t function, uintptr_t return_address, uintptr_t sp, uintptr_t hook)
-{
-    if (!enter_with_filters(current_thread, function, return_address, sp, hook))
-        enter_slowly(function, return_address);
-}
-
-static OS_NOINLINE void exit_filtered(uintptr_t function, uintptr_t return_address, uintptr_t sp, uintptr_t hook)
-{
-    if (!exit_with_filters(current_thread, function, sp, hook == return_address ? 0 : hook))
-        exit_slowly(function, return_address);
-}
-
 void hook_enter(void *function, void *return_address)
 {
     struct thread *thread = current_thread;
     uintptr_t hook = (uintptr_t)__builtin_return_address(0);
-    uint64_t path = path_of(thread);
-    if (UNLIKELY(path == EPOCH_FILTERED))
-        enter_filtered((uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), hook);
-    else if (UNLIKELY(
-                 path ? phase_now() != PHASE_IDLE
-                      : !enter_quickly(thread, (uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), hook)))
-        enter_slowly((uintptr_t)function, (uintptr_t)return_address);
+    if (LIKELY(may_hurry(thread))) {
+        if (UNLIKELY(!enter_quickly(thread, (uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), hook)))
+            hook_enter_slowly((uintptr_t)function, (uintptr_t)return_address);
+    } else if (is_filtered(thread)) {
+        hook_enter_filtered((uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), hook);
+    } else if (phase_now() != PHASE_IDLE) {
+        hook_enter_slowly((uintptr_t)function, (uintptr_t)return_address);
+    }
 }
 
 void hook_exit(void *function, void *return_address)
 {
     struct thread *thread = current_thread;
     void *hook = __builtin_return_address(0);
-    uint64_t path = path_of(thread);
-    if (UNLIKELY(path == EPOCH_FILTERED))
-        exit_filtered((uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), (uintptr_t)hook);
-    else if (UNLIKELY(path ? phase_now() != PHASE_IDLE
-                           : !exit_quickly(thread, (uintptr_t)function, CPU_CALLER_SP(), hook == return_address)))
-        exit_slowly((uintptr_t)function, (uintptr_t)return_address);
+    if (LIKELY(may_hurry(thread))) {
+        if (UNLIKELY(!exit_quickly(thread, (uintptr_t)function, CPU_CALLER_SP(), hook == return_address)))
+            hook_exit_slowly((uintptr_t)function, (uintptr_t)return_address);
+    } else if (is_filtered(thread)) {
+        hook_exit_filtered((uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), (uintptr_t)hook);
+    } else if (phase_now() != PHASE_IDLE) {
+        hook_exit_slowly((uintptr_t)function, (uintptr_t)return_address);
+    }
 }

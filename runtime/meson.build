@@ -14,7 +14,7 @@ runtime_library = static_library(
   'annotations.c', 'event.c', 'fibers.c', 'hooks.c', 'native_auto.c', 'nesting.c', 'open_spans.c', 'stream.c',
   'thread.c',
   # Leaving calls out.
-  'code_table.c', 'filters.c', 'mute.c', 'selection.c', 'watch.c',
+  'code_table.c', 'filtered_hooks.c', 'filters.c', 'mute.c', 'selection.c', 'watch.c',
   c_args: '-DCOMMAND_FROM_LIBRARY="@0@"'.format(command_from_library),
   kwargs: in_program,
 )

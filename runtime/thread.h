@@ -2,7 +2,7 @@
  * Memory from mmap only. Signal-safe: what takes a lock does so in a quiet section. */
 #pragma once
 
-#include "backtrace/walk.h"
+#include "backtrace/trail.h"
 #include "format/record.h"
 #include "runtime/image.h"
 
@@ -99,7 +99,7 @@ struct thread {
 
     struct readable_range readable;
     _Atomic uint32_t deferred_count;
-    uint64_t backtrace[MAX_BACKTRACE_FRAMES]; /* the scratch buffer of all its samples */
+    struct trail trail; /* the scratch buffer of all its samples */
     struct deferred_call deferred[MAX_DEFERRED_CALLS];
 
     /* Most threads never touch the pages from here on. */

@@ -1,0 +1,36 @@
+/* A thread's backtraces. The last one is kept, and its outer frames are used again where the stack still has every
+ * word that they were found from. That gives exactly what a whole walk would, with loads that do not wait for each
+ * other. Only the owning thread; no allocation; signal-safe. */
+#pragma once
+
+#include "backtrace/walk.h"
+
+enum { TRAIL_CAPACITY = 1024 };
+
+enum backtrace_end { BACKTRACE_WHOLE, BACKTRACE_TOO_DEEP, BACKTRACE_BROKEN };
+
+struct backtrace {
+    /* Return addresses, innermost first, without this library's. That of an interrupted frame is stored plus one, so
+     * that every entry minus one lies in the instruction it stands for. Valid until the trail's next use. */
+    const uint64_t *frames;
+    uint32_t count;
+    enum backtrace_end end;
+};
+
+/* How a frame was reached from its callee. */
+struct trail_step {
+    uintptr_t sp, fp;
+    int32_t pc_at; /* where its return address was read, from `sp` */
+    int16_t fp_at; /* likewise, or 0 if the callee had not changed it */
+    bool needs_fp; /* to find this frame's caller, or a later one */
+};
+
+/* Zero is an empty trail. The frames that are kept end where the arrays do, and new ones gather at the start. */
+struct trail {
+    uint32_t kept;
+    uint32_t rules_era;
+    uint64_t frames[TRAIL_CAPACITY];
+    struct trail_step steps[TRAIL_CAPACITY];
+};
+
+struct backtrace trail_follow(struct trail *trail, const struct cpu_frame *start, struct readable_range *readable);
