@@ -7,9 +7,10 @@
 enum {
     /* Counted and not timed, so that whether a small program is recorded whole does not depend on the machine. */
     FREE_SAMPLES = 12000,
-    /* The cost of a sample and its free. A model, since a measurement would take in every preemption. */
-    SAMPLE_NS = 250,
-    FRAME_NS = 8,
+    /* The cost of a sample and its free, with cold caches. A model, since a measurement would take in every preemption.
+     */
+    SAMPLE_NS = 500,
+    FRAME_NS = 16,
     BUDGET_SHARE = 100,
     MAX_CREDIT_NS = 2000000,
     WINDOW_NS = 10000000,

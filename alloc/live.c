@@ -5,11 +5,7 @@
 #include "os/lock.h"
 #include "os/memory.h"
 
-enum {
-    SHARD_BITS = LIVE_FILTER_BITS - LIVE_REGION_BITS,
-    COUNTERS_PER_SHARD = 1 << (LIVE_FILTER_BITS - SHARD_BITS),
-    FIRST_CAPACITY = 256
-};
+enum { SHARD_BITS = 6, WORDS_PER_SHARD = LIVE_FILTER_WORDS >> SHARD_BITS, FIRST_CAPACITY = 256 };
 /* A counter that gets here stays here, which costs speed and never an entry. */
 enum { SATURATED = UINT8_MAX };
 
@@ -18,18 +14,21 @@ struct entry {
     uint64_t token;
 };
 
-/* An open-addressed table, and the run of filter counters that its lock also guards. */
+/* An open-addressed table, and the run of filter words that its lock also guards. */
 struct shard {
     _Alignas(64) struct os_lock lock;
     _Atomic uint32_t serial;
+    _Atomic bool has_extras;
     size_t count, capacity;
     struct entry *entries;
 };
 
-_Alignas(64) _Atomic uint8_t live_filter[1 << LIVE_FILTER_BITS];
+_Alignas(64) _Atomic uint64_t live_filter[LIVE_FILTER_WORDS];
+/* How many entries a bit stands for, beyond the first. Most programs never touch these pages. */
+static _Atomic uint8_t extras[LIVE_FILTER_WORDS][64];
 static struct shard shards[1 << SHARD_BITS];
 
-static size_t home_of(const struct shard *shard, uintptr_t key)
+static OS_ALWAYS_INLINE size_t home_of(const struct shard *shard, uintptr_t key)
 {
     return (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 32) & (shard->capacity - 1);
 }
@@ -42,12 +41,38 @@ static struct entry *find(const struct shard *shard, uintptr_t key)
     return &shard->entries[index];
 }
 
-static void adjust_filter(uintptr_t key, int change)
+static inline void add_to_filter(struct shard *shard, uintptr_t key)
 {
-    _Atomic uint8_t *counter = &live_filter[live_filter_index(key)];
-    uint8_t count = LOAD_RELAXED(*counter);
-    if (count != SATURATED)
-        STORE_RELAXED(*counter, (uint8_t)(count + change));
+    uint32_t word = live_filter_word(key), bit = live_filter_bit(key);
+    uint64_t bits = LOAD_RELAXED(live_filter[word]);
+    STORE_RELAXED(live_filter[word], bits | UINT64_C(1) << bit);
+    if (UNLIKELY(bits >> bit & 1)) {
+        uint8_t count = LOAD_RELAXED(extras[word][bit]);
+        STORE_RELAXED(extras[word][bit], (uint8_t)(count + (count != SATURATED)));
+        STORE_RELAXED(shard->has_extras, true);
+    }
+}
+
+static inline void remove_from_filter(struct shard *shard, uintptr_t key)
+{
+    uint32_t word = live_filter_word(key), bit = live_filter_bit(key);
+    uint8_t count = LOAD_RELAXED(shard->has_extras) ? LOAD_RELAXED(extras[word][bit]) : 0;
+    if (UNLIKELY(count))
+        STORE_RELAXED(extras[word][bit], (uint8_t)(count - (count != SATURATED)));
+    else
+        STORE_RELAXED(live_filter[word], LOAD_RELAXED(live_filter[word]) & ~(UINT64_C(1) << bit));
+}
+
+static void clear_word(size_t word, bool has_extras)
+{
+    uint64_t kept = 0;
+    for (int bit = 0; has_extras && bit < 64; bit++) {
+        if (LOAD_RELAXED(extras[word][bit]) == SATURATED)
+            kept |= UINT64_C(1) << bit;
+        else if (LOAD_RELAXED(extras[word][bit]))
+            STORE_RELAXED(extras[word][bit], 0);
+    }
+    STORE_RELAXED(live_filter[word], kept);
 }
 
 static OS_NOINLINE void empty_shard(struct shard *shard, uint32_t serial, bool is_intact)
@@ -57,15 +82,15 @@ static OS_NOINLINE void empty_shard(struct shard *shard, uint32_t serial, bool i
     shard->entries = NULL;
     shard->count = shard->capacity = 0;
     shard->serial = serial;
-    _Atomic uint8_t *counters = live_filter + (shard - shards) * COUNTERS_PER_SHARD;
-    for (size_t i = 0; i < COUNTERS_PER_SHARD; i++)
-        if (LOAD_RELAXED(counters[i]) != 0 && LOAD_RELAXED(counters[i]) != SATURATED)
-            STORE_RELAXED(counters[i], 0);
+    size_t first = (size_t)(shard - shards) * WORDS_PER_SHARD;
+    for (size_t word = first; word < first + WORDS_PER_SHARD; word++)
+        if (LOAD_RELAXED(live_filter[word]))
+            clear_word(word, shard->has_extras || !is_intact);
 }
 
 static OS_ALWAYS_INLINE struct shard *lock_shard(uint32_t serial, uintptr_t key)
 {
-    struct shard *shard = &shards[live_filter_index(key) / COUNTERS_PER_SHARD];
+    struct shard *shard = &shards[live_filter_word(key) / WORDS_PER_SHARD];
     bool is_intact = os_lock(&shard->lock);
     if (UNLIKELY(!is_intact || (int32_t)(serial - shard->serial) > 0))
         empty_shard(shard, serial, is_intact);
@@ -100,7 +125,7 @@ bool live_put(uint32_t serial, uintptr_t key, uint64_t token, uint64_t *replaced
             *replaced = entry->token;
         } else {
             shard->count++;
-            adjust_filter(key, 1);
+            add_to_filter(shard, key);
         }
         *entry = (struct entry){key, token};
     }
@@ -130,12 +155,19 @@ uint64_t live_take(uint32_t serial, uintptr_t key)
     if (entry && entry->key) {
         token = entry->token;
         remove_entry(shard, (size_t)(entry - shard->entries));
-        adjust_filter(key, -1);
+        remove_from_filter(shard, key);
         if (UNLIKELY(shard->capacity > FIRST_CAPACITY && 32 * shard->count < shard->capacity))
             resize(shard, shard->capacity / 2);
     }
     os_unlock(&shard->lock);
     return token;
+}
+
+/* What it reads may be changing, but no address is wrong for a prefetch. */
+__attribute__((no_sanitize("thread", "undefined"))) void live_prefetch(uintptr_t key)
+{
+    const struct shard *shard = &shards[live_filter_word(key) / WORDS_PER_SHARD];
+    __builtin_prefetch(shard->entries + home_of(shard, key));
 }
 
 bool live_holds(uint32_t serial, uintptr_t key)
@@ -164,5 +196,8 @@ bool live_visit(uint32_t serial, void (*visit)(void *context, uint64_t token), v
 
 void live_flag(const void *block)
 {
-    STORE_RELAXED(live_filter[live_filter_index((uintptr_t)block)], SATURATED);
+    uint32_t word = live_filter_word((uintptr_t)block), bit = live_filter_bit((uintptr_t)block);
+    shards[word / WORDS_PER_SHARD].has_extras = true;
+    extras[word][bit] = SATURATED;
+    live_filter[word] |= UINT64_C(1) << bit;
 }

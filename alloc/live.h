@@ -7,22 +7,26 @@
 
 #include "os/compiler.h"
 
-enum { LIVE_FILTER_BITS = 16, LIVE_REGION_BITS = 10 };
+enum { LIVE_FILTER_WORDS = 1 << 14 };
 
-/* How many entries hash to each counter. Nearly every free looks here and no further. */
-extern _Atomic uint8_t live_filter[1 << LIVE_FILTER_BITS] OS_HIDDEN;
+/* A bit for each 16 bytes of addresses, which repeat after 16 MiB. Nearly every free looks here and no further. */
+extern _Atomic uint64_t live_filter[LIVE_FILTER_WORDS] OS_HIDDEN;
 
-static inline uint32_t live_filter_index(uintptr_t address)
+static inline uint32_t live_filter_word(uintptr_t address)
 {
-    /* Each MiB of addresses has one short run of counters, which is also one shard of the table. So a small heap
-     * touches few cache lines here, and threads whose heaps are apart share none. */
-    const uint32_t within = (1 << LIVE_REGION_BITS) - 1, all = (1 << LIVE_FILTER_BITS) - 1;
-    return ((uint32_t)address >> 4 & within) | ((uint32_t)(address >> 20) * 0x9e37 & (all - within));
+    /* Neighbours in the heap stay neighbours, so a small heap touches few cache lines here. Threads' arenas lie at
+     * round distances, and the second term gives each its own words, and so its own shards of the table. */
+    return (uint32_t)(address >> 10 ^ address >> 16) % LIVE_FILTER_WORDS;
+}
+
+static inline uint32_t live_filter_bit(uintptr_t address)
+{
+    return address >> 4 & 63;
 }
 
 static inline bool live_may_hold(const void *block)
 {
-    return LOAD_RELAXED(live_filter[live_filter_index((uintptr_t)block)]) != 0;
+    return LOAD_RELAXED(live_filter[live_filter_word((uintptr_t)block)]) >> live_filter_bit((uintptr_t)block) & 1;
 }
 
 /* A pool's first block has the address of the block that backs it, so each has a tag in bits that no address uses.
@@ -40,10 +44,12 @@ bool live_put(uint32_t serial, uintptr_t key, uint64_t token, uint64_t *replaced
 
 /* Removes an entry and returns its token, or 0 if there is none. */
 uint64_t live_take(uint32_t serial, uintptr_t key);
+/* Takes no lock and needs no event. */
+void live_prefetch(uintptr_t key);
 bool live_holds(uint32_t serial, uintptr_t key);
 
 /* For a quiet section. False, part of the way through, if some thread keeps a part of the table locked. */
 bool live_visit(uint32_t serial, void (*visit)(void *context, uint64_t token), void *context);
 
-/* Makes live_may_hold true of a block for ever. Needs no event. */
+/* Makes live_may_hold true of a block for ever. Needs no event, and so is only for start-up. */
 void live_flag(const void *block);

@@ -53,7 +53,8 @@ static OS_NOINLINE void free_slowly(void *block)
 {
     if (early_heap_owns(block))
         return;
-    /* The allocator will want its header, and nothing is fetched ahead past a lock. */
+    /* Reading the clock and taking a lock keep the processor from fetching these ahead by itself. */
+    live_prefetch((uintptr_t)block);
     __builtin_prefetch((char *)block - sizeof(size_t));
     sampling_forget(block, &CPU_CALLER_FRAME());
     next_allocator.free(block);
@@ -83,8 +84,9 @@ OS_EXPORT void *calloc(size_t count, size_t element_size)
     RETURN_NEW_BLOCK(size, next_allocator.calloc(count, element_size));
 }
 
-static OS_NOINLINE void *realloc_slowly(void *old, size_t size, bool is_skipped, struct cpu_frame from)
+static OS_NOINLINE void *realloc_slowly(void *old, size_t size, bool is_skipped)
 {
+    struct cpu_frame from = CPU_CALLER_FRAME();
     if (early_heap_owns(old) || (!old && is_for_start_up())) {
         void *moved = allocate_slowly(size, from);
         if (moved && old)
@@ -105,11 +107,8 @@ OS_EXPORT void *realloc(void *old, size_t size)
 {
     bool is_skipped = sampling_skips(size);
     if (UNLIKELY(!is_skipped || live_may_hold(old)))
-        return realloc_slowly(old, size, is_skipped, CPU_CALLER_FRAME());
-    bool was_running = interpose_enter();
-    void *block = next_allocator.realloc(old, size);
-    interpose_leave(was_running);
-    return block;
+        return realloc_slowly(old, size, is_skipped);
+    return next_allocator.plain_realloc(old, size);
 }
 
 OS_EXPORT void *reallocarray(void *old, size_t count, size_t element_size)

@@ -23,8 +23,10 @@ static struct os_object allocator_library;
 #define EACH_RENAMED(X)                                                                                                \
     X(malloc)                                                                                                          \
     X(free)                                                                                                            \
-    X(calloc) X(realloc) X(aligned_alloc) X(memalign) X(posix_memalign) X(valloc) X(pvalloc) X(mallocx) X(rallocx)     \
-        X(xallocx) X(dallocx) X(sdallocx)
+    X(calloc)                                                                                                          \
+    X(realloc)                                                                                                         \
+    X(aligned_alloc)                                                                                                   \
+    X(memalign) X(posix_memalign) X(valloc) X(pvalloc) X(mallocx) X(rallocx) X(xallocx) X(dallocx) X(sdallocx)
 #define DECLARE(name) extern void spall_next_##name(void) __attribute__((weak));
 EACH_RENAMED(DECLARE)
 
@@ -40,6 +42,15 @@ void *next_symbol(const char *name)
         return (void *)spall_next_##renamed;
     EACH_RENAMED(TRY)
     return os_next_symbol(name);
+}
+
+static void *realloc_as_running(void *old, size_t size)
+{
+    bool was_running = next_is_running;
+    next_is_running = true;
+    void *block = next_allocator.realloc(old, size);
+    next_is_running = was_running;
+    return block;
 }
 
 bool next_find(void)
@@ -63,6 +74,9 @@ bool next_find(void)
     FIND(mmap);
     FIND(munmap);
     FIND(mremap);
+    /* glibc's never calls an entry point of ours. */
+    next_allocator.plain_realloc =
+        os_is_libc_address((uintptr_t)next_allocator.realloc) ? next_allocator.realloc : realloc_as_running;
     follows_us = os_symbol_binds_to_us("malloc");
     if (!os_is_libc_address((uintptr_t)next_allocator.malloc))
         os_find_object((uintptr_t)next_allocator.malloc, &allocator_library);

@@ -19,6 +19,8 @@ struct allocator {
     int (*posix_memalign)(void **, size_t, size_t);
     void *(*valloc)(size_t);
     void *(*pvalloc)(size_t);
+    /* realloc again, for a call that is not sampled. If need be, it sets next_is_running. */
+    void *(*plain_realloc)(void *, size_t);
     void *(*mmap)(void *, size_t, int, int, int, int64_t);
     int (*munmap)(void *, size_t);
     void *(*mremap)(void *, size_t, size_t, int, ...);

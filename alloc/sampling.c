@@ -172,6 +172,7 @@ void *sampling_consider_at(const struct allocation *allocation, const struct cpu
                           sampler_takes(local.profile, allocation->size, &local.random);
     if (!(is_for_recording || is_for_profile) || !allocation->block || is_made_by_allocator(from))
         return allocation->block;
+    live_prefetch((uintptr_t)allocation->block);
     struct thread *thread = event_begin(*from);
     if (thread) {
         take_sample(thread, allocation, is_for_profile, from);

@@ -83,7 +83,7 @@ static char *diagnose_stop(const struct process *process)
 
 static char *diagnose_running(const struct process *process)
 {
-    return process->ending == ENDING_RUNNING ? g_strdup("still running; export again when it has ended") : NULL;
+    return process->ending == ENDING_RUNNING ? g_strdup("still running, so this is only the recording so far") : NULL;
 }
 
 static char *diagnose_death(const struct process *process)

@@ -62,8 +62,11 @@ static void end_process(struct process_replay *shared, uint64_t time_ns)
     totals_add(&process->capture->totals, &process->totals);
 }
 
+/* One that is still running outlasts all the others, however long ago its own last event was. */
 static uint64_t last_sign_of_life(const struct process *process)
 {
+    if ((process->ending == ENDING_RUNNING || process->ending == ENDING_SNAPSHOT) && !process->file.header.stop_reason)
+        return UINT64_MAX;
     uint64_t time_ns = process->end_ns;
     EACH_POINTER (struct recorded_thread, thread, process->threads)
         time_ns = MAX(time_ns, thread->end_ns);
@@ -73,7 +76,8 @@ static uint64_t last_sign_of_life(const struct process *process)
 static void take_turn(struct agenda *agenda, struct turn turn)
 {
     if (!turn.thread) {
-        end_process(turn.shared, turn.time_ns);
+        end_process(turn.shared,
+                    turn.time_ns < UINT64_MAX ? turn.time_ns : capture_duration(turn.shared->process->capture));
         return;
     }
     if (!turn.shared->has_started && turn.shared->process->cut.end.ticks)

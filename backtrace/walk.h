@@ -52,7 +52,7 @@ __attribute__((no_sanitize("address", "thread"))) static inline bool walk_read(s
 bool walk_step_unusual(struct walk *walk);
 
 /* Moves to the caller. If it cannot, the frame stays, and walk->rule.kind is RULE_OUTERMOST only at a proper end. */
-static inline bool walk_step(struct walk *walk)
+static OS_ALWAYS_INLINE bool walk_step(struct walk *walk)
 {
     struct cpu_frame *frame = &walk->frame;
     /* A call may be its function's last instruction, so the return address itself may lie in the next one. */

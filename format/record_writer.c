@@ -2,6 +2,14 @@
 
 static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
+    /* Whether a size or a time takes one byte, two or three is a coin toss, so that is not left to a branch. */
+    if (value < 1 << 21) {
+        uint32_t has_second = value >= 1 << 7, has_third = value >= 1 << 14;
+        uint32_t bytes = (uint32_t)((value & 0x7f) | (value << 1 & 0x7f00) | (value << 2 & 0x7f0000)) |
+                         has_second << 7 | has_third << 15;
+        memcpy(out, &bytes, sizeof bytes);
+        return out + 1 + has_second + has_third;
+    }
     for (; value >= 0x80; value >>= 7)
         *out++ = (uint8_t)(value | 0x80);
     *out++ = (uint8_t)value;

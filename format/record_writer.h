@@ -8,7 +8,7 @@
 
 enum {
     MAX_VARINT_SIZE = 10,
-    /* The most that any record takes, apart from its texts and frames. */
+    /* The most that any record takes, apart from its texts and frames, with what may be written past its end. */
     RECORD_ROOM = 96,
     LARGEST_RECORD = RECORD_ROOM + MAX_TEXT_LENGTH + MAX_POOL_NAME_LENGTH + MAX_BACKTRACE_FRAMES * MAX_VARINT_SIZE,
 };

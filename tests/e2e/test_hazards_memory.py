@@ -16,7 +16,7 @@ def test_errno_is_kept(lab, setup):
 
 def test_failed_allocations_leave_no_trace(lab, setup):
     recording = lab.compare(setup, "allocator.c", "failures")
-    assert [span.size for span in recording.timeline.allocations if span.name == "alloc in failures"] == [9002, 9003]
+    assert [span.size for span in recording.timeline.allocations if "site=failures " in span.args] == [9002, 9003]
     changes = [after - before for before, after in zip([0, *recording.live_bytes], recording.live_bytes)]
     assert [change for change in changes if abs(change) in (9002, 9003)] == [9002, 9003, -9003, -9002]
 

@@ -72,6 +72,14 @@ def test_reading_while_threads_write(lab, flags):
     assert live[1001] == 30 and ("--ring" not in flags[0] or live.get(333, 0) <= 64 + 6)
 
 
+def test_an_idle_process_keeps_its_blocks(lab):
+    server = Server(lab)
+    server.do("keep 30 1001", "fork", "churn 100 1003", "keep 40 1002", "churn 100 1003")
+    end = lab.json("info", "out.capture")["duration_ns"]
+    assert counts(lab, "live", "out", f"--to={end - 1}ns")[1001] == 30 and counts(lab, "peak") == {1001: 30, 1002: 40, 1003: 1}
+    server.end()
+
+
 def test_watch(lab):
     server = Server(lab)
     server.do("keep 3 1001")
