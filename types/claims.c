@@ -14,7 +14,6 @@ enum { MAX_STEPS = 500, MAX_PROLOGUE = 32, MAX_CLAIMS = 256 };
 struct path {
     struct state state;
     uint32_t index;
-    bool is_late;
 };
 
 struct follower {
@@ -50,10 +49,10 @@ void claims_add(GArray *claims, struct claim claim, const char *what, const char
         g_array_append_val(claims, claim);
 }
 
-static bool encloses_call(const struct follower *follower, const Dwarf_Die *function)
+static bool encloses_call(const struct follower *follower, const Dwarf_Die *scope)
 {
     for (guint i = 0; i < follower->scopes->len; i++)
-        if (g_array_index(follower->scopes, Dwarf_Die, i).addr == function->addr)
+        if (g_array_index(follower->scopes, Dwarf_Die, i).addr == scope->addr)
             return true;
     return false;
 }
@@ -81,6 +80,9 @@ static void claim_place(struct follower *follower, const struct place *place, st
     }
     if (binding && (follower->is_callee || !encloses_call(follower, &binding->owner)))
         claim.kind = CLAIM_ARGUMENT;
+    /* Branches that end alike share their ending, which then has the variables of only one of them. */
+    else if (binding && !binding->is_home && !encloses_call(follower, &binding->scope))
+        return;
     claims_add(follower->fate->claims, claim,
                place->is_member     ? "member"
                : is_parameter       ? "parameter"
@@ -240,7 +242,7 @@ static uint32_t take_step(struct follower *follower, uint32_t index, GArray *wai
     }
     if (target != NO_INSTRUCTION && !is_null_check) {
         follower->is_late = true;
-        g_array_append_vals(waiting, &(struct path){machine->state, target, true}, 1);
+        g_array_append_vals(waiting, &(struct path){machine->state, target}, 1);
     }
     return flow_goes_on(routine, index) ? index + 1 : NO_INSTRUCTION;
 }
@@ -275,7 +277,7 @@ void claims_gather(const struct machine *machine, uint32_t index, GArray *scopes
                 return;
             const struct path *path = &g_array_index(waiting, struct path, taken++);
             follower.machine.state = path->state;
-            follower.is_late = path->is_late;
+            follower.is_late = true;
             previous = at = path->index;
         }
         is_seen[at] = true;

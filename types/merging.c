@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "types/flow.h"
 #include "types/library.h"
 
 enum { ROWS_TO_TRY = 64 };
@@ -36,7 +37,7 @@ bool merging_leaves_no_mark(struct call_site *site)
     return level ? level[3] != '0' : !strstr(producer, " -g");
 }
 
-bool merging_scope_calls(struct call_site *site, Dwarf_Die *scope)
+bool merging_scope_calls(struct call_site *site, Dwarf_Die *scope, bool is_any)
 {
     struct routine *routine = routine_at(site->program, site->address);
     Dwarf_Addr base, start, end;
@@ -46,7 +47,8 @@ bool merging_scope_calls(struct call_site *site, Dwarf_Die *scope)
             if (operation != OP_CALL && (operation != OP_JUMP || routine->steps[i].target != NO_INSTRUCTION))
                 continue;
             struct callee callee = program_callee(site->program, &routine->code[i]);
-            if (strcmp(callee.symbol, site->callee.symbol) == 0 || (site->allocator && allocator_named(callee.symbol)))
+            if ((is_any && (operation == OP_JUMP || flow_goes_on(routine, i))) ||
+                strcmp(callee.symbol, site->callee.symbol) == 0 || (site->allocator && allocator_named(callee.symbol)))
                 return true;
         }
     }
@@ -157,18 +159,75 @@ static bool has_rival_in(const struct search *search, Dwarf_Die *scope, bool is_
     /* Another block of the same function is suspected of more, unless the source has cleared it. */
     bool is_suspect = is_in_own && !is_own && !search->site->is_text_read;
     if (is_inlined && !is_own && is_twin_of_inlined(search, scope, ALIKE_BUT_FOR_THE_TYPE) &&
-        !merging_scope_calls(search->site, scope))
+        !merging_scope_calls(search->site, scope, false))
         return true;
     EACH_CHILD (die, scope) {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_variable && !search->is_in_library && !dwarf_hasattr(&die, DW_AT_location) &&
             !dwarf_hasattr(&die, DW_AT_const_value) &&
             (is_suspect ? could_fill : could_be_instead)(search, pointee_of_variable(search, &die)) &&
-            !library_owns_function(&die) && (is_own || !merging_scope_calls(search->site, scope)))
+            !library_owns_function(&die) && (is_own || !merging_scope_calls(search->site, scope, false)))
             return true;
         if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && depth < MAX_DIE_DEPTH &&
             has_rival_in(search, &die, is_in_own, depth + 1))
             return true;
+    }
+    return false;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
+static void gather_origins(Dwarf_Die *scope, GHashTable *origins, int depth)
+{
+    EACH_CHILD (die, scope) {
+        if (dwarf_tag(&die) == DW_TAG_variable)
+            g_hash_table_add(origins, die_origin(&die).addr);
+        else if (dwarf_tag(&die) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH)
+            gather_origins(&die, origins, depth + 1);
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
+static bool has_rival_beyond(const struct search *search, Dwarf_Die *scope, GHashTable *survivors, int depth)
+{
+    EACH_CHILD (die, scope) {
+        if (dwarf_tag(&die) == DW_TAG_variable && !dwarf_hasattr(&die, DW_AT_location) &&
+            !g_hash_table_contains(survivors, die.addr) && could_fill(search, pointee_of_variable(search, &die)))
+            return true;
+        if (dwarf_tag(&die) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH &&
+            has_rival_beyond(search, &die, survivors, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+static bool is_claimed_outside(const struct search *search, guint inlined)
+{
+    EACH_CLAIM (claim, search->site->fate.claims)
+        for (guint i = 0; i < inlined && claim->offset == 0 && claim->kind != CLAIM_ARGUMENT &&
+                          type_equals(claim->type, search->type);
+             i++)
+            if (g_array_index(search->site->scopes, Dwarf_Die, i).addr == claim->owner.addr)
+                return true;
+    return false;
+}
+
+/* With no source to compare, a block or an inlined call that was merged away shows only in the original functions. */
+static bool has_vanished_rival(const struct search *search, const struct unit_index *unit)
+{
+    GArray *scopes = search->site->scopes;
+    for (guint at = scopes->len; scopes_function(scopes, at, &at);) {
+        Dwarf_Die *function = &g_array_index(scopes, Dwarf_Die, at);
+        Dwarf_Die origin = die_origin(function);
+        if (origin.addr == function->addr || library_owns_function(&origin))
+            continue;
+        g_autoptr(GHashTable) survivors = g_hash_table_new(NULL, NULL);
+        gather_origins(function, survivors, 0);
+        if (has_rival_beyond(search, &origin, survivors, 0))
+            return true;
+        for (guint i = 0, count = at == 0 || is_claimed_outside(search, at) ? 0 : unit->codeless->len; i < count; i++)
+            if (compare_functions(search, function, &g_array_index(unit->codeless, Dwarf_Die, i)) ==
+                ALIKE_BUT_FOR_THE_TYPE)
+                return true;
     }
     return false;
 }
@@ -211,7 +270,11 @@ bool merging_has_rival(struct call_site *site, struct type *type, struct value s
     Dwarf_Die origin = die_origin(function);
     struct unit_index *unit = catalog_unit_of(search.catalog, &origin);
     GHashTable *instantiated = catalog_unit_of(search.catalog, function)->instantiated;
-    for (guint i = 0, count = merging_leaves_no_mark(site) ? unit->codeless->len : 0; i < count; i++) {
+    if (!merging_leaves_no_mark(site))
+        return false;
+    if (!site->is_text_read && !search.is_in_library && has_vanished_rival(&search, unit))
+        return true;
+    for (guint i = 0; i < unit->codeless->len; i++) {
         Dwarf_Die *lost = &g_array_index(unit->codeless, Dwarf_Die, i);
         if (!g_hash_table_contains(instantiated, lost->addr) && was_folded_into_site(&search, lost))
             return true;

@@ -98,7 +98,8 @@ static void add_variable(struct routine *routine, Dwarf_Die *variable, Dwarf_Die
         dwarf_attr(variable, DW_AT_location, &location) ? type_of(routine->program->catalog, variable) : NULL;
     if (!type || type->kind == TYPE_SCALAR)
         return;
-    struct binding binding = {.type = type, .size = type->size, .variable = *variable, .owner = *owner};
+    struct binding binding = {
+        .type = type, .size = type->size, .variable = *variable, .scope = *scope, .owner = *owner};
     Dwarf_Addr base, scope_base;
     Dwarf_Op *operations;
     size_t count;
@@ -135,10 +136,8 @@ static void link_steps(struct routine *routine)
         bool is_jump = instruction->operation >= OP_JUMP && instruction->to.kind == OPERAND_CONSTANT;
         uint32_t target = is_jump ? routine_find(routine, (uint64_t)instruction->to.constant) : NO_INSTRUCTION;
         routine->steps[i].target = target;
-        if (target != NO_INSTRUCTION) {
-            routine->steps[target].arrivals++;
+        if (target != NO_INSTRUCTION)
             routine->steps[target].is_leader = true;
-        }
     }
     EACH_BINDING (binding, routine->in_registers) {
         uint32_t first = binding->start < binding->end ? routine_find(routine, binding->start) : NO_INSTRUCTION;

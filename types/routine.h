@@ -8,18 +8,18 @@
 /* Where a variable, or a piece of one, is for a stretch of code. */
 struct binding {
     uint64_t start, end;
-    int64_t offset;            /* from the register */
-    uint64_t piece, size;      /* its place in the variable */
-    struct type *type;         /* of the whole variable */
-    Dwarf_Die variable, owner; /* which is the function, real or inlined */
-    uint8_t base;              /* NO_REGISTER for the CFA */
-    bool is_in_memory;         /* at that address; otherwise that is its value */
-    bool is_home;              /* it is there in all of its scope, even before it is set */
+    int64_t offset;       /* from the register */
+    uint64_t piece, size; /* its place in the variable */
+    struct type *type;    /* of the whole variable */
+    Dwarf_Die variable, scope;
+    Dwarf_Die owner;   /* which is the function, real or inlined */
+    uint8_t base;      /* NO_REGISTER for the CFA */
+    bool is_in_memory; /* at that address; otherwise that is its value */
+    bool is_home;      /* it is there in all of its scope, even before it is set */
 };
 
 struct step {
     uint32_t target;     /* the index of the instruction that it jumps to, or NO_INSTRUCTION */
-    uint32_t arrivals;   /* how many jumps lead here */
     GSList *bindings;    /* those of registers that begin here */
     struct state *state; /* flow.c's, where paths meet */
     bool is_leader;

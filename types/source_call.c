@@ -2,11 +2,6 @@
 
 enum { MAX_NEW_LENGTH = 200 };
 
-static bool is_one_of(const struct token *token, const char *bytes)
-{
-    return token->text[1] == '\0' && strchr(bytes, token->text[0]);
-}
-
 static bool is_connector(const struct token *token)
 {
     return token_is(token, "->") || token_is(token, ".") || token_is(token, "::");

@@ -69,20 +69,29 @@ static bool read_level(struct call_site *site, struct position position, const c
 static const struct token *body_of(struct level *level)
 {
     const struct token *at = source_file_token(level->file, die_number(&level->function, DW_AT_decl_line, 0), 0);
+    /* Its class may begin on the same line. */
+    const char *name = die_name(&level->function);
+    for (const struct token *word = at; word && word < level->call.name && word->line == at->line; word++) {
+        if (strlen(word->text) == strcspn(name, "<") && g_str_has_prefix(name, word->text) && token_is(word + 1, "(")) {
+            at = word;
+            break;
+        }
+    }
     while (at && at < level->call.name && !(token_is(at, "{") && at + at->partner > level->call.name))
         at++;
     return at && at < level->call.name ? at : NULL;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
-static bool has_inlined_call(struct call_site *site, Dwarf_Die *scope, const struct written_call *call, int depth)
+static bool has_inlined_call(struct call_site *site, Dwarf_Die *scope, const struct written_call *call, bool is_any,
+                             int depth)
 {
     EACH_CHILD (die, scope) {
         if (dwarf_tag(&die) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH &&
-            has_inlined_call(site, &die, call, depth + 1))
+            has_inlined_call(site, &die, call, is_any, depth + 1))
             return true;
         if (dwarf_tag(&die) == DW_TAG_inlined_subroutine && is_within(position_of_inlined(site, &die), call) &&
-            merging_scope_calls(site, &die))
+            merging_scope_calls(site, &die, is_any))
             return true;
     }
     return false;
@@ -95,29 +104,61 @@ static bool has_own_code(struct call_site *site, struct routine *routine, struct
         const struct instruction *instruction = &routine->code[i];
         bool leaves = instruction->operation == OP_CALL ||
                       (instruction->operation == OP_JUMP && routine->steps[i].target == NO_INSTRUCTION);
-        if (leaves && is_within(position_of_code(site, instruction->address), call))
+        if (leaves && is_within(position_of_code(site, instruction->address), call) &&
+            dwarf_haspc(&level->function, instruction->address) > 0)
             return true;
     }
-    return has_inlined_call(site, &level->function, call, 0);
+    return has_inlined_call(site, &level->function, call, call->name->text != level->call.name->text, 0);
+}
+
+/* `callees` are the names by which the levels so far make the call. */
+static bool allocates(const struct token *at, GPtrArray *callees)
+{
+    return token_is(at, "new") ||
+           (token_is(at + 1, "(") &&
+            (allocator_named(at->text) || g_ptr_array_find_with_equal_func(callees, at->text, g_str_equal, NULL)));
+}
+
+static const struct token *allocation_in_helper(const struct level *level, const struct token *call, GPtrArray *callees)
+{
+    const struct token *body = token_is(call + 1, "(") ? g_hash_table_lookup(level->file->bodies, call->text) : NULL;
+    for (const struct token *at = body; body && at < body + body->partner; at++)
+        if (allocates(at, callees))
+            return at;
+    return NULL;
+}
+
+static bool read_allocation(const struct level *level, const struct token *at, struct written_call *call)
+{
+    /* The variables in scope at one call are not those at another. */
+    struct name_scope scope = level->scope;
+    scope.end = scope.function + 1;
+    return token_is(at, "new") ? source_read_new(&scope, at, call) : source_read_call(&scope, at, call);
+}
+
+static bool could_be_confused(const struct call_site *site, struct size_text other)
+{
+    struct type *own = site->text.type;
+    return !own || !other.type ||
+           (!type_equals(own, other.type) &&
+            (own->size == other.type->size || site->size.is_choice || site->arguments[0].is_choice ||
+             site->arguments[1].is_choice || other.shape != SHAPE_SINGLE || site->text.shape != SHAPE_SINGLE));
 }
 
 /* gcc leaves no mark where it has merged calls, but the other call is then in the text and not in the code. */
-static bool has_lost_twin(struct call_site *site, struct routine *routine, struct level *level)
+static bool has_lost_twin(struct call_site *site, struct routine *routine, struct level *level, GPtrArray *callees)
 {
-    const struct token *body = merging_leaves_no_mark(site) ? body_of(level) : NULL;
-    struct type *own = level->call.size.type;
+    const struct token *body = body_of(level);
     for (const struct token *at = body; body && at < body + body->partner; at++) {
-        struct written_call other;
-        bool is_alike = at->text == level->call.name->text || (allocator_named(at->text) && site->allocator);
-        if (!is_alike || at == level->call.name ||
-            !(level->is_new ? source_read_new : source_read_call)(&level->scope, at, &other))
+        struct written_call other, inner;
+        const struct token *allocation = allocates(at, callees) ? at : allocation_in_helper(level, at, callees);
+        if (!allocation || at == level->call.name || !read_allocation(level, at, &other))
             continue;
-        struct type *type = other.size.type;
-        bool is_harmless =
-            own && type &&
-            (type_equals(own, type) || (own->size != type->size && !site->size.is_choice &&
-                                        other.size.shape == SHAPE_SINGLE && level->call.size.shape == SHAPE_SINGLE));
-        if (!is_harmless && !has_own_code(site, routine, level, &other))
+        bool is_same_helper =
+            at->text == level->call.name->text && !other.size.shape && !level->call.size.shape && callees->len > 1;
+        if (!other.size.shape && read_allocation(level, allocation, &inner))
+            other.size = inner.size;
+        if (!is_same_helper && could_be_confused(site, other.size) && !has_own_code(site, routine, level, &other))
             return true;
     }
     return false;
@@ -192,15 +233,21 @@ void source_add_claims(struct call_site *site, struct routine *routine)
     struct position position = position_of_code(site, site->address);
     const char *callee = demangle_symbol(site->callee.symbol);
     struct level level = {.scope = {site->program->catalog, site->scopes, 0, site->scopes->len}};
-    while (scopes_function(site->scopes, level.scope.end, &level.scope.function)) {
+    g_autoptr(GPtrArray) callees = g_ptr_array_new();
+    bool may_be_merged = merging_leaves_no_mark(site) && !library_allocated_type(site);
+    bool is_about_block = true;
+    site->is_text_read = true;
+    while ((is_about_block || may_be_merged) && !site->is_merged &&
+           scopes_function(site->scopes, level.scope.end, &level.scope.function)) {
         level.function = g_array_index(site->scopes, Dwarf_Die, level.scope.function);
-        if (!read_level(site, position, callee, &level))
-            return;
-        site->is_merged = has_lost_twin(site, routine, &level);
-        site->is_text_read |= level.is_plain;
-        add_claims(site, &level);
-        if (site->is_merged || !hands_on(site, &level))
-            return;
+        bool is_read = read_level(site, position, callee, &level);
+        if (is_read && is_about_block)
+            add_claims(site, &level);
+        if (is_read)
+            g_ptr_array_add(callees, (void *)level.call.name->text);
+        site->is_merged = is_read && may_be_merged && has_lost_twin(site, routine, &level, callees);
+        site->is_text_read &= is_read;
+        is_about_block = is_about_block && is_read && hands_on(site, &level);
         position = position_of_inlined(site, &level.function);
         callee = die_name(&level.function);
         level.scope.end = level.scope.function;

@@ -92,6 +92,15 @@ static struct source_file *tokenize(const char *text)
     g_array_append_vals(tokens, &(struct token){";", UINT32_MAX, 0, 0}, 1);
     file->tokens = g_array_steal(tokens, &file->count);
     match_brackets(file->tokens, file->count);
+    file->bodies = g_hash_table_new(NULL, NULL);
+    for (struct token *at = file->tokens + 1; at < file->tokens + file->count; at++) {
+        if (!token_is(at, "{") || !at->partner || !token_is(at - 1, ")") || !at[-1].partner)
+            continue;
+        const struct token *name = at + at[-1].partner - 2;
+        if (token_is_word(name) &&
+            !g_strv_contains((const char *[]){"if", "for", "while", "switch", "catch", NULL}, name->text))
+            g_hash_table_insert(file->bodies, (void *)name->text, at);
+    }
     return file;
 }
 
@@ -156,6 +165,7 @@ static void free_file(void *pointer)
     if (!file)
         return;
     g_string_chunk_free(file->texts);
+    g_hash_table_unref(file->bodies);
     g_free(file->tokens);
     g_free(file);
 }

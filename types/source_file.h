@@ -16,8 +16,9 @@ struct token {
 struct source_file {
     struct token *tokens;
     size_t count;
-    GStringChunk *texts;
-    bool has_checksum; /* otherwise the caller must still check it, with source_file_declares */
+    GStringChunk *texts; /* equal texts are equal pointers */
+    GHashTable *bodies;  /* the { of each function, by the text of its name */
+    bool has_checksum;   /* otherwise the caller must still check it, with source_file_declares */
 };
 
 /* NULL if it is missing or may have changed. It lasts as long as the program. */
@@ -37,4 +38,9 @@ static inline bool token_is(const struct token *token, const char *text)
 static inline bool token_is_word(const struct token *token)
 {
     return g_ascii_isalpha(token->text[0]) || token->text[0] == '_';
+}
+
+static inline bool is_one_of(const struct token *token, const char *bytes)
+{
+    return token->text[1] == '\0' && strchr(bytes, token->text[0]);
 }
