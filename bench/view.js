@@ -1,6 +1,6 @@
 // Times the page of a large recording in headless Chromium, with no GPU: how long it takes to open, and to draw a
 // frame at each zoom. Exits with 1 if either misses its target.   usage: view.js PAGE.html [DEVICE_PIXEL_RATIO]
-/** @import {Page} from 'playwright-core' */
+/** @import {CDPSession, Page} from 'playwright-core' */
 /** @import {Timeline} from '../viewer/page/timeline/timeline.js' */
 import {statSync} from 'node:fs';
 import {pathToFileURL} from 'node:url';
@@ -9,7 +9,8 @@ import {launchChromium} from '../tests/browser/chromium.js';
 const TARGETS = {spans: 2e6, samples: 2e5, openMilliseconds: 3000, frameMilliseconds: 16};
 const VIEWPORT = {width: 1440, height: 900};
 const OPENINGS = 5;
-const FRAMES = 60;
+const WARM_UP_FRAMES = 5;
+const FRAMES = 100;
 const ZOOMS = [1, 4, 16, 64, 256, 1024, 4096, 16384, 65536, 1048576];
 
 /** @typedef {Window & {timeline: Timeline}} PageWindow */
@@ -44,19 +45,29 @@ async function timeFrames({zoom, frames, search}) {
     const width = (to - from) / zoom;
     const times = [];
     app.set({search});
-    for (let frame = -5, last = 0; frame < frames; frame++) {
+    await new Promise(requestAnimationFrame);
+    for (let frame = 0, last = performance.now(); frame < frames; frame++) {
         const start = from + (to - from - width) / 2 + (width * frame) / 200;
         app.set({view: {from: start, to: start + width * (1 - frame / 500)}});
         await new Promise(requestAnimationFrame);
-        if (frame >= 0) times.push(performance.now() - last);
+        times.push(performance.now() - last);
         last = performance.now();
     }
     return times;
 }
 
+/**
+ * In milliseconds, of all the browser's processes. Unlike the clock's times, it hardly grows on a busy machine.
+ * @param {CDPSession} session
+ */
+async function processorTime(session) {
+    const {processInfo} = await session.send('SystemInfo.getProcessInfo');
+    return processInfo.reduce((sum, {cpuTime}) => sum + 1000 * cpuTime, 0);
+}
+
 /** @param {string} title @param {string} figures @param {boolean} isMet */
 function say(title, figures, isMet) {
-    console.log(`  ${title.padEnd(28)}${figures.padEnd(44)}${isMet ? 'met' : 'MISSED'}`);
+    console.log(`  ${title.padEnd(28)}${figures.padEnd(56)}${isMet ? 'met' : 'MISSED'}`);
     process.exitCode ||= +!isMet;
 }
 
@@ -64,6 +75,7 @@ const [path, ratio = '1'] = process.argv.slice(2);
 const browser = await launchChromium(['--disable-frame-rate-limit', '--disable-gpu-vsync']);
 try {
     const page = await browser.newPage({viewport: VIEWPORT, deviceScaleFactor: +ratio});
+    const session = await browser.newBrowserCDPSession();
     const openings = [];
     for (let i = 0; i < OPENINGS; i++) openings.push(await timeOpening(page, pathToFileURL(path).href));
     const [spans, samples] = await page.evaluate(() => {
@@ -87,11 +99,14 @@ try {
         [1, 'e'],
         [256, 'e'],
     ])) {
+        await page.evaluate(timeFrames, {zoom, frames: WARM_UP_FRAMES, search});
+        const before = await processorTime(session);
         const times = await page.evaluate(timeFrames, {zoom, frames: FRAMES, search});
+        const busy = ((await processorTime(session)) - before) / FRAMES;
         const slow = quantile(times, 0.95);
         say(
             `frame at ${zoom}x${search && ', searching'}`,
-            `median ${quantile(times, 0.5).toFixed(1)} ms, 95th percentile ${slow.toFixed(1)} ms`,
+            `median ${quantile(times, 0.5).toFixed(1)} ms, 95th percentile ${slow.toFixed(1)} ms, CPU ${busy.toFixed(1)} ms`,
             slow <= TARGETS.frameMilliseconds,
         );
     }

@@ -64,6 +64,9 @@ static void encode_facts(json_object *facts, const struct page *page)
     g_autofree char *abridgement = describe_abridgement(page);
     json_set_text(facts, "abridgement", abridgement);
     json_set_count(facts, "earlierSamples", page->samples.earlier);
+    double kept_share = MIN(((double)page->spans.count + 1) / ((double)page->spans.seen + 1),
+                            (page->samples.samples->len + 1.0) / ((double)page->samples.seen + 1));
+    json_object_object_add(facts, "keptShare", json_object_new_double(kept_share));
     json_set_count(facts, "shortestSpan", page->spans.shortest_ns);
     json_object_object_add(facts, "thinning", json_object_new_double(page->samples.threshold));
 }

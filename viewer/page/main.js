@@ -13,22 +13,29 @@ import {keepTheme, keepToolbar} from './toolbar.js';
 
 /** Browsers refuse to change the URL many times a second. */
 const FRAGMENT_PAUSE_MILLISECONDS = 150;
+/** Jumps that follow sooner, as under a held key, are one step for the Back button. */
+const JUMP_PAUSE_MILLISECONDS = 400;
 
 /** @param {App} app */
 function keepFragment(app) {
     let timer = 0;
+    let lastJump = -Infinity;
     let before = app.state;
     const urlOf = (state = app.state) => `#${toFragment(state, app.first)}`;
     app.listeners.push((_, isJump) => {
         clearTimeout(timer);
-        if (isJump && urlOf() !== urlOf(before)) {
+        if (isJump && urlOf() !== urlOf(before) && performance.now() - lastJump > JUMP_PAUSE_MILLISECONDS) {
             history.replaceState(null, '', urlOf(before));
             history.pushState(null, '', urlOf());
         }
+        if (isJump) lastJump = performance.now();
         before = app.state;
         timer = setTimeout(() => history.replaceState(null, '', urlOf()), FRAGMENT_PAUSE_MILLISECONDS);
     });
-    addEventListener('popstate', () => app.set(fromFragment(location.hash, app.first, app.capture)));
+    addEventListener('popstate', () => {
+        lastJump = -Infinity;
+        app.set(fromFragment(location.hash, app.first, app.capture));
+    });
 }
 
 async function start() {

@@ -37,7 +37,10 @@ function keepSearch(app) {
     });
     box.addEventListener('keydown', event => {
         if (event.key === 'Enter') step(event.shiftKey ? -1 : 1);
-        else if (event.key === 'Escape') byId('threads').focus();
+        if (event.key !== 'Escape') return;
+        // The browser would empty the box, and the matches are still wanted.
+        event.preventDefault();
+        byId('threads').focus();
     });
     byId('next').addEventListener('click', () => step(1));
     byId('previous').addEventListener('click', () => step(-1));
@@ -83,6 +86,20 @@ function notice(kind, heading, sentences) {
     );
 }
 
+/**
+ * The selected range or the view, narrowed about its middle until a page is likely to hold all of it.
+ * @param {App} app
+ */
+function detailedPart({state, capture: {facts}}) {
+    const {from, to} = state.range ?? state.view;
+    const width = Math.min(to - from, ((facts.to - facts.from) * facts.keptShare) / 2);
+    const step = 10 ** Math.floor(Math.log10(Math.max(1, width / 10)));
+    return {
+        from: Math.floor((from + to - width) / 2 / step) * step,
+        to: Math.ceil((from + to + width) / 2 / step) * step,
+    };
+}
+
 /** @param {App} app */
 function keepBanner(app) {
     const {facts} = app.capture;
@@ -98,7 +115,7 @@ function keepBanner(app) {
                 'p',
                 {class: 'abridged'},
                 element('b', {}, 'Abridged'),
-                ` This page keeps ${facts.abridgement}. For full detail, zoom in and run `,
+                ` This page keeps ${facts.abridgement}. For full detail around the view or the selected range, run:`,
                 command,
             ),
         notice('note', counted(facts.notes.length, 'note'), facts.notes),
@@ -106,16 +123,7 @@ function keepBanner(app) {
     if (facts.abridgement)
         app.watch(
             () => [app.state.range ?? app.state.view],
-            () => {
-                const {from, to} = app.state.range ?? app.state.view;
-                const step = app.state.range ? 1 : 10 ** Math.floor(Math.log10(Math.max(1, (to - from) / 100)));
-                command.textContent = commandFor(
-                    'view',
-                    facts.name,
-                    {from: Math.floor(from / step) * step, to: Math.ceil(to / step) * step},
-                    facts.duration,
-                );
-            },
+            () => (command.textContent = commandFor('view', facts.name, detailedPart(app), facts.duration)),
         );
 }
 

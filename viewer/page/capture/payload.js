@@ -22,6 +22,7 @@
  * @property {string[]} warnings
  * @property {string[]} notes
  * @property {string | null} abridgement what the page keeps, if that is not everything
+ * @property {number} keptShare of the spans or of the samples, whichever is less
  * @property {number} shortestSpan shorter ones are left out
  * @property {number} thinning the most bytes that a sample which is left out can stand for
  * @property {number} earlierSamples how many had ended before `from`

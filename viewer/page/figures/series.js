@@ -5,25 +5,23 @@ import {sumEvents} from './heap.js';
 
 /** The series of all the groups that have no colour of their own. */
 export const OTHER_SERIES = 8;
-/** A group can matter for what it allocates, for its part in the peak, or for what it leaves behind. */
-const RANKING = /** @type {const} */ ([
-    ['allocated', 1],
-    ['peak', 1],
-    ['live', 0.2],
-]);
 const UNKNOWN_TYPE = 'unknown';
 
 /**
+ * A group can matter for what it allocates, for its part in the peak, or for what it leaves behind.
  * @param {Heap} heap @param {(sample: number) => number} groupOf
  */
 function rankGroups(heap, groupOf) {
     /** @type {Map<number, number>} */
     const scores = new Map();
-    for (const [metric, worth] of RANKING) {
+    for (const metric of /** @type {const} */ (['allocated', 'peak', 'live'])) {
         const tallies = [...tallyBy(heap.capture, heap.select(metric, heap.capture.whole).samples, groupOf)];
-        const total = tallies.reduce((sum, [, tally]) => sum + tally.bytes.estimate, 1);
-        for (const [id, tally] of tallies)
-            scores.set(id, (scores.get(id) ?? 0) + (worth * tally.bytes.estimate) / total);
+        // All of a trifling leak is still a trifle.
+        const total = Math.max(
+            heap.peak.bytes / 2,
+            tallies.reduce((sum, [, tally]) => sum + tally.bytes.estimate, 1),
+        );
+        for (const [id, tally] of tallies) scores.set(id, (scores.get(id) ?? 0) + tally.bytes.estimate / total);
     }
     return [...scores].sort((a, b) => b[1] - a[1]).map(([id]) => id);
 }

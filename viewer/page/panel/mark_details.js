@@ -57,7 +57,7 @@ export function markDetails(app, sample) {
                 !samples.isNew(sample) &&
                 (life.from < facts.from ? "from before the ring's window" : 'what munmap left of a mapping'),
             Weight: describeWeight(samples.weights[sample], size),
-            'Made at': wordsForTime(life.from, Math.min(life.from, life.to - life.from) / 100),
+            'Made at': wordsForTime(life.from, Math.min(life.from / 1e4, (life.to - life.from) / 100)),
             Lifetime: describeLife(app, sample),
             Process: facts.processes.length > 1 && capture.processName(facts.threads[thread].process),
             Thread: capture.threadName(thread),

@@ -56,14 +56,7 @@ export class Ruler {
     draw({palette, scale}) {
         const {surface} = this;
         surface.clear(palette.chrome);
-        for (const tick of scale.ticks)
-            surface.fill(
-                surface.device(scale.xOf(tick)),
-                0,
-                surface.device(scale.xOf(tick)) + 1,
-                surface.height,
-                palette.crowd,
-            );
+        surface.rule(scale, palette.crowd);
         const context = surface.show();
         context.font = palette.font;
         context.fillStyle = palette.faintText;

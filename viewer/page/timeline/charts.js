@@ -5,14 +5,16 @@
 /** @import {Scene} from './timeline.js' */
 import {byId, element, swatch} from '../dom.js';
 import {OTHER_SERIES} from '../figures/series.js';
-import {clamp} from '../sorted.js';
 import {wordsForBytes} from '../words.js';
 import {columnAt, drawColumns, levelColumns, rateColumns} from './columns.js';
 import {blend} from './palette.js';
 import {Surface} from './surface.js';
 
-/** In CSS pixels: room above the highest column, for its figure. */
-const HEADROOM = 16;
+/** In CSS pixels: room above the highest column, for its figure and for the title or the peak's label. */
+const HEADROOM = 21;
+const TEXT_LINE = 13;
+/** At the right, for the figure. */
+const FIGURE_WIDTH = 80;
 const RATE_COLUMN_WIDTH = 4;
 /** By gauge. */
 export const GAUGE_SERIES = [OTHER_SERIES, 0, 2, 1, 4];
@@ -41,24 +43,17 @@ class Chart {
     start({palette, scale}) {
         const {surface} = this;
         surface.clear(palette.background);
-        for (const tick of scale.ticks)
-            surface.fill(
-                surface.device(scale.xOf(tick)),
-                0,
-                surface.device(scale.xOf(tick)) + 1,
-                surface.height,
-                palette.grid,
-            );
+        surface.rule(scale, palette.grid);
         surface.fill(0, surface.device(HEADROOM), surface.width, surface.device(HEADROOM) + 1, palette.grid);
         return surface.height - surface.device(HEADROOM);
     }
 
     /** @param {Scene} scene @param {string} top the figure at the top of the scale */
-    finish({palette}, top) {
+    finish({palette, scale}, top) {
         const context = this.surface.show();
         context.font = palette.font;
         context.fillStyle = palette.faintText;
-        context.fillText(top, 8, HEADROOM / 2 + 1);
+        context.fillText(top, scale.width - 6 - context.measureText(top).width, TEXT_LINE);
         return context;
     }
 
@@ -100,11 +95,11 @@ export class HeapChart extends Chart {
         if (peak.bytes < 0.5 || x < -1 || x > scale.width + 1) return;
         const text = `${peak === heap.peak ? 'peak' : 'peak of the range'} ${this.words(peak.bytes)}`;
         const width = context.measureText(text).width;
-        const left = clamp(x + 8 + width < scale.width ? x + 8 : x - 8 - width, 0, scale.width);
+        const left = x + 8 + width < scale.width - FIGURE_WIDTH ? x + 8 : Math.max(0, x - 8 - width);
         context.fillStyle = palette.paper;
-        context.fillRect(left < 90 ? 0 : left - 2, 0, left < 90 ? 90 : width + 4, HEADROOM);
+        if (x + 5 > scale.width - FIGURE_WIDTH) context.fillRect(scale.width - FIGURE_WIDTH, 0, FIGURE_WIDTH, HEADROOM);
         context.fillStyle = palette.text;
-        context.fillText(text, left, HEADROOM / 2 + 1);
+        context.fillText(text, left, TEXT_LINE);
         context.fill(new Path2D(`M${x} ${HEADROOM - 2} l-4.5 -8 h9 z`));
         this.peakLabel = {left: Math.min(left, x - 5), right: Math.max(left + width, x + 5)};
     }

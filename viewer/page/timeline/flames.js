@@ -2,6 +2,7 @@
 /** @import {App} from '../app.js' */
 /** @import {Pick} from '../state.js' */
 /** @import {Lane} from './lanes.js' */
+/** @import {Band} from './marks.js' */
 /** @import {Scene} from './timeline.js' */
 import {byId} from '../dom.js';
 import {clamp} from '../sorted.js';
@@ -47,14 +48,7 @@ export class Flames {
             surface.fill(0, top, Math.floor(scale.xOf(start) * surface.ratio), bottom, palette.idle);
             surface.fill(Math.ceil(scale.xOf(end) * surface.ratio), top, surface.width, bottom, palette.idle);
         }
-        for (const tick of scale.ticks)
-            surface.fill(
-                surface.device(scale.xOf(tick)),
-                0,
-                surface.device(scale.xOf(tick)) + 1,
-                surface.height,
-                palette.grid,
-            );
+        surface.rule(scale, palette.grid);
         for (const lane of lanes) this.drawLane(scene, lane, height);
         const context = surface.show();
         this.drawLabels(context, scene);
@@ -75,40 +69,35 @@ export class Flames {
             return;
         }
         const first = Math.max(0, Math.floor(-top / ROW_HEIGHT));
-        const hasStrip =
-            lane.marks.length > 0 &&
-            top + lane.rows * ROW_HEIGHT > height + ROW_HEIGHT &&
-            top + 2 * STRIP_HEIGHT < height;
+        const stripRow = Math.round((height - STRIP_HEIGHT - top) / ROW_HEIGHT);
+        const strip = {firstRow: stripRow, rowCount: 1, top: height - ROW_HEIGHT, gathers: true};
+        const goesOn = stripRow > first && top + lane.rows * ROW_HEIGHT > height + ROW_HEIGHT;
+        const hasStrip = goesOn && this.marks.choose(scene, lane, strip).spots.some(sample => sample >= 0);
         const bottom = hasStrip ? height - STRIP_HEIGHT : height;
         const end = Math.min(lane.rows, Math.ceil((bottom - top) / ROW_HEIGHT));
         for (let row = first; row < Math.min(end, depth); row++)
             this.drawRow(scene, lane, row, top + row * ROW_HEIGHT, ROW_HEIGHT - 1);
-        const marksEnd = Math.max(first, hasStrip ? Math.round((bottom - top) / ROW_HEIGHT) : end);
+        const rowCount = Math.max(0, (hasStrip ? stripRow : end) - first);
         this.marks.draw(this.surface, scene, lane, {
             firstRow: first,
-            rowCount: marksEnd - first,
+            rowCount,
             top: top + first * ROW_HEIGHT,
             gathers: false,
         });
-        if (hasStrip) this.drawStrip(scene, lane, marksEnd, bottom);
+        if (hasStrip) this.drawStrip(scene, lane, strip, bottom);
     }
 
     /**
      * The marks of a deep stack lie out of view, so a strip along the bottom edge shows them.
-     * @param {Scene} scene @param {Lane} lane @param {number} firstRow @param {number} top
+     * @param {Scene} scene @param {Lane} lane @param {Band} band @param {number} top
      */
-    drawStrip(scene, lane, firstRow, top) {
+    drawStrip(scene, lane, band, top) {
         const {surface} = this;
         this.stripTop = top;
         this.labels = this.labels.filter(({y}) => y + ROW_HEIGHT / 3 < top);
         surface.fill(0, surface.device(top), surface.width, surface.height, scene.palette.chrome);
         surface.fill(0, surface.device(top), surface.width, surface.device(top + 1), scene.palette.crowd);
-        this.marks.draw(surface, scene, lane, {
-            firstRow,
-            rowCount: 1,
-            top: top + STRIP_HEIGHT - ROW_HEIGHT,
-            gathers: true,
-        });
+        this.marks.draw(surface, scene, lane, band);
     }
 
     /** @param {Scene} scene @param {Lane} lane @param {number} depth @param {number} top @param {number} height */

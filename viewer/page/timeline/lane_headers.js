@@ -29,7 +29,7 @@ export class LaneHeaders {
             },
             () => this.app.toggleLane(thread),
             element('b', {}, processName),
-            threadName !== processName && element('span', {}, threadName),
+            threadName !== processName && element('span', {}, `thread ${threadName}`),
             element('small'),
             isInferred && element('small', {}, '~calls are inferred from the backtraces'),
         );

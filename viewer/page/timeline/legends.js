@@ -8,6 +8,22 @@ import {COLOURINGS} from '../state.js';
 import {counted, wordsForPlace} from '../words.js';
 import {GAUGE_SERIES} from './charts.js';
 
+/**
+ * A click on it hides its chart, which leaves more room for the threads.
+ * @param {string} chart @param {string} text
+ */
+function title(chart, text) {
+    const made = button(
+        {class: 'title', 'aria-expanded': !byId(chart).hidden},
+        () => {
+            made.ariaExpanded = String(byId(chart).hidden);
+            byId(chart).hidden = !byId(chart).hidden;
+        },
+        text,
+    );
+    return made;
+}
+
 /** @param {App} app */
 function heapLegend(app) {
     const {grouping, groups, names} = app.series();
@@ -23,7 +39,7 @@ function heapLegend(app) {
         );
     });
     return [
-        element('h2', {}, `Live ${app.heap().memory.name}`),
+        title('heap', `Live ${app.heap().memory.name}`),
         choice('Colour by', COLOURINGS, grouping, colour => app.set({colour})),
         element(
             'span',
@@ -41,7 +57,7 @@ function litLegend(app) {
     const noun = app.isSampled ? 'sample' : 'block';
     return lit
         ? [
-              element('h2', {}, 'Lit blocks'),
+              title('lit', 'Lit blocks'),
               element('code', {}, lit.name),
               element(
                   'small',
@@ -57,9 +73,10 @@ function litLegend(app) {
 export function keepLegends(app) {
     const {gauges, facts} = app.capture;
     byId('gauge-track').hidden = gauges.length === 0;
+    fill(byId('rate-legend'), [title('rate', 'Allocation rate')]);
     const isSum = facts.processes.filter(process => process.readingCount).length > 1;
     fill(byId('gauge-legend'), [
-        element('h2', {}, isSum ? 'Memory of all processes' : 'Process memory'),
+        title('gauges', isSum ? 'Memory of all processes' : 'Process memory'),
         ...gauges.flatMap(({name, meaning, id}) => [
             id === 1 && element('small', {}, 'jemalloc:'),
             element('span', {class: 'key', title: meaning}, swatch(GAUGE_SERIES[id]), name),

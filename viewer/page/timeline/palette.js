@@ -56,7 +56,7 @@ export class Palette {
         this.calls = Int32Array.from(functions, ({name, kind}) =>
             kind === 'stall' ? this.crowd : blend(hues[hueOf(name)], this.background, kind === 'inferred' ? 0.25 : 0),
         );
-        this.dimCalls = this.calls.map(each => blend(each, this.background, 0.6));
-        this.dimCrowd = blend(this.crowd, this.background, 0.6);
+        this.dimCalls = this.calls.map(each => blend(each, this.background, 0.45));
+        this.dimCrowd = blend(this.crowd, this.background, 0.45);
     }
 }

@@ -1,5 +1,6 @@
 // A canvas with a buffer of pixels behind it. Tens of thousands of small shapes are far quicker to fill by hand than
 // through the canvas, and take the same time with or without a GPU. Text and lines go on top, after `show`.
+/** @import {Scale} from './scale.js' */
 import {clamp} from '../sorted.js';
 
 export class Surface {
@@ -45,6 +46,12 @@ export class Surface {
             if (to - from > 32) pixels.fill(pixel, y * width + from, y * width + to);
             else for (let at = y * width + from; at < y * width + to; at++) pixels[at] = pixel;
         }
+    }
+
+    /** @param {Scale} scale @param {number} pixel */
+    rule(scale, pixel) {
+        for (const x of scale.ticks.map(tick => this.device(scale.xOf(tick))))
+            this.fill(x, 0, x + 1, this.height, pixel);
     }
 
     /**

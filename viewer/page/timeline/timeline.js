@@ -151,6 +151,6 @@ export class Timeline {
         placeBand(byId('range'), scene.scale, range);
         placeBand(byId('overview-range'), this.overview.scale, range);
         placeBand(byId('overview-view'), this.overview.scale, view);
-        byId('range-length').textContent = range && wordsForDuration(range.to - range.from);
+        byId('range-length').textContent = range && `↔ ${wordsForDuration(range.to - range.from)}`;
     }
 }
