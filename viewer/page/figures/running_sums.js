@@ -1,7 +1,7 @@
 // The running sums of changes over time, in several series. Any moment and any stretch can be asked about without
 // going through all the changes, which is what lets a chart cost the same at every zoom.
 
-const BLOCK = 64;
+const BLOCK = 16;
 
 export class RunningSums {
     /**
@@ -19,14 +19,18 @@ export class RunningSums {
         const blockCount = Math.floor(times.length / BLOCK) + 1;
         this.checkpoints = new Float64Array(blockCount * seriesCount);
         this.blockPeaks = new Uint32Array(blockCount);
+        /** The totals there again, side by side, which spares a cache miss for each block. */
+        this.blockHeights = new Float64Array(blockCount);
         const sums = new Float64Array(seriesCount);
         for (let count = 1; count <= times.length; count++) {
             const block = Math.floor(count / BLOCK);
             sums[series[count - 1]] += amounts[count - 1];
             this.totals[count] = this.totals[count - 1] + amounts[count - 1];
             if (count % BLOCK === 0) this.checkpoints.set(sums, block * seriesCount);
-            if (count % BLOCK === 0 || this.totals[count] > this.totals[this.blockPeaks[block]])
+            if (count % BLOCK === 0 || this.totals[count] > this.blockHeights[block]) {
                 this.blockPeaks[block] = count;
+                this.blockHeights[block] = this.totals[count];
+            }
         }
     }
 
@@ -46,11 +50,16 @@ export class RunningSums {
      * @param {number} least @param {number} most
      */
     peakAmong(least, most) {
+        const {totals, blockPeaks, blockHeights} = this;
         let peak = least;
+        let height = totals[least];
         for (let count = least + 1; count <= most; ) {
             const isWholeBlock = count % BLOCK === 0 && count + BLOCK - 1 <= most;
-            const rival = isWholeBlock ? this.blockPeaks[count / BLOCK] : count;
-            if (this.totals[rival] > this.totals[peak]) peak = rival;
+            const rival = isWholeBlock ? blockHeights[count / BLOCK] : totals[count];
+            if (rival > height) {
+                height = rival;
+                peak = isWholeBlock ? blockPeaks[count / BLOCK] : count;
+            }
             count += isWholeBlock ? BLOCK : 1;
         }
         return peak;

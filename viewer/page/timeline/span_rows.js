@@ -2,7 +2,7 @@
 /** @import {SpanLevels} from '../capture/spans.js' */
 /** @import {Scale} from './scale.js' */
 /** @import {Surface} from './surface.js' */
-import {firstAtLeast, gallop} from '../sorted.js';
+import {clamp, firstAtLeast, gallop} from '../sorted.js';
 
 /** In CSS pixels. A narrower call has no room for its name. */
 const LEAST_LABELLED_WIDTH = 36;
@@ -26,8 +26,8 @@ export function drawLevel({pixels, width, ratio}, scale, y, {starts, ends, funct
     const {from} = scale;
     let span = firstAtLeast(ends, from, levelOffsets[level], end);
     for (let drawnTo = 0; span < end && drawnTo < width; ) {
-        const left = Math.max(drawnTo, Math.floor((starts[span] - from) / perPixel));
-        const right = Math.min(width, Math.floor((ends[span] - from) / perPixel));
+        const left = clamp((starts[span] - from) / perPixel, drawnTo, width) | 0;
+        const right = Math.min(width, (ends[span] - from) / perPixel) | 0;
         if (left >= width) break;
         if (right > left + 1) {
             // A gap of a pixel parts it from its neighbour.

@@ -19,8 +19,8 @@ export class Surface {
     /** Call before anything is drawn in a frame, so that the page is laid out only once. */
     measure() {
         this.ratio = devicePixelRatio;
-        this.width = Math.max(1, Math.round(this.canvas.clientWidth * this.ratio));
-        this.height = Math.max(1, Math.round(this.canvas.clientHeight * this.ratio));
+        this.width = Math.max(1, this.device(this.canvas.clientWidth));
+        this.height = Math.max(1, this.device(this.canvas.clientHeight));
     }
 
     /** @param {number} pixel */
@@ -34,7 +34,8 @@ export class Surface {
 
     /** @param {number} cssPixels */
     device(cssPixels) {
-        return Math.round(cssPixels * this.ratio);
+        // The `| 0` turns -0 into 0, which keeps the loops that use it in whole-number arithmetic.
+        return Math.round(cssPixels * this.ratio) | 0;
     }
 
     /** @param {number} left @param {number} top @param {number} right @param {number} bottom @param {number} pixel */
@@ -66,11 +67,15 @@ export class Surface {
     /** @param {number} x @param {number} y @param {number} radius @param {number} pixel @param {number} rim its colour */
     diamond(x, y, radius, pixel, rim) {
         const {pixels, width, height} = this;
-        for (let dy = Math.max(-radius - 1, -y); dy <= radius + 1 && y + dy < height; dy++) {
-            const reach = radius + 1 - Math.abs(dy);
-            const middle = (y + dy) * width + x;
-            for (let dx = Math.max(-reach, -x), end = Math.min(reach, width - 1 - x); dx <= end; dx++)
-                pixels[middle + dx] = dx === reach || dx === -reach ? rim : pixel;
+        for (let row = Math.max(0, y - radius - 1), last = Math.min(height - 1, y + radius + 1); row <= last; row++) {
+            const reach = radius + 1 - Math.abs(row - y);
+            const line = row * width;
+            const left = x - reach;
+            const right = x + reach;
+            for (let at = line + Math.max(0, left + 1), end = line + Math.min(width, right); at < end; at++)
+                pixels[at] = pixel;
+            if (left >= 0 && left < width) pixels[line + left] = rim;
+            if (right >= 0 && right < width) pixels[line + right] = rim;
         }
     }
 
