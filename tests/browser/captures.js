@@ -61,6 +61,30 @@ test('threads are grouped by process, and fold', async () => {
     assert.equal(await page.getAttribute('.lane', 'aria-expanded'), 'false');
 });
 
+test("the gauges are the capture's, and their chart folds", async () => {
+    record('gauged', ['--rate=1', '--allocator=jemalloc'], build('examples/game_loop.c'));
+    const reading = json('report', 'gauged.capture').memory.readings.findLast(({resident}) => resident);
+    await open('gauged', `view=${reading.time_ns - 20}-${reading.time_ns}`);
+    const chart = await page.locator('#gauges').boundingBox();
+    const shown = await page.evaluate(
+        time =>
+            Object.fromEntries(
+                window.timeline.app.capture.gauges.map(({name, sums}) => [
+                    name.toLowerCase(),
+                    sums.totals[sums.times.findLastIndex(each => each <= time) + 1],
+                ]),
+            ),
+        reading.time_ns,
+    );
+    assert.deepEqual({...shown, time_ns: reading.time_ns}, reading);
+    await page.mouse.move(chart.x + chart.width / 2, chart.y + chart.height - 5);
+    assert.match(await page.textContent('#tooltip'), /RSS.*allocated.*active.*resident.*retained/);
+    const room = async () => (await page.locator('#threads').boundingBox()).height;
+    const before = await room();
+    await page.click('#gauge-legend .title');
+    assert.ok(!(await page.isVisible('#gauges')) && (await room()) > before);
+});
+
 test('an incomplete capture has a banner with its warnings, and a sound one has none', async () => {
     await open('killed');
     const {complete, warnings} = json('report', capture('killed'));

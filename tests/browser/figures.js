@@ -184,6 +184,7 @@ test('an abridged page keeps the longest calls and the true totals, and offers t
         await page.textContent('#banner'),
         /Abridged This page keeps the [\d,]+ of [\d,]+ spans that took .* or more, and [\d,]+ of 120,8\d\d samples, reweighted/,
     );
+    assert.match(await page.textContent('#banner .command'), /--from \w+ --to \w+$/);
     const truth = json('report', capture('large'), '--by=type');
     // The draw varies with the blocks' lives. Three times a 95% interval is missed once in hundreds of millions.
     for (const row of [

@@ -87,7 +87,7 @@ def test_a_page_keeps_within_its_size(lab):
     recording = lab.record(lab.build(ROOT / "bench/workloads/forest.c", TRACE, *LINK), 60000, 20000, flags=["--no-export"])
     result = lab.ok(COMMAND, "view", recording.capture, "--max-size=256KiB", "-o", "-")
     facts = facts_of(result.stdout)
-    assert 200 << 10 < len(result.stdout.encode()) <= 256 << 10
+    assert len(result.stdout.encode()) <= 256 << 10 and facts["columns"]["sampleSizes"] > 500
     assert facts["abridgement"] in result.stderr and "--from and --to" in result.stderr
     assert sum(function["figures"]["calls"] for function in facts["functions"] if function["kind"] == "function") == 60001
 

@@ -23,11 +23,11 @@ struct page {
     struct kept_samples samples;
 };
 
-static void set_sentences(json_object *facts, const char *key, const GPtrArray *sentences)
+static void set_texts(json_object *facts, const char *key, const GPtrArray *texts)
 {
     json_object *array = json_set_array(facts, key);
-    EACH_POINTER (const char, sentence, sentences)
-        json_object_array_add(array, json_object_new_string(sentence));
+    EACH_POINTER (const char, text, texts)
+        json_object_array_add(array, json_object_new_string(text));
 }
 
 /* NULL if nothing is left out. */
@@ -59,8 +59,9 @@ static void encode_facts(json_object *facts, const struct page *page)
     json_set_count(facts, "to", MAX(window.from_ns, MIN(window.to_ns, duration)));
     json_set_count(facts, "shortLife", page->job->query.short_life_ns);
     json_set_bool(facts, "isComplete", findings->is_complete);
-    set_sentences(facts, "warnings", findings->warnings);
-    set_sentences(facts, "notes", findings->notes);
+    set_texts(facts, "warnings", findings->warnings);
+    set_texts(facts, "muted", findings->muted);
+    set_texts(facts, "notes", findings->notes);
     g_autofree char *abridgement = describe_abridgement(page);
     json_set_text(facts, "abridgement", abridgement);
     json_set_count(facts, "earlierSamples", page->samples.earlier);

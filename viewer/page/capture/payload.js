@@ -21,6 +21,7 @@
  * @property {boolean} isComplete
  * @property {string[]} warnings
  * @property {string[]} notes
+ * @property {string[]} muted the functions of which only the first calls were traced
  * @property {string | null} abridgement what the page keeps, if that is not everything
  * @property {number} keptShare of the spans or of the samples, whichever is less
  * @property {number} shortestSpan shorter ones are left out

@@ -153,6 +153,7 @@ export function callDetails(app, span) {
             element('small', {title: traced.file}, wordsForPlace(traced)),
         ),
         KINDS[traced.kind] && remark(KINDS[traced.kind]),
+        facts.muted.includes(traced.name) && remark('This function was muted, so only its first calls were traced.'),
         factList({
             [traced.kind === 'inferred' ? 'Seen for' : 'Took']: [
                 element('b', {}, wordsForDuration(duration)),

@@ -1,6 +1,7 @@
 // The traced functions, with the figures of `calls`.
 /** @import {App} from '../app.js' */
 /** @import {CallFigures} from '../capture/payload.js' */
+import {element} from '../dom.js';
 import {wordsForCount, wordsForDuration} from '../words.js';
 import {placeCells, remark} from './parts.js';
 import {Table} from './table.js';
@@ -12,6 +13,7 @@ export function functionsTab(app) {
     const rows = app.capture.facts.functions.flatMap(({figures, ...place}, id) =>
         figures && place.kind !== 'stall' ? [{id, place, figures}] : [],
     );
+    const muted = new Set(app.capture.facts.muted);
     if (!rows.length)
         return [
             remark(
@@ -32,7 +34,14 @@ export function functionsTab(app) {
         table.show({
             rows,
             columns: [
-                {title: 'function', key: row => row.place.name, cells: row => [placeCells(row.place)[0]]},
+                {
+                    title: 'function',
+                    key: row => row.place.name,
+                    cells: row => [
+                        placeCells(row.place)[0],
+                        muted.has(row.place.name) && element('small', {}, 'muted'),
+                    ],
+                },
                 column('calls'),
                 column('total'),
                 column('self'),

@@ -25,14 +25,17 @@ export function drawLevel({pixels, width, ratio}, scale, y, {starts, ends, funct
     const end = levelOffsets[level + 1];
     const {from} = scale;
     let span = firstAtLeast(ends, from, levelOffsets[level], end);
-    for (let drawnTo = 0; span < end && drawnTo < width; ) {
+    for (let drawnTo = 0, unpartedEnd = -1; span < end && drawnTo < width; ) {
         const left = clamp((starts[span] - from) / perPixel, drawnTo, width) | 0;
         const right = Math.min(width, (ends[span] - from) / perPixel) | 0;
         if (left >= width) break;
         if (right > left + 1) {
-            // A gap of a pixel parts it from its neighbour.
-            const hasGap = right - left > 3 && right < width;
-            pixels.fill(ink.colours ? ink.colours[functions[span]] : ink.crowd, line + left, line + right - +hasGap);
+            // A gap of a pixel parts it from its neighbours, if it can spare that.
+            const isWide = right - left > 2;
+            const start = left + +(left === unpartedEnd && right - left > 8);
+            const stop = right - +(isWide && right < width);
+            pixels.fill(ink.colours ? ink.colours[functions[span]] : ink.crowd, line + start, line + stop);
+            unpartedEnd = stop;
             if (ink.label && right - left >= LEAST_LABELLED_WIDTH * ratio) ink.label(span, left / ratio, right / ratio);
             drawnTo = right;
             span++;
@@ -45,6 +48,7 @@ export function drawLevel({pixels, width, ratio}, scale, y, {starts, ends, funct
         if (last > span && ends[last] >= from + drawnTo * perPixel && drawnTo < width)
             pixels[line + drawnTo++] = ink.crowd;
         pixels[line + left] = ink.colours && last === span ? ink.colours[functions[span]] : ink.crowd;
+        unpartedEnd = drawnTo;
         span = next;
     }
 }
