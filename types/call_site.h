@@ -41,8 +41,9 @@ struct call_site {
 
     /* Set by call_site_follow. */
     bool is_followed;
-    bool is_merged;    /* it stands for several calls of the source, so it claims nothing */
-    bool is_text_read; /* and no twin of the call is missing from the code */
+    bool is_merged;     /* it stands for several calls of the source, so it claims nothing */
+    bool is_text_read;  /* and no twin of the call is missing from the code */
+    bool is_redirected; /* the source calls another function, which the compiler folded into the callee */
     struct fate fate;
     struct size_text text;
 };

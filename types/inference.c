@@ -15,6 +15,7 @@ struct inquest {
     struct type *type; /* that the verdict is of; or NULL */
     GPtrArray *sites;  /* whose claims are in the testimony */
     bool is_bytes;     /* the verdict stands unless a caller casts them, as it would an old wrapper's char * */
+    bool needs_caller; /* the verdict stands unless the caller meant to call another function */
     bool is_closed;
 };
 
@@ -122,11 +123,27 @@ static bool takes_for_object(struct call_site *site)
     return false;
 }
 
+/* gcc may send the callers of one function to an equal one. With no typed variable, DWARF does not tell them apart. */
+static bool may_be_folded_unseen(struct call_site *site)
+{
+    if (site->scopes->len == 0 || !merging_leaves_no_mark(site))
+        return false;
+    Dwarf_Die origin = die_origin(&g_array_index(site->scopes, Dwarf_Die, 0));
+    EACH_CHILD (die, &origin)
+        if (die_is_variable(&die) && type_pointee(type_of(site->program->catalog, &die)))
+            return false;
+    return site->text.shape != SHAPE_UNKNOWN;
+}
+
 static void hear(struct inquest *inquest, struct call_site *site, bool is_direct)
 {
     struct testimony *testimony = &inquest->testimony;
     inquest->is_closed = true;
     call_site_follow(site);
+    if (inquest->needs_caller) {
+        inquest->verdict = site->is_redirected ? (struct type_verdict){0} : inquest->verdict;
+        return;
+    }
     struct type *allocated = library_allocated_type(site);
     if (allocated) {
         inquest->verdict = judge_allocator(site, inquest->type = allocated);
@@ -159,6 +176,8 @@ static void hear(struct inquest *inquest, struct call_site *site, bool is_direct
         (testimony->size.arguments && (testimony->size.stride == 1 || inquest->verdict.shape != SHAPE_ARRAY));
     inquest->is_bytes = !is_open && type_is_byte(inquest->type);
     inquest->is_closed = !(is_open || inquest->is_bytes) || !(site->fate.is_returned || allocator_named(site->symbol));
+    inquest->needs_caller = inquest->is_closed && inquest->verdict.name && may_be_folded_unseen(site);
+    inquest->is_closed &= !inquest->needs_caller;
 }
 
 struct type_verdict infer_type(struct stack_reader *reader)

@@ -211,6 +211,18 @@ static bool is_claimed_outside(const struct search *search, guint inlined)
     return false;
 }
 
+/* Whether the functions around an inlined call have anything by which to choose between it and another. */
+static bool may_have_chosen(const struct search *search, guint inlined)
+{
+    for (guint i = 0; i < inlined; i++) {
+        Dwarf_Die origin = die_origin(&g_array_index(search->site->scopes, Dwarf_Die, i));
+        EACH_CHILD (die, &origin)
+            if (die_is_variable(&die))
+                return true;
+    }
+    return false;
+}
+
 /* With no source to compare, a block or an inlined call that was merged away shows only in the original functions. */
 static bool has_vanished_rival(const struct search *search, const struct unit_index *unit)
 {
@@ -224,7 +236,9 @@ static bool has_vanished_rival(const struct search *search, const struct unit_in
         gather_origins(function, survivors, 0);
         if (has_rival_beyond(search, &origin, survivors, 0))
             return true;
-        for (guint i = 0, count = at == 0 || is_claimed_outside(search, at) ? 0 : unit->codeless->len; i < count; i++)
+        for (guint i = 0,
+                   count = !may_have_chosen(search, at) || is_claimed_outside(search, at) ? 0 : unit->codeless->len;
+             i < count; i++)
             if (compare_functions(search, function, &g_array_index(unit->codeless, Dwarf_Die, i)) ==
                 ALIKE_BUT_FOR_THE_TYPE)
                 return true;

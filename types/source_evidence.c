@@ -128,6 +128,16 @@ static const struct token *allocation_in_helper(const struct level *level, const
     return NULL;
 }
 
+/* The call itself, and those in its callee's text that are given a sizeof. */
+static void add_callees(const struct level *level, GPtrArray *callees)
+{
+    const struct token *body = g_hash_table_lookup(level->file->bodies, level->call.name->text);
+    g_ptr_array_add(callees, (void *)level->call.name->text);
+    for (const struct token *at = body; body && at < body + body->partner; at++)
+        if (token_is_word(at) && token_is(at + 1, "(") && token_is(at + 2, "sizeof"))
+            g_ptr_array_add(callees, (void *)at->text);
+}
+
 static bool read_allocation(const struct level *level, const struct token *at, struct written_call *call)
 {
     /* The variables in scope at one call are not those at another. */
@@ -154,8 +164,8 @@ static bool has_lost_twin(struct call_site *site, struct routine *routine, struc
         const struct token *allocation = allocates(at, callees) ? at : allocation_in_helper(level, at, callees);
         if (!allocation || at == level->call.name || !read_allocation(level, at, &other))
             continue;
-        bool is_same_helper =
-            at->text == level->call.name->text && !other.size.shape && !level->call.size.shape && callees->len > 1;
+        bool is_same_helper = at->text == level->call.name->text && !other.size.shape && !level->call.size.shape &&
+                              level->scope.end < site->scopes->len;
         if (!other.size.shape && read_allocation(level, allocation, &inner))
             other.size = inner.size;
         if (!is_same_helper && could_be_confused(site, other.size) && !has_own_code(site, routine, level, &other))
@@ -241,11 +251,15 @@ void source_add_claims(struct call_site *site, struct routine *routine)
            scopes_function(site->scopes, level.scope.end, &level.scope.function)) {
         level.function = g_array_index(site->scopes, Dwarf_Die, level.scope.function);
         bool is_read = read_level(site, position, callee, &level);
+        site->is_redirected |= is_read && !level.is_plain && site->callee.address &&
+                               level.scope.end == site->scopes->len &&
+                               g_hash_table_contains(level.file->bodies, level.call.name->text);
         if (is_read && is_about_block)
             add_claims(site, &level);
         if (is_read)
-            g_ptr_array_add(callees, (void *)level.call.name->text);
+            add_callees(&level, callees);
         site->is_merged = is_read && may_be_merged && has_lost_twin(site, routine, &level, callees);
+        site->is_redirected |= site->is_merged;
         site->is_text_read &= is_read;
         is_about_block = is_about_block && is_read && hands_on(site, &level);
         position = position_of_inlined(site, &level.function);
