@@ -39,11 +39,20 @@ static struct position position_of_inlined(struct call_site *site, Dwarf_Die *in
 
 static bool is_within(struct position position, const struct written_call *call)
 {
+    const struct token *first = call->first;
     const struct token *last = token_is(call->name, "new") ? call->last : call->name + 1;
-    return (position.line > call->first->line ||
-            (position.line == call->first->line && position.column >= call->first->column)) &&
+    return (position.line > first->line || (position.line == first->line && position.column >= first->column)) &&
            (position.line < last->line ||
             (position.line == last->line && position.column < last->column + strlen(last->text)));
+}
+
+static bool names_callee(const struct token *name, const char *callee)
+{
+    g_autofree char *bare = g_strndup(callee, strcspn(callee, "(<"));
+    const char *colon = strrchr(bare, ':');
+    /* A compiler turns malloc and memset into calloc. */
+    return token_is(name + 1, "(") &&
+           (token_is(name, colon ? colon + 1 : bare) || (allocator_named(callee) && allocator_named(name->text)));
 }
 
 static bool read_level(struct call_site *site, struct position position, const char *callee, struct level *level)
@@ -57,12 +66,16 @@ static bool read_level(struct call_site *site, struct position position, const c
     level->is_new = g_str_has_prefix(callee, "operator new") && source_read_new(&level->scope, at, &level->call);
     if (!level->is_new && !source_read_call(&level->scope, at, &level->call))
         return false;
-    const char *name = level->call.name->text;
-    g_autofree char *bare = g_strndup(callee, strcspn(callee, "(<"));
-    const char *colon = strrchr(bare, ':');
-    /* A compiler turns malloc and memset into calloc. */
-    level->is_plain = level->is_new || strcmp(colon ? colon + 1 : bare, name) == 0 ||
-                      (allocator_named(callee) && allocator_named(name));
+    /* gcc may give a call among the arguments of another the position of that one. */
+    const struct token *nested = NULL;
+    int nested_count = 0;
+    for (at = level->call.name; !level->is_new && !names_callee(level->call.name, callee) && at < level->call.last;
+         at++)
+        if (names_callee(at, callee) && nested_count++ == 0)
+            nested = at;
+    if (nested_count > 1 || (nested && !source_read_call(&level->scope, nested, &level->call)))
+        return false;
+    level->is_plain = level->is_new || names_callee(level->call.name, callee);
     return true;
 }
 

@@ -42,7 +42,7 @@ def test_the_corpus_with_and_without_its_sources(lab, name, compiler, level):
     lab.ok(driver, "-g", "-w", level, "-D_GNU_SOURCE", "-std=c++17" if name.endswith("pp") else "-std=c11",
            f"sources/{name}", *LINK, "-o", program)
     right, unknown, wrong = judge(lab, program, PROGRAMS / name)
-    assert (unknown, wrong) == ([], []) and len(right) >= (54 if name == "types.c" else 29)
+    assert (unknown, wrong) == ([], []) and len(right) >= (55 if name == "types.c" else 29)
 
     (lab.folder / "sources").unlink()
     right, unknown, wrong = judge(lab, program, PROGRAMS / name)

@@ -720,4 +720,100 @@ TRAP(cast_on_another_path, "unsigned char[]")
     unsigned char *bytes = reinterpreted(zero);
     keep(bytes);
 }
+static inline void *cleared_or_abort(size_t size)
+{
+    void *block = calloc(1, size);
+    if (!block)
+        abort();
+    return block;
+}
+
+static NOINLINE void either_wrapped(int is_apple)
+{
+    if (is_apple)
+        keep(cleared_or_abort(6 * sizeof(struct Apple)));
+    else
+        keep(cleared_or_abort(6 * sizeof(float)));
+}
+
+TRAP(merged_wrapped_first, "Apple[6]")
+{
+    either_wrapped(three);
+}
+
+TRAP(merged_wrapped_second, "float[6]")
+{
+    either_wrapped(zero);
+}
+
+static void either_block(int kind)
+{
+    switch (kind) {
+    case 0: {
+        struct Apple *apples = malloc(7 * sizeof *apples);
+        keep(apples);
+    } break;
+    case 3: {
+        struct Pear *pears = malloc(7 * sizeof *pears);
+        keep(pears);
+    } break;
+    default:
+        break;
+    }
+}
+
+TRAP(merged_then_inlined_first, "Apple[7]")
+{
+    either_block(zero);
+    keep(sites);
+}
+
+TRAP(merged_then_inlined_second, "Pear[7]")
+{
+    either_block(three);
+}
+
+NOINLINE void *any_apple(void)
+{
+    return checked(sizeof(struct Apple));
+}
+
+NOINLINE void *any_pear(void)
+{
+    return checked(sizeof(struct Pear));
+}
+
+static NOINLINE void either_helper(int is_apple)
+{
+    if (is_apple)
+        keep(any_apple());
+    else
+        keep(any_pear());
+    keep(matrices);
+}
+
+TRAP(redirected_first, "Apple")
+{
+    either_helper(three);
+}
+
+TRAP(redirected_second, "Pear")
+{
+    either_helper(zero);
+}
+
+static NOINLINE char *old_style(unsigned size)
+{
+    char *block = malloc(size);
+    if (!block)
+        abort();
+    return block;
+}
+
+SITE(wrapped_as_characters, "Packet")
+{
+    struct Packet *packet = (struct Packet *)old_style(sizeof *packet);
+    packet->id = 11;
+    keep(packet);
+}
 /* NOLINTEND(bugprone-sizeof-expression, bugprone-suspicious-realloc-usage, clang-analyzer-*) */
