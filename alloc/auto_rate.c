@@ -1,5 +1,6 @@
 #include "alloc/auto_rate.h"
 
+#include "alloc/live.h"
 #include "runtime/image.h"
 #include "runtime/phase.h"
 #include "settings/quantity.h"
@@ -16,6 +17,8 @@ enum {
     WINDOW_NS = 10000000,
     /* A window also ends once it has cost twice what a whole one may. */
     MAX_WINDOW_COST_NS = 2 * WINDOW_NS / BUDGET_SHARE,
+    /* Live samples cost memory for as long as their blocks last. With twice this many, the rate is the coarsest. */
+    MANY_LIVE_SAMPLES = 32 << 10,
     FINEST_BYTES = 64,
     COARSEST_BYTES = (int)AUTO_RATE_BYTES,
 };
@@ -83,6 +86,10 @@ void auto_rate_take_report(struct auto_rate_report report)
         return;
     uint64_t ticks_per_us = image_ticks_in(1000000) / 1000 + 1;
     uint32_t mean = choose_mean(mean_bytes, (now - start) / ticks_per_us * 1000);
+    uint64_t excess =
+        within(live_count(image.serial), MANY_LIVE_SAMPLES, 2 * (uint64_t)MANY_LIVE_SAMPLES) - MANY_LIVE_SAMPLES;
+    if (excess >= MANY_LIVE_SAMPLES / FINEST_BYTES)
+        mean = (uint32_t)within(mean, excess * COARSEST_BYTES / MANY_LIVE_SAMPLES, COARSEST_BYTES);
     if (atomic_exchange(&mean_bytes, mean) != mean)
         phase_next_epoch();
 }

@@ -4,7 +4,8 @@
 
 #include "alloc/live.h"
 
-enum { CAPACITY = 64 << 10 };
+/* libunwind's address space alone takes some 120 KiB on aarch64. */
+enum { CAPACITY = 256 << 10 };
 
 struct header {
     _Alignas(max_align_t) size_t size;

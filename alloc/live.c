@@ -170,6 +170,14 @@ __attribute__((no_sanitize("thread", "undefined"))) void live_prefetch(uintptr_t
     __builtin_prefetch(shard->entries + home_of(shard, key));
 }
 
+__attribute__((no_sanitize("thread"))) uint64_t live_count(uint32_t serial)
+{
+    uint64_t count = 0;
+    for (const struct shard *shard = shards; shard < shards + COUNT_OF(shards); shard++)
+        count += LOAD_RELAXED(shard->serial) == serial ? shard->count : 0;
+    return count;
+}
+
 bool live_holds(uint32_t serial, uintptr_t key)
 {
     struct shard *shard = lock_shard(serial, key);

@@ -31,7 +31,7 @@ static inline bool live_may_hold(const void *block)
 
 /* A pool's first block has the address of the block that backs it, so each has a tag in bits that no address uses.
  * The heap's is 0. */
-enum { LIVE_TAG_SHIFT = 52, LIVE_TAG_CUSTOM = 1, LIVE_TAGS = 1 << (64 - LIVE_TAG_SHIFT) };
+enum { LIVE_TAG_SHIFT = 48, LIVE_TAG_CUSTOM = 1, LIVE_TAGS = 1 << (64 - LIVE_TAG_SHIFT) };
 
 static inline uintptr_t live_key(const void *block, uint32_t tag)
 {
@@ -44,9 +44,11 @@ bool live_put(uint32_t serial, uintptr_t key, uint64_t token, uint64_t *replaced
 
 /* Removes an entry and returns its token, or 0 if there is none. */
 uint64_t live_take(uint32_t serial, uintptr_t key);
-/* Takes no lock and needs no event. */
-void live_prefetch(uintptr_t key);
 bool live_holds(uint32_t serial, uintptr_t key);
+
+/* These two take no lock and need no event. The count may be a little out of date. */
+uint64_t live_count(uint32_t serial);
+void live_prefetch(uintptr_t key);
 
 /* For a quiet section. False, part of the way through, if some thread keeps a part of the table locked. */
 bool live_visit(uint32_t serial, void (*visit)(void *context, uint64_t token), void *context);

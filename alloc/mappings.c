@@ -22,14 +22,15 @@ static struct {
     uint32_t serial;
     struct mapping *entries; /* highest first, which is the order that the kernel hands addresses out in */
     size_t count, capacity;
-    struct slab slab;
+    struct sample_store store;
 } table;
 static _Atomic uint64_t last_moment;
 
 static void lock_table(void)
 {
     if (!os_lock_quietly(&lock) || table.serial != image.serial) {
-        memset(&table, 0, sizeof table);
+        if (table.serial)
+            memset(&table, 0, sizeof table);
         table.serial = image.serial;
     }
 }
@@ -38,7 +39,7 @@ void mappings_visit(live_sample_visitor *visit)
 {
     lock_table();
     for (size_t i = 0; i < table.count; i++)
-        visit(&table.entries[i].copy->origin, &table.entries[i].copy->sample);
+        sample_log_visit_copy(visit, table.entries[i].copy);
     os_unlock_quietly(&lock);
 }
 
@@ -74,7 +75,7 @@ static void insert(const struct thread *thread, struct mapping mapping, const st
         table.entries = moved ? moved : table.entries;
         table.capacity = moved ? capacity : table.capacity;
     }
-    mapping.copy = table.count < table.capacity ? sample_copy_new(&table.slab, thread, sample) : NULL;
+    mapping.copy = table.count < table.capacity ? sample_log_copy(&table.store, thread, sample) : NULL;
     if (!mapping.copy) {
         image_count_loss(LOSS_UNTRACKED_SAMPLES);
         return;
@@ -88,7 +89,7 @@ static void insert(const struct thread *thread, struct mapping mapping, const st
 static void keep_part(const struct thread *thread, struct mapping whole, uintptr_t start, uintptr_t end,
                       struct sample_record *part)
 {
-    *part = whole.copy->sample;
+    *part = sample_copy_read(whole.copy);
     part->id = start < end ? sample_log_next_id() : 0;
     part->size = end - start;
     part->flags |= SAMPLE_CARRIED;
@@ -114,12 +115,12 @@ static int remove_one(struct thread *thread, uintptr_t start, uintptr_t end, uin
     keep_part(thread, whole, end, whole.end, &parts[1]);
     os_unlock_quietly(&lock);
 
-    sample_log_write_free(thread, whole.copy->sample.id);
+    sample_log_write_free(thread, whole.copy->id);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i].id)
             sample_log_write(thread, &parts[i]);
     lock_table();
-    sample_copy_free(&table.slab, whole.copy);
+    sample_copy_free(&table.store, whole.copy);
     os_unlock_quietly(&lock);
     return whole.flags;
 }

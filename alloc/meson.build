@@ -6,7 +6,8 @@ alloc_library = static_library(
   # Choosing samples.
   'auto_rate.c', 'logarithm.c', 'sampler.c', 'sampling.c',
   # Keeping them.
-  'frame_names.c', 'jemalloc_gauges.c', 'live.c', 'mappings.c', 'pools.c', 'profile.c', 'sample_log.c', 'slab.c',
+  'frame_names.c', 'jemalloc_gauges.c', 'live.c', 'mappings.c', 'pools.c', 'profile.c', 'sample_copy.c',
+  'sample_log.c', 'slab.c',
   c_args: ['-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc', '-fno-builtin-free'],
   kwargs: in_program,
 )

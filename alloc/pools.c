@@ -15,6 +15,7 @@ struct pool_samples {
 
 static struct os_lock lock;
 static struct slab slab;
+static uint64_t tags_in_use[LIVE_TAGS / 64] = {(2 << LIVE_TAG_CUSTOM) - 1};
 
 static void lock_pools(void)
 {
@@ -36,10 +37,17 @@ static void insert(struct pool_samples *set, uintptr_t key)
     set->keys[index] = key;
 }
 
-static uint32_t next_tag(void)
+/* 0 if all are in use. */
+static uint32_t take_tag(void)
 {
-    static uint32_t turn;
-    return LIVE_TAG_CUSTOM + 1 + turn++ % (LIVE_TAGS - LIVE_TAG_CUSTOM - 1);
+    for (uint32_t word = 0; word < COUNT_OF(tags_in_use); word++) {
+        if (tags_in_use[word] == UINT64_MAX)
+            continue;
+        uint32_t bit = (uint32_t)__builtin_ctzll(~tags_in_use[word]);
+        tags_in_use[word] |= UINT64_C(1) << bit;
+        return word * 64 + bit;
+    }
+    return 0;
 }
 
 static struct pool_samples *rebuild(const struct pool_samples *old)
@@ -54,7 +62,11 @@ static struct pool_samples *rebuild(const struct pool_samples *old)
     if (!set)
         return NULL;
     memset(set, 0, size_for(capacity));
-    set->tag = old ? old->tag : next_tag();
+    set->tag = old ? old->tag : take_tag();
+    if (!set->tag) {
+        slab_give(&slab, set, size_for(capacity));
+        return NULL;
+    }
     set->capacity = capacity;
     for (size_t i = 0; old && i < old->capacity; i++)
         if (old->keys[i] && live_holds(image.serial, old->keys[i]))
@@ -101,6 +113,7 @@ void pools_release(struct thread *thread, spall_pool_t *pool)
         if (set->keys[i])
             sample_log_end(thread, serial, live_take(serial, set->keys[i]), NULL);
     lock_pools();
+    tags_in_use[set->tag / 64] &= ~(UINT64_C(1) << set->tag % 64);
     slab_give(&slab, set, size_for(set->capacity));
     os_unlock(&lock);
 }

@@ -15,40 +15,16 @@ enum { ID_RUN = 256 };
 #define TOKEN_IS_COPY (UINT64_C(1) << 63)
 
 static struct os_lock copies_lock;
-static struct slab copies;
-
-static size_t copy_size(const struct sample_record *sample)
-{
-    return sizeof(struct sample_copy) + sample->frame_count * sizeof *sample->frames + sample->type.length +
-           sample->pool.length;
-}
-
-static char *copy_text(char *out, struct text *text)
-{
-    if (text->length)
-        memcpy(out, text->data, text->length);
-    text->data = out;
-    return out + text->length;
-}
+static struct sample_store copies;
 
 static bool list_live(live_sample_visitor *visit);
 
-struct sample_copy *sample_copy_new(struct slab *slab, const struct thread *thread, const struct sample_record *sample)
+struct sample_copy *sample_log_copy(struct sample_store *store, const struct thread *thread,
+                                    const struct sample_record *sample)
 {
     ring_set_lister(list_live);
-    struct sample_copy *copy = slab_take(slab, copy_size(sample));
-    if (!copy)
-        return NULL;
-    *copy = (struct sample_copy){{image_ticks(), thread->stream, thread_shown_id(thread)}, *sample};
-    copy->sample.frames = (const uint64_t *)(copy + 1);
-    char *texts = mempcpy(copy + 1, sample->frames, sample->frame_count * sizeof *sample->frames);
-    copy_text(copy_text(texts, &copy->sample.type), &copy->sample.pool);
-    return copy;
-}
-
-void sample_copy_free(struct slab *slab, struct sample_copy *copy)
-{
-    slab_give(slab, copy, copy_size(&copy->sample));
+    return sample_copy_new(store, (struct sample_origin){image_ticks(), thread->stream, thread_shown_id(thread)},
+                           sample);
 }
 
 static struct sample_copy *copy_of(uint64_t token)
@@ -60,7 +36,7 @@ static void visit_token(void *visit, uint64_t token)
 {
     const struct sample_copy *copy = copy_of(token);
     if (copy)
-        (*(live_sample_visitor **)visit)(&copy->origin, &copy->sample);
+        sample_log_visit_copy(*(live_sample_visitor **)visit, copy);
 }
 
 static bool list_live(live_sample_visitor *visit)
@@ -83,7 +59,7 @@ static uint64_t give_up_token(uint64_t token)
     struct sample_copy *copy = copy_of(token);
     if (LIKELY(!copy))
         return token;
-    uint64_t id = copy->sample.id;
+    uint64_t id = copy->id;
     lock_copies();
     sample_copy_free(&copies, copy);
     os_unlock(&copies_lock);
@@ -110,16 +86,18 @@ void sample_log_prepare(struct thread *thread, struct sample_record *sample, con
     sample->id = sample_log_next_id();
 }
 
-static void track(struct thread *thread, uintptr_t key, uint64_t token)
+static bool track(struct thread *thread, uintptr_t key, uint64_t token)
 {
     uint64_t replaced = 0;
     if (UNLIKELY(!token || !live_put(thread->serial, key, token, &replaced))) {
         give_up_token(token);
         if (thread->serial == image.serial)
             image_count_loss(LOSS_UNTRACKED_SAMPLES);
-    } else if (UNLIKELY(replaced)) {
-        sample_log_write_free(thread, give_up_token(replaced));
+        return false;
     }
+    if (UNLIKELY(replaced))
+        sample_log_write_free(thread, give_up_token(replaced));
+    return true;
 }
 
 void sample_log_track(struct thread *thread, uintptr_t key, const struct sample_record *sample)
@@ -127,7 +105,7 @@ void sample_log_track(struct thread *thread, uintptr_t key, const struct sample_
     uint64_t token = sample->id;
     if (UNLIKELY(image.ring_size)) {
         lock_copies();
-        struct sample_copy *copy = sample_copy_new(&copies, thread, sample);
+        struct sample_copy *copy = sample_log_copy(&copies, thread, sample);
         os_unlock(&copies_lock);
         token = copy ? (uintptr_t)copy + TOKEN_IS_COPY : 0;
     }
@@ -165,8 +143,18 @@ void sample_log_end(struct thread *thread, uint32_t serial, uint64_t token, allo
 
 void sample_log_put_back(struct thread *thread, uint32_t serial, uintptr_t key, uint64_t token)
 {
-    if (event_is_recording(thread) && thread->serial == serial)
-        track(thread, key, token);
-    else
+    if (!event_is_recording(thread) || thread->serial != serial) {
         give_up_token(token);
+        return;
+    }
+    const struct sample_copy *copy = copy_of(token);
+    if (!copy) {
+        track(thread, key, token);
+        return;
+    }
+    /* A ring may have listed the live samples meanwhile. The copy lasts, since only this thread can free the block. */
+    struct sample_record again = sample_copy_read(copy);
+    again.flags |= SAMPLE_CARRIED;
+    if (track(thread, key, token))
+        sample_log_write(thread, &again);
 }

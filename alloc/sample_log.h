@@ -2,20 +2,20 @@
  * Any thread, inside an event, which must be recording unless it says otherwise; memory from mmap only. */
 #pragma once
 
-#include "alloc/slab.h"
+#include "alloc/sample_copy.h"
 #include "runtime/gauges.h"
 #include "runtime/ring.h"
 #include "runtime/thread.h"
 
-/* A sample that outlasts the thread's scratch buffer. Its frames and texts follow it. */
-struct sample_copy {
-    struct sample_origin origin;
-    struct sample_record sample;
-};
+/* Copies a sample as the thread's, of now. NULL if there is no memory. */
+struct sample_copy *sample_log_copy(struct sample_store *store, const struct thread *thread,
+                                    const struct sample_record *sample);
 
-/* These two need no event. NULL if there is no memory. */
-struct sample_copy *sample_copy_new(struct slab *slab, const struct thread *thread, const struct sample_record *sample);
-void sample_copy_free(struct slab *slab, struct sample_copy *copy);
+static inline void sample_log_visit_copy(live_sample_visitor *visit, const struct sample_copy *copy)
+{
+    struct sample_record sample = sample_copy_read(copy);
+    visit(&copy->origin, &sample);
+}
 
 uint64_t sample_log_next_id(void);
 

@@ -234,6 +234,8 @@ struct held_sample sampling_hold(const void *block, struct cpu_frame from)
     if (thread) {
         held.serial = LOAD_RELAXED(image.serial);
         held.token = live_take(held.serial, live_key(block, 0));
+        if (held.token)
+            gauges_poll(image_ticks(), gauges_of_allocator()); /* RSS may be about to fall */
         event_end(thread);
     }
     return held;

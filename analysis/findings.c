@@ -270,9 +270,10 @@ static void explain_absences(struct findings *findings, const struct capture *ca
     const char *no_samples = rate.kind == RATE_BY_CALLS && rate.value == 0 ? "no allocation was sampled: the rate is 0"
                              : capture_is_exact(capture)                   ? "the program made no allocations"
                                                                            : too_few;
-    if (totals->calls == 0 && totals->samples == 0 && findings->is_complete)
+    bool is_empty = totals->calls == 0 && totals->samples == 0 && totals->mappings == 0 && capture->kept_from_ns == 0;
+    if (is_empty && findings->is_complete)
         findings_add_warning(findings, "the recording is empty: %s, and %s", no_samples, no_calls);
-    else if (totals->calls == 0 && totals->samples == 0)
+    else if (is_empty)
         findings_add_warning(findings, "the recording is empty");
     else if (totals->calls == 0 && findings->is_complete && !findings->lacks_calls)
         findings_add_note(findings, "%s", no_calls);

@@ -35,7 +35,9 @@ void footprint_start(struct footprint *footprint, const struct capture *capture,
             const struct gauge_reading *reading = &g_array_index(process->readings, struct gauge_reading, i);
             if (!is_usable(reading, window))
                 continue;
-            if (reading->bytes[GAUGE_RSS] > most) {
+            /* A forked child starts as large as its parent, and none of that is its own. */
+            bool is_heir = process != footprint->process && (process->file.header.flags & IMAGE_FORKED);
+            if (reading->bytes[GAUGE_RSS] > most + (is_heir ? most / 4 : 0)) {
                 most = reading->bytes[GAUGE_RSS];
                 footprint->process = process;
                 largest = i;

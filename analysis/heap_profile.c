@@ -171,7 +171,8 @@ void heap_profile_add(struct heap_profile *profile, struct capture *capture, str
 {
     struct window window = profile->query->window;
     uint64_t duration = capture_duration(capture);
-    uint64_t from_ns = MAX(window.from_ns, capture->kept_from_ns);
+    uint64_t from_ns =
+        capture->kept_from_ns > window.to_ns ? window.from_ns : MAX(window.from_ns, capture->kept_from_ns);
     profile->shown = (struct window){from_ns, MAX(from_ns, MIN(window.to_ns, duration))};
     /* With no end inside the capture, "live" is what each process left when it ended. */
     profile->live_until_ns = window.to_ns < duration ? window.to_ns : UINT64_MAX;

@@ -3,6 +3,7 @@
 #include "analysis/wording.h"
 
 enum { MAX_MUTED_NAMED = 12 };
+#define STRIPPED_HINT " (a stripped binary has no names)"
 
 char *omission_by_ring(const struct process *process)
 {
@@ -45,11 +46,19 @@ static void describe_watch(const struct capture *capture, const struct call_filt
     }
     g_string_append_printf(text, "; those outside %s", intern_printable(text_of(filter->watched)));
     if (watched == 0)
-        g_string_append(text, ", a name that no finished call or scope had");
+        g_string_append(text, ", a name that no finished call or scope had" STRIPPED_HINT);
     else if (filter->slow_ns)
         g_string_append_printf(text, ", and inside the %s of its %s calls that took under %s",
                                words_for_count((double)(watched - MIN(kept, watched))).text,
                                words_for_count((double)watched).text, words_for_duration((double)filter->slow_ns).text);
+}
+
+static bool has_skipped(const struct capture *capture)
+{
+    EACH_POINTER (struct process, process, capture->processes)
+        if (process->file.header.conditions & CONDITION_HAS_SKIPPED)
+            return true;
+    return false;
 }
 
 char *omission_by_filters(const struct capture *capture)
@@ -61,7 +70,8 @@ char *omission_by_filters(const struct capture *capture)
         if (filter->watched[0])
             describe_watch(capture, filter, text);
         if (filter->skipped[0])
-            g_string_append_printf(text, "; those of %s", intern_printable(text_of(filter->skipped)));
+            g_string_append_printf(text, "; those of %s%s", intern_printable(text_of(filter->skipped)),
+                                   has_skipped(capture) ? "" : ", a name that no call or scope had" STRIPPED_HINT);
         if (filter->min_duration_ns)
             g_string_append_printf(text, "; those under %s", words_for_duration((double)filter->min_duration_ns).text);
         if (filter->max_depth)

@@ -54,6 +54,7 @@ static void end_process(struct process_replay *shared, uint64_t time_ns)
     struct process *process = shared->process;
     sample_table_clear(&shared->live, shared->visitor->survive, shared->visitor->context, time_ns);
     pair_map_clear(&shared->early_frees, NULL);
+    pair_map_clear(&shared->listed, NULL);
     pair_map_clear(&shared->addresses, NULL);
     image_index_rest(&process->file);
     process->totals = (struct totals){0};

@@ -72,8 +72,12 @@ void replay_allocation(struct thread_replay *replay, const struct record *record
     struct process_replay *shared = replay->shared;
     const struct cut_note *cut = &shared->process->cut;
     uint64_t id = record->allocation.sample.id;
-    /* From before the cut, only those in its list count: the frees of the others may be gone. */
-    if (G_UNLIKELY(cut->begin_ticks) && (record->ticks < cut->begin_ticks || sample_table_holds(&shared->live, id))) {
+    /* From before the cut, only those in its list count: the frees of the others may be gone. A block that
+     * realloc failed to move is written again, in case it was out of the table while the list was made. */
+    bool is_known =
+        (G_UNLIKELY(cut->begin_ticks) && (record->ticks < cut->begin_ticks || pair_map_get(&shared->listed, id, 0))) ||
+        (G_UNLIKELY(record->allocation.sample.flags & SAMPLE_CARRIED) && sample_table_holds(&shared->live, id));
+    if (is_known) {
         replay->known_frames = 0;
         return;
     }
@@ -114,6 +118,7 @@ static void read_listed(struct thread_replay *replay, const struct block_entry *
         describe(replay, &record, sample);
         sample->flags |= SAMPLE_CARRIED;
         g_ptr_array_add(samples, sample);
+        pair_map_put(&shared->listed, record.allocation.sample.id, 0, shared);
     }
 }
 

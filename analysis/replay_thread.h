@@ -15,6 +15,7 @@ struct process_replay {
     uint32_t unfinished_threads;
     struct sample_table live;
     struct pair_map early_frees; /* ids whose free was timed before their allocation */
+    struct pair_map listed;      /* ids in the list that a ring's window starts with */
     struct pair_map addresses;   /* by address, kind and the next unload: a label or a location */
     uint64_t bytes_read;
 };

@@ -69,14 +69,27 @@ bool inquiry_start(struct inquiry *inquiry, const struct invocation *invocation,
     return query->window.from_ns <= query->window.to_ns;
 }
 
+static bool ring_has_dropped(const struct capture *capture, struct window window)
+{
+    EACH_POINTER (struct process, process, capture->processes)
+        if (MAX(process->start_ns, process->kept_from_ns) <= window.to_ns)
+            return false;
+    if (capture->kept_from_ns > window.to_ns)
+        cli_say("%s has nothing left of a window that ends at %s: its ring has the events from %s on", capture->path,
+                words_for_duration((double)window.to_ns).text, words_for_duration((double)capture->kept_from_ns).text);
+    return capture->kept_from_ns > window.to_ns;
+}
+
 bool inquiry_open(struct inquiry *inquiry, char *const paths[], int count)
 {
     guint first = inquiry->captures->len;
     for (int i = 0; i < count; i++) {
         struct capture *capture = cli_open_capture(paths[i], inquiry->names);
         struct os_file_id id = {0};
-        if (!capture)
+        if (!capture || ring_has_dropped(capture, inquiry->query.window)) {
+            capture_close(capture);
             return false;
+        }
         /* A shell pattern such as app.* names each capture twice. */
         bool is_repeat = false;
         os_file_identify(capture->folder, &id);

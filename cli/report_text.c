@@ -132,7 +132,8 @@ static void print_moment(const struct report *report, int moment)
         printf(", %s mmap", words_for_bytes(level->mapped).text);
     printf(", %s%s %s", about, words_for_bytes(fabs(rest)).text, rest < 0 ? "of it not resident" : "other");
     if (footprint->process->capture->processes->len > 1)
-        printf(" (%s %u)", footprint->process->name, footprint->process->pid);
+        printf(" (%s %u%s)", footprint->process->name, footprint->process->pid,
+               footprint->process->file.header.flags & IMAGE_FORKED ? "; what it inherited is in other" : "");
     putchar('\n');
     if (is_jemalloc)
         printf("%-21s%11s allocated, %s active, %s resident, %s retained\n", "  jemalloc",
@@ -182,7 +183,8 @@ void report_print_text(const struct report *report)
         printf("Estimates (~) from %s samples, with 95%% intervals.\n",
                words_for_count((double)heap->totals[METRIC_ALLOCATED].samples).text);
     else
-        puts("Exact figures: every allocation was recorded.");
+        puts(report->inquiry->findings.is_complete ? "Exact figures: every allocation was recorded."
+                                                   : "Exact figures of what was recorded.");
     print_totals(report);
     print_footprint(report);
     putchar('\n');

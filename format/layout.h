@@ -160,6 +160,7 @@ enum image_condition {
     CONDITION_NOT_PATCHED = 512,      /* the system would not let muted call sites be changed */
     CONDITION_NAMES_UNMATCHED = 1024, /* the command that finds functions by name could not be run */
     CONDITION_COPY_OF_DAMAGE = 2048,  /* a snapshot could not copy all of it */
+    CONDITION_HAS_SKIPPED = 4096,     /* some function or scope had a name that is to be skipped */
 };
 
 enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED, END_SNAPSHOT };

@@ -78,8 +78,13 @@ static OS_ALWAYS_INLINE void pop_returned(struct thread *thread, struct traced_f
 static OS_ALWAYS_INLINE bool enter_with_filters(struct thread *thread, uintptr_t function, uintptr_t return_address,
                                                 uintptr_t sp, uintptr_t hook)
 {
-    if (!thread_traces_calls(thread))
+    if (!thread_traces_calls(thread)) {
+        if (cpu_swap_if(&thread->busy_sp, 0, sp)) {
+            note_if_twin(thread->top, function, sp);
+            stop_being_busy(thread);
+        }
         return true;
+    }
     struct traced_function *known = filters.are_on ? filters_find(function) : NULL;
     if (filters_leave_out(known))
         return silence(thread, hook, known, (uintptr_t)own_hook_enter, sp);
@@ -110,9 +115,9 @@ static OS_ALWAYS_INLINE bool exit_with_filters(struct thread *thread, uintptr_t 
     note_site(known, 1, site);
     struct open_span *top = thread->top;
     bool is_done = top->id == function && sp == (site ? top->sp : top->cfa);
-    if (is_done)
+    if (is_done && !ends_twin(top, function, sp))
         pop_returned(thread, known);
-    else if (!could_be_open(thread, function))
+    else if (!is_done && !could_be_open(thread, function))
         is_done = !thread_traces_calls(thread) || filters_are_waiting(thread) || is_too_deep(thread, sp - !site);
     stop_being_busy(thread);
     return is_done;

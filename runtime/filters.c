@@ -58,6 +58,8 @@ bool filters_admit(struct thread *thread, struct open_span *span, struct text na
         flags |= patterns_match(filters.wanted.skipped, name) ? FUNCTION_SKIPPED : 0;
         flags |= filters_are_waiting(thread) && patterns_match(filters.wanted.watched, name) ? FUNCTION_WATCHED : 0;
     }
+    if (flags & FUNCTION_SKIPPED)
+        image_note_condition(CONDITION_HAS_SKIPPED);
     filters_end_muted(thread);
     return !(flags & FUNCTION_UNTRACED) && !filters_are_full(thread) &&
            (!filters_are_waiting(thread) || (flags & FUNCTION_WATCHED));

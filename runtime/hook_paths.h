@@ -47,6 +47,25 @@ static OS_ALWAYS_INLINE void describe_call(struct open_span *span, uintptr_t fun
     span->cfa = cfa;
     span->hook = (uint32_t)hook;
     span->kind = OPEN_CALL;
+    span->hidden_twins = 0;
+}
+
+/* A recursive call that the compiler has inlined has the function and the frame of its caller, so its exit would be
+ * taken for the caller's. The first is for an enter hook that records nothing, and the second for an exit hook that
+ * the function called and did not jump to. */
+
+static inline void note_if_twin(struct open_span *top, uintptr_t function, uintptr_t sp)
+{
+    if (top->id == function && top->sp == sp)
+        top->hidden_twins++;
+}
+
+static inline bool ends_twin(struct open_span *top, uintptr_t function, uintptr_t sp)
+{
+    bool is_twin = UNLIKELY(top->hidden_twins) && top->id == function && top->sp == sp;
+    if (is_twin)
+        top->hidden_twins--;
+    return is_twin;
 }
 
 /* While calls are not traced, only one that began before then can end. */

@@ -73,16 +73,20 @@ OS_NOINLINE void hook_enter_slowly(uintptr_t function, uintptr_t return_address)
     struct thread *thread = begin_slowly(CPU_CALLER_FRAME(), function, false, &walk);
     if (!thread)
         return;
+    uintptr_t sp = walk.frame.sp;
+    struct open_span *span = NULL;
     if (thread_traces_calls(thread)) {
         uintptr_t hook = walk.frame.pc;
         if (filters.wanted.mutes)
             mute_note_site(hook, function);
         if (LOAD_RELAXED(*site_entry(hook)) >> SITE_SIZE_BITS != hook)
             modules_notice(function);
-        struct open_span *span = nesting_open(thread, &walk, OPEN_CALL, function, return_address);
+        span = nesting_open(thread, &walk, OPEN_CALL, function, return_address);
         if (span)
             learn_site(hook, span);
     }
+    if (!span)
+        note_if_twin(thread->top, function, sp);
     event_end(thread);
 }
 
@@ -96,7 +100,8 @@ OS_NOINLINE void hook_exit_slowly(uintptr_t function, uintptr_t return_address)
     bool is_tail_call = walk.frame.pc == return_address;
     if (filters.wanted.mutes && !is_tail_call)
         mute_note_site(walk.frame.pc, function);
-    if (thread_traces_calls(thread) || could_be_open(thread, function))
+    if ((is_tail_call || !ends_twin(thread->top, function, walk.frame.sp)) &&
+        (thread_traces_calls(thread) || could_be_open(thread, function)))
         nesting_close(thread, &walk, OPEN_CALL, function, is_tail_call);
     event_end(thread);
 }
@@ -150,7 +155,8 @@ static OS_ALWAYS_INLINE bool exit_quickly(struct thread *thread, uintptr_t funct
     struct open_span *top = thread->top;
     struct block_header *slot = thread->calls.slot.header;
     uint32_t length = LOAD_RELAXED(slot->length);
-    bool is_plain = LIKELY(top->id == function) && LIKELY(sp == (is_tail_call ? top->cfa : top->sp)) &&
+    bool is_plain = LIKELY(top->id == function) && LIKELY(!top->hidden_twins) &&
+                    LIKELY(sp == (is_tail_call ? top->cfa : top->sp)) &&
                     LIKELY(length < LOAD_RELAXED(thread->calls.fast_limit)) &&
                     LIKELY(record_fits_short_exit(&thread->calls.coder, now));
     if (LIKELY(is_plain)) {

@@ -249,7 +249,12 @@ static bool start_file(struct image_header *page, bool wants_mapping)
 
 bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, struct problem *problem)
 {
-    if (!capture_charge(HEADER_PAGE_SIZE))
+    /* A stream of short-lived children must not use up what the rings that are running need, which
+     * is their size twice over, and more for their live samples. */
+    const struct manifest *manifest = capture.manifest;
+    bool is_crowded = settings->ring_size > 0 && manifest->first_pid != (uint32_t)getpid() &&
+                      manifest->bytes_used + 2 * settings->ring_size > manifest->max_size / 4 * 3;
+    if (is_crowded || !capture_charge(HEADER_PAGE_SIZE))
         return problem_set(problem, "the capture has reached its size limit (SPALL_ALLOC_MAX_SIZE)");
     struct image_header *page = os_map(HEADER_PAGE_SIZE);
     if (!page)

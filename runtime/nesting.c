@@ -195,7 +195,7 @@ struct open_span *nesting_open(struct thread *thread, struct walk *walk, enum sp
                                uintptr_t return_address)
 {
     uintptr_t hook = walk->frame.pc;
-    struct open_span span = {id, return_address, walk->frame.sp, 0, (uint32_t)hook, kind, {0}};
+    struct open_span span = {id, return_address, walk->frame.sp, 0, (uint32_t)hook, (uint16_t)kind, 0, {0}};
     if (walk_step(walk)) {
         span.cfa = walk->frame.sp;
         span.return_address = walk->frame.pc;

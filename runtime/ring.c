@@ -76,13 +76,15 @@ bool ring_can_spare(uint64_t bytes)
     return can;
 }
 
-/* Two full segments are the ring's size. Listing many live samples for few events would be all that we did. */
+/* Two full segments are the ring's size. They shrink to keep all the files within twice that, but only to half:
+ * very many threads must not leave no history. Listing many live samples for few events would be all that we did. */
 static uint64_t segment_capacity(void)
 {
     uint64_t taken = image.file.size + SIDE_FILES_SIZE;
     uint64_t share = taken < 2 * image.ring_size ? (2 * image.ring_size - taken) / RING_FILES : 0;
+    uint64_t least = (ring.live_size > image.ring_size ? ring.live_size : image.ring_size) / 4;
     uint64_t capacity = share < image.ring_size / 2 ? share : image.ring_size / 2;
-    return capacity > ring.live_size / 4 ? capacity : ring.live_size / 4;
+    return capacity > least ? capacity : least;
 }
 
 static void write_listed(void)

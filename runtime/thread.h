@@ -39,7 +39,8 @@ struct open_span {
     uintptr_t sp;
     uintptr_t cfa; /* 0 if the code has no unwind tables */
     uint32_t hook; /* the low half of the address that opened it, which tells inlined calls in one frame apart */
-    uint32_t kind;
+    uint16_t kind;
+    uint16_t hidden_twins; /* open calls of the same function, inlined into it, that are not recorded */
     struct span_filtering filtering;
 };
 

@@ -187,8 +187,8 @@ bool settings_apply(struct settings *settings, const char *variable, const char 
 
 static bool make_room_for_ring(struct settings *settings, struct problem *problem)
 {
-    if (!settings->has_max_size && settings->ring_size < UINT64_MAX / 4)
-        settings->max_size += 2 * settings->ring_size;
+    if (!settings->has_max_size && settings->ring_size < UINT64_MAX / 16)
+        settings->max_size += 8 * settings->ring_size;
     return settings->ring_size <= settings->max_size / 2 ||
            problem_set(problem,
                        "a ring (SPALL_ALLOC_RING) needs twice its size, which SPALL_ALLOC_MAX_SIZE does not allow");

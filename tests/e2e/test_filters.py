@@ -134,6 +134,12 @@ def test_max_depth(lab):
     assert recording.timeline.places(7003) == {"main > frames > frame": 200} and recording.timeline.places(7005) == {"main > frames": 200}
 
 
+def test_max_depth_in_an_inlined_recursion(lab):
+    recording = lab.record(lab.build("filtered.c", TRACE, "-O3"), "inlined_recursion", flags=["--max-depth=3", "--skip=absent"])
+    assert recording.timeline.places(7006) == {"main > inlined_recursion > descend": 18}
+    assert "those of absent, a name that no call or scope had" in recording.warnings
+
+
 def test_names_need_the_command(lab):
     shutil.copy(BUILD / "libspall-alloc.so.0", lab.folder)
     program = lab.build("filtered.c", TRACE, f"-L{BUILD}", "-Wl,--no-as-needed", "-lspall-alloc")

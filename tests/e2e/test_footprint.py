@@ -40,6 +40,12 @@ def test_pools_inside_pools(lab):
     assert [(row["kind"], row["pool"]) for row in rows if row["type"] == "Slab"] == [("custom", "outer")]
 
 
+def test_a_pool_outlasts_the_resets_of_one_inside_it(lab):
+    lab.record_linked(lab.build("footprint.c", "-DWITH_POOLS", *LINK), "many_resets", env={"SPALL_ALLOC_EXPORT": 0})
+    pools = pools_of(lab)[1]
+    assert figures(pools["level"], "live") == (1, 64) and figures(pools["frame"], "peak") == (1, 8)
+
+
 @pytest.mark.parametrize("rate", [1, 0.1])
 def test_a_pool_that_threads_share(lab, rate):
     lab.record_linked(lab.build("footprint.c", "-DWITH_POOLS", *LINK), "pool_in_threads", rate=rate,
@@ -87,6 +93,12 @@ def check_fragments(lab, recording, is_jemalloc):
 @pytest.mark.parametrize("flags", [[], ["--allocator=jemalloc"]], ids=["glibc", "jemalloc"])
 def test_where_the_rest_of_the_memory_is(lab, flags):
     check_fragments(lab, lab.record(lab.build("footprint.c"), "fragments", flags=[*flags, "--no-export"]), bool(flags))
+
+
+def test_rss_is_read_before_a_block_shrinks(lab):
+    lab.record(lab.build("footprint.c"), "shrinks")
+    top = lab.json("report", "out.capture")["memory"]["top"]
+    assert top["rss"] > 40 * MIB == top["requested"]
 
 
 def test_gauges_can_be_turned_off(lab):

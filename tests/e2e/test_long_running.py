@@ -186,6 +186,8 @@ def test_ring(lab, size, ending, env):
     recording.export()
     assert set(recording.timeline.places(1004)) == {f"{OUTER_CALLS} > obey > churn > churn_once"}
     assert not recording.timeline.sized(1001)
+    early = lab.run(COMMAND, "report", "out.capture", "--to", f"{recording.info['kept_from_ns'] - 1}ns")
+    assert early.returncode == 2 and "nothing left of a window" in early.stderr
     assert min(span.begin for span in recording.timeline.spans) == recording.info["kept_from_ns"] > 0
 
 
@@ -197,11 +199,18 @@ def test_a_ring_that_never_fills_is_complete(lab):
     assert not (lab.folder / "out-2.capture").exists()
 
 
+def test_children_do_not_crowd_a_ring_out(lab):
+    script = "for i in $(seq 40); do /bin/true; done; i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done"
+    info = lab.record("sh", "-c", script, flags=["--ring=128KiB", "--max-size=600KiB", "--no-export"]).info
+    assert "could not be recorded" in str(info["warnings"]) and "nothing after" not in str(info["warnings"])
+    assert info["kept_from_ns"] > 0
+
+
 def test_a_ring_with_frees_across_threads(lab):
     server = Server(lab, "--ring=512KiB")
     server.do("swap 100000")
     server.end()
-    assert counts(lab, "live") == {333: 64} and counts(lab, "peak")[333] <= 64 + 3
+    assert counts(lab, "live") == {333: 64, 1009: 3} and counts(lab, "peak")[333] <= 64 + 3
 
 
 @pytest.mark.parametrize("trouble", ["setuid", "close", "fork"])

@@ -127,6 +127,19 @@ CALLED static void hot_with_writable_code(void)
     *code = *code;
 }
 
+/* gcc inlines it into itself. NOLINTNEXTLINE(misc-no-recursion) */
+static inline void descend(int depth)
+{
+    if (depth > 0)
+        descend(depth - 1);
+    MARK(7006);
+}
+
+CALLED static void inlined_recursion(void)
+{
+    descend((int)strlen(arguments[1]));
+}
+
 static jmp_buf out_of_frame;
 
 CALLED static void wait_for_disk(void)
@@ -201,6 +214,7 @@ int main(int count, char **words)
     SCENARIO(hot_then_forks)
     SCENARIO(hot_without_writable_code)
     SCENARIO(hot_with_writable_code)
+    SCENARIO(inlined_recursion)
     SCENARIO(frames)
 #ifdef WITH_API
     SCENARIO(named_spans)

@@ -25,6 +25,17 @@ CALLED static void nested_pools(void)
     spall_pool_release(&(spall_pool_t)SPALL_POOL("never used"));
 }
 
+CALLED static void many_resets(void)
+{
+    static char level_data[64];
+    spall_pool_t level = SPALL_POOL("level"), frame = SPALL_POOL("frame");
+    spall_pool_alloc(&level, level_data, sizeof level_data, NULL);
+    for (int i = 0; i < 70000; i++) {
+        spall_pool_alloc(&frame, level_data, 8, NULL);
+        spall_pool_release(&frame);
+    }
+}
+
 static spall_pool_t shared_pool = SPALL_POOL("shared");
 
 CALLED static void *use_shared_pool(void *base)
@@ -98,15 +109,25 @@ CALLED static void fragments(void)
             free(blocks[i]);
 }
 
+CALLED static void shrinks(void)
+{
+    char *block = memset(malloc(40 * (size_t)MIB), 1, 40 * (size_t)MIB);
+    KEEP(block);
+    usleep(300000);
+    KEEP(realloc(block, 10));
+}
+
 int main(int count, char **words)
 {
     CHECK(count > 1);
     arguments = words;
 #ifdef WITH_POOLS
     SCENARIO(nested_pools)
+    SCENARIO(many_resets)
     SCENARIO(pool_in_threads)
 #endif
     SCENARIO(mappings)
+    SCENARIO(shrinks)
     SCENARIO(fragments)
     return 0;
 }

@@ -43,12 +43,16 @@ CALLED static void *keep_in_thread(void *size)
     return NULL;
 }
 
-/* Each block is freed by whichever thread comes by next. */
+/* Each block is freed by whichever thread comes by next. One more stays, though realloc keeps trying to move it. */
 CALLED static void *swap_blocks(void *count)
 {
     static void *places[64];
-    for (long i = 0; count ? i < (long)count : 1; i++)
+    void *stuck = malloc(1009);
+    for (long i = 0; count ? i < (long)count : 1; i++) {
         free(__atomic_exchange_n(&places[i % 64], malloc(333), __ATOMIC_ACQ_REL));
+        if (i % 4 == 0)
+            CHECK(!realloc(stuck, SIZE_MAX / 2));
+    }
     return NULL;
 }
 

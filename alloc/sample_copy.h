@@ -1,0 +1,30 @@
+/* Samples that outlast the thread's scratch buffer. Those with the same backtrace and texts share them.
+ * The caller serialises; memory from mmap only; signal-safe. */
+#pragma once
+
+#include "alloc/slab.h"
+#include "format/record.h"
+
+enum { SAMPLE_STORE_BUCKETS = 1 << 13 };
+
+/* Zero is an empty store. */
+struct sample_store {
+    struct slab slab;
+    struct shared_part *buckets[SAMPLE_STORE_BUCKETS];
+};
+
+struct sample_copy {
+    struct sample_origin origin;
+    uint64_t id, size, task;
+    double probability;
+    struct shared_part *shared;
+    uint32_t flags;
+};
+
+/* NULL if there is no memory. */
+struct sample_copy *sample_copy_new(struct sample_store *store, struct sample_origin origin,
+                                    const struct sample_record *sample);
+void sample_copy_free(struct sample_store *store, struct sample_copy *copy);
+
+/* Valid as long as the copy is, and needs no serialising. */
+struct sample_record sample_copy_read(const struct sample_copy *copy);
