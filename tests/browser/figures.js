@@ -171,7 +171,7 @@ test("a function's slowest call is the one that calls names", async () => {
     const shown = await facts();
     const [, ratio] = /, ([\d.,]+)× its median of/.exec(shown.Took);
     assert.ok(Math.abs(ratio.replaceAll(',', '') / (slowest.total_ns / median) - 1) <= 0.05, shown.Took);
-    assert.equal(shown.Call, `#${slowest.index} of 120, the slowest`);
+    assert.equal(shown.Call, `#${slowest.index} of 120 (from #0), the slowest`);
     assert.match(shown.Allocated, new RegExp(` in ${slowest.count} blocks`));
     await press('Select its range');
     assert.deepEqual((await state()).range, {from: slowest.start_ns, to: slowest.start_ns + slowest.total_ns});

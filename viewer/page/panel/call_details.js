@@ -117,11 +117,11 @@ function describeTotal({capture}, selection) {
 }
 
 /**
- * As `calls --slowest` counts, from 0; if the page has all the calls.
- * @param {App} app @param {number} span
+ * Its index is that of `calls --slowest`, and is known only if the page has all the calls.
+ * @param {App} app @param {number} span @param {number} calls
  */
-function callIndex({capture: {spans, facts}}, span) {
-    if (facts.shortestSpan > 0 || facts.from > 0 || spans.isResumed(span)) return '';
+function describeIndex({capture: {spans, facts}}, span, calls) {
+    if (facts.shortestSpan > 0 || facts.from > 0 || spans.isResumed(span)) return `one of ${wordsForCount(calls)}`;
     let index = 0;
     for (let other = 0; other < spans.count; other++)
         if (
@@ -130,7 +130,7 @@ function callIndex({capture: {spans, facts}}, span) {
             !spans.isResumed(other)
         )
             index++;
-    return `#${wordsForCount(index)} of `;
+    return `#${wordsForCount(index)} of ${wordsForCount(calls)} (from #0)`;
 }
 
 /** @param {App} app @param {number} span */
@@ -166,7 +166,7 @@ export function callDetails(app, span) {
             Call:
                 figures &&
                 (hasPeers
-                    ? callIndex(app, span) + wordsForCount(figures.calls) + (longest === span ? ', the slowest' : '')
+                    ? describeIndex(app, span, figures.calls) + (longest === span ? ', the slowest' : '')
                     : 'the only one'),
             [beganEarlier ? 'Went on at' : 'Began at']: wordsForTime(
                 spans.starts[span],
