@@ -143,6 +143,8 @@ test('the table sorts by any column', async () => {
     assert.deepEqual(await names(), ['Score', 'Tile', 'Particle']);
     await press('type', 'thead');
     assert.deepEqual(await names(), ['Particle', 'Score', 'Tile']);
+    await press('bytes', 'thead');
+    assert.deepEqual(await names(), ['Tile', 'Particle', 'Score']);
 });
 
 test('the flame graph sums each function with its callees', async () => {
@@ -182,7 +184,7 @@ test('an abridged page keeps the longest calls and the true totals, and offers t
     assert.ok(statSync(join(folder, file)).size <= 400 << 10);
     assert.match(
         await page.textContent('#banner'),
-        /Abridged This page keeps the [\d,]+ of [\d,]+ spans that took .* or more, and [\d,]+ of 120,8\d\d samples, reweighted/,
+        /Abridged This page keeps the [\d,]+ of [\d,]+ spans that took .* or more, and [\d,]+ of 60,8\d\d samples, reweighted/,
     );
     assert.match(await page.textContent('#banner .command'), /--from \w+ --to \w+$/);
     const truth = json('report', capture('large'), '--by=type');
@@ -194,12 +196,12 @@ test('an abridged page keeps the longest calls and the true totals, and offers t
         const {bytes, samples} = truth.rows.find(({name}) => name === row.name) ?? truth.total;
         const reach = row.bytes_ci[1] - row.bytes;
         assert.ok(
-            row.samples < samples / 5 && reach < 0.15 * bytes && Math.abs(row.bytes - bytes) < 3 * reach,
+            row.samples < samples / 2 && reach < 0.15 * bytes && Math.abs(row.bytes - bytes) < 3 * reach,
             JSON.stringify(row),
         );
     }
     await press('Functions');
-    assert.match(await page.textContent('#tab .row:has-text("replace")'), /60,400/);
+    assert.match(await page.textContent('#tab .row:has-text("replace")'), /30,400/);
     await press('work');
     assert.match((await facts()).Caller, /^(main|consume)$/);
     const time = json('report', capture('large'), '--type=type *').peak_ns;

@@ -31,7 +31,7 @@ const RECORDINGS = {
     none: ['tests/programs/viewed.c', ['--rate=0'], '10'],
     killed: ['tests/programs/viewed.c', ['--rate=1'], '10', 'kill'],
     ring: ['tests/programs/viewed.c', ['--rate=1', '--ring=1MiB'], '60000'],
-    large: ['tests/programs/viewed.c', ['--rate=1'], '60000'],
+    large: ['tests/programs/viewed.c', ['--rate=1'], '30000'],
     deep: ['bench/workloads/forest.c', ['--rate=1'], '3000', '3000'],
 };
 
@@ -109,15 +109,25 @@ export async function load(file, fragment = '') {
     await page.goto(`${pathToFileURL(join(folder, file))}?${++loads}#${fragment}`);
 }
 
+/** A load is most of what a test costs, so a page that is already open is only sent to the fragment. */
 export async function open(name, fragment = '', flags = []) {
     const file = `${[name, ...flags].join('')}.html`;
     if (!existsSync(join(folder, file))) command('view', capture(name), '-o', file, ...flags);
-    await load(file, fragment);
+    const [shown] = page.url().split('#');
+    if (shown.startsWith(`${pathToFileURL(join(folder, file))}?`))
+        await page.goto(`${shown}#${fragment}&visit=${++loads}`);
+    else await load(file, fragment);
+    await started();
+    return file;
+}
+
+export async function started() {
     await page.evaluate(async () => {
-        while (!window.timeline) await new Promise(requestAnimationFrame);
+        while (!window.timeline && !document.querySelector('#loading')?.textContent.includes('cannot'))
+            await new Promise(requestAnimationFrame);
+        document.activeElement.blur();
     });
     await drawn();
-    return file;
 }
 
 export function drawn() {

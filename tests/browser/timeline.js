@@ -13,6 +13,7 @@ import {
     page,
     pointAt,
     press,
+    started,
     state,
     test,
     themeColour,
@@ -109,32 +110,6 @@ test('a row lights up its marks, and dims the others', async () => {
     assert.ok(await isLit());
 });
 
-test('a lit mark shows among thousands, and so does the largest', async () => {
-    const time = json('report', capture('large'), '--type=type *').peak_ns;
-    await open('large', 'tab=allocations&by=size');
-    await page.mouse.click(...(await pointAt(time, 3)));
-    assert.equal((await facts()).Size, '777,777 bytes');
-    await open('large', 'tab=allocations&by=size&light=size-17');
-    const sizes = await page.evaluate(() => {
-        const {flames, app} = window.timeline;
-        return flames.marks.drawn.filter((_, i) => i % 3 === 0).map(sample => app.capture.samples.sizes[sample]);
-    });
-    assert.ok(sizes.includes(17) && sizes.length < 2000);
-});
-
-test('marks below the window show along its edge, and lead there', async () => {
-    await open('deep');
-    const time = await page.evaluate(() => {
-        const {samples, sampleDepths} = window.timeline.app.capture;
-        return samples.times[sampleDepths.lastIndexOf(41)];
-    });
-    await open('deep', around(time, 10));
-    const box = await page.locator('#flames').boundingBox();
-    await page.mouse.click((await pointAt(time, 0))[0], box.y + box.height - 10);
-    await drawn();
-    assert.ok((await state()).pick.what === 'mark' && (await state()).scroll > 0);
-});
-
 test('the wheel zooms about the pointer, and drags and the overview move the view', async () => {
     await open('game');
     const whole = await state();
@@ -186,6 +161,8 @@ test('the keyboard alone moves, picks and selects', async () => {
     assert.equal(await page.textContent('.row.pressed :focus code'), 'decode_tile');
     await keys('?');
     assert.ok(await page.isVisible('#help'));
+    await keys('Escape');
+    assert.ok(!(await page.isVisible('#help')));
 });
 
 test('search steps through calls or allocations, both ways and around', async () => {
@@ -224,7 +201,8 @@ test('the fragment keeps the view, and passes over nonsense', async () => {
     await press('decode_tile', 'tbody');
     await page.waitForFunction(() => location.hash.includes('light='));
     const [before, panel] = [await state(), await page.textContent('#panel')];
-    await open('game', new URL(page.url()).hash.slice(1));
+    await page.reload();
+    await started();
     const after = await state();
     assertNear(after.view.from, before.view.from, 1);
     assert.deepEqual([{...after, view: 0}, await page.textContent('#panel')], [{...before, view: 0}, panel]);
@@ -247,4 +225,30 @@ test("the theme follows the system's, until it is switched", async () => {
     const isStillDark = await isDark();
     await page.emulateMedia({colorScheme: 'light'});
     assert.deepEqual([wasDark, isStillDark], [true, false]);
+});
+
+test('a lit mark shows among thousands, and so does the largest', async () => {
+    const time = json('report', capture('large'), '--type=type *').peak_ns;
+    await open('large', 'tab=allocations&by=size');
+    await page.mouse.click(...(await pointAt(time, 3)));
+    assert.equal((await facts()).Size, '777,777 bytes');
+    await open('large', 'tab=allocations&by=size&light=size-17');
+    const sizes = await page.evaluate(() => {
+        const {flames, app} = window.timeline;
+        return flames.marks.drawn.filter((_, i) => i % 3 === 0).map(sample => app.capture.samples.sizes[sample]);
+    });
+    assert.ok(sizes.includes(17) && sizes.length < 2000);
+});
+
+test('marks below the window show along its edge, and lead there', async () => {
+    await open('deep');
+    const time = await page.evaluate(() => {
+        const {samples, sampleDepths} = window.timeline.app.capture;
+        return samples.times[sampleDepths.lastIndexOf(41)];
+    });
+    await open('deep', around(time, 10));
+    const box = await page.locator('#flames').boundingBox();
+    await page.mouse.click((await pointAt(time, 0))[0], box.y + box.height - 10);
+    await drawn();
+    assert.ok((await state()).pick.what === 'mark' && (await state()).scroll > 0);
 });
