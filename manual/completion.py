@@ -54,11 +54,11 @@ complete -F _spall_alloc spall-alloc
 ZSH = """\
 #compdef spall-alloc
 
-local -a commands=(
+local -a subcommands=(
 @COMMANDS@
 )
 if (( CURRENT == 2 )) || [[ $words[2] == help ]]; then
-    _describe command commands
+    _describe command subcommands
     return
 fi
 shift words
