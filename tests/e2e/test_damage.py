@@ -96,3 +96,16 @@ def test_format_1_still_opens_whole(lab):
     recording.export()
     assert recording.timeline.places(40)["main > frame > simulate > spawn_particles"] == 800
     assert recording.timeline.sized(128)[0].fields["site"] == "log_score (game_loop.c:65)"
+
+
+def test_a_ring_of_format_1_still_opens(lab):
+    """Made from steered.c, with a pause, --mute, and samples in a stream of their own."""
+    shutil.copytree(ROOT / "tests/fixtures/version-1-ring.capture", lab.folder / "out.capture")
+    recording = Recording(lab, "out")
+    assert "damaged" not in recording.warnings and "ring" in recording.warnings and "paused" in recording.warnings
+    report = lab.json("report", "out.capture", "--metric=live")
+    assert [(row["name"], row["bytes"]) for row in report["rows"]] == [("keep", 25 * 1001)] and report["muted"] == ["churn_once"]
+    assert (report["pools"][0]["total"]["bytes"], report["mappings"]["total"]["bytes"]) == (55, 2 * 65536)
+    assert report["memory"]["last"]["rss"] > 1 << 20
+    recording.export()
+    assert recording.timeline.places(1004) == {"main > serve > serving > manual > obey > churn": 7}

@@ -22,6 +22,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree uint8_t *file = g_memdup2(data, size);
     if (size % 2 == 0 && size >= HEADER_PAGE_SIZE)
         reseal(file, size);
+    /* Its blocks are also each of its ring's segments, should the header say that it has one. */
+    size_t header_size = MIN(size, HEADER_PAGE_SIZE);
+    for (char name[] = "1-0-0" RING_SUFFIX; name[4] < '0' + RING_FILES; name[4]++)
+        fuzz_put_file(name, size ? file + header_size : NULL, size - header_size);
     fuzz_read(fuzz_put_file("1-0" IMAGE_SUFFIX, file, size), NULL);
     return 0;
 }

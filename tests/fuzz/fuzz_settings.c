@@ -1,10 +1,12 @@
-/* Everything that people type: rates, sizes, switches and output patterns. */
+/* Everything that people type: rates, sizes, switches, names and output patterns. */
 #include "tests/fuzz/fuzz.h"
 
 #include <glib.h>
 
 #include "settings/output_name.h"
+#include "settings/patterns.h"
 #include "settings/quantity.h"
+#include "settings/settings.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -25,6 +27,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     parse_share(text, &rate.value, &problem);
     parse_whole_number(text, &number, &problem);
     parse_switch(text, &is_on, &problem);
+    static struct settings settings;
+    settings_set_defaults(&settings);
+    if (settings_apply(&settings, "SPALL_ALLOC_KEEP_SLOW", "--keep-slow", text, &problem))
+        patterns_match(settings.filter.watched, text_of(text));
     if (output_name_expand(text, "app", 1, path, &problem))
         g_assert_true(has_suffix(path, TIMELINE_SUFFIX));
     return 0;
