@@ -14,7 +14,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 WORKLOADS = ROOT / "bench/workloads"
 COMMAND = ROOT / "build/spall-alloc"
-PROGRAMS = {
+PROGRAMS: dict[str, tuple[str, list[str], list[str]]] = {
     "duktape": ("js.c", ["-I/usr/share/duktape", "/usr/share/duktape/duktape.c", "-lm"], ["5"]),
     "nlohmann-json": ("json.cpp", ["-std=c++17"], []),
     "stb": ("glyphs.c", ["-lm"], ["/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf"]),
@@ -43,7 +43,7 @@ def measure(name: str, compiler: str, level: str, has_sources: bool, shows_sites
         program, capture = Path(folder, name), Path(folder, "out.capture")
         subprocess.run([driver, "-g", "-w", level, *hidden, WORKLOADS / source, *flags, "-o", program], check=True)
         output_of(COMMAND, "run", "--rate=1", "--no-export", "-o", Path(folder, "out"), "--", program, *arguments)
-        sites = sorted(rows_of(capture, "site"), key=lambda row: -row["count"])[:TOP_SITES] if shows_sites else []
+        sites = sorted(rows_of(capture, "site"), key=lambda row: -int(row["count"]))[:TOP_SITES] if shows_sites else []
         for row in sites:
             types = ", ".join(f"{seen['type']} ({seen['evidence']})" for seen in row["types"])
             print(f"    {row['count']:7} {row['file']}:{row['line']} {types}")

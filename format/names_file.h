@@ -12,8 +12,8 @@
 /* Per binary: its key, and per address the offset, whether it is a function's start, and the frames (function,
  * file, line, signature; an empty function is unknown); then its verdicts. */
 #define SYMBOLS_TYPE "a(aya(tba(ayayuy))" VERDICTS_TYPE ")"
-/* A hash of a stack's innermost frames, then the fields of struct type_verdict: unit size, prefix, exact size, shape, name
- * (empty if unknown) and evidence. */
+/* A hash of a stack's innermost frames, then the fields of struct type_verdict: unit size, prefix, exact size, shape,
+ * name (empty if unknown) and evidence. */
 #define VERDICTS_TYPE "a(ttttyayay)"
 /* A file may also have no verdicts at all. */
 #define UNTYPED_SYMBOLS_TYPE "a(aya(tba(ayayuy)))"

@@ -62,7 +62,8 @@ def test_functions_that_the_linker_folds(lab, compiler):
 def build_copy(lab, compiler="gcc"):
     shutil.copy(PROGRAMS / "types_report.c", lab.folder / "app.c")
     # A file that changed in the same tick of the clock as the binary would not be trusted.
-    wait_until(lambda: lab.ok("touch", "tick") and os.stat(lab.folder / "tick").st_mtime_ns > os.stat(lab.folder / "app.c").st_ctime_ns)
+    changed_ns = os.stat(lab.folder / "app.c").st_ctime_ns
+    wait_until(lambda: lab.ok("touch", "tick") and os.stat(lab.folder / "tick").st_mtime_ns > changed_ns)
     lab.ok(compiler, "-g", f"-I{ROOT}/include", "app.c", *LINK, "-o", "app")
 
 
