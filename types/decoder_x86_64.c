@@ -134,7 +134,7 @@ static void reduce_multiplication(const cs_insn *decoded, struct instruction *ou
     if (decoded->id == X86_INS_SHL || decoded->id == X86_INS_SAL) {
         bool is_known = out->from.kind == OPERAND_CONSTANT && out->from.constant >= 0 && out->from.constant < 32;
         /* By an unknown count, the result is still a multiple of what was shifted. */
-        out->from = is_known ? constant(INT64_C(1) << out->from.constant) : (struct operand){OPERAND_NONE};
+        out->from = is_known ? constant(INT64_C(1) << out->from.constant) : (struct operand){.kind = OPERAND_NONE};
     } else if (decoded->detail->x86.op_count == 1) {
         out->from = out->to;
         out->to = (struct operand){OPERAND_REGISTER, out->from.size, REGISTER_RESULT, NO_REGISTER, 0, 0};

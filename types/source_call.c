@@ -55,15 +55,13 @@ static struct size_text read_size(const struct name_scope *scope, const struct t
             operand = at + 1;
             operand_end = end_of_operand(operand);
             at = operand_end - 1;
-        } else if (token_is(at, "sizeof") && (is_first_term || !operand)) {
+        } else if ((token_is(at, "sizeof") && (is_first_term || !operand)) || is_one_of(at, "-/%?&|<>~")) {
             return (struct size_text){0};
         } else if (is_one_of(at, "+")) {
             is_sum = true;
             is_first_term = false;
         } else if (is_one_of(at, "*")) {
             is_product |= is_first_term;
-        } else if (is_one_of(at, "-/%?&|<>~")) {
-            return (struct size_text){0};
         }
     }
     if (!operand || (is_sum && is_product))
@@ -96,12 +94,12 @@ static void read_arguments(const struct name_scope *scope, struct written_call *
         call->size = (struct size_text){0};
 }
 
-/* Returns the first token of the call with its casts and brackets. */
-static const struct token *read_casts(const struct name_scope *scope, struct written_call *call)
+/* Finds the first token of the call with its casts and brackets. False if it is part of a larger expression. */
+static bool read_casts(const struct name_scope *scope, struct written_call *call, const struct token **start)
 {
     const struct token *first = call->first, *last = call->last;
     for (;;) {
-        const struct token *type_first = NULL, *type_end = NULL;
+        const struct token *type_first = first, *type_end = first;
         if (token_is(first - 1, ")") && first[-1].partner && token_is(first - 2, "*")) {
             type_end = first - 2;
             first += first[-1].partner - 1;
@@ -111,17 +109,18 @@ static const struct token *read_casts(const struct name_scope *scope, struct wri
             type_end = first - 3;
             for (first = type_end; !g_str_has_suffix(first->text, "_cast"); first--)
                 if (token_is(first, ";"))
-                    return call->first;
+                    return false;
             type_first = first + 2;
             last++;
         } else if (token_is(first - 1, "(") && first - 1 + first[-1].partner == last + 1 &&
                    (!token_is_word(first - 2) || token_is(first - 2, "return"))) {
             first--, last++;
         } else {
-            return is_one_of(last + 1, ";,)}") ? first : NULL;
+            *start = first;
+            return is_one_of(last + 1, ";,)}");
         }
         struct type *cast;
-        if (type_first && !call->cast && source_type_named(scope, type_first, type_end, &cast))
+        if (type_first < type_end && !call->cast && source_type_named(scope, type_first, type_end, &cast))
             call->cast = cast;
     }
 }
@@ -162,10 +161,12 @@ bool source_read_call(const struct name_scope *scope, const struct token *at, st
     for (call->first = call->name; is_connector(call->first - 1);)
         call->first -= token_is_word(call->first - 2) ? 2 : 1;
     read_arguments(scope, call);
-    const struct token *first = read_casts(scope, call);
-    if (first && token_is(first - 1, "="))
+    const struct token *first = call->first;
+    if (!read_casts(scope, call, &first))
+        return true;
+    if (token_is(first - 1, "="))
         read_destination(scope, first - 1, call);
-    else if (first && token_is(first - 1, "return"))
+    else if (token_is(first - 1, "return"))
         call->goes = GOES_TO_CALLER;
     return true;
 }

@@ -57,7 +57,7 @@ struct type *type_of(struct catalog *catalog, Dwarf_Die *die)
 
 struct type *type_target(struct type *type)
 {
-    return type_is(type, TYPE_POINTER) || type_is(type, TYPE_ARRAY) ? type_of(type->catalog, &type->die) : NULL;
+    return type && (type->kind == TYPE_POINTER || type->kind == TYPE_ARRAY) ? type_of(type->catalog, &type->die) : NULL;
 }
 
 struct type *type_pointee(struct type *type)
@@ -209,8 +209,8 @@ bool type_is_flexible(struct type *type, uint64_t *payload_offset)
         *payload_offset += offset_of(&last);
         type = type_of(type->catalog, &last);
     }
-    return *payload_offset > 0 && type_is(type, TYPE_ARRAY) && type_target(type) &&
-           type->size <= type_target(type)->size;
+    struct type *element = type_target(type);
+    return *payload_offset > 0 && element && type->kind == TYPE_ARRAY && type->size <= element->size;
 }
 
 static struct type *member_named(struct type *record, const char *name, int depth)
@@ -249,7 +249,7 @@ static void pointers_at(struct member at, uint64_t offset, uint64_t stride, GArr
         return;
     EACH_CHILD (part, &at.type->die) {
         struct type *type = is_part(&part) && offset_of(&part) <= offset ? type_of(at.type->catalog, &part) : NULL;
-        bool is_open = type_is(type, TYPE_ARRAY) && type->size == 0;
+        bool is_open = type && type->kind == TYPE_ARRAY && type->size == 0;
         if (type && (is_open || offset - offset_of(&part) < type->size))
             pointers_at((struct member){type, die_name(&part)[0] ? die_name(&part) : at.name},
                         offset - offset_of(&part), stride, members, depth + 1);

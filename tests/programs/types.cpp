@@ -1,4 +1,5 @@
 /* Allocations in C++ whose types are known. */
+/* NOLINTBEGIN(performance-inefficient-vector-operation, clang-analyzer-*) */
 #include <deque>
 #include <forward_list>
 #include <list>
@@ -284,3 +285,4 @@ TRAP(placed_in_bytes, "char[24]")
     char *bytes = new char[sizeof(Widget)];
     keep(new (bytes) Widget(three));
 }
+/* NOLINTEND(performance-inefficient-vector-operation, clang-analyzer-*) */

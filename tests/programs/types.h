@@ -29,7 +29,7 @@ static void *volatile kept;
 static volatile int zero, three = 3, twelve = 12;
 
 /* Makes a block escape without saying anything of its type. */
-static NOINLINE void keep(const void *block)
+static NOINLINE void keep(const volatile void *block)
 {
     kept = (void *)block;
     __asm__ volatile("" ::: "memory");
