@@ -8,10 +8,13 @@ import re
 import shutil
 
 import pytest
-from harness import COMMAND, LINK, PROGRAMS, ROOT, wait_until
+from harness import BUILD, COMMAND, LINK, PROGRAMS, ROOT, wait_until
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 code is followed")
 BUILDS = [(compiler, level) for compiler in ("gcc", "clang") for level in ("-O0", "-O2")]
+# The second run, which checks the command's memory, need not compile them all again.
+if "asan" in str(BUILD):
+    BUILDS = [("gcc", "-O2")]
 
 
 def judge(lab, program, source):
