@@ -133,6 +133,7 @@ read_readme() {
     cd spall-alloc
     try scripts/demo
     grep -q 'alloc Tile' build/game_loop.spall
+    grep -q '</html>' build/game_loop.html
     try sudo meson install -C build
     mv ~/spall-alloc ~/elsewhere
     main_job ~/elsewhere/examples
