@@ -54,7 +54,8 @@ static uint32_t choose_mean(uint64_t mean, uint64_t elapsed_ns)
     uint64_t earned = window.credit_ns + allowed;
     uint64_t sample_cost = samples ? cost / samples + 1 : 2 * (uint64_t)SAMPLE_NS;
     window.credit_ns = within(earned > cost ? earned - cost : 0, 0, MAX_CREDIT_NS);
-    if ((window.samples_so_far += samples) < FREE_SAMPLES || calls * sample_cost < allowed || (!mean && earned > cost))
+    window.samples_so_far += samples;
+    if (window.samples_so_far < FREE_SAMPLES || calls * sample_cost < allowed || (!mean && earned > cost))
         return 0;
     /* Aiming under the budget earns the credit that lets a later burst be taken whole. */
     uint64_t target = allowed * 3 / 4 + 1;

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { PARTICLES_PER_FRAME = 40, PARTICLE_LIFE = 8, SLOW_FRAME = 70, TILE_COUNT = 600 };
+enum { PARTICLES_PER_FRAME = 40, PARTICLE_LIFE = 8, SLOW_FRAME = 70, FRAMES_PER_LEVEL = 5000, TILE_COUNT = 600 };
 
 typedef struct Particle {
     struct Particle *next;
@@ -88,11 +88,17 @@ static void load_level(void)
     }
 }
 
+static void draw_row(const Particle *particle)
+{
+    for (int pixel = 0; pixel < 100; pixel++)
+        checksum = checksum * 31 + (unsigned)particle->position[pixel % 3];
+}
+
 static void draw(void)
 {
     for (const Particle *particle = particles; particle; particle = particle->next)
-        for (int pixel = 0; pixel < 200; pixel++)
-            checksum = checksum * 31 + (unsigned)particle->position[pixel % 3];
+        for (int row = 0; row < 2; row++)
+            draw_row(particle);
 }
 
 static void frame(int frame_number)
@@ -102,7 +108,7 @@ static void frame(int frame_number)
         spawn_particles(frame_number);
         move_particles();
     }
-    if (frame_number == SLOW_FRAME)
+    if (frame_number % FRAMES_PER_LEVEL == SLOW_FRAME)
         load_level();
     draw();
     log_score(frame_number);

@@ -29,12 +29,6 @@ enum preamble_verdict names_file_read(int folder, GVariant **seals, GVariant **s
     g_autoptr(GVariant) both =
         g_variant_ref_sink(g_variant_new_from_data(G_VARIANT_TYPE("(" SEALS_TYPE SYMBOLS_TYPE ")"), contents + 1,
                                                    size - sizeof *contents, FALSE, g_free, contents));
-    if (!g_variant_is_normal_form(both)) {
-        g_autoptr(GBytes) bytes = g_variant_get_data_as_bytes(both);
-        g_variant_unref(both);
-        both = g_variant_ref_sink(
-            g_variant_new_from_bytes(G_VARIANT_TYPE("(" SEALS_TYPE UNTYPED_SYMBOLS_TYPE ")"), bytes, FALSE));
-    }
     *seals = g_variant_get_child_value(both, 0);
     *symbols = g_variant_get_child_value(both, 1);
     return PREAMBLE_SOUND;

@@ -15,8 +15,6 @@
 /* A hash of a stack's innermost frames, then the fields of struct type_verdict: unit size, prefix, exact size, shape,
  * name (empty if unknown) and evidence. */
 #define VERDICTS_TYPE "a(ttttyayay)"
-/* A file may also have no verdicts at all. */
-#define UNTYPED_SYMBOLS_TYPE "a(aya(tba(ayayuy)))"
 
 /* The two parts, or a verdict on why not. A file that is absent is PREAMBLE_SOUND, with both NULL. */
 enum preamble_verdict names_file_read(int folder, GVariant **seals, GVariant **symbols);
