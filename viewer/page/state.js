@@ -11,7 +11,7 @@ export const SHAPES = /** @type {const} */ (['table', 'flames']);
 export const COLOURINGS = /** @type {const} */ (['type', 'site']);
 const THEMES = /** @type {const} */ (['auto', 'light', 'dark']);
 /** In nanoseconds. */
-export const NARROWEST_VIEW = 20;
+const NARROWEST_VIEW = 20;
 /** With less of the bytes typed than this, colouring by type would show little but `unknown`. */
 const LEAST_TYPED_SHARE = 0.25;
 

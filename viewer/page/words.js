@@ -59,7 +59,7 @@ export function wordsForShare(part, whole) {
 }
 
 /** @param {Interval} interval */
-export function isExact({low, high}) {
+function isExact({low, high}) {
     return low === high;
 }
 
