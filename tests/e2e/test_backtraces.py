@@ -5,7 +5,9 @@ from harness import LIBRARY, LINK
 SCRIPT = """
 import json, re
 def tree(depth):
-    return sorted([tree(depth - 1) for _ in range(2)], key=lambda _: json.dumps([depth] * depth)) if depth else re.sub("a", str, "banana")
+    if depth == 0:
+        return re.sub("a", str, "banana")
+    return sorted([tree(depth - 1) for _ in range(2)], key=lambda _: json.dumps([depth] * depth))
 tree(9)
 """
 
@@ -29,7 +31,15 @@ def test_sqlite(lab):
 
 
 def test_cmake(lab):
-    (lab.folder / "work.cmake").write_text("""function(f n)\nif(n GREATER 0)\nmath(EXPR m "${n} - 1")\nf(${m})\nf(${m})\nendif()\nendfunction()\nf(8)\n""")
+    (lab.folder / "work.cmake").write_text("""
+        function(f n)
+            if(n GREATER 0)
+                math(EXPR m "${n} - 1")
+                f(${m})
+                f(${m})
+            endif()
+        endfunction()
+        f(8)\n""")
     check(lab, "cmake", "-P", "work.cmake", least=10000)
 
 

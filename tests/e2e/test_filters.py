@@ -33,7 +33,8 @@ def test_mute(lab, setup):
         assert "muted, and only the first calls were traced: " + ", ".join(MUTED) in text
 
 
-@pytest.mark.parametrize("flags", [["-O0"], ["-fno-plt"], ["-no-pie", "-fno-pie"], ["-fcf-protection", "-Wl,-z,ibtplt"]], ids=" ".join)
+@pytest.mark.parametrize("flags", [["-O0"], ["-fno-plt"], ["-no-pie", "-fno-pie"], ["-fcf-protection", "-Wl,-z,ibtplt"]],
+                         ids=" ".join)
 def test_mute_patches_each_kind_of_call(lab, flags):
     check_muted(lab, lab.record(lab.build("filtered.c", TRACE, *flags), "hot", flags=["--mute"]))
     assert (lab.folder / "patched").exists()
@@ -53,7 +54,7 @@ def test_mute_leaves_writable_code_writable(lab):
 def test_a_forked_child_inherits_what_is_muted(lab):
     recording = lab.record(lab.build("filtered.c", TRACE), "hot_then_forks", flags=["--mute"])
     assert recording.info["processes"][1]["calls"] == 1 + 2000 + 4
-    min(recording.capture.glob("*.image"), key=lambda path: int(path.stem.split("-")[0]) != recording.info["processes"][0]["pid"]).unlink()
+    (recording.capture / f"{recording.info['processes'][0]['pid']}-0.image").unlink()
     assert lab.json("info", "out.capture")["muted"] == MUTED[:3]
 
 
@@ -87,14 +88,17 @@ def test_keep_slow(lab, setup):
 
 def test_keep_slow_survives_a_kill(lab):
     recording = lab.record(lab.build("filtered.c", TRACE), "frames", "kill", flags=["--keep-slow=frame:50ms"])
-    assert "damaged" not in recording.warnings and recording.info["processes"][0]["threads"][0]["open_calls"][-2:] == ["work", "frame"]
-    assert len(recording.timeline.sized(7003)) == 200 and recording.timeline.places(7004) == {"frame > work > wait_for_disk": 2}
+    assert "damaged" not in recording.warnings
+    assert recording.info["processes"][0]["threads"][0]["open_calls"][-2:] == ["work", "frame"]
+    assert len(recording.timeline.sized(7003)) == 200
+    assert recording.timeline.places(7004) == {"frame > work > wait_for_disk": 2}
     assert lab.json("report", "out.capture", "--metric=live", "--function=work")["total"]["count"] == 0
 
 
 @pytest.mark.parametrize("name, place", [("tick", "tick > work"), ("tu?n", "turn > step > work")])
 def test_keep_slow_by_a_scope_or_a_manual_span(lab, name, place):
-    recording = lab.record(lab.build("filtered.c", TRACE, "-DWITH_API", *LINK), "named_spans", flags=[f"--keep-slow={name}:50ms"])
+    recording = lab.record(lab.build("filtered.c", TRACE, "-DWITH_API", *LINK), "named_spans",
+                           flags=[f"--keep-slow={name}:50ms"])
     assert recording.timeline.places(7004) == {"": 1, f"{place} > wait_for_disk": 1} and not recording.timeline.named("round")
     assert recording.timeline.places(7001).get("turn > rare", 0) >= (name != "tick")
 
@@ -112,7 +116,8 @@ def test_only(lab):
 
 
 def test_cpp_names(lab):
-    (lab.folder / "game.cpp").write_text("""namespace game { struct World { __attribute__((noinline)) int step(int, char) { return 1; } }; }
+    (lab.folder / "game.cpp").write_text("""namespace game { struct World {
+        __attribute__((noinline)) int step(int, char) { return 1; } }; }
         int main() { return game::World().step(1, 2) - 1; }""")
     program = lab.build(lab.folder / "game.cpp", TRACE)
     for pattern in ("game::World::step", "*::step", "game::World::step(int, char)"):
@@ -131,7 +136,8 @@ def test_min_duration(lab):
 def test_max_depth(lab):
     recording = lab.record(lab.build("filtered.c", TRACE), "frames", flags=["--max-depth=3"])
     assert calls_of(lab) == {"main": 1, "frames": 1, "frame": 200}
-    assert recording.timeline.places(7003) == {"main > frames > frame": 200} and recording.timeline.places(7005) == {"main > frames": 200}
+    assert recording.timeline.places(7003) == {"main > frames > frame": 200}
+    assert recording.timeline.places(7005) == {"main > frames": 200}
 
 
 def test_max_depth_in_an_inlined_recursion(lab):
@@ -149,8 +155,9 @@ def test_names_need_the_command(lab):
 
 
 @pytest.mark.parametrize("flags, cause", [
-    (["--keep-slow=frame"], "FUNCTION:TIME"), (["--keep-slow=Game::frame"], "FUNCTION:TIME"), (["--keep-slow=frame:"], "FUNCTION:TIME"),
-    (["--keep-slow=:5ms"], "names no function"), (["--keep-slow=frame:soon"], "16.6ms"), (["--skip=" + "x" * 2000], "1023 bytes"),
+    (["--keep-slow=frame"], "FUNCTION:TIME"), (["--keep-slow=Game::frame"], "FUNCTION:TIME"),
+    (["--keep-slow=frame:"], "FUNCTION:TIME"), (["--keep-slow=:5ms"], "names no function"),
+    (["--keep-slow=frame:soon"], "16.6ms"), (["--skip=" + "x" * 2000], "1023 bytes"),
     (["--only=a", "--keep-slow=b:1ms"], "cannot be used together"), (["--max-depth=-1"], "--max-depth"),
     (["--ring=1k"], "64KiB"), (["--ring=1M", "--max-size=1M"], "twice its size")], ids=lambda value: str(value)[:30])
 def test_bad_settings(lab, flags, cause):

@@ -61,7 +61,8 @@ def test_every_reader_works_on_a_running_capture(lab):
     assert server.end().info["complete"] and counts(lab, "live") == {1001: 20}
 
 
-@pytest.mark.parametrize("flags", [["--max-size=40MiB"], ["--ring=256KiB"], ["--ring=256KiB", "--min-duration=1us"]], ids=" ".join)
+@pytest.mark.parametrize("flags", [["--max-size=40MiB"], ["--ring=256KiB"], ["--ring=256KiB", "--min-duration=1us"]],
+                         ids=" ".join)
 def test_reading_while_threads_write(lab, flags):
     server = Server(lab, *flags)
     server.do("keep 30 1001", "swap 0")
@@ -160,7 +161,8 @@ def test_ctl_names_the_cause(lab, words, cause):
     assert result.returncode == 2 and cause in result.stderr and result.stderr.count("\n") == 1
 
 
-@pytest.mark.parametrize("size, ending, env", [(64 << 10, "end", {}), (1 << 20, "kill", {}), (1 << 20, "end", {"SPALL_ALLOC_MAP": 0})],
+@pytest.mark.parametrize("size, ending, env", [(64 << 10, "end", {}), (1 << 20, "kill", {}),
+                                               (1 << 20, "end", {"SPALL_ALLOC_MAP": 0})],
                          ids=["smallest", "killed", "unmapped"])
 def test_ring(lab, size, ending, env):
     server = Server(lab, f"--ring={size}", env=env)
