@@ -28,7 +28,13 @@ export function firstAbove(values, value, low = 0, high = values.length) {
 export function gallop(values, value, low, high) {
     let step = 1;
     for (; low + step < high && values[low + step] < value; step *= 4) low += step;
-    return firstAtLeast(values, value, low, Math.min(high, low + step));
+    // A loop of its own sees only one kind of array, which the engine compiles to much quicker code.
+    for (high = Math.min(high, low + step); low < high; ) {
+        const middle = (low + high) >> 1;
+        if (values[middle] < value) low = middle + 1;
+        else high = middle;
+    }
+    return low;
 }
 
 /** @param {number} value @param {number} low @param {number} high */

@@ -1,7 +1,8 @@
 // The running sums of changes over time, in several series. Any moment and any stretch can be asked about without
 // going through all the changes, which is what lets a chart cost the same at every zoom.
 
-const BLOCK = 16;
+const BLOCK_BITS = 4;
+const BLOCK = 1 << BLOCK_BITS;
 
 export class RunningSums {
     /**
@@ -18,12 +19,12 @@ export class RunningSums {
         this.totals = new Float64Array(times.length + 1);
         const blockCount = Math.floor(times.length / BLOCK) + 1;
         this.checkpoints = new Float64Array(blockCount * seriesCount);
-        this.blockPeaks = new Uint32Array(blockCount);
+        this.blockPeaks = new Int32Array(blockCount);
         /** The totals there again, side by side, which spares a cache miss for each block. */
         this.blockHeights = new Float64Array(blockCount);
         const sums = new Float64Array(seriesCount);
         for (let count = 1; count <= times.length; count++) {
-            const block = Math.floor(count / BLOCK);
+            const block = count >> BLOCK_BITS;
             sums[series[count - 1]] += amounts[count - 1];
             this.totals[count] = this.totals[count - 1] + amounts[count - 1];
             if (count % BLOCK === 0) this.checkpoints.set(sums, block * seriesCount);
@@ -39,7 +40,7 @@ export class RunningSums {
      * @param {number} count @param {Float64Array} sums
      */
     sumsAfter(count, sums) {
-        const block = Math.floor(count / BLOCK);
+        const block = count >> BLOCK_BITS;
         for (let i = 0; i < this.seriesCount; i++) sums[i] = this.checkpoints[block * this.seriesCount + i];
         for (let i = block * BLOCK; i < count; i++) sums[this.series[i]] += this.amounts[i];
         return sums;
@@ -55,10 +56,10 @@ export class RunningSums {
         let height = totals[least];
         for (let count = least + 1; count <= most; ) {
             const isWholeBlock = count % BLOCK === 0 && count + BLOCK - 1 <= most;
-            const rival = isWholeBlock ? blockHeights[count / BLOCK] : totals[count];
+            const rival = isWholeBlock ? blockHeights[count >> BLOCK_BITS] : totals[count];
             if (rival > height) {
                 height = rival;
-                peak = isWholeBlock ? blockPeaks[count / BLOCK] : count;
+                peak = isWholeBlock ? blockPeaks[count >> BLOCK_BITS] : count;
             }
             count += isWholeBlock ? BLOCK : 1;
         }

@@ -52,7 +52,7 @@ export class LaneHeaders {
             const count = /** @type {HTMLElement} */ (header.querySelector('small'));
             const countText = counted(lane.marks.length, this.app.isSampled ? 'sample' : 'allocation');
             if (count.textContent !== countText) count.textContent = countText;
-            header.ariaExpanded = String(!lane.isFolded);
+            if (header.ariaExpanded !== String(!lane.isFolded)) header.ariaExpanded = String(!lane.isFolded);
             header.style.transform = `translateY(${clamp(scroll, lane.top, lane.top + lane.height - HEADER_HEIGHT) - scroll}px)`;
             this.shown.set(lane.thread, (next = header));
         }

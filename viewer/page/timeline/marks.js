@@ -8,7 +8,7 @@ import {clamp, firstAbove, firstAtLeast} from '../sorted.js';
 import {ROW_HEIGHT} from './lanes.js';
 
 /** In CSS pixels. A spot is up to twice as wide as this. */
-const LEAST_SPOT_WIDTH = 6;
+const LEAST_SPOT_WIDTH = 7;
 const LEAST_REACH = 6;
 /** With more marks than this in view, those that can never win a spot at this zoom are weeded out once for all. */
 const MOST_TO_SCAN = 20000;

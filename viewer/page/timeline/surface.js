@@ -43,10 +43,11 @@ export class Surface {
         const {pixels, width, height} = this;
         const from = clamp(left, 0, width) | 0;
         const to = clamp(right, 0, width) | 0;
-        for (let y = Math.max(0, top) | 0, end = Math.min(height, bottom); y < end; y++) {
-            if (to - from > 32) pixels.fill(pixel, y * width + from, y * width + to);
-            else for (let at = y * width + from; at < y * width + to; at++) pixels[at] = pixel;
-        }
+        const first = (clamp(top, 0, height) | 0) * width;
+        const end = (clamp(bottom, 0, height) | 0) * width;
+        if (to - from > 32)
+            for (let line = first; line < end; line += width) pixels.fill(pixel, line + from, line + to);
+        else for (let x = from; x < to; x++) for (let at = first + x; at < end; at += width) pixels[at] = pixel;
     }
 
     /** @param {Scale} scale @param {number} pixel */
