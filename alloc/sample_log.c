@@ -118,6 +118,7 @@ uint64_t sample_log_write(struct thread *thread, const struct sample_record *sam
     uint8_t *out = stream_reserve(channel, record_sample_room(sample));
     uint64_t now = stream_now(thread);
     stream_commit(channel, record_put_sample(out, &channel->coder, now, sample));
+    thread->trail_is_written = sample->frames + sample->frame_count == thread->trail.frames + TRAIL_CAPACITY;
     return now;
 }
 

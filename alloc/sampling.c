@@ -102,6 +102,8 @@ void sampling_describe(struct thread *thread, struct sample_record *sample, cons
     sample->task = (uintptr_t)local.task;
     sample->frames = backtrace.frames;
     sample->frame_count = backtrace.count;
+    sample->known_shared = thread->trail_is_written ? backtrace.reused : 0;
+    thread->trail_is_written = false;
     sample->flags |= (backtrace.end == BACKTRACE_TOO_DEEP ? SAMPLE_STACK_TOO_DEEP : 0) |
                      (backtrace.end == BACKTRACE_BROKEN ? SAMPLE_STACK_BROKEN : 0);
 }
@@ -176,7 +178,7 @@ void *sampling_consider_at(const struct allocation *allocation, const struct cpu
     struct thread *thread = event_begin(*from);
     if (thread) {
         take_sample(thread, allocation, is_for_profile, from);
-        event_end(thread);
+        event_end_quickly(thread);
         return allocation->block;
     }
     event_count_refused();
@@ -203,7 +205,7 @@ void sampling_forget(const void *block, const struct cpu_frame *from)
         return;
     uint32_t serial = LOAD_RELAXED(image.serial);
     sample_log_end(thread, serial, live_take(serial, live_key(block, 0)), gauges_of_allocator());
-    event_end(thread);
+    event_end_quickly(thread);
 }
 
 void sampling_forget_custom(const spall_pool_t *pool, const void *block, struct cpu_frame from)
@@ -215,7 +217,7 @@ void sampling_forget_custom(const spall_pool_t *pool, const void *block, struct 
     uintptr_t key = pool ? pools_key(pool, block) : live_key(block, LIVE_TAG_CUSTOM);
     if (key)
         sample_log_end(thread, serial, live_take(serial, key), NULL);
-    event_end(thread);
+    event_end_quickly(thread);
 }
 
 void sampling_forget_pool(spall_pool_t *pool, struct cpu_frame from)
@@ -223,7 +225,7 @@ void sampling_forget_pool(spall_pool_t *pool, struct cpu_frame from)
     struct thread *thread = begin_removal(pool, from);
     if (thread) {
         pools_release(thread, pool);
-        event_end(thread);
+        event_end_quickly(thread);
     }
 }
 
@@ -236,7 +238,7 @@ struct held_sample sampling_hold(const void *block, struct cpu_frame from)
         held.token = live_take(held.serial, live_key(block, 0));
         if (held.token)
             gauges_poll(image_ticks(), gauges_of_allocator()); /* RSS may be about to fall */
-        event_end(thread);
+        event_end_quickly(thread);
     }
     return held;
 }
@@ -250,5 +252,5 @@ void sampling_release(struct held_sample held, const void *block, bool is_freed,
         sample_log_end(thread, held.serial, held.token, NULL);
     else
         sample_log_put_back(thread, held.serial, live_key(block, 0), held.token);
-    event_end(thread);
+    event_end_quickly(thread);
 }

@@ -14,15 +14,17 @@ struct backtrace {
      * that every entry minus one lies in the instruction it stands for. Valid until the trail's next use. */
     const uint64_t *frames;
     uint32_t count;
+    uint32_t reused; /* outer frames that are the same as in the last one */
     enum backtrace_end end;
 };
 
 /* How a frame was reached from its callee. */
 struct trail_step {
     uintptr_t sp, fp;
-    int32_t pc_at; /* where its return address was read, from `sp` */
-    int16_t fp_at; /* likewise, or 0 if the callee had not changed it */
-    bool needs_fp; /* to find this frame's caller, or a later one */
+    uintptr_t pc_at;   /* where its return address was read */
+    int32_t fp_at;     /* likewise, from `sp`; or 0 if the callee had not changed it */
+    bool needs_fp;     /* to find this frame's caller, or a later one */
+    bool any_needs_fp; /* this frame, or one further out */
 };
 
 /* Zero is an empty trail. The frames that are kept end where the arrays do, and new ones gather at the start. */

@@ -74,6 +74,7 @@ struct sample_record {
     const uint64_t *frames; /* return addresses, innermost first */
     uint32_t frame_count;
     uint32_t flags;
+    uint32_t known_shared; /* for the writer: at least so many outer frames are those of its last sample */
 };
 
 struct sample_origin {

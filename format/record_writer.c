@@ -1,19 +1,32 @@
 #include "format/record_writer.h"
 
-static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
+#include "os/compiler.h"
+
+static OS_NOINLINE uint8_t *put_long_varint(uint8_t *out, uint64_t value)
 {
-    /* Whether a size or a time takes one byte, two or three is a coin toss, so that is not left to a branch. */
-    if (value < 1 << 21) {
-        uint32_t has_second = value >= 1 << 7, has_third = value >= 1 << 14;
-        uint32_t bytes = (uint32_t)((value & 0x7f) | (value << 1 & 0x7f00) | (value << 2 & 0x7f0000)) |
-                         has_second << 7 | has_third << 15;
-        memcpy(out, &bytes, sizeof bytes);
-        return out + 1 + has_second + has_third;
-    }
     for (; value >= 0x80; value >>= 7)
         *out++ = (uint8_t)(value | 0x80);
     *out++ = (uint8_t)value;
     return out;
+}
+
+static OS_ALWAYS_INLINE uint8_t *put_varint(uint8_t *out, uint64_t value)
+{
+    if (UNLIKELY(value >= 0x80))
+        return put_long_varint(out, value);
+    *out = (uint8_t)value;
+    return out + 1;
+}
+
+/* Whether a size or a time takes one byte or two is a coin toss, so that is not left to a branch. */
+static OS_ALWAYS_INLINE uint8_t *put_amount(uint8_t *out, uint64_t value)
+{
+    if (UNLIKELY(value >= 1 << 14))
+        return put_long_varint(out, value);
+    uint32_t has_second = value >= 0x80;
+    uint16_t bytes = (uint16_t)(value + (value & 0x3f80) + (has_second << 7));
+    memcpy(out, &bytes, sizeof bytes);
+    return out + 1 + has_second;
 }
 
 /* Zigzag coding keeps a small step back as short as a small step forward. */
@@ -21,7 +34,7 @@ static inline uint8_t *put_difference(uint8_t *out, uint64_t *previous, uint64_t
 {
     uint64_t difference = value - *previous;
     *previous = value;
-    return put_varint(out, difference << 1 ^ (0 - (difference >> 63)));
+    return put_amount(out, difference << 1 ^ (0 - (difference >> 63)));
 }
 
 static uint8_t *put_text(uint8_t *out, struct text text)
@@ -37,7 +50,7 @@ static inline uint8_t *put_start(uint8_t *out, struct record_state *state, enum 
     uint64_t elapsed = ticks > state->ticks ? ticks - state->ticks : 0;
     state->ticks += elapsed;
     *out++ = (uint8_t)(kind << TAG_BITS | TAG_GENERAL);
-    return put_varint(out, elapsed);
+    return put_amount(out, elapsed);
 }
 
 uint8_t *record_put_enter(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t function, bool resumed)
@@ -63,11 +76,13 @@ uint8_t *record_put_end(uint8_t *out, struct record_state *state, uint64_t ticks
 }
 
 /* Writes only the inner frames that the last backtrace does not share, outermost first. */
-static uint8_t *put_frames(uint8_t *out, struct record_state *state, const uint64_t *frames, uint32_t count)
+static uint8_t *put_frames(uint8_t *out, struct record_state *state, const struct sample_record *sample)
 {
+    const uint64_t *frames = sample->frames;
+    uint32_t count = sample->frame_count;
     uint64_t *outermost = &state->frames[MAX_BACKTRACE_FRAMES - 1];
     uint32_t comparable = count < state->frame_count ? count : state->frame_count;
-    uint32_t shared = 0;
+    uint32_t shared = sample->known_shared < comparable ? sample->known_shared : comparable;
     while (shared < comparable && frames[count - 1 - shared] == *(outermost - shared))
         shared++;
     out = put_varint(put_varint(out, shared), count - shared);
@@ -86,7 +101,7 @@ uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ti
                      (sample->task != state->task ? SAMPLE_NEW_TASK : 0) | (sample->type.length ? SAMPLE_TYPED : 0) |
                      (sample->pool.length ? SAMPLE_POOLED : 0);
     out = put_varint(put_start(out, state, RECORD_ALLOCATION, ticks), flags);
-    out = put_varint(put_difference(out, &state->sample_id, sample->id), sample->size);
+    out = put_amount(put_difference(out, &state->sample_id, sample->id), sample->size);
     if (flags & SAMPLE_NEW_PROBABILITY) {
         state->probability = sample->probability;
         memcpy(out, &sample->probability, sizeof sample->probability);
@@ -98,7 +113,7 @@ uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ti
         out = put_text(out, sample->type);
     if (flags & SAMPLE_POOLED)
         out = put_text(out, sample->pool);
-    return put_frames(out, state, sample->frames, sample->frame_count);
+    return put_frames(out, state, sample);
 }
 
 uint8_t *record_put_free(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t sample_id)

@@ -49,3 +49,14 @@ static OS_ALWAYS_INLINE struct thread *event_begin(struct cpu_frame from)
     event_note_epoch(thread);
     return thread;
 }
+
+/* As event_end, for an event that has changed nothing about how the thread's calls are traced. */
+static OS_ALWAYS_INLINE void event_end_quickly(struct thread *thread)
+{
+    if (UNLIKELY((LOAD_RELAXED(thread->fast_epoch) & ~EPOCH_FILTERED) != thread->entered_epoch)) {
+        event_end(thread);
+        return;
+    }
+    SIGNAL_FENCE();
+    STORE_RELEASE(thread->busy_sp, 0);
+}

@@ -10,7 +10,7 @@ extern _Atomic uint64_t hook_sites[1 << SITE_BITS] OS_HIDDEN;
 
 static inline _Atomic uint64_t *site_entry(uintptr_t hook)
 {
-    return &hook_sites[(hook >> 4 ^ hook >> (4 + SITE_BITS)) % COUNT_OF(hook_sites)];
+    return &hook_sites[(hook >> 4) % COUNT_OF(hook_sites)];
 }
 
 static OS_ALWAYS_INLINE void stop_being_busy(struct thread *thread)

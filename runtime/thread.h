@@ -92,6 +92,7 @@ struct thread {
     bool skips_calls; /* by its own wish */
     bool is_paused;   /* as of entered_epoch */
     bool may_have_thrown;
+    bool trail_is_written; /* its last backtrace is that of its last sample record */
     char name[NAME_CAPACITY];
 
     struct watch watch;
