@@ -42,13 +42,17 @@ def tracing(bench: Bench) -> None:
 def mute(bench: Bench) -> None:
     """js.c instrumented, with --mute, against the uninstrumented build"""
     run_in(bench.folder, COMMAND, "run", "--no-export", "--mute", "-o", "refusal", "--", "true")
-    plain, work = programs.js(100).alone("uninstrumented"), programs.js(100, programs.TRACED).counted(bench.folder)
-    ours = work.recorded("--mute", name="spall-alloc --mute")
-    others = [replace(work.recorded(name="spall-alloc, every call"), is_slow=True), *reference_on(bench, work, True)]
-    bench.race("js.c instrumented", [plain, ours, work.alone("libc's empty hooks"), *others], 12)
-    bench.at_most("js.c traced: spall-alloc --mute / uninstrumented", ours.over(plain), 2.5, 2)
-    for other in others:
-        bench.show_peer("js.c traced", other, plain)
+    # The first thousand calls of each function, and the patching, are a cost that a longer run spreads out.
+    for rounds in (100, 1000):
+        plain = programs.js(rounds).alone("uninstrumented")
+        work = programs.js(rounds, programs.TRACED).counted(bench.folder)
+        ours = work.recorded("--mute", name="spall-alloc --mute")
+        slow = [replace(work.recorded(name="spall-alloc, every call"), is_slow=True), *reference_on(bench, work, True)]
+        others = [work.alone("libc's empty hooks"), *slow] if rounds == 100 else []
+        bench.race(f"js.c instrumented, {rounds} rounds", [plain, ours, *others], 12)
+        bench.at_most(f"js.c traced, {rounds} rounds: --mute / uninstrumented", ours.over(plain), 2.5, 2)
+        for other in others:
+            bench.show_peer("js.c traced", other, plain)
 
 
 def sampling(bench: Bench) -> None:

@@ -39,7 +39,8 @@ int os_move_descriptor_away(int fd)
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur <= (rlim_t)top)
         top = (int)limit.rlim_cur - 1;
     for (int lowest = top; lowest > fd && lowest > top - DESCRIPTOR_MARGIN; lowest--) {
-        int moved = fcntl(fd, F_DUPFD_CLOEXEC, lowest);
+        /* If that number is taken, the kernel would go higher. */
+        int moved = fcntl(lowest, F_GETFD) < 0 ? fcntl(fd, F_DUPFD_CLOEXEC, lowest) : -1;
         if (moved >= 0) {
             close(fd);
             return moved;

@@ -255,3 +255,9 @@ def test_auto_thins_and_recovers_without_bias(lab):
         # No rate is coarser than 512KiB, which bounds the deviation. Five of those are never seen by chance.
         assert rows[size]["samples"] < 300000 and abs(rows[size]["count"] - 3e6) < 5 * (3e6 * 524288 / size) ** 0.5
     assert (rows[1003]["samples"], rows[1004]["samples"], rows[1004]["count"]) == (400, 400, 400) and not report["exact"]
+
+
+def test_our_descriptors_stay_under_1024(lab):
+    listed = lab.record("ls", "/proc/self/fd", flags=["--ring=1MiB"]).process.stdout
+    ours = set(map(int, listed.split())) - set(map(int, lab.ok("ls", "/proc/self/fd").stdout.split()))
+    assert len(ours) == 5 and 100 < min(ours) == max(ours) - 4 and max(ours) < 1024
