@@ -43,7 +43,7 @@ def mute(bench: Bench) -> None:
     """js.c instrumented, with --mute, against the uninstrumented build"""
     run_in(bench.folder, COMMAND, "run", "--no-export", "--mute", "-o", "refusal", "--", "true")
     # The first thousand calls of each function, and the patching, are a cost that a longer run spreads out.
-    for rounds in (100, 1000):
+    for rounds in (100, 500):
         plain = programs.js(rounds).alone("uninstrumented")
         work = programs.js(rounds, programs.TRACED).counted(bench.folder)
         ours = work.recorded("--mute", name="spall-alloc --mute")

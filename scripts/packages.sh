@@ -21,9 +21,10 @@ install_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install "${missing[@]}" >/dev/null
 }
 
-# usage: build FOLDER [MESON OPTION...]
+# usage: build FOLDER [MESON OPTION...]. TARGETS may name the only files to make.
 build() {
-    local folder=$1 log
+    local folder=$1 log targets
+    read -ra targets <<<"${TARGETS:-}"
     shift
     if [ ! -f "$folder/build.ninja" ]; then
         log=$(meson setup "$folder" "$@" 2>&1)
@@ -31,5 +32,5 @@ build() {
         log=$(meson configure "$folder" "$@" 2>&1)
     fi || { echo "$log" >&2; return 1; }
     echo "Building in $folder/"
-    log=$(ninja -C "$folder" 2>&1) || { echo "$log" >&2; return 1; }
+    log=$(ninja -C "$folder" "${targets[@]}" 2>&1) || { echo "$log" >&2; return 1; }
 }

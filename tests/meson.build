@@ -10,7 +10,7 @@ units = {
 foreach name, sources : units
   unit = executable(
     'test_' + name, 'unit/test_@0@.c'.format(name), sources,
-    link_with: analysis_library,
+    link_with: name == 'live' ? os_library : analysis_library,
     dependencies: [cmocka, glib, math, dependency('threads')],
     include_directories: root,
   )
@@ -29,3 +29,5 @@ foreach name : ['image', 'settings', 'side_files', 'spall']
     include_directories: root,
   )
 endforeach
+
+alias_target('library', library)

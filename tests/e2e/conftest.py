@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import resource
@@ -11,6 +12,8 @@ from emulation import SKIPPED  # noqa: E402
 from harness import SETUPS, TARGET, Lab  # noqa: E402
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+# A timeline is a million objects and no cycle, and looking for one would take longer than reading it.
+gc.set_threshold(2_000_000)
 
 
 @pytest.fixture(scope="session")

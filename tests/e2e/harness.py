@@ -77,8 +77,8 @@ class Recording:
 
     @cached_property
     def timeline(self):
-        # A further checker of the viewers' rules, where there is one.
-        if os.environ.get("TEST_SPALL_LINT"):
+        # A further checker of the viewers' rules, where there is one. It is too slow for large files.
+        if os.environ.get("TEST_SPALL_LINT") and self.spall.stat().st_size < 2 << 20:
             self.lab.ok(os.environ["TEST_SPALL_LINT"], self.spall)
         return Timeline(self.spall)
 

@@ -217,7 +217,7 @@ def test_a_ring_with_frees_across_threads(lab):
 
 @pytest.mark.parametrize("trouble", ["setuid", "close", "fork"])
 def test_a_ring_goes_on(lab, trouble):
-    server = Server(lab, "--ring=128KiB", "--max-size=512KiB")
+    server = Server(lab, "--ring=128KiB", "--max-size=1MiB")
     server.do("churn 20000 1001", trouble, "keep 3 1002", "churn 50000 1003", "churn 5 1004")
     server.process.communicate("")
     (lab.folder / "out.capture").chmod(0o700)

@@ -3,7 +3,7 @@ import struct
 from dataclasses import dataclass, field
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Span:
     pid: int
     tid: int
