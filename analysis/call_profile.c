@@ -217,7 +217,45 @@ static void end_thread(void *context, struct recorded_thread *thread)
 
 struct visitor call_profile_visitor(struct call_profile *profile)
 {
-    return (struct visitor){profile, .begin = begin, .end = end, .allocate = allocate, .end_thread = end_thread};
+    return (struct visitor){
+        profile, .begin = begin, .end = end, .allocate = allocate, .end_thread = end_thread, .ignores_types = true};
+}
+
+static void take_whole_calls(void *context, const struct recorded_thread *thread, const struct whole_call *calls,
+                             size_t count)
+{
+    struct call_profile *profile = context;
+    struct call_stack *stack = &profile->stacks[thread->index];
+    const struct whole_call *outside = calls->caller, *open = outside;
+    uint64_t outermost_ns = 0;
+    for (const struct whole_call *call = calls; stack->is_wanted && call < calls + count; open = call++) {
+        for (; open != call->caller; open = open->caller)
+            stack->opens[open->label->id]--;
+        uint32_t id = call->label->id;
+        if (G_UNLIKELY(id >= stack->opens_size || !profile->functions->pdata[id]))
+            make_room(profile, stack, call->label);
+        struct function_stats *stats = profile->functions->pdata[id];
+        uint64_t duration = call->end_ns - call->begin_ns;
+        stats->calls++;
+        stats->self_ns += duration;
+        stats->total_ns += stack->opens[id]++ == 0 ? duration : 0;
+        durations_add(&stats->durations, duration);
+        if (open == outside)
+            outermost_ns += duration;
+        else
+            ((struct function_stats *)profile->functions->pdata[open->label->id])->self_ns -= duration;
+    }
+    for (; open != outside; open = open->caller)
+        stack->opens[open->label->id]--;
+    if (stack->depth > 0)
+        stack->calls[stack->depth - 1].callee_ns += outermost_ns;
+}
+
+struct visitor call_profile_quick_visitor(struct call_profile *profile)
+{
+    struct visitor visitor = call_profile_visitor(profile);
+    visitor.whole_calls = profile->has_window || profile->on_call ? NULL : take_whole_calls;
+    return visitor;
 }
 
 static int compare_totals(const void *first, const void *second)

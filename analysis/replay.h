@@ -75,6 +75,8 @@ struct visitor {
     void (*end_thread)(void *context, struct recorded_thread *thread);
     /* If set, most calls come here, and not to `begin` and `end`. */
     whole_calls_visit *whole_calls;
+    /* Leaves untagged samples without a type, which spares reading the binaries. */
+    bool ignores_types;
 };
 
 void replay(struct capture *capture, struct names *names, const struct visitor *visitor);

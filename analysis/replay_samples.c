@@ -5,7 +5,7 @@
 #include "analysis/typing.h"
 #include "analysis/wording.h"
 
-static const struct stack_node *intern_stack(struct thread_replay *replay, const struct record *record)
+static OS_ALWAYS_INLINE const struct stack_node *intern_stack(struct thread_replay *replay, const struct record *record)
 {
     const struct sample_record *sample = &record->allocation.sample;
     notice_unloads(replay);
@@ -19,9 +19,9 @@ static const struct stack_node *intern_stack(struct thread_replay *replay, const
     return node;
 }
 
-static const char *intern_again(const char **last, struct text text)
+static OS_ALWAYS_INLINE const char *intern_again(const char **last, struct text text)
 {
-    if (text.length == 0)
+    if (G_LIKELY(text.length == 0))
         return NULL;
     if (!*last || strlen(*last) != text.length || memcmp(*last, text.data, text.length) != 0)
         *last = intern_printable(text);
@@ -31,18 +31,21 @@ static const char *intern_again(const char **last, struct text text)
 static OS_ALWAYS_INLINE void describe(struct thread_replay *replay, const struct record *record, struct sample *sample)
 {
     const struct sample_record *recorded = &record->allocation.sample;
-    *sample = (struct sample){.thread = replay->thread,
-                              .stack = intern_stack(replay, record),
-                              .type = intern_again(&replay->last_type, recorded->type),
-                              .pool = intern_again(&replay->last_pool, recorded->pool),
-                              .time_ns = replay->now_ns,
-                              .size = recorded->size,
-                              .task = recorded->task,
-                              .weight = recorded->probability == 1 ? 1 : 1 / recorded->probability,
-                              .flags = recorded->flags};
+    /* Field by field: gcc would first clear all of it, with an instruction that is slow to start. */
+    sample->user = NULL;
+    sample->time_ns = replay->now_ns;
+    sample->size = recorded->size;
+    sample->weight = recorded->probability == 1 ? 1 : 1 / recorded->probability;
+    sample->flags = recorded->flags;
+    sample->thread = replay->thread;
+    sample->stack = intern_stack(replay, record);
+    sample->type = intern_again(&replay->last_type, recorded->type);
+    sample->evidence = NULL;
+    sample->pool = intern_again(&replay->last_pool, recorded->pool);
+    sample->task = recorded->task;
     if (sample->type && sample_kind(sample) != MEMORY_MAPPING)
         sample->evidence = replay->tag_evidence;
-    else if (sample_kind(sample) == MEMORY_HEAP)
+    else if (sample_kind(sample) == MEMORY_HEAP && !replay->shared->visitor->ignores_types)
         typing_infer(replay->shared->names, sample);
 }
 

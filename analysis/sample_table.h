@@ -10,6 +10,8 @@ struct sample_entry {
     struct sample sample;
 };
 
+enum { SAMPLE_TABLE_SMALL = 1 << 17 };
+
 /* Zero is an empty table. */
 struct sample_table {
     struct sample_entry **buckets;
@@ -32,7 +34,8 @@ static inline struct sample_entry **sample_table_bucket(const struct sample_tabl
 /* Returns room for the sample. */
 static inline struct sample *sample_table_add(struct sample_table *table, uint64_t id)
 {
-    if (G_UNLIKELY(2 * table->count >= table->capacity))
+    /* While it is small it is kept sparse, since each entry that is passed over is a wrong guess for the processor. */
+    if (G_UNLIKELY((table->capacity < SAMPLE_TABLE_SMALL ? 8 : 2) * table->count >= table->capacity))
         sample_table_grow(table);
     struct sample_entry *entry = table->spare;
     if (G_LIKELY(entry))

@@ -112,7 +112,7 @@ static int show_functions(struct inquiry *inquiry, bool is_json)
 {
     struct capture *capture = inquiry->captures->pdata[0];
     struct call_profile *profile = call_profile_new(capture, &inquiry->query);
-    struct visitor visitor = call_profile_visitor(profile);
+    struct visitor visitor = call_profile_quick_visitor(profile);
     progress_start("reading", 1);
     replay(capture, inquiry->names, &visitor);
     conclude(inquiry, profile);

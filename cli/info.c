@@ -195,7 +195,7 @@ static int run(struct invocation *invocation)
         struct findings findings;
         findings_init(&findings);
         progress_start("reading", 1);
-        replay(capture, names, &(struct visitor){0});
+        replay(capture, names, &(struct visitor){.ignores_types = true});
         findings_gather(&findings, capture, true);
         findings_gather_names(&findings, names);
         if (cli_flag(invocation, "json"))

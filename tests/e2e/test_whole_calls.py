@@ -32,3 +32,10 @@ def test_runs_of_calls_give_the_same_timeline(lab):
     assert not kept - expected and f"left out the {len(left_out):,} shortest" in message
     assert 0.95 * 100 * 1024 < recording.spall.stat().st_size <= 100 * 1024
     assert max(span[3] - span[2] for span in left_out) <= 1.01 * min(span[3] - span[2] for span in kept)
+
+
+def test_runs_of_calls_give_the_same_figures(lab):
+    """A window, even one that holds everything, makes `calls` take each begin and end."""
+    lab.record(lab.build("lookalikes.c", TRACE), rate=0.01, flags=["--no-export"])
+    rows = lab.json("calls", "out.capture")["rows"]
+    assert len(rows) == 6 and rows == lab.json("calls", "out.capture", "--to=1h")["rows"]
