@@ -19,15 +19,8 @@ static uint64_t reject(struct record_reader *reader)
     return 0;
 }
 
-static OS_ALWAYS_INLINE uint64_t get_varint(struct record_reader *reader)
+static OS_NOINLINE uint64_t get_any_varint(struct record_reader *reader)
 {
-    /* Whether a size or a time takes one byte or two is a coin toss, so that is not left to a branch. */
-    if (reader->end - reader->next >= 2 && !(reader->next[0] & reader->next[1] & 0x80)) {
-        unsigned has_second = reader->next[0] >> 7;
-        uint64_t short_value = (reader->next[0] & 0x7fU) | ((unsigned)reader->next[1] << 7 & (0 - has_second));
-        reader->next += 1 + has_second;
-        return short_value;
-    }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && reader->next < reader->end; shift += 7) {
         uint8_t byte = *reader->next++;
@@ -38,10 +31,25 @@ static OS_ALWAYS_INLINE uint64_t get_varint(struct record_reader *reader)
     return reject(reader);
 }
 
+static OS_ALWAYS_INLINE uint64_t get_varint(struct record_reader *reader)
+{
+    const uint8_t *at = reader->next;
+    if (UNLIKELY(reader->end - at < 2))
+        return get_any_varint(reader);
+    /* Whether a size or a time takes one byte or two is a coin toss, so that is not left to a branch. */
+    unsigned first = at[0], second = at[1] & (0 - (first >> 7));
+    if (UNLIKELY(second >= 0x80))
+        return get_any_varint(reader);
+    reader->next = at + 1 + (first >> 7);
+    return (first & 0x7f) | second << 7;
+}
+
+/* For flags and counts, which nearly always take one byte. */
 static OS_ALWAYS_INLINE uint64_t get_at_most(struct record_reader *reader, uint64_t limit)
 {
-    uint64_t value = get_varint(reader);
-    return value <= limit ? value : reject(reader);
+    uint64_t value =
+        LIKELY(reader->next < reader->end && *reader->next < 0x80) ? *reader->next++ : get_any_varint(reader);
+    return LIKELY(value <= limit) ? value : reject(reader);
 }
 
 static OS_ALWAYS_INLINE uint64_t get_difference(struct record_reader *reader, uint64_t previous)
