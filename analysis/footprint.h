@@ -31,6 +31,10 @@ static inline uint64_t footprint_rounding(uint64_t size)
 /* For every block, when it is freed or its process ends. */
 static inline void footprint_add_life(struct footprint *footprint, const struct sample *sample, uint64_t time_ns)
 {
+    if (G_LIKELY(sample->time_ns > footprint->readings[FOOTPRINT_LARGEST].time_ns ||
+                 time_ns < footprint->readings[FOOTPRINT_LARGEST].time_ns) &&
+        G_LIKELY(time_ns < footprint->readings[FOOTPRINT_LAST].time_ns))
+        return;
     if (sample->thread->process != footprint->process || (sample->flags & (SAMPLE_CUSTOM | SAMPLE_RESERVED)))
         return;
     for (int moment = 0; moment < FOOTPRINT_MOMENTS; moment++) {

@@ -4,6 +4,7 @@
 
 #include "analysis/typing.h"
 #include "analysis/wording.h"
+#include "os/compiler.h"
 
 struct grouper {
     const struct query *query;
@@ -13,6 +14,13 @@ struct grouper {
     struct pair_map sightings; /* by group, and the origin or name of the type */
     struct pair_map verdicts;  /* of the filters, by stack or by type */
     bool *wanted_threads;
+    /* The last sample, if another like it would change nothing. `type` is NULL if it was inferred, at any length. */
+    struct {
+        const struct stack_node *stack;
+        const struct recorded_thread *thread;
+        const char *evidence, *type;
+        const struct group *group;
+    } last;
 };
 
 static char wanted, unwanted;
@@ -53,6 +61,7 @@ bool query_wants_thread(const struct query *query, const struct recorded_thread 
 void grouper_start_capture(struct grouper *grouper, const struct capture *capture)
 {
     pair_map_clear(&grouper->seen, NULL);
+    grouper->last.thread = NULL;
     grouper->wanted_threads = g_renew(bool, grouper->wanted_threads, capture->threads->len);
     EACH_POINTER (struct recorded_thread, thread, capture->threads)
         grouper->wanted_threads[thread->index] = query_wants_thread(grouper->query, thread);
@@ -202,7 +211,7 @@ static struct sighting *first_sighting(struct grouper *grouper, const struct sam
     return sighting;
 }
 
-const struct group *grouper_place(struct grouper *grouper, const struct sample *sample)
+static OS_NOINLINE const struct group *place(struct grouper *grouper, const struct sample *sample)
 {
     if (!is_wanted(grouper, sample))
         return NULL;
@@ -224,5 +233,21 @@ const struct group *grouper_place(struct grouper *grouper, const struct sample *
         pair_map_put(&grouper->seen, first, second, sighting = first_sighting(grouper, sample));
     if (G_UNLIKELY(sighting->type != family && sighting->type != sample->type) && grouper->grouping <= BY_TYPE)
         show_as(grouper, sighting, family);
+    if (sighting->type == family && !grouper->query->type && grouper->grouping != BY_SIZE &&
+        grouper->grouping != BY_LABELS) {
+        grouper->last.stack = sample->stack;
+        grouper->last.thread = sample->thread;
+        grouper->last.evidence = sample->evidence;
+        grouper->last.type = typing_origin(sample) ? NULL : sample->type;
+        grouper->last.group = sighting->group;
+    }
     return sighting->group;
+}
+
+const struct group *grouper_place(struct grouper *grouper, const struct sample *sample)
+{
+    bool is_like_last = sample->stack == grouper->last.stack && sample->thread == grouper->last.thread &&
+                        sample->evidence == grouper->last.evidence &&
+                        (sample->type == grouper->last.type || (sample->evidence && !grouper->last.type));
+    return is_like_last ? grouper->last.group : place(grouper, sample);
 }

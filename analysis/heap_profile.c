@@ -99,13 +99,15 @@ static void allocate(void *context, struct sample *sample)
         return;
     struct heap *heap = sample->pool ? heap_of_pool(profile, sample->pool) : &profile->heaps[sample_kind(sample)];
     const struct stack_node *stack = profile->keeps_stacks ? sample->stack : NULL;
-    struct cell *cell = pair_map_get(&heap->cells, (uintptr_t)group, (uintptr_t)stack);
+    struct cell *cell = heap->last_cell;
+    if (!cell || cell->group != group || cell->stack != stack)
+        cell = pair_map_get(&heap->cells, (uintptr_t)group, (uintptr_t)stack);
     if (G_UNLIKELY(!cell)) {
         cell = g_new(struct cell, 1);
         *cell = (struct cell){.heap = heap, .group = group, .stack = stack};
         pair_map_put(&heap->cells, (uintptr_t)group, (uintptr_t)stack, cell);
     }
-    sample->user = cell;
+    sample->user = heap->last_cell = cell;
     advance(profile, heap, time_ns);
     keep_peak(heap, cell);
     tally_add(&cell->live_now, sample->size, sample->weight);

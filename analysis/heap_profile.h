@@ -29,6 +29,7 @@ struct cell {
 struct heap {
     const char *pool;      /* or NULL */
     struct pair_map cells; /* by group and stack */
+    struct cell *last_cell;
     struct tally totals[METRIC_COUNT];
     uint64_t samples_seen;
     /* Of the last capture: */

@@ -96,11 +96,13 @@ static const char *name_at_size(struct names *names, const struct stack_type *ty
         return size >= verdict->unit_size ? type->family : NULL;
     if (verdict->shape == SHAPE_UNCOUNTED && verdict->unit_size == 1)
         return type->family;
-    if ((size - verdict->prefix) % verdict->unit_size != 0)
+    /* A division takes longer than all the rest. */
+    uint64_t length = size - verdict->prefix;
+    length = verdict->unit_size <= 1 ? length : length / verdict->unit_size;
+    if (length * verdict->unit_size != size - verdict->prefix)
         return NULL;
     if (verdict->shape == SHAPE_UNCOUNTED || verdict->exact_size)
         return type->family;
-    uint64_t length = (size - verdict->prefix) / verdict->unit_size;
     struct pair_map *known = &names_typing(names)->array_names;
     const char *name = pair_map_get(known, (uintptr_t)type->family, length);
     if (!name && known->count < MAX_ARRAY_NAMES)
