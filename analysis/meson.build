@@ -1,12 +1,15 @@
 analysis_library = static_library(
   'analysis',
   # Reading a capture.
-  'capture.c', 'clock_map.c', 'findings.c', 'lineage.c', 'names.c', 'pair_map.c', 'process.c', 'replay.c',
-  'replay_samples.c', 'replay_spans.c', 'replay_thread.c', 'sample_table.c', 'threads.c', 'typing.c',
-  'omissions.c', 'settled.c', 'snapshot.c', 'wording.c',
+  'capture.c', 'clock_map.c', 'lineage.c', 'process.c', 'settled.c', 'snapshot.c', 'threads.c',
+  # Replaying it.
+  'names.c', 'pair_map.c', 'replay.c', 'replay_samples.c', 'replay_spans.c', 'replay_thread.c', 'sample_table.c',
+  'typing.c',
+  # Words about it.
+  'diagnoses.c', 'findings.c', 'omissions.c', 'wording.c',
   # Figures.
-  'call_profile.c', 'call_tree.c', 'comparison.c', 'durations.c', 'estimate.c', 'groups.c', 'heap_profile.c', 'sites.c',
-  'footprint.c', 'slow_calls.c',
+  'call_profile.c', 'call_tree.c', 'comparison.c', 'durations.c', 'estimate.c', 'footprint.c', 'groups.c',
+  'heap_profile.c', 'sites.c', 'slow_calls.c',
   # Timelines.
   'foreign_clock.c', 'inferred_spans.c', 'lanes.c', 'merge.c', 'merge_play.c', 'sample_text.c', 'timeline.c',
   # Exports.
