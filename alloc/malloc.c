@@ -62,7 +62,7 @@ static OS_NOINLINE void free_slowly(void *block)
 
 OS_EXPORT void free(void *block)
 {
-    if (LIKELY(!live_may_hold(block)))
+    if (UNLIKELY(phase_is_dormant()) || LIKELY(!live_may_hold(block)))
         next_allocator.free(block);
     else
         free_slowly(block);

@@ -1,6 +1,7 @@
 #include "alloc/sampling.h"
 
 #include "alloc/auto_rate.h"
+#include "alloc/early_heap.h"
 #include "alloc/jemalloc_gauges.h"
 #include "alloc/live.h"
 #include "alloc/next.h"
@@ -63,9 +64,13 @@ static void start_samplers(uint64_t epoch, enum phase phase)
     sampling_gate.sampler = only ? **only : (struct sampler){0};
     if (only)
         *only = &sampling_gate.sampler;
+    /* Only a process that has never recorded is sure to have no block that free must look for. */
+    bool is_dormant = phase == PHASE_IDLE && sampler_is_off(local.profile) && !image.serial && early_heap_is_unused();
+    if (is_dormant)
+        phase_go_dormant(epoch);
     if (!local.is_auto)
-        sampling_gate.calls_left = INT64_MAX;
-    else if (sampling_gate.calls_left > AUTO_RATE_REPORT_CALLS)
+        sampling_gate.calls_left = is_dormant ? -1 : INT64_MAX;
+    else if (sampling_gate.calls_left < -1 || sampling_gate.calls_left > AUTO_RATE_REPORT_CALLS)
         sampling_gate.calls_left = AUTO_RATE_REPORT_CALLS;
     sampling_gate.epoch = epoch;
 }
@@ -167,7 +172,7 @@ void *sampling_consider_at(const struct allocation *allocation, const struct cpu
     if (os_is_quiet() || ((sampling_gate.epoch != phase_epoch() || !sampling_gate.epoch) && !catch_up(from->pc)))
         return allocation->block;
     /* A new rate starts with the next allocation, so this one's weight is that of the sampler that judges it. */
-    if (UNLIKELY(sampling_gate.calls_left <= 0))
+    if (UNLIKELY(sampling_gate.calls_left < 0) && local.is_auto)
         report_to_auto_rate();
     bool is_for_recording = sampler_takes(local.recording, allocation->size, &local.random);
     bool is_for_profile = !sampler_passes(local.profile, allocation->size) &&

@@ -12,15 +12,16 @@
 struct sampling_gate {
     struct sampler sampler; /* the one that is on; if both are, one that passes nothing */
     uint64_t epoch;
-    int64_t calls_left; /* before the rate `auto` wants to hear from this thread */
+    int64_t calls_left; /* before the rate `auto` wants to hear from this thread; negative while dormant */
 };
 extern OS_THREAD_LOCAL struct sampling_gate sampling_gate OS_HIDDEN;
 
 /* The whole cost of an allocation that is not sampled. If it returns false, call sampling_consider. */
 static OS_ALWAYS_INLINE bool sampling_skips(size_t size)
 {
-    return LIKELY(--sampling_gate.calls_left > 0) && LIKELY(sampling_gate.epoch == phase_epoch_quickly()) &&
-           sampler_passes(&sampling_gate.sampler, size);
+    if (UNLIKELY(--sampling_gate.calls_left < 0))
+        return phase_is_dormant();
+    return LIKELY(sampling_gate.epoch == phase_epoch_quickly()) && sampler_passes(&sampling_gate.sampler, size);
 }
 
 struct allocation {

@@ -31,6 +31,7 @@ void os_wipe_fork_page(void)
     /* Otherwise the kernel has done it, and an earlier fork handler may have filled the page again. */
     if (kernel_wipes)
         return;
+    os_fork_page.is_dormant = 0;
     os_fork_page.epoch = 0;
     os_fork_page.phase = 0;
     os_fork_page.generation = 0;

@@ -11,6 +11,14 @@ void phase_next_epoch(void)
         next = ++last;
     while (next == 0 || next == EPOCH_NEVER);
     os_fork_page.epoch = next;
+    os_fork_page.is_dormant = false;
+}
+
+void phase_go_dormant(uint64_t epoch)
+{
+    os_fork_page.is_dormant = true;
+    if (os_fork_page.epoch != epoch)
+        os_fork_page.is_dormant = false;
 }
 
 bool phase_change(enum phase from, enum phase to)

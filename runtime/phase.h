@@ -46,3 +46,11 @@ void phase_next_epoch(void);
 
 /* False, and nothing changes, if the phase is not `from`. */
 bool phase_change(enum phase from, enum phase to);
+
+/* Lets the allocator's entry points skip all their checks, unless or until the epoch is no longer `epoch`. */
+void phase_go_dormant(uint64_t epoch);
+
+static OS_ALWAYS_INLINE bool phase_is_dormant(void)
+{
+    return LOAD_ACQUIRE(os_fork_page.is_dormant) != 0;
+}
