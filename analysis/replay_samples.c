@@ -4,6 +4,9 @@
 #include "analysis/threads.h"
 #include "analysis/typing.h"
 #include "analysis/wording.h"
+#include "format/plain_samples.h"
+
+enum { BATCH_RECORDS = 32 };
 
 static OS_ALWAYS_INLINE const struct stack_node *intern_stack(struct thread_replay *replay, const struct record *record)
 {
@@ -104,6 +107,37 @@ void replay_free(struct thread_replay *replay, uint64_t id)
         release(replay, sample);
     else
         pair_map_put(&replay->shared->early_frees, id, 0, replay);
+}
+
+void replay_plain_samples(struct thread_replay *replay, uint64_t horizon_ns)
+{
+    struct record_reader *reader = &replay->calls.reader;
+    const struct sample_table *live = &replay->shared->live;
+    struct clock_stretch clock;
+    uint64_t limit_ns = replay->origin_ns + MIN(horizon_ns, MAX_CLOCK_VALUE);
+    struct plain_record batch[BATCH_RECORDS];
+    if (!clock_stretch_from(&replay->clock, reader->state.ticks, replay->origin_ns + replay->now_ns, limit_ns, &clock))
+        return;
+    for (size_t count = BATCH_RECORDS; count == BATCH_RECORDS;) {
+        count = plain_records_read(reader, clock.end_tick - 1, batch, BATCH_RECORDS);
+        if (count == 0)
+            return;
+        /* Finding a freed sample is two cache misses. In a batch they overlap. */
+        for (size_t i = 0; i < count && live->count > 0; i++)
+            __builtin_prefetch(*sample_table_bucket(live, batch[i].id));
+        struct record allocation = plain_allocation_model(reader);
+        for (const struct plain_record *record = batch; record < batch + count; record++) {
+            replay->now_ns = clock_stretch_ns(&clock, record->ticks) - replay->origin_ns;
+            if (record->is_free) {
+                replay_free(replay, record->id);
+                continue;
+            }
+            allocation.ticks = record->ticks;
+            allocation.allocation.sample.id = record->id;
+            allocation.allocation.sample.size = record->size;
+            replay_allocation(replay, &allocation);
+        }
+    }
 }
 
 static void read_listed(struct thread_replay *replay, const struct block_entry *block, GPtrArray *samples)

@@ -88,5 +88,7 @@ void replay_whole_calls(struct thread_replay *replay);
 
 void replay_allocation(struct thread_replay *replay, const struct record *record);
 void replay_free(struct thread_replay *replay, uint64_t id);
+/* Takes as many of the commonest sample records as it can, up to the horizon. */
+void replay_plain_samples(struct thread_replay *replay, uint64_t horizon_ns);
 /* The samples that were live when a ring's window starts. `replay` has no thread. */
 void replay_listed_samples(struct thread_replay *replay);

@@ -3,6 +3,8 @@
 
 #include "analysis/typing.h"
 
+enum { MIN_BATCH_NS = 2000 };
+
 void *replay_resolve_address(struct thread_replay *replay, uint64_t address, bool is_function)
 {
     struct process_replay *shared = replay->shared;
@@ -216,6 +218,9 @@ bool thread_replay_run(struct thread_replay *replay, uint64_t horizon_ns, uint64
             return true;
         }
         apply(replay, &record);
+        /* With another thread's event close ahead, or among calls, a batch would be too short to pay. */
+        if (replay->depth == 0 && is_of_heap(&record) && horizon_ns > now_ns + MIN_BATCH_NS)
+            replay_plain_samples(replay, horizon_ns);
         if (replay->depth > 0)
             replay->run_calls(replay);
     }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "format/block_scan.h"
+#include "format/plain_samples.h"
 #include "format/record_reader.h"
 #include "format/record_writer.h"
 #include "os/file.h"
@@ -87,7 +88,7 @@ static uint8_t *put_random(GRand *random, uint8_t *out, struct record_state *cod
 
 static bool same_text(struct text a, struct text b)
 {
-    return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
+    return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
 static bool same_record(const struct record *a, const struct record *b)
@@ -140,6 +141,72 @@ TEST(records_come_back_and_a_cut_yields_exactly_the_whole_ones)
         assert_false(record_read(&reader, &record));
         assert_int_equal(reader.is_malformed, count == 0 || written[count - 1].end != length);
     }
+}
+
+/* Mostly of the plain forms, with numbers on both sides of each length of varint. */
+static uint8_t *put_nearly_plain(GRand *random, uint8_t *out, struct record_state *coder, uint64_t frames[3])
+{
+    uint64_t numbers[3];
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        numbers[i] = g_rand_int(random) >> (8 + random_below(random, 24));
+    uint64_t ticks = coder->ticks + numbers[0];
+    if (random_below(random, 3) == 0)
+        return record_put_free(out, coder, ticks, coder->sample_id - numbers[1]);
+    frames[random_below(random, 3)] += random_below(random, 10) == 0;
+    struct sample_record sample = {.id = coder->sample_id + numbers[1] + 1,
+                                   .size = numbers[2],
+                                   .task = coder->task + (random_below(random, 20) == 0),
+                                   .probability = random_below(random, 20) ? coder->probability : 0.5,
+                                   .type = text_of(random_below(random, 20) ? "" : "Node"),
+                                   .pool = text_of(""),
+                                   .frames = frames,
+                                   .frame_count = random_below(random, 20) ? 3 : 2};
+    return record_put_sample(out, coder, ticks, &sample);
+}
+
+TEST(the_batch_reader_agrees_with_the_general_one)
+{
+    static uint8_t bytes[RECORDS * 2 * RECORD_ROOM];
+    static struct record_state coder;
+    static struct record_reader batched;
+    static struct record_reader general;
+    size_t taken_in_batches = 0;
+    for (guint32 seed = 0; seed < SEEDS; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        uint64_t frames[3] = {1, 2, 3};
+        uint8_t *end = bytes;
+        record_state_reset(&coder, 0);
+        for (int i = 0; i < RECORDS; i++)
+            end = put_nearly_plain(random, end, &coder, frames);
+        size_t length = (size_t)(end - bytes) - random_below(random, 30);
+        for (guint32 flips = seed % 2 * 3; flips > 0; flips--)
+            bytes[random_below(random, (uint32_t)length)] ^= (uint8_t)(1U << random_below(random, 8));
+        g_autofree uint8_t *exact_fit = g_memdup2(bytes, length);
+        record_reader_start(&batched, exact_fit, length, 0);
+        record_reader_start(&general, exact_fit, length, 0);
+        for (bool has_more = true; has_more;) {
+            struct plain_record batch[8];
+            struct record got;
+            struct record expected;
+            uint64_t last_ticks = batched.state.ticks + (g_rand_int(random) >> 8);
+            size_t count = plain_records_read(&batched, last_ticks, batch, G_N_ELEMENTS(batch));
+            for (const struct plain_record *plain = batch; plain < batch + count; plain++) {
+                got = plain_allocation_model(&batched);
+                got.allocation.sample.id = plain->id;
+                got.allocation.sample.size = plain->size;
+                if (plain->is_free)
+                    got = (struct record){.kind = RECORD_FREE, .freed_id = plain->id};
+                got.ticks = plain->ticks;
+                assert_true(record_read(&general, &expected) && same_record(&got, &expected));
+                assert_true(plain->ticks <= last_ticks);
+            }
+            taken_in_batches += count;
+            has_more = record_read(&batched, &got);
+            assert_int_equal(has_more, record_read(&general, &expected));
+            assert_true(!has_more || same_record(&got, &expected));
+        }
+    }
+    assert_true(taken_in_batches > SEEDS * RECORDS / 5);
 }
 
 TEST(a_tiny_call_takes_six_bytes)
@@ -208,6 +275,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_come_back_and_a_cut_yields_exactly_the_whole_ones),
+        cmocka_unit_test(the_batch_reader_agrees_with_the_general_one),
         cmocka_unit_test(a_tiny_call_takes_six_bytes),
         cmocka_unit_test(any_cut_or_flip_costs_only_the_chunks_that_it_touches),
     };
