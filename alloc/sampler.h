@@ -26,13 +26,11 @@ static inline bool sampler_is_off(const struct sampler *sampler)
 /* Lets an allocation pass if it is not to be sampled. Otherwise changes nothing. */
 static inline bool sampler_passes(struct sampler *sampler, size_t size)
 {
-    /* One subtraction in memory, undone in the rare case. A size that wraps round here is never allocated. */
-    uint64_t units = (size & sampler->size_mask) + 1;
-    if (__builtin_expect(!__builtin_sub_overflow(sampler->countdown, units, &sampler->countdown), 1))
-        return true;
-    __asm__("" : "+m"(sampler->countdown)); /* or the old value would be kept in a register for this */
-    sampler->countdown += units;
-    return false;
+    uint64_t units_less_one = size & sampler->size_mask;
+    if (__builtin_expect(units_less_one >= sampler->countdown, 0))
+        return false;
+    sampler->countdown -= units_less_one + 1;
+    return true;
 }
 
 /* Whether to sample this allocation. */
