@@ -5,8 +5,12 @@
 #include "os/quiet.h"
 #include "runtime/notes.h"
 
-/* A function is muted after a run of so many calls, within that time, whose mean duration was under the last. */
-enum { RUN_LENGTH = 1000, HOT_NS = 1000000000, TINY_NS = 500 };
+/* Under an emulator no call is this quick, so the build that is tested there sets its own. */
+#ifndef TINY_NS
+#define TINY_NS 500
+#endif
+/* A function is muted after a run of so many calls, within that time, whose mean duration was under TINY_NS. */
+enum { RUN_LENGTH = 1000, HOT_NS = 1000000000 };
 /* A patch costs as much as a thousand calls of a hook that returns at once. */
 enum { HITS_BEFORE_PATCH = 64, SITE_SETTLED = HITS_BEFORE_PATCH + 1 };
 

@@ -1,5 +1,9 @@
-"""The tests that scripts/test-aarch64 has to skip, and why. Each pattern is searched for in a test's name."""
+"""How the tests allow for qemu-user, under scripts/test-aarch64."""
 
+# Printed for each process that dies of a signal, so also for `run`, which dies as its program did.
+EMULATOR_REMARK = r"(?m)^qemu: uncaught target signal .*\n"
+
+# The tests that have to be skipped, and why. Each pattern is searched for in a test's name.
 SKIPPED = {
     "qemu-user ignores MADV_WIPEONFORK, and turns vfork into fork":
         r"children_are_followed.*(bare_fork|raw_clone|virtual_fork)|static_child",
@@ -7,8 +11,10 @@ SKIPPED = {
         r"descriptors.*lowest_numbers|closed_standard_descriptors|programs_own_libunwind|ours_shows.*own_state",
     "libraries are aligned to 64 KiB, and the second does not get the first one's address": r"another_plugin_at_the_same_address",
     "the emulator's own memory and system calls count too": r"address_space_limit|twenty_thousand_threads|no_system_calls",
-    "no emulated call is quick enough to be muted": r"test_mute|what_is_muted",
-    "the namespace has only one user": r"setuid_program|change_of_user|child_that_cannot_record",
+    "qemu-user hides that code is writable, and has no seccomp": r"leaves_writable_code|code_cannot_be_changed",
+    "qemu-user gives a script its interpreter's name in AT_EXECFN": r"named_after_its_script",
+    "on aarch64 only calls through the PLT are patched, and the flags are x86's": r"each_kind_of_call.*(no-plt|cf-protection)",
+    "the namespace has only one user": r"setuid_program|change_of_user|child_that_cannot_record|goes_on.setuid",
     "it needs a tool of the host's, or a sanitizer":
         r"valgrind|headers_are_strictly_clean|built_with_a_sanitizer|processes_still_running|statically_linked_jemalloc",
 }

@@ -3,6 +3,7 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from emulation import EMULATOR_REMARK
 from timeline import Timeline
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -133,6 +135,8 @@ class Lab:
             options["stdin"] = subprocess.PIPE
         process = self.start(*command, **options)
         stdout, stderr = process.communicate(input, timeout=TIME_LIMIT)
+        if TARGET and stderr:
+            stderr = re.sub(EMULATOR_REMARK, "", stderr)
         assert "Sanitizer" not in (stderr or "") and "runtime error:" not in (stderr or ""), stderr
         assert "-CRITICAL" not in (stderr or ""), stderr
         return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)

@@ -70,12 +70,20 @@ def test_exec_with_an_empty_environment(lab, setup):
     assert recording.timeline.sized(2002) and not recording.timeline.sized(2001)
 
 
-def test_wrapper_script(lab, setup):
+@pytest.fixture
+def wrapped(lab, setup):
     (lab.folder / "wrapper").write_text('#!/bin/sh\nexport WRAPPED=1\nexec "$@"\n')
     (lab.folder / "wrapper").chmod(0o755)
-    timeline = lab.compare(setup, "process.c", "in_child", wrapper=["./wrapper"]).timeline
-    assert timeline.process_names[timeline.only(2001).pid] == "process"
-    assert ("wrapper" in timeline.process_names.values()) == (setup.way_in == "preloaded")
+    return lab.compare(setup, "process.c", "in_child", wrapper=["./wrapper"]).timeline
+
+
+def test_wrapper_script(wrapped, setup):
+    assert wrapped.process_names[wrapped.only(2001).pid] == "process"
+    assert len(wrapped.process_names) == 1 + (setup.way_in == "preloaded")
+
+
+def test_a_shell_is_named_after_its_script(wrapped, setup):
+    assert ("wrapper" in wrapped.process_names.values()) == (setup.way_in == "preloaded")
 
 
 def test_only_the_first_process(lab):

@@ -13,6 +13,11 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+/* As the library was built. */
+#ifndef TINY_NS
+#define TINY_NS 500
+#endif
+
 static _Thread_local volatile unsigned sum;
 
 UNTRACED static long now_us(void)
@@ -48,7 +53,7 @@ CALLED static unsigned tiny_caller(int turn)
 /* Hot, but never tiny. */
 CALLED static void steady(void)
 {
-    for (long end = now_us() + 3; now_us() < end;) {
+    for (long end = now_us() + 6 * TINY_NS / 1000; now_us() < end;) {
     }
 }
 
