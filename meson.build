@@ -53,7 +53,7 @@ in_program = {
 }
 
 library_parts = ['os', 'format', 'settings', 'backtrace', 'runtime', 'alloc']
-foreach folder : library_parts + (with_command ? ['types', 'analysis', 'viewer', 'cli'] : [])
+foreach folder : library_parts + (with_command ? ['os/command', 'types', 'analysis', 'viewer', 'cli'] : [])
   subdir(folder)
 endforeach
 

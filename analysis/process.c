@@ -6,6 +6,7 @@
 #include "analysis/clock_map.h"
 #include "analysis/threads.h"
 #include "analysis/wording.h"
+#include "os/command/supervision.h"
 
 /* A call in a signal handler can be timed a little before its module is noticed. */
 #define NOTICE_SLACK_NS 1000000
@@ -200,7 +201,7 @@ uint64_t process_next_unload(const struct process *process, uint64_t time_ns)
 
 char *process_describe_ending(const struct process *process)
 {
-    const char *signal_name = sigabbrev_np(process->ending_code);
+    const char *signal_name = os_signal_name(process->ending_code);
     switch (process->ending) {
     case ENDING_RUNNING:
         return g_strdup("is still running");

@@ -5,11 +5,11 @@
 #include <glib.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "os/command/supervision.h"
 #include "settings/settings.h"
 
 /* Job control is left alone: the terminal stops and continues the whole group. */
@@ -90,9 +90,10 @@ void child_cancel(struct child *child)
  * exception: it goes to the session's leader alone. */
 static bool is_for_child_to_get(const struct child *child, const siginfo_t *signal)
 {
-    if (signal->si_code == SI_KERNEL)
+    enum signal_sender sender = os_signal_sender(signal);
+    if (sender == SENT_BY_KERNEL)
         return signal->si_signo == SIGALRM || (signal->si_signo == SIGHUP && getsid(0) == getpid());
-    return signal->si_code <= 0 && signal->si_pid != child->pid && signal->si_pid != getpid();
+    return sender == SENT_BY_PROCESS && signal->si_pid != child->pid && signal->si_pid != getpid();
 }
 
 int child_wait(struct child *child)
@@ -127,7 +128,7 @@ int child_imitate(int wait_status)
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
-    prctl(PR_SET_DUMPABLE, 0); /* our core would replace the program's */
+    os_forgo_core_dump(); /* our core would replace the program's */
     signal(number, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     raise(number);

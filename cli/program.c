@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
+#include "os/command/supervision.h"
 #include "os/cpu.h"
 
 #define JEMALLOC "libjemalloc.so.2"
@@ -59,10 +59,7 @@ static enum obstacle elf_obstacle(Elf *elf)
 
 enum obstacle program_obstacle(const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) == 0 && (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
-                                     ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
-                                     (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)))
+    if (os_gains_privileges(path))
         return OBSTACLE_PRIVILEGED;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -79,7 +76,7 @@ static char *find_library(void)
 {
     /* Beside the command in the build tree, and at a fixed distance from it under any prefix. */
     static const char *const places[] = {".", LIBRARY_FROM_COMMAND};
-    g_autofree char *command = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *command = os_command_path();
     g_autofree char *folder = g_path_get_dirname(command ? command : ".");
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         g_autofree char *place = g_canonicalize_filename(places[i], folder);
@@ -88,19 +85,6 @@ static char *find_library(void)
             return g_steal_pointer(&path);
     }
     return NULL;
-}
-
-/* jemalloc cannot be opened into a running process, so the loader is asked to list what it would load. */
-static bool can_preload(const char *library)
-{
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LD_PRELOAD", library, TRUE);
-    environment = g_environ_setenv(environment, "LD_TRACE_LOADED_OBJECTS", "1", TRUE);
-    g_autofree char *command = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *listing = NULL;
-    g_autofree char *complaints = NULL;
-    g_spawn_sync(NULL, (char *[]){command, NULL}, environment, G_SPAWN_DEFAULT, NULL, NULL, &listing, &complaints, NULL,
-                 NULL);
-    return listing && strstr(listing, library);
 }
 
 static void prepend_to_variable(const char *name, const char *value)
@@ -114,7 +98,7 @@ bool program_set_preloads(const char *allocator, struct problem *problem)
 {
     if (allocator && g_ascii_strcasecmp(allocator, "jemalloc") != 0)
         return problem_set(problem, "bad --allocator '%.80s': the only choice is jemalloc", allocator);
-    if (allocator && !can_preload(JEMALLOC))
+    if (allocator && !os_can_preload(JEMALLOC))
         return problem_set(problem, "cannot find " JEMALLOC "; on Debian and Ubuntu it is in the package libjemalloc2");
     g_autofree char *library = find_library();
     if (!library)

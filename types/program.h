@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backtrace/binary.h"
-#include "types/decoder.h"
+#include "os/command/decoder.h"
 #include "types/type.h"
 
 struct program {

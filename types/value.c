@@ -1,6 +1,6 @@
 #include "types/value.h"
 
-#include "types/decoder.h"
+#include "os/command/decoder.h"
 
 /* Larger strides are not those of any type, and would soon overflow. */
 #define MAX_STRIDE (UINT64_C(1) << 40)

@@ -1,5 +1,5 @@
 /* Capstone has so many relocations that linking it would add milliseconds to every start of the command. */
-#include "types/decoder.h"
+#include "os/command/decoder.h"
 
 #include <capstone.h>
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 /* For processors whose code is not followed. Only the frames of a stack give types there. */
-#include "types/decoder.h"
+#include "os/command/decoder.h"
 
 bool decode_instructions(unsigned elf_machine, const uint8_t *code, size_t size, uint64_t address, GArray *out)
 {
