@@ -9,6 +9,7 @@
 #include "analysis/process.h"
 #include "analysis/wording.h"
 #include "format/names_file.h"
+#include "os/clock.h"
 #include "os/file.h"
 
 #define READ_FLAGS (O_RDONLY | O_NONBLOCK | O_CLOEXEC)
@@ -41,7 +42,7 @@ static bool refuse_newer(const struct capture *capture, uint32_t version, struct
 
 static uint64_t manifest_checksum(const struct capture *capture)
 {
-    return checksum(&capture->manifest, sizeof capture->manifest, 0);
+    return checksum(&capture->manifest, capture->manifest_size, 0);
 }
 
 static bool read_manifest(struct capture *capture, struct problem *problem)
@@ -52,10 +53,11 @@ static bool read_manifest(struct capture *capture, struct problem *problem)
     enum preamble_verdict verdict = preamble_check(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
     if (verdict == PREAMBLE_NEWER)
         return refuse_newer(capture, manifest->preamble.version, problem);
-    capture->has_manifest = verdict == PREAMBLE_SOUND && size == sizeof *manifest;
+    capture->has_manifest = verdict == PREAMBLE_SOUND && (size == sizeof *manifest || size == MANIFEST_SHORT_SIZE);
     if (!capture->has_manifest)
         memset(manifest, 0, sizeof *manifest);
-    capture->size = size;
+    capture->size = capture->manifest_size = size;
+    capture->is_live = capture->manifest_fd < 0 || os_is_in_use(capture->manifest_fd);
     return true;
 }
 
@@ -88,24 +90,39 @@ static void check_manifest_seal(struct capture *capture, GHashTable *seals)
     g_hash_table_remove(seals, MANIFEST_FILE);
 }
 
+static void read_image(struct capture *capture, const char *name, GVariant *seal)
+{
+    struct stat status;
+    int fd = openat(capture->folder, name, READ_FLAGS);
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        bool is_just_starting = capture->is_live && status.st_size == 0 && !seal;
+        struct process *process = is_just_starting ? NULL : process_read(capture, name, fd, seal);
+        if (process && process->file.is_dropped && !seal)
+            process_free(process);
+        else if (process)
+            g_ptr_array_add(capture->processes, process);
+    } else if (fstatat(capture->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT) {
+        g_ptr_array_add(capture->missing_files, (void *)intern_printable(text_of(name)));
+    }
+    if (fd >= 0)
+        close(fd);
+}
+
 static bool read_images(struct capture *capture, struct problem *problem)
 {
     g_autoptr(GHashTable) seals = seals_by_name(capture);
     check_manifest_seal(capture, seals);
     g_autoptr(GDir) listing = g_dir_open(capture->path, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        if (!g_str_has_suffix(name, IMAGE_SUFFIX))
-            continue;
-        struct stat status;
-        int fd = openat(capture->folder, name, READ_FLAGS);
-        if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-            g_ptr_array_add(capture->processes, process_read(capture, name, fd, g_hash_table_lookup(seals, name)));
-        else
-            g_ptr_array_add(capture->missing_files, (void *)intern_printable(text_of(name)));
-        g_hash_table_remove(seals, name);
-        if (fd >= 0)
-            close(fd);
+        if (g_str_has_suffix(name, IMAGE_SUFFIX)) {
+            read_image(capture, name, g_hash_table_lookup(seals, name));
+            g_hash_table_remove(seals, name);
+        }
     }
+    /* Again, for the images that the ring has dropped meanwhile. */
+    if (capture->has_manifest)
+        os_read_at(capture->manifest_fd, &capture->manifest.ring, sizeof capture->manifest.ring,
+                   offsetof(struct manifest, ring));
     GHashTableIter absent;
     g_hash_table_iter_init(&absent, seals);
     for (void *name; g_hash_table_iter_next(&absent, &name, NULL);)
@@ -150,6 +167,9 @@ static void arrange(struct capture *capture)
             g_ptr_array_add(capture->threads, thread);
         }
     }
+    capture->dropped_until_ns =
+        MIN(capture_time(capture, capture->manifest.ring.dropped_until_ns), capture_duration(capture));
+    capture->kept_from_ns = MAX(capture->kept_from_ns, capture->dropped_until_ns);
 }
 
 static bool open_folder(struct capture *capture, const char *asked_for, struct problem *problem)
@@ -167,6 +187,7 @@ struct capture *capture_open(const char *path, struct problem *problem)
     struct capture *capture = g_new0(struct capture, 1);
     capture->path = capture_find_folder(path);
     capture->manifest_fd = -1;
+    capture->opened_ns = os_monotonic_ns();
     capture->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
     capture->threads = g_ptr_array_new();
     capture->missing_files = g_ptr_array_new();
@@ -239,9 +260,12 @@ GVariant *capture_make_seals(const struct capture *capture)
     }
     bool is_finished = !(capture->manifest.flags & MANIFEST_SUPERVISED) || capture->manifest.first_end_ns;
     is_finished &= capture->unrecorded_launches->len == 0;
-    EACH_POINTER (struct process, process, capture->processes) {
+    EACH_POINTER (struct process, process, capture->processes)
         is_finished &= !process->is_in_use;
-        if (!process->is_in_use && !g_hash_table_contains(earlier, process->file_name))
+    EACH_POINTER (struct process, process, capture->processes) {
+        /* Under a ring, the processes that go on will cut it down and remove it. */
+        bool may_change = process->is_in_use || (process->file.header.ring_size && !is_finished);
+        if (!may_change && !g_hash_table_contains(earlier, process->file_name))
             g_variant_builder_add_value(&seals, process_make_seal(process));
     }
     if (is_finished && capture->has_manifest && !g_hash_table_contains(earlier, MANIFEST_FILE))

@@ -100,10 +100,14 @@ struct capture {
     char *path;
     int folder, manifest_fd;
     struct manifest manifest; /* zero where it is damaged */
+    size_t manifest_size;
+    bool is_live; /* some process may be writing to it */
     bool has_manifest, has_damaged_names, has_changed_manifest;
     uint64_t origin_ns;    /* CLOCK_MONOTONIC */
+    uint64_t opened_ns;    /* likewise: just before anything was read */
     uint64_t size;         /* in bytes */
-    uint64_t kept_from_ns; /* under --ring, the events before this are gone, but for the blocks that were still live */
+    uint64_t kept_from_ns; /* under --ring, the events from here on are all there. Some processes have earlier ones */
+    uint64_t dropped_until_ns; /* the ring has dropped whole processes, which had ended by then */
 
     GPtrArray *processes; /* in order of start */
     GPtrArray *threads;

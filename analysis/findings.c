@@ -89,12 +89,16 @@ static void examine_folder(struct findings *findings, const struct capture *capt
     if (capture->missing_files->len > 0)
         findings_add_loss(findings, "%u of the capture's files cannot be read, such as %s", capture->missing_files->len,
                           (const char *)capture->missing_files->pdata[0]);
+    g_autofree char *dropped = omission_of_processes(capture);
+    if (dropped)
+        findings_add_loss(findings, "%s", dropped);
+    uint64_t accounted = capture->processes->len + capture->missing_files->len + manifest->ring.dropped_images;
     if (manifest->unrecorded_images > 0)
         findings_add_loss(findings, "%u process%s could not be recorded: the capture was full or could not be written",
                           manifest->unrecorded_images, manifest->unrecorded_images == 1 ? "" : "es");
-    else if (manifest->image_count > capture->processes->len + capture->missing_files->len)
+    else if (manifest->image_count > accounted)
         findings_add_loss(findings, "the files of %u of the capture's processes are missing",
-                          manifest->image_count - capture->processes->len);
+                          (unsigned)(manifest->image_count - accounted) + capture->missing_files->len);
 
     static const char *const obstacles[] = {
         [OBSTACLE_NONE] = "never loaded the library (it may be static, or have failed to start)",

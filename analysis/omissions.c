@@ -15,6 +15,15 @@ char *omission_by_ring(const struct process *process)
                : NULL;
 }
 
+char *omission_of_processes(const struct capture *capture)
+{
+    uint64_t count = capture->manifest.ring.dropped_images;
+    return count ? g_strdup_printf("the ring has dropped %s process%s that had ended by %s",
+                                   words_for_count((double)count).text, count == 1 ? "" : "es",
+                                   words_for_duration((double)capture->dropped_until_ns).text)
+                 : NULL;
+}
+
 char *omission_by_pauses(const struct process *process)
 {
     unsigned count = 0;

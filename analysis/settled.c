@@ -23,9 +23,9 @@ static bool retreat_from_last_line(uint64_t *edge_ns, const struct process *proc
            retreat_from(edge_ns, start_ns, start_ns + ANCHOR_REACH_NS);
 }
 
-uint64_t capture_settled_ns(const struct capture *capture, uint64_t opened_ns)
+uint64_t capture_settled_ns(const struct capture *capture)
 {
-    uint64_t edge_ns = MAX(capture_time(capture, opened_ns), COMMIT_LAG_NS) - COMMIT_LAG_NS;
+    uint64_t edge_ns = MAX(capture_time(capture, capture->opened_ns), COMMIT_LAG_NS) - COMMIT_LAG_NS;
     bool is_running = false;
     for (bool has_moved = true; has_moved;) {
         has_moved = false;

@@ -3,5 +3,5 @@
 
 #include "analysis/capture.h"
 
-/* `opened_ns` is CLOCK_MONOTONIC from before the capture was opened. With no process running it is the duration. */
-uint64_t capture_settled_ns(const struct capture *capture, uint64_t opened_ns);
+/* With no process running it is the duration. */
+uint64_t capture_settled_ns(const struct capture *capture);

@@ -90,12 +90,6 @@ bool snapshot_write(struct capture *capture, const char *timeline, struct claim 
     memcpy(&manifest, &capture->manifest, sizeof manifest);
     memset(&manifest.control, 0, sizeof manifest.control);
     memset(manifest.timeline, 0, sizeof manifest.timeline);
-    /* A process that is only just starting has been counted, and has no sound file yet. */
-    if (os_is_in_use(capture->manifest_fd)) {
-        manifest.image_count = capture->missing_files->len;
-        EACH_POINTER (struct process, process, capture->processes)
-            manifest.image_count += process->file.verdict == PREAMBLE_SOUND || !process->is_in_use;
-    }
     if (!claim_recording(timeline, &manifest, claim, problem))
         return false;
     EACH_POINTER (struct process, process, capture->processes) {

@@ -9,7 +9,6 @@
 #include "cli/cli.h"
 #include "cli/json.h"
 #include "cli/progress.h"
-#include "os/clock.h"
 
 enum { MAX_THREADS_SHOWN = 20 };
 
@@ -164,7 +163,7 @@ static void describe_process(json_object *object, const struct process *process)
         describe_thread(json_append_object(threads), thread);
 }
 
-static void print_json(const struct capture *capture, const struct findings *findings, uint64_t opened_ns)
+static void print_json(const struct capture *capture, const struct findings *findings)
 {
     json_object *document = json_document(findings);
     json_set_count(document, "format_version", CAPTURE_VERSION);
@@ -172,7 +171,8 @@ static void print_json(const struct capture *capture, const struct findings *fin
     json_set_count(document, "origin_ns", capture->origin_ns);
     json_set_count(document, "duration_ns", capture_duration(capture));
     json_set_count(document, "kept_from_ns", capture->kept_from_ns);
-    json_set_count(document, "settled_ns", capture_settled_ns(capture, opened_ns));
+    json_set_count(document, "dropped_processes", capture->manifest.ring.dropped_images);
+    json_set_count(document, "settled_ns", capture_settled_ns(capture));
     json_set_count(document, "size", capture->size);
     json_set_count(document, "max_size", capture->manifest.max_size);
     json_object *total = json_set_object(document, "total");
@@ -189,7 +189,6 @@ static int run(struct invocation *invocation)
     if (invocation->operand_count != 1)
         return cli_refuse(invocation, "info needs one capture, as in: %s", invocation->command->example);
     struct names *names = names_new();
-    uint64_t opened_ns = os_monotonic_ns();
     struct capture *capture = cli_open_capture(invocation->operands[0], names);
     if (capture) {
         struct findings findings;
@@ -199,7 +198,7 @@ static int run(struct invocation *invocation)
         findings_gather(&findings, capture, true);
         findings_gather_names(&findings, names);
         if (cli_flag(invocation, "json"))
-            print_json(capture, &findings, opened_ns);
+            print_json(capture, &findings);
         else
             print_text(capture, &findings, cli_flag(invocation, "all") != NULL);
         findings_clear(&findings);

@@ -3,7 +3,6 @@
 #include "analysis/settled.h"
 #include "analysis/wording.h"
 #include "cli/progress.h"
-#include "os/clock.h"
 #include "os/file.h"
 #include "settings/quantity.h"
 
@@ -69,15 +68,16 @@ bool inquiry_start(struct inquiry *inquiry, const struct invocation *invocation,
     return query->window.from_ns <= query->window.to_ns;
 }
 
+/* What other processes still have of such a window would pass for all of it. */
 static bool ring_has_dropped(const struct capture *capture, struct window window)
 {
+    bool is_dropped = capture->dropped_until_ns > window.to_ns;
     EACH_POINTER (struct process, process, capture->processes)
-        if (MAX(process->start_ns, process->kept_from_ns) <= window.to_ns)
-            return false;
-    if (capture->kept_from_ns > window.to_ns)
-        cli_say("%s has nothing left of a window that ends at %s: its ring has the events from %s on", capture->path,
+        is_dropped |= process->start_ns <= window.to_ns && process->kept_from_ns > window.to_ns;
+    if (is_dropped)
+        cli_say("%s has dropped the window that ends at %s: its ring has all the events from %s on", capture->path,
                 words_for_duration((double)window.to_ns).text, words_for_duration((double)capture->kept_from_ns).text);
-    return capture->kept_from_ns > window.to_ns;
+    return is_dropped;
 }
 
 bool inquiry_open(struct inquiry *inquiry, char *const paths[], int count)
@@ -137,13 +137,19 @@ struct heap_profile *inquiry_profile(struct inquiry *inquiry, enum grouping grou
 
 void inquiry_check_window(struct inquiry *inquiry)
 {
-    uint64_t longest = 0;
-    EACH_POINTER (struct capture, capture, inquiry->captures)
-        longest = MAX(longest, MAX(capture_duration(capture), capture_settled_ns(capture, os_monotonic_ns())));
-    if (inquiry->captures->len > 0 && inquiry->query.window.from_ns > longest)
+    uint64_t longest = 0, whole_from_ns = 0;
+    struct window window = inquiry->query.window;
+    EACH_POINTER (struct capture, capture, inquiry->captures) {
+        longest = MAX(longest, MAX(capture_duration(capture), capture_settled_ns(capture)));
+        whole_from_ns = MAX(whole_from_ns, capture->kept_from_ns <= window.to_ns ? capture->kept_from_ns : 0);
+    }
+    if (window.from_ns > 0 && window.from_ns < whole_from_ns)
+        findings_add_warning(
+            &inquiry->findings, "the window starts at %s, but the ring has all the events only from %s on",
+            words_for_duration((double)window.from_ns).text, words_for_duration((double)whole_from_ns).text);
+    if (inquiry->captures->len > 0 && window.from_ns > longest)
         findings_add_warning(&inquiry->findings, "the window starts at %s, after the recording's end at %s",
-                             words_for_duration((double)inquiry->query.window.from_ns).text,
-                             words_for_duration((double)longest).text);
+                             words_for_duration((double)window.from_ns).text, words_for_duration((double)longest).text);
 }
 
 void inquiry_conclude(struct inquiry *inquiry)

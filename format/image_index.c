@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "format/block_scan.h"
+#include "format/ring_files.h"
 #include "os/file.h"
 
 enum { RING_ATTEMPTS = 100 };
@@ -34,30 +35,30 @@ static uint64_t size_of(int fd)
 
 static int open_file(struct image_index *index, int folder, const char *name, uint32_t file)
 {
-    if (index->fds[file] < 0) {
-        int stem = (int)(strlen(name) - strlen(IMAGE_SUFFIX));
-        g_autofree char *of_ring = file ? g_strdup_printf("%.*s-%u" RING_SUFFIX, stem, name, file - 1) : NULL;
-        index->fds[file] = openat(folder, file ? of_ring : name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    }
+    if (index->fds[file] < 0)
+        index->fds[file] =
+            openat(folder, file ? ring_file_name(name, (int)file - 1).text : name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     return index->fds[file];
 }
 
-static void close_files(struct image_index *index, uint32_t count)
+static void close_files(struct image_index *index, uint32_t but_for)
 {
-    for (uint32_t file = 0; file < count; file++) {
-        if (index->fds[file] >= 0)
+    for (uint32_t file = 0; file <= RING_FILES; file++) {
+        if (index->fds[file] >= 0 && !(but_for >> file & 1)) {
             close(index->fds[file]);
-        index->fds[file] = -1;
+            index->fds[file] = -1;
+        }
     }
 }
 
-/* A running process may replace the oldest file meanwhile. It says so in its header first. */
+/* A running process may replace its oldest file meanwhile, or remove those of an ended one. The header says so first.
+ */
 static void open_ring(struct image_index *index, int folder, const char *name, int fd)
 {
     struct ring_state *ring = &index->header.ring;
     for (int attempt = 0; attempt < RING_ATTEMPTS; attempt++) {
         uint64_t first = ring->first;
-        close_files(index, 1 + RING_FILES);
+        close_files(index, 0);
         for (uint32_t file = 1; file <= RING_FILES; file++)
             open_file(index, folder, name, file);
         uint64_t last = ring->last;
@@ -65,6 +66,9 @@ static void open_ring(struct image_index *index, int folder, const char *name, i
         if (ring->first == first && ring->last == last)
             break;
     }
+    uint64_t found_ended_ns = 0;
+    os_read_at(fd, &found_ended_ns, sizeof found_ended_ns, offsetof(struct image_header, found_ended_ns));
+    index->is_dropped = found_ended_ns == IMAGE_IS_DROPPED;
 }
 
 static void read_ring(struct image_index *index, int folder, const char *name, int fd)
@@ -82,7 +86,9 @@ static void read_ring(struct image_index *index, int folder, const char *name, i
                                   is_last ? (index->is_in_use ? 0 : ring->committed_size) : UINT64_MAX,
                                   .skips_live_samples = step > 0};
         index->ring_files_size += scan.size;
-        index->damaged_bytes += scan.fd < 0 || (is_last ? scan.size < scan.committed_size : scan.size == 0);
+        /* The files are made just after the image's own. */
+        bool is_missing = scan.fd < 0 && (ring->last > 0 || ring->committed_size > 0);
+        index->damaged_bytes += is_missing || (is_last ? scan.size < scan.committed_size : scan.size == 0);
         block_scan_run(&scan, index, 0);
     }
 }
@@ -95,7 +101,7 @@ static void scan_own_file(struct image_index *index, int fd)
     index->sound_size = block_scan_run(&scan, index, index->sound_size);
 }
 
-void image_index_read(struct image_index *index, int folder, const char *name, int fd)
+void image_index_read(struct image_index *index, int folder, const char *name, int fd, bool is_live)
 {
     *index = (struct image_index){.blocks = g_array_new(FALSE, FALSE, sizeof(struct block_entry)),
                                   .sound_size = HEADER_PAGE_SIZE};
@@ -116,6 +122,10 @@ void image_index_read(struct image_index *index, int folder, const char *name, i
         scan_own_file(index, fd);
         os_read_at(fd, &index->header.thinning, sizeof index->header.thinning, offsetof(struct image_header, thinning));
     }
+    for (guint i = 0; i < index->blocks->len && (is_live || index->is_in_use); i++) {
+        const struct block_entry *block = &g_array_index(index->blocks, struct block_entry, i);
+        index->held_files |= block->file && !block->payload ? 1U << block->file : 0;
+    }
     image_index_rest(index);
 }
 
@@ -127,12 +137,12 @@ bool image_index_read_chunk(struct image_index *index, int folder, const char *n
 
 void image_index_rest(struct image_index *index)
 {
-    close_files(index, index->is_in_use ? 1 : 1 + RING_FILES);
+    close_files(index, index->held_files);
 }
 
 void image_index_clear(struct image_index *index)
 {
-    close_files(index, 1 + RING_FILES);
+    close_files(index, 0);
     for (guint i = 0; i < index->blocks->len; i++)
         g_free(g_array_index(index->blocks, struct block_entry, i).payload);
     g_clear_pointer(&index->blocks, g_array_unref);

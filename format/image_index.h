@@ -22,12 +22,14 @@ struct image_index {
     uint64_t sound_size; /* where the last sound block ends */
     uint64_t damaged_bytes;
     uint64_t loose_checksum; /* of all the bytes that no checksum in the file covers */
-    int fds[1 + RING_FILES]; /* -1 until needed. A running ring's stay open, since their names pass to new files */
+    int fds[1 + RING_FILES]; /* -1 until needed */
+    uint32_t held_files;     /* a bit for each that stays open, since it may be replaced or removed */
     bool is_in_use;
+    bool is_dropped; /* by the ring, as it was being read */
 };
 
-/* `fd` is the file `name` in `folder`. */
-void image_index_read(struct image_index *index, int folder, const char *name, int fd);
+/* `fd` is the file `name` in `folder`. `is_live` says whether any process may still be writing to the capture. */
+void image_index_read(struct image_index *index, int folder, const char *name, int fd, bool is_live);
 void image_index_clear(struct image_index *index);
 
 /* `payload` has room for the block's length. */

@@ -107,6 +107,14 @@ enum manifest_flag {
     MANIFEST_FIRST_ONLY = 2, /* child processes are not followed */
 };
 
+/* How the processes that have a ring use the space that they share. */
+struct shared_ring {
+    _Atomic uint64_t bytes_used;       /* by all their files, lists of live samples aside */
+    _Atomic uint64_t sweep_at;         /* from this many on, it is time to look for ended images to drop */
+    _Atomic uint64_t dropped_until_ns; /* every dropped image had ended by then */
+    _Atomic uint64_t dropped_images;
+};
+
 /* What all the processes of a recording share. */
 struct manifest {
     struct file_preamble preamble;
@@ -130,8 +138,12 @@ struct manifest {
     _Atomic uint32_t stop_announced;
     uint64_t reserved_too; /* keeps `control`, which every event reads, off the cache line that is written */
     struct control control;
+    uint64_t reserved_again[5]; /* likewise */
+    struct shared_ring ring;
 };
 #define MANIFEST_FIXED_SIZE offsetof(struct manifest, bytes_used)
+/* A manifest may also end here, and the rest is then zero. */
+#define MANIFEST_SHORT_SIZE offsetof(struct manifest, reserved_again)
 
 /* A reading of the image's tick clock and of CLOCK_MONOTONIC. Zero ticks mean no reading. */
 struct clock_pair {
@@ -185,7 +197,8 @@ struct thinning {
     _Atomic double call_weight; /* infinite at rate 0 */
 };
 
-/* Under a ring, chunks and readings go to a run of segments, each in the file of its number modulo RING_FILES. */
+/* Under a ring, chunks, readings and launches go to a run of segments, each in the file of its number modulo
+ * RING_FILES. */
 struct ring_state {
     _Atomic uint64_t first, last;
     _Atomic uint64_t committed_size; /* of the last */
@@ -218,8 +231,12 @@ struct image_header {
     struct thinning thinning;
     struct ring_state ring;
     _Atomic uint64_t watched_calls, kept_calls; /* of those that have ended */
+    uint64_t listed_sizes[RING_FILES];          /* how much of each of the ring's files is its list of live samples */
+    uint64_t found_ended_ns;                    /* set by another process, which was looking for images to drop */
 };
 #define IMAGE_FIXED_SIZE offsetof(struct image_header, committed_size)
+/* As found_ended_ns: its files are being removed. */
+#define IMAGE_IS_DROPPED UINT64_MAX
 
 enum block_kind {
     BLOCK_SLOT = 1, /* records that a thread is still adding to; no checksums */
@@ -304,8 +321,8 @@ struct gauge_reading {
     uint64_t bytes[GAUGE_KINDS];
 };
 
-_Static_assert(sizeof(struct manifest) == 664, "the manifest's layout is fixed");
-_Static_assert(sizeof(struct image_header) == 2680, "the image header's layout is fixed");
+_Static_assert(sizeof(struct manifest) == 736, "the manifest's layout is fixed");
+_Static_assert(sizeof(struct image_header) == 2712, "the image header's layout is fixed");
 _Static_assert(sizeof(struct block_header) == 88, "the block header's layout is fixed");
 
 static inline uint8_t *block_payload(struct block_header *block)

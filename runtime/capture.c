@@ -35,6 +35,7 @@ static bool adopt_manifest(int fd, const struct manifest *contents, const char *
     struct manifest *view = os_mapping_is_safe(fd) ? os_map_file(fd, 0, sizeof *view) : NULL;
     control_attach(fd);
     close(fd);
+    capture.is_shared = view != NULL;
     if (!view && (view = os_map(sizeof *view)))
         memcpy(view, contents, sizeof *view);
     if (!view)
@@ -103,15 +104,18 @@ void capture_advertise(void)
     os_put_variable(assignment);
 }
 
-bool capture_charge(uint64_t bytes)
+bool capture_charge(uint64_t bytes, uint64_t of_ring)
 {
     struct manifest *manifest = capture.manifest;
+    if (of_ring)
+        manifest->ring.bytes_used += of_ring;
     /* A refused charge stays, so that every process stops at its next one and the recording has one end. */
     return atomic_fetch_add(&manifest->bytes_used, bytes) + bytes <= manifest->max_size;
 }
 
-void capture_refund(uint64_t bytes)
+void capture_refund(uint64_t bytes, uint64_t of_ring)
 {
+    capture.manifest->ring.bytes_used -= of_ring;
     capture.manifest->bytes_used -= bytes;
 }
 
@@ -127,7 +131,7 @@ static bool is_ours_or_ended(int folder, const char *name)
     if (!has_suffix(name, IMAGE_SUFFIX) || strcmp(name, own_image_name) == 0)
         return true;
     int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    bool has_ended = fd >= 0 && !os_is_in_use(fd);
+    bool has_ended = fd >= 0 ? !os_is_in_use(fd) : errno == ENOENT;
     if (fd >= 0)
         close(fd);
     return has_ended;

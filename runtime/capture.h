@@ -10,6 +10,7 @@
 
 struct capture_link {
     struct manifest *manifest; /* never unmapped; NULL before the first recording */
+    bool is_shared;            /* otherwise `manifest` is a copy of our own */
     char path[PATH_MAX];
 };
 extern struct capture_link capture OS_HIDDEN;
@@ -29,9 +30,10 @@ void capture_leave(void);
 /* Puts the capture's path in the environment, for the programs that this one starts. */
 void capture_advertise(void);
 
-/* Counts bytes against the size cap, or fails if they do not fit. Signal-safe. */
-bool capture_charge(uint64_t bytes);
-void capture_refund(uint64_t bytes);
+/* Counts bytes against the size cap, or fails if they do not fit. `of_ring` of them count against the space that the
+ * rings share, too. Signal-safe. */
+bool capture_charge(uint64_t bytes, uint64_t of_ring);
+void capture_refund(uint64_t bytes, uint64_t of_ring);
 
 /* True the first time that any of the capture's processes asks. Signal-safe. */
 bool capture_may_announce_stop(void);

@@ -86,13 +86,15 @@ static void stop(enum stop_reason reason, int cause)
         message_say("recording stopped: cannot write %s: %s; the program goes on", capture.path, os_error_text(cause));
 }
 
-/* Writes `parts`, which add up to `size`, at `offset`. Returns the descriptor that it used, or -1. */
-static int extend(struct kept_file *target, uint32_t serial, struct iovec *parts, int count, uint64_t offset,
-                  uint64_t size)
+/* Writes a block that is in `parts` at `offset`. Returns the descriptor that it used, or -1. */
+static int extend(struct kept_file *target, uint32_t serial, struct iovec *parts, int count, uint64_t offset)
 {
     if (!file.is_open || file.is_stopped || serial != image.serial)
         return -1;
-    if (!capture_charge(offset + size - target->size)) {
+    const struct block_header *block = parts[0].iov_base;
+    uint64_t end = offset + block->size;
+    uint64_t growth = end - target->size;
+    if (!capture_charge(growth, image.ring_size && block->kind != BLOCK_LIVE ? growth : 0)) {
         stop(STOP_SIZE_CAP, 0);
         return -1;
     }
@@ -101,7 +103,7 @@ static int extend(struct kept_file *target, uint32_t serial, struct iovec *parts
         stop(fd < 0 ? STOP_FILE_LOST : STOP_WRITE_FAILED, errno);
         return -1;
     }
-    target->size = offset + size;
+    target->size = end;
     if (target == &image.file)
         header->committed_size = target->size;
     sync_header();
@@ -116,7 +118,7 @@ bool image_append_to(struct kept_file *target, uint32_t serial, struct block_hea
     struct iovec parts[] = {
         {block, sizeof *block}, {(void *)payload, length}, {(void *)padding, block->size - sizeof *block - length}};
     os_lock_quietly(&lock);
-    bool is_written = extend(target, serial, parts, COUNT_OF(parts), target->size, block->size) >= 0;
+    bool is_written = extend(target, serial, parts, COUNT_OF(parts), target->size) >= 0;
     /* A segment does not count until its live samples have all been listed. */
     if (is_written && target != &image.file && block->kind != BLOCK_LIVE && block->kind != BLOCK_CUT)
         header->ring.committed_size = target->size;
@@ -136,6 +138,14 @@ void image_note_ring(uint64_t first, uint64_t last)
         header->ring.committed_size = 0;
     header->ring.first = first;
     header->ring.last = last;
+    sync_header();
+    os_unlock_quietly(&lock);
+}
+
+void image_note_listed(int ring_file, uint64_t size)
+{
+    os_lock_quietly(&lock);
+    header->listed_sizes[ring_file] = size;
     sync_header();
     os_unlock_quietly(&lock);
 }
@@ -164,7 +174,7 @@ bool image_add_slot(uint32_t serial, uint32_t size, struct slot *slot)
     os_lock_quietly(&lock);
     /* Writing the zeros takes the disk space now, when failing is an error and not a SIGBUS. */
     uint64_t offset = (image.file.size + CPU_PAGE_SIZE - 1) / CPU_PAGE_SIZE * CPU_PAGE_SIZE;
-    int fd = memory ? extend(&image.file, serial, &(struct iovec){memory, size}, 1, offset, size) : -1;
+    int fd = memory ? extend(&image.file, serial, &(struct iovec){memory, size}, 1, offset) : -1;
     struct block_header *view = fd >= 0 && file.maps ? os_map_file(fd, offset, size) : NULL;
     if (fd >= 0 && !view)
         note_unmapped();
@@ -249,12 +259,14 @@ static bool start_file(struct image_header *page, bool wants_mapping)
 
 bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, struct problem *problem)
 {
-    /* A stream of short-lived children must not use up what the rings that are running need, which
-     * is their size twice over, and more for their live samples. */
-    const struct manifest *manifest = capture.manifest;
+    /* A crowd of children must not use up what the rings that are running need for their live samples. */
+    struct manifest *manifest = capture.manifest;
     bool is_crowded = settings->ring_size > 0 && manifest->first_pid != (uint32_t)getpid() &&
-                      manifest->bytes_used + 2 * settings->ring_size > manifest->max_size / 4 * 3;
-    if (is_crowded || !capture_charge(HEADER_PAGE_SIZE))
+                      manifest->bytes_used > manifest->max_size / 4 * 3;
+    uint64_t of_ring = settings->ring_size ? HEADER_PAGE_SIZE : 0;
+    if (!capture.is_shared)
+        manifest->ring.bytes_used = 0;
+    if (is_crowded || !capture_charge(HEADER_PAGE_SIZE, of_ring))
         return problem_set(problem, "the capture has reached its size limit (SPALL_ALLOC_MAX_SIZE)");
     struct image_header *page = os_map(HEADER_PAGE_SIZE);
     if (!page)
@@ -263,14 +275,17 @@ bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, 
     if (!(flags & IMAGE_FORKED))
         image.ticks_are_ns = !settings->uses_counter || !os_counter_is_trusted();
     image.pid = (uint32_t)getpid();
-    image.ordinal = capture.manifest->image_count++;
     image.stream_count = 0;
     image.serial++;
     describe(page, settings, seed, flags);
     bool is_started = start_file(page, settings->maps_slots);
-    if (!is_started) {
+    /* Only now, so that a reader finds a file for each image that is counted. */
+    if (is_started) {
+        image.ordinal = manifest->image_count++;
+    } else {
         problem_set(problem, "cannot write %.500s: %s", capture.path, os_error_text(errno));
         os_unmap(page, HEADER_PAGE_SIZE);
+        capture_refund(HEADER_PAGE_SIZE, of_ring);
     }
     os_unlock_quietly(&lock);
     return is_started;

@@ -6,6 +6,7 @@
 #include "backtrace/modules.h"
 #include "os/lock.h"
 #include "runtime/image.h"
+#include "runtime/ring.h"
 
 _Static_assert((int)MODULE_BUILD_ID_CAPACITY == (int)MAX_BUILD_ID_SIZE, "a module's build id fits its note");
 
@@ -20,7 +21,9 @@ static void append(enum block_kind kind, const void *note, size_t note_size, con
     size_t path_length = strnlen(path, PATH_MAX);
     memcpy(payload, note, note_size);
     memcpy(payload + note_size, path, path_length);
-    image_append(image.serial, &(struct block_header){.kind = kind}, payload, note_size + path_length);
+    /* A launch is an event like any other, and a shell makes them without end. Modules are needed for good. */
+    (kind == BLOCK_LAUNCH ? ring_append : image_append)(image.serial, &(struct block_header){.kind = kind}, payload,
+                                                        note_size + path_length);
 }
 
 static void write_change(const struct module_change *change)

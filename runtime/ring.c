@@ -4,20 +4,21 @@
 #include <stdio.h>
 
 #include "format/record_writer.h"
+#include "format/ring_files.h"
 #include "os/lock.h"
 #include "runtime/capture.h"
 #include "runtime/image.h"
+#include "runtime/ring_room.h"
 
-/* What the manifest and the saved names may take of twice the ring's size. */
-enum { SIDE_FILES_SIZE = 16 << 10 };
+enum { CUT_BLOCK_SIZE = sizeof(struct block_header) + sizeof(struct cut_note) };
 
 static struct os_lock lock;
 static struct {
     uint32_t serial; /* 0 while there is no ring */
     int file_count;
     struct kept_file files[RING_FILES];
+    uint64_t listed_sizes[RING_FILES]; /* of the list of live samples that each starts with */
     uint64_t last;
-    uint64_t live_size; /* of the list that the last segment starts with */
 } ring;
 static bool (*_Atomic lister)(live_sample_visitor *visit);
 
@@ -28,27 +29,24 @@ static struct {
     uint8_t payload[MAX_SLOT_SIZE];
 } listing;
 
-static void name_file(char name[KEPT_NAME_SIZE], int number)
-{
-    int stem = (int)(strlen(image.file.name) - strlen(IMAGE_SUFFIX));
-    snprintf(name, KEPT_NAME_SIZE, "%.*s-%d" RING_SUFFIX, stem, image.file.name, number);
-}
-
 /* All are made now, since the program may give up the right to make files. */
 bool ring_open(struct problem *problem)
 {
     if (!image.ring_size)
         return true;
     os_lock_quietly(&lock);
+    ring_room_reclaim();
     for (ring.file_count = 0; ring.file_count < RING_FILES; ring.file_count++) {
-        name_file(ring.files[ring.file_count].name, ring.file_count);
+        snprintf(ring.files[ring.file_count].name, KEPT_NAME_SIZE, "%s",
+                 ring_file_name(image.file.name, ring.file_count).text);
+        ring.listed_sizes[ring.file_count] = 0;
         if (!kept_file_create(&ring.files[ring.file_count]))
             break;
     }
     bool is_open = ring.file_count == RING_FILES ||
                    problem_set(problem, "cannot write %.500s: %s", capture.path, os_error_text(errno));
     ring.serial = is_open ? image.serial : 0;
-    ring.last = ring.live_size = 0;
+    ring.last = 0;
     os_unlock_quietly(&lock);
     return is_open;
 }
@@ -71,20 +69,30 @@ void ring_set_lister(bool (*list)(live_sample_visitor *visit))
 bool ring_can_spare(uint64_t bytes)
 {
     os_lock_quietly(&lock);
-    bool can = !image.ring_size || image.file.size + bytes <= image.ring_size / 4;
+    bool can =
+        !image.ring_size || (image.file.size + bytes <= image.ring_size / 4 && (int64_t)bytes <= ring_room() / 4);
     os_unlock_quietly(&lock);
     return can;
 }
 
-/* Two full segments are the ring's size. They shrink to keep all the files within twice that, but only to half:
- * very many threads must not leave no history. Listing many live samples for few events would be all that we did. */
+static uint64_t events_in(uint64_t segment)
+{
+    return ring.files[segment % RING_FILES].size - ring.listed_sizes[segment % RING_FILES];
+}
+
+/* A ring aims at three quarters of what it has and what is free. Alone, two full segments are then the ring's size,
+ * and several busy rings come to equal shares. The floor is there because very many threads must not leave no history,
+ * and because listing many live samples for few events would be all that we did. */
 static uint64_t segment_capacity(void)
 {
-    uint64_t taken = image.file.size + SIDE_FILES_SIZE;
-    uint64_t share = taken < 2 * image.ring_size ? (2 * image.ring_size - taken) / RING_FILES : 0;
-    uint64_t least = (ring.live_size > image.ring_size ? ring.live_size : image.ring_size) / 4;
-    uint64_t capacity = share < image.ring_size / 2 ? share : image.ring_size / 2;
-    return capacity > least ? capacity : least;
+    int64_t room = ring_room();
+    int64_t aim = (room + (int64_t)(events_in(0) + events_in(1) + events_in(2))) / (RING_FILES + 1);
+    int64_t most = room + (int64_t)events_in(ring.last);
+    int64_t share = aim < most ? aim : most;
+    uint64_t undroppable = image.file.size < image.ring_size ? image.file.size : image.ring_size;
+    uint64_t listed = ring.listed_sizes[ring.last % RING_FILES];
+    uint64_t least = (listed > undroppable ? listed : undroppable) / 4;
+    return share > (int64_t)least ? (uint64_t)share : least;
 }
 
 static void write_listed(void)
@@ -92,6 +100,8 @@ static void write_listed(void)
     if (listing.length)
         image_append_to(listing.file, ring.serial, &(struct block_header){.kind = BLOCK_LIVE}, listing.payload,
                         listing.length);
+    int number = (int)(listing.file - ring.files);
+    image_note_listed(number, ring.listed_sizes[number] = listing.file->size);
     listing.length = 0;
     record_state_reset(&listing.coder, 0);
 }
@@ -111,11 +121,9 @@ static void start_segment(void)
     uint64_t next = ring.last + 1;
     uint64_t first = next < RING_FILES ? 0 : next + 1 - RING_FILES;
     struct kept_file *file = listing.file = &ring.files[next % RING_FILES];
-    char spare_name[KEPT_NAME_SIZE];
-    name_file(spare_name, RING_FILES);
     image_note_ring(first, ring.last);
-    capture_refund(file->size);
-    if (!kept_file_renew(file, spare_name)) {
+    capture_refund(file->size, events_in(next));
+    if (!kept_file_renew(file, ring_file_name(image.file.name, RING_SPARE_FILE).text)) {
         image_give_up();
         return;
     }
@@ -129,7 +137,6 @@ static void start_segment(void)
     image_read_clock(&cut.end);
     if (!image_append_to(file, ring.serial, &(struct block_header){.kind = BLOCK_CUT}, &cut, sizeof cut))
         return;
-    ring.live_size = file->size;
     image_note_ring(first, ring.last = next);
 }
 
@@ -138,9 +145,12 @@ bool ring_append(uint32_t serial, struct block_header *block, const void *payloa
     if (!image.ring_size)
         return image_append(serial, block, payload, length);
     os_lock_quietly(&lock);
-    uint64_t used = ring.files[ring.last % RING_FILES].size - ring.live_size;
-    if (serial == ring.serial && used > 0 && used + sizeof *block + length > segment_capacity())
-        start_segment();
+    if (serial == ring.serial) {
+        ring_room_reclaim();
+        uint64_t used = events_in(ring.last);
+        if (used > CUT_BLOCK_SIZE && used + sizeof *block + length > segment_capacity())
+            start_segment();
+    }
     bool is_written =
         serial == ring.serial && image_append_to(&ring.files[ring.last % RING_FILES], serial, block, payload, length);
     os_unlock_quietly(&lock);

@@ -1,6 +1,6 @@
-/* Under --ring, chunks and readings go to a run of segments, of which only the last three are kept. Each segment
- * but the first starts with the samples that were live then, so a reader can start at any of them.
- * Any thread; no allocation; signal-safe. */
+/* Under --ring, chunks, readings and launches go to a run of segments, of which only the last three are kept. Each
+ * segment but the first starts with the samples that were live then, so a reader can start at any of them. Any thread;
+ * no allocation; signal-safe. */
 #pragma once
 
 #include "format/record.h"

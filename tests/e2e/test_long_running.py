@@ -1,51 +1,9 @@
-"""Reading, steering and bounding a recording while it runs."""
+"""Reading and steering a recording while it runs."""
 import json
-import os
-import signal
-import subprocess
 
 import pytest
 from harness import COMMAND, LINK, TRACE, Recording, wait_until
-
-OUTER_CALLS = "main > serve > serving > manual"
-
-
-class Server:
-    def __init__(self, lab, *flags, rate=1, env=None):
-        self.lab = lab
-        self.process = lab.start(COMMAND, "run", f"--rate={rate}", "--seed=1", "-o", "out", *flags, "--",
-                                 lab.build("steered.c", TRACE, *LINK), stdin=subprocess.PIPE, env=env)
-        self.do("nothing")
-
-    def do(self, *lines, answer="ok\n"):
-        for line in lines:
-            self.process.stdin.write(line + "\n")
-            self.process.stdin.flush()
-            assert self.process.stdout.readline() == answer
-
-    def ctl(self, *words):
-        return self.lab.ok(COMMAND, "ctl", "out.capture", *words).stderr
-
-    def end(self):
-        self.stderr = self.process.communicate("")[1]
-        assert self.process.returncode == 0, self.stderr
-        return Recording(self.lab, "out")
-
-    def kill(self):
-        os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.communicate()
-        wait_until(lambda: self.lab.json("info", "out.capture")["processes"][-1]["ending"] != "running")
-        return Recording(self.lab, "out")
-
-
-def counts(lab, metric="allocated", name="out", *flags):
-    report = lab.json("report", f"{name}.capture", "--by=size", f"--metric={metric}", *flags)
-    assert "damaged" not in str(report["warnings"]) and "truncated" not in str(report["warnings"])
-    return {row["size"]: row["count"] for row in report["rows"] if row["size"] in range(1000, 1010) or row["size"] == 333}
-
-
-def disk_use(lab):
-    return sum(path.stat().st_size for path in (lab.folder / "out.capture").iterdir())
+from steered import OUTER_CALLS, Server, counts
 
 
 def test_every_reader_works_on_a_running_capture(lab):
@@ -161,83 +119,6 @@ def test_ctl_names_the_cause(lab, words, cause):
     assert result.returncode == 2 and cause in result.stderr and result.stderr.count("\n") == 1
 
 
-@pytest.mark.parametrize("size, ending, env", [(64 << 10, "end", {}), (1 << 20, "kill", {}),
-                                               (1 << 20, "end", {"SPALL_ALLOC_MAP": 0})],
-                         ids=["smallest", "killed", "unmapped"])
-def test_ring(lab, size, ending, env):
-    server = Server(lab, f"--ring={size}", env=env)
-    server.do("keep 30 1001", "keep 20 1002", "others 0 65536")
-    if size > 64 << 10:
-        server.do("thread 0 1003", "keep 20 1002", "free 20")
-    for _ in range(20):
-        server.do("churn 10000 1004")
-        assert disk_use(lab) <= 2 * size
-    late = 10 if size > 64 << 10 else 0
-    server.do(f"free {5 + late}", "churn 100 1005")
-    server.ctl("snapshot", "-o", "copy")
-    recording = getattr(server, ending)()
-    assert ("may not be in the snapshot" in Recording(lab, "copy").warnings) == bool(env)
-    for name in ("out",) if env else ("out", "copy"):
-        allocated = counts(lab, "allocated", name)
-        assert set(allocated) == {1004, 1005} and allocated[1005] == 100 and 0.45 * size < 25 * allocated[1004] < 2.5 * size
-        assert counts(lab, "live", name) == {1001: 30, 1002: 15}
-        assert counts(lab, "peak", name) == {1001: 30, 1002: 20, 1004: 1} | ({1003: 10} if late else {})
-    report = lab.json("report", "out.capture", "--metric=live")
-    assert report["rows"][0]["name"] == "keep" and not report["complete"] and "ring" in str(report["warnings"])
-    assert report["mappings"]["total"]["bytes"] == 2 * 65536 and report["pools"][0]["total"]["bytes"] == 55
-    recording.export()
-    assert set(recording.timeline.places(1004)) == {f"{OUTER_CALLS} > obey > churn > churn_once"}
-    assert not recording.timeline.sized(1001)
-    early = lab.run(COMMAND, "report", "out.capture", "--to", f"{recording.info['kept_from_ns'] - 1}ns")
-    assert early.returncode == 2 and "nothing left of a window" in early.stderr
-    assert min(span.begin for span in recording.timeline.spans) == recording.info["kept_from_ns"] > 0
-
-
-def test_a_ring_that_never_fills_is_complete(lab):
-    server = Server(lab, "--ring=16MiB")
-    server.do("churn 10000 1001")
-    assert server.end().info["complete"] and counts(lab) == {1001: 10000}
-    assert lab.record("true").info["complete"] and lab.record("true").info["complete"]
-    assert not (lab.folder / "out-2.capture").exists()
-
-
-def test_children_do_not_crowd_a_ring_out(lab):
-    script = "for i in $(seq 40); do /bin/true; done; i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done"
-    info = lab.record("sh", "-c", script, flags=["--ring=128KiB", "--max-size=600KiB", "--no-export"]).info
-    assert "could not be recorded" in str(info["warnings"]) and "nothing after" not in str(info["warnings"])
-    assert info["kept_from_ns"] > 0
-
-
-def test_a_ring_with_frees_across_threads(lab):
-    server = Server(lab, "--ring=512KiB")
-    server.do("swap 100000")
-    server.end()
-    assert counts(lab, "live") == {333: 64, 1009: 3} and counts(lab, "peak")[333] <= 64 + 3
-
-
-@pytest.mark.parametrize("trouble", ["setuid", "close", "fork"])
-def test_a_ring_goes_on(lab, trouble):
-    server = Server(lab, "--ring=128KiB", "--max-size=1MiB")
-    server.do("churn 20000 1001", trouble, "keep 3 1002", "churn 50000 1003", "churn 5 1004")
-    server.process.communicate("")
-    (lab.folder / "out.capture").chmod(0o700)
-    assert counts(lab)[1004] == 5 and counts(lab, "live") == {1002: 3}
-
-
-@pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:-100])],
-                         ids=["missing", "cut"])
-def test_a_damaged_ring(lab, harm):
-    server = Server(lab, "--ring=128KiB")
-    server.do("keep 3 1001", "churn 50000 1002")
-    files = sorted(server.end().capture.glob("*.ring"))
-    assert len(files) == 3
-    for path in files:
-        data = path.read_bytes()
-        harm(path)
-        assert "damaged" in str(lab.json("info", "out.capture")["warnings"])
-        path.write_bytes(data)
-
-
 def test_auto_takes_all_of_a_small_program(lab):
     server = Server(lab, rate="auto")
     server.do("churn 10000 1001")
@@ -255,9 +136,3 @@ def test_auto_thins_and_recovers_without_bias(lab):
         # No rate is coarser than 512KiB, which bounds the deviation. Five of those are never seen by chance.
         assert rows[size]["samples"] < 300000 and abs(rows[size]["count"] - 3e6) < 5 * (3e6 * 524288 / size) ** 0.5
     assert (rows[1003]["samples"], rows[1004]["samples"], rows[1004]["count"]) == (400, 400, 400) and not report["exact"]
-
-
-def test_our_descriptors_stay_under_1024(lab):
-    listed = lab.record("ls", "/proc/self/fd", flags=["--ring=1MiB"]).process.stdout
-    ours = set(map(int, listed.split())) - set(map(int, lab.ok("ls", "/proc/self/fd").stdout.split()))
-    assert len(ours) == 5 and 100 < min(ours) == max(ours) - 4 and max(ours) < 1024

@@ -2,9 +2,11 @@
 #include "scenario.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <spall_alloc.h>
 #include <spall_native_auto.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 static void *kept[100000];
 static size_t kept_count;
@@ -72,6 +74,55 @@ CALLED static void keep_other_kinds(size_t size)
     spall_pool_alloc(&pool, pages + size, 55, "Entry");
 }
 
+CALLED static void in_child(long count, size_t size, bool crashes)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        churn(count, size);
+        if (crashes)
+            raise(SIGKILL);
+        _exit(0);
+    }
+    wait_for(child);
+}
+
+/* With a count of 0 they go on for ever, in a process of their own. */
+CALLED static void fork_for_requests(long count, size_t size)
+{
+    if (count == 0 && fork() > 0)
+        return;
+    for (long i = 0; count == 0 || i < count; i++)
+        in_child(count == 0 && i % 4 == 0 ? 2000 : 20, size, false);
+}
+
+static int workers[40];
+static int worker_count;
+
+CALLED static void add_worker(size_t size)
+{
+    int ends[2];
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    if (fork() == 0) {
+        close(ends[0]);
+        keep(3, size);
+        for (long count; read(ends[1], &count, sizeof count) > 0;) {
+            churn(count, size + 1);
+            CHECK(write(ends[1], "", 1) == 1);
+        }
+        _exit(0);
+    }
+    close(ends[1]);
+    workers[worker_count++] = ends[0];
+}
+
+CALLED static void put_to_work(long count, int first, int end)
+{
+    for (int i = first; i < end; i++)
+        CHECK(write(workers[i], &count, sizeof count) == sizeof count);
+    for (int i = first; i < end; i++)
+        CHECK(read(workers[i], &(char){0}, 1) == 1);
+}
+
 CALLED static bool obey(const char *word, long count, size_t size)
 {
     if (strcmp(word, "churn") == 0)
@@ -87,6 +138,16 @@ CALLED static bool obey(const char *word, long count, size_t size)
         in_threads(1, keep_in_thread, (void *)size, true);
     else if (strcmp(word, "swap") == 0)
         in_threads(3, swap_blocks, (void *)count, count > 0);
+    else if (strcmp(word, "requests") == 0)
+        fork_for_requests(count, size);
+    else if (strcmp(word, "crash") == 0)
+        in_child(count, size, true);
+    else if (strcmp(word, "worker") == 0)
+        add_worker(size);
+    else if (strcmp(word, "all") == 0)
+        put_to_work(count, 0, worker_count);
+    else if (strcmp(word, "one") == 0)
+        put_to_work(count, (int)size, (int)size + 1);
     else if (strcmp(word, "others") == 0)
         keep_other_kinds(size);
     else if (strcmp(word, "snapshot") == 0)

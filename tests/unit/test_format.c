@@ -242,7 +242,7 @@ static unsigned sound_chunks(const uint8_t *bytes, size_t size)
     int fd = os_scratch_file();
     assert_true(os_write(fd, bytes, size));
     struct image_index index;
-    image_index_read(&index, -1, "", fd);
+    image_index_read(&index, -1, "", fd, false);
     unsigned found = 0;
     for (guint i = 0; i < index.blocks->len; i++) {
         const struct block_entry *chunk = &g_array_index(index.blocks, struct block_entry, i);

@@ -1,0 +1,187 @@
+"""--ring, for one process and for many."""
+import pytest
+from harness import COMMAND, Recording
+from steered import OUTER_CALLS, Server, counts
+
+MIB = 1 << 20
+
+
+def disk_use(lab):
+    return sum(path.stat().st_size for path in (lab.folder / "out.capture").iterdir())
+
+
+@pytest.mark.parametrize("size, ending, env", [(64 << 10, "end", {}), (1 << 20, "kill", {}),
+                                               (1 << 20, "end", {"SPALL_ALLOC_MAP": 0})],
+                         ids=["smallest", "killed", "unmapped"])
+def test_ring(lab, size, ending, env):
+    server = Server(lab, f"--ring={size}", env=env)
+    server.do("keep 30 1001", "keep 20 1002", "others 0 65536")
+    if size > 64 << 10:
+        server.do("thread 0 1003", "keep 20 1002", "free 20")
+    for _ in range(20):
+        server.do("churn 10000 1004")
+        assert disk_use(lab) <= 2 * size
+    late = 10 if size > 64 << 10 else 0
+    server.do(f"free {5 + late}", "churn 100 1005")
+    server.ctl("snapshot", "-o", "copy")
+    recording = getattr(server, ending)()
+    assert ("may not be in the snapshot" in Recording(lab, "copy").warnings) == bool(env)
+    for name in ("out",) if env else ("out", "copy"):
+        allocated = counts(lab, "allocated", name)
+        assert set(allocated) == {1004, 1005} and allocated[1005] == 100 and 0.45 * size < 25 * allocated[1004] < 2.5 * size
+        assert counts(lab, "live", name) == {1001: 30, 1002: 15}
+        assert counts(lab, "peak", name) == {1001: 30, 1002: 20, 1004: 1} | ({1003: 10} if late else {})
+    report = lab.json("report", "out.capture", "--metric=live")
+    assert report["rows"][0]["name"] == "keep" and not report["complete"] and "ring" in str(report["warnings"])
+    assert report["mappings"]["total"]["bytes"] == 2 * 65536 and report["pools"][0]["total"]["bytes"] == 55
+    recording.export()
+    assert set(recording.timeline.places(1004)) == {f"{OUTER_CALLS} > obey > churn > churn_once"}
+    assert not recording.timeline.sized(1001)
+    early = lab.run(COMMAND, "report", "out.capture", "--to", f"{recording.info['kept_from_ns'] - 1}ns")
+    assert early.returncode == 2 and "has dropped" in early.stderr
+    assert min(span.begin for span in recording.timeline.spans) == recording.info["kept_from_ns"] > 0
+
+
+def test_a_ring_that_never_fills_is_complete(lab):
+    server = Server(lab, "--ring=16MiB")
+    server.do("churn 10000 1001")
+    assert server.end().info["complete"] and counts(lab) == {1001: 10000}
+    assert lab.record("true").info["complete"] and lab.record("true").info["complete"]
+    assert not (lab.folder / "out-2.capture").exists()
+
+
+def test_a_ring_with_frees_across_threads(lab):
+    server = Server(lab, "--ring=512KiB")
+    server.do("swap 100000")
+    server.end()
+    assert counts(lab, "live") == {333: 64, 1009: 3} and counts(lab, "peak")[333] <= 64 + 3
+
+
+@pytest.mark.parametrize("trouble", ["setuid", "close", "fork"])
+def test_a_ring_goes_on(lab, trouble):
+    server = Server(lab, "--ring=128KiB", "--max-size=1MiB")
+    server.do("churn 20000 1001", trouble, "keep 3 1002", "churn 50000 1003", "churn 5 1004")
+    server.process.communicate("")
+    (lab.folder / "out.capture").chmod(0o700)
+    assert counts(lab)[1004] == 5 and counts(lab, "live") == {1002: 3}
+
+
+@pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:-100])],
+                         ids=["missing", "cut"])
+def test_a_damaged_ring(lab, harm):
+    server = Server(lab, "--ring=128KiB")
+    server.do("keep 3 1001", "churn 50000 1002")
+    files = sorted(server.end().capture.glob("*.ring"))
+    assert len(files) == 3
+    for path in files:
+        data = path.read_bytes()
+        harm(path)
+        assert "damaged" in str(lab.json("info", "out.capture")["warnings"])
+        path.write_bytes(data)
+
+
+def test_our_descriptors_stay_under_1024(lab):
+    listed = lab.record("ls", "/proc/self/fd", flags=["--ring=1MiB"]).process.stdout
+    ours = set(map(int, listed.split())) - set(map(int, lab.ok("ls", "/proc/self/fd").stdout.split()))
+    assert len(ours) == 5 and 100 < min(ours) == max(ours) - 4 and max(ours) < 1024
+
+
+def only_ring_warnings(info):
+    return all("the ring" in warning or "still running" in warning or "likewise" in warning for warning in info["warnings"])
+
+
+@pytest.mark.parametrize("env", [{}, {"SPALL_ALLOC_MAP": 0}], ids=["mapped", "unmapped"])
+def test_ended_processes_leave_the_ring(lab, env):
+    server = Server(lab, "--ring=1MiB", env=env)
+    server.do("keep 30 1001", "requests 10 1002")
+    lab.ok(COMMAND, "export", "out.capture", "-o", "early.spall")
+    for _ in range(30):
+        server.do("requests 10 1003")
+        assert disk_use(lab) <= 2 * MIB
+    server.do("requests 5 1004")
+    server.ctl("snapshot", "-o", "copy")
+    info = server.end().info
+    assert only_ring_warnings(info) and not info["complete"], info["warnings"]
+    assert info["dropped_processes"] + len(info["processes"]) == 1 + 315 and disk_use(lab) > 0.9 * MIB
+    # The requests come one after another, so those that are left must be the last, and all since the ring's edge.
+    children = info["processes"][1:]
+    assert [child["calls"] for child in children] == [children[0]["calls"]] * len(children)
+    assert 0 < info["kept_from_ns"] < children[0]["start_ns"]
+    for name in ("out",) if env else ("out", "copy"):
+        assert counts(lab, "allocated", name) == {1001: 30, 1003: 20 * (len(children) - 5), 1004: 100}
+        assert counts(lab, "live", name) == {1001: 30}
+    assert "missing" not in Recording(lab, "copy").warnings
+    early = lab.run(COMMAND, "report", "out.capture", "--to", f"{info['kept_from_ns'] - 1}ns")
+    assert early.returncode == 2 and "has dropped" in early.stderr
+
+
+def test_reading_while_processes_are_dropped(lab):
+    server = Server(lab, "--ring=512KiB")
+    server.do("keep 30 1001", "requests 0 1002")
+    dropped = 0
+    while dropped < 2000:
+        info = lab.json("info", "out.capture")
+        assert only_ring_warnings(info), info["warnings"]
+        dropped = info["dropped_processes"]
+    server.kill()
+    assert counts(lab, "live")[1001] == 30
+
+
+def test_a_script_can_start_programs_for_ever(lab):
+    script = "i=0; while [ $i -lt 800 ]; do /bin/true; i=$((i + 1)); done"
+    info = lab.record("sh", "-c", script, flags=["--ring=128KiB", "--max-size=600KiB", "--no-export"]).info
+    assert only_ring_warnings(info) and disk_use(lab) <= 256 << 10, info["warnings"]
+    assert info["dropped_processes"] + len(info["processes"]) == 801 and info["processes"][-1]["name"] == "true"
+
+
+@pytest.mark.parametrize("rounds", [["all 20000"] * 12, [f"one 100000 {turn % 4}" for turn in range(16)]],
+                         ids=["together", "in turn"])
+def test_workers_share_the_ring(lab, rounds):
+    server = Server(lab, "--ring=2MiB", "--no-export")
+    server.do(*["worker 0 1001"] * 4)
+    for line in rounds:
+        server.do(line)
+        assert disk_use(lab) <= 4 * MIB
+    assert counts(lab, "live") == {1001: 12}
+    # Two of its three segments, each a thirteenth of the whole, at about 25 bytes an allocation.
+    shares = [process["samples"] for process in lab.json("info", "out.capture")["processes"][1:]]
+    assert len(shares) == 4 and min(shares) > 0.6 * 2 * 4 * MIB / 13 / 25
+    server.kill()
+
+
+def test_the_end_of_a_crashed_process_is_kept_longest(lab):
+    server = Server(lab, "--ring=1MiB")
+    server.do("crash 200000 1001", "churn 300000 1002")
+    crashed = lab.json("info", "out.capture")["processes"][1]
+    assert crashed["threads"][0]["open_calls"][0] == "in_child" and counts(lab)[1002] > 10000 and disk_use(lab) <= 2 * MIB
+    server.do("requests 100 1003")
+    assert 1001 not in counts(lab) and only_ring_warnings(server.end().info)
+
+
+def test_a_crowd_of_children_does_not_stop_a_ring(lab):
+    server = Server(lab, "--ring=128KiB", "--max-size=600KiB", "--no-export")
+    for number in range(40):
+        server.do("worker 0 1001", f"one 1 {number}")
+    server.do("churn 30000 1003", "churn 5 1004")
+    warnings = Recording(lab, "out").warnings
+    assert "could not be recorded" in warnings and "nothing after" not in warnings and counts(lab)[1004] == 5
+    server.kill()
+
+
+def test_children_that_cannot_record_take_no_room(lab):
+    server = Server(lab, "--ring=128KiB", "--max-size=512KiB")
+    server.do("setuid", "requests 200 1001", "churn 20000 1002", "churn 5 1003")
+    server.process.communicate("")
+    (lab.folder / "out.capture").chmod(0o700)
+    assert counts(lab)[1003] == 5 and counts(lab)[1002] > 2000
+
+
+def test_a_window_that_one_process_has_dropped(lab):
+    server = Server(lab, "--ring=256KiB")
+    server.do("keep 1 1001", "fork", "churn 100000 1002")
+    edge = server.end().info["kept_from_ns"]
+    for command in (["report"], ["export", "-o", "window.pb.gz"]):
+        refusal = lab.run(COMMAND, *command, "out.capture", f"--to={edge - 1}ns")
+        assert refusal.returncode == 2 and "has dropped" in refusal.stderr
+    for start, is_warned in ((edge // 2, True), (edge, False)):
+        assert ("the window starts" in str(lab.json("report", "out.capture", f"--from={start}ns")["warnings"])) == is_warned
