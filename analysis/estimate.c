@@ -53,9 +53,10 @@ struct estimate tally_estimate(const struct tally *tally, const struct coarsenes
                                struct confidence confidence)
 {
     double bytes_step = coarseness->mean_bytes;
-    double count_step = coarseness->call_weight;
-    if (confidence.is_mixed || tally->samples == 0)
-        count_step = MAX(count_step, coarseness->mean_bytes / (SMALL_BLOCK + 1));
+    /* The samples' own weights are not enough to go by: they may all be from before the rate got coarse. */
+    double unseen_size =
+        confidence.is_mixed || tally->samples == 0 ? SMALL_BLOCK : tally->bytes.estimate / tally->count.estimate;
+    double count_step = MAX(coarseness->call_weight, coarseness->mean_bytes / (unseen_size + 1));
     /* Sampling by calls says nothing about the size of what it did not draw. The fewer sizes it has seen, the more
      * likely it is that a larger one exists. */
     if (isinf(coarseness->call_weight) || (coarseness->call_weight > 0 && tally->samples == 0))

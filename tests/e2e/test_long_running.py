@@ -136,3 +136,13 @@ def test_auto_thins_and_recovers_without_bias(lab):
         # No rate is coarser than 512KiB, which bounds the deviation. Five of those are never seen by chance.
         assert rows[size]["samples"] < 300000 and abs(rows[size]["count"] - 3e6) < 5 * (3e6 * 524288 / size) ** 0.5
     assert (rows[1003]["samples"], rows[1004]["samples"], rows[1004]["count"]) == (400, 400, 400) and not report["exact"]
+
+
+def test_a_count_allows_for_a_later_coarse_rate(lab):
+    server = Server(lab)
+    server.do("keep 1 1001")
+    server.ctl("rate", "512MiB")
+    server.do("keep 500 1001")
+    server.end()
+    (row,) = lab.json("report", "out.capture", "--function=keep")["rows"]
+    assert row["samples"] == 1 and row["count_ci"][0] == 1 and row["count_ci"][1] > 501

@@ -80,7 +80,8 @@ export class Tally {
      * @returns {Estimate}
      */
     estimate({meanBytes, callWeight}, isMixed, zLow = Z_95) {
-        const countStep = isMixed || !this.samples ? Math.max(callWeight, meanBytes / (SMALL_BLOCK + 1)) : callWeight;
+        const unseenSize = isMixed || !this.samples ? SMALL_BLOCK : this.bytes.estimate / this.count.estimate;
+        const countStep = Math.max(callWeight, meanBytes / (unseenSize + 1));
         let bytesStep = meanBytes;
         if (callWeight === Infinity || (callWeight > 0 && !this.samples)) bytesStep = Infinity;
         else if (callWeight > 0)
