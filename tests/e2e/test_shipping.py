@@ -43,6 +43,13 @@ def test_cmake_keeps_an_uncalled_library_and_checks_the_version(lab, prefix):
     assert lab.record_linked("build/nothing").info["complete"]
 
 
+def test_meson_can_use_the_cmake_package(lab, prefix):
+    found = prefix.rename(lab.folder / "prefix")
+    lab.ok("meson", "setup", "build", ROOT / "examples/subproject", "--wrap-mode=nofallback", f"-Dcmake_prefix_path={found}")
+    lab.ok("ninja", "-C", "build")
+    assert lab.record_linked("build/words").info["total"]["calls"] > 0
+
+
 def test_subproject_example_with_the_library_alone(lab):
     shutil.copytree(ROOT / "examples/subproject", lab.folder, dirs_exist_ok=True)
     (lab.folder / "subprojects").mkdir()
