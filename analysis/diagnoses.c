@@ -69,13 +69,6 @@ static char *diagnose_selection(const struct process *process)
                : NULL;
 }
 
-static char *diagnose_watches(const struct process *process)
-{
-    return process->totals.unfinished_watches
-               ? g_strdup("a call that --keep-slow watches was still running, and only its last part is shown")
-               : NULL;
-}
-
 static char *diagnose_patching(const struct process *process)
 {
     return has_condition(process, CONDITION_NOT_PATCHED)
@@ -147,21 +140,12 @@ static char *diagnose_own_tracer(const struct process *process)
 }
 
 const struct check_up check_ups[] = {
-    {diagnose_damage, .is_loss = true},
-    {diagnose_stop, .is_loss = true},
-    {diagnose_running, .is_loss = true},
-    {diagnose_death, .is_loss = true},
-    {diagnose_unseen_allocator, .is_loss = true},
-    {diagnose_unwinder, .is_loss = true},
-    {diagnose_counted_losses, .is_loss = true},
-    {diagnose_unmapped_snapshot, .is_loss = true},
-    {diagnose_selection, .is_loss = true},
-    {omission_by_ring, .is_loss = true},
-    {omission_by_pauses, .is_loss = true},
-    {diagnose_hooks, .is_loss = true, .needs_replay = true},
-    {diagnose_patching, .is_loss = false},
-    {diagnose_unmapped, .is_loss = false},
-    {diagnose_own_tracer, .is_loss = false},
-    {diagnose_watches, .is_loss = false, .needs_replay = true},
-    {0},
+    {diagnose_damage, .is_loss = true},           {diagnose_stop, .is_loss = true},
+    {diagnose_running, .is_loss = true},          {diagnose_death, .is_loss = true},
+    {diagnose_unseen_allocator, .is_loss = true}, {diagnose_unwinder, .is_loss = true},
+    {diagnose_counted_losses, .is_loss = true},   {diagnose_unmapped_snapshot, .is_loss = true},
+    {diagnose_selection, .is_loss = true},        {omission_by_ring, .is_loss = true},
+    {omission_by_pauses, .is_loss = true},        {diagnose_hooks, .is_loss = true, .needs_replay = true},
+    {diagnose_patching, .is_loss = false},        {diagnose_unmapped, .is_loss = false},
+    {diagnose_own_tracer, .is_loss = false},      {0},
 };

@@ -153,6 +153,7 @@ void findings_gather(struct findings *findings, const struct capture *capture, b
             examine(findings, capture, check_up);
     examine_launches(findings, capture);
     add_omission(findings, omission_by_filters(capture));
+    add_omission(findings, omission_by_holding_back(capture));
     add_omission(findings, omission_by_muting(capture));
     EACH_POINTER (const char, name, capture->muted_names)
         if (!g_ptr_array_find(findings->muted, name, NULL))

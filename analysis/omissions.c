@@ -3,7 +3,7 @@
 #include "analysis/wording.h"
 
 enum { MAX_MUTED_NAMED = 12 };
-#define STRIPPED_HINT " (a stripped binary has no names)"
+#define UNSEEN_NAME ", a name that no call or scope had (a stripped binary has no names)"
 
 char *omission_by_ring(const struct process *process)
 {
@@ -46,6 +46,14 @@ char *omission_by_pauses(const struct process *process)
                            others ? others : "");
 }
 
+static bool any_has(const struct capture *capture, enum image_condition condition)
+{
+    EACH_POINTER (struct process, process, capture->processes)
+        if (process->file.header.conditions & condition)
+            return true;
+    return false;
+}
+
 static void describe_watch(const struct capture *capture, const struct call_filter *filter, GString *text)
 {
     uint64_t watched = 0, kept = 0;
@@ -54,20 +62,12 @@ static void describe_watch(const struct capture *capture, const struct call_filt
         kept += process->file.header.kept_calls;
     }
     g_string_append_printf(text, "; those outside %s", intern_printable(text_of(filter->watched)));
-    if (watched == 0)
-        g_string_append(text, ", a name that no finished call or scope had" STRIPPED_HINT);
-    else if (filter->slow_ns)
+    if (watched == 0 && !any_has(capture, CONDITION_HAS_WATCHED))
+        g_string_append(text, UNSEEN_NAME);
+    else if (watched > 0 && filter->slow_ns)
         g_string_append_printf(text, ", and inside the %s of its %s calls that took under %s",
                                words_for_count((double)(watched - MIN(kept, watched))).text,
                                words_for_count((double)watched).text, words_for_duration((double)filter->slow_ns).text);
-}
-
-static bool has_skipped(const struct capture *capture)
-{
-    EACH_POINTER (struct process, process, capture->processes)
-        if (process->file.header.conditions & CONDITION_HAS_SKIPPED)
-            return true;
-    return false;
 }
 
 char *omission_by_filters(const struct capture *capture)
@@ -80,7 +80,7 @@ char *omission_by_filters(const struct capture *capture)
             describe_watch(capture, filter, text);
         if (filter->skipped[0])
             g_string_append_printf(text, "; those of %s%s", intern_printable(text_of(filter->skipped)),
-                                   has_skipped(capture) ? "" : ", a name that no call or scope had" STRIPPED_HINT);
+                                   any_has(capture, CONDITION_HAS_SKIPPED) ? "" : UNSEEN_NAME);
         if (filter->min_duration_ns)
             g_string_append_printf(text, "; those under %s", words_for_duration((double)filter->min_duration_ns).text);
         if (filter->max_depth)
@@ -89,6 +89,13 @@ char *omission_by_filters(const struct capture *capture)
             return g_strconcat("calls were left out as asked:", text->str + 1, NULL);
     }
     return NULL;
+}
+
+char *omission_by_holding_back(const struct capture *capture)
+{
+    return capture->totals.unfinished_watches
+               ? g_strdup("a call that --keep-slow watches was still running, and only its last part is shown")
+               : NULL;
 }
 
 char *omission_by_muting(const struct capture *capture)

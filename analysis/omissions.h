@@ -9,5 +9,7 @@ char *omission_by_pauses(const struct process *process);
 
 /* By --only, --keep-slow, --skip, --min-duration and --max-depth. */
 char *omission_by_filters(const struct capture *capture);
+/* Known only after a replay. */
+char *omission_by_holding_back(const struct capture *capture);
 /* Names the first few functions if there has been a replay. */
 char *omission_by_muting(const struct capture *capture);

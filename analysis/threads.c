@@ -53,10 +53,13 @@ static bool belongs_after(const struct process *process, const GPtrArray *stream
     const struct block_entry *last = stream->len ? stream->pdata[stream->len - 1] : NULL;
     if (last && last->header.sequence == header->sequence)
         return false; /* the slot that this chunk was written from */
+    if (header->kind != BLOCK_SLOT || !process->is_in_use)
+        return true;
+    /* Under --keep-slow the chunks before it may be held back, or it may have been taken back since it was read. */
+    if (process->file.header.filter.slow_ns && header->stream < STREAM_APART)
+        return !last || header->base_ticks >= last->header.base_ticks;
     /* A running thread's slot may be ahead of the chunks as they were when they were read. */
-    bool follows_on =
-        last ? header->sequence == last->header.sequence + 1 : header->sequence == 0 || process->cut.end.ticks;
-    return follows_on || header->kind != BLOCK_SLOT || !process->is_in_use;
+    return last ? header->sequence == last->header.sequence + 1 : header->sequence == 0 || process->cut.end.ticks;
 }
 
 /* A thread may have left nothing in a ring but blocks that are still live. */

@@ -173,6 +173,7 @@ enum image_condition {
     CONDITION_NAMES_UNMATCHED = 1024, /* the command that finds functions by name could not be run */
     CONDITION_COPY_OF_DAMAGE = 2048,  /* a snapshot could not copy all of it */
     CONDITION_HAS_SKIPPED = 4096,     /* some function or scope had a name that is to be skipped */
+    CONDITION_HAS_WATCHED = 8192,     /* or to be watched */
 };
 
 enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED, END_SNAPSHOT };

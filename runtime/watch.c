@@ -20,6 +20,7 @@ void watch_begin(struct thread *thread, uint64_t ticks)
     watch->is_undecided = filters.wanted.slow_ns != 0;
     watch->start_ticks = ticks;
     watch->held_size = 0;
+    image_note_condition(CONDITION_HAS_WATCHED);
 }
 
 static bool is_slow(const struct watch *watch, uint64_t ticks)

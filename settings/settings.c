@@ -128,6 +128,22 @@ static bool set_only(struct settings *settings, const char *text, struct problem
     return set_watched(settings, text_of(text), problem);
 }
 
+/* As in "a:5ms,b". A scope's name may hold a colon, but hardly a time with its unit after that. */
+static bool has_earlier_time(const char *text, const char *last_colon)
+{
+    for (const char *colon = strchr(text, ':'); colon < last_colon; colon = strchr(colon + 1, ':')) {
+        char value[32] = "";
+        size_t length = strcspn(colon + 1, ",");
+        if (length < sizeof value && colon + 1 + length < last_colon)
+            memcpy(value, colon + 1, length);
+        uint64_t unused;
+        struct problem ignored;
+        if (strspn(value, "0123456789. ") < strlen(value) && parse_duration(value, &unused, &ignored))
+            return true;
+    }
+    return false;
+}
+
 static bool set_keep_slow(struct settings *settings, const char *text, struct problem *problem)
 {
     if (is_off(text))
@@ -135,6 +151,8 @@ static bool set_keep_slow(struct settings *settings, const char *text, struct pr
     const char *colon = strrchr(text, ':');
     if (!colon || (colon > text && colon[-1] == ':') || trim(colon + 1).length == 0)
         return problem_set(problem, "use FUNCTION:TIME, such as frame:5ms");
+    if (has_earlier_time(text, colon))
+        return problem_set(problem, "there is one time for all the names, as in frame,load:5ms");
     return parse_duration(colon + 1, &settings->filter.slow_ns, problem) &&
            set_watched(settings, (struct text){text, (size_t)(colon - text)}, problem);
 }

@@ -123,7 +123,7 @@ def test_cpp_names(lab):
     for pattern in ("game::World::step", "*::step", "game::World::step(int, char)"):
         lab.record(program, flags=[f"--only={pattern}"])
         assert calls_of(lab) == {"game::World::step(int, char)": 1}
-    assert "a name that no finished call or scope had" in lab.record(program, flags=["--keep-slow=step:1ms"]).process.stderr
+    assert "a name that no call or scope had" in lab.record(program, flags=["--keep-slow=step:1ms"]).process.stderr
 
 
 def test_min_duration(lab):
@@ -159,6 +159,7 @@ def test_names_need_the_command(lab):
     (["--keep-slow=frame:"], "FUNCTION:TIME"), (["--keep-slow=:5ms"], "names no function"),
     (["--keep-slow=frame:soon"], "16.6ms"), (["--skip=" + "x" * 2000], "1023 bytes"),
     (["--only=a", "--keep-slow=b:1ms"], "cannot be used together"), (["--max-depth=-1"], "--max-depth"),
+    (["--keep-slow=frame:5ms, load:1s"], "one time for all"),
     (["--ring=1k"], "64KiB"), (["--ring=1M", "--max-size=1M"], "twice its size")], ids=lambda value: str(value)[:30])
 def test_bad_settings(lab, flags, cause):
     result = lab.record("true", flags=flags).process

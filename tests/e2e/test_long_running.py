@@ -146,3 +146,15 @@ def test_a_count_allows_for_a_later_coarse_rate(lab):
     server.end()
     (row,) = lab.json("report", "out.capture", "--function=keep")["rows"]
     assert row["samples"] == 1 and row["count_ci"][0] == 1 and row["count_ci"][1] > 501
+
+
+def test_a_slow_call_that_is_stuck_shows(lab):
+    server = Server(lab, "--keep-slow=serve:1min")
+    server.do("churn 20000 1001")
+    server.ctl("snapshot", "-o", "copy")
+    for name in ("out", "copy"):
+        recording = Recording(lab, name)
+        assert recording.info["processes"][0]["threads"][0]["open_calls"] == ["manual", "serving", "serve"]
+        assert "no call or scope had" not in recording.warnings and counts(lab, "allocated", name) == {1001: 20000}
+        assert "only its last part is shown" in lab.ok(COMMAND, "calls", recording.capture).stdout
+    server.end()
