@@ -24,26 +24,51 @@ char *omission_of_processes(const struct capture *capture)
                  : NULL;
 }
 
-char *omission_by_pauses(const struct process *process)
+/* As "from 1 s to 2 s, and 1 more time"; NULL if it never holds. */
+static char *describe_stretches(const struct process *process, bool (*holds)(const struct steering_note *))
 {
+    const struct steering_note start = {process->start_ns, process->file.header.rate, false};
     unsigned count = 0;
     uint64_t first_ns = 0, first_end_ns = UINT64_MAX;
-    bool is_paused = false;
-    for (guint i = 0; i < process->steerings->len; i++) {
-        const struct steering_note *note = &g_array_index(process->steerings, struct steering_note, i);
-        if (note->is_paused && !is_paused && count++ == 0)
+    bool held = false;
+    for (guint i = 0; i <= process->steerings->len; i++) {
+        const struct steering_note *note = i ? &g_array_index(process->steerings, struct steering_note, i - 1) : &start;
+        if (holds(note) && !held && count++ == 0)
             first_ns = note->time_ns;
-        else if (!note->is_paused && is_paused && count == 1)
+        else if (!holds(note) && held && count == 1)
             first_end_ns = note->time_ns;
-        is_paused = note->is_paused;
+        held = holds(note);
     }
     if (count == 0)
         return NULL;
     g_autofree char *others = count > 1 ? g_strdup_printf(", and %u more time%s", count - 1, plural(count - 1)) : NULL;
-    return g_strdup_printf("recording was paused from %s to %s%s; calls and allocations made meanwhile are not in it",
-                           words_for_duration((double)first_ns).text,
+    return g_strdup_printf("from %s to %s%s", words_for_duration((double)first_ns).text,
                            first_end_ns == UINT64_MAX ? "the end" : words_for_duration((double)first_end_ns).text,
                            others ? others : "");
+}
+
+static bool is_paused(const struct steering_note *note)
+{
+    return note->is_paused;
+}
+
+static bool samples_nothing(const struct steering_note *note)
+{
+    return note->rate.kind == RATE_BY_CALLS && note->rate.value == 0;
+}
+
+char *omission_by_pauses(const struct process *process)
+{
+    g_autofree char *when = describe_stretches(process, is_paused);
+    return when ? g_strdup_printf("recording was paused %s; calls and allocations made meanwhile are not in it", when)
+                : NULL;
+}
+
+char *omission_by_rate_zero(const struct process *process)
+{
+    /* A rate that is 0 throughout leaves no figure that could mislead. */
+    g_autofree char *when = process->capture->totals.samples ? describe_stretches(process, samples_nothing) : NULL;
+    return when ? g_strdup_printf("the rate was 0 %s; allocations made meanwhile are in no estimate", when) : NULL;
 }
 
 static bool any_has(const struct capture *capture, enum image_condition condition)

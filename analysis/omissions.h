@@ -6,6 +6,8 @@
 char *omission_by_ring(const struct process *process);
 char *omission_of_processes(const struct capture *capture);
 char *omission_by_pauses(const struct process *process);
+/* Known only after a replay. */
+char *omission_by_rate_zero(const struct process *process);
 
 /* By --only, --keep-slow, --skip, --min-duration and --max-depth. */
 char *omission_by_filters(const struct capture *capture);

@@ -90,7 +90,7 @@ static int steer(const struct invocation *invocation, const char *action, const 
     control->version += CONTROL_STEP;
     if (!cli_flag(invocation, "quiet"))
         cli_say("%s rate %s", control->is_paused ? "paused; start will go on at" : "recording at",
-                words_for_rate(control->rate ? control_unpack_rate(control->rate) : manifest->rate).text);
+                words_for_rate(manifest_current_rate(manifest)).text);
     munmap(manifest, sizeof *manifest);
     return STATUS_DONE;
 }

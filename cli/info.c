@@ -68,6 +68,14 @@ static void print_process(const struct process *process, bool shows_all)
         printf("  and %s more threads (--all lists them)\n", words_for_count(hidden).text);
 }
 
+static bool is_running(const struct capture *capture)
+{
+    EACH_POINTER (struct process, process, capture->processes)
+        if (process->ending == ENDING_RUNNING)
+            return capture->has_manifest;
+    return false;
+}
+
 static void print_text(const struct capture *capture, const struct findings *findings, bool shows_all)
 {
     const struct totals *totals = &capture->totals;
@@ -86,6 +94,10 @@ static void print_text(const struct capture *capture, const struct findings *fin
             printf(", seed %" PRIu64 ", clock %s", first->file.header.seed, clock_name(first));
         puts(capture->manifest.flags & MANIFEST_FIRST_ONLY ? ", first process only" : "");
     }
+    if (is_running(capture))
+        printf("now        %s rate %s\n",
+               capture->manifest.control.is_paused ? "paused; start will go on at" : "recording at",
+               words_for_rate(manifest_current_rate(&capture->manifest)).text);
     printf("recorded   %u process%s, %u thread%s, ", capture->processes->len, capture->processes->len == 1 ? "" : "es",
            capture->threads->len, plural(capture->threads->len));
     print_counts(totals);
@@ -175,6 +187,11 @@ static void print_json(const struct capture *capture, const struct findings *fin
     json_set_count(document, "settled_ns", capture_settled_ns(capture));
     json_set_count(document, "size", capture->size);
     json_set_count(document, "max_size", capture->manifest.max_size);
+    if (is_running(capture)) {
+        json_object *now = json_set_object(document, "now");
+        json_set_bool(now, "paused", capture->manifest.control.is_paused);
+        json_set_text(now, "rate", words_for_rate(manifest_current_rate(&capture->manifest)).text);
+    }
     json_object *total = json_set_object(document, "total");
     set_totals(total, &capture->totals);
     json_set_bool(total, "exact", capture_is_exact(capture));

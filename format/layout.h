@@ -145,6 +145,12 @@ struct manifest {
 /* A manifest may also end here, and the rest is then zero. */
 #define MANIFEST_SHORT_SIZE offsetof(struct manifest, reserved_again)
 
+static inline struct rate manifest_current_rate(const struct manifest *manifest)
+{
+    uint64_t asked = manifest->control.rate;
+    return asked ? control_unpack_rate(asked) : manifest->rate;
+}
+
 /* A reading of the image's tick clock and of CLOCK_MONOTONIC. Zero ticks mean no reading. */
 struct clock_pair {
     uint64_t ticks, ns;

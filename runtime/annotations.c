@@ -61,5 +61,5 @@ void spall_name_process(const char *name)
 
 bool spall_snapshot(const char *name)
 {
-    return name && name[0] && life_snapshot(name);
+    return life_snapshot(name ? name : "");
 }

@@ -81,14 +81,19 @@ static bool is_not_in_use(int folder, const char *name)
     return !in_use;
 }
 
+static bool is_capture(int folder)
+{
+    char magic[8];
+    return read_magic(folder, MANIFEST_FILE, magic) && memcmp(magic, MANIFEST_MAGIC, sizeof magic) == 0;
+}
+
 static enum occupant capture_occupant(int folder, const char *name)
 {
     int capture = openat(folder, name, FOLDER_FLAGS | O_NOFOLLOW);
     if (capture < 0)
         return errno == ENOENT ? NOTHING : SOMETHING_ELSE;
-    char magic[8];
     enum occupant occupant = SOMETHING_ELSE;
-    if (read_magic(capture, MANIFEST_FILE, magic) && memcmp(magic, MANIFEST_MAGIC, sizeof magic) == 0)
+    if (is_capture(capture))
         occupant = os_each_entry(capture, is_not_in_use) ? FINISHED_RECORDING : LIVE_RECORDING;
     close(capture);
     return occupant;
@@ -176,7 +181,8 @@ static bool take_name(int folder, const char *wanted, struct names *names, struc
         if (number == 1)
             reason = occupant == LIVE_RECORDING   ? "is still being written"
                      : occupant == SOMETHING_ELSE ? "or its capture is something other than a recording"
-                                                  : "cannot be moved to " OLD_SUFFIX;
+                                                  : "cannot be moved to " OLD_SUFFIX
+                                                    ", which is in use, holds other files or is not ours to change";
     }
     errno = EEXIST;
     return false;
@@ -231,6 +237,15 @@ static bool find_folder(const char *timeline, size_t length, char folder[PATH_MA
     return true;
 }
 
+static bool is_fit_place(int folder, const char *timeline, const struct manifest *manifest, struct problem *problem)
+{
+    if (is_capture(folder))
+        return problem_set(problem, "cannot write %.500s: it is inside a capture", timeline);
+    return !manifest->control.is_paused || os_is_local(folder) ||
+           problem_set(problem, "cannot start paused: %.500s is on a network file system, where ctl cannot reach it",
+                       timeline);
+}
+
 bool claim_recording(const char *timeline, struct manifest *manifest, struct claim *claim, struct problem *problem)
 {
     const char *slash = strrchr(timeline, '/');
@@ -240,10 +255,9 @@ bool claim_recording(const char *timeline, struct manifest *manifest, struct cla
     claim->detour.text[0] = '\0';
     int folder =
         find_folder(timeline, (size_t)(name - timeline), claim->folder) ? open(claim->folder, FOLDER_FLAGS) : -1;
-    if (folder >= 0 && manifest->control.is_paused && !os_is_local(folder)) {
+    if (folder >= 0 && !is_fit_place(folder, timeline, manifest, problem)) {
         close(folder);
-        return problem_set(
-            problem, "cannot start paused: %.500s is on a network file system, where ctl cannot reach it", timeline);
+        return false;
     }
     if (folder >= 0) {
         lock_briefly(folder);

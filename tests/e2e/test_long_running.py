@@ -60,6 +60,7 @@ def test_stop_start_and_rate(lab):
     server = Server(lab)
     server.do("keep 10 1001")
     assert "paused" in server.ctl("stop")
+    assert lab.json("info", "out.capture")["now"] == {"paused": True, "rate": "1"}
     server.do("churn 100 1002", "free 4", "others 0 65536", "thread 0 1002")
     server.ctl("start")
     server.do("churn 100 1003")
@@ -75,6 +76,17 @@ def test_stop_start_and_rate(lab):
     assert not recording.info["complete"] and "recording was paused from" in recording.warnings
     assert not recording.info["total"]["exact"] and "mappings" not in lab.json("report", "out.capture")
     assert [change["paused"] for change in recording.info["processes"][0]["changes"]] == [True, False, False, False]
+
+
+@pytest.mark.parametrize("rates", [(0, 1), (1, 0)], ids=str)
+def test_a_stretch_at_rate_zero_is_announced(lab, rates):
+    server = Server(lab, rate=rates[0])
+    server.do("churn 100 1001")
+    server.ctl("rate", rates[1])
+    server.do("churn 100 1001")
+    server.end()
+    report = lab.json("report", "out.capture")
+    assert counts(lab) == {1001: 100} and not report["complete"] and "the rate was 0 from" in str(report["warnings"])
 
 
 def test_starting_paused_reaches_children(lab):
@@ -93,9 +105,10 @@ def test_snapshots(lab):
     server.do("keep 10 1001", "churn 5000 1002")
     assert "first.spall" in server.ctl("snapshot", "-o", "first.capture")
     server.do("keep 5 1001", "snapshot 0")
-    server.do("snapshot 1", answer="no\n")
+    server.do("snapshot 1", "snapshot 2", "snapshot 3", answer="no\n")
     server.do("keep 1 1001")
     assert server.end().info["complete"] and "cannot write missing/own.spall" in server.stderr
+    assert "snapshot needs a name" in server.stderr and "it is inside a capture" in server.stderr
     assert [counts(lab, "live", name) for name in ("first", "own", "out")] == [{1001: 10}, {1001: 15}, {1001: 16}]
     first = Recording(lab, "first")
     assert first.info["complete"] and first.info["processes"][0]["ending"] == "snapshot"

@@ -151,7 +151,7 @@ CALLED static bool obey(const char *word, long count, size_t size)
     else if (strcmp(word, "others") == 0)
         keep_other_kinds(size);
     else if (strcmp(word, "snapshot") == 0)
-        return spall_snapshot(count ? "missing/own" : "own");
+        return spall_snapshot((const char *[]){"own", "missing/own", NULL, "out.capture/own"}[count]);
     else if (strcmp(word, "setuid") == 0)
         return geteuid() == 0 ? setuid(65534) == 0 : system("chmod a-w out.capture") == 0; /* NOLINT(cert-env33-c) */
     else if (strcmp(word, "close") == 0)
