@@ -72,6 +72,8 @@ static void print_help(const struct command *command)
 {
     printf("usage: spall-alloc %s [flags] %s\n\n%s.\n\n", command->name, command->operands,
            command->summary ? command->summary : "For the library's own use");
+    if (command->details)
+        printf("%s\n", command->details);
     for (const struct flag *flag = command->flags; flag->name; flag++) {
         if (!flag->help)
             continue;

@@ -20,6 +20,7 @@ struct flag {
 struct command {
     const char *name;
     const char *summary; /* NULL hides it */
+    const char *details; /* lines for after the summary, or NULL */
     const char *operands;
     const char *example;
     const struct flag *flags; /* ends with a zero one */

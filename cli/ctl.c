@@ -116,6 +116,10 @@ static int run(struct invocation *invocation)
 const struct command ctl_command = {
     .name = "ctl",
     .summary = "Start or stop a running recording, change its rate, or take a snapshot of it",
+    .details = "  stop             record no more calls or allocations; the program goes on\n"
+               "  start            record again, after stop or run --paused\n"
+               "  rate RATE        sample at this rate from now on\n"
+               "  snapshot -o NEW  copy the recording so far to NEW.capture and NEW.spall\n",
     .operands = "CAPTURE start|stop|rate RATE|snapshot",
     .example = "spall-alloc ctl server.capture snapshot -o now.spall",
     .flags =

@@ -78,6 +78,7 @@ typedef struct {
 bool spall_start_alloc_profile(double sample_rate);
 /* The same, with one sample per `mean_bytes` on average. False if that is 0. */
 bool spall_start_alloc_profile_bytes(size_t mean_bytes);
+/* Takes no more samples. Those that were taken stay. */
 void spall_stop_alloc_profile(void);
 
 /* All threads' samples since the last spall_free_alloc_profile, in time order. Sampling may be running.

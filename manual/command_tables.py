@@ -42,6 +42,7 @@ class Flag:
 class Command:
     name: str
     summary: str
+    details: str
     operands: str
     example: str
     flags: list[Flag]
@@ -103,8 +104,9 @@ def make_command(fields: dict[str, Value]) -> Command:
         raise ValueError("its flags are not written out in it")
     flags = [Flag(*(text_of(row, name, str(position)) for position, name in enumerate(FLAG_FIELDS)))
              for row in rows.values() if isinstance(row, dict)]
-    return Command(text_of(fields, "name"), text_of(fields, "summary"), text_of(fields, "operands"),
-                   text_of(fields, "example"), [flag for flag in flags if flag.help] + [Flag("help", "h", "", "print help")],
+    return Command(text_of(fields, "name"), text_of(fields, "summary"), text_of(fields, "details"),
+                   text_of(fields, "operands"), text_of(fields, "example"),
+                   [flag for flag in flags if flag.help] + [Flag("help", "h", "", "print help")],
                    bool(text_of(fields, "stops_at_operand")))
 
 

@@ -20,7 +20,7 @@ def generate(folder: Path, version: str, docs_folder: str, compiler: list[str]) 
     commands = read_commands(ROOT, compiler, files_read)
     api, native_auto = read("include/spall_alloc.h"), read("include/spall_native_auto.h")
     parts = {"DOCS": man_pages.escape(docs_folder), "COMMANDS": man_pages.command_entries(commands),
-             "VARIABLES": man_pages.variable_entries(read("docs/recording.md")),
+             "VARIABLES": man_pages.variable_entries(read("docs/recording.md"), read("docs/filters.md")),
              "API": man_pages.reference(api), "NATIVE_AUTO": man_pages.reference(native_auto)}
     files = {"spall-alloc.bash": completion.for_bash(commands), "_spall-alloc": completion.for_zsh(commands),
              "spall-alloc.fish": completion.for_fish(commands)}

@@ -31,15 +31,19 @@ def command_page(command: Command, version: str) -> str:
             + f".SH NAME\nspall\\-alloc\\-{command.name} \\- {escape(command.summary[0].lower() + command.summary[1:])}\n"
             + f".SH SYNOPSIS\n.B spall\\-alloc {command.name}\n[\\fIflags\\fP] {escape(command.operands)}\n"
             + f".SH DESCRIPTION\n{escape(command.summary)}.\n"
+            + f".PP\n.nf\n{escape(command.details)}.fi\n" * bool(command.details)
             + ".SH OPTIONS\n" + "".join(map(flag_entry, command.flags))
             + ".SH EXAMPLES\n" + example(command.example).removeprefix(".PP\n")
             + ".SH SEE ALSO\n.BR spall\\-alloc (1)\nfor captures, rates, variables, the exit status and the full manual.\n")
 
 
-def variable_entries(markdown: str) -> str:
-    rows = re.findall(r"^\| (`SPALL_ALLOC_.*?) \|(.*?)\|(.*?)\|(.*)\|$", markdown, re.MULTILINE)
-    if not rows:
-        raise SystemExit("the manual's table of settings was not found")
+def variable_entries(settings: str, filters: str) -> str:
+    """From the manual's two tables."""
+    rows = re.findall(r"^\| (`SPALL_ALLOC_.*?) \|(.*?)\|(.*?)\|(.*)\|$", settings, re.MULTILINE)
+    leaving_out = re.findall(r"^\| (`--.*?) \| (`SPALL_ALLOC_.*?) \| (.*)\|$", filters, re.MULTILINE)
+    if not rows or not leaving_out:
+        raise SystemExit("the manual's tables of settings were not found")
+    rows += [(variable, flag, "", "leaves out " + what) for flag, variable, what in leaving_out]
     entries = ""
     for variable, flag, default, meaning in (map(str.strip, row) for row in rows):
         notes = [f"flag {flag}"] * bool(flag) + [f"default {default}"] * bool(default)
