@@ -3,7 +3,7 @@
 # Add -Dspall-alloc:command=false for the library alone, which needs none of the command's dependencies.
 project('words', 'c', default_options: ['buildtype=debugoptimized'])
 
-# An installed one is used if there is one.
-spall_alloc = dependency('spall-alloc', fallback: 'spall-alloc')
+# An installed one is used if pkg-config knows it. Through its CMake package, meson would set no run path.
+spall_alloc = dependency('spall-alloc', method: 'pkg-config', fallback: ['spall-alloc', 'spall_alloc_dep'])
 
 executable('words', 'words.c', c_args: '-finstrument-functions', dependencies: spall_alloc)

@@ -45,9 +45,12 @@ def test_cmake_keeps_an_uncalled_library_and_checks_the_version(lab, prefix):
 
 def test_meson_can_use_the_cmake_package(lab, prefix):
     found = prefix.rename(lab.folder / "prefix")
-    lab.ok("meson", "setup", "build", ROOT / "examples/subproject", "--wrap-mode=nofallback", f"-Dcmake_prefix_path={found}")
+    shutil.copy(ROOT / "examples/subproject/words.c", lab.folder)
+    (lab.folder / "meson.build").write_text(
+        "project('user', 'c')\nexecutable('words', 'words.c', dependencies: dependency('spall-alloc', method: 'cmake'))\n")
+    lab.ok("meson", "setup", "build", f"-Dcmake_prefix_path={found}")
     lab.ok("ninja", "-C", "build")
-    assert lab.record_linked("build/words").info["total"]["calls"] > 0
+    assert lab.record_linked("build/words", env={"LD_LIBRARY_PATH": next(found.rglob("libspall-alloc.so")).parent}).info["complete"]
 
 
 def test_subproject_example_with_the_library_alone(lab):
