@@ -95,7 +95,8 @@ static void read_image(struct capture *capture, const char *name, GVariant *seal
     struct stat status;
     int fd = openat(capture->folder, name, READ_FLAGS);
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
-        bool is_just_starting = capture->is_live && status.st_size == 0 && !seal;
+        /* Or it was killed then. One that had started is in the manifest's count, and so is missed. */
+        bool is_just_starting = status.st_size == 0 && !seal && capture->has_manifest;
         struct process *process = is_just_starting ? NULL : process_read(capture, name, fd, seal);
         if (process && process->file.is_dropped && !seal)
             process_free(process);

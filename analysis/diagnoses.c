@@ -149,7 +149,6 @@ const struct check_up check_ups[] = {
     {diagnose_counted_losses, .is_loss = true},
     {diagnose_unmapped_snapshot, .is_loss = true},
     {diagnose_selection, .is_loss = true},
-    {omission_by_ring, .is_loss = true},
     {omission_by_pauses, .is_loss = true},
     {omission_by_rate_zero, .is_loss = true, .needs_replay = true},
     {diagnose_hooks, .is_loss = true, .needs_replay = true},

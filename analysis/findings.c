@@ -79,6 +79,13 @@ static void examine_launches(struct findings *findings, const struct capture *ca
         findings_add_note(findings, "started but not recorded (`spall-alloc run` follows every child): %s", list->str);
 }
 
+static void add_any_loss(struct findings *findings, char *sentence)
+{
+    findings->is_complete &= !sentence;
+    if (sentence)
+        g_ptr_array_add(findings->warnings, sentence);
+}
+
 static void examine_folder(struct findings *findings, const struct capture *capture)
 {
     const struct manifest *manifest = &capture->manifest;
@@ -89,9 +96,8 @@ static void examine_folder(struct findings *findings, const struct capture *capt
     if (capture->missing_files->len > 0)
         findings_add_loss(findings, "%u of the capture's files cannot be read, such as %s", capture->missing_files->len,
                           (const char *)capture->missing_files->pdata[0]);
-    g_autofree char *dropped = omission_of_processes(capture);
-    if (dropped)
-        findings_add_loss(findings, "%s", dropped);
+    add_any_loss(findings, omission_by_ring(capture));
+    add_any_loss(findings, omission_of_processes(capture));
     uint64_t accounted = capture->processes->len + capture->missing_files->len + manifest->ring.dropped_images;
     if (manifest->unrecorded_images > 0)
         findings_add_loss(findings, "%u process%s could not be recorded: the capture was full or could not be written",

@@ -5,14 +5,24 @@
 enum { MAX_MUTED_NAMED = 12 };
 #define UNSEEN_NAME ", a name that no call or scope had (a stripped binary has no names)"
 
-char *omission_by_ring(const struct process *process)
+char *omission_by_ring(const struct capture *capture)
 {
-    return process->cut.end.ticks
-               ? g_strdup_printf("the ring of %s has dropped the events before %s; blocks that were live then still "
-                                 "count as live and towards the peak, but not as allocated",
-                                 words_for_bytes((double)process->file.header.ring_size).text,
-                                 words_for_duration((double)process->kept_from_ns).text)
-               : NULL;
+    const struct process *latest = NULL;
+    unsigned count = 0;
+    EACH_POINTER (struct process, process, capture->processes) {
+        count += process->cut.end.ticks != 0;
+        if (process->cut.end.ticks && (!latest || process->kept_from_ns > latest->kept_from_ns))
+            latest = process;
+    }
+    if (!latest)
+        return NULL;
+    g_autofree char *others =
+        count > 1 ? g_strdup_printf(", and the oldest of %u more process%s", count - 1, count == 2 ? "" : "es") : NULL;
+    return g_strdup_printf(
+        "%s (pid %u): the ring of %s has dropped the events before %s%s; blocks that were live then still "
+        "count as live and towards the peak, but not as allocated",
+        latest->name, latest->pid, words_for_bytes((double)latest->file.header.ring_size).text,
+        words_for_duration((double)latest->kept_from_ns).text, others ? others : "");
 }
 
 char *omission_of_processes(const struct capture *capture)

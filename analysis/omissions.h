@@ -3,7 +3,7 @@
 
 #include "analysis/capture.h"
 
-char *omission_by_ring(const struct process *process);
+char *omission_by_ring(const struct capture *capture);
 char *omission_of_processes(const struct capture *capture);
 char *omission_by_pauses(const struct process *process);
 /* Known only after a replay. */

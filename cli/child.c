@@ -96,13 +96,16 @@ static bool is_for_child_to_get(const struct child *child, const siginfo_t *sign
     return sender == SENT_BY_PROCESS && signal->si_pid != child->pid && signal->si_pid != getpid();
 }
 
-int child_wait(struct child *child)
+int child_wait(struct child *child, void (*chore)(void))
 {
+    const struct timespec rest = {.tv_nsec = 100000000};
     sigset_t held = held_signals();
     int status = 0;
     while (waitpid(child->pid, &status, WNOHANG) == 0) {
+        if (chore)
+            chore();
         siginfo_t signal;
-        if (sigwaitinfo(&held, &signal) < 0 || !is_for_child_to_get(child, &signal))
+        if (sigtimedwait(&held, &signal, chore ? &rest : NULL) < 0 || !is_for_child_to_get(child, &signal))
             continue;
         if (signal.si_code == SI_QUEUE)
             sigqueue(child->pid, signal.si_signo, signal.si_value);

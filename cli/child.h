@@ -18,8 +18,8 @@ bool child_prepare(struct child *child, const char *path, char *const arguments[
 int child_start(struct child *child, const char *capture_path);
 void child_cancel(struct child *child);
 
-/* Passes signals on until it ends, and returns its wait status. */
-int child_wait(struct child *child);
+/* Passes signals on until it ends, and returns its wait status. `chore`, if given, is done ten times a second. */
+int child_wait(struct child *child, void (*chore)(void));
 
 /* Returns the exit status to end with, or dies of the signal that the child died of. */
 int child_imitate(int wait_status);

@@ -11,8 +11,10 @@
 #include "cli/summary.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/memory.h"
 #include "settings/claim.h"
 #include "settings/output_name.h"
+#include "settings/ring_room.h"
 
 /* As env has them. */
 enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
@@ -122,14 +124,25 @@ static int refuse_program(const char *name, int cause, bool exists)
     return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
+static struct settings recording_settings;
+static struct claim recording;
+
+/* A server's workers may have given up the right to do this, and its first process may be idle. */
+static void reclaim_ring_room(void)
+{
+    static struct manifest *manifest;
+    if (!manifest && os_mapping_is_safe(recording.manifest_fd))
+        manifest = os_map_file(recording.manifest_fd, 0, sizeof *manifest);
+    if (manifest)
+        ring_room_reclaim(manifest, recording_settings.ring_size, recording.capture);
+}
+
 static int run(struct invocation *invocation)
 {
-    static struct settings settings;
-    static struct claim claim;
     struct problem problem;
     if (invocation->operand_count == 0)
         return cli_refuse(invocation, "run needs a program, as in: %s", invocation->command->example);
-    if (!read_settings(invocation, &settings, &problem) ||
+    if (!read_settings(invocation, &recording_settings, &problem) ||
         !program_set_preloads(cli_flag(invocation, "allocator"), &problem))
         return cli_refuse(invocation, "%s", problem.text);
     const char *name = invocation->operands[0];
@@ -140,18 +153,18 @@ static int run(struct invocation *invocation)
     struct child child;
     if (!child_prepare(&child, path, invocation->operands))
         return cli_refuse(invocation, "cannot start a process: %s", g_strerror(errno));
-    if (!make_capture(&settings, path, child.pid, &claim, &problem)) {
+    if (!make_capture(&recording_settings, path, child.pid, &recording, &problem)) {
         child_cancel(&child);
         return cli_refuse(invocation, "%s", problem.text);
     }
-    int cause = child_start(&child, claim.capture);
+    int cause = child_start(&child, recording.capture);
     if (cause) {
-        claim_remove_capture(AT_FDCWD, claim.capture);
+        claim_remove_capture(AT_FDCWD, recording.capture);
         return refuse_program(name, cause, true);
     }
-    int wait_status = child_wait(&child);
-    note_end(claim.manifest_fd, wait_status);
-    conclude(&claim, &settings);
+    int wait_status = child_wait(&child, recording_settings.ring_size ? reclaim_ring_room : NULL);
+    note_end(recording.manifest_fd, wait_status);
+    conclude(&recording, &recording_settings);
     return child_imitate(wait_status);
 }
 
@@ -171,7 +184,7 @@ const struct command run_command = {
             {"seed", 0, "NUMBER", "make the sampling repeatable"},
             {"allocator", 0, "jemalloc", "run the program on jemalloc"},
             {"paused", 0, NULL, "record nothing until `spall-alloc ctl CAPTURE start`"},
-            {"ring", 0, "SIZE", "keep only the newest SIZE of each process's events"},
+            {"ring", 0, "SIZE", "keep only the newest SIZE of events"},
             {"mute", 0, NULL, "stop tracing functions that prove tiny and hot"},
             {"keep-slow", 0, "FUNCTION:TIME", "keep calls only inside that function or scope, when it runs so long"},
             {"only", 0, "FUNCTIONS", "keep calls only inside these; a list with commas, * and ?"},

@@ -51,6 +51,19 @@ static void close_files(struct image_index *index, uint32_t but_for)
     }
 }
 
+static void take_copy(int *fd)
+{
+    int copy = *fd < 0 ? -1 : os_scratch_file();
+    if (copy < 0)
+        return;
+    g_autofree void *buffer = g_malloc(MAX_BLOCK_SIZE);
+    bool is_copied = true;
+    for (uint64_t offset = 0, size = MAX_BLOCK_SIZE; is_copied && size == MAX_BLOCK_SIZE; offset += size)
+        is_copied = os_write(copy, buffer, size = os_read_at(*fd, buffer, MAX_BLOCK_SIZE, offset));
+    close(is_copied ? *fd : copy);
+    *fd = is_copied ? copy : *fd;
+}
+
 /* A running process may replace its oldest file meanwhile, or remove those of an ended one. The header says so first.
  */
 static void open_ring(struct image_index *index, int folder, const char *name, int fd)
@@ -59,8 +72,11 @@ static void open_ring(struct image_index *index, int folder, const char *name, i
     for (int attempt = 0; attempt < RING_ATTEMPTS; attempt++) {
         uint64_t first = ring->first;
         close_files(index, 0);
-        for (uint32_t file = 1; file <= RING_FILES; file++)
+        for (uint32_t file = 1; file <= RING_FILES; file++) {
             open_file(index, folder, name, file);
+            if (index->is_in_use && (index->header.conditions & CONDITION_REUSES_FILES))
+                take_copy(&index->fds[file]);
+        }
         uint64_t last = ring->last;
         os_read_at(fd, ring, sizeof *ring, offsetof(struct image_header, ring));
         if (ring->first == first && ring->last == last)

@@ -111,6 +111,7 @@ enum manifest_flag {
 struct shared_ring {
     _Atomic uint64_t bytes_used;       /* by all their files, lists of live samples aside */
     _Atomic uint64_t sweep_at;         /* from this many on, it is time to look for ended images to drop */
+    _Atomic uint64_t sweep_due_ns;     /* or from this moment on */
     _Atomic uint64_t dropped_until_ns; /* every dropped image had ended by then */
     _Atomic uint64_t dropped_images;
 };
@@ -144,6 +145,13 @@ struct manifest {
 #define MANIFEST_FIXED_SIZE offsetof(struct manifest, bytes_used)
 /* A manifest may also end here, and the rest is then zero. */
 #define MANIFEST_SHORT_SIZE offsetof(struct manifest, reserved_again)
+
+/* `of_ring` of the bytes were counted against the space that the rings share, too. */
+static inline void manifest_refund(struct manifest *manifest, uint64_t bytes, uint64_t of_ring)
+{
+    manifest->bytes_used -= bytes;
+    manifest->ring.bytes_used -= of_ring;
+}
 
 static inline struct rate manifest_current_rate(const struct manifest *manifest)
 {
@@ -180,6 +188,7 @@ enum image_condition {
     CONDITION_COPY_OF_DAMAGE = 2048,  /* a snapshot could not copy all of it */
     CONDITION_HAS_SKIPPED = 4096,     /* some function or scope had a name that is to be skipped */
     CONDITION_HAS_WATCHED = 8192,     /* or to be watched */
+    CONDITION_REUSES_FILES = 16384,   /* it empties the files of its ring, since it cannot replace them */
 };
 
 enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED, END_SNAPSHOT };
@@ -328,7 +337,7 @@ struct gauge_reading {
     uint64_t bytes[GAUGE_KINDS];
 };
 
-_Static_assert(sizeof(struct manifest) == 736, "the manifest's layout is fixed");
+_Static_assert(sizeof(struct manifest) == 744, "the manifest's layout is fixed");
 _Static_assert(sizeof(struct image_header) == 2712, "the image header's layout is fixed");
 _Static_assert(sizeof(struct block_header) == 88, "the block header's layout is fixed");
 

@@ -113,12 +113,6 @@ bool capture_charge(uint64_t bytes, uint64_t of_ring)
     return atomic_fetch_add(&manifest->bytes_used, bytes) + bytes <= manifest->max_size;
 }
 
-void capture_refund(uint64_t bytes, uint64_t of_ring)
-{
-    capture.manifest->ring.bytes_used -= of_ring;
-    capture.manifest->bytes_used -= bytes;
-}
-
 bool capture_may_announce_stop(void)
 {
     return atomic_exchange(&capture.manifest->stop_announced, 1) == 0;

@@ -33,7 +33,6 @@ void capture_advertise(void);
 /* Counts bytes against the size cap, or fails if they do not fit. `of_ring` of them count against the space that the
  * rings share, too. Signal-safe. */
 bool capture_charge(uint64_t bytes, uint64_t of_ring);
-void capture_refund(uint64_t bytes, uint64_t of_ring);
 
 /* True the first time that any of the capture's processes asks. Signal-safe. */
 bool capture_may_announce_stop(void);

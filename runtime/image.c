@@ -285,7 +285,7 @@ bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, 
     } else {
         problem_set(problem, "cannot write %.500s: %s", capture.path, os_error_text(errno));
         os_unmap(page, HEADER_PAGE_SIZE);
-        capture_refund(HEADER_PAGE_SIZE, of_ring);
+        manifest_refund(manifest, HEADER_PAGE_SIZE, of_ring);
     }
     os_unlock_quietly(&lock);
     return is_started;

@@ -90,8 +90,10 @@ static bool replace(struct kept_file *file, const char *spare_name)
 
 bool kept_file_renew(struct kept_file *file, const char *spare_name)
 {
-    if (file->size == 0 || ((uint32_t)getpid() == image.pid && replace(file, spare_name)))
+    /* Even an empty one, so that readers learn early if that cannot be done. */
+    if ((uint32_t)getpid() == image.pid && replace(file, spare_name))
         return true;
+    image_note_condition(CONDITION_REUSES_FILES);
     int fd = kept_file_descriptor(file);
     if (fd < 0 || ftruncate(fd, 0) != 0)
         return false;

@@ -9,7 +9,7 @@ runtime_library = static_library(
   'runtime',
   # The life of a recording, and its files.
   'capture.c', 'command.c', 'control.c', 'gauges.c', 'image.c', 'kept_file.c', 'life.c', 'message.c', 'notes.c',
-  'phase.c', 'plugins.c', 'process_calls.c', 'ring.c', 'ring_room.c',
+  'phase.c', 'plugins.c', 'process_calls.c', 'ring.c',
   # Threads and their calls.
   'annotations.c', 'event.c', 'fibers.c', 'hooks.c', 'native_auto.c', 'nesting.c', 'open_spans.c', 'stream.c',
   'thread.c',

@@ -8,7 +8,7 @@
 #include "os/lock.h"
 #include "runtime/capture.h"
 #include "runtime/image.h"
-#include "runtime/ring_room.h"
+#include "settings/ring_room.h"
 
 enum { CUT_BLOCK_SIZE = sizeof(struct block_header) + sizeof(struct cut_note) };
 
@@ -29,13 +29,19 @@ static struct {
     uint8_t payload[MAX_SLOT_SIZE];
 } listing;
 
+static void reclaim(void)
+{
+    if (capture.is_shared)
+        ring_room_reclaim(capture.manifest, image.ring_size, capture.path);
+}
+
 /* All are made now, since the program may give up the right to make files. */
 bool ring_open(struct problem *problem)
 {
     if (!image.ring_size)
         return true;
     os_lock_quietly(&lock);
-    ring_room_reclaim();
+    reclaim();
     for (ring.file_count = 0; ring.file_count < RING_FILES; ring.file_count++) {
         snprintf(ring.files[ring.file_count].name, KEPT_NAME_SIZE, "%s",
                  ring_file_name(image.file.name, ring.file_count).text);
@@ -69,8 +75,8 @@ void ring_set_lister(bool (*list)(live_sample_visitor *visit))
 bool ring_can_spare(uint64_t bytes)
 {
     os_lock_quietly(&lock);
-    bool can =
-        !image.ring_size || (image.file.size + bytes <= image.ring_size / 4 && (int64_t)bytes <= ring_room() / 4);
+    bool can = !image.ring_size || (image.file.size + bytes <= image.ring_size / 4 &&
+                                    (int64_t)bytes <= ring_room(capture.manifest, image.ring_size) / 4);
     os_unlock_quietly(&lock);
     return can;
 }
@@ -85,7 +91,7 @@ static uint64_t events_in(uint64_t segment)
  * and because listing many live samples for few events would be all that we did. */
 static uint64_t segment_capacity(void)
 {
-    int64_t room = ring_room();
+    int64_t room = ring_room(capture.manifest, image.ring_size);
     int64_t aim = (room + (int64_t)(events_in(0) + events_in(1) + events_in(2))) / (RING_FILES + 1);
     int64_t most = room + (int64_t)events_in(ring.last);
     int64_t share = aim < most ? aim : most;
@@ -122,7 +128,7 @@ static void start_segment(void)
     uint64_t first = next < RING_FILES ? 0 : next + 1 - RING_FILES;
     struct kept_file *file = listing.file = &ring.files[next % RING_FILES];
     image_note_ring(first, ring.last);
-    capture_refund(file->size, events_in(next));
+    manifest_refund(capture.manifest, file->size, events_in(next));
     if (!kept_file_renew(file, ring_file_name(image.file.name, RING_SPARE_FILE).text)) {
         image_give_up();
         return;
@@ -146,7 +152,7 @@ bool ring_append(uint32_t serial, struct block_header *block, const void *payloa
         return image_append(serial, block, payload, length);
     os_lock_quietly(&lock);
     if (serial == ring.serial) {
-        ring_room_reclaim();
+        reclaim();
         uint64_t used = events_in(ring.last);
         if (used > CUT_BLOCK_SIZE && used + sizeof *block + length > segment_capacity())
             start_segment();

@@ -64,6 +64,15 @@ def test_damage_to_a_chunk_needs_no_export_to_be_found(lab):
     assert 28000 < read_damaged(lab) < 30000
 
 
+def test_an_empty_image_is_a_loss_only_if_it_had_started(lab):
+    capture = lab.record("true", flags=["--no-export"]).capture
+    (image,) = capture.glob("*.image")
+    (capture / "1-0.image").touch()
+    assert lab.json("info", capture)["complete"]
+    image.write_bytes(b"")
+    assert "files of 1 of the capture's processes are missing" in str(lab.json("info", capture)["warnings"])
+
+
 @pytest.mark.parametrize("name", ["manifest", "names"])
 @pytest.mark.parametrize("harm", [lambda data: data[:100], lambda data: data[:-20] + b"?" + data[-19:]], ids=["cut", "flipped"])
 def test_damage_to_the_other_files(lab, sound, name, harm):

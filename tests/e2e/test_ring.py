@@ -1,6 +1,6 @@
 """--ring, for one process and for many."""
 import pytest
-from harness import COMMAND, Recording
+from harness import COMMAND, Recording, wait_until
 from steered import OUTER_CALLS, Server, counts
 
 MIB = 1 << 20
@@ -185,3 +185,24 @@ def test_a_window_that_one_process_has_dropped(lab):
         assert refusal.returncode == 2 and "has dropped" in refusal.stderr
     for start, is_warned in ((edge // 2, True), (edge, False)):
         assert ("the window starts" in str(lab.json("report", "out.capture", f"--from={start}ns")["warnings"])) == is_warned
+
+
+def test_run_frees_room_for_workers_that_have_given_up_their_rights(lab):
+    server = Server(lab, "--ring=1MiB", "--no-export")
+    server.do(*["worker 1 1001"] * 4, "all 60000", "one 0 0", "one 0 1", "one 0 2")
+
+    def share_of_the_last():
+        server.do("one 20000 3")
+        return lab.json("info", "out.capture")["processes"][-1]["samples"]
+    # Three segments of a thirteenth of the whole each, at 25 bytes an allocation, are what it had as one of four.
+    wait_until(lambda: share_of_the_last() > 1.3 * 3 * 2 * MIB / 13 / 25)
+    server.kill()
+
+
+def test_reading_a_ring_whose_files_are_reused(lab):
+    server = Server(lab, "--ring=256KiB")
+    server.do("keep 30 1001", "setuid", "churn 20000 1002", "swap 0")
+    for _ in range(20):
+        assert counts(lab, "live")[1001] == 30
+    (lab.folder / "out.capture").chmod(0o700)
+    server.kill()

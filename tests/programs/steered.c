@@ -98,14 +98,15 @@ CALLED static void fork_for_requests(long count, size_t size)
 static int workers[40];
 static int worker_count;
 
-CALLED static void add_worker(size_t size)
+CALLED static void add_worker(size_t size, bool gives_up_rights)
 {
     int ends[2];
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     if (fork() == 0) {
         close(ends[0]);
+        CHECK(!gives_up_rights || setuid(65534) == 0);
         keep(3, size);
-        for (long count; read(ends[1], &count, sizeof count) > 0;) {
+        for (long count; read(ends[1], &count, sizeof count) > 0 && count > 0;) {
             churn(count, size + 1);
             CHECK(write(ends[1], "", 1) == 1);
         }
@@ -115,12 +116,13 @@ CALLED static void add_worker(size_t size)
     workers[worker_count++] = ends[0];
 }
 
+/* A count of 0 ends them. */
 CALLED static void put_to_work(long count, int first, int end)
 {
     for (int i = first; i < end; i++)
         CHECK(write(workers[i], &count, sizeof count) == sizeof count);
     for (int i = first; i < end; i++)
-        CHECK(read(workers[i], &(char){0}, 1) == 1);
+        CHECK(read(workers[i], &(char){0}, 1) == (count > 0));
 }
 
 CALLED static bool obey(const char *word, long count, size_t size)
@@ -143,7 +145,7 @@ CALLED static bool obey(const char *word, long count, size_t size)
     else if (strcmp(word, "crash") == 0)
         in_child(count, size, true);
     else if (strcmp(word, "worker") == 0)
-        add_worker(size);
+        add_worker(size, count > 0 && geteuid() == 0);
     else if (strcmp(word, "all") == 0)
         put_to_work(count, 0, worker_count);
     else if (strcmp(word, "one") == 0)
