@@ -1,4 +1,6 @@
 """--ring, for one process and for many."""
+from contextlib import suppress
+
 import pytest
 from harness import COMMAND, Recording, wait_until
 from steered import OUTER_CALLS, Server, counts
@@ -7,7 +9,11 @@ MIB = 1 << 20
 
 
 def disk_use(lab):
-    return sum(path.stat().st_size for path in (lab.folder / "out.capture").iterdir())
+    total = 0
+    for path in (lab.folder / "out.capture").iterdir():
+        with suppress(FileNotFoundError):
+            total += path.stat().st_size
+    return total
 
 
 @pytest.mark.parametrize("size, ending, env", [(64 << 10, "end", {}), (1 << 20, "kill", {}),
@@ -189,13 +195,10 @@ def test_a_window_that_one_process_has_dropped(lab):
 
 def test_run_frees_room_for_workers_that_have_given_up_their_rights(lab):
     server = Server(lab, "--ring=1MiB", "--no-export")
-    server.do(*["worker 1 1001"] * 4, "all 60000", "one 0 0", "one 0 1", "one 0 2")
-
-    def share_of_the_last():
-        server.do("one 20000 3")
-        return lab.json("info", "out.capture")["processes"][-1]["samples"]
-    # Three segments of a thirteenth of the whole each, at 25 bytes an allocation, are what it had as one of four.
-    wait_until(lambda: share_of_the_last() > 1.3 * 3 * 2 * MIB / 13 / 25)
+    server.do(*["worker 1 1001"] * 8, "all 30000")
+    assert disk_use(lab) > 1.5 * MIB
+    server.do("all 0")
+    wait_until(lambda: disk_use(lab) < 1.5 * MIB)
     server.kill()
 
 

@@ -50,7 +50,8 @@ def test_meson_can_use_the_cmake_package(lab, prefix):
         "project('user', 'c')\nexecutable('words', 'words.c', dependencies: dependency('spall-alloc', method: 'cmake'))\n")
     lab.ok("meson", "setup", "build", f"-Dcmake_prefix_path={found}")
     lab.ok("ninja", "-C", "build")
-    assert lab.record_linked("build/words", env={"LD_LIBRARY_PATH": next(found.rglob("libspall-alloc.so")).parent}).info["complete"]
+    libraries = next(found.rglob("libspall-alloc.so")).parent
+    assert lab.record_linked("build/words", env={"LD_LIBRARY_PATH": libraries}).info["complete"]
 
 
 def test_subproject_example_with_the_library_alone(lab):
