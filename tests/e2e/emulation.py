@@ -6,9 +6,9 @@ EMULATOR_REMARK = r"(?m)^qemu: uncaught target signal .*\n"
 # The tests that have to be skipped, and why. Each pattern is searched for in a test's name.
 SKIPPED = {
     "qemu-user ignores MADV_WIPEONFORK, and turns vfork into fork":
-        r"children_are_followed.*(bare_fork|raw_clone|virtual_fork)|static_child",
+        r"children_are_followed.*(bare_fork|raw_clone|virtual_fork)|static_child|start_programs_for_ever",
     "qemu-user has no child that shares memory and sends no signal, so libunwind's pipe and a SIGCHLD show":
-        r"descriptors.*lowest_numbers|closed_standard_descriptors|programs_own_libunwind|ours_shows.*own_state",
+        r"descriptors.*(lowest_numbers|under_1024)|closed_standard_descriptors|programs_own_libunwind|ours_shows.*own_state",
     "libraries are aligned to 64 KiB, and the second does not get the first one's address": r"another_plugin_at_the_same_address",
     "the emulator's own memory and system calls count too": r"address_space_limit|twenty_thousand_threads|no_system_calls",
     "qemu-user hides that code is writable, and has no seccomp": r"leaves_writable_code|code_cannot_be_changed",
