@@ -49,6 +49,8 @@ static bool read_manifest(struct capture *capture, struct problem *problem)
 {
     struct manifest *manifest = &capture->manifest;
     capture->manifest_fd = openat(capture->folder, MANIFEST_FILE, READ_FLAGS);
+    /* First: what is not in use now will not change while it is read. */
+    capture->is_live = capture->manifest_fd < 0 || os_is_marked(capture->manifest_fd, MARK_IN_USE);
     size_t size = capture->manifest_fd < 0 ? 0 : os_read_at(capture->manifest_fd, manifest, sizeof *manifest, 0);
     enum preamble_verdict verdict = preamble_check(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
     if (verdict == PREAMBLE_NEWER)
@@ -57,7 +59,6 @@ static bool read_manifest(struct capture *capture, struct problem *problem)
     if (!capture->has_manifest)
         memset(manifest, 0, sizeof *manifest);
     capture->size = capture->manifest_size = size;
-    capture->is_live = capture->manifest_fd < 0 || os_is_in_use(capture->manifest_fd);
     return true;
 }
 
@@ -109,6 +110,17 @@ static void read_image(struct capture *capture, const char *name, GVariant *seal
         close(fd);
 }
 
+/* Images may have been started or dropped since it was read. Even one that was not in use: a process lets go of it for
+ * a moment when it execs. */
+static void catch_up_with_manifest(struct capture *capture)
+{
+    struct manifest now = {0};
+    if (!capture->has_manifest || os_read_at(capture->manifest_fd, &now, sizeof now, 0) != capture->manifest_size)
+        return;
+    memcpy(&capture->manifest.ring, &now.ring, sizeof now.ring);
+    capture->is_live |= now.image_count != capture->manifest.image_count;
+}
+
 static bool read_images(struct capture *capture, struct problem *problem)
 {
     g_autoptr(GHashTable) seals = seals_by_name(capture);
@@ -120,10 +132,7 @@ static bool read_images(struct capture *capture, struct problem *problem)
             g_hash_table_remove(seals, name);
         }
     }
-    /* Again, for the images that the ring has dropped meanwhile. */
-    if (capture->has_manifest)
-        os_read_at(capture->manifest_fd, &capture->manifest.ring, sizeof capture->manifest.ring,
-                   offsetof(struct manifest, ring));
+    catch_up_with_manifest(capture);
     GHashTableIter absent;
     g_hash_table_iter_init(&absent, seals);
     for (void *name; g_hash_table_iter_next(&absent, &name, NULL);)
@@ -260,7 +269,7 @@ GVariant *capture_make_seals(const struct capture *capture)
         g_variant_builder_add_value(&seals, seal);
     }
     bool is_finished = !(capture->manifest.flags & MANIFEST_SUPERVISED) || capture->manifest.first_end_ns;
-    is_finished &= capture->unrecorded_launches->len == 0;
+    is_finished &= !capture->is_live && capture->unrecorded_launches->len == 0;
     EACH_POINTER (struct process, process, capture->processes)
         is_finished &= !process->is_in_use;
     EACH_POINTER (struct process, process, capture->processes) {

@@ -94,6 +94,7 @@ struct unrecorded_launch {
     const struct process *by;
     const char *path;
     uint32_t pid;
+    bool is_pending; /* so recent that its image may be yet to come */
 };
 
 struct capture {

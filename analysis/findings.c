@@ -55,7 +55,7 @@ static void examine(struct findings *findings, const struct capture *capture, co
         add(findings, "and likewise %u more processes", count - MAX_LISTED);
 }
 
-static void examine_launches(struct findings *findings, const struct capture *capture)
+static void examine_launches(struct findings *findings, const struct capture *capture, bool are_pending)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) list = g_string_new("");
@@ -63,13 +63,17 @@ static void examine_launches(struct findings *findings, const struct capture *ca
     for (guint i = 0; i < capture->unrecorded_launches->len; i++) {
         const struct unrecorded_launch *launch =
             &g_array_index(capture->unrecorded_launches, struct unrecorded_launch, i);
+        if (launch->is_pending != are_pending)
+            continue;
         /* A program that is only linked with us is not expected to take us into its children. */
         is_loss |= (launch->by->file.header.flags & IMAGE_PRELOADED) || launch->pid == capture->manifest.first_pid;
         if (g_hash_table_add(seen, (void *)launch->path) && g_hash_table_size(seen) <= MAX_LISTED + 1)
             g_string_append_printf(list, "%s%s", list->len ? ", " : "",
                                    g_hash_table_size(seen) <= MAX_LISTED ? launch->path : "and others");
     }
-    if (is_loss)
+    if (are_pending && list->len)
+        findings_add_note(findings, "only just started, and not in the capture so far: %s", list->str);
+    else if (is_loss)
         findings_add_loss(
             findings,
             "started by exec but not recorded (static, setuid, not linked with us, run as another user, or given "
@@ -112,9 +116,14 @@ static void examine_folder(struct findings *findings, const struct capture *capt
         [OBSTACLE_PRIVILEGED] = "is setuid, setgid or has capabilities, so the loader does not preload into it",
         [OBSTACLE_OTHER_CPU] = "is a program for another processor",
     };
-    bool has_first = false;
-    EACH_POINTER (struct process, process, capture->processes)
+    bool has_first = false, has_running = false;
+    EACH_POINTER (struct process, process, capture->processes) {
         has_first |= process->pid == manifest->first_pid;
+        has_running |= process->ending == ENDING_RUNNING;
+    }
+    /* One may be starting, unless the last have found that they are, and are only still on their way out. */
+    if (capture->is_live && capture->has_manifest && !has_running && manifest->exported_images != manifest->image_count)
+        findings_add_loss(findings, "processes are still running, so this is only the recording so far");
     if (capture->has_manifest && !has_first && findings->is_complete)
         findings_add_loss(findings, "%s was not recorded: it %s", intern_field(manifest->program, FILE_NAME_SIZE),
                           obstacles[manifest->obstacle < G_N_ELEMENTS(obstacles) ? manifest->obstacle : 0]);
@@ -157,7 +166,8 @@ void findings_gather(struct findings *findings, const struct capture *capture, b
     for (const struct check_up *check_up = check_ups; check_up->diagnose; check_up++)
         if (was_replayed || !check_up->needs_replay)
             examine(findings, capture, check_up);
-    examine_launches(findings, capture);
+    examine_launches(findings, capture, false);
+    examine_launches(findings, capture, true);
     add_omission(findings, omission_by_filters(capture));
     add_omission(findings, omission_by_holding_back(capture));
     add_omission(findings, omission_by_muting(capture));

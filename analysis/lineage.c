@@ -43,7 +43,6 @@ static bool has_image_since(const GPtrArray *same_pid, uint64_t time_ns)
     return last && (last->start_ns >= time_ns || last->file.verdict != PREAMBLE_SOUND);
 }
 
-/* A launch after `pending_from_ns` is so recent that its image may be yet to come. */
 static void follow_launches(struct process *process, GHashTable *by_pid, uint64_t pending_from_ns)
 {
     g_autoptr(GArray) launches = read_launches(process);
@@ -56,10 +55,12 @@ static void follow_launches(struct process *process, GHashTable *by_pid, uint64_
             process->end_ns = MAX(process->end_ns, launch->note.time_ns);
         }
         bool may_be_dropped = launch->note.time_ns <= process->capture->manifest.ring.dropped_until_ns;
-        if (!may_be_dropped && launch->note.time_ns < pending_from_ns &&
-            !has_image_since(g_hash_table_lookup(by_pid, GUINT_TO_POINTER(launch->note.pid)), launch->note.time_ns))
-            g_array_append_val(process->capture->unrecorded_launches,
-                               ((struct unrecorded_launch){process, launch->path, launch->note.pid}));
+        if (may_be_dropped ||
+            has_image_since(g_hash_table_lookup(by_pid, GUINT_TO_POINTER(launch->note.pid)), launch->note.time_ns))
+            continue;
+        bool is_pending = launch->note.time_ns >= pending_from_ns;
+        g_array_append_val(process->capture->unrecorded_launches,
+                           ((struct unrecorded_launch){process, launch->path, launch->note.pid, is_pending}));
     }
 }
 
@@ -94,15 +95,14 @@ static void take_parents_word(struct capture *capture, const GPtrArray *same_pid
 void lineage_trace(struct capture *capture)
 {
     g_autoptr(GHashTable) by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    uint64_t pending_from_ns = UINT64_MAX;
+    uint64_t seen_ns = capture->is_live ? capture->opened_ns : capture->manifest.snapshot_ns;
+    uint64_t pending_from_ns = seen_ns > LOADING_NS ? seen_ns - LOADING_NS : UINT64_MAX;
     EACH_POINTER (struct process, process, capture->processes) {
         GPtrArray *same_pid = g_hash_table_lookup(by_pid, GUINT_TO_POINTER(process->pid));
         if (!same_pid)
             g_hash_table_insert(by_pid, GUINT_TO_POINTER(process->pid), same_pid = g_ptr_array_new());
         g_ptr_array_add(same_pid, process);
         take_own_word(process);
-        if (process->is_in_use)
-            pending_from_ns = capture->opened_ns - LOADING_NS;
     }
     EACH_POINTER (struct process, process, capture->processes) {
         follow_launches(process, by_pid, pending_from_ns);

@@ -90,6 +90,8 @@ bool snapshot_write(struct capture *capture, const char *timeline, struct claim 
     memcpy(&manifest, &capture->manifest, sizeof manifest);
     memset(&manifest.control, 0, sizeof manifest.control);
     memset(manifest.timeline, 0, sizeof manifest.timeline);
+    if (capture->is_live)
+        manifest.snapshot_ns = capture->opened_ns;
     if (!claim_recording(timeline, &manifest, claim, problem))
         return false;
     EACH_POINTER (struct process, process, capture->processes) {

@@ -59,7 +59,7 @@ static struct manifest *map_manifest(const char *folder, struct problem *problem
     if (os_read_at(fd, &contents, sizeof contents, 0) != sizeof contents ||
         preamble_check(&contents.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) != PREAMBLE_SOUND)
         problem_set(problem, "cannot steer %s: its " MANIFEST_FILE " is damaged, or of another version", folder);
-    else if (!os_is_in_use(fd))
+    else if (!os_is_marked(fd, MARK_IN_USE))
         problem_set(problem, "cannot steer %s: the recording has ended", folder);
     else if (!os_is_local(fd))
         problem_set(problem, "cannot steer %s: it is on a network file system, which the program does not watch",

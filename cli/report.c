@@ -52,8 +52,7 @@ static bool was_running(const struct inquiry *inquiry)
         EACH_POINTER (struct process, process, capture->processes)
             if (process->is_in_use)
                 return true;
-        if ((capture->manifest.flags & MANIFEST_SUPERVISED) && !capture->manifest.first_end_ns &&
-            os_is_in_use(capture->manifest_fd))
+        if (capture->is_live && capture->has_manifest)
             return true;
     }
     return false;

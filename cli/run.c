@@ -97,6 +97,9 @@ static void note_end(int manifest_fd, int wait_status)
     uint64_t now = os_monotonic_ns();
     os_write_at(manifest_fd, &(struct iovec){&status, sizeof status}, 1, offsetof(struct manifest, first_wait_status));
     os_write_at(manifest_fd, &(struct iovec){&now, sizeof now}, 1, offsetof(struct manifest, first_end_ns));
+    /* From here on, only the processes that outlive the first keep the recording going. */
+    os_mark(manifest_fd, MARK_BEING_READ);
+    os_unmark(manifest_fd, MARK_IN_USE);
 }
 
 /* In a process of its own, so that whatever befalls the export, the exit status stays the program's. */

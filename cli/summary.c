@@ -1,5 +1,9 @@
 #include "cli/summary.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include "analysis/wording.h"
 #include "cli/cli.h"
 #include "cli/export.h"
@@ -70,7 +74,20 @@ static void say_summary(const struct capture *capture, const struct findings *fi
                 words_for_bytes((double)capture->size).text, shown);
 }
 
-static bool conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
+/* Two processes of a recording may export as they end. In turn, the one that writes last has also read last. */
+static int wait_for_turn(const char *capture_path)
+{
+    g_autofree char *path = g_build_filename(capture_path, MANIFEST_FILE, NULL);
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0) {
+        /* A new run of the same name must not move the capture away meanwhile. */
+        os_mark(fd, MARK_BEING_READ);
+        flock(fd, LOCK_EX);
+    }
+    return fd;
+}
+
+static bool export_and_say(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
 {
     struct names *names = names_new();
     struct capture *capture = cli_open_capture(capture_path, names);
@@ -78,8 +95,6 @@ static bool conclude(const char *capture_path, const char *timeline, uint64_t ma
         names_free(names);
         return false;
     }
-    /* A new run of the same name must not move the capture away meanwhile. */
-    os_mark_in_use(capture->manifest_fd);
     struct findings findings;
     findings_init(&findings);
     g_autoptr(GPtrArray) captures = g_ptr_array_new();
@@ -99,6 +114,15 @@ static bool conclude(const char *capture_path, const char *timeline, uint64_t ma
     capture_close(capture);
     names_free(names);
     return is_exported || !timeline;
+}
+
+static bool conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
+{
+    int turn = wait_for_turn(capture_path);
+    bool is_done = export_and_say(capture_path, timeline, max_spall_size, is_quiet);
+    if (turn >= 0)
+        close(turn);
+    return is_done;
 }
 
 bool summary_conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size)

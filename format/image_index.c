@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -117,13 +118,39 @@ static void scan_own_file(struct image_index *index, int fd)
     index->sound_size = block_scan_run(&scan, index, index->sound_size);
 }
 
+static bool is_short_of_descriptors(const struct image_index *index)
+{
+    struct rlimit limit;
+    int highest = 0;
+    for (uint32_t file = 1; file <= RING_FILES; file++)
+        highest = MAX(highest, index->fds[file]);
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)highest > limit.rlim_cur / 2;
+}
+
+/* The ring's files may be gone by the time that their chunks are needed. */
+static void hold_ring_chunks(struct image_index *index)
+{
+    bool takes_copies = is_short_of_descriptors(index);
+    for (guint i = 0; i < index->blocks->len; i++) {
+        struct block_entry *block = &g_array_index(index->blocks, struct block_entry, i);
+        if (!block->file || block->payload)
+            continue;
+        if (takes_copies) {
+            block->payload = g_malloc(block->header.length + 1);
+            if (!block_read_payload(index->fds[block->file], block, block->payload))
+                g_clear_pointer(&block->payload, g_free);
+        }
+        index->held_files |= block->payload ? 0 : 1U << block->file;
+    }
+}
+
 void image_index_read(struct image_index *index, int folder, const char *name, int fd, bool is_live)
 {
     *index = (struct image_index){.blocks = g_array_new(FALSE, FALSE, sizeof(struct block_entry)),
                                   .sound_size = HEADER_PAGE_SIZE};
     memset(index->fds, -1, sizeof index->fds);
     /* First: a file that is not in use now will not change while it is read. */
-    index->is_in_use = os_is_in_use(fd);
+    index->is_in_use = os_is_marked(fd, MARK_IN_USE);
     /* Then the header: in a growing file, what it says is committed is surely there. */
     read_file_header(index, fd);
     if (index->verdict == PREAMBLE_NEWER)
@@ -138,10 +165,8 @@ void image_index_read(struct image_index *index, int folder, const char *name, i
         scan_own_file(index, fd);
         os_read_at(fd, &index->header.thinning, sizeof index->header.thinning, offsetof(struct image_header, thinning));
     }
-    for (guint i = 0; i < index->blocks->len && (is_live || index->is_in_use); i++) {
-        const struct block_entry *block = &g_array_index(index->blocks, struct block_entry, i);
-        index->held_files |= block->file && !block->payload ? 1U << block->file : 0;
-    }
+    if (is_live || index->is_in_use)
+        hold_ring_chunks(index);
     image_index_rest(index);
 }
 

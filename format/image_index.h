@@ -9,7 +9,7 @@ struct block_entry {
     struct block_header header;
     uint64_t offset; /* of the header */
     uint32_t file;   /* 0 for the image's own, and otherwise 1 + which of the ring's */
-    /* A chunk's is read and checked when it is needed, so this is NULL. A slot's is a snapshot. */
+    /* A chunk's is mostly read and checked when it is needed, so this is NULL. A slot's is a snapshot. */
     uint8_t *payload;
     uint64_t slot_checksum; /* of a slot's header and records, which have none of their own */
 };

@@ -139,12 +139,15 @@ struct manifest {
     _Atomic uint32_t stop_announced;
     uint64_t reserved_too; /* keeps `control`, which every event reads, off the cache line that is written */
     struct control control;
-    uint64_t reserved_again[5]; /* likewise */
+    uint64_t snapshot_ns; /* in a copy of a running capture, when it was taken */
+    /* Without `run`: 1 from the first process's export on, and then the image_count that a later export was for. */
+    _Atomic uint64_t exported_images;
+    uint64_t reserved_again[3]; /* keeps the ring's counters off that cache line too */
     struct shared_ring ring;
 };
 #define MANIFEST_FIXED_SIZE offsetof(struct manifest, bytes_used)
 /* A manifest may also end here, and the rest is then zero. */
-#define MANIFEST_SHORT_SIZE offsetof(struct manifest, reserved_again)
+#define MANIFEST_SHORT_SIZE offsetof(struct manifest, snapshot_ns)
 
 /* `of_ring` of the bytes were counted against the space that the rings share, too. */
 static inline void manifest_refund(struct manifest *manifest, uint64_t bytes, uint64_t of_ring)

@@ -132,14 +132,27 @@ bool os_each_entry(int folder, bool (*visit)(int folder, const char *name))
     return size == 0;
 }
 
-void os_mark_in_use(int fd)
+/* Each mark is a lock on the byte of its number. */
+static struct flock lock_of(enum os_mark mark, short type)
 {
-    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+    return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_start = mark, .l_len = 1};
 }
 
-bool os_is_in_use(int fd)
+bool os_mark(int fd, enum os_mark mark)
 {
-    struct flock probe = {.l_type = F_WRLCK};
+    struct flock lock = lock_of(mark, mark == MARK_RESERVED ? F_WRLCK : F_RDLCK);
+    return fcntl(fd, F_OFD_SETLK, &lock) == 0;
+}
+
+void os_unmark(int fd, enum os_mark mark)
+{
+    struct flock lock = lock_of(mark, F_UNLCK);
+    fcntl(fd, F_OFD_SETLK, &lock);
+}
+
+bool os_is_marked(int fd, enum os_mark mark)
+{
+    struct flock probe = lock_of(mark, F_WRLCK);
     return fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
 }
 

@@ -35,9 +35,13 @@ bool os_read_text(const char *path, char *text, size_t capacity);
 /* Calls `visit` with each name in a folder but . and .., until it returns false. True if it never did. */
 bool os_each_entry(int folder, bool (*visit)(int folder, const char *name));
 
-/* The mark lasts until every descriptor and view that stems from `fd` is gone, so it ends with the process. */
-void os_mark_in_use(int fd);
-bool os_is_in_use(int fd);
+/* A mark lasts until every descriptor and view that stems from `fd` is gone, so it ends with the process. Many can hold
+ * the first two at once. The third is for one, and os_mark fails with EAGAIN while another has it. */
+enum os_mark { MARK_IN_USE, MARK_BEING_READ, MARK_RESERVED };
+bool os_mark(int fd, enum os_mark mark);
+void os_unmark(int fd, enum os_mark mark);
+/* By any but `fd` itself. */
+bool os_is_marked(int fd, enum os_mark mark);
 
 /* False where even a load from a mapped page may need the network. */
 bool os_is_local(int fd);

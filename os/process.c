@@ -29,6 +29,17 @@ uint32_t os_recorded_thread_id(void)
     return pthread_getcpuclockid(pthread_self(), &clock) == 0 ? ~(uint32_t)clock >> 3 : os_thread_id();
 }
 
+bool os_process_has_ended(uint32_t process_id)
+{
+    if (kill((pid_t)process_id, 0) != 0 && errno == ESRCH)
+        return true;
+    char path[32];
+    char status[96];
+    snprintf(path, sizeof path, "/proc/%u/stat", process_id);
+    const char *name_end = os_read_text(path, status, sizeof status) ? strrchr(status, ')') : NULL;
+    return name_end && strncmp(name_end, ") Z", 3) == 0;
+}
+
 bool os_thread_exists(uint32_t process_id, uint32_t thread_id)
 {
     return syscall(SYS_tgkill, process_id, thread_id, 0) == 0 || errno != ESRCH;

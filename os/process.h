@@ -10,6 +10,8 @@ enum { OS_THREAD_NAME_SIZE = 16 };
 uint32_t os_thread_id(void);
 /* The id that libc has on record. In a vfork child that is still the id of the thread that made it. */
 uint32_t os_recorded_thread_id(void);
+/* Whether or not its parent has waited for it. */
+bool os_process_has_ended(uint32_t process_id);
 bool os_thread_exists(uint32_t process_id, uint32_t thread_id);
 /* Leaves `name` alone if the thread is gone. */
 void os_thread_name(uint32_t thread_id, char name[OS_THREAD_NAME_SIZE]);

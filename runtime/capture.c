@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,7 +30,7 @@ static void set_path(const char *path)
  * where it cannot be shared, each process counts against the size cap alone. */
 static bool adopt_manifest(int fd, const struct manifest *contents, const char *path)
 {
-    os_mark_in_use(fd);
+    os_mark(fd, MARK_IN_USE);
     struct manifest *view = os_mapping_is_safe(fd) ? os_map_file(fd, 0, sizeof *view) : NULL;
     control_attach(fd);
     close(fd);
@@ -118,28 +117,42 @@ bool capture_may_announce_stop(void)
     return atomic_exchange(&capture.manifest->stop_announced, 1) == 0;
 }
 
-static const char *own_image_name;
-
-static bool is_ours_or_ended(int folder, const char *name)
+static bool is_finished_if_image(int folder, const char *name)
 {
-    if (!has_suffix(name, IMAGE_SUFFIX) || strcmp(name, own_image_name) == 0)
+    if (!has_suffix(name, IMAGE_SUFFIX))
         return true;
     int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    bool has_ended = fd >= 0 ? !os_is_in_use(fd) : errno == ENOENT;
-    if (fd >= 0)
-        close(fd);
-    return has_ended;
+    if (fd < 0)
+        return errno == ENOENT;
+    uint32_t end_kind = END_UNKNOWN;
+    os_read_at(fd, &end_kind, sizeof end_kind, offsetof(struct image_header, end_kind));
+    bool is_finished = end_kind != END_UNKNOWN || !os_is_marked(fd, MARK_IN_USE);
+    close(fd);
+    return is_finished;
 }
 
-bool capture_is_left_to(const char *image_name)
+static bool are_all_finished(void)
 {
-    if (kill((pid_t)capture.manifest->first_pid, 0) == 0)
-        return false;
     int folder = open(capture.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return false;
-    own_image_name = image_name;
-    bool is_last = os_each_entry(folder, is_ours_or_ended);
+    bool are_finished = os_each_entry(folder, is_finished_if_image);
     close(folder);
-    return is_last;
+    return are_finished;
+}
+
+bool capture_take_export(void)
+{
+    struct manifest *manifest = capture.manifest;
+    if (manifest->first_pid == (uint32_t)getpid()) {
+        manifest->exported_images = 1;
+        return true;
+    }
+    /* The first process may go on as a program that is not recorded, and start many more. */
+    if (!manifest->exported_images && !os_process_has_ended(manifest->first_pid))
+        return false;
+    if (!are_all_finished())
+        return false;
+    uint64_t count = manifest->image_count;
+    return !capture.is_shared || atomic_exchange(&manifest->exported_images, count) != count;
 }

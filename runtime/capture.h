@@ -37,5 +37,5 @@ bool capture_charge(uint64_t bytes, uint64_t of_ring);
 /* True the first time that any of the capture's processes asks. Signal-safe. */
 bool capture_may_announce_stop(void);
 
-/* Whether the first process, and every other but the one with this image file, has ended. */
-bool capture_is_left_to(const char *image_name);
+/* Whether this process, which has noted its end, is to export: the first does, and one of those that end last. */
+bool capture_take_export(void);

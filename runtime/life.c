@@ -192,11 +192,10 @@ bool life_is_forked_from(uint32_t serial)
     return serial <= forked_from_serial && image.serial == forked_from_serial + 1;
 }
 
-static bool is_ours_to_export(void)
+static void note_end(enum image_end kind, int status)
 {
-    const struct manifest *manifest = capture.manifest;
-    return settings.exports && !(manifest->flags & MANIFEST_SUPERVISED) &&
-           (manifest->first_pid == image.pid || capture_is_left_to(image.file.name));
+    thread_visit_all(stream_sync);
+    image_note_end(kind, status);
 }
 
 static char timeline_name[FILE_NAME_SIZE];
@@ -208,17 +207,19 @@ static void export_timeline(void)
 
 static void close_recording(enum image_end kind, int status)
 {
-    bool exports = is_ours_to_export();
     gauges_read(NULL);
-    if (exports && kind == END_EXIT)
-        phase_change(phase_now(), PHASE_EXPORTING);
-    else if (kind == END_CLOSED)
+    if (kind == END_CLOSED)
         phase_change(PHASE_RECORDING, PHASE_IDLE);
-    thread_visit_all(stream_sync);
-    image_note_end(kind, status);
+    /* Before it looks at the others, so that of two that end together, one sees that it is the last. */
+    note_end(kind, status);
+    bool exports = settings.exports && !(capture.manifest->flags & MANIFEST_SUPERVISED) && capture_take_export();
     /* A process that does not export goes on recording, to its last instruction. */
     if (!exports && kind == END_EXIT)
         return;
+    if (kind == END_EXIT) {
+        phase_change(phase_now(), PHASE_EXPORTING);
+        note_end(kind, status);
+    }
     memcpy(timeline_name, capture.manifest->timeline, sizeof timeline_name - 1);
     drop_recording();
     if (exports && kind == END_EXIT)

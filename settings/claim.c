@@ -76,7 +76,8 @@ static bool is_not_in_use(int folder, const char *name)
     int fd = openat(folder, name, PEEK_FLAGS);
     if (fd < 0)
         return true;
-    bool in_use = os_is_in_use(fd);
+    bool in_use =
+        os_is_marked(fd, MARK_IN_USE) || (strcmp(name, MANIFEST_FILE) == 0 && os_is_marked(fd, MARK_BEING_READ));
     close(fd);
     return !in_use;
 }
@@ -205,7 +206,7 @@ static int write_manifest(int folder, const struct names *names, struct manifest
     preamble_seal(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
     int fd = openat(capture, MANIFEST_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd >= 0)
-        os_mark_in_use(fd);
+        os_mark(fd, MARK_IN_USE);
     bool is_written = fd >= 0 && os_write(fd, manifest, sizeof *manifest);
     int cause = errno;
     close(capture);

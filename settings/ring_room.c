@@ -105,7 +105,7 @@ static uint64_t counted_size(int folder, const char *name)
 static bool read_if_ended(int fd)
 {
     const struct image_header *header = &sweep.header;
-    if (os_is_in_use(fd) || os_read_at(fd, &sweep.header, sizeof *header, 0) != sizeof *header ||
+    if (os_is_marked(fd, MARK_IN_USE) || os_read_at(fd, &sweep.header, sizeof *header, 0) != sizeof *header ||
         preamble_check(&header->preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE) != PREAMBLE_SOUND || !header->ring_size)
         return false;
     /* With no view of the file, its mark is gone while the program has closed our descriptor. */

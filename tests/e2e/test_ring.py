@@ -1,4 +1,5 @@
 """--ring, for one process and for many."""
+import json
 from contextlib import suppress
 
 import pytest
@@ -208,4 +209,15 @@ def test_reading_a_ring_whose_files_are_reused(lab):
     for _ in range(20):
         assert counts(lab, "live")[1001] == 30
     (lab.folder / "out.capture").chmod(0o700)
+    server.kill()
+
+
+def test_reading_more_rings_than_there_are_descriptors(lab):
+    server = Server(lab, "--ring=64MiB", "--no-export")
+    server.do(*["crash 1500 1001"] * 100)
+    limited = ("prlimit", "--nofile=64", COMMAND)
+    report = json.loads(lab.ok(*limited, "report", "out.capture", "--by=size", "--json").stdout)
+    assert (report["rows"][0]["size"], report["rows"][0]["count"]) == (1001, 150000)
+    lab.ok(*limited, "ctl", "out.capture", "snapshot", "--no-export", "-o", "copy")
+    assert counts(lab, "allocated", "copy") == {1001: 150000}
     server.kill()

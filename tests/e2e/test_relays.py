@@ -1,0 +1,50 @@
+"""Recordings whose work passes from one process to the next: reading them meanwhile, and who exports at the end."""
+import os
+import subprocess
+
+import pytest
+from harness import COMMAND, LIBRARY, Recording, wait_until
+from steered import counts
+
+
+def start_relay(lab, scenario):
+    process = lab.start(COMMAND, "run", "--rate=1", "--ring=256KiB", "-o", "out", "--", lab.build("relay.c"), scenario)
+    wait_until(lambda: (lab.folder / "out.capture/manifest").exists() and any(lab.folder.glob("out.capture/*.ring")))
+    return process
+
+
+def unexpected_warnings(info):
+    return [warning for warning in info["warnings"]
+            if not any(words in warning for words in ("the ring", "still running", "likewise", "is empty"))]
+
+
+def test_an_export_does_not_seal_a_relay_of_forks(lab):
+    try:
+        process = start_relay(lab, "by_fork")
+        process.wait()
+        for _ in range(10):
+            assert "still running" in lab.ok(COMMAND, "export", "out.capture", "-o", "early.spall").stderr
+    finally:
+        (lab.folder / "stop").touch()
+    process.communicate()
+    assert not unexpected_warnings(Recording(lab, "out").info) and counts(lab)[1002] == 1
+
+
+def test_a_program_that_is_starting_is_not_taken_for_unrecorded(lab):
+    process = start_relay(lab, "by_exec")
+    for _ in range(15):
+        info = lab.json("info", "out.capture")
+        assert not unexpected_warnings(info) and "still running" in str(info["warnings"])
+        lab.ok(COMMAND, "ctl", "out.capture", "snapshot", "--no-export", "-o", "copy")
+        assert not unexpected_warnings(Recording(lab, "copy").info)
+    (lab.folder / "stop").touch()
+    assert process.wait() == 0
+
+
+@pytest.mark.parametrize("children", [0, 1, 8], ids=["during the first export", "parent not reaped", "together"])
+def test_the_last_process_exports(lab, children):
+    process = lab.start(lab.build("relay.c"), "leave_children", children, stdin=subprocess.PIPE,
+                        env={"LD_PRELOAD": LIBRARY, "SPALL_ALLOC_RATE": 1, "SPALL_ALLOC_OUTPUT": "out"})
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    summaries = process.communicate("")[1].count("allocation samples")
+    assert len(Recording(lab, "out").timeline.sized(1003)) == max(children, 1) and summaries == 2
