@@ -129,6 +129,20 @@ static void examine_folder(struct findings *findings, const struct capture *capt
                           obstacles[manifest->obstacle < G_N_ELEMENTS(obstacles) ? manifest->obstacle : 0]);
 }
 
+static void explain_size(struct findings *findings, const struct capture *capture)
+{
+    const struct process *first = capture->processes->len ? capture->processes->pdata[0] : NULL;
+    if (!first || !first->file.header.ring_size || (first->file.header.flags & IMAGE_FLATTENED))
+        return;
+    double ring_size = (double)first->file.header.ring_size;
+    double used = (double)(int64_t)capture->manifest.ring.bytes_used;
+    if (used > 2 * ring_size)
+        findings_add_note(findings,
+                          "the ring takes %s, over twice its size of %s: that is too small for so many processes or "
+                          "threads, each of which keeps its newest events",
+                          words_for_bytes(used).text, words_for_bytes(ring_size).text);
+}
+
 static void explain_absences(struct findings *findings, const struct capture *capture)
 {
     const struct totals *totals = &capture->totals;
@@ -168,6 +182,7 @@ void findings_gather(struct findings *findings, const struct capture *capture, b
             examine(findings, capture, check_up);
     examine_launches(findings, capture, false);
     examine_launches(findings, capture, true);
+    explain_size(findings, capture);
     add_omission(findings, omission_by_filters(capture));
     add_omission(findings, omission_by_holding_back(capture));
     add_omission(findings, omission_by_muting(capture));

@@ -64,7 +64,7 @@ static struct manifest *map_manifest(const char *folder, struct problem *problem
     else if (!os_is_local(fd))
         problem_set(problem, "cannot steer %s: it is on a network file system, which the program does not watch",
                     folder);
-    else if (contents.bytes_used > contents.max_size)
+    else if (manifest_is_past(&contents, contents.max_size))
         problem_set(problem, "cannot steer %s: recording has stopped at the size limit", folder);
     else if ((view = mmap(NULL, sizeof *view, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) == MAP_FAILED)
         problem_set(problem, "cannot steer %s: %s", folder, g_strerror(errno));

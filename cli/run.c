@@ -136,8 +136,8 @@ static void reclaim_ring_room(void)
     static struct manifest *manifest;
     if (!manifest && os_mapping_is_safe(recording.manifest_fd))
         manifest = os_map_file(recording.manifest_fd, 0, sizeof *manifest);
-    if (manifest)
-        ring_room_reclaim(manifest, recording_settings.ring_size, recording.capture);
+    if (manifest && ring_room_needs_sweep(manifest))
+        ring_room_sweep(manifest, recording_settings.ring_size, recording.capture);
 }
 
 static int run(struct invocation *invocation)

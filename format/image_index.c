@@ -65,8 +65,7 @@ static void take_copy(int *fd)
     *fd = is_copied ? copy : *fd;
 }
 
-/* A running process may replace its oldest file meanwhile, or remove those of an ended one. The header says so first.
- */
+/* Meanwhile the oldest file may be replaced or emptied, or all may be removed. The header says so first. */
 static void open_ring(struct image_index *index, int folder, const char *name, int fd)
 {
     struct ring_state *ring = &index->header.ring;
@@ -77,10 +76,14 @@ static void open_ring(struct image_index *index, int folder, const char *name, i
             open_file(index, folder, name, file);
             if (index->is_in_use && (index->header.conditions & CONDITION_REUSES_FILES))
                 take_copy(&index->fds[file]);
+            else
+                os_mark(index->fds[file], MARK_BEING_READ);
         }
         uint64_t last = ring->last;
+        bool was_unwritten = ring->committed_size == 0;
         os_read_at(fd, ring, sizeof *ring, offsetof(struct image_header, ring));
-        if (ring->first == first && ring->last == last)
+        bool is_made_since = index->fds[last % RING_FILES + 1] < 0 && was_unwritten && ring->committed_size > 0;
+        if (ring->first == first && ring->last == last && !is_made_since)
             break;
     }
     uint64_t found_ended_ns = 0;

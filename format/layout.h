@@ -110,7 +110,9 @@ enum manifest_flag {
 /* How the processes that have a ring use the space that they share. */
 struct shared_ring {
     _Atomic uint64_t bytes_used;       /* by all their files, lists of live samples aside */
-    _Atomic uint64_t sweep_at;         /* from this many on, it is time to look for ended images to drop */
+    _Atomic uint64_t bytes_moved;      /* the sum of all charges and refunds so far */
+    _Atomic uint64_t sweep_at;         /* from this many on, it is time to look for images to cut down */
+    _Atomic uint64_t sweep_at_moved;   /* or from this many moved */
     _Atomic uint64_t sweep_due_ns;     /* or from this moment on */
     _Atomic uint64_t dropped_until_ns; /* every dropped image had ended by then */
     _Atomic uint64_t dropped_images;
@@ -152,8 +154,16 @@ struct manifest {
 /* `of_ring` of the bytes were counted against the space that the rings share, too. */
 static inline void manifest_refund(struct manifest *manifest, uint64_t bytes, uint64_t of_ring)
 {
+    manifest->ring.bytes_moved += bytes;
     manifest->bytes_used -= bytes;
     manifest->ring.bytes_used -= of_ring;
+}
+
+/* After a process has died halfway through a refund, the count can be below zero until it is corrected. */
+static inline bool manifest_is_past(const struct manifest *manifest, uint64_t size)
+{
+    int64_t used = (int64_t)manifest->bytes_used;
+    return used > 0 && (uint64_t)used > size;
 }
 
 static inline struct rate manifest_current_rate(const struct manifest *manifest)
@@ -340,7 +350,7 @@ struct gauge_reading {
     uint64_t bytes[GAUGE_KINDS];
 };
 
-_Static_assert(sizeof(struct manifest) == 744, "the manifest's layout is fixed");
+_Static_assert(sizeof(struct manifest) == 760, "the manifest's layout is fixed");
 _Static_assert(sizeof(struct image_header) == 2712, "the image header's layout is fixed");
 _Static_assert(sizeof(struct block_header) == 88, "the block header's layout is fixed");
 

@@ -32,6 +32,7 @@ void os_wipe_fork_page(void)
     if (kernel_wipes)
         return;
     os_fork_page.is_dormant = 0;
+    os_fork_page.forks_under_way = 0;
     os_fork_page.epoch = 0;
     os_fork_page.phase = 0;
     os_fork_page.generation = 0;

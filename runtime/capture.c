@@ -106,10 +106,11 @@ void capture_advertise(void)
 bool capture_charge(uint64_t bytes, uint64_t of_ring)
 {
     struct manifest *manifest = capture.manifest;
-    if (of_ring)
-        manifest->ring.bytes_used += of_ring;
+    manifest->ring.bytes_moved += bytes;
+    manifest->ring.bytes_used += of_ring;
     /* A refused charge stays, so that every process stops at its next one and the recording has one end. */
-    return atomic_fetch_add(&manifest->bytes_used, bytes) + bytes <= manifest->max_size;
+    manifest->bytes_used += bytes;
+    return !manifest_is_past(manifest, manifest->max_size);
 }
 
 bool capture_may_announce_stop(void)

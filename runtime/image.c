@@ -142,6 +142,11 @@ void image_note_ring(uint64_t first, uint64_t last)
     os_unlock_quietly(&lock);
 }
 
+uint64_t image_first_segment(void)
+{
+    return header->ring.first;
+}
+
 void image_note_listed(int ring_file, uint64_t size)
 {
     os_lock_quietly(&lock);
@@ -262,7 +267,7 @@ bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, 
     /* A crowd of children must not use up what the rings that are running need for their live samples. */
     struct manifest *manifest = capture.manifest;
     bool is_crowded = settings->ring_size > 0 && manifest->first_pid != (uint32_t)getpid() &&
-                      manifest->bytes_used > manifest->max_size / 4 * 3;
+                      manifest_is_past(manifest, manifest->max_size / 4 * 3);
     uint64_t of_ring = settings->ring_size ? HEADER_PAGE_SIZE : 0;
     if (!capture.is_shared)
         manifest->ring.bytes_used = 0;

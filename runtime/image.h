@@ -47,6 +47,8 @@ bool image_append_to(struct kept_file *target, uint32_t serial, struct block_hea
 /* Says which of the ring's segments are whole, and how much of a file is its list of live samples. */
 void image_note_ring(uint64_t first, uint64_t last);
 void image_note_listed(int ring_file, uint64_t size);
+/* Another process may have raised it. */
+uint64_t image_first_segment(void);
 /* Stops the recording for a failed write, whose cause is in errno. */
 void image_give_up(void);
 

@@ -88,15 +88,20 @@ static bool replace(struct kept_file *file, const char *spare_name)
     return is_moved;
 }
 
-bool kept_file_renew(struct kept_file *file, const char *spare_name)
+bool kept_file_empty(struct kept_file *file)
 {
-    /* Even an empty one, so that readers learn early if that cannot be done. */
-    if ((uint32_t)getpid() == image.pid && replace(file, spare_name))
-        return true;
-    image_note_condition(CONDITION_REUSES_FILES);
     int fd = kept_file_descriptor(file);
     if (fd < 0 || ftruncate(fd, 0) != 0)
         return false;
     file->size = 0;
     return true;
+}
+
+bool kept_file_renew(struct kept_file *file, const char *spare_name)
+{
+    /* Even an empty one, so that readers learn early if that cannot be done. */
+    if (replace(file, spare_name))
+        return true;
+    image_note_condition(CONDITION_REUSES_FILES);
+    return kept_file_empty(file);
 }

@@ -20,6 +20,7 @@ void kept_file_close(struct kept_file *file);
 /* Opens it again if need be. -1 on failure. */
 int kept_file_descriptor(struct kept_file *file);
 
+bool kept_file_empty(struct kept_file *file);
 /* Leaves an empty file of the same name. Whoever has the old one open can go on reading it, unless this process has
- * lost the right to make files, which its image then says. `spare_name` is used on the way. */
+ * lost the right to make files, which its image then says. `spare_name` is used on the way. Not for a vfork child. */
 bool kept_file_renew(struct kept_file *file, const char *spare_name);

@@ -332,8 +332,15 @@ static void after_fork_in_child(void)
     life_phase(0);
 }
 
+static void before_fork(void)
+{
+    rule_probe_before_fork();
+    ring_before_fork();
+}
+
 static void after_fork_in_parent(void)
 {
+    ring_after_fork();
     rule_probe_after_fork(false);
 }
 
@@ -359,7 +366,7 @@ __attribute__((constructor)) static void on_load(void)
     os_quiet_begin();
     /* Registered before main, so it runs after the program's handlers and after every library's destructors. */
     on_exit(at_exit, NULL);
-    pthread_atfork(rule_probe_before_fork, after_fork_in_parent, after_fork_in_child);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     if (opener == ENVIRONMENT || opener == ENVIRONMENT_UNNAMED)
         capture_advertise();
     os_quiet_end();

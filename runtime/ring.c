@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "format/record_writer.h"
 #include "format/ring_files.h"
+#include "os/fork_page.h"
 #include "os/lock.h"
 #include "runtime/capture.h"
 #include "runtime/image.h"
@@ -13,12 +15,14 @@
 enum { CUT_BLOCK_SIZE = sizeof(struct block_header) + sizeof(struct cut_note) };
 
 static struct os_lock lock;
+/* Held while we have descriptors that a forked child would not know to close. */
+static struct os_lock descriptors_lock;
 static struct {
     uint32_t serial; /* 0 while there is no ring */
     int file_count;
     struct kept_file files[RING_FILES];
     uint64_t listed_sizes[RING_FILES]; /* of the list of live samples that each starts with */
-    uint64_t last;
+    uint64_t first, last;
 } ring;
 static bool (*_Atomic lister)(live_sample_visitor *visit);
 
@@ -29,10 +33,32 @@ static struct {
     uint8_t payload[MAX_SLOT_SIZE];
 } listing;
 
+static bool is_vfork_child(void)
+{
+    return (uint32_t)getpid() != image.pid;
+}
+
 static void reclaim(void)
 {
-    if (capture.is_shared)
-        ring_room_reclaim(capture.manifest, image.ring_size, capture.path);
+    if (!capture.is_shared || !ring_room_needs_sweep(capture.manifest) || is_vfork_child())
+        return;
+    os_lock(&descriptors_lock);
+    if (!os_fork_page.forks_under_way)
+        ring_room_sweep(capture.manifest, image.ring_size, capture.path);
+    os_unlock(&descriptors_lock);
+}
+
+/* Not holding the lock through the fork, whose other handlers may wait for a thread that wants it. */
+void ring_before_fork(void)
+{
+    os_fork_page.forks_under_way++;
+    os_lock_quietly(&descriptors_lock);
+    os_unlock_quietly(&descriptors_lock);
+}
+
+void ring_after_fork(void)
+{
+    os_fork_page.forks_under_way--;
 }
 
 /* All are made now, since the program may give up the right to make files. */
@@ -52,7 +78,7 @@ bool ring_open(struct problem *problem)
     bool is_open = ring.file_count == RING_FILES ||
                    problem_set(problem, "cannot write %.500s: %s", capture.path, os_error_text(errno));
     ring.serial = is_open ? image.serial : 0;
-    ring.last = 0;
+    ring.first = ring.last = 0;
     os_unlock_quietly(&lock);
     return is_open;
 }
@@ -72,11 +98,13 @@ void ring_set_lister(bool (*list)(live_sample_visitor *visit))
         lister = list;
 }
 
+/* A larger slot makes the least that each segment holds larger too. */
 bool ring_can_spare(uint64_t bytes)
 {
     os_lock_quietly(&lock);
-    bool can = !image.ring_size || (image.file.size + bytes <= image.ring_size / 4 &&
-                                    (int64_t)bytes <= ring_room(capture.manifest, image.ring_size) / 4);
+    bool can =
+        !image.ring_size || (image.file.size + bytes <= image.ring_size / 4 &&
+                             (int64_t)bytes <= ring_room(capture.manifest, image.ring_size) / 4 / (1 + RING_FILES));
     os_unlock_quietly(&lock);
     return can;
 }
@@ -84,6 +112,13 @@ bool ring_can_spare(uint64_t bytes)
 static uint64_t events_in(uint64_t segment)
 {
     return ring.files[segment % RING_FILES].size - ring.listed_sizes[segment % RING_FILES];
+}
+
+/* Whoever empties a segment has it refunded. */
+static void notice_emptied_segments(void)
+{
+    for (; ring.first < image_first_segment() && ring.first < ring.last; ring.first++)
+        ring.files[ring.first % RING_FILES].size = ring.listed_sizes[ring.first % RING_FILES] = 0;
 }
 
 /* A ring aims at three quarters of what it has and what is free. Alone, two full segments are then the ring's size,
@@ -120,19 +155,39 @@ static void list_sample(const struct sample_origin *origin, const struct sample_
     listing.length = (size_t)(record_put_sample(out, &listing.coder, 0, sample) - listing.payload);
 }
 
+/* A new file leaves the old one to its readers, but takes a descriptor. A vfork child cannot hand that to its parent,
+ * and so leaves the turn to a later write; the child of a fork that is under way would inherit it. */
+static bool clear_file(uint64_t segment)
+{
+    struct kept_file *file = &ring.files[segment % RING_FILES];
+    bool can_replace = !is_vfork_child();
+    os_lock(&descriptors_lock);
+    bool empties =
+        (!can_replace || os_fork_page.forks_under_way) && !os_is_marked(kept_file_descriptor(file), MARK_BEING_READ);
+    bool is_cleared = false;
+    if (empties || can_replace) {
+        manifest_refund(capture.manifest, file->size, events_in(segment));
+        is_cleared = empties ? kept_file_empty(file)
+                             : kept_file_renew(file, ring_file_name(image.file.name, RING_SPARE_FILE).text);
+        if (!is_cleared)
+            image_give_up();
+    }
+    os_unlock(&descriptors_lock);
+    return is_cleared;
+}
+
 /* No chunk is written meanwhile, so every event from `begin_ticks` on goes to the new segment or a later one. If the
  * samples cannot be listed now, the old segment goes on until the next chunk. */
 static void start_segment(void)
 {
     uint64_t next = ring.last + 1;
-    uint64_t first = next < RING_FILES ? 0 : next + 1 - RING_FILES;
     struct kept_file *file = listing.file = &ring.files[next % RING_FILES];
-    image_note_ring(first, ring.last);
-    manifest_refund(capture.manifest, file->size, events_in(next));
-    if (!kept_file_renew(file, ring_file_name(image.file.name, RING_SPARE_FILE).text)) {
-        image_give_up();
+    notice_emptied_segments();
+    if (next - ring.first >= RING_FILES)
+        ring.first++;
+    image_note_ring(ring.first, ring.last);
+    if (!clear_file(next))
         return;
-    }
     struct cut_note cut = {.begin_ticks = image_ticks()};
     listing.length = 0;
     write_listed();
@@ -143,7 +198,18 @@ static void start_segment(void)
     image_read_clock(&cut.end);
     if (!image_append_to(file, ring.serial, &(struct block_header){.kind = BLOCK_CUT}, &cut, sizeof cut))
         return;
-    image_note_ring(first, ring.last = next);
+    image_note_ring(ring.first, ring.last = next);
+}
+
+/* The mark keeps other processes from emptying a segment meanwhile. If one is doing that, the turn can wait. */
+static void turn(void)
+{
+    struct kept_file *current = &ring.files[ring.last % RING_FILES];
+    if (capture.is_shared && !os_mark(kept_file_descriptor(current), MARK_RESERVED) && errno == EAGAIN)
+        return;
+    start_segment();
+    if (capture.is_shared)
+        os_unmark(kept_file_descriptor(current), MARK_RESERVED);
 }
 
 bool ring_append(uint32_t serial, struct block_header *block, const void *payload, size_t length)
@@ -153,9 +219,10 @@ bool ring_append(uint32_t serial, struct block_header *block, const void *payloa
     os_lock_quietly(&lock);
     if (serial == ring.serial) {
         reclaim();
+        notice_emptied_segments();
         uint64_t used = events_in(ring.last);
         if (used > CUT_BLOCK_SIZE && used + sizeof *block + length > segment_capacity())
-            start_segment();
+            turn();
     }
     bool is_written =
         serial == ring.serial && image_append_to(&ring.files[ring.last % RING_FILES], serial, block, payload, length);

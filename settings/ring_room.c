@@ -2,31 +2,36 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "format/checksum.h"
-#include "format/ring_files.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "settings/output_name.h"
+#include "settings/swept_image.h"
 
 /* What the manifest and the saved names may take. */
 enum { SIDE_FILES_SIZE = 16 << 10 };
 
-enum { LEAST_REST_NS = 1000000000, REST_PER_WORK = 200 };
+enum { LEAST_REST_NS = 1000000000, REST_PER_WORK = 200, MOST_PASSES_FOR_RUNNING = 8 };
 
 static struct {
+    struct swept_image image;
     struct manifest *manifest;
     uint64_t ring_size;
     uint64_t now_ns;
-    /* Of one pass over the folder. Images go by when they were found ended, since a killed one tells no time. */
+    /* What a pass is to cut. Ended images go by when they were found so, since a killed one tells no time. */
     uint64_t due_until_ns;
-    uint64_t oldest_ns;  /* of those that could shrink further, or 0 */
-    uint64_t ended_size; /* of them all, lists of live samples aside */
-    struct image_header header;
+    uint64_t due_from_events; /* of running ones */
 } sweep;
+
+/* What one pass over the folder has found, and left. */
+static struct pass {
+    bool has_missed_some;
+    uint64_t total_size, counted_size, ended_size;
+    uint64_t oldest_ns;   /* of the ended images that could shrink further, or 0 */
+    uint64_t most_events; /* likewise, of the running ones */
+} pass;
 
 int64_t ring_room(const struct manifest *manifest, uint64_t ring_size)
 {
@@ -35,147 +40,154 @@ int64_t ring_room(const struct manifest *manifest, uint64_t ring_size)
     return (int64_t)(2 * ring_size - SIDE_FILES_SIZE - margin - manifest->ring.bytes_used);
 }
 
-static uint64_t size_of(int folder, const char *name)
+/* What a busy ring comes to, with this much room. */
+static int64_t fair_share(void)
 {
-    struct stat status;
-    return fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? (uint64_t)status.st_size : 0;
+    return RING_FILES * ring_room(sweep.manifest, sweep.ring_size);
 }
 
-static uint64_t listed_part(uint64_t size, int number)
+static void count(struct image_sizes sizes)
 {
-    return sweep.header.listed_sizes[number] < size ? sweep.header.listed_sizes[number] : size;
-}
-
-static void remove_ring_file(int folder, const char *image_name, int number)
-{
-    struct ring_file_name name = ring_file_name(image_name, number);
-    uint64_t size = size_of(folder, name.text);
-    if (unlinkat(folder, name.text, 0) == 0 && number < RING_FILES)
-        manifest_refund(sweep.manifest, size, size - listed_part(size, number));
-}
-
-static bool write_field(int fd, size_t offset, uint64_t value)
-{
-    return os_write_at(fd, &(struct iovec){&value, sizeof value}, 1, offset);
-}
-
-static void drop_first_segment(int folder, const char *name, int fd)
-{
-    uint64_t first = sweep.header.ring.first;
-    if (write_field(fd, offsetof(struct image_header, ring.first), first + 1)) {
-        sweep.header.ring.first = first + 1;
-        remove_ring_file(folder, name, (int)(first % RING_FILES));
-    }
-}
-
-/* In this order, a reader never misses a file without finding the reason. */
-static bool announce_drop(int fd)
-{
-    struct shared_ring *shared = &sweep.manifest->ring;
-    uint64_t end_ns = sweep.header.end_kind == END_UNKNOWN ? sweep.header.found_ended_ns : sweep.header.end.ns;
-    if (shared->dropped_until_ns < end_ns)
-        shared->dropped_until_ns = end_ns;
-    shared->dropped_images++;
-    if (write_field(fd, offsetof(struct image_header, found_ended_ns), IMAGE_IS_DROPPED))
-        return true;
-    shared->dropped_images--;
-    return false;
-}
-
-/* The image's own file goes last, since whoever takes its name makes the others anew. */
-static void remove_image(int folder, const char *name)
-{
-    for (int number = 0; number <= RING_SPARE_FILE; number++)
-        remove_ring_file(folder, name, number);
-    uint64_t size = size_of(folder, name);
-    if (unlinkat(folder, name, 0) == 0)
-        manifest_refund(sweep.manifest, size, size);
-}
-
-static uint64_t counted_size(int folder, const char *name)
-{
-    uint64_t total = size_of(folder, name);
-    for (int number = 0; number < RING_FILES; number++) {
-        uint64_t size = size_of(folder, ring_file_name(name, number).text);
-        total += size - listed_part(size, number);
-    }
-    return total;
-}
-
-static bool read_if_ended(int fd)
-{
-    const struct image_header *header = &sweep.header;
-    if (os_is_marked(fd, MARK_IN_USE) || os_read_at(fd, &sweep.header, sizeof *header, 0) != sizeof *header ||
-        preamble_check(&header->preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE) != PREAMBLE_SOUND || !header->ring_size)
-        return false;
-    /* With no view of the file, its mark is gone while the program has closed our descriptor. */
-    return header->found_ended_ns || !(header->conditions & CONDITION_UNMAPPED) ||
-           (kill((pid_t)header->pid, 0) != 0 && errno == ESRCH);
+    pass.total_size += sizes.total;
+    pass.counted_size += sizes.counted;
 }
 
 /* An image loses its older segments first, so the last moments of one that crashed are kept the longest. One that has
  * only now been found ended stays, since dropping it would leave no stretch of time that is whole. */
-static bool shrink_if_due(int folder, const char *name, int fd)
+static void visit_ended(struct swept_image *image)
 {
-    struct image_header *header = &sweep.header;
-    bool is_due = header->found_ended_ns <= sweep.due_until_ns;
-    if (is_due && header->ring.first < header->ring.last) {
-        drop_first_segment(folder, name, fd);
-    } else if (header->found_ended_ns == IMAGE_IS_DROPPED ||
-               (is_due && header->found_ended_ns != sweep.now_ns && announce_drop(fd))) {
-        remove_image(folder, name);
-        return false;
-    }
-    return true;
+    const struct image_header *header = &image->header;
+    swept_image_note_ended(image, sweep.now_ns);
+    bool is_due = header->found_ended_ns && header->found_ended_ns <= sweep.due_until_ns;
+    bool is_news = header->found_ended_ns == sweep.now_ns;
+    if (is_due && header->ring.first < header->ring.last)
+        swept_image_remove_segment(image);
+    else if ((header->found_ended_ns == IMAGE_IS_DROPPED || (is_due && !is_news)) && swept_image_drop(image))
+        return;
+    struct image_sizes sizes = swept_image_measure(image);
+    count(sizes);
+    pass.ended_size += sizes.counted;
+    bool can_shrink = header->found_ended_ns && (!is_news || header->ring.first < header->ring.last);
+    if (can_shrink && (!pass.oldest_ns || header->found_ended_ns < pass.oldest_ns))
+        pass.oldest_ns = header->found_ended_ns;
 }
 
-static void visit_ended(int folder, const char *name, int fd)
+/* The room swings as the rings turn, so it takes twice the share to be sure. */
+static bool is_over_share(uint64_t events)
 {
-    struct image_header *header = &sweep.header;
-    if (!header->found_ended_ns && write_field(fd, offsetof(struct image_header, found_ended_ns), sweep.now_ns))
-        header->found_ended_ns = sweep.now_ns;
-    if (!header->found_ended_ns || !shrink_if_due(folder, name, fd))
-        return;
-    sweep.ended_size += counted_size(folder, name);
-    bool can_shrink = header->found_ended_ns != sweep.now_ns || header->ring.first < header->ring.last;
-    if (can_shrink && (!sweep.oldest_ns || header->found_ended_ns < sweep.oldest_ns))
-        sweep.oldest_ns = header->found_ended_ns;
+    return events > 0 && (int64_t)events > 2 * fair_share();
+}
+
+/* Where there is no room for anyone, a process is not left with a last segment that may be all but empty. One that has
+ * no view of its header would write over our change. */
+static bool can_spare_segment(const struct image_header *header, struct image_sizes sizes)
+{
+    uint64_t spare = header->ring.last - header->ring.first;
+    return !(header->conditions & CONDITION_UNMAPPED) &&
+           (spare > 1 || (spare == 1 && sizes.oldest_events > 2 * MAX_SLOT_SIZE));
+}
+
+/* A busy process keeps to its share by itself. This is for one that has gone idle with more. */
+static void visit_running(struct swept_image *image)
+{
+    struct image_sizes sizes = swept_image_measure(image);
+    if (sizes.events >= sweep.due_from_events && is_over_share(sizes.events) &&
+        can_spare_segment(&image->header, sizes)) {
+        if (!swept_image_empty_segment(image))
+            return;
+        sizes = swept_image_measure(image);
+    }
+    count(sizes);
+    if (can_spare_segment(&image->header, sizes) && sizes.events > pass.most_events)
+        pass.most_events = sizes.events;
 }
 
 static bool visit(int folder, const char *name)
 {
-    int fd = has_suffix(name, IMAGE_SUFFIX) ? openat(folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC) : -1;
-    if (fd < 0)
+    struct swept_image *image = &sweep.image;
+    if (!has_suffix(name, IMAGE_SUFFIX))
         return true;
-    if (read_if_ended(fd))
-        visit_ended(folder, name, fd);
-    close(fd);
+    image->folder = folder;
+    image->name = name;
+    image->fd = openat(folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (image->fd < 0) {
+        pass.has_missed_some |= errno != ENOENT;
+        return true;
+    }
+    enum image_state state = swept_image_read(image);
+    if (state == IMAGE_UNSOUND)
+        swept_image_remove_if_abandoned(image);
+    if (!image->header.ring_size)
+        count(swept_image_measure(image));
+    else if (state == IMAGE_ENDED)
+        visit_ended(image);
+    else
+        visit_running(image);
+    close(image->fd);
     return true;
 }
 
-/* Together, the ended images are allowed what one running ring is: three times the room that is left. */
-static bool ended_take_too_much(void)
+static bool make_pass(int folder, uint64_t due_until_ns, uint64_t due_from_events)
 {
-    const struct manifest *manifest = sweep.manifest;
-    int64_t allowed = RING_FILES * ring_room(manifest, sweep.ring_size);
-    return (sweep.ended_size > sweep.ring_size / 4 && (int64_t)sweep.ended_size > allowed) ||
-           manifest->bytes_used > manifest->max_size / 2;
+    sweep.due_until_ns = due_until_ns;
+    sweep.due_from_events = due_from_events;
+    pass = (struct pass){0};
+    return os_each_entry(folder, visit);
 }
 
-static void run_sweep(int folder)
+/* By as much as the writes of the same time cannot explain. */
+static void correct(_Atomic uint64_t *counter, uint64_t counted, uint64_t found, uint64_t doubt)
 {
-    sweep.now_ns = os_monotonic_ns();
-    sweep.due_until_ns = 0;
+    int64_t error = (int64_t)(found - counted);
+    if (error > (int64_t)doubt)
+        *counter += (uint64_t)error - doubt;
+    else if (-error > (int64_t)doubt)
+        *counter += (uint64_t)error + doubt;
+}
+
+/* A process that dies between counting a change and making it leaves the counts wrong. */
+static bool take_stock(int folder)
+{
+    struct manifest *manifest = sweep.manifest;
+    uint64_t moved = manifest->ring.bytes_moved;
+    uint64_t total = manifest->bytes_used, counted = manifest->ring.bytes_used;
+    if (!make_pass(folder, 0, UINT64_MAX))
+        return false;
+    if (pass.has_missed_some)
+        return true;
+    moved = manifest->ring.bytes_moved - moved;
+    correct(&manifest->ring.bytes_used, counted, pass.counted_size, moved);
+    /* A charge that was refused stays. */
+    if (!manifest_is_past(manifest, manifest->max_size))
+        correct(&manifest->bytes_used, total, pass.total_size + sizeof *manifest, moved);
+    return true;
+}
+
+/* Together, the ended images are allowed what one running ring is. */
+static bool ended_take_too_much(void)
+{
+    return (pass.ended_size > sweep.ring_size / 4 && (int64_t)pass.ended_size > fair_share()) ||
+           manifest_is_past(sweep.manifest, sweep.manifest->max_size / 2);
+}
+
+static void cut_down_ended(int folder)
+{
     /* The same image is the oldest once for each of its segments, or for ever if its files cannot be changed. */
-    for (int repeats = 0; repeats <= RING_FILES;) {
-        sweep.oldest_ns = sweep.ended_size = 0;
-        if (!os_each_entry(folder, visit) || !sweep.oldest_ns || !ended_take_too_much())
-            break;
-        repeats = sweep.oldest_ns <= sweep.due_until_ns ? repeats + 1 : 0;
+    for (int repeats = 0; pass.oldest_ns && ended_take_too_much();) {
+        repeats = pass.oldest_ns <= sweep.due_until_ns ? repeats + 1 : 0;
         /* An eighth of the time at once, so that there are few passes however many images are due. */
-        sweep.due_until_ns =
-            sweep.oldest_ns + (sweep.oldest_ns < sweep.now_ns ? sweep.now_ns - sweep.oldest_ns : 0) / 8;
+        uint64_t age_ns = pass.oldest_ns < sweep.now_ns ? sweep.now_ns - pass.oldest_ns : 0;
+        if (repeats > RING_FILES || !make_pass(folder, pass.oldest_ns + age_ns / 8, UINT64_MAX))
+            break;
     }
+}
+
+/* The largest first, since the room that they free may spare the others. */
+static void cut_down_running(int folder)
+{
+    for (int passes = 0; passes < MOST_PASSES_FOR_RUNNING && is_over_share(pass.most_events); passes++)
+        if (!make_pass(folder, 0, pass.most_events / 2))
+            break;
 }
 
 static void plan_next_sweep(struct shared_ring *shared)
@@ -184,25 +196,34 @@ static void plan_next_sweep(struct shared_ring *shared)
     int64_t most = (int64_t)sweep.ring_size / 4;
     int64_t half_room = ring_room(sweep.manifest, sweep.ring_size) / 2;
     shared->sweep_at = shared->bytes_used + (uint64_t)(half_room < least ? least : half_room > most ? most : half_room);
+    shared->sweep_at_moved = shared->bytes_moved + sweep.ring_size;
     uint64_t rest_ns = REST_PER_WORK * (os_monotonic_ns() - sweep.now_ns);
     shared->sweep_due_ns = sweep.now_ns + (rest_ns > LEAST_REST_NS ? rest_ns : LEAST_REST_NS);
 }
 
-void ring_room_reclaim(struct manifest *manifest, uint64_t ring_size, const char *path)
+bool ring_room_needs_sweep(const struct manifest *manifest)
 {
-    struct shared_ring *shared = &manifest->ring;
-    if (manifest->image_count < 2 ||
-        (shared->bytes_used < shared->sweep_at && os_monotonic_ns() < shared->sweep_due_ns))
-        return;
+    const struct shared_ring *shared = &manifest->ring;
+    return manifest->image_count > 1 &&
+           (shared->bytes_used >= shared->sweep_at || shared->bytes_moved >= shared->sweep_at_moved ||
+            os_monotonic_ns() >= shared->sweep_due_ns);
+}
+
+void ring_room_sweep(struct manifest *manifest, uint64_t ring_size, const char *path)
+{
     /* A process that has given up the right to do this leaves it to the others. */
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return;
     if (flock(folder, LOCK_EX | LOCK_NB) == 0) {
-        sweep.manifest = manifest;
+        sweep.manifest = sweep.image.manifest = manifest;
         sweep.ring_size = ring_size;
-        run_sweep(folder);
-        plan_next_sweep(shared);
+        sweep.now_ns = os_monotonic_ns();
+        if (take_stock(folder)) {
+            cut_down_ended(folder);
+            cut_down_running(folder);
+        }
+        plan_next_sweep(&manifest->ring);
         /* Closing would not be enough, if another thread has forked meanwhile. */
         flock(folder, LOCK_UN);
     }

@@ -6,9 +6,10 @@ EMULATOR_REMARK = r"(?m)^qemu: uncaught target signal .*\n"
 # The tests that have to be skipped, and why. Each pattern is searched for in a test's name.
 SKIPPED = {
     "qemu-user ignores MADV_WIPEONFORK, and turns vfork into fork":
-        r"children_are_followed.*(bare_fork|raw_clone|virtual_fork)|static_child|start_programs_for_ever",
+        r"children_are_followed.*(bare_fork|raw_clone|virtual_fork)|static_child|start_programs_for_ever|vfork_child",
     "qemu-user has no child that shares memory and sends no signal, so libunwind's pipe and a SIGCHLD show":
-        r"descriptors.*(lowest_numbers|under_1024)|closed_standard_descriptors|programs_own_libunwind|ours_shows.*own_state",
+        r"descriptors.*(lowest_numbers|under_1024|inherit)|closed_standard_descriptors|programs_own_libunwind|"
+        r"ours_shows.*own_state",
     "libraries are aligned to 64 KiB, and the second does not get the first one's address": r"another_plugin_at_the_same_address",
     "the emulator's own memory and system calls count too": r"address_space_limit|twenty_thousand_threads|no_system_calls",
     "qemu-user hides that code is writable, and has no seccomp": r"leaves_writable_code|code_cannot_be_changed",
@@ -17,5 +18,6 @@ SKIPPED = {
     "the namespace has only one user":
         r"setuid_program|change_of_user|that_cannot_record|goes_on.setuid|given_up_their|are_reused",
     "it needs a tool of the host's, or a sanitizer":
-        r"valgrind|headers_are_strictly_clean|built_with_a_sanitizer|processes_still_running|statically_linked_jemalloc",
+        r"valgrind|headers_are_strictly_clean|built_with_a_sanitizer|processes_still_running|"
+        r"statically_linked_jemalloc|more_rings",
 }

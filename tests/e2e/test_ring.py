@@ -1,5 +1,6 @@
 """--ring, for one process and for many."""
 import json
+import os
 from contextlib import suppress
 
 import pytest
@@ -221,3 +222,63 @@ def test_reading_more_rings_than_there_are_descriptors(lab):
     lab.ok(*limited, "ctl", "out.capture", "snapshot", "--no-export", "-o", "copy")
     assert counts(lab, "allocated", "copy") == {1001: 150000}
     server.kill()
+
+
+def test_deaths_halfway_through_a_turn_leave_the_space_as_it_was(lab):
+    server = Server(lab, "--ring=1MiB", "--no-export")
+    server.do("die 30 1001", "churn 300000 1002", "keep 7 1003")
+    assert 1.1 * MIB < disk_use(lab) <= 2 * MIB
+    warnings = server.end().warnings
+    assert counts(lab, "live")[1003] == 7 and "full" not in warnings
+
+
+def test_the_file_of_a_process_that_was_killed_as_it_started_is_removed(lab):
+    server = Server(lab, "--ring=1MiB", "--no-export")
+    ended = lab.start("true")
+    ended.wait()
+    abandoned, starting = (lab.folder / f"out.capture/{pid}-0.image" for pid in (ended.pid, os.getpid()))
+    abandoned.touch()
+    starting.touch()
+    server.do("requests 50 1001")
+    assert not abandoned.exists() and starting.exists() and only_ring_warnings(server.end().info)
+
+
+def test_idle_workers_make_room(lab):
+    server = Server(lab, "--ring=4MiB", "--no-export")
+    for number in range(12):
+        server.do("worker 0 1001", f"one 400000 {number}")
+        assert disk_use(lab) <= 8 * MIB
+    info = lab.json("info", "out.capture")
+    assert only_ring_warnings(info) and counts(lab, "live") == {1001: 36} and "over twice" not in str(info["notes"])
+    # An equal share would be 25,000 allocations.
+    assert info["processes"][-1]["samples"] > 5000
+    server.do("one 100000 0", "all 20000", "all 0")
+    assert only_ring_warnings(server.end().info) and counts(lab, "live") == {1001: 36}
+
+
+def test_a_ring_that_is_too_small_for_its_processes_says_so(lab):
+    server = Server(lab, "--ring=128KiB", "--no-export")
+    server.do(*["worker 0 1001"] * 12, "all 5000")
+    assert "over twice its size of 128 KiB" in str(lab.json("info", "out.capture")["notes"])
+    assert disk_use(lab) < 13 * (75 << 10) and counts(lab, "live") == {1001: 36}
+    server.kill()
+
+
+@pytest.mark.parametrize("meanwhile", [["launch 9000"], ["worker 0 1002", "all 300000"]], ids=["vfork_child", "worker"])
+def test_a_slow_reader_keeps_its_segments(lab, meanwhile):
+    server = Server(lab, "--ring=1MiB", "--no-export")
+    server.do("churn 300000 1001")
+    expected = counts(lab)[1001]
+    reader = lab.start(COMMAND, "export", "out.capture", "--format=csv", "-o", "-")
+    reader.stdout.readline()
+    server.do(*meanwhile)
+    assert reader.stdout.read().count(",1001,") >= expected and "damaged" not in reader.communicate()[1]
+    server.do(*meanwhile)
+    assert disk_use(lab) <= 2 * MIB and counts(lab).get(1001, 0) < expected
+    server.kill()
+
+
+def test_descriptors_that_a_forked_child_would_inherit(lab):
+    server = Server(lab, "--ring=256KiB", "--no-export")
+    server.do("forkers 300")
+    assert only_ring_warnings(server.end().info)

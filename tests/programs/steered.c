@@ -1,6 +1,7 @@
 /* Does what each line of its input says, and then answers. */
 #include "scenario.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spall_alloc.h>
@@ -95,6 +96,53 @@ CALLED static void fork_for_requests(long count, size_t size)
         in_child(count == 0 && i % 4 == 0 ? 2000 : 20, size, false);
 }
 
+/* Our library calls this to replace a segment, when it has counted the old one's space as free already. */
+static int renames_left = -1;
+UNTRACED int rename(const char *from, const char *to)
+{
+    if (renames_left > 0 && --renames_left == 0)
+        kill(getpid(), SIGKILL);
+    return renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+CALLED static void die_in_a_turn(long count, size_t size)
+{
+    for (long i = 0; i < count; i++) {
+        pid_t child = fork();
+        if (child == 0) {
+            renames_left = 5;
+            churn(1000000, size);
+            _exit(0);
+        }
+        CHECK(WIFSIGNALED(wait_for(child)));
+    }
+}
+
+CALLED static void fail_to_launch(long count)
+{
+    for (long i = 0; i < count; i++) {
+        pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+        if (child == 0) {
+            execl("/missing", "missing", NULL);
+            _exit(0);
+        }
+        wait_for(child);
+    }
+}
+
+CALLED static void *fork_and_look_for_descriptors(void *count)
+{
+    for (long i = 0; i < (long)count; i++) {
+        churn(1000, 1001);
+        pid_t child = fork();
+        for (int fd = 3; child == 0; fd++)
+            if (fd == 1000 || fcntl(fd, F_GETFD) >= 0)
+                _exit(fd != 1000);
+        CHECK(wait_for(child) == 0);
+    }
+    return NULL;
+}
+
 static int workers[40];
 static int worker_count;
 
@@ -144,6 +192,12 @@ CALLED static bool obey(const char *word, long count, size_t size)
         fork_for_requests(count, size);
     else if (strcmp(word, "crash") == 0)
         in_child(count, size, true);
+    else if (strcmp(word, "die") == 0)
+        die_in_a_turn(count, size);
+    else if (strcmp(word, "launch") == 0)
+        fail_to_launch(count);
+    else if (strcmp(word, "forkers") == 0)
+        in_threads(3, fork_and_look_for_descriptors, (void *)count, true);
     else if (strcmp(word, "worker") == 0)
         add_worker(size, count > 0 && geteuid() == 0);
     else if (strcmp(word, "all") == 0)
