@@ -118,7 +118,8 @@ static void catch_up_with_manifest(struct capture *capture)
     if (!capture->has_manifest || os_read_at(capture->manifest_fd, &now, sizeof now, 0) != capture->manifest_size)
         return;
     memcpy(&capture->manifest.ring, &now.ring, sizeof now.ring);
-    capture->is_live |= now.image_count != capture->manifest.image_count;
+    capture->manifest.last_fork_ns = now.last_fork_ns;
+    capture->is_growing = now.image_count != capture->manifest.image_count;
 }
 
 static bool read_images(struct capture *capture, struct problem *problem)

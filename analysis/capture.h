@@ -91,9 +91,8 @@ struct process {
 };
 
 struct unrecorded_launch {
-    const struct process *by;
     const char *path;
-    uint32_t pid;
+    bool is_loss;
     bool is_pending; /* so recent that its image may be yet to come */
 };
 
@@ -102,7 +101,8 @@ struct capture {
     int folder, manifest_fd;
     struct manifest manifest; /* zero where it is damaged */
     size_t manifest_size;
-    bool is_live; /* some process may be writing to it */
+    bool is_live;    /* some process may be writing to it */
+    bool is_growing; /* some process is starting that has not been read */
     bool has_manifest, has_damaged_names, has_changed_manifest;
     uint64_t origin_ns;    /* CLOCK_MONOTONIC */
     uint64_t opened_ns;    /* likewise: just before anything was read */

@@ -65,14 +65,14 @@ static void examine_launches(struct findings *findings, const struct capture *ca
             &g_array_index(capture->unrecorded_launches, struct unrecorded_launch, i);
         if (launch->is_pending != are_pending)
             continue;
-        /* A program that is only linked with us is not expected to take us into its children. */
-        is_loss |= (launch->by->file.header.flags & IMAGE_PRELOADED) || launch->pid == capture->manifest.first_pid;
+        is_loss |= launch->is_loss;
         if (g_hash_table_add(seen, (void *)launch->path) && g_hash_table_size(seen) <= MAX_LISTED + 1)
             g_string_append_printf(list, "%s%s", list->len ? ", " : "",
                                    g_hash_table_size(seen) <= MAX_LISTED ? launch->path : "and others");
     }
     if (are_pending && list->len)
-        findings_add_note(findings, "only just started, and not in the capture so far: %s", list->str);
+        (is_loss && findings->is_complete ? findings_add_loss : findings_add_note)(
+            findings, "only just started, and either still loading or not recorded: %s", list->str);
     else if (is_loss)
         findings_add_loss(
             findings,
@@ -121,8 +121,7 @@ static void examine_folder(struct findings *findings, const struct capture *capt
         has_first |= process->pid == manifest->first_pid;
         has_running |= process->ending == ENDING_RUNNING;
     }
-    /* One may be starting, unless the last have found that they are, and are only still on their way out. */
-    if (capture->is_live && capture->has_manifest && !has_running && manifest->exported_images != manifest->image_count)
+    if (capture->is_growing && !has_running)
         findings_add_loss(findings, "processes are still running, so this is only the recording so far");
     if (capture->has_manifest && !has_first && findings->is_complete)
         findings_add_loss(findings, "%s was not recorded: it %s", intern_field(manifest->program, FILE_NAME_SIZE),

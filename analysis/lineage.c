@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 
 #include "analysis/wording.h"
+#include "os/clock.h"
+#include "os/process.h"
 
 #define LOADING_NS 1000000000
 
@@ -43,7 +45,33 @@ static bool has_image_since(const GPtrArray *same_pid, uint64_t time_ns)
     return last && (last->start_ns >= time_ns || last->file.verdict != PREAMBLE_SOUND);
 }
 
-static void follow_launches(struct process *process, GHashTable *by_pid, uint64_t pending_from_ns)
+static bool is_recent(uint64_t time_ns, uint64_t seen_ns)
+{
+    return seen_ns && time_ns + LOADING_NS > seen_ns;
+}
+
+/* No process marks the capture while the only one execs, so this goes by the process itself. */
+static bool may_be_loading(const struct capture *capture, uint32_t pid, uint64_t time_ns)
+{
+    return pid && is_recent(time_ns, capture->opened_ns) && time_ns < os_monotonic_ns() && !os_process_has_ended(pid);
+}
+
+static void note_unrecorded(struct process *process, const struct launch *launch, bool has_grown)
+{
+    struct capture *capture = process->capture;
+    const struct launch_note *note = &launch->note;
+    /* A program that is only linked with us is not expected to take us into its children. */
+    bool is_loss = (process->file.header.flags & IMAGE_PRELOADED) || note->pid == capture->manifest.first_pid;
+    bool is_pending = is_recent(note->time_ns, capture->manifest.snapshot_ns);
+    if (!capture->manifest.snapshot_ns) {
+        is_pending = may_be_loading(capture, note->pid, note->time_ns) ||
+                     (has_grown && is_recent(note->time_ns, capture->opened_ns));
+        capture->is_growing |= is_pending && is_loss;
+    }
+    g_array_append_val(capture->unrecorded_launches, ((struct unrecorded_launch){launch->path, is_loss, is_pending}));
+}
+
+static void follow_launches(struct process *process, GHashTable *by_pid, bool has_grown)
 {
     g_autoptr(GArray) launches = read_launches(process);
     for (guint i = 0; i < launches->len; i++) {
@@ -55,12 +83,9 @@ static void follow_launches(struct process *process, GHashTable *by_pid, uint64_
             process->end_ns = MAX(process->end_ns, launch->note.time_ns);
         }
         bool may_be_dropped = launch->note.time_ns <= process->capture->manifest.ring.dropped_until_ns;
-        if (may_be_dropped ||
-            has_image_since(g_hash_table_lookup(by_pid, GUINT_TO_POINTER(launch->note.pid)), launch->note.time_ns))
-            continue;
-        bool is_pending = launch->note.time_ns >= pending_from_ns;
-        g_array_append_val(process->capture->unrecorded_launches,
-                           ((struct unrecorded_launch){process, launch->path, launch->note.pid, is_pending}));
+        if (!may_be_dropped &&
+            !has_image_since(g_hash_table_lookup(by_pid, GUINT_TO_POINTER(launch->note.pid)), launch->note.time_ns))
+            note_unrecorded(process, launch, has_grown);
     }
 }
 
@@ -92,11 +117,22 @@ static void take_parents_word(struct capture *capture, const GPtrArray *same_pid
     last->ending_code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+/* The mark alone does not tell, since a process that has ended has it until its memory has been freed. */
+static bool awaits_image(const struct capture *capture)
+{
+    const struct manifest *manifest = &capture->manifest;
+    if (!capture->is_live || !capture->has_manifest)
+        return false;
+    if (capture->processes->len == 0)
+        return manifest->obstacle == OBSTACLE_NONE && may_be_loading(capture, manifest->first_pid, manifest->start_ns);
+    const struct process *newest = capture->processes->pdata[capture->processes->len - 1];
+    return manifest->last_fork_ns > newest->start_ns;
+}
+
 void lineage_trace(struct capture *capture)
 {
     g_autoptr(GHashTable) by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    uint64_t seen_ns = capture->is_live ? capture->opened_ns : capture->manifest.snapshot_ns;
-    uint64_t pending_from_ns = seen_ns > LOADING_NS ? seen_ns - LOADING_NS : UINT64_MAX;
+    bool has_grown = capture->is_growing;
     EACH_POINTER (struct process, process, capture->processes) {
         GPtrArray *same_pid = g_hash_table_lookup(by_pid, GUINT_TO_POINTER(process->pid));
         if (!same_pid)
@@ -105,7 +141,7 @@ void lineage_trace(struct capture *capture)
         take_own_word(process);
     }
     EACH_POINTER (struct process, process, capture->processes) {
-        follow_launches(process, by_pid, pending_from_ns);
+        follow_launches(process, by_pid, has_grown);
         GPtrArray *same_pid = g_hash_table_lookup(by_pid, GUINT_TO_POINTER(process->pid));
         guint position = 0;
         g_ptr_array_find(same_pid, process, &position);
@@ -114,6 +150,8 @@ void lineage_trace(struct capture *capture)
         if (process->ending == ENDING_UNKNOWN && process->is_in_use)
             process->ending = ENDING_RUNNING;
     }
+    capture->is_growing |= awaits_image(capture);
+    capture->is_live |= capture->is_growing;
     take_parents_word(capture, g_hash_table_lookup(by_pid, GUINT_TO_POINTER(capture->manifest.first_pid)));
     EACH_POINTER (struct process, process, capture->processes) {
         const struct image_header *header = &process->file.header;

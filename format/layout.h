@@ -142,9 +142,10 @@ struct manifest {
     uint64_t reserved_too; /* keeps `control`, which every event reads, off the cache line that is written */
     struct control control;
     uint64_t snapshot_ns; /* in a copy of a running capture, when it was taken */
-    /* Without `run`: 1 from the first process's export on, and then the image_count that a later export was for. */
+    /* Without `run`: all ones from the first process's export on, and then the image_count of a later export. */
     _Atomic uint64_t exported_images;
-    uint64_t reserved_again[3]; /* keeps the ring's counters off that cache line too */
+    _Atomic uint64_t last_fork_ns; /* by any process, whose child is to have an image */
+    uint64_t reserved_again[2];    /* keeps the ring's counters off that cache line too */
     struct shared_ring ring;
 };
 #define MANIFEST_FIXED_SIZE offsetof(struct manifest, bytes_used)

@@ -146,14 +146,13 @@ bool capture_take_export(void)
 {
     struct manifest *manifest = capture.manifest;
     if (manifest->first_pid == (uint32_t)getpid()) {
-        manifest->exported_images = 1;
+        manifest->exported_images = UINT64_MAX;
         return true;
     }
     /* The first process may go on as a program that is not recorded, and start many more. */
     if (!manifest->exported_images && !os_process_has_ended(manifest->first_pid))
         return false;
-    if (!are_all_finished())
-        return false;
+    /* First, so that it covers no image that the search misses. */
     uint64_t count = manifest->image_count;
-    return !capture.is_shared || atomic_exchange(&manifest->exported_images, count) != count;
+    return are_all_finished() && (!capture.is_shared || atomic_exchange(&manifest->exported_images, count) != count);
 }

@@ -336,6 +336,8 @@ static void before_fork(void)
 {
     rule_probe_before_fork();
     ring_before_fork();
+    if (phase_now() == PHASE_RECORDING && !(capture.manifest->flags & MANIFEST_FIRST_ONLY))
+        capture.manifest->last_fork_ns = os_monotonic_ns();
 }
 
 static void after_fork_in_parent(void)

@@ -156,14 +156,14 @@ static void list_sample(const struct sample_origin *origin, const struct sample_
 }
 
 /* A new file leaves the old one to its readers, but takes a descriptor. A vfork child cannot hand that to its parent,
- * and so leaves the turn to a later write; the child of a fork that is under way would inherit it. */
-static bool clear_file(uint64_t segment)
+ * and the child of a fork that is under way would inherit it, so the turn is left to a later write if it can be. */
+static bool clear_file(uint64_t segment, bool is_overdue)
 {
     struct kept_file *file = &ring.files[segment % RING_FILES];
-    bool can_replace = !is_vfork_child();
     os_lock(&descriptors_lock);
-    bool empties =
-        (!can_replace || os_fork_page.forks_under_way) && !os_is_marked(kept_file_descriptor(file), MARK_BEING_READ);
+    bool is_forking = os_fork_page.forks_under_way;
+    bool can_replace = !is_vfork_child() && (!is_forking || is_overdue);
+    bool empties = (is_forking || !can_replace) && !os_is_marked(kept_file_descriptor(file), MARK_BEING_READ);
     bool is_cleared = false;
     if (empties || can_replace) {
         manifest_refund(capture.manifest, file->size, events_in(segment));
@@ -178,7 +178,7 @@ static bool clear_file(uint64_t segment)
 
 /* No chunk is written meanwhile, so every event from `begin_ticks` on goes to the new segment or a later one. If the
  * samples cannot be listed now, the old segment goes on until the next chunk. */
-static void start_segment(void)
+static void start_segment(bool is_overdue)
 {
     uint64_t next = ring.last + 1;
     struct kept_file *file = listing.file = &ring.files[next % RING_FILES];
@@ -186,7 +186,7 @@ static void start_segment(void)
     if (next - ring.first >= RING_FILES)
         ring.first++;
     image_note_ring(ring.first, ring.last);
-    if (!clear_file(next))
+    if (!clear_file(next, is_overdue))
         return;
     struct cut_note cut = {.begin_ticks = image_ticks()};
     listing.length = 0;
@@ -202,12 +202,12 @@ static void start_segment(void)
 }
 
 /* The mark keeps other processes from emptying a segment meanwhile. If one is doing that, the turn can wait. */
-static void turn(void)
+static void turn(bool is_overdue)
 {
     struct kept_file *current = &ring.files[ring.last % RING_FILES];
     if (capture.is_shared && !os_mark(kept_file_descriptor(current), MARK_RESERVED) && errno == EAGAIN)
         return;
-    start_segment();
+    start_segment(is_overdue);
     if (capture.is_shared)
         os_unmark(kept_file_descriptor(current), MARK_RESERVED);
 }
@@ -222,7 +222,7 @@ bool ring_append(uint32_t serial, struct block_header *block, const void *payloa
         notice_emptied_segments();
         uint64_t used = events_in(ring.last);
         if (used > CUT_BLOCK_SIZE && used + sizeof *block + length > segment_capacity())
-            turn();
+            turn(used > segment_capacity() + image.ring_size / 8);
     }
     bool is_written =
         serial == ring.serial && image_append_to(&ring.files[ring.last % RING_FILES], serial, block, payload, length);

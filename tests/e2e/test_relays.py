@@ -1,10 +1,11 @@
 """Recordings whose work passes from one process to the next: reading them meanwhile, and who exports at the end."""
 import os
 import subprocess
+import time
 
 import pytest
 from harness import COMMAND, LIBRARY, Recording, wait_until
-from steered import counts
+from steered import Server, counts
 
 
 def start_relay(lab, scenario):
@@ -36,7 +37,7 @@ def test_a_program_that_is_starting_is_not_taken_for_unrecorded(lab):
         info = lab.json("info", "out.capture")
         assert not unexpected_warnings(info) and "still running" in str(info["warnings"])
         lab.ok(COMMAND, "ctl", "out.capture", "snapshot", "--no-export", "-o", "copy")
-        assert not unexpected_warnings(Recording(lab, "copy").info)
+        assert all(warning.startswith("only just started") for warning in unexpected_warnings(Recording(lab, "copy").info))
     (lab.folder / "stop").touch()
     assert process.wait() == 0
 
@@ -48,3 +49,40 @@ def test_the_last_process_exports(lab, children):
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
     summaries = process.communicate("")[1].count("allocation samples")
     assert len(Recording(lab, "out").timeline.sized(1003)) == max(children, 1) and summaries == 2
+
+
+@pytest.mark.parametrize("way", ["record", "record_linked"])
+def test_a_child_on_its_way_out_is_not_still_running(lab, way):
+    recording = getattr(lab, way)(lab.build("relay.c"), "leave_a_large_child", env={"LD_PRELOAD": LIBRARY})
+    assert "from 2 processes" in recording.process.stderr and "warning" not in recording.process.stderr
+
+
+def test_a_snapshot_owns_up_to_a_program_that_was_just_missed(lab):
+    server = Server(lab)
+    server.do("unseen", "snapshot 0")
+    assert "not recorded" in Recording(lab, "out").warnings
+    copy = Recording(lab, "own")
+    assert not copy.info["complete"] and "not recorded" in copy.warnings and "/bin/true" in copy.warnings
+    server.end()
+
+
+@pytest.mark.parametrize("before", [(COMMAND, "run", "--"), ("env", f"LD_PRELOAD={LIBRARY}", "env")], ids=["first", "exec"])
+def test_a_program_that_loads_slowly(lab, before):
+    """It has a second to load, so on a machine that is too busy to look in that time, this tries again."""
+    program = lab.build("relay.c", "-DLOADS_SLOWLY")
+
+    def looks_in_time():
+        (lab.folder / "stop").unlink(missing_ok=True)
+        name, start = f"out{len(lab.started)}", time.monotonic()
+        process = lab.start(*before, program, "by_exec", env={"SPALL_ALLOC_OUTPUT": name})
+        if before[0] == COMMAND:
+            wait_until(lambda: any(path.stat().st_size for path in lab.folder.glob(f"{name}.capture/manifest")))
+        else:
+            wait_until(lambda: os.path.realpath(f"/proc/{process.pid}/exe") == str(program))
+        warnings = Recording(lab, name).warnings
+        is_in_time = time.monotonic() - start < 1
+        (lab.folder / "stop").touch()
+        assert process.wait() == 0
+        assert not is_in_time or ("still running" in warnings and "not recorded" not in warnings)
+        return is_in_time
+    wait_until(looks_in_time)

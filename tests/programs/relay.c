@@ -43,6 +43,36 @@ CALLED static void leave_children(void)
     }
 }
 
+/* It has finished when its parent does, but the kernel is still freeing its memory. */
+CALLED static void leave_a_large_child(void)
+{
+    const size_t size = 256 << 20;
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    pid_t child = fork();
+    if (child == 0) {
+        void *block = memset(malloc(size), 1, size);
+        KEEP(block);
+        CHECK(write(ends[1], "", 1) == 1);
+        exit(0);
+    }
+    CHECK(read(ends[0], &(char){0}, 1) == 1);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/exe", child);
+    while (access(path, F_OK) == 0) {
+    }
+}
+
+#ifdef LOADS_SLOWLY
+/* Before any library's constructor, ours included. */
+UNTRACED static void wait_to_be_let_in(void)
+{
+    while (!is_told_to_stop())
+        usleep(1000);
+}
+__attribute__((used, section(".preinit_array"))) static void (*const at_start)(void) = wait_to_be_let_in;
+#endif
+
 int main(int count, char **given)
 {
     arguments = given;
@@ -50,5 +80,6 @@ int main(int count, char **given)
     SCENARIO(by_fork)
     SCENARIO(by_exec)
     SCENARIO(leave_children)
+    SCENARIO(leave_a_large_child)
     return 0;
 }

@@ -130,6 +130,14 @@ CALLED static void fail_to_launch(long count)
     }
 }
 
+CALLED static void launch_with_no_environment(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        execle("/bin/true", "true", NULL, (char *[]){NULL});
+    wait_for(child);
+}
+
 CALLED static void *fork_and_look_for_descriptors(void *count)
 {
     for (long i = 0; i < (long)count; i++) {
@@ -196,6 +204,8 @@ CALLED static bool obey(const char *word, long count, size_t size)
         die_in_a_turn(count, size);
     else if (strcmp(word, "launch") == 0)
         fail_to_launch(count);
+    else if (strcmp(word, "unseen") == 0)
+        launch_with_no_environment();
     else if (strcmp(word, "forkers") == 0)
         in_threads(3, fork_and_look_for_descriptors, (void *)count, true);
     else if (strcmp(word, "worker") == 0)
