@@ -90,7 +90,10 @@ static char *diagnose_unseen_allocator(const struct process *process)
 static char *diagnose_unwinder(const struct process *process)
 {
     return has_condition(process, CONDITION_NO_UNWINDER)
-               ? g_strdup("libunwind could not be loaded, so backtraces have one frame")
+               ? g_strdup(process->file.header.flags & IMAGE_FORKED
+                              ? "libunwind could not be loaded, or another thread was inside it at the fork, so "
+                                "backtraces may be cut short"
+                              : "libunwind could not be loaded, so backtraces have one frame")
                : NULL;
 }
 

@@ -16,7 +16,7 @@
 
 /* A symbolic value is a term plus an offset, packed into an address that no process can have. */
 #define SYMBOLIC (UINT64_C(1) << 63)
-enum { TERM_SHIFT = 40, MAX_TERMS = 64, MAX_FORK_PAUSES = 500 };
+enum { TERM_SHIFT = 40, MAX_TERMS = 64, MAX_FORK_PAUSES = 2000 };
 enum { TERM_SP, TERM_FP, TERM_LINK, TERM_OTHER_REGISTER, FIRST_LOAD, NO_TERM = MAX_TERMS };
 
 struct value {
@@ -264,6 +264,10 @@ bool rule_probe_load(void)
 
 bool rule_probe_is_usable(void)
 {
+    /* In a forked child, taking the lock is what tells. */
+    os_quiet_begin();
+    lock_libunwind();
+    os_unlock_quietly(&lock);
     return is_usable;
 }
 

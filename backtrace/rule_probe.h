@@ -11,6 +11,7 @@
 
 /* Loads libunwind, once. Call it in a quiet section, with no lock of ours held. */
 bool rule_probe_load(void);
+/* False too in a child that was forked while another thread was inside libunwind. */
 bool rule_probe_is_usable(void);
 
 /* RULE_NO_TABLES if libunwind is not usable. */

@@ -6,7 +6,8 @@ EMULATOR_REMARK = r"(?m)^qemu: uncaught target signal .*\n"
 # The tests that have to be skipped, and why. Each pattern is searched for in a test's name.
 SKIPPED = {
     "qemu-user ignores MADV_WIPEONFORK, and turns vfork into fork":
-        r"children_are_followed.*(bare_fork|raw_clone|virtual_fork)|static_child|start_programs_for_ever|vfork_child",
+        r"children_are_followed.*(bare_fork|raw_clone|virtual_fork)|static_child|"
+        r"start_programs_for_ever|vfork_child|cannot_unwind",
     "qemu-user has no child that shares memory and sends no signal, so libunwind's pipe and a SIGCHLD show":
         r"descriptors.*(lowest_numbers|under_1024|inherit)|closed_standard_descriptors|programs_own_libunwind|"
         r"ours_shows.*own_state",

@@ -2,6 +2,7 @@
 import os
 import pty
 import random
+import re
 import shutil
 import signal
 import struct
@@ -44,6 +45,16 @@ def test_fork_while_threads_allocate(lab, setup):
     assert {tuple(span.stack[:2]) for span in recording.timeline.sized(2001)} == {("in_child", "fork_with_threads")}
     assert len(recording.timeline.sized(2000)) == 1 and len(recording.timeline.sized(50)) == 512
     assert [(child["status"], child["samples"], child["frees"]) for child in recording.info["processes"][1:]] == [(3, 1, 1)] * 20
+
+
+@pytest.mark.parametrize("attempt", range(6))
+def test_a_child_that_cannot_unwind_says_so(lab, attempt):
+    """About one run in four forks at the wrong moment."""
+    recording = lab.record(lab.build("process.c"), "fork_with_threads", "without handlers")
+    cut_short = sum(span.stack[:2] != ["in_child", "fork_with_threads"] for span in recording.timeline.sized(2001))
+    listed = recording.warnings.count("another thread was inside it at the fork")
+    more = re.search(r"likewise (\d+) more", recording.warnings)
+    assert len(recording.timeline.sized(2001)) == 20 and cut_short == listed + (int(more[1]) if more else 0)
 
 
 @pytest.mark.parametrize("scenario, chain", [

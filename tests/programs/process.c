@@ -33,7 +33,7 @@ CALLED static void fork_with_threads(void)
     void *inherited = malloc(2000);
     KEEP(inherited);
     for (int i = 0; i < 20; i++) {
-        pid_t child = fork();
+        pid_t child = arguments[2] ? _Fork() : fork();
         if (child == 0) {
             free(inherited);
             in_child();
