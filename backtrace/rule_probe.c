@@ -7,6 +7,7 @@
 
 #include "backtrace/unwind_table.h"
 #include "os/cpu.h"
+#include "os/fork_page.h"
 #include "os/lock.h"
 #include "os/process.h"
 #include "os/quiet.h"
@@ -46,7 +47,6 @@ static struct os_lock lock;
 static struct libunwind libunwind;
 static unw_addr_space_t space;
 static _Atomic bool is_usable;
-static _Atomic unsigned forks_under_way;
 static OS_THREAD_LOCAL bool is_forking;
 /* libunwind needs several KiB, which a fiber or a minimal thread may not have. */
 static _Alignas(16) char own_stack[64 << 10];
@@ -184,9 +184,9 @@ static void lock_between_forks(void)
 {
     const struct timespec pause = {.tv_nsec = 50000};
     for (int pauses = 0;; pauses++) {
-        if (!forks_under_way || is_forking || pauses >= MAX_FORK_PAUSES) {
+        if (!os_fork_page.forks_under_way || is_forking || pauses >= MAX_FORK_PAUSES) {
             lock_libunwind();
-            if (!forks_under_way || is_forking || pauses >= MAX_FORK_PAUSES)
+            if (!os_fork_page.forks_under_way || is_forking || pauses >= MAX_FORK_PAUSES)
                 return;
             os_unlock(&lock);
         }
@@ -280,18 +280,12 @@ uintptr_t rule_probe_function_start(uintptr_t address)
 
 void rule_probe_before_fork(void)
 {
-    os_quiet_begin();
     is_forking = true;
     lock_libunwind();
-    forks_under_way++;
-    os_unlock_quietly(&lock);
+    os_unlock(&lock);
 }
 
-void rule_probe_after_fork(bool is_child)
+void rule_probe_after_fork(void)
 {
     is_forking = false;
-    if (is_child)
-        forks_under_way = 0;
-    else
-        forks_under_way--;
 }

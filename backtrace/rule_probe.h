@@ -20,6 +20,7 @@ union rule rule_probe(const struct module *module, uintptr_t address);
 /* Where the function around `address` starts, going by the unwind tables, or 0. Takes no lock. */
 uintptr_t rule_probe_function_start(uintptr_t address);
 
-/* For fork handlers: libunwind has locks of its own, so other threads keep out of it during a fork. */
+/* For fork handlers: libunwind has locks of its own, so other threads keep out of it while a fork is counted as under
+ * way. The first waits for one that is inside, and needs a quiet section. */
 void rule_probe_before_fork(void);
-void rule_probe_after_fork(bool is_child);
+void rule_probe_after_fork(void);

@@ -13,7 +13,7 @@ union os_fork_page {
         _Atomic uint32_t phase; /* likewise */
         _Atomic uint32_t generation;
         _Atomic uint32_t is_dormant;      /* see runtime/phase.h */
-        _Atomic uint32_t forks_under_way; /* see runtime/ring.c */
+        _Atomic uint32_t forks_under_way; /* counted by the fork handlers */
     };
     _Alignas(CPU_MAX_PAGE_SIZE) char whole[CPU_MAX_PAGE_SIZE];
 };

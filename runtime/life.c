@@ -327,23 +327,26 @@ static void after_fork_in_child(void)
 {
     os_wipe_fork_page();
     orderly_generation = os_generation();
-    rule_probe_after_fork(true);
+    rule_probe_after_fork();
     /* Now, because the child may give up the right to make its file before its first event. */
     life_phase(0);
 }
 
 static void before_fork(void)
 {
+    os_quiet_begin();
+    os_fork_page.forks_under_way++;
     rule_probe_before_fork();
     ring_before_fork();
+    os_quiet_end();
     if (phase_now() == PHASE_RECORDING && !(capture.manifest->flags & MANIFEST_FIRST_ONLY))
         capture.manifest->last_fork_ns = os_monotonic_ns();
 }
 
 static void after_fork_in_parent(void)
 {
-    ring_after_fork();
-    rule_probe_after_fork(false);
+    rule_probe_after_fork();
+    os_fork_page.forks_under_way--;
 }
 
 static void at_exit(int status, void *unused)

@@ -51,14 +51,8 @@ static void reclaim(void)
 /* Not holding the lock through the fork, whose other handlers may wait for a thread that wants it. */
 void ring_before_fork(void)
 {
-    os_fork_page.forks_under_way++;
-    os_lock_quietly(&descriptors_lock);
-    os_unlock_quietly(&descriptors_lock);
-}
-
-void ring_after_fork(void)
-{
-    os_fork_page.forks_under_way--;
+    os_lock(&descriptors_lock);
+    os_unlock(&descriptors_lock);
 }
 
 /* All are made now, since the program may give up the right to make files. */

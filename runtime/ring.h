@@ -10,9 +10,9 @@
 bool ring_open(struct problem *problem);
 void ring_close(void);
 
-/* Around fork, in the parent: the child must not inherit descriptors that are open for a moment. */
+/* Waits until no descriptor is open for a moment, which the child would inherit. Call it in a quiet section, once the
+ * fork is counted as under way. */
 void ring_before_fork(void);
-void ring_after_fork(void);
 
 /* As image_append, which it is if there is no ring. */
 bool ring_append(uint32_t serial, struct block_header *block, const void *payload, size_t length);
