@@ -173,7 +173,7 @@ void mappings_add(uintptr_t start, size_t size, int flags, struct cpu_frame from
     uintptr_t end = end_of(start, size);
     remove_all(thread, start, end, UINT64_MAX);
     struct rate rate = control_rate();
-    if (!thread->is_paused && !(rate.kind == RATE_BY_CALLS && rate.value == 0)) {
+    if (!thread->is_paused && !rate_is_zero(rate)) {
         const char *type = flags & MAPPING_RESERVED ? "[mmap, no access]" : flags ? "[mmap, shared]" : "[mmap]";
         struct sample_record sample = {.size = end - start,
                                        .probability = 1,

@@ -235,6 +235,14 @@ void capture_close(struct capture *capture)
     g_free(capture);
 }
 
+bool capture_has_running(const struct capture *capture)
+{
+    EACH_POINTER (struct process, process, capture->processes)
+        if (process->ending == ENDING_RUNNING)
+            return true;
+    return false;
+}
+
 uint64_t capture_duration(const struct capture *capture)
 {
     uint64_t duration = 0;

@@ -128,6 +128,7 @@ char *capture_find_folder(const char *path);
 bool capture_is_lone_file(const char *path);
 void capture_close(struct capture *capture);
 
+bool capture_has_running(const struct capture *capture);
 uint64_t capture_duration(const struct capture *capture);
 /* The executable of the last image of the first process, as far as that can be told; or NULL. */
 const struct recorded_module *capture_program(const struct capture *capture);

@@ -116,12 +116,10 @@ static void examine_folder(struct findings *findings, const struct capture *capt
         [OBSTACLE_PRIVILEGED] = "is setuid, setgid or has capabilities, so the loader does not preload into it",
         [OBSTACLE_OTHER_CPU] = "is a program for another processor",
     };
-    bool has_first = false, has_running = false;
-    EACH_POINTER (struct process, process, capture->processes) {
+    bool has_first = false;
+    EACH_POINTER (struct process, process, capture->processes)
         has_first |= process->pid == manifest->first_pid;
-        has_running |= process->ending == ENDING_RUNNING;
-    }
-    if (capture->is_growing && !has_running)
+    if (capture->is_growing && !capture_has_running(capture))
         findings_add_loss(findings, "processes are still running, so this is only the recording so far");
     if (capture->has_manifest && !has_first && findings->is_complete)
         findings_add_loss(findings, "%s was not recorded: it %s", intern_field(manifest->program, FILE_NAME_SIZE),
@@ -152,9 +150,9 @@ static void explain_absences(struct findings *findings, const struct capture *ca
     const char *no_calls = findings->lacks_calls
                                ? "no call was kept"
                                : "no calls were traced: that needs code built with -finstrument-functions";
-    const char *no_samples = rate.kind == RATE_BY_CALLS && rate.value == 0 ? "no allocation was sampled: the rate is 0"
-                             : capture_is_exact(capture)                   ? "the program made no allocations"
-                                                                           : too_few;
+    const char *no_samples = rate_is_zero(rate)          ? "no allocation was sampled: the rate is 0"
+                             : capture_is_exact(capture) ? "the program made no allocations"
+                                                         : too_few;
     bool is_empty = totals->calls == 0 && totals->samples == 0 && totals->mappings == 0 && capture->kept_from_ns == 0;
     if (is_empty && findings->is_complete)
         findings_add_warning(findings, "the recording is empty: %s, and %s", no_samples, no_calls);

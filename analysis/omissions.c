@@ -64,7 +64,7 @@ static bool is_paused(const struct steering_note *note)
 
 static bool samples_nothing(const struct steering_note *note)
 {
-    return note->rate.kind == RATE_BY_CALLS && note->rate.value == 0;
+    return rate_is_zero(note->rate);
 }
 
 char *omission_by_pauses(const struct process *process)

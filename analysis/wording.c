@@ -47,6 +47,12 @@ struct words words_for_count(double count)
     return words;
 }
 
+char *describe_steering(const struct manifest *manifest)
+{
+    return g_strdup_printf("%s rate %s", manifest->control.is_paused ? "paused; start will go on at" : "recording at",
+                           words_for_rate(manifest_current_rate(manifest)).text);
+}
+
 double to_three_digits(double value)
 {
     double unit = pow(10, ceil(log10(MAX(fabs(value), 1000))) - 3);

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+#include "format/layout.h"
 #include "format/record.h"
 
 struct words {
@@ -14,6 +15,9 @@ struct words words_for_duration(double nanoseconds);
 /* Rounded, with commas. */
 struct words words_for_count(double count);
 struct words words_for_rate(struct rate rate);
+
+/* What `ctl` has asked for, as a new string. */
+char *describe_steering(const struct manifest *manifest);
 
 /* An estimate does not deserve more. */
 double to_three_digits(double value);

@@ -88,9 +88,9 @@ static int steer(const struct invocation *invocation, const char *action, const 
     else
         control->is_paused = strcmp(action, "stop") == 0;
     control->version += CONTROL_STEP;
+    g_autofree char *state = describe_steering(manifest);
     if (!cli_flag(invocation, "quiet"))
-        cli_say("%s rate %s", control->is_paused ? "paused; start will go on at" : "recording at",
-                words_for_rate(manifest_current_rate(manifest)).text);
+        cli_say("%s", state);
     munmap(manifest, sizeof *manifest);
     return STATUS_DONE;
 }

@@ -70,10 +70,7 @@ static void print_process(const struct process *process, bool shows_all)
 
 static bool is_running(const struct capture *capture)
 {
-    EACH_POINTER (struct process, process, capture->processes)
-        if (process->ending == ENDING_RUNNING)
-            return capture->has_manifest;
-    return false;
+    return capture->has_manifest && capture_has_running(capture);
 }
 
 static void print_text(const struct capture *capture, const struct findings *findings, bool shows_all)
@@ -94,10 +91,10 @@ static void print_text(const struct capture *capture, const struct findings *fin
             printf(", seed %" PRIu64 ", clock %s", first->file.header.seed, clock_name(first));
         puts(capture->manifest.flags & MANIFEST_FIRST_ONLY ? ", first process only" : "");
     }
-    if (is_running(capture))
-        printf("now        %s rate %s\n",
-               capture->manifest.control.is_paused ? "paused; start will go on at" : "recording at",
-               words_for_rate(manifest_current_rate(&capture->manifest)).text);
+    if (is_running(capture)) {
+        g_autofree char *state = describe_steering(&capture->manifest);
+        printf("now        %s\n", state);
+    }
     printf("recorded   %u process%s, %u thread%s, ", capture->processes->len, capture->processes->len == 1 ? "" : "es",
            capture->threads->len, plural(capture->threads->len));
     print_counts(totals);

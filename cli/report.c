@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "os/file.h"
 #include "settings/quantity.h"
 
 enum { DEFAULT_TOP = 10, DEFAULT_INTERVAL_NS = 1000000000, REST_PER_WORK = 3 };

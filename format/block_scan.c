@@ -85,6 +85,14 @@ bool block_read_payload(int fd, const struct block_entry *block, uint8_t *payloa
            block_payload_is_sound(&block->header, payload);
 }
 
+bool block_load_payload(int fd, struct block_entry *block)
+{
+    block->payload = g_malloc0(block->header.length + 1);
+    if (!block_read_payload(fd, block, block->payload))
+        g_clear_pointer(&block->payload, g_free);
+    return block->payload != NULL;
+}
+
 static bool take_block(const struct block_scan *scan, struct image_index *index, struct block_entry *entry)
 {
     if (entry->header.kind == BLOCK_SLOT) {
@@ -93,13 +101,7 @@ static bool take_block(const struct block_scan *scan, struct image_index *index,
     }
     if (entry->offset + sizeof entry->header + entry->header.length > scan->size)
         return false;
-    if (entry->header.kind == BLOCK_CHUNK)
-        return true;
-    entry->payload = g_malloc0(entry->header.length + 1);
-    if (block_read_payload(scan->fd, entry, entry->payload))
-        return true;
-    g_free(entry->payload);
-    return false;
+    return entry->header.kind == BLOCK_CHUNK || block_load_payload(scan->fd, entry);
 }
 
 uint64_t block_scan_run(const struct block_scan *scan, struct image_index *index, uint64_t offset)

@@ -16,3 +16,5 @@ struct block_scan {
 uint64_t block_scan_run(const struct block_scan *scan, struct image_index *index, uint64_t offset);
 
 bool block_read_payload(int fd, const struct block_entry *block, uint8_t *payload);
+/* The same, into memory of the block's own, with a zero after it. */
+bool block_load_payload(int fd, struct block_entry *block);

@@ -138,12 +138,8 @@ static void hold_ring_chunks(struct image_index *index)
         struct block_entry *block = &g_array_index(index->blocks, struct block_entry, i);
         if (!block->file || block->payload)
             continue;
-        if (takes_copies) {
-            block->payload = g_malloc(block->header.length + 1);
-            if (!block_read_payload(index->fds[block->file], block, block->payload))
-                g_clear_pointer(&block->payload, g_free);
-        }
-        index->held_files |= block->payload ? 0 : 1U << block->file;
+        if (!takes_copies || !block_load_payload(index->fds[block->file], block))
+            index->held_files |= 1U << block->file;
     }
 }
 

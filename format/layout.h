@@ -54,6 +54,11 @@ struct rate {
     double value; /* the probability, or the mean number of bytes between samples */
 };
 
+static inline bool rate_is_zero(struct rate rate)
+{
+    return rate.kind == RATE_BY_CALLS && rate.value == 0;
+}
+
 /* Which calls a recording keeps. Zero keeps them all. Patterns are separated by commas. */
 struct call_filter {
     uint64_t min_duration_ns;

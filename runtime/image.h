@@ -3,6 +3,8 @@
  * A write that cannot be made stops the recording, and says so once. */
 #pragma once
 
+#include <unistd.h>
+
 #include "format/layout.h"
 #include "os/clock.h"
 #include "os/cpu.h"
@@ -61,6 +63,12 @@ void image_count_loss(enum loss loss);
 void image_count_watched_call(bool is_kept);
 /* Call before sampling at this rate. */
 void image_note_rate(struct rate rate);
+
+/* False in a vfork child, which has our memory but descriptors and an end of its own. */
+static inline bool image_is_own(void)
+{
+    return (uint32_t)getpid() == image.pid;
+}
 
 static inline uint64_t image_ticks(void)
 {

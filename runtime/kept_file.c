@@ -62,7 +62,7 @@ int kept_file_descriptor(struct kept_file *file)
         return -1;
     }
     /* A vfork child shares our memory but has descriptors of its own, which close when it execs. */
-    if (fd >= 0 && (uint32_t)getpid() == image.pid) {
+    if (fd >= 0 && image_is_own()) {
         os_mark(fd, MARK_IN_USE);
         file->fd = fd;
     }

@@ -279,7 +279,7 @@ void life_exit(int status)
 {
     life_phase(0);
     /* A vfork child has our memory, but it is not our process that ends. */
-    if (os_is_quiet() || opener == NOBODY || (uint32_t)getpid() != image.pid)
+    if (os_is_quiet() || opener == NOBODY || !image_is_own())
         return;
     os_lock_quietly(&lock);
     if (opener != NOBODY)
@@ -289,7 +289,7 @@ void life_exit(int status)
 
 void life_sync(void)
 {
-    if ((uint32_t)getpid() == image.pid)
+    if (image_is_own())
         thread_visit_all(stream_sync);
 }
 
@@ -355,7 +355,7 @@ static void at_exit(int status, void *unused)
     plugins_check();
     /* In an event, like every other reading, so that what the allocator calls is not traced. */
     allocator_gauges *ask = gauges_at_exit;
-    bool can_ask = ask && life_phase(0) == PHASE_RECORDING && (uint32_t)getpid() == image.pid;
+    bool can_ask = ask && life_phase(0) == PHASE_RECORDING && image_is_own();
     struct thread *thread = can_ask ? event_begin(CPU_CALLER_FRAME()) : NULL;
     if (thread) {
         gauges_read(ask);

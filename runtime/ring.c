@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "format/record_writer.h"
 #include "format/ring_files.h"
@@ -33,14 +32,9 @@ static struct {
     uint8_t payload[MAX_SLOT_SIZE];
 } listing;
 
-static bool is_vfork_child(void)
-{
-    return (uint32_t)getpid() != image.pid;
-}
-
 static void reclaim(void)
 {
-    if (!capture.is_shared || !ring_room_needs_sweep(capture.manifest) || is_vfork_child())
+    if (!capture.is_shared || !ring_room_needs_sweep(capture.manifest) || !image_is_own())
         return;
     os_lock(&descriptors_lock);
     if (!os_fork_page.forks_under_way)
@@ -156,7 +150,7 @@ static bool clear_file(uint64_t segment, bool is_overdue)
     struct kept_file *file = &ring.files[segment % RING_FILES];
     os_lock(&descriptors_lock);
     bool is_forking = os_fork_page.forks_under_way;
-    bool can_replace = !is_vfork_child() && (!is_forking || is_overdue);
+    bool can_replace = image_is_own() && (!is_forking || is_overdue);
     bool empties = (is_forking || !can_replace) && !os_is_marked(kept_file_descriptor(file), MARK_BEING_READ);
     bool is_cleared = false;
     if (empties || can_replace) {
@@ -215,8 +209,9 @@ bool ring_append(uint32_t serial, struct block_header *block, const void *payloa
         reclaim();
         notice_emptied_segments();
         uint64_t used = events_in(ring.last);
-        if (used > CUT_BLOCK_SIZE && used + sizeof *block + length > segment_capacity())
-            turn(used > segment_capacity() + image.ring_size / 8);
+        uint64_t capacity = segment_capacity();
+        if (used > CUT_BLOCK_SIZE && used + sizeof *block + length > capacity)
+            turn(used > capacity + image.ring_size / 8);
     }
     bool is_written =
         serial == ring.serial && image_append_to(&ring.files[ring.last % RING_FILES], serial, block, payload, length);
