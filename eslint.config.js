@@ -12,7 +12,7 @@ export default [
         },
     },
     {
-        files: ['viewer/**'],
+        files: ['tool/viewer/**'],
         languageOptions: {globals: globals.browser},
         rules: {
             // Names from the profiled program must never be parsed as markup.

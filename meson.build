@@ -52,8 +52,7 @@ in_program = {
   'override_options': ['optimization=2', 'b_lto=false', 'unity=off'],
 }
 
-library_parts = ['os', 'format', 'settings', 'backtrace', 'runtime', 'alloc']
-foreach folder : library_parts + (with_command ? ['os/command', 'types', 'analysis', 'viewer', 'cli'] : [])
+foreach folder : ['os', 'format', 'settings', 'backtrace', 'runtime', 'alloc'] + (with_command ? ['tool'] : [])
   subdir(folder)
 endforeach
 
@@ -62,7 +61,7 @@ endforeach
 library = shared_library(
   'spall-alloc',
   link_whole: [alloc_library, runtime_library],
-  link_with: [unwind_library, settings_library, format_library, os_library],
+  link_with: [backtrace_library, settings_library, format_library, os_library],
   link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
   link_depends: 'exports.map',
   soversion: soversion,
@@ -98,9 +97,9 @@ import('pkgconfig').generate(
     + (get_option('prefix') == '/usr' ? [] : ['-Wl,-rpath,${libdir}']),
 )
 
-subdir('cmake')
+subdir('packaging/cmake')
 if with_command
-  subdir('manual')
+  subdir('packaging/manual')
 endif
 subdir('examples')
 if get_option('tests')

@@ -1,8 +1,8 @@
 #include "alloc/auto_rate.h"
 
 #include "alloc/live.h"
-#include "runtime/image.h"
-#include "runtime/phase.h"
+#include "runtime/output/image.h"
+#include "runtime/output/phase.h"
 #include "settings/quantity.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* spall_resolve_backtrace. Reading symbols takes libdw, which must not enter the program, so the addresses go to
- * `spall-alloc symbolize` in one batch. cli/symbolize.c describes what the two say to each other. */
+ * `spall-alloc symbolize` in one batch. tool/cli/symbolize.c describes what the two say to each other. */
 #include <spall_alloc.h>
 
 #include <stdio.h>
@@ -11,8 +11,8 @@
 #include "os/file.h"
 #include "os/lock.h"
 #include "os/memory.h"
-#include "runtime/command.h"
-#include "runtime/message.h"
+#include "runtime/output/command.h"
+#include "runtime/output/message.h"
 
 enum { BUCKET_BITS = 14 };
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "alloc/interpose.h"
+#include "os/critical.h"
 #include "os/loader.h"
-#include "os/quiet.h"
 
 /* The parts of the flags that the fallbacks obey. */
 enum { LOG_ALIGNMENT_MASK = 0x3f, MALLOCX_ZERO = 0x40 };

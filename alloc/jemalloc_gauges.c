@@ -2,7 +2,7 @@
 
 #include "alloc/next.h"
 #include "backtrace/walk.h"
-#include "runtime/life.h"
+#include "runtime/lifecycle/lifecycle.h"
 
 /* Weak, which also has an executable export it if it has jemalloc inside. */
 extern int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size) __attribute__((weak));

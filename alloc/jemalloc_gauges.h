@@ -1,7 +1,7 @@
 /* jemalloc's own account of its memory. Any thread, but only from where malloc could be called; not signal-safe. */
 #pragma once
 
-#include "runtime/gauges.h"
+#include "runtime/output/gauges.h"
 
 /* NULL unless the program runs on jemalloc. */
 extern allocator_gauges *_Atomic jemalloc_gauges OS_HIDDEN;

@@ -7,11 +7,11 @@
 
 #include "alloc/early_heap.h"
 #include "alloc/interpose.h"
+#include "os/critical.h"
 #include "os/loader.h"
-#include "os/quiet.h"
-#include "runtime/image.h"
-#include "runtime/life.h"
-#include "runtime/plugins.h"
+#include "runtime/hooks/dlclose.h"
+#include "runtime/lifecycle/lifecycle.h"
+#include "runtime/output/image.h"
 
 /* A sanitizer starts before libc does, and its first dlsym allocates when half of libc's functions lead nowhere. */
 static bool is_too_early(void)

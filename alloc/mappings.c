@@ -4,10 +4,10 @@
 
 #include "alloc/sample_log.h"
 #include "alloc/sampling.h"
+#include "os/critical.h"
 #include "os/lock.h"
-#include "os/quiet.h"
-#include "runtime/event.h"
-#include "runtime/gauges.h"
+#include "runtime/output/gauges.h"
+#include "runtime/trace/guard.h"
 
 struct mapping {
     uintptr_t start, end;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "os/cpu.h"
-#include "runtime/ring.h"
+#include "runtime/output/ring.h"
 
 /* Needs a quiet section. */
 void mappings_visit(live_sample_visitor *visit);

@@ -2,7 +2,7 @@
 alloc_library = static_library(
   'alloc',
   # Entry points.
-  'early_heap.c', 'jemalloc.c', 'malloc.c', 'mmap.c', 'next.c', 'operators.c', 'tagged.c',
+  'early_heap.c', 'jemalloc.c', 'malloc.c', 'next.c', 'operators.c', 'tagged.c', 'linux/mmap.c',
   # Choosing samples.
   'auto_rate.c', 'logarithm.c', 'sampler.c', 'sampling.c',
   # Keeping them.

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "os/critical.h"
 #include "os/loader.h"
-#include "os/quiet.h"
-#include "runtime/image.h"
+#include "runtime/output/image.h"
 
 static void free_before_found(void *block)
 {

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 #include "alloc/interpose.h"
+#include "os/critical.h"
 #include "os/loader.h"
-#include "os/quiet.h"
 
 #define ALIGNED "St11align_val_t"
 #define NOTHROW "RKSt9nothrow_t"

@@ -4,7 +4,7 @@
 
 #include <spall_alloc.h>
 
-#include "runtime/thread.h"
+#include "runtime/trace/thread.h"
 
 /* As sample_log_track. */
 void pools_track(struct thread *thread, spall_pool_t *pool, const void *block, const struct sample_record *sample);

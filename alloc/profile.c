@@ -4,11 +4,11 @@
 
 #include "alloc/next.h"
 #include "os/clock.h"
+#include "os/critical.h"
 #include "os/lock.h"
 #include "os/memory.h"
-#include "os/quiet.h"
-#include "runtime/life.h"
-#include "runtime/message.h"
+#include "runtime/lifecycle/lifecycle.h"
+#include "runtime/output/message.h"
 
 enum { BLOCK_SIZE = 64 << 10 };
 

@@ -5,7 +5,7 @@
 #include <spall_alloc.h>
 
 #include "format/record.h"
-#include "runtime/thread.h"
+#include "runtime/trace/thread.h"
 
 /* A rate of 0 by calls while the profile is stopped. */
 struct rate profile_rate(void);

@@ -3,10 +3,10 @@
 #include "alloc/live.h"
 #include "alloc/mappings.h"
 #include "os/lock.h"
-#include "runtime/event.h"
-#include "runtime/fibers.h"
-#include "runtime/nesting.h"
-#include "runtime/notes.h"
+#include "runtime/output/notes.h"
+#include "runtime/trace/fibers.h"
+#include "runtime/trace/guard.h"
+#include "runtime/trace/nesting.h"
 
 /* Threads take sample ids in runs, so that they do not fight over one counter. */
 enum { ID_RUN = 256 };

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "alloc/sample_copy.h"
-#include "runtime/gauges.h"
-#include "runtime/ring.h"
-#include "runtime/thread.h"
+#include "runtime/output/gauges.h"
+#include "runtime/output/ring.h"
+#include "runtime/trace/thread.h"
 
 /* Copies a sample as the thread's, of now. NULL if there is no memory. */
 struct sample_copy *sample_log_copy(struct sample_store *store, const struct thread *thread,

@@ -9,10 +9,10 @@
 #include "alloc/profile.h"
 #include "alloc/sample_log.h"
 #include "format/checksum.h"
-#include "os/quiet.h"
-#include "runtime/event.h"
-#include "runtime/life.h"
-#include "runtime/notes.h"
+#include "os/critical.h"
+#include "runtime/lifecycle/lifecycle.h"
+#include "runtime/output/notes.h"
+#include "runtime/trace/guard.h"
 
 OS_THREAD_LOCAL struct sampling_gate sampling_gate;
 

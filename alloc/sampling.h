@@ -6,8 +6,8 @@
 #include <spall_alloc.h>
 
 #include "alloc/sampler.h"
-#include "runtime/phase.h"
-#include "runtime/thread.h"
+#include "runtime/output/phase.h"
+#include "runtime/trace/thread.h"
 
 struct sampling_gate {
     struct sampler sampler; /* the one that is on; if both are, one that passes nothing */

@@ -1,6 +1,6 @@
 #include "backtrace/rule_cache.h"
 
-#include "backtrace/rule_probe.h"
+#include "backtrace/rule_lookup.h"
 
 _Alignas(64) struct rule_cache_entry rule_cache[1 << RULE_CACHE_BUCKET_BITS][RULE_CACHE_WAYS];
 

@@ -1,7 +1,7 @@
 // Times the page of a large recording in headless Chromium, with no GPU: how long it takes to open, and to draw a
 // frame at each zoom. Exits with 1 if either misses its target.   usage: view.js PAGE.html [DEVICE_PIXEL_RATIO]
 /** @import {CDPSession, Page} from 'playwright-core' */
-/** @import {Timeline} from '../viewer/page/timeline/timeline.js' */
+/** @import {Timeline} from '../tool/viewer/page/timeline/timeline.js' */
 import {statSync} from 'node:fs';
 import {pathToFileURL} from 'node:url';
 import {launchChromium} from '../tests/browser/chromium.js';

@@ -48,9 +48,9 @@ static inline bool cpu_is_signal_return(uintptr_t address, struct cpu_frame_shap
 void cpu_call_on_stack(void (*function)(void *), void *argument, void *top);
 
 #if defined(__linux__) && defined(__LP64__) && defined(__x86_64__)
-#include "os/cpu_x86_64.h"
+#include "os/arch/cpu_x86_64.h"
 #elif defined(__linux__) && defined(__LP64__) && defined(__AARCH64EL__)
-#include "os/cpu_aarch64.h"
+#include "os/arch/cpu_aarch64.h"
 #else
 #error "spall-alloc supports only Linux on x86-64 and aarch64"
 #endif

@@ -9,10 +9,10 @@
 
 union os_fork_page {
     struct {
-        _Atomic uint32_t epoch; /* the runtime's: see runtime/life.h */
+        _Atomic uint32_t epoch; /* the runtime's: see runtime/lifecycle/lifecycle.h */
         _Atomic uint32_t phase; /* likewise */
         _Atomic uint32_t generation;
-        _Atomic uint32_t is_dormant;      /* see runtime/phase.h */
+        _Atomic uint32_t is_dormant;      /* see runtime/output/phase.h */
         _Atomic uint32_t forks_under_way; /* counted by the fork handlers */
     };
     _Alignas(CPU_MAX_PAGE_SIZE) char whole[CPU_MAX_PAGE_SIZE];

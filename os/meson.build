@@ -1,8 +1,7 @@
 os_library = static_library(
   'os',
-  'cpu_@0@.c'.format(host_machine.cpu_family()),
-  'patch_@0@.c'.format(host_machine.cpu_family()),
-  'clock.c', 'file.c', 'fork_page.c', 'helper_process.c', 'loader.c', 'lock.c', 'memory.c',
-  'patch.c', 'process.c', 'quiet.c', 'resident.c', 'symbol_binding.c',
+  'error.c', 'arch/cpu_@0@.c'.format(cpu_family), 'arch/patch_@0@.c'.format(cpu_family),
+  'linux/clock.c', 'linux/critical.c', 'linux/file.c', 'linux/fork_page.c', 'linux/helper_process.c', 'linux/loader.c',
+  'linux/lock.c', 'linux/memory.c', 'linux/patch.c', 'linux/process.c', 'linux/resident.c', 'linux/symbol_binding.c',
   kwargs: in_program,
 )

@@ -7,14 +7,13 @@ command_from_library = run_command(
 
 runtime_library = static_library(
   'runtime',
-  # The life of a recording, and its files.
-  'capture.c', 'command.c', 'control.c', 'gauges.c', 'image.c', 'kept_file.c', 'life.c', 'message.c', 'notes.c',
-  'phase.c', 'plugins.c', 'process_calls.c', 'ring.c',
-  # Threads and their calls.
-  'annotations.c', 'event.c', 'fibers.c', 'hooks.c', 'native_auto.c', 'nesting.c', 'open_spans.c', 'stream.c',
-  'thread.c',
-  # Leaving calls out.
-  'code_table.c', 'filtered_hooks.c', 'filters.c', 'mute.c', 'selection.c', 'watch.c',
+  'output/command.c', 'output/control.c', 'output/directory.c', 'output/gauges.c', 'output/image.c',
+  'output/kept_file.c', 'output/message.c', 'output/notes.c', 'output/phase.c', 'output/ring.c',
+  'trace/code_table.c', 'trace/fibers.c', 'trace/filters.c', 'trace/guard.c', 'trace/mute.c', 'trace/nesting.c',
+  'trace/open_spans.c', 'trace/selection.c', 'trace/stream.c', 'trace/thread.c', 'trace/watch.c',
+  'lifecycle/lifecycle.c',
+  'hooks/annotations.c', 'hooks/calls.c', 'hooks/dlclose.c', 'hooks/filtered_calls.c', 'hooks/native_auto.c',
+  'hooks/linux/process_calls.c',
   c_args: '-DCOMMAND_FROM_LIBRARY="@0@"'.format(command_from_library),
   kwargs: in_program,
 )

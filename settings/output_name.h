@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdint.h>
 
-#include "settings/problem.h"
+#include "os/error.h"
 
 /* Expands %n, %p, %h, %q{VAR} and %%, and makes the name end in .spall. An empty pattern is the default one. */
 bool output_name_expand(const char *pattern, const char *program, uint32_t pid, char path[PATH_MAX],

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "format/record.h"
-#include "settings/problem.h"
+#include "os/error.h"
 
 /* Stores the list without the spaces around its patterns. */
 bool patterns_parse(struct text typed, char list[PATTERNS_SIZE], struct problem *problem);

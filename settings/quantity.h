@@ -3,7 +3,7 @@
 #pragma once
 
 #include "format/record.h"
-#include "settings/problem.h"
+#include "os/error.h"
 
 /* What `auto` samples at, and the coarsest that it may ever be. */
 #define AUTO_RATE_BYTES (512.0 * 1024)

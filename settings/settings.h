@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "format/layout.h"
-#include "settings/problem.h"
+#include "os/error.h"
 
 #define RATE_VARIABLE "SPALL_ALLOC_RATE"
 #define OUTPUT_VARIABLE "SPALL_ALLOC_OUTPUT"

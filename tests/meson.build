@@ -10,7 +10,7 @@ units = {
 foreach name, sources : units
   unit = executable(
     'test_' + name, 'unit/test_@0@.c'.format(name), sources,
-    link_with: name == 'live' ? os_library : analysis_library,
+    link_with: name == 'live' ? os_library : export_library,
     dependencies: [cmocka, glib, math, dependency('threads')],
     include_directories: root,
   )
@@ -24,7 +24,7 @@ foreach name : ['image', 'settings', 'side_files', 'spall']
     target_type: get_option('fuzz') ? 'executable' : 'static_library',
     c_args: '-DFIXTURE="@0@"'.format(meson.current_source_dir() / 'fixtures/version-1.capture'),
     link_args: get_option('fuzz') ? ['-fsanitize=fuzzer', '-Wl,--wrap=binary_open'] : [],
-    link_with: analysis_library,
+    link_with: export_library,
     dependencies: glib,
     include_directories: root,
   )

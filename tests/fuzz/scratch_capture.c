@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "analysis/export.h"
-#include "analysis/merge.h"
-#include "analysis/slow_calls.h"
 #include "os/file.h"
+#include "tool/export/export.h"
+#include "tool/export/merge.h"
+#include "tool/report/slow_calls.h"
 
 enum { TIMELINE_EXPORTS = 3 };
 

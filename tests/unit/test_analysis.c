@@ -1,9 +1,9 @@
 #include "tests/unit/unit.h"
 
-#include "analysis/clock_map.h"
-#include "analysis/histogram.h"
-#include "analysis/pair_map.h"
-#include "analysis/wording.h"
+#include "tool/capture/clock_map.h"
+#include "tool/capture/formatting.h"
+#include "tool/replay/pair_map.h"
+#include "tool/report/histogram.h"
 
 TEST(the_clock_follows_a_change_of_slope)
 {

@@ -2,8 +2,8 @@
 #include "tests/unit/unit.h"
 
 #include "alloc/sampler.h"
-#include "analysis/durations.h"
-#include "analysis/estimate.h"
+#include "tool/report/durations.h"
+#include "tool/report/estimate.h"
 
 enum { RUNS = 1000 };
 

@@ -3,11 +3,11 @@
 
 #include <unistd.h>
 
-#include "format/block_scan.h"
-#include "format/plain_samples.h"
-#include "format/record_reader.h"
 #include "format/record_writer.h"
 #include "os/file.h"
+#include "tool/capture/block_scan.h"
+#include "tool/capture/plain_samples.h"
+#include "tool/capture/record_reader.h"
 
 enum { SEEDS = 200, RECORDS = 300, MAX_TEST_FRAMES = 40, BLOCKS = 12 };
 

@@ -1,7 +1,0 @@
-/* How far a capture has got: where a window can end, so that every later reading finds the same samples in it. */
-#pragma once
-
-#include "analysis/capture.h"
-
-/* With no process running it is the duration. */
-uint64_t capture_settled_ns(const struct capture *capture);

@@ -1,8 +1,0 @@
-/* Copies a capture, which may be running, as one that is finished. */
-#pragma once
-
-#include "analysis/capture.h"
-#include "settings/claim.h"
-
-/* `timeline` names the copy, as it would a recording. The caller closes claim->manifest_fd. */
-bool snapshot_write(struct capture *capture, const char *timeline, struct claim *claim, struct problem *problem);

@@ -1,7 +1,0 @@
-#pragma once
-
-#include "analysis/comparison.h"
-
-/* A table of up to `top` changes. Returns how many it printed. */
-guint print_changes(const GArray *changes, enum grouping grouping, bool is_sampled, uint64_t top,
-                    bool (*is_wanted)(const struct change *));

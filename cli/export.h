@@ -1,6 +1,0 @@
-#pragma once
-
-#include "analysis/export.h"
-
-/* Runs an export into the file at `path`, and saves the capture's names in it. Says why, if it fails. */
-bool export_to_file(struct export_job *job, void (*write)(const struct export_job *), const char *path);

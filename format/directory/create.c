@@ -1,0 +1,278 @@
+#include "format/directory/create.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "format/checksum.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "settings/output_name.h"
+
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+#define PEEK_FLAGS (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+
+enum { MAX_ALTERNATIVES = 10000, MAX_STEM_LENGTH = 230 };
+
+/* Ordered so that the greater of two decides. */
+enum occupant { NOTHING, FINISHED_RECORDING, LIVE_RECORDING, SOMETHING_ELSE };
+
+struct names {
+    char timeline[FILE_NAME_SIZE], capture[FILE_NAME_SIZE];
+};
+
+uint64_t manifest_output_hash(const struct settings *settings)
+{
+    return checksum(settings->output, strlen(settings->output), 0);
+}
+
+void manifest_describe(struct manifest *manifest, const struct settings *settings, const char *program, uint32_t pid)
+{
+    memset(manifest, 0, sizeof *manifest);
+    manifest->start_ns = os_monotonic_ns();
+    manifest->start_wall_ns = os_wall_clock_ns();
+    manifest->max_size = settings->max_size;
+    manifest->output_hash = manifest_output_hash(settings);
+    manifest->rate = settings->rate;
+    manifest->first_pid = pid;
+    manifest->flags = settings->follows_children ? 0 : MANIFEST_FIRST_ONLY;
+    manifest->bytes_used = sizeof *manifest;
+    manifest->control.is_paused = settings->starts_paused;
+    snprintf(manifest->program, sizeof manifest->program, "%s", program);
+}
+
+static bool read_magic(int folder, const char *name, char magic[8])
+{
+    int fd = openat(folder, name, PEEK_FLAGS);
+    if (fd < 0)
+        return false;
+    bool is_whole = os_read_at(fd, magic, 8, 0) == 8;
+    close(fd);
+    return is_whole;
+}
+
+static enum occupant timeline_occupant(int folder, const char *name)
+{
+    struct stat status;
+    char magic[8];
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return NOTHING;
+    if (!S_ISREG(status.st_mode))
+        return SOMETHING_ELSE;
+    /* An empty file is how mktemp reserves a name. */
+    bool is_spall =
+        status.st_size == 0 || (read_magic(folder, name, magic) && (memcmp(magic, "\x0d\xf0\xad\x0b\0\0\0", 8) == 0 ||
+                                                                    memcmp(magic, "\x0d\xf0\xad\xab\0\0\0", 8) == 0));
+    return is_spall ? FINISHED_RECORDING : SOMETHING_ELSE;
+}
+
+static bool is_not_in_use(int folder, const char *name)
+{
+    int fd = openat(folder, name, PEEK_FLAGS);
+    if (fd < 0)
+        return true;
+    bool in_use =
+        os_is_marked(fd, MARK_IN_USE) || (strcmp(name, MANIFEST_FILE) == 0 && os_is_marked(fd, MARK_BEING_READ));
+    close(fd);
+    return !in_use;
+}
+
+static bool is_capture(int folder)
+{
+    char magic[8];
+    return read_magic(folder, MANIFEST_FILE, magic) && memcmp(magic, MANIFEST_MAGIC, sizeof magic) == 0;
+}
+
+static enum occupant capture_occupant(int folder, const char *name)
+{
+    int capture = openat(folder, name, FOLDER_FLAGS | O_NOFOLLOW);
+    if (capture < 0)
+        return errno == ENOENT ? NOTHING : SOMETHING_ELSE;
+    enum occupant occupant = SOMETHING_ELSE;
+    if (is_capture(capture))
+        occupant = os_each_entry(capture, is_not_in_use) ? FINISHED_RECORDING : LIVE_RECORDING;
+    close(capture);
+    return occupant;
+}
+
+static enum occupant occupant_of(int folder, const struct names *names)
+{
+    enum occupant timeline = timeline_occupant(folder, names->timeline);
+    enum occupant capture = capture_occupant(folder, names->capture);
+    return timeline > capture ? timeline : capture;
+}
+
+static bool is_capture_file(int folder, const char *name)
+{
+    (void)folder;
+    return strcmp(name, MANIFEST_FILE) == 0 || strcmp(name, NAMES_FILE) == 0 ||
+           (strncmp(name, NAMES_FILE ".", sizeof NAMES_FILE) == 0 && strlen(name) == strlen(NAMES_FILE ".XXXXXX")) ||
+           (name[0] >= '0' && name[0] <= '9' && (has_suffix(name, IMAGE_SUFFIX) || has_suffix(name, RING_SUFFIX)));
+}
+
+static bool remove_file(int folder, const char *name)
+{
+    return unlinkat(folder, name, 0) == 0;
+}
+
+bool claim_remove_capture(int folder, const char *name)
+{
+    int capture = openat(folder, name, FOLDER_FLAGS | O_NOFOLLOW);
+    if (capture < 0)
+        return errno == ENOENT;
+    bool is_emptied = os_each_entry(capture, is_capture_file) && os_each_entry(capture, remove_file);
+    close(capture);
+    return is_emptied && unlinkat(folder, name, AT_REMOVEDIR) == 0;
+}
+
+static bool rename_if_present(int folder, const char *from, const char *to)
+{
+    return renameat(folder, from, folder, to) == 0 || errno == ENOENT;
+}
+
+static bool move_to_old(int folder, const struct names *names)
+{
+    struct names old;
+    snprintf(old.timeline, sizeof old.timeline, "%.250s" OLD_SUFFIX, names->timeline);
+    snprintf(old.capture, sizeof old.capture, "%.250s" OLD_SUFFIX, names->capture);
+    /* An empty placeholder is no reason to give up the recording before it. */
+    struct stat status;
+    if (capture_occupant(folder, names->capture) == NOTHING &&
+        fstatat(folder, names->timeline, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_size == 0)
+        return true;
+    return occupant_of(folder, &old) <= FINISHED_RECORDING && claim_remove_capture(folder, old.capture) &&
+           (remove_file(folder, old.timeline) || errno == ENOENT) &&
+           rename_if_present(folder, names->capture, old.capture) &&
+           rename_if_present(folder, names->timeline, old.timeline);
+}
+
+static void name_alternative(const char *timeline, unsigned number, struct names *names)
+{
+    bool has_extension = has_suffix(timeline, TIMELINE_SUFFIX);
+    int stem = (int)(strlen(timeline) - (has_extension ? strlen(TIMELINE_SUFFIX) : 0));
+    char mark[16] = "";
+    if (number > 1)
+        snprintf(mark, sizeof mark, "-%u", number);
+    snprintf(names->timeline, FILE_NAME_SIZE, "%.*s%s%s", stem, timeline, mark, has_extension ? TIMELINE_SUFFIX : "");
+    snprintf(names->capture, FILE_NAME_SIZE, "%.*s%s" CAPTURE_SUFFIX, stem, timeline, mark);
+}
+
+/* Makes the capture's folder. On failure errno has the cause. */
+static bool take_name(int folder, const char *wanted, struct names *names, struct problem *detour)
+{
+    const char *reason = NULL;
+    for (unsigned number = 1; number <= MAX_ALTERNATIVES; number++) {
+        name_alternative(wanted, number, names);
+        enum occupant occupant = occupant_of(folder, names);
+        if (occupant == NOTHING || (number == 1 && occupant == FINISHED_RECORDING && move_to_old(folder, names))) {
+            if (mkdirat(folder, names->capture, S_IRWXU) == 0) {
+                if (reason)
+                    problem_set(detour, "%s %s; recording to %s instead", wanted, reason, names->timeline);
+                return true;
+            }
+            if (errno != EEXIST)
+                return false;
+            occupant = LIVE_RECORDING;
+        }
+        if (number == 1)
+            reason = occupant == LIVE_RECORDING   ? "is still being written"
+                     : occupant == SOMETHING_ELSE ? "or its capture is something other than a recording"
+                                                  : "cannot be moved to " OLD_SUFFIX
+                                                    ", which is in use, holds other files or is not ours to change";
+    }
+    errno = EEXIST;
+    return false;
+}
+
+/* Keeps two runs that start together from moving each other's new capture. It never waits long, because
+ * something that is not ours may hold a lock on the folder. */
+static void lock_briefly(int folder)
+{
+    for (int attempt = 0; attempt < 200 && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; attempt++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+static int write_manifest(int folder, const struct names *names, struct manifest *manifest)
+{
+    int capture = openat(folder, names->capture, FOLDER_FLAGS | O_NOFOLLOW);
+    if (capture < 0)
+        return -1;
+    memcpy(manifest->timeline, names->timeline, strlen(names->timeline) + 1);
+    preamble_seal(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
+    int fd = openat(capture, MANIFEST_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd >= 0)
+        os_mark(fd, MARK_IN_USE);
+    bool is_written = fd >= 0 && os_write(fd, manifest, sizeof *manifest);
+    int cause = errno;
+    close(capture);
+    if (is_written)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    claim_remove_capture(folder, names->capture);
+    errno = cause;
+    return -1;
+}
+
+/* Absolute, because the program may change its folder. */
+static bool find_folder(const char *timeline, size_t length, char folder[PATH_MAX])
+{
+    size_t start = 0;
+    if (timeline[0] != '/') {
+        if (!getcwd(folder, PATH_MAX))
+            return false;
+        start = strlen(folder);
+        if (folder[start - 1] != '/')
+            folder[start++] = '/';
+    }
+    errno = ENAMETOOLONG;
+    if (start + length + 2 * (size_t)FILE_NAME_SIZE > PATH_MAX || strlen(timeline + length) > MAX_STEM_LENGTH)
+        return false;
+    memcpy(folder + start, timeline, length);
+    folder[start + length] = '\0';
+    return true;
+}
+
+static bool is_fit_place(int folder, const char *timeline, const struct manifest *manifest, struct problem *problem)
+{
+    if (is_capture(folder))
+        return problem_set(problem, "cannot write %.500s: it is inside a capture", timeline);
+    return !manifest->control.is_paused || os_is_local(folder) ||
+           problem_set(problem, "cannot start paused: %.500s is on a network file system, where ctl cannot reach it",
+                       timeline);
+}
+
+bool claim_recording(const char *timeline, struct manifest *manifest, struct claim *claim, struct problem *problem)
+{
+    const char *slash = strrchr(timeline, '/');
+    const char *name = slash ? slash + 1 : timeline;
+    struct names names;
+    claim->manifest_fd = -1;
+    claim->detour.text[0] = '\0';
+    int folder =
+        find_folder(timeline, (size_t)(name - timeline), claim->folder) ? open(claim->folder, FOLDER_FLAGS) : -1;
+    if (folder >= 0 && !is_fit_place(folder, timeline, manifest, problem)) {
+        close(folder);
+        return false;
+    }
+    if (folder >= 0) {
+        lock_briefly(folder);
+        if (take_name(folder, name, &names, &claim->detour))
+            claim->manifest_fd = write_manifest(folder, &names, manifest);
+    }
+    int cause = errno;
+    if (folder >= 0)
+        close(folder);
+    if (claim->manifest_fd < 0)
+        return problem_set(problem, "cannot write %.500s: %s", timeline, os_error_text(cause));
+    size_t length = strlen(claim->folder);
+    memcpy(claim->capture, claim->folder, length);
+    memcpy(claim->capture + length, names.capture, strlen(names.capture) + 1);
+    memcpy(claim->timeline_name, names.timeline, sizeof names.timeline);
+    return true;
+}

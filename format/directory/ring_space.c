@@ -1,0 +1,231 @@
+#include "format/directory/ring_space.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "format/directory/image_files.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "settings/output_name.h"
+
+/* What the manifest and the saved names may take. */
+enum { SIDE_FILES_SIZE = 16 << 10 };
+
+enum { LEAST_REST_NS = 1000000000, REST_PER_WORK = 200, MOST_PASSES_FOR_RUNNING = 8 };
+
+static struct {
+    struct swept_image image;
+    struct manifest *manifest;
+    uint64_t ring_size;
+    uint64_t now_ns;
+    /* What a pass is to cut. Ended images go by when they were found so, since a killed one tells no time. */
+    uint64_t due_until_ns;
+    uint64_t due_from_events; /* of running ones */
+} sweep;
+
+/* What one pass over the folder has found, and left. */
+static struct pass {
+    bool has_missed_some;
+    uint64_t total_size, counted_size, ended_size;
+    uint64_t oldest_ns;   /* of the ended images that could shrink further, or 0 */
+    uint64_t most_events; /* likewise, of the running ones */
+} pass;
+
+int64_t ring_room(const struct manifest *manifest, uint64_t ring_size)
+{
+    /* Several processes may take the last of it at once. */
+    uint64_t margin = manifest->image_count > 1 ? ring_size / 8 : 0;
+    return (int64_t)(2 * ring_size - SIDE_FILES_SIZE - margin - manifest->ring.bytes_used);
+}
+
+/* What a busy ring comes to, with this much room. */
+static int64_t fair_share(void)
+{
+    return RING_FILES * ring_room(sweep.manifest, sweep.ring_size);
+}
+
+static void count(struct image_sizes sizes)
+{
+    pass.total_size += sizes.total;
+    pass.counted_size += sizes.counted;
+}
+
+/* An image loses its older segments first, so the last moments of one that crashed are kept the longest. One that has
+ * only now been found ended stays, since dropping it would leave no stretch of time that is whole. */
+static void visit_ended(struct swept_image *image)
+{
+    const struct image_header *header = &image->header;
+    swept_image_note_ended(image, sweep.now_ns);
+    bool is_due = header->found_ended_ns && header->found_ended_ns <= sweep.due_until_ns;
+    bool is_news = header->found_ended_ns == sweep.now_ns;
+    if (is_due && header->ring.first < header->ring.last)
+        swept_image_remove_segment(image);
+    else if ((header->found_ended_ns == IMAGE_IS_DROPPED || (is_due && !is_news)) && swept_image_drop(image))
+        return;
+    struct image_sizes sizes = swept_image_measure(image);
+    count(sizes);
+    pass.ended_size += sizes.counted;
+    bool can_shrink = header->found_ended_ns && (!is_news || header->ring.first < header->ring.last);
+    if (can_shrink && (!pass.oldest_ns || header->found_ended_ns < pass.oldest_ns))
+        pass.oldest_ns = header->found_ended_ns;
+}
+
+/* The room swings as the rings turn, so it takes twice the share to be sure. */
+static bool is_over_share(uint64_t events)
+{
+    return events > 0 && (int64_t)events > 2 * fair_share();
+}
+
+/* Where there is no room for anyone, a process is not left with a last segment that may be all but empty. One that has
+ * no view of its header would write over our change. */
+static bool can_spare_segment(const struct image_header *header, struct image_sizes sizes)
+{
+    uint64_t spare = header->ring.last - header->ring.first;
+    return !(header->conditions & CONDITION_UNMAPPED) &&
+           (spare > 1 || (spare == 1 && sizes.oldest_events > 2 * MAX_SLOT_SIZE));
+}
+
+/* A busy process keeps to its share by itself. This is for one that has gone idle with more. */
+static void visit_running(struct swept_image *image)
+{
+    struct image_sizes sizes = swept_image_measure(image);
+    if (sizes.events >= sweep.due_from_events && is_over_share(sizes.events) &&
+        can_spare_segment(&image->header, sizes)) {
+        if (!swept_image_empty_segment(image))
+            return;
+        sizes = swept_image_measure(image);
+    }
+    count(sizes);
+    if (can_spare_segment(&image->header, sizes) && sizes.events > pass.most_events)
+        pass.most_events = sizes.events;
+}
+
+static bool visit(int folder, const char *name)
+{
+    struct swept_image *image = &sweep.image;
+    if (!has_suffix(name, IMAGE_SUFFIX))
+        return true;
+    image->folder = folder;
+    image->name = name;
+    image->fd = openat(folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (image->fd < 0) {
+        pass.has_missed_some |= errno != ENOENT;
+        return true;
+    }
+    enum image_state state = swept_image_read(image);
+    if (state == IMAGE_UNSOUND)
+        swept_image_remove_if_abandoned(image);
+    if (!image->header.ring_size)
+        count(swept_image_measure(image));
+    else if (state == IMAGE_ENDED)
+        visit_ended(image);
+    else
+        visit_running(image);
+    close(image->fd);
+    return true;
+}
+
+static bool make_pass(int folder, uint64_t due_until_ns, uint64_t due_from_events)
+{
+    sweep.due_until_ns = due_until_ns;
+    sweep.due_from_events = due_from_events;
+    pass = (struct pass){0};
+    return os_each_entry(folder, visit);
+}
+
+/* By as much as the writes of the same time cannot explain. */
+static void correct(_Atomic uint64_t *counter, uint64_t counted, uint64_t found, uint64_t doubt)
+{
+    int64_t error = (int64_t)(found - counted);
+    if (error > (int64_t)doubt)
+        *counter += (uint64_t)error - doubt;
+    else if (-error > (int64_t)doubt)
+        *counter += (uint64_t)error + doubt;
+}
+
+/* A process that dies between counting a change and making it leaves the counts wrong. */
+static bool take_stock(int folder)
+{
+    struct manifest *manifest = sweep.manifest;
+    uint64_t moved = manifest->ring.bytes_moved;
+    uint64_t total = manifest->bytes_used, counted = manifest->ring.bytes_used;
+    if (!make_pass(folder, 0, UINT64_MAX))
+        return false;
+    if (pass.has_missed_some)
+        return true;
+    moved = manifest->ring.bytes_moved - moved;
+    correct(&manifest->ring.bytes_used, counted, pass.counted_size, moved);
+    /* A charge that was refused stays. */
+    if (!manifest_is_past(manifest, manifest->max_size))
+        correct(&manifest->bytes_used, total, pass.total_size + sizeof *manifest, moved);
+    return true;
+}
+
+/* Together, the ended images are allowed what one running ring is. */
+static bool ended_take_too_much(void)
+{
+    return (pass.ended_size > sweep.ring_size / 4 && (int64_t)pass.ended_size > fair_share()) ||
+           manifest_is_past(sweep.manifest, sweep.manifest->max_size / 2);
+}
+
+static void cut_down_ended(int folder)
+{
+    /* The same image is the oldest once for each of its segments, or for ever if its files cannot be changed. */
+    for (int repeats = 0; pass.oldest_ns && ended_take_too_much();) {
+        repeats = pass.oldest_ns <= sweep.due_until_ns ? repeats + 1 : 0;
+        /* An eighth of the time at once, so that there are few passes however many images are due. */
+        uint64_t age_ns = pass.oldest_ns < sweep.now_ns ? sweep.now_ns - pass.oldest_ns : 0;
+        if (repeats > RING_FILES || !make_pass(folder, pass.oldest_ns + age_ns / 8, UINT64_MAX))
+            break;
+    }
+}
+
+/* The largest first, since the room that they free may spare the others. */
+static void cut_down_running(int folder)
+{
+    for (int passes = 0; passes < MOST_PASSES_FOR_RUNNING && is_over_share(pass.most_events); passes++)
+        if (!make_pass(folder, 0, pass.most_events / 2))
+            break;
+}
+
+static void plan_next_sweep(struct shared_ring *shared)
+{
+    int64_t least = (int64_t)sweep.ring_size / 32;
+    int64_t most = (int64_t)sweep.ring_size / 4;
+    int64_t half_room = ring_room(sweep.manifest, sweep.ring_size) / 2;
+    shared->sweep_at = shared->bytes_used + (uint64_t)(half_room < least ? least : half_room > most ? most : half_room);
+    shared->sweep_at_moved = shared->bytes_moved + sweep.ring_size;
+    uint64_t rest_ns = REST_PER_WORK * (os_monotonic_ns() - sweep.now_ns);
+    shared->sweep_due_ns = sweep.now_ns + (rest_ns > LEAST_REST_NS ? rest_ns : LEAST_REST_NS);
+}
+
+bool ring_room_needs_sweep(const struct manifest *manifest)
+{
+    const struct shared_ring *shared = &manifest->ring;
+    return manifest->image_count > 1 &&
+           (shared->bytes_used >= shared->sweep_at || shared->bytes_moved >= shared->sweep_at_moved ||
+            os_monotonic_ns() >= shared->sweep_due_ns);
+}
+
+void ring_room_sweep(struct manifest *manifest, uint64_t ring_size, const char *path)
+{
+    /* A process that has given up the right to do this leaves it to the others. */
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return;
+    if (flock(folder, LOCK_EX | LOCK_NB) == 0) {
+        sweep.manifest = sweep.image.manifest = manifest;
+        sweep.ring_size = ring_size;
+        sweep.now_ns = os_monotonic_ns();
+        if (take_stock(folder)) {
+            cut_down_ended(folder);
+            cut_down_running(folder);
+        }
+        plan_next_sweep(&manifest->ring);
+        /* Closing would not be enough, if another thread has forked meanwhile. */
+        flock(folder, LOCK_UN);
+    }
+    close(folder);
+}

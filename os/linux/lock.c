@@ -1,0 +1,114 @@
+#include "os/lock.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "os/critical.h"
+#include "os/fork_page.h"
+
+/* A held lock's word is the holder's fork generation, shifted left, with this bit if anyone sleeps on it. */
+enum { CONTENDED = 1 };
+/* About as long as one write of a chunk, the longest common hold. */
+enum { SPINS = 1500, LONGEST_SLEEP_NS = 5000000 };
+
+static OS_THREAD_LOCAL struct os_lock *innermost_held;
+
+static void futex(_Atomic uint32_t *word, int operation, uint32_t value, const struct timespec *limit)
+{
+    int saved_errno = errno;
+    syscall(SYS_futex, word, operation, value, limit, NULL, 0);
+    errno = saved_errno;
+}
+
+static OS_NOINLINE bool lock_contended(struct os_lock *lock, uint32_t held)
+{
+    uint32_t wanted = held;
+    for (int spins = 0;; spins++) {
+        uint32_t seen = LOAD_RELAXED(lock->word);
+        if ((seen & ~(uint32_t)CONTENDED) != held) {
+            if (atomic_compare_exchange_weak(&lock->word, &seen, wanted))
+                return seen == 0;
+        } else if (spins < SPINS) {
+            cpu_relax();
+        } else if (atomic_compare_exchange_weak(&lock->word, &seen, held | CONTENDED)) {
+            wanted = held | CONTENDED;
+            futex(&lock->word, FUTEX_WAIT_PRIVATE, wanted, &(struct timespec){.tv_nsec = LONGEST_SLEEP_NS});
+        }
+    }
+}
+
+static void note_held(struct os_lock *lock)
+{
+    lock->outer = innermost_held;
+    SIGNAL_FENCE();
+    innermost_held = lock;
+}
+
+bool os_lock(struct os_lock *lock)
+{
+    uint32_t held = os_generation() << 1;
+    uint32_t unlocked = 0;
+    bool clean = atomic_compare_exchange_strong(&lock->word, &unlocked, held) || lock_contended(lock, held);
+    note_held(lock);
+    return clean;
+}
+
+bool os_lock_briefly(struct os_lock *lock)
+{
+    const int patience = 2000;
+    for (int attempt = 0; attempt < patience; attempt++) {
+        uint32_t unlocked = 0;
+        if (atomic_compare_exchange_strong(&lock->word, &unlocked, os_generation() << 1)) {
+            note_held(lock);
+            return true;
+        }
+        if (unlocked >> 1 != os_generation())
+            return false;
+        syscall(SYS_sched_yield);
+    }
+    return false;
+}
+
+void os_unlock(struct os_lock *lock)
+{
+    innermost_held = lock->outer;
+    /* Not an exchange, which would cost as much as taking the lock. A thread that starts to wait between these two
+     * is not woken, and so waits with a time limit. */
+    uint32_t word = LOAD_RELAXED(lock->word);
+    STORE_RELEASE(lock->word, 0);
+    if (UNLIKELY(word & CONTENDED))
+        futex(&lock->word, FUTEX_WAKE_PRIVATE, 1, NULL);
+}
+
+bool os_lock_quietly(struct os_lock *lock)
+{
+    os_quiet_begin();
+    return os_lock(lock);
+}
+
+void os_unlock_quietly(struct os_lock *lock)
+{
+    os_unlock(lock);
+    os_quiet_end();
+}
+
+void os_unlock_abandoned(void)
+{
+    while (innermost_held)
+        os_unlock(innermost_held);
+}
+
+void os_wait_while(_Atomic uint32_t *word, uint32_t value)
+{
+    while (*word == value)
+        futex(word, FUTEX_WAIT_PRIVATE, value, NULL);
+}
+
+void os_wake_all(_Atomic uint32_t *word)
+{
+    futex(word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL);
+}

@@ -1,0 +1,89 @@
+/* What hooks.c and filtered_hooks.c share. The calling thread only; no allocation; signal-safe. */
+#pragma once
+
+#include "runtime/trace/thread.h"
+
+/* What the slow path learned about each place that calls the enter hook: its address, above the size in words of
+ * its frame. A site that is here has had its module recorded. */
+enum { SITE_BITS = 16, SITE_SIZE_BITS = 16, SITE_INLINED = 0, SITE_UNUSUAL = (1 << SITE_SIZE_BITS) - 1 };
+extern _Atomic uint64_t hook_sites[1 << SITE_BITS] OS_HIDDEN;
+
+static inline _Atomic uint64_t *site_entry(uintptr_t hook)
+{
+    return &hook_sites[(hook >> 4) % COUNT_OF(hook_sites)];
+}
+
+static OS_ALWAYS_INLINE void stop_being_busy(struct thread *thread)
+{
+    SIGNAL_FENCE();
+    STORE_RELEASE(thread->busy_sp, 0);
+}
+
+/* The CFA of the frame that called the enter hook, or 0 unless it is `top`'s frame or one that `top` called. */
+static OS_ALWAYS_INLINE uintptr_t expected_cfa(const struct open_span *top, uintptr_t hook, uintptr_t sp,
+                                               uintptr_t return_address)
+{
+    uint64_t words = LOAD_RELAXED(*site_entry(hook)) - (hook << SITE_SIZE_BITS);
+    if (UNLIKELY(words >= SITE_UNUSUAL))
+        return 0;
+    if (LIKELY(words != SITE_INLINED))
+        return LIKELY(sp + words * sizeof(uintptr_t) == top->sp) ? top->sp : 0;
+    if (UNLIKELY(top->sp != sp || top->return_address != return_address))
+        return 0;
+    /* If this site is open already, an exception has left it. */
+    for (const struct open_span *open = top; open->sp == sp; open--)
+        if (UNLIKELY(open->hook == (uint32_t)hook))
+            return 0;
+    return top->cfa;
+}
+
+/* Field by field, which spares the part that is for the filters. */
+static OS_ALWAYS_INLINE void describe_call(struct open_span *span, uintptr_t function, uintptr_t return_address,
+                                           uintptr_t sp, uintptr_t cfa, uintptr_t hook)
+{
+    span->id = function;
+    span->return_address = return_address;
+    span->sp = sp;
+    span->cfa = cfa;
+    span->hook = (uint32_t)hook;
+    span->kind = OPEN_CALL;
+    span->hidden_twins = 0;
+}
+
+/* A recursive call that the compiler has inlined has the function and the frame of its caller, so its exit would be
+ * taken for the caller's. The first is for an enter hook that records nothing, and the second for an exit hook that
+ * the function called and did not jump to. */
+
+static inline void note_if_twin(struct open_span *top, uintptr_t function, uintptr_t sp)
+{
+    if (top->id == function && top->sp == sp)
+        top->hidden_twins++;
+}
+
+static inline bool ends_twin(struct open_span *top, uintptr_t function, uintptr_t sp)
+{
+    bool is_twin = UNLIKELY(top->hidden_twins) && top->id == function && top->sp == sp;
+    if (is_twin)
+        top->hidden_twins--;
+    return is_twin;
+}
+
+/* While calls are not traced, only one that began before then can end. */
+static inline bool could_be_open(const struct thread *thread, uintptr_t function)
+{
+    const struct open_span *span = thread->top;
+    while (span->kind == OPEN_MANUAL)
+        span--;
+    return span->id == function;
+}
+
+/* The hooks, at the addresses that the loader's tables hold. */
+void own_hook_enter(void *function, void *return_address) OS_HIDDEN;
+void own_hook_exit(void *function, void *return_address) OS_HIDDEN;
+
+void hook_enter_slowly(uintptr_t function, uintptr_t return_address);
+void hook_exit_slowly(uintptr_t function, uintptr_t return_address);
+
+/* `sp` and `hook` are the stack pointer and the return address of the hook's call. */
+void hook_enter_filtered(uintptr_t function, uintptr_t return_address, uintptr_t sp, uintptr_t hook);
+void hook_exit_filtered(uintptr_t function, uintptr_t return_address, uintptr_t sp, uintptr_t hook);

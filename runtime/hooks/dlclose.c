@@ -1,0 +1,33 @@
+#include "runtime/hooks/dlclose.h"
+
+#include "backtrace/modules.h"
+#include "backtrace/rule_cache.h"
+#include "os/critical.h"
+#include "runtime/hooks/calls.h"
+#include "runtime/lifecycle/lifecycle.h"
+#include "runtime/output/notes.h"
+#include "runtime/trace/filters.h"
+#include "runtime/trace/guard.h"
+
+void plugins_notice_unloads(void)
+{
+    if (!modules_drop_unloaded())
+        return;
+    rule_cache_clear();
+    hooks_forget_sites();
+    if (life_phase(0) == PHASE_RECORDING)
+        notes_sync_modules();
+    struct thread *thread = filters.are_on ? event_begin(CPU_CALLER_FRAME()) : NULL;
+    if (thread) {
+        filters_forget_unloaded();
+        event_end(thread);
+    }
+}
+
+void plugins_check(void)
+{
+    os_quiet_begin();
+    if (phase_now() == PHASE_RECORDING && os_any_object_binds_to_libc("malloc"))
+        image_note_condition(CONDITION_MALLOC_BYPASSED);
+    os_quiet_end();
+}

@@ -1,0 +1,136 @@
+/* The call hooks under a filter, in a pause, and on a clock that is not the cycle counter. Like the fast path this
+ * walks no stack, and leaves whatever does not plainly follow to the slow path. */
+#include "runtime/hooks/call_sites.h"
+#include "runtime/trace/fibers.h"
+#include "runtime/trace/mute.h"
+#include "runtime/trace/open_spans.h"
+
+static bool silence(struct thread *thread, uintptr_t site, struct traced_function *function, uintptr_t hook,
+                    uintptr_t sp)
+{
+    if (mute_can_silence(site, function) && cpu_swap_if(&thread->busy_sp, 0, sp)) {
+        mute_silence_site(site, function, hook);
+        stop_being_busy(thread);
+    }
+    return true;
+}
+
+static OS_ALWAYS_INLINE bool is_too_deep(const struct thread *thread, uintptr_t sp)
+{
+    return filters_are_full(thread) && sp < thread->top->sp && !LOAD_RELAXED(fibers_are_in_use);
+}
+
+static OS_ALWAYS_INLINE void note_site(struct traced_function *known, int which, uintptr_t site)
+{
+    if (filters.wanted.mutes && known && site && UNLIKELY(LOAD_RELAXED(known->last_sites[which]) != site)) {
+        mute_note_site(site, known->entry.address);
+        STORE_RELAXED(known->last_sites[which], site);
+    }
+}
+
+static OS_ALWAYS_INLINE bool has_room(const struct channel *calls)
+{
+    return LOAD_RELAXED(calls->slot.header->length) < LOAD_RELAXED(calls->fast_limit);
+}
+
+static OS_ALWAYS_INLINE uint8_t *end_of_records(const struct channel *calls)
+{
+    return block_payload(calls->slot.header) + LOAD_RELAXED(calls->slot.header->length);
+}
+
+/* These two are open_spans_push and open_spans_end, cut down for the commonest case. */
+
+static OS_ALWAYS_INLINE void push_described(struct thread *thread, struct traced_function *known)
+{
+    struct channel *calls = &thread->calls;
+    struct open_span *span = thread->top + 1;
+    uint64_t now = stream_now(thread);
+    span->filtering = (struct span_filtering){now, known, stream_mark(calls), .may_rewind = true};
+    if (UNLIKELY(!has_room(calls) || filters_are_waiting(thread))) {
+        open_spans_push(thread, *span, now, false);
+        return;
+    }
+    stream_commit(calls, record_fits_short_enter(&calls->coder, now, span->id)
+                             ? record_put_short_enter(end_of_records(calls), &calls->coder, now, span->id)
+                             : record_put_enter(end_of_records(calls), &calls->coder, now, span->id, false));
+    SIGNAL_FENCE();
+    thread->top = span;
+}
+
+static OS_ALWAYS_INLINE void pop_returned(struct thread *thread, struct traced_function *known)
+{
+    struct channel *calls = &thread->calls;
+    struct open_span *span = thread->top;
+    const struct span_filtering *filtering = &span->filtering;
+    uint64_t now = stream_now(thread);
+    if (UNLIKELY(!has_room(calls) || !record_fits_short_exit(&calls->coder, now) || filters.wanted.min_duration_ns ||
+                 !known || filtering->is_watched || filtering->is_resumed)) {
+        open_spans_end(thread, span, SPAN_RETURNED, now);
+        return;
+    }
+    if (filters.wanted.mutes)
+        mute_count_call(known, filtering->start_ticks, now - filtering->start_ticks);
+    thread->top = span - 1;
+    SIGNAL_FENCE();
+    stream_commit(calls, record_put_short_exit(end_of_records(calls), &calls->coder, now));
+}
+
+static OS_ALWAYS_INLINE bool enter_with_filters(struct thread *thread, uintptr_t function, uintptr_t return_address,
+                                                uintptr_t sp, uintptr_t hook)
+{
+    if (!thread_traces_calls(thread)) {
+        if (cpu_swap_if(&thread->busy_sp, 0, sp)) {
+            note_if_twin(thread->top, function, sp);
+            stop_being_busy(thread);
+        }
+        return true;
+    }
+    struct traced_function *known = filters.are_on ? filters_find(function) : NULL;
+    if (filters_leave_out(known))
+        return silence(thread, hook, known, (uintptr_t)own_hook_enter, sp);
+    if ((filters.are_on && !known) || !cpu_swap_if(&thread->busy_sp, 0, sp))
+        return false;
+    note_site(known, 0, hook);
+    struct open_span *top = thread->top;
+    bool is_done = (known && filters_are_waiting(thread) && !(LOAD_RELAXED(known->flags) & FUNCTION_WATCHED)) ||
+                   is_too_deep(thread, sp);
+    uintptr_t cfa = is_done ? 0 : expected_cfa(top, hook, sp, return_address);
+    if (cfa && top != thread->last_span && !filters_are_full(thread) &&
+        !(known && filters_leave_out(top->filtering.function))) {
+        describe_call(top + 1, function, return_address, sp, cfa, hook);
+        push_described(thread, known);
+        is_done = true;
+    }
+    stop_being_busy(thread);
+    return is_done;
+}
+
+static OS_ALWAYS_INLINE bool exit_with_filters(struct thread *thread, uintptr_t function, uintptr_t sp, uintptr_t site)
+{
+    struct traced_function *known = filters.are_on ? filters_find(function) : NULL;
+    if (filters_leave_out(known))
+        return silence(thread, site, known, (uintptr_t)own_hook_exit, sp);
+    if (!cpu_swap_if(&thread->busy_sp, 0, sp))
+        return false;
+    note_site(known, 1, site);
+    struct open_span *top = thread->top;
+    bool is_done = top->id == function && sp == (site ? top->sp : top->cfa);
+    if (is_done && !ends_twin(top, function, sp))
+        pop_returned(thread, known);
+    else if (!is_done && !could_be_open(thread, function))
+        is_done = !thread_traces_calls(thread) || filters_are_waiting(thread) || is_too_deep(thread, sp - !site);
+    stop_being_busy(thread);
+    return is_done;
+}
+
+void hook_enter_filtered(uintptr_t function, uintptr_t return_address, uintptr_t sp, uintptr_t hook)
+{
+    if (!enter_with_filters(current_thread, function, return_address, sp, hook))
+        hook_enter_slowly(function, return_address);
+}
+
+void hook_exit_filtered(uintptr_t function, uintptr_t return_address, uintptr_t sp, uintptr_t hook)
+{
+    if (!exit_with_filters(current_thread, function, sp, hook == return_address ? 0 : hook))
+        hook_exit_slowly(function, return_address);
+}

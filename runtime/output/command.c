@@ -1,0 +1,60 @@
+#include "runtime/output/command.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backtrace/modules.h"
+#include "os/lock.h"
+#include "os/process.h"
+#include "runtime/output/message.h"
+
+/* Beside the library in the build tree, and at a fixed distance from it under any prefix. */
+static const char *const places[] = {"spall-alloc", COMMAND_FROM_LIBRARY};
+
+static char *find_command(void)
+{
+    static struct os_lock lock;
+    static char library[PATH_MAX], command[PATH_MAX + 64];
+    const struct module *own = modules_notice((uintptr_t)find_command);
+    os_lock(&lock);
+    if (!command[0] && own && realpath(own->path, library)) {
+        *strrchr(library, '/') = '\0';
+        for (size_t i = 0; i < COUNT_OF(places) && !command[0]; i++) {
+            snprintf(command, sizeof command, "%s/%s", library, places[i]);
+            if (access(command, X_OK) != 0)
+                command[0] = '\0';
+        }
+    }
+    os_unlock(&lock);
+    return command[0] ? command : NULL;
+}
+
+bool command_run(char *arguments[], const int descriptors[3])
+{
+    arguments[0] = find_command();
+    return arguments[0] && os_run_program(arguments, descriptors) == 0;
+}
+
+void command_export(const char *capture_path, const char *timeline_name, uint64_t max_spall_size)
+{
+    static char timeline[2 * PATH_MAX], size[24];
+    int folder_length = (int)(strrchr(capture_path, '/') - capture_path);
+    snprintf(timeline, sizeof timeline, "%.*s/%s", folder_length, capture_path, timeline_name);
+    snprintf(size, sizeof size, "%llu", (unsigned long long)max_spall_size);
+    char *arguments[] = {NULL,        "export", (char *)capture_path, "-o", timeline, "--max-spall-size", size,
+                         "--summary", NULL};
+    if (!command_run(arguments, (const int[]){-1, -1, message_destination()}))
+        message_say("no timeline was written; to make it, run: spall-alloc export '%s' -o '%s'", capture_path,
+                    timeline);
+}
+
+bool command_snapshot(const char *capture_path, const char *name)
+{
+    char *arguments[] = {NULL, "ctl", (char *)capture_path, "snapshot", "--quiet", "-o", (char *)name, NULL};
+    if (!find_command())
+        message_say("no snapshot was taken, because the spall-alloc command is not installed beside the library");
+    return command_run(arguments, (const int[]){-1, -1, message_destination()});
+}

@@ -1,0 +1,158 @@
+#include "runtime/output/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "format/checksum.h"
+#include "format/directory/create.h"
+#include "os/file.h"
+#include "os/memory.h"
+#include "os/process.h"
+#include "runtime/output/control.h"
+#include "runtime/output/message.h"
+#include "settings/output_name.h"
+
+struct capture_link capture;
+
+static struct claim claim;
+static char assignment[sizeof CAPTURE_VARIABLE + PATH_MAX];
+
+static void set_path(const char *path)
+{
+    snprintf(capture.path, sizeof capture.path, "%s", path);
+    snprintf(assignment, sizeof assignment, CAPTURE_VARIABLE "=%s", capture.path);
+}
+
+/* Closes `fd`. The manifest is rewritten in place and so needs no disk space, except on copy-on-write systems;
+ * where it cannot be shared, each process counts against the size cap alone. */
+static bool adopt_manifest(int fd, const struct manifest *contents, const char *path)
+{
+    os_mark(fd, MARK_IN_USE);
+    struct manifest *view = os_mapping_is_safe(fd) ? os_map_file(fd, 0, sizeof *view) : NULL;
+    control_attach(fd);
+    close(fd);
+    capture.is_shared = view != NULL;
+    if (!view && (view = os_map(sizeof *view)))
+        memcpy(view, contents, sizeof *view);
+    if (!view)
+        return false;
+    capture.manifest = view;
+    set_path(path);
+    return true;
+}
+
+static bool claim_and_tell(const char *timeline, struct manifest *manifest, struct problem *problem)
+{
+    if (!claim_recording(timeline, manifest, &claim, problem))
+        return false;
+    if (claim.detour.text[0])
+        message_say("%s", claim.detour.text);
+    return true;
+}
+
+bool capture_create(const char *timeline, const struct settings *settings, struct problem *problem)
+{
+    struct manifest manifest;
+    manifest_describe(&manifest, settings, os_program_name(), (uint32_t)getpid());
+    return claim_and_tell(timeline, &manifest, problem) &&
+           (adopt_manifest(claim.manifest_fd, &manifest, claim.capture) || problem_set(problem, "out of memory"));
+}
+
+enum join_result capture_join(const char *path, const struct settings *settings)
+{
+    struct manifest manifest;
+    snprintf(claim.capture, sizeof claim.capture, "%s/" MANIFEST_FILE, path);
+    int fd = open(claim.capture, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    /* A shell that outlived some recording still has its variable. */
+    if (fd < 0)
+        return errno == ENOENT && (settings->output[0] || settings_variable(RATE_VARIABLE)) ? JOIN_OTHER_OUTPUT
+                                                                                            : JOIN_FAILED;
+    bool is_sound = os_read_at(fd, &manifest, sizeof manifest, 0) == sizeof manifest &&
+                    preamble_check(&manifest.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) == PREAMBLE_SOUND;
+    if (is_sound && (!settings->output[0] || manifest.output_hash == manifest_output_hash(settings)))
+        return adopt_manifest(fd, &manifest, path) ? JOINED : JOIN_FAILED;
+    close(fd);
+    return is_sound ? JOIN_OTHER_OUTPUT : JOIN_FAILED;
+}
+
+bool capture_rename(const char *timeline, struct problem *problem)
+{
+    struct manifest renamed;
+    memcpy(&renamed, capture.manifest, sizeof renamed);
+    if (!claim_and_tell(timeline, &renamed, problem))
+        return false;
+    close(claim.manifest_fd);
+    if (!claim_remove_capture(AT_FDCWD, claim.capture) || rename(capture.path, claim.capture) != 0)
+        return problem_set(problem, "cannot move the capture to %.500s: %s", claim.capture, os_error_text(errno));
+    memcpy(capture.manifest, &renamed, MANIFEST_FIXED_SIZE);
+    set_path(claim.capture);
+    return true;
+}
+
+void capture_leave(void)
+{
+    os_detach_view(capture.manifest, sizeof *capture.manifest);
+    control_detach();
+}
+
+void capture_advertise(void)
+{
+    os_put_variable(assignment);
+}
+
+bool capture_charge(uint64_t bytes, uint64_t of_ring)
+{
+    struct manifest *manifest = capture.manifest;
+    manifest->ring.bytes_moved += bytes;
+    manifest->ring.bytes_used += of_ring;
+    /* A refused charge stays, so that every process stops at its next one and the recording has one end. */
+    manifest->bytes_used += bytes;
+    return !manifest_is_past(manifest, manifest->max_size);
+}
+
+bool capture_may_announce_stop(void)
+{
+    return atomic_exchange(&capture.manifest->stop_announced, 1) == 0;
+}
+
+static bool is_finished_if_image(int folder, const char *name)
+{
+    if (!has_suffix(name, IMAGE_SUFFIX))
+        return true;
+    int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT;
+    uint32_t end_kind = END_UNKNOWN;
+    os_read_at(fd, &end_kind, sizeof end_kind, offsetof(struct image_header, end_kind));
+    bool is_finished = end_kind != END_UNKNOWN || !os_is_marked(fd, MARK_IN_USE);
+    close(fd);
+    return is_finished;
+}
+
+static bool are_all_finished(void)
+{
+    int folder = open(capture.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return false;
+    bool are_finished = os_each_entry(folder, is_finished_if_image);
+    close(folder);
+    return are_finished;
+}
+
+bool capture_take_export(void)
+{
+    struct manifest *manifest = capture.manifest;
+    if (manifest->first_pid == (uint32_t)getpid()) {
+        manifest->exported_images = UINT64_MAX;
+        return true;
+    }
+    /* The first process may go on as a program that is not recorded, and start many more. */
+    if (!manifest->exported_images && !os_process_has_ended(manifest->first_pid))
+        return false;
+    /* First, so that it covers no image that the search misses. */
+    uint64_t count = manifest->image_count;
+    return are_all_finished() && (!capture.is_shared || atomic_exchange(&manifest->exported_images, count) != count);
+}

@@ -1,0 +1,81 @@
+#include "runtime/output/gauges.h"
+
+#include <errno.h>
+
+#include "os/lock.h"
+#include "os/resident.h"
+#include "runtime/output/control.h"
+#include "runtime/output/image.h"
+#include "runtime/output/ring.h"
+
+/* Readings grow sparser as the run goes on, which keeps their number small and a short run well covered. */
+enum { MIN_INTERVAL_NS = 2000000, MAX_INTERVAL_NS = 250000000, READINGS_PER_AGE = 50, COST_SHARE = 500 };
+
+_Atomic uint64_t gauges_due[2] = {UINT64_MAX, UINT64_MAX};
+allocator_gauges *_Atomic gauges_at_exit;
+
+static struct os_lock lock;
+static _Atomic bool is_open;
+static struct os_resident_source source;
+static uint64_t start_ns;
+
+void gauges_open(bool is_wanted)
+{
+    os_lock_quietly(&lock);
+    is_open = is_wanted;
+    if (is_wanted)
+        os_resident_open(&source);
+    start_ns = os_monotonic_ns();
+    gauges_due[0] = gauges_due[1] = is_wanted ? 0 : UINT64_MAX;
+    os_unlock_quietly(&lock);
+}
+
+void gauges_close(void)
+{
+    os_lock_quietly(&lock);
+    if (atomic_exchange(&is_open, false))
+        os_resident_close(&source);
+    gauges_due[0] = gauges_due[1] = UINT64_MAX;
+    os_unlock_quietly(&lock);
+}
+
+static uint64_t interval_ns(uint64_t now_ns, uint64_t cost_ns)
+{
+    uint64_t interval = (now_ns - start_ns) / READINGS_PER_AGE;
+    interval = interval > cost_ns * COST_SHARE ? interval : cost_ns * COST_SHARE;
+    return interval < MIN_INTERVAL_NS ? MIN_INTERVAL_NS : interval > MAX_INTERVAL_NS ? MAX_INTERVAL_NS : interval;
+}
+
+void gauges_read(allocator_gauges *ask)
+{
+    if (!is_open || control_is_paused())
+        return;
+    static uint64_t least_cost_ns[2] = {UINT64_MAX, UINT64_MAX};
+    struct gauge_reading reading = {os_monotonic_ns(), {0}};
+    for (int gauge = 0; gauge < GAUGE_KINDS; gauge++)
+        reading.bytes[gauge] = GAUGE_UNKNOWN;
+    int saved_errno = errno;
+    if (ask)
+        ask(reading.bytes);
+    errno = saved_errno;
+    os_lock_quietly(&lock);
+    if (is_open) {
+        os_resident_read(&source, image.pid, &reading.bytes[GAUGE_RSS]);
+        uint64_t now_ns = os_monotonic_ns();
+        /* One slow reading was most likely interrupted, so the estimate only creeps up. */
+        uint64_t *cost = &least_cost_ns[ask != NULL];
+        *cost = now_ns - reading.time_ns < *cost ? now_ns - reading.time_ns : *cost + *cost / 8;
+        gauges_due[0] = gauges_due[ask != NULL] = image_ticks() + image_ticks_in(interval_ns(now_ns, *cost));
+        struct block_header block = {.kind = BLOCK_GAUGES};
+        image_read_clock(&block.clock); /* anchors the reader's clock, which a slot's moving pair cannot */
+        ring_append(image.serial, &block, &reading, sizeof reading);
+    }
+    os_unlock_quietly(&lock);
+}
+
+void gauges_read_unless_taken(uint64_t due, allocator_gauges *ask)
+{
+    /* If the reading is never finished, the next is late and no worse. */
+    if (atomic_compare_exchange_strong(&gauges_due[ask != NULL], &due, image_ticks() + image_ticks_in(MAX_INTERVAL_NS)))
+        gauges_read(ask);
+}

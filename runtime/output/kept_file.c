@@ -1,0 +1,107 @@
+#include "runtime/output/kept_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "os/lock.h"
+#include "runtime/output/directory.h"
+#include "runtime/output/image.h"
+
+/* Too large for a fiber's stack. */
+static char paths[2][PATH_MAX + KEPT_NAME_SIZE];
+static struct os_lock paths_lock;
+
+static const char *path_of(const char *name, int which)
+{
+    snprintf(paths[which], sizeof paths[which], "%s/%s", capture.path, name);
+    return paths[which];
+}
+
+static int open_by_name(const char *name, int flags)
+{
+    os_lock(&paths_lock);
+    int fd = open(path_of(name, 0), flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    os_unlock(&paths_lock);
+    return fd < 0 ? fd : os_move_descriptor_away(fd);
+}
+
+bool kept_file_create(struct kept_file *file)
+{
+    file->size = 0;
+    file->fd = open_by_name(file->name, O_CREAT | O_EXCL);
+    if (file->fd < 0)
+        return false;
+    os_mark(file->fd, MARK_IN_USE);
+    if (os_file_identify(file->fd, &file->id))
+        return true;
+    close(file->fd);
+    return false;
+}
+
+void kept_file_close(struct kept_file *file)
+{
+    int cause = errno;
+    if (os_file_is(file->fd, &file->id))
+        close(file->fd);
+    file->fd = -1;
+    errno = cause;
+}
+
+int kept_file_descriptor(struct kept_file *file)
+{
+    /* The program may have closed our descriptor, or put a file of its own on its number. */
+    if (os_file_is(file->fd, &file->id))
+        return file->fd;
+    int fd = open_by_name(file->name, 0);
+    if (fd >= 0 && !os_file_is(fd, &file->id)) {
+        close(fd);
+        errno = ESTALE;
+        return -1;
+    }
+    /* A vfork child shares our memory but has descriptors of its own, which close when it execs. */
+    if (fd >= 0 && image_is_own()) {
+        os_mark(fd, MARK_IN_USE);
+        file->fd = fd;
+    }
+    return fd;
+}
+
+static bool replace(struct kept_file *file, const char *spare_name)
+{
+    struct kept_file fresh;
+    snprintf(fresh.name, sizeof fresh.name, "%s", spare_name);
+    if (!kept_file_create(&fresh))
+        return false;
+    os_lock(&paths_lock);
+    bool is_moved = rename(path_of(fresh.name, 0), path_of(file->name, 1)) == 0;
+    if (!is_moved)
+        unlink(paths[0]);
+    os_unlock(&paths_lock);
+    kept_file_close(is_moved ? file : &fresh);
+    if (is_moved) {
+        memcpy(fresh.name, file->name, sizeof fresh.name);
+        *file = fresh;
+    }
+    return is_moved;
+}
+
+bool kept_file_empty(struct kept_file *file)
+{
+    int fd = kept_file_descriptor(file);
+    if (fd < 0 || ftruncate(fd, 0) != 0)
+        return false;
+    file->size = 0;
+    return true;
+}
+
+bool kept_file_renew(struct kept_file *file, const char *spare_name)
+{
+    /* Even an empty one, so that readers learn early if that cannot be done. */
+    if (replace(file, spare_name))
+        return true;
+    image_note_condition(CONDITION_REUSES_FILES);
+    return kept_file_empty(file);
+}

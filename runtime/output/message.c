@@ -1,0 +1,41 @@
+#include "runtime/output/message.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "os/file.h"
+#include "os/lock.h"
+
+#define PREFIX "spall-alloc: "
+
+static struct os_file_id destination;
+static bool has_destination;
+
+void message_note_destination(void)
+{
+    has_destination = os_file_identify(STDERR_FILENO, &destination);
+}
+
+int message_destination(void)
+{
+    return has_destination && os_file_is(STDERR_FILENO, &destination) ? STDERR_FILENO : -1;
+}
+
+void message_say(const char *format, ...)
+{
+    static struct os_lock lock;
+    static char line[2048];
+    os_lock_quietly(&lock);
+    memcpy(line, PREFIX, sizeof PREFIX);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + strlen(PREFIX), sizeof line - sizeof PREFIX, format, arguments);
+    va_end(arguments);
+    size_t length = strlen(line);
+    line[length++] = '\n';
+    if (message_destination() >= 0)
+        os_write(STDERR_FILENO, line, length);
+    os_unlock_quietly(&lock);
+}

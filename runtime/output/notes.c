@@ -1,0 +1,90 @@
+#include "runtime/output/notes.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "backtrace/modules.h"
+#include "os/lock.h"
+#include "runtime/output/image.h"
+#include "runtime/output/ring.h"
+
+_Static_assert((int)MODULE_BUILD_ID_CAPACITY == (int)MAX_BUILD_ID_SIZE, "a module's build id fits its note");
+
+static struct os_lock lock;
+static const struct module_change *_Atomic last_written;
+static _Atomic uint32_t written_serial;
+
+/* Needs the lock, for the buffer. */
+static void append(enum block_kind kind, const void *note, size_t note_size, const char *path)
+{
+    static char payload[sizeof(struct module_note) + PATH_MAX];
+    size_t path_length = strnlen(path, PATH_MAX);
+    memcpy(payload, note, note_size);
+    memcpy(payload + note_size, path, path_length);
+    /* A launch is an event like any other, and a shell makes them without end. Modules are needed for good. */
+    (kind == BLOCK_LAUNCH ? ring_append : image_append)(image.serial, &(struct block_header){.kind = kind}, payload,
+                                                        note_size + path_length);
+}
+
+static void write_change(const struct module_change *change)
+{
+    const struct module *module = change->module;
+    if (change->is_drop) {
+        struct unload_note note = {.dropped_ns = module->dropped_ns, .index = module->index};
+        append(BLOCK_UNLOAD, &note, sizeof note, "");
+        return;
+    }
+    struct module_note note = {.start = module->object.start,
+                               .end = module->object.end,
+                               .bias = module->object.bias,
+                               .noticed_ns = module->noticed_ns,
+                               .file_size = module->file_size,
+                               .file_modified_ns = module->file_modified_ns,
+                               .index = module->index,
+                               .build_id_size = module->build_id_size};
+    memcpy(note.build_id, module->build_id, sizeof note.build_id);
+    append(BLOCK_MODULE, &note, sizeof note, module->path);
+}
+
+void notes_sync_modules(void)
+{
+    if (LIKELY(LOAD_ACQUIRE(written_serial) == LOAD_RELAXED(image.serial) &&
+               !modules_next_change(LOAD_ACQUIRE(last_written))))
+        return;
+    os_lock_quietly(&lock);
+    if (written_serial != image.serial) {
+        last_written = NULL;
+        written_serial = image.serial;
+    }
+    for (const struct module_change *change; (change = modules_next_change(last_written)); last_written = change)
+        write_change(change);
+    os_unlock_quietly(&lock);
+}
+
+void notes_write_name(uint32_t stream, struct text name)
+{
+    image_append(image.serial, &(struct block_header){.kind = BLOCK_NAME, .stream = stream}, name.data, name.length);
+}
+
+void notes_write_launch(uint32_t pid, const char *path, uint64_t time_ns, bool failed)
+{
+    struct launch_note note = {time_ns, pid, failed};
+    os_lock_quietly(&lock);
+    append(BLOCK_LAUNCH, &note, sizeof note, path);
+    os_unlock_quietly(&lock);
+}
+
+struct text notes_bounded_text(const char *data, size_t length)
+{
+    if (!data)
+        return (struct text){"", 0};
+    if (length <= MAX_TEXT_LENGTH)
+        return (struct text){data, length};
+    image_count_loss(LOSS_TEXT_CUT);
+    return (struct text){data, MAX_TEXT_LENGTH};
+}
+
+struct text notes_bounded_string(const char *string)
+{
+    return notes_bounded_text(string, string ? strnlen(string, MAX_TEXT_LENGTH + 1) : 0);
+}

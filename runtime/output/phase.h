@@ -1,0 +1,56 @@
+/* What the library is doing, in two words that every fast path can afford to look at.
+ * Any thread; no allocation; signal-safe.
+ *
+ * A thread notes the epoch at which it last read the library's state, and takes a slow path when that differs.
+ * Starting, stopping, a change of rate and a fork (which zeroes both words) all reach it in that one way. So does
+ * `ctl`, whose version is the epoch's upper half. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "os/fork_page.h"
+#include "runtime/output/control.h"
+
+enum phase {
+    PHASE_UNSETTLED, /* a new process image, or a forked child: see life.h */
+    PHASE_SETTLING,
+    PHASE_IDLE,
+    PHASE_RECORDING,
+    PHASE_EXPORTING, /* the process is exiting, and waits for the timeline to be written */
+};
+
+/* No epoch has this value. */
+#define EPOCH_NEVER UINT64_C(0xffffffff)
+/* Nor this bit. In a thread's fast_epoch, it sends the call hooks through the filters. */
+#define EPOCH_FILTERED (UINT64_C(1) << 63)
+
+static inline enum phase phase_now(void)
+{
+    return (enum phase)LOAD_ACQUIRE(os_fork_page.phase);
+}
+
+/* Read it before the state that it covers. */
+static inline uint64_t phase_epoch(void)
+{
+    return LOAD_ACQUIRE(os_fork_page.epoch) + LOAD_ACQUIRE(control_view.manifest.control.version);
+}
+
+/* For the fast paths, which only compare it. */
+static OS_ALWAYS_INLINE uint64_t phase_epoch_quickly(void)
+{
+    return LOAD_RELAXED(os_fork_page.epoch) + LOAD_RELAXED(control_view.manifest.control.version);
+}
+
+/* Call it after changing the state that it covers. */
+void phase_next_epoch(void);
+
+/* False, and nothing changes, if the phase is not `from`. */
+bool phase_change(enum phase from, enum phase to);
+
+/* Lets the allocator's entry points skip all their checks, unless or until the epoch is no longer `epoch`. */
+void phase_go_dormant(uint64_t epoch);
+
+static OS_ALWAYS_INLINE bool phase_is_dormant(void)
+{
+    return LOAD_ACQUIRE(os_fork_page.is_dormant) != 0;
+}

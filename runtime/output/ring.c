@@ -1,0 +1,220 @@
+#include "runtime/output/ring.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "format/directory/ring_space.h"
+#include "format/file_names.h"
+#include "format/record_writer.h"
+#include "os/fork_page.h"
+#include "os/lock.h"
+#include "runtime/output/directory.h"
+#include "runtime/output/image.h"
+
+enum { CUT_BLOCK_SIZE = sizeof(struct block_header) + sizeof(struct cut_note) };
+
+static struct os_lock lock;
+/* Held while we have descriptors that a forked child would not know to close. */
+static struct os_lock descriptors_lock;
+static struct {
+    uint32_t serial; /* 0 while there is no ring */
+    int file_count;
+    struct kept_file files[RING_FILES];
+    uint64_t listed_sizes[RING_FILES]; /* of the list of live samples that each starts with */
+    uint64_t first, last;
+} ring;
+static bool (*_Atomic lister)(live_sample_visitor *visit);
+
+static struct {
+    struct kept_file *file;
+    size_t length;
+    struct record_state coder;
+    uint8_t payload[MAX_SLOT_SIZE];
+} listing;
+
+static void reclaim(void)
+{
+    if (!capture.is_shared || !ring_room_needs_sweep(capture.manifest) || !image_is_own())
+        return;
+    os_lock(&descriptors_lock);
+    if (!os_fork_page.forks_under_way)
+        ring_room_sweep(capture.manifest, image.ring_size, capture.path);
+    os_unlock(&descriptors_lock);
+}
+
+/* Not holding the lock through the fork, whose other handlers may wait for a thread that wants it. */
+void ring_before_fork(void)
+{
+    os_lock(&descriptors_lock);
+    os_unlock(&descriptors_lock);
+}
+
+/* All are made now, since the program may give up the right to make files. */
+bool ring_open(struct problem *problem)
+{
+    if (!image.ring_size)
+        return true;
+    os_lock_quietly(&lock);
+    reclaim();
+    for (ring.file_count = 0; ring.file_count < RING_FILES; ring.file_count++) {
+        snprintf(ring.files[ring.file_count].name, KEPT_NAME_SIZE, "%s",
+                 ring_file_name(image.file.name, ring.file_count).text);
+        ring.listed_sizes[ring.file_count] = 0;
+        if (!kept_file_create(&ring.files[ring.file_count]))
+            break;
+    }
+    bool is_open = ring.file_count == RING_FILES ||
+                   problem_set(problem, "cannot write %.500s: %s", capture.path, os_error_text(errno));
+    ring.serial = is_open ? image.serial : 0;
+    ring.first = ring.last = 0;
+    os_unlock_quietly(&lock);
+    return is_open;
+}
+
+void ring_close(void)
+{
+    os_lock_quietly(&lock);
+    while (ring.file_count > 0)
+        kept_file_close(&ring.files[--ring.file_count]);
+    ring.serial = 0;
+    os_unlock_quietly(&lock);
+}
+
+void ring_set_lister(bool (*list)(live_sample_visitor *visit))
+{
+    if (!LOAD_RELAXED(lister))
+        lister = list;
+}
+
+/* A larger slot makes the least that each segment holds larger too. */
+bool ring_can_spare(uint64_t bytes)
+{
+    os_lock_quietly(&lock);
+    bool can =
+        !image.ring_size || (image.file.size + bytes <= image.ring_size / 4 &&
+                             (int64_t)bytes <= ring_room(capture.manifest, image.ring_size) / 4 / (1 + RING_FILES));
+    os_unlock_quietly(&lock);
+    return can;
+}
+
+static uint64_t events_in(uint64_t segment)
+{
+    return ring.files[segment % RING_FILES].size - ring.listed_sizes[segment % RING_FILES];
+}
+
+/* Whoever empties a segment has it refunded. */
+static void notice_emptied_segments(void)
+{
+    for (; ring.first < image_first_segment() && ring.first < ring.last; ring.first++)
+        ring.files[ring.first % RING_FILES].size = ring.listed_sizes[ring.first % RING_FILES] = 0;
+}
+
+/* A ring aims at three quarters of what it has and what is free. Alone, two full segments are then the ring's size,
+ * and several busy rings come to equal shares. The floor is there because very many threads must not leave no history,
+ * and because listing many live samples for few events would be all that we did. */
+static uint64_t segment_capacity(void)
+{
+    int64_t room = ring_room(capture.manifest, image.ring_size);
+    int64_t aim = (room + (int64_t)(events_in(0) + events_in(1) + events_in(2))) / (RING_FILES + 1);
+    int64_t most = room + (int64_t)events_in(ring.last);
+    int64_t share = aim < most ? aim : most;
+    uint64_t undroppable = image.file.size < image.ring_size ? image.file.size : image.ring_size;
+    uint64_t listed = ring.listed_sizes[ring.last % RING_FILES];
+    uint64_t least = (listed > undroppable ? listed : undroppable) / 4;
+    return share > (int64_t)least ? (uint64_t)share : least;
+}
+
+static void write_listed(void)
+{
+    if (listing.length)
+        image_append_to(listing.file, ring.serial, &(struct block_header){.kind = BLOCK_LIVE}, listing.payload,
+                        listing.length);
+    int number = (int)(listing.file - ring.files);
+    image_note_listed(number, ring.listed_sizes[number] = listing.file->size);
+    listing.length = 0;
+    record_state_reset(&listing.coder, 0);
+}
+
+static void list_sample(const struct sample_origin *origin, const struct sample_record *sample)
+{
+    if (listing.length + RECORD_ROOM + record_sample_room(sample) > sizeof listing.payload)
+        write_listed();
+    uint8_t *out = record_put_origin(listing.payload + listing.length, &listing.coder, *origin);
+    listing.length = (size_t)(record_put_sample(out, &listing.coder, 0, sample) - listing.payload);
+}
+
+/* A new file leaves the old one to its readers, but takes a descriptor. A vfork child cannot hand that to its parent,
+ * and the child of a fork that is under way would inherit it, so the turn is left to a later write if it can be. */
+static bool clear_file(uint64_t segment, bool is_overdue)
+{
+    struct kept_file *file = &ring.files[segment % RING_FILES];
+    os_lock(&descriptors_lock);
+    bool is_forking = os_fork_page.forks_under_way;
+    bool can_replace = image_is_own() && (!is_forking || is_overdue);
+    bool empties = (is_forking || !can_replace) && !os_is_marked(kept_file_descriptor(file), MARK_BEING_READ);
+    bool is_cleared = false;
+    if (empties || can_replace) {
+        manifest_refund(capture.manifest, file->size, events_in(segment));
+        is_cleared = empties ? kept_file_empty(file)
+                             : kept_file_renew(file, ring_file_name(image.file.name, RING_SPARE_FILE).text);
+        if (!is_cleared)
+            image_give_up();
+    }
+    os_unlock(&descriptors_lock);
+    return is_cleared;
+}
+
+/* No chunk is written meanwhile, so every event from `begin_ticks` on goes to the new segment or a later one. If the
+ * samples cannot be listed now, the old segment goes on until the next chunk. */
+static void start_segment(bool is_overdue)
+{
+    uint64_t next = ring.last + 1;
+    struct kept_file *file = listing.file = &ring.files[next % RING_FILES];
+    notice_emptied_segments();
+    if (next - ring.first >= RING_FILES)
+        ring.first++;
+    image_note_ring(ring.first, ring.last);
+    if (!clear_file(next, is_overdue))
+        return;
+    struct cut_note cut = {.begin_ticks = image_ticks()};
+    listing.length = 0;
+    write_listed();
+    bool (*list)(live_sample_visitor *) = lister;
+    if (list && !list(list_sample))
+        return;
+    write_listed();
+    image_read_clock(&cut.end);
+    if (!image_append_to(file, ring.serial, &(struct block_header){.kind = BLOCK_CUT}, &cut, sizeof cut))
+        return;
+    image_note_ring(ring.first, ring.last = next);
+}
+
+/* The mark keeps other processes from emptying a segment meanwhile. If one is doing that, the turn can wait. */
+static void turn(bool is_overdue)
+{
+    struct kept_file *current = &ring.files[ring.last % RING_FILES];
+    if (capture.is_shared && !os_mark(kept_file_descriptor(current), MARK_RESERVED) && errno == EAGAIN)
+        return;
+    start_segment(is_overdue);
+    if (capture.is_shared)
+        os_unmark(kept_file_descriptor(current), MARK_RESERVED);
+}
+
+bool ring_append(uint32_t serial, struct block_header *block, const void *payload, size_t length)
+{
+    if (!image.ring_size)
+        return image_append(serial, block, payload, length);
+    os_lock_quietly(&lock);
+    if (serial == ring.serial) {
+        reclaim();
+        notice_emptied_segments();
+        uint64_t used = events_in(ring.last);
+        uint64_t capacity = segment_capacity();
+        if (used > CUT_BLOCK_SIZE && used + sizeof *block + length > capacity)
+            turn(used > capacity + image.ring_size / 8);
+    }
+    bool is_written =
+        serial == ring.serial && image_append_to(&ring.files[ring.last % RING_FILES], serial, block, payload, length);
+    os_unlock_quietly(&lock);
+    return is_written;
+}

@@ -1,0 +1,27 @@
+/* Under --ring, chunks, readings and launches go to a run of segments, of which only the last three are kept. Each
+ * segment but the first starts with the samples that were live then, so a reader can start at any of them. Any thread;
+ * no allocation; signal-safe. */
+#pragma once
+
+#include "format/record.h"
+#include "os/error.h"
+
+/* For life.c, with the image. They do nothing if it has no ring. */
+bool ring_open(struct problem *problem);
+void ring_close(void);
+
+/* Waits until no descriptor is open for a moment, which the child would inherit. Call it in a quiet section, once the
+ * fork is counted as under way. */
+void ring_before_fork(void);
+
+/* As image_append, which it is if there is no ring. */
+bool ring_append(uint32_t serial, struct block_header *block, const void *payload, size_t length);
+
+/* Whether the image's own file can take so much more, within the ring's promise of twice its size. */
+bool ring_can_spare(uint64_t bytes);
+
+typedef void live_sample_visitor(const struct sample_origin *origin, const struct sample_record *sample);
+
+/* `list` is called in a quiet section, from inside any write of a chunk. It visits every live sample of the image,
+ * or returns false if it cannot now. */
+void ring_set_lister(bool (*list)(live_sample_visitor *visit));

@@ -1,0 +1,34 @@
+#include "runtime/trace/code_table.h"
+
+#include <string.h>
+
+/* The lock is taken with signals open, as thousands of entries are added and a quiet section would be most of the
+ * cost. Callers are inside an event, so no handler of this thread's can come here. */
+void *code_table_add(struct code_table *table, const struct code_entry *model, size_t size)
+{
+    if (!os_lock(&table->lock))
+        table->arena = (struct os_arena){0};
+    struct code_entry *entry = code_table_find(table, model->address);
+    if (!entry && (entry = os_arena_take(&table->arena, size))) {
+        struct code_entry *_Atomic *bucket = code_table_bucket(table, model->address);
+        memcpy(entry, model, size);
+        STORE_RELAXED(entry->next, LOAD_RELAXED(*bucket));
+        STORE_RELEASE(*bucket, entry);
+    }
+    os_unlock(&table->lock);
+    return entry;
+}
+
+void code_table_sweep(struct code_table *table, bool (*is_gone)(struct code_entry *entry))
+{
+    os_lock(&table->lock);
+    for (size_t i = 0; i < COUNT_OF(table->buckets); i++) {
+        for (struct code_entry *_Atomic *link = &table->buckets[i]; *link;) {
+            if (is_gone(*link))
+                *link = (*link)->next;
+            else
+                link = &(*link)->next;
+        }
+    }
+    os_unlock(&table->lock);
+}

@@ -1,0 +1,23 @@
+/* --mute: finds the functions that are tiny and hot, and turns off the instructions that call the hooks for them.
+ * Any thread; memory from mmap only; signal-safe. */
+#pragma once
+
+#include "runtime/trace/filters.h"
+
+/* These three need an event that is recording. */
+
+void mute_count_call(struct traced_function *function, uint64_t start_ticks, uint64_t ticks);
+
+/* For every hook of a function that is traced. `site` is where the hook returns to. */
+void mute_note_site(uintptr_t site, uintptr_t function);
+
+/* For every hook of one that is not. `site` is 0 if the function jumped to the hook as its last act. */
+void mute_silence_site(uintptr_t site, struct traced_function *function, uintptr_t hook);
+
+/* Whether mute_silence_site has anything left to try. Needs no event. */
+bool mute_can_silence(uintptr_t site, const struct traced_function *function);
+
+/* For life.c: tells a new image of the functions that are muted already. */
+void mute_write_notes(void);
+
+void mute_forget_sites(bool (*is_gone)(struct code_entry *entry));

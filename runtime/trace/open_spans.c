@@ -1,0 +1,201 @@
+#include "runtime/trace/open_spans.h"
+
+#include "os/critical.h"
+#include "os/memory.h"
+#include "runtime/output/notes.h"
+#include "runtime/trace/filters.h"
+
+/* A program that never ends its manual spans would make every return below them cost more than the last. */
+enum { MAX_SPANS_ABOVE = 64 };
+
+bool open_spans_reserve(struct thread *thread, size_t count)
+{
+    if (LIKELY(count <= (size_t)(thread->last_span - thread->top)))
+        return true;
+    size_t depth = open_spans_depth(thread);
+    size_t capacity = (size_t)(thread->last_span - thread->spans) + 1;
+    size_t larger = capacity;
+    while (larger <= depth + count)
+        larger *= 2;
+    os_quiet_begin();
+    struct open_span *moved =
+        larger <= MAX_CALL_DEPTH ? os_remap(thread->spans, capacity * sizeof *moved, larger * sizeof *moved) : NULL;
+    if (moved) {
+        thread->spans = moved;
+        thread->top = moved + depth;
+        thread->last_span = moved + larger - 1;
+    } else {
+        image_count_loss(LOSS_CALLS_TOO_DEEP);
+    }
+    os_quiet_end();
+    return moved != NULL;
+}
+
+static uint8_t *begin_push(struct thread *thread, struct open_span *span, size_t room, uint64_t ticks, bool resumed)
+{
+    uint8_t *out = stream_reserve(&thread->calls, RECORD_ROOM + room);
+    if (filters.are_on)
+        filters_note_begin(thread, span, ticks, resumed);
+    return out;
+}
+
+static void finish_push(struct thread *thread, const uint8_t *record_end, const struct open_span *span)
+{
+    if (span->kind != OPEN_FIBER)
+        image_note_condition(CONDITION_HAS_SPANS);
+    stream_commit(&thread->calls, record_end);
+    thread->top[1] = *span;
+    SIGNAL_FENCE();
+    thread->top++;
+}
+
+/* A scope that a longjmp left may not have been noticed yet, and its name may be gone. */
+static const char *name_if_there(const struct open_span *span)
+{
+    return span->id && os_is_readable(span->id) ? (const char *)span->id : NULL;
+}
+
+void open_spans_push(struct thread *thread, struct open_span span, uint64_t ticks, bool resumed)
+{
+    struct record_state *coder = &thread->calls.coder;
+    if (span.kind != OPEN_SCOPE) {
+        uint8_t *out = begin_push(thread, &span, 0, ticks, resumed);
+        finish_push(thread, record_put_enter(out, coder, ticks, span.id, resumed), &span);
+        return;
+    }
+    struct text name = notes_bounded_string(resumed ? name_if_there(&span) : (const char *)span.id);
+    uint8_t *out = begin_push(thread, &span, name.length, ticks, resumed);
+    finish_push(thread, record_put_begin(out, coder, ticks, name, (struct text){"", 0}, resumed), &span);
+}
+
+static void place_over(struct open_span *manual, const struct open_span *below)
+{
+    manual->return_address = below->return_address;
+    manual->sp = below->sp;
+    manual->cfa = below->cfa;
+}
+
+void open_spans_push_manual(struct thread *thread, struct text name, struct text args)
+{
+    struct open_span span = {.kind = OPEN_MANUAL};
+    place_over(&span, thread->top);
+    if (open_spans_are_recalled() && thread->manual_depth < MAX_RECALLED_MANUAL_SPANS) {
+        char *kept = thread->manual_names[thread->manual_depth];
+        size_t length = name.length < NAME_CAPACITY ? name.length : NAME_CAPACITY - 1;
+        *(char *)mempcpy(kept, name.data, length) = '\0';
+        span.id = (uintptr_t)kept;
+    }
+    uint64_t now = stream_now(thread);
+    uint8_t *out = begin_push(thread, &span, name.length + args.length, now, false);
+    finish_push(thread, record_put_begin(out, &thread->calls.coder, now, name, args, false), &span);
+}
+
+bool open_spans_are_recalled(void)
+{
+    return image.ring_size || filters.wanted.slow_ns;
+}
+
+static struct text recalled_name(const struct open_span *span, size_t most)
+{
+    const char *name = span->kind == OPEN_SCOPE || span->kind == OPEN_MANUAL ? name_if_there(span) : NULL;
+    return (struct text){name, name ? strnlen(name, most < MAX_TEXT_LENGTH ? most : MAX_TEXT_LENGTH) : 0};
+}
+
+void open_spans_recall(struct thread *thread, size_t room)
+{
+    const size_t record_size = 2 + MAX_VARINT_SIZE;
+    const struct open_span *span = thread->top;
+    size_t for_names = 0;
+    for (room -= record_size; span > thread->spans; span--) {
+        size_t length = recalled_name(span, room).length;
+        if (record_size + length > room)
+            break;
+        room -= record_size + length;
+        for_names += length;
+    }
+    struct record_state *coder = &thread->calls.coder;
+    uint8_t *out = record_put_recall(block_payload(thread->calls.slot.header), coder, (uint32_t)(thread->top - span));
+    while (span++ < thread->top) {
+        struct text name = recalled_name(span, for_names);
+        for_names -= name.length;
+        out = name.data ? record_put_begin(out, coder, 0, name, (struct text){"", 0}, true)
+                        : record_put_enter(out, coder, 0, span->kind == OPEN_CALL ? span->id : 0, true);
+    }
+    stream_commit(&thread->calls, out);
+}
+
+static void take_off(struct thread *thread, struct open_span *span)
+{
+    uint32_t index = (uint32_t)(span - thread->spans);
+    if (index == thread->fiber_index)
+        thread->fiber_id = thread->fiber_index = 0;
+    else if (index < thread->fiber_index)
+        thread->fiber_index--;
+    for (; span < thread->top; span++) {
+        *span = span[1];
+        if (span->kind == OPEN_MANUAL)
+            place_over(span, span - 1);
+    }
+    thread->top--;
+    SIGNAL_FENCE();
+}
+
+static void remove_span(struct thread *thread, struct open_span *span, enum span_end how, uint64_t ticks)
+{
+    bool is_slow_call = false;
+    if (filters.are_on) {
+        /* Its exit hook may have been turned off, so all that is known is that it ran until the last record. */
+        if (how == SPAN_UNWOUND && filters_leave_out(span->filtering.function))
+            how = SPAN_CUT, ticks = thread->calls.coder.ticks;
+        if (filters_note_end(thread, span, how, ticks)) {
+            take_off(thread, span);
+            stream_rewind(&thread->calls, &span->filtering.before);
+            return;
+        }
+        is_slow_call = span->filtering.is_watched && filters.wanted.slow_ns;
+    }
+    uint8_t *out = stream_reserve(&thread->calls, RECORD_ROOM);
+    uint32_t above = (uint32_t)(thread->top - span);
+    take_off(thread, span);
+    stream_commit(&thread->calls, record_put_end(out, &thread->calls.coder, ticks, how, above));
+    /* Or its end would be held back with the next call's start, where a death loses it. */
+    if (is_slow_call)
+        stream_drain(&thread->calls);
+}
+
+void open_spans_end(struct thread *thread, struct open_span *span, enum span_end how, uint64_t ticks)
+{
+    while (thread->top - span > MAX_SPANS_ABOVE)
+        remove_span(thread, thread->top, SPAN_UNWOUND, ticks);
+    /* Nothing outside a watched span is recorded. */
+    while (thread->top > span && filters.are_on && span->filtering.is_watched)
+        remove_span(thread, thread->top, SPAN_CUT, ticks);
+    remove_span(thread, span, how, ticks);
+}
+
+void open_spans_end_above(struct thread *thread, const struct open_span *kept, enum span_end how)
+{
+    if (thread->top <= kept)
+        return;
+    uint64_t now = stream_now(thread);
+    for (struct open_span *span = thread->top; span > kept; span--)
+        if (span->kind != OPEN_MANUAL)
+            open_spans_end(thread, span, how, now);
+}
+
+void open_spans_carry_over(struct thread *thread, uint32_t depth)
+{
+    uintptr_t fiber_id = thread->fiber_id;
+    thread->fiber_id = thread->fiber_index = 0;
+    uint64_t now = stream_now(thread);
+    for (uint32_t index = 1; index <= depth; index++) {
+        struct open_span span = thread->spans[index];
+        /* A manual span's name was not kept. */
+        if (span.kind != OPEN_MANUAL)
+            open_spans_push(thread, span, now, true);
+        if (span.kind == OPEN_FIBER) {
+            thread->fiber_index = open_spans_depth(thread);
+            thread->fiber_id = fiber_id;
+        }
+    }
+}

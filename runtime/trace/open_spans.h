@@ -1,0 +1,34 @@
+/* A thread's stack of open calls and spans. Every change to it is recorded, so the reader's stack mirrors it.
+ * Only the owning thread, inside an event that is recording; memory from mmap only; signal-safe.
+ *
+ * A signal handler may jump out of any of this. A span is therefore pushed after its record and popped before it:
+ * the reader can then only have one too many, which the next chunk's depth corrects. */
+#pragma once
+
+#include "runtime/trace/stream.h"
+
+static inline uint32_t open_spans_depth(const struct thread *thread)
+{
+    return (uint32_t)(thread->top - thread->spans);
+}
+
+/* Makes room for `count` more, which may move them all. False, with the loss counted, if there is none. */
+bool open_spans_reserve(struct thread *thread, size_t count);
+
+/* These two need room reserved. */
+void open_spans_push(struct thread *thread, struct open_span span, uint64_t ticks, bool resumed);
+void open_spans_push_manual(struct thread *thread, struct text name, struct text args);
+
+/* Ends one span. Those above it stay open. */
+void open_spans_end(struct thread *thread, struct open_span *span, enum span_end how, uint64_t ticks);
+
+/* Ends every span above `kept`, but for manual ones, which end only when the program says so. */
+void open_spans_end_above(struct thread *thread, const struct open_span *kept, enum span_end how);
+
+/* Whether a reader may have to start at any chunk. */
+bool open_spans_are_recalled(void);
+/* Starts an empty chunk with as many of the innermost spans as fit into `room` bytes. */
+void open_spans_recall(struct thread *thread, size_t room);
+
+/* At the start of a stream: records again the spans that were open, or forgets them. */
+void open_spans_carry_over(struct thread *thread, uint32_t depth);

@@ -1,0 +1,88 @@
+#include "runtime/trace/selection.h"
+
+#include <unistd.h>
+
+#include "backtrace/modules.h"
+#include "runtime/output/command.h"
+#include "runtime/output/message.h"
+#include "runtime/trace/filters.h"
+#include "settings/patterns.h"
+
+struct selection {
+    const struct module *module;
+    struct selection *next;
+    size_t count;
+    struct selected_function functions[]; /* by offset */
+};
+
+static struct os_lock lock;
+static struct selection *_Atomic selections;
+
+void selection_forget(void)
+{
+    selections = NULL;
+}
+
+static struct selection *find(const struct module *module)
+{
+    struct selection *selection = selections;
+    while (selection && selection->module != module)
+        selection = selection->next;
+    return selection;
+}
+
+static struct selection *ask_command(const struct module *module)
+{
+    char *arguments[] = {NULL, "select", "--", (char *)module->path, filters.wanted.watched, filters.wanted.skipped,
+                         NULL};
+    int fd = os_scratch_file();
+    fd = fd < 0 ? fd : os_move_descriptor_away(fd);
+    bool has_answer = fd >= 0 && command_run(arguments, (const int[]){-1, fd, -1});
+    off_t size = has_answer ? lseek(fd, 0, SEEK_END) : 0;
+    struct selection *selection = size < 0 ? NULL : os_map(sizeof *selection + (size_t)size);
+    if (selection && size > 0)
+        selection->count = os_read_at(fd, selection->functions, (size_t)size, 0) / sizeof *selection->functions;
+    if (fd >= 0)
+        close(fd);
+    static bool has_said;
+    if (!has_answer || !selection) {
+        image_note_condition(CONDITION_NAMES_UNMATCHED);
+        if (!has_said)
+            message_say("cannot run spall-alloc to read %s, so its functions match no name", module->path);
+        has_said = true;
+    }
+    return selection;
+}
+
+static const struct selection *selection_of(const struct module *module)
+{
+    struct selection *selection = find(module);
+    if (selection)
+        return selection;
+    os_lock_quietly(&lock);
+    if (!(selection = find(module)) && (selection = ask_command(module))) {
+        selection->module = module;
+        selection->next = selections;
+        selections = selection;
+    }
+    os_unlock_quietly(&lock);
+    return selection;
+}
+
+uint32_t selection_flags(uintptr_t function)
+{
+    const struct module *module =
+        filters.wanted.watched[0] || filters.wanted.skipped[0] ? modules_notice(function) : NULL;
+    const struct selection *selection = module ? selection_of(module) : NULL;
+    for (size_t low = 0, high = selection ? selection->count : 0; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const struct selected_function *found = &selection->functions[middle];
+        if (found->offset == function - module->object.bias)
+            return (found->is_watched ? FUNCTION_WATCHED : 0) | (found->is_skipped ? FUNCTION_SKIPPED : 0);
+        if (found->offset < function - module->object.bias)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return 0;
+}

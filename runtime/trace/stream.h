@@ -1,0 +1,65 @@
+/* A thread's streams of records: they go into a slot, and a full slot is appended to the file as a chunk.
+ * Only the owning thread, inside an event; no allocation; signal-safe. */
+#pragma once
+
+#include "format/record_writer.h"
+#include "runtime/trace/thread.h"
+
+/* Starts the thread's streams in the open image. False if it cannot have its slots. */
+bool stream_start(struct thread *thread);
+
+/* Writes the slot out and empties it. If that fails the slot stays in the file as it is, and the thread is left
+ * with a scratch one, so that callers need not check. */
+void stream_drain(struct channel *channel);
+
+void stream_drain_for_room(struct channel *channel);
+
+/* Where to write a record of at most `room` bytes. */
+static inline uint8_t *stream_reserve(struct channel *channel, size_t room)
+{
+    if (UNLIKELY(LOAD_RELAXED(channel->slot.header->length) + room > channel->slot.size - sizeof(struct block_header)))
+        stream_drain_for_room(channel);
+    return block_payload(channel->slot.header) + LOAD_RELAXED(channel->slot.header->length);
+}
+
+/* From here on the record survives the death of the process. */
+static inline void stream_commit(struct channel *channel, const uint8_t *end)
+{
+    struct block_header *header = channel->slot.header;
+    STORE_RELEASE(header->length, (uint32_t)(end - block_payload(header)));
+}
+
+/* These two are for a stream that holds no samples. */
+static inline struct stream_mark stream_mark(const struct channel *channel)
+{
+    const struct block_header *header = channel->slot.header;
+    return (struct stream_mark){channel->coder.ticks, channel->coder.function, LOAD_RELAXED(header->length),
+                                header->sequence};
+}
+
+/* The mark is in the slot's chunk. */
+static inline void stream_rewind(struct channel *channel, const struct stream_mark *mark)
+{
+    channel->coder.ticks = mark->ticks;
+    channel->coder.function = mark->function;
+    STORE_RELEASE(channel->slot.header->length, mark->length);
+}
+
+void stream_refresh_clock(struct thread *thread);
+
+/* The time for a record. Keeps the slot's clock pair fresh, since the process may die at any moment. */
+static inline uint64_t stream_now(struct thread *thread)
+{
+    const uint64_t stale_ticks = 1 << 22;
+    uint64_t now = image_ticks();
+    if (UNLIKELY(now - thread->calls.slot.header->clock.ticks > stale_ticks))
+        stream_refresh_clock(thread);
+    return now;
+}
+
+/* These two may be called on another thread's state, from thread_visit_all. */
+
+/* Brings the thread's name up to date, and makes sure that the slots' records are in the file. */
+void stream_sync(struct thread *thread);
+/* Cuts the slots off from the file. */
+void stream_detach(struct thread *thread);

@@ -1,0 +1,135 @@
+/* All that the library keeps for one thread. Only that thread touches it, unless it is dead or a field says so.
+ * Memory from mmap only. Signal-safe: what takes a lock does so in a quiet section. */
+#pragma once
+
+#include "backtrace/cache.h"
+#include "format/record.h"
+#include "runtime/output/image.h"
+
+enum { MAX_THREADS = 16384, MAX_DEFERRED_CALLS = 4096, NAME_CAPACITY = 256 };
+enum { MAX_HIDDEN_MANUAL_SPANS = 1024, MAX_RECALLED_MANUAL_SPANS = 64 };
+
+enum span_kind {
+    OPEN_CALL,
+    OPEN_SCOPE,
+    OPEN_MANUAL, /* belongs to no frame, and carries the frame of the span below it */
+    OPEN_FIBER,  /* invisible: the spans above it are on another stack than those below */
+};
+
+/* A place in a stream that it can be taken back to. */
+struct stream_mark {
+    uint64_t ticks, function;
+    uint32_t length, sequence;
+};
+
+/* Set only under a call filter. */
+struct span_filtering {
+    uint64_t start_ticks;
+    struct traced_function *function; /* or NULL */
+    struct stream_mark before;
+    bool may_rewind;
+    bool is_watched; /* the outermost such */
+    bool is_resumed;
+};
+
+/* A frame is known by its CFA (its caller's stack pointer) and its return address. */
+struct open_span {
+    uintptr_t id; /* the function, or the name; 0 if a manual span's was not kept */
+    uintptr_t return_address;
+    uintptr_t sp;
+    uintptr_t cfa; /* 0 if the code has no unwind tables */
+    uint32_t hook; /* the low half of the address that opened it, which tells inlined calls in one frame apart */
+    uint16_t kind;
+    uint16_t hidden_twins; /* open calls of the same function, inlined into it, that are not recorded */
+    struct span_filtering filtering;
+};
+
+/* A call hook that ran in a signal handler while the thread was in the middle of a record. */
+struct deferred_call {
+    uint64_t ticks;
+    uintptr_t function;
+    bool is_exit;
+};
+
+/* Where a stream's records go. */
+struct channel {
+    _Atomic uint32_t fast_limit; /* a short record may start at any length under this */
+    struct slot slot;            /* others read it at exit and after a fork, under the pool's lock */
+    struct thread *thread;
+    struct record_state coder;
+};
+
+/* The watched call that a thread is in: see watch.h. */
+struct watch {
+    bool is_open, is_undecided;
+    uint64_t start_ticks;
+    uint8_t *held; /* the chunks that it has filled while undecided */
+    size_t held_size, held_capacity;
+};
+
+struct thread {
+    /* The call hooks' fast path reads no further than calls.coder.function. */
+    _Atomic uint64_t fast_epoch;
+    _Atomic uintptr_t busy_sp; /* set while the thread is inside the library */
+    struct open_span *top;
+    struct open_span *last_span; /* the last that there is memory for */
+    struct channel calls;
+
+    struct channel *samples; /* `calls`, or `apart` if calls may be taken back */
+    struct open_span *spans; /* the first stands for no span, and matches no frame */
+    uint32_t fiber_index;    /* of the OPEN_FIBER span, or 0 */
+    uintptr_t fiber_id;      /* where that fiber's stack ends, or 0 */
+    uintptr_t own_stack_low, own_stack_high;
+
+    uint32_t index; /* in the pool */
+    uint32_t serial;
+    uint32_t generation;
+    uint64_t entered_epoch, noticed_epoch;
+    uint32_t stream; /* 0 until it has joined the recording of `serial` */
+    uint32_t kernel_id;
+    uint32_t given_id;
+    bool has_given_id;
+    bool skips_calls; /* by its own wish */
+    bool is_paused;   /* as of entered_epoch */
+    bool may_have_thrown;
+    bool trail_is_written; /* its last backtrace is that of its last sample record */
+    char name[NAME_CAPACITY];
+
+    struct watch watch;
+    uint32_t manual_depth;                                      /* of all that the program has begun */
+    uint64_t hidden_manual_spans[MAX_HIDDEN_MANUAL_SPANS / 64]; /* by depth: those that were not recorded */
+
+    struct readable_range readable;
+    _Atomic uint32_t deferred_count;
+    struct trail trail; /* the scratch buffer of all its samples */
+    struct deferred_call deferred[MAX_DEFERRED_CALLS];
+
+    /* Most threads never touch the pages from here on. */
+    char manual_names[MAX_RECALLED_MANUAL_SPANS][NAME_CAPACITY];
+    struct channel apart;
+};
+
+extern OS_THREAD_LOCAL struct thread *current_thread OS_HIDDEN;
+
+/* Gives the calling thread a state, which is a dead thread's if one can be found. NULL if there is none to be had.
+ * `on_end` runs when the thread ends. Events may still follow that, so a state is reused only after its death. */
+struct thread *thread_attach(void (*on_end)(struct thread *));
+
+/* In a forked child, takes the state over from the thread that forked. */
+void thread_adopt(struct thread *thread);
+
+static inline bool thread_traces_calls(const struct thread *thread)
+{
+    return !thread->skips_calls && !thread->is_paused;
+}
+
+static inline uint32_t thread_shown_id(const struct thread *thread)
+{
+    return thread->has_given_id ? thread->given_id : thread->kernel_id;
+}
+
+/* Runs `visit` on every state, in a quiet section. No slot is replaced meanwhile. */
+void thread_visit_all(void (*visit)(struct thread *));
+
+/* Replaces one of the calling thread's slots, and unmaps the old one. */
+void thread_replace_slot(struct channel *channel, struct slot slot);

@@ -1,0 +1,95 @@
+#include "runtime/trace/watch.h"
+
+#include "os/critical.h"
+#include "os/memory.h"
+#include "runtime/output/ring.h"
+#include "runtime/trace/filters.h"
+
+/* A call that fills this much is kept. */
+enum { MAX_HELD_SIZE = 256 << 20 };
+
+static size_t room_for(const struct block_header *chunk)
+{
+    return (sizeof *chunk + chunk->length + BLOCK_ALIGNMENT - 1) / BLOCK_ALIGNMENT * BLOCK_ALIGNMENT;
+}
+
+void watch_begin(struct thread *thread, uint64_t ticks)
+{
+    struct watch *watch = &thread->watch;
+    watch->is_open = true;
+    watch->is_undecided = filters.wanted.slow_ns != 0;
+    watch->start_ticks = ticks;
+    watch->held_size = 0;
+    image_note_condition(CONDITION_HAS_WATCHED);
+}
+
+static bool is_slow(const struct watch *watch, uint64_t ticks)
+{
+    return ticks > watch->start_ticks && ticks - watch->start_ticks >= image_ticks_in(filters.wanted.slow_ns);
+}
+
+void watch_keep(struct thread *thread)
+{
+    struct watch *watch = &thread->watch;
+    if (!watch->is_undecided)
+        return;
+    os_quiet_begin();
+    for (size_t at = 0; at < watch->held_size;) {
+        struct block_header *chunk = (struct block_header *)(void *)(watch->held + at);
+        at += room_for(chunk);
+        ring_append(thread->serial, chunk, block_payload(chunk), chunk->length);
+    }
+    watch->is_undecided = false;
+    os_quiet_end();
+}
+
+static bool make_room(struct watch *watch, size_t size)
+{
+    if (watch->held_size + size <= watch->held_capacity)
+        return true;
+    size_t capacity = 2 * (watch->held_capacity ? watch->held_capacity : MAX_SLOT_SIZE);
+    uint8_t *moved = capacity <= MAX_HELD_SIZE ? os_remap(watch->held, watch->held_capacity, capacity) : NULL;
+    if (moved) {
+        watch->held = moved;
+        watch->held_capacity = capacity;
+    }
+    return moved != NULL;
+}
+
+bool watch_holds_back(struct thread *thread, const struct block_header *chunk)
+{
+    struct watch *watch = &thread->watch;
+    if (is_slow(watch, chunk->clock.ticks) || !make_room(watch, room_for(chunk))) {
+        watch_keep(thread);
+        return false;
+    }
+    memcpy(watch->held + watch->held_size, chunk, sizeof *chunk);
+    memcpy(watch->held + watch->held_size + sizeof *chunk, block_payload(thread->calls.slot.header), chunk->length);
+    watch->held_size += room_for(chunk);
+    return true;
+}
+
+static void restore_first_chunk(struct thread *thread)
+{
+    struct block_header *held = (struct block_header *)(void *)thread->watch.held;
+    struct block_header *header = thread->calls.slot.header;
+    STORE_RELEASE(header->length, 0);
+    SIGNAL_FENCE();
+    header->sequence = held->sequence;
+    header->depth = held->depth;
+    header->base_ticks = held->base_ticks;
+    memcpy(block_payload(header), block_payload(held), held->length);
+}
+
+bool watch_end(struct thread *thread, uint64_t ticks)
+{
+    struct watch *watch = &thread->watch;
+    bool is_dropped = watch->is_undecided && !is_slow(watch, ticks);
+    if (!is_dropped)
+        watch_keep(thread);
+    else if (watch->held_size)
+        restore_first_chunk(thread);
+    watch->is_open = watch->is_undecided = false;
+    image_count_watched_call(!is_dropped);
+    return is_dropped;
+}

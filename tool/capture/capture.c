@@ -1,0 +1,323 @@
+#include "tool/capture/capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+#include "os/file.h"
+#include "tool/capture/formatting.h"
+#include "tool/capture/lineage.h"
+#include "tool/capture/names_file.h"
+#include "tool/capture/process.h"
+
+#define READ_FLAGS (O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+
+char *capture_find_folder(const char *path)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return g_strdup(path);
+    g_autoptr(GString) beside = g_string_new(path);
+    bool is_old = g_str_has_suffix(path, TIMELINE_SUFFIX OLD_SUFFIX);
+    if (is_old)
+        g_string_truncate(beside, beside->len - strlen(OLD_SUFFIX));
+    if (g_str_has_suffix(beside->str, TIMELINE_SUFFIX))
+        g_string_truncate(beside, beside->len - strlen(TIMELINE_SUFFIX));
+    g_string_append(beside, is_old ? CAPTURE_SUFFIX OLD_SUFFIX : CAPTURE_SUFFIX);
+    return g_strdup(g_file_test(beside->str, G_FILE_TEST_IS_DIR) ? beside->str : path);
+}
+
+bool capture_is_lone_file(const char *path)
+{
+    g_autofree char *folder = capture_find_folder(path);
+    return g_file_test(folder, G_FILE_TEST_IS_REGULAR);
+}
+
+static bool refuse_newer(const struct capture *capture, uint32_t version, struct problem *problem)
+{
+    return problem_set(problem, "%s has capture format version %u, which is newer than this spall-alloc reads (%d)",
+                       capture->path, version, CAPTURE_VERSION);
+}
+
+static uint64_t manifest_checksum(const struct capture *capture)
+{
+    return checksum(&capture->manifest, capture->manifest_size, 0);
+}
+
+static bool read_manifest(struct capture *capture, struct problem *problem)
+{
+    struct manifest *manifest = &capture->manifest;
+    capture->manifest_fd = openat(capture->folder, MANIFEST_FILE, READ_FLAGS);
+    /* First: what is not in use now will not change while it is read. */
+    capture->is_live = capture->manifest_fd < 0 || os_is_marked(capture->manifest_fd, MARK_IN_USE);
+    size_t size = capture->manifest_fd < 0 ? 0 : os_read_at(capture->manifest_fd, manifest, sizeof *manifest, 0);
+    enum preamble_verdict verdict = preamble_check(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
+    if (verdict == PREAMBLE_NEWER)
+        return refuse_newer(capture, manifest->preamble.version, problem);
+    capture->has_manifest = verdict == PREAMBLE_SOUND && (size == sizeof *manifest || size == MANIFEST_SHORT_SIZE);
+    if (!capture->has_manifest)
+        memset(manifest, 0, sizeof *manifest);
+    capture->size = capture->manifest_size = size;
+    return true;
+}
+
+static int compare_starts(const void *first, const void *second)
+{
+    const struct process *a = *(const struct process *const *)first;
+    const struct process *b = *(const struct process *const *)second;
+    return a->start_ns != b->start_ns ? (a->start_ns < b->start_ns ? -1 : 1) : strcmp(a->file_name, b->file_name);
+}
+
+static GHashTable *seals_by_name(const struct capture *capture)
+{
+    GHashTable *seals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_variant_unref);
+    for (size_t i = 0; capture->seals && i < g_variant_n_children(capture->seals); i++) {
+        GVariant *seal = g_variant_get_child_value(capture->seals, i);
+        char *name;
+        g_variant_get_child(seal, 0, "^ay", &name);
+        g_hash_table_replace(seals, name, seal);
+    }
+    return seals;
+}
+
+static void check_manifest_seal(struct capture *capture, GHashTable *seals)
+{
+    GVariant *seal = g_hash_table_lookup(seals, MANIFEST_FILE);
+    uint64_t sealed = manifest_checksum(capture);
+    if (seal)
+        g_variant_get_child(seal, 1, "t", &sealed);
+    capture->has_changed_manifest = capture->has_manifest && sealed != manifest_checksum(capture);
+    g_hash_table_remove(seals, MANIFEST_FILE);
+}
+
+static void read_image(struct capture *capture, const char *name, GVariant *seal)
+{
+    struct stat status;
+    int fd = openat(capture->folder, name, READ_FLAGS);
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        /* Or it was killed then. One that had started is in the manifest's count, and so is missed. */
+        bool is_just_starting = status.st_size == 0 && !seal && capture->has_manifest;
+        struct process *process = is_just_starting ? NULL : process_read(capture, name, fd, seal);
+        if (process && process->file.is_dropped && !seal)
+            process_free(process);
+        else if (process)
+            g_ptr_array_add(capture->processes, process);
+    } else if (fstatat(capture->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT) {
+        g_ptr_array_add(capture->missing_files, (void *)intern_printable(text_of(name)));
+    }
+    if (fd >= 0)
+        close(fd);
+}
+
+/* Images may have been started or dropped since it was read. Even one that was not in use: a process lets go of it for
+ * a moment when it execs. */
+static void catch_up_with_manifest(struct capture *capture)
+{
+    struct manifest now = {0};
+    if (!capture->has_manifest || os_read_at(capture->manifest_fd, &now, sizeof now, 0) != capture->manifest_size)
+        return;
+    memcpy(&capture->manifest.ring, &now.ring, sizeof now.ring);
+    capture->manifest.last_fork_ns = now.last_fork_ns;
+    capture->is_growing = now.image_count != capture->manifest.image_count;
+}
+
+static bool read_images(struct capture *capture, struct problem *problem)
+{
+    g_autoptr(GHashTable) seals = seals_by_name(capture);
+    check_manifest_seal(capture, seals);
+    g_autoptr(GDir) listing = g_dir_open(capture->path, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        if (g_str_has_suffix(name, IMAGE_SUFFIX)) {
+            read_image(capture, name, g_hash_table_lookup(seals, name));
+            g_hash_table_remove(seals, name);
+        }
+    }
+    catch_up_with_manifest(capture);
+    GHashTableIter absent;
+    g_hash_table_iter_init(&absent, seals);
+    for (void *name; g_hash_table_iter_next(&absent, &name, NULL);)
+        g_ptr_array_add(capture->missing_files, (void *)intern_printable(text_of(name)));
+    EACH_POINTER (struct process, process, capture->processes)
+        if (process->file.verdict == PREAMBLE_NEWER)
+            return refuse_newer(capture, process->file.header.preamble.version, problem);
+    if (!capture->has_manifest && capture->processes->len == 0)
+        return problem_set(problem,
+                           "%s is not a capture: it has no sound " MANIFEST_FILE " and no " IMAGE_SUFFIX " file",
+                           capture->path);
+    return true;
+}
+
+static void arrange(struct capture *capture)
+{
+    g_ptr_array_sort(capture->processes, compare_starts);
+    lineage_trace(capture);
+    capture->origin_ns = capture->manifest.start_ns;
+    EACH_POINTER (struct process, process, capture->processes)
+        if (process->start_ns && (!capture->origin_ns || process->start_ns < capture->origin_ns))
+            capture->origin_ns = process->start_ns;
+    uint32_t index = 0;
+    EACH_POINTER (struct process, process, capture->processes) {
+        process->index = index++;
+        process->start_ns = capture_time(capture, process->start_ns);
+        process->end_ns = MAX(process->start_ns, capture_time(capture, process->end_ns));
+        capture->size += process->file.file_size + process->file.ring_files_size;
+        process->kept_from_ns = MIN(capture_time(capture, process->cut.end.ns), process->end_ns);
+        capture->kept_from_ns = MAX(capture->kept_from_ns, process->kept_from_ns);
+        for (guint i = 0; i < process->readings->len; i++) {
+            uint64_t *time_ns = &g_array_index(process->readings, struct gauge_reading, i).time_ns;
+            *time_ns = MIN(capture_time(capture, *time_ns), process->end_ns);
+        }
+        for (guint i = 0; i < process->steerings->len; i++) {
+            uint64_t *time_ns = &g_array_index(process->steerings, struct steering_note, i).time_ns;
+            *time_ns = capture_time(capture, *time_ns);
+        }
+        EACH_POINTER (struct recorded_thread, thread, process->threads) {
+            thread->index = capture->threads->len;
+            thread->start_ns = MAX(capture_time(capture, thread->start_ns), process->kept_from_ns);
+            g_ptr_array_add(capture->threads, thread);
+        }
+    }
+    capture->dropped_until_ns =
+        MIN(capture_time(capture, capture->manifest.ring.dropped_until_ns), capture_duration(capture));
+    capture->kept_from_ns = MAX(capture->kept_from_ns, capture->dropped_until_ns);
+}
+
+static bool open_folder(struct capture *capture, const char *asked_for, struct problem *problem)
+{
+    capture->folder = open(capture->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (capture->folder >= 0)
+        return true;
+    if (errno == ENOTDIR)
+        return problem_set(problem, "%s is not a capture, and has no " CAPTURE_SUFFIX " folder beside it", asked_for);
+    return problem_set(problem, "cannot read %s: %s", capture->path, g_strerror(errno));
+}
+
+struct capture *capture_open(const char *path, struct problem *problem)
+{
+    struct capture *capture = g_new0(struct capture, 1);
+    capture->path = capture_find_folder(path);
+    capture->manifest_fd = -1;
+    capture->opened_ns = os_monotonic_ns();
+    capture->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
+    capture->threads = g_ptr_array_new();
+    capture->missing_files = g_ptr_array_new();
+    capture->muted_names = g_ptr_array_new();
+    capture->unrecorded_launches = g_array_new(FALSE, FALSE, sizeof(struct unrecorded_launch));
+    if (open_folder(capture, path, problem) && read_manifest(capture, problem)) {
+        capture->has_damaged_names =
+            names_file_read(capture->folder, &capture->seals, &capture->saved_symbols) != PREAMBLE_SOUND;
+        if (read_images(capture, problem)) {
+            arrange(capture);
+            return capture;
+        }
+    }
+    capture_close(capture);
+    return NULL;
+}
+
+void capture_close(struct capture *capture)
+{
+    if (!capture)
+        return;
+    if (capture->folder >= 0)
+        close(capture->folder);
+    if (capture->manifest_fd >= 0)
+        close(capture->manifest_fd);
+    g_ptr_array_unref(capture->threads);
+    g_ptr_array_unref(capture->processes);
+    g_ptr_array_unref(capture->missing_files);
+    g_ptr_array_unref(capture->muted_names);
+    g_array_unref(capture->unrecorded_launches);
+    g_clear_pointer(&capture->seals, g_variant_unref);
+    g_clear_pointer(&capture->saved_symbols, g_variant_unref);
+    g_free(capture->path);
+    g_free(capture);
+}
+
+bool capture_has_running(const struct capture *capture)
+{
+    EACH_POINTER (struct process, process, capture->processes)
+        if (process->ending == ENDING_RUNNING)
+            return true;
+    return false;
+}
+
+uint64_t capture_duration(const struct capture *capture)
+{
+    uint64_t duration = 0;
+    EACH_POINTER (struct process, process, capture->processes)
+        duration = MAX(duration, process->end_ns);
+    EACH_POINTER (struct recorded_thread, thread, capture->threads)
+        duration = MAX(duration, thread->end_ns);
+    return duration;
+}
+
+const struct recorded_module *capture_program(const struct capture *capture)
+{
+    const struct recorded_module *program = NULL;
+    EACH_POINTER (struct process, process, capture->processes) {
+        for (guint i = 0; i < process->modules->len && process->shown_pid == capture->manifest.first_pid; i++) {
+            /* The kernel loads the executable below all the libraries. */
+            const struct recorded_module *module = &g_array_index(process->modules, struct recorded_module, i);
+            if (!program || module->note.start < program->note.start)
+                program = module;
+        }
+    }
+    return program;
+}
+
+GVariant *capture_make_seals(const struct capture *capture)
+{
+    /* A seal once made is kept, or a second export would vouch for the damage. */
+    g_autoptr(GHashTable) earlier = seals_by_name(capture);
+    GVariantBuilder seals;
+    g_variant_builder_init(&seals, G_VARIANT_TYPE(SEALS_TYPE));
+    for (size_t i = 0; capture->seals && i < g_variant_n_children(capture->seals); i++) {
+        g_autoptr(GVariant) seal = g_variant_get_child_value(capture->seals, i);
+        g_variant_builder_add_value(&seals, seal);
+    }
+    bool is_finished = !(capture->manifest.flags & MANIFEST_SUPERVISED) || capture->manifest.first_end_ns;
+    is_finished &= !capture->is_live && capture->unrecorded_launches->len == 0;
+    EACH_POINTER (struct process, process, capture->processes)
+        is_finished &= !process->is_in_use;
+    EACH_POINTER (struct process, process, capture->processes) {
+        /* Under a ring, the processes that go on will cut it down and remove it. */
+        bool may_change = process->is_in_use || (process->file.header.ring_size && !is_finished);
+        if (!may_change && !g_hash_table_contains(earlier, process->file_name))
+            g_variant_builder_add_value(&seals, process_make_seal(process));
+    }
+    if (is_finished && capture->has_manifest && !g_hash_table_contains(earlier, MANIFEST_FILE))
+        g_variant_builder_add(&seals, "(^ayta(tt))", MANIFEST_FILE, manifest_checksum(capture), NULL);
+    return g_variant_builder_end(&seals);
+}
+
+bool process_is_exact(const struct process *process)
+{
+    const struct thinning *thinning = &process->file.header.thinning;
+    return process->file.verdict == PREAMBLE_SOUND && thinning->mean_bytes == 0 && thinning->call_weight == 0;
+}
+
+bool capture_is_exact(const struct capture *capture)
+{
+    EACH_POINTER (struct process, process, capture->processes)
+        if (!process_is_exact(process))
+            return false;
+    return true;
+}
+
+void totals_add(struct totals *sum, const struct totals *part)
+{
+    sum->calls += part->calls;
+    sum->samples += part->samples;
+    sum->frees += part->frees;
+    sum->count += part->count;
+    sum->bytes += part->bytes;
+    sum->custom_samples += part->custom_samples;
+    sum->mappings += part->mappings;
+    sum->unfinished_watches += part->unfinished_watches;
+    sum->deep_stacks += part->deep_stacks;
+    sum->broken_stacks += part->broken_stacks;
+    sum->lost_chunks += part->lost_chunks;
+    sum->stall_ns += part->stall_ns;
+}

@@ -1,0 +1,152 @@
+/* A capture as it stands on disk: its processes, their threads and modules, and where their records are.
+ * Times are nanoseconds since the recording began. Names are printable. */
+#pragma once
+
+#include <glib.h>
+
+#include "os/error.h"
+#include "tool/capture/image_index.h"
+#include "tool/symbols/binary.h"
+
+/* Added to a pid or tid that is taken. Above any real one, and round, so that the id can still be read in the sum. */
+#define REPEATED_ID_STEP 10000000U
+
+enum { MAX_OPEN_CALLS_KEPT = 32 };
+
+/* What the last replay found. Estimates are sums of weights. */
+struct totals {
+    uint64_t calls; /* and named spans; one that is resumed counts once */
+    uint64_t samples, frees;
+    double count, bytes; /* of the heap: custom allocators' blocks are not among them */
+    uint64_t custom_samples;
+    uint64_t mappings;           /* which are not among the samples */
+    uint64_t unfinished_watches; /* calls under --keep-slow whose first records were still held back */
+    uint64_t deep_stacks, broken_stacks;
+    uint64_t lost_chunks;
+    uint64_t stall_ns;
+};
+
+struct recorded_thread {
+    struct process *process;
+    uint32_t index; /* among all the capture's threads */
+    uint32_t stream, tid;
+    uint64_t handle; /* pthread_self() */
+    const char *name;
+    GPtrArray *chunks;       /* of struct block_entry, in order */
+    GPtrArray *apart_chunks; /* likewise, where its samples have a stream of their own */
+    uint64_t start_ns;
+
+    /* Set by a replay. */
+    struct totals totals;
+    uint64_t end_ns;
+    bool has_events;
+    uint32_t open_count;                         /* of the calls whose ends are not in the capture */
+    const char *open_calls[MAX_OPEN_CALLS_KEPT]; /* innermost first */
+};
+
+struct recorded_module {
+    struct module_note note;
+    struct binary_identity identity;
+    uint64_t dropped_ns; /* CLOCK_MONOTONIC, like the note's; UINT64_MAX if never */
+};
+
+enum ending {
+    ENDING_UNKNOWN,
+    ENDING_RUNNING,
+    ENDING_EXIT,
+    ENDING_SIGNAL,
+    ENDING_EXEC,
+    ENDING_CLOSED,   /* by spall_auto_quit */
+    ENDING_SNAPSHOT, /* it was running when this copy was made */
+};
+
+/* One process image. */
+struct process {
+    struct capture *capture;
+    uint32_t index;
+    char *file_name;
+    struct image_index file;
+    bool is_in_use;
+    bool has_changed; /* since an export sealed it */
+
+    const char *name;
+    uint32_t pid;
+    uint32_t shown_pid; /* unique in the capture, as a pid is not across exec */
+    uint64_t start_ns;
+    uint64_t end_ns; /* its end or that of its recording, if known; otherwise the last time it is known to have run */
+    enum ending ending;
+    int ending_code;       /* the exit status or the signal */
+    const char *exec_path; /* with ENDING_EXEC, if known */
+
+    struct cut_note cut;   /* zero unless a ring has dropped something */
+    uint64_t kept_from_ns; /* when that was */
+
+    GArray *clock;
+    GArray *steerings; /* of struct steering_note, in order of time */
+    GArray *muted;     /* of struct muted_note, whose times are still CLOCK_MONOTONIC */
+    GArray *modules;
+    GArray *readings; /* of struct gauge_reading, in order of time */
+    GPtrArray *threads;
+    struct totals totals;
+};
+
+struct unrecorded_launch {
+    const char *path;
+    bool is_loss;
+    bool is_pending; /* so recent that its image may be yet to come */
+};
+
+struct capture {
+    char *path;
+    int folder, manifest_fd;
+    struct manifest manifest; /* zero where it is damaged */
+    size_t manifest_size;
+    bool is_live;    /* some process may be writing to it */
+    bool is_growing; /* some process is starting that has not been read */
+    bool has_manifest, has_damaged_names, has_changed_manifest;
+    uint64_t origin_ns;    /* CLOCK_MONOTONIC */
+    uint64_t opened_ns;    /* likewise: just before anything was read */
+    uint64_t size;         /* in bytes */
+    uint64_t kept_from_ns; /* under --ring, the events from here on are all there. Some processes have earlier ones */
+    uint64_t dropped_until_ns; /* the ring has dropped whole processes, which had ended by then */
+
+    GPtrArray *processes; /* in order of start */
+    GPtrArray *threads;
+    GArray *unrecorded_launches;
+    GPtrArray *missing_files; /* that were there when it was sealed, or that cannot be read */
+
+    GVariant *seals, *saved_symbols; /* from the names file, or NULL */
+    struct totals totals;
+    GPtrArray *muted_names; /* in order, each once; set by a replay */
+};
+
+/* `path` is the capture, or the timeline beside it. NULL only if nothing at all can be read. */
+struct capture *capture_open(const char *path, struct problem *problem);
+/* app.spall goes with app.capture, and app.spall.old with app.capture.old. A new string. */
+char *capture_find_folder(const char *path);
+/* Whether `path` is a file that has no capture beside it. */
+bool capture_is_lone_file(const char *path);
+void capture_close(struct capture *capture);
+
+bool capture_has_running(const struct capture *capture);
+uint64_t capture_duration(const struct capture *capture);
+/* The executable of the last image of the first process, as far as that can be told; or NULL. */
+const struct recorded_module *capture_program(const struct capture *capture);
+
+/* Checksums of the files that can no longer change, for the names file. Floating. */
+GVariant *capture_make_seals(const struct capture *capture);
+
+/* Whether every allocation that could be seen was recorded. */
+bool process_is_exact(const struct process *process);
+bool capture_is_exact(const struct capture *capture);
+
+void totals_add(struct totals *sum, const struct totals *part);
+
+static inline uint64_t capture_time(const struct capture *capture, uint64_t monotonic_ns)
+{
+    return monotonic_ns > capture->origin_ns ? monotonic_ns - capture->origin_ns : 0;
+}
+
+#define EACH_POINTER(type, item, array)                                                                                \
+    for (type **item##_at = (type **)(array)->pdata, *item = NULL;                                                     \
+         item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); item##_at++)

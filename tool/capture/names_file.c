@@ -1,0 +1,57 @@
+#include "tool/capture/names_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/file.h"
+
+enum { MAX_FILE_SIZE = 1 << 30 };
+
+enum preamble_verdict names_file_read(int folder, GVariant **seals, GVariant **symbols)
+{
+    *seals = *symbols = NULL;
+    int fd = openat(folder, NAMES_FILE, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? PREAMBLE_SOUND : PREAMBLE_DAMAGED;
+    struct stat status;
+    size_t size = fstat(fd, &status) == 0 && status.st_size <= MAX_FILE_SIZE ? (size_t)status.st_size : 0;
+    struct file_preamble *contents = g_malloc(size + 1);
+    bool is_whole = size > sizeof *contents && os_read_at(fd, contents, size, 0) == size;
+    close(fd);
+    enum preamble_verdict verdict = is_whole ? preamble_check(contents, NAMES_MAGIC, size) : PREAMBLE_DAMAGED;
+    if (verdict != PREAMBLE_SOUND) {
+        g_free(contents);
+        return verdict;
+    }
+    g_autoptr(GVariant) both =
+        g_variant_ref_sink(g_variant_new_from_data(G_VARIANT_TYPE("(" SEALS_TYPE SYMBOLS_TYPE ")"), contents + 1,
+                                                   size - sizeof *contents, FALSE, g_free, contents));
+    *seals = g_variant_get_child_value(both, 0);
+    *symbols = g_variant_get_child_value(both, 1);
+    return PREAMBLE_SOUND;
+}
+
+bool names_file_write(const char *capture_path, GVariant *seals, GVariant *symbols)
+{
+    g_autoptr(GVariant) both = g_variant_ref_sink(g_variant_new_tuple((GVariant *[]){seals, symbols}, 2));
+    size_t size = sizeof(struct file_preamble) + g_variant_get_size(both);
+    g_autofree struct file_preamble *contents = g_malloc(size);
+    g_variant_store(both, contents + 1);
+    preamble_seal(contents, NAMES_MAGIC, size);
+
+    g_autofree char *path = g_build_filename(capture_path, NAMES_FILE, NULL);
+    g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
+    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0)
+        return false;
+    bool is_written = os_write(fd, contents, size);
+    if (close(fd) == 0 && is_written && rename(temporary, path) == 0)
+        return true;
+    int cause = errno;
+    unlink(temporary);
+    errno = cause;
+    return false;
+}

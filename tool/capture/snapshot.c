@@ -1,0 +1,106 @@
+#include "tool/capture/snapshot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "os/file.h"
+#include "tool/capture/process.h"
+
+struct copy {
+    struct process *process;
+    int fd;
+    uint64_t size;
+    bool is_damaged;
+    uint8_t *buffer;
+};
+
+/* A slot becomes a chunk, and so gets its checksums. */
+static bool copy_block(struct copy *copy, const struct block_entry *block)
+{
+    static const char padding[BLOCK_ALIGNMENT];
+    struct block_header header = block->header;
+    if (!block->payload && !process_read_chunk(copy->process, block, copy->buffer)) {
+        copy->is_damaged = true;
+        return true;
+    }
+    uint8_t *payload = block->payload ? block->payload : copy->buffer;
+    header.kind = header.kind == BLOCK_SLOT ? BLOCK_CHUNK : header.kind;
+    block_seal(&header, payload, header.length);
+    struct iovec parts[] = {{&header, sizeof header},
+                            {payload, header.length},
+                            {(void *)padding, header.size - sizeof header - header.length}};
+    copy->size += header.size;
+    return os_write_at(copy->fd, parts, G_N_ELEMENTS(parts), copy->size - header.size);
+}
+
+static bool copy_blocks(struct copy *copy)
+{
+    EACH_BLOCK (block, copy->process)
+        if (block->header.kind != BLOCK_SLOT && block->header.kind != BLOCK_CHUNK && !copy_block(copy, block))
+            return false;
+    EACH_POINTER (struct recorded_thread, thread, copy->process->threads) {
+        EACH_POINTER (struct block_entry, chunk, thread->chunks)
+            if (!copy_block(copy, chunk))
+                return false;
+        EACH_POINTER (struct block_entry, chunk, thread->apart_chunks)
+            if (!copy_block(copy, chunk))
+                return false;
+    }
+    return true;
+}
+
+static bool copy_header(const struct copy *copy)
+{
+    const struct process *process = copy->process;
+    const struct image_index *file = &process->file;
+    g_autofree struct image_header *header = g_malloc0(HEADER_PAGE_SIZE);
+    memcpy(header, &file->header, sizeof *header);
+    header->flags |= IMAGE_FLATTENED;
+    header->committed_size = copy->size;
+    if (process->ending == ENDING_RUNNING)
+        header->end_kind = END_SNAPSHOT;
+    if (copy->is_damaged || file->damaged_bytes || process->has_changed ||
+        file->file_size < file->header.committed_size)
+        header->conditions |= CONDITION_COPY_OF_DAMAGE;
+    preamble_seal(&header->preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE);
+    return os_write_at(copy->fd, &(struct iovec){header, HEADER_PAGE_SIZE}, 1, 0);
+}
+
+static bool copy_process(struct process *process, const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, process->file_name, NULL);
+    g_autofree uint8_t *buffer = g_malloc(MAX_BLOCK_SIZE);
+    struct copy copy = {process, open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR),
+                        HEADER_PAGE_SIZE, false, buffer};
+    if (copy.fd < 0)
+        return false;
+    bool is_copied = copy_blocks(&copy) && copy_header(&copy);
+    int cause = errno;
+    image_index_rest(&process->file);
+    if (close(copy.fd) != 0)
+        return false;
+    errno = cause;
+    return is_copied;
+}
+
+bool snapshot_write(struct capture *capture, const char *timeline, struct claim *claim, struct problem *problem)
+{
+    struct manifest manifest;
+    memcpy(&manifest, &capture->manifest, sizeof manifest);
+    memset(&manifest.control, 0, sizeof manifest.control);
+    memset(manifest.timeline, 0, sizeof manifest.timeline);
+    if (capture->is_live)
+        manifest.snapshot_ns = capture->opened_ns;
+    if (!claim_recording(timeline, &manifest, claim, problem))
+        return false;
+    EACH_POINTER (struct process, process, capture->processes) {
+        if (process->file.verdict == PREAMBLE_SOUND && !copy_process(process, claim->capture)) {
+            problem_set(problem, "cannot write %.500s: %s", claim->capture, g_strerror(errno));
+            close(claim->manifest_fd);
+            claim_remove_capture(AT_FDCWD, claim->capture);
+            return false;
+        }
+    }
+    return true;
+}

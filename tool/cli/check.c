@@ -1,0 +1,195 @@
+/* A budget passes only if the whole 95% interval is within it. */
+#include <stdio.h>
+
+#include "settings/quantity.h"
+#include "tool/cli/diff.h"
+#include "tool/cli/figures.h"
+#include "tool/cli/query_context.h"
+
+enum { DEFAULT_TOP = 5 };
+#define NO_LIMIT UINT64_MAX
+
+enum verdict { PASSED, UNDECIDED, FAILED };
+
+static const struct budget {
+    const char *flag;
+    enum metric metric;
+    bool is_count;
+} budgets[] = {
+    {"max-bytes", METRIC_ALLOCATED, false},
+    {"max-count", METRIC_ALLOCATED, true},
+    {"max-peak", METRIC_PEAK, false},
+    {"max-live", METRIC_LIVE, false},
+};
+
+static enum verdict judge(struct interval figure, double limit)
+{
+    return figure.high <= limit ? PASSED : figure.low > limit ? FAILED : UNDECIDED;
+}
+
+static void print_verdict(enum verdict verdict)
+{
+    static const char *const words[] = {"ok", "UNDECIDED", "FAILED"};
+    static const enum style styles[] = {STYLE_GREEN, STYLE_YELLOW, STYLE_RED};
+    printf("%s%s%s: ", style(styles[verdict]), words[verdict], style(STYLE_PLAIN));
+}
+
+static void print_figure(struct interval figure, figure_words *words)
+{
+    fputs(words_for_estimate(figure, words).text, stdout);
+    if (figure.low != figure.high)
+        printf(" (95%%: %s)", words_for_interval(figure, words).text);
+}
+
+static int compare_counts(const void *first, const void *second)
+{
+    double a = (*(const struct row *const *)first)->tally.count.estimate;
+    double b = (*(const struct row *const *)second)->tally.count.estimate;
+    return (a < b) - (a > b);
+}
+
+static void blame(const struct inquiry *inquiry, const struct heap_profile *profile, const struct budget *budget)
+{
+    g_autoptr(GPtrArray) rows = heap_rows(&profile->heaps[0], budget->metric);
+    if (budget->is_count)
+        g_ptr_array_sort(rows, compare_counts);
+    print_row_heading("site", profile->coarseness.is_sampled);
+    for (guint i = 0; i < MIN(rows->len, inquiry->top); i++) {
+        const struct row *row = rows->pdata[i];
+        print_row_figures(heap_profile_estimate(profile, &row->tally, budget->metric, false, Z_95),
+                          profile->heaps[0].totals[budget->metric].bytes.estimate, profile->coarseness.is_sampled);
+        print_group(row->group, profile->grouping);
+    }
+}
+
+static enum verdict check_budget(const struct inquiry *inquiry, const struct heap_profile *profile,
+                                 const struct budget *budget, uint64_t limit)
+{
+    struct estimate total = heap_profile_total(profile, &profile->heaps[MEMORY_HEAP], budget->metric);
+    struct interval figure = budget->is_count ? total.count : total.bytes;
+    figure_words *words = budget->is_count ? words_for_count : words_for_bytes;
+    enum verdict verdict = judge(figure, (double)limit);
+    print_verdict(verdict);
+    printf("%s ", budget->is_count ? "blocks allocated" : metric_names[budget->metric]);
+    print_figure(figure, words);
+    printf(" against --%s %s", budget->flag, words((double)limit).text);
+    if (verdict == FAILED)
+        printf(", over by %s", words(figure.value - (double)limit).text);
+    putchar('\n');
+    if (verdict == FAILED)
+        blame(inquiry, profile, budget);
+    return verdict;
+}
+
+static bool has_grown(const struct change *change)
+{
+    return change->difference.bytes.value > 0;
+}
+
+static enum verdict check_growth(const struct inquiry *inquiry, const struct heap_profile *old,
+                                 const struct heap_profile *new, double growth)
+{
+    struct interval before = heap_profile_total(old, &old->heaps[MEMORY_HEAP], inquiry->metric).bytes;
+    struct interval after = heap_profile_total(new, &new->heaps[MEMORY_HEAP], inquiry->metric).bytes;
+    /* Half a byte absorbs the rounding of the factor, when the growth is exactly what is allowed. */
+    enum verdict verdict = judge(interval_difference(after, before, 1 + growth), 0.5);
+    print_verdict(verdict);
+    printf("%s went from ", metric_names[inquiry->metric]);
+    print_figure(before, words_for_bytes);
+    fputs(" to ", stdout);
+    print_figure(after, words_for_bytes);
+    if (before.value > 0)
+        printf(", %+.1f%%", 100 * (after.value / before.value - 1));
+    printf(" against --max-growth %g%%\n", 100 * growth);
+    if (verdict == FAILED) {
+        g_autoptr(GArray) changes = compare_rows(old, new, inquiry->metric);
+        print_changes(changes, BY_FUNCTION, old->coarseness.is_sampled || new->coarseness.is_sampled, inquiry->top,
+                      has_grown);
+    }
+    return verdict;
+}
+
+static bool read_limits(const struct invocation *invocation, uint64_t limits[], double *growth)
+{
+    const char *given_growth = cli_flag(invocation, "max-growth");
+    bool has_any = given_growth != NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++) {
+        limits[i] = NO_LIMIT;
+        if (!flag_measure(invocation, budgets[i].flag, budgets[i].is_count ? parse_count : parse_size, &limits[i]))
+            return false;
+        has_any |= limits[i] != NO_LIMIT;
+    }
+    struct problem problem;
+    if (given_growth && !parse_share(given_growth, growth, &problem))
+        cli_say("bad --max-growth '%s': %s", given_growth, problem.text);
+    else if (!given_growth != !cli_flag(invocation, "baseline"))
+        cli_say("--baseline and --max-growth go together");
+    else if (!has_any || invocation->operand_count != 1)
+        cli_say("check needs one capture and at least one limit, as in: %s", invocation->command->example);
+    else
+        return true;
+    return false;
+}
+
+/* Why the figures cannot be taken at their word, or NULL. */
+static const char *find_doubt(const struct invocation *invocation, const struct inquiry *inquiry)
+{
+    if (!inquiry->findings.is_complete && !cli_flag(invocation, "allow-incomplete"))
+        return "an incomplete capture cannot pass (--allow-incomplete lets it)";
+    if (inquiry->query.window.from_ns > capture_duration(inquiry->captures->pdata[0]))
+        return "the window is outside the recording";
+    return NULL;
+}
+
+static int run(struct invocation *invocation)
+{
+    CLEARED_INQUIRY inquiry;
+    uint64_t limits[G_N_ELEMENTS(budgets)];
+    double growth = 0;
+    char *baseline = (char *)cli_flag(invocation, "baseline");
+    if (!inquiry_start(&inquiry, invocation, DEFAULT_TOP) || !read_limits(invocation, limits, &growth) ||
+        !inquiry_open(&inquiry, invocation->operands, 1) || !inquiry_open(&inquiry, &baseline, baseline != NULL))
+        return STATUS_BAD_INPUT;
+    struct heap_profile *new = inquiry_profile(&inquiry, baseline ? BY_FUNCTION : BY_SITE, false, 0, 1);
+    struct heap_profile *old = baseline ? inquiry_profile(&inquiry, BY_FUNCTION, false, 1, 1) : NULL;
+    inquiry_conclude(&inquiry);
+
+    unsigned verdicts = old ? 1U << check_growth(&inquiry, old, new, growth) : 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++)
+        if (limits[i] != NO_LIMIT)
+            verdicts |= 1U << check_budget(&inquiry, new, &budgets[i], limits[i]);
+    if (verdicts & 1U << UNDECIDED)
+        puts("Too few samples to decide: record at a finer rate, or at 1 for exact figures.");
+    print_warnings(&inquiry.findings);
+    const char *doubt = find_doubt(invocation, &inquiry);
+    if (doubt) {
+        print_verdict(FAILED);
+        puts(doubt);
+    }
+    heap_profile_free(new);
+    if (old)
+        heap_profile_free(old);
+    return verdicts == 1U << PASSED && !doubt ? STATUS_DONE : STATUS_CHECK_FAILED;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "Hold a capture to a budget; exit 1 unless it surely keeps to it",
+    .operands = "CAPTURE",
+    .example = "spall-alloc check app.capture --max-peak 64MiB --baseline main.capture --max-growth 5%",
+    .flags =
+        (const struct flag[]){
+            {"max-bytes", 0, "SIZE", "limit on the bytes allocated"},
+            {"max-count", 0, "N", "limit on the number of allocations"},
+            {"max-peak", 0, "SIZE", "limit on the peak of the heap"},
+            {"max-live", 0, "SIZE", "limit on what is live at the end"},
+            {"baseline", 0, "CAPTURE", "what --max-growth compares with"},
+            {"max-growth", 0, "PERCENT", "limit on the growth in bytes of --metric"},
+            {"allow-incomplete", 0, NULL, "judge a capture that is cut off or lost something"},
+            HEAP_FLAGS,
+            TOP_FLAG,
+            {0},
+        },
+    .usage_status = STATUS_BAD_INPUT,
+    .run = run,
+};

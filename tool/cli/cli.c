@@ -1,0 +1,129 @@
+#include "tool/cli/cli.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "tool/capture/formatting.h"
+#include "tool/cli/progress.h"
+
+enum { FIRST_FLAG_CODE = 256, HELP_COLUMN = 26 };
+
+static void say(const char *format, va_list arguments)
+{
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    g_autoptr(GString) line = g_string_new("spall-alloc: ");
+    append_printable(line, text_of(raw));
+    progress_clear();
+    fprintf(stderr, "%s\n", line->str);
+}
+
+void cli_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+int cli_refuse(const struct invocation *invocation, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    return invocation->command->usage_status;
+}
+
+void cli_say_findings(const struct findings *findings)
+{
+    EACH_POINTER (const char, warning, findings->warnings)
+        cli_say("warning: %s", warning);
+    EACH_POINTER (const char, note, findings->notes)
+        cli_say("note: %s", note);
+}
+
+struct capture *cli_open_capture(const char *path, struct names *names)
+{
+    /* A replay holds a file open for each process that was alive at the time. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    struct problem problem;
+    struct capture *capture = capture_open(path, &problem);
+    if (capture)
+        names_learn_saved(names, capture);
+    else
+        cli_say("%s", problem.text);
+    return capture;
+}
+
+const char *cli_flag(const struct invocation *invocation, const char *name)
+{
+    for (guint i = invocation->flags->len; i-- > 0;) {
+        const struct given_flag *given = &g_array_index(invocation->flags, struct given_flag, i);
+        if (strcmp(given->flag->name, name) == 0)
+            return given->value;
+    }
+    return NULL;
+}
+
+static void print_help(const struct command *command)
+{
+    printf("usage: spall-alloc %s [flags] %s\n\n%s.\n\n", command->name, command->operands,
+           command->summary ? command->summary : "For the library's own use");
+    if (command->details)
+        printf("%s\n", command->details);
+    for (const struct flag *flag = command->flags; flag->name; flag++) {
+        if (!flag->help)
+            continue;
+        g_autofree char *letter = flag->letter ? g_strdup_printf("-%c, ", flag->letter) : g_strdup("");
+        g_autofree char *spelling =
+            g_strdup_printf("%s--%s %s", letter, flag->name, flag->value_name ? flag->value_name : "");
+        printf("  %-*s%s\n", HELP_COLUMN, spelling, flag->help);
+    }
+    printf("\nexample: %s\n", command->example);
+}
+
+static const struct flag *flag_for_code(const struct command *command, int code)
+{
+    for (const struct flag *flag = command->flags; flag->name; flag++)
+        if (code == FIRST_FLAG_CODE + (flag - command->flags) || code == flag->letter)
+            return flag;
+    return NULL;
+}
+
+int cli_invoke(const struct command *command, int count, char **arguments)
+{
+    g_autoptr(GArray) options = g_array_new(TRUE, TRUE, sizeof(struct option));
+    g_autoptr(GString) letters = g_string_new(command->stops_at_operand ? "+:h" : ":h");
+    for (const struct flag *flag = command->flags; flag->name; flag++) {
+        struct option option = {flag->name, flag->value_name ? required_argument : no_argument, NULL,
+                                FIRST_FLAG_CODE + (int)options->len};
+        g_array_append_val(options, option);
+        if (flag->letter)
+            g_string_append_printf(letters, "%c%s", flag->letter, flag->value_name ? ":" : "");
+    }
+    g_array_append_val(options, ((struct option){"help", no_argument, NULL, 'h'}));
+
+    g_autoptr(GArray) flags = g_array_new(FALSE, FALSE, sizeof(struct given_flag));
+    struct invocation invocation = {.command = command, .flags = flags};
+    for (int code; (code = getopt_long(count, arguments, letters->str, (void *)options->data, NULL)) != -1;) {
+        struct given_flag given = {flag_for_code(command, code), optarg ? optarg : ""};
+        if (code == 'h') {
+            print_help(command);
+            return STATUS_DONE;
+        }
+        if (code == ':')
+            return cli_refuse(&invocation, "%s needs a value", arguments[optind - 1]);
+        if (!given.flag) {
+            char letter[] = {'-', (char)optopt, '\0'};
+            return cli_refuse(&invocation, "%s does not take %s; see spall-alloc %s --help", command->name,
+                              optopt > 0 && optopt < FIRST_FLAG_CODE ? letter : arguments[optind - 1], command->name);
+        }
+        g_array_append_val(flags, given);
+    }
+    invocation.operands = arguments + optind;
+    invocation.operand_count = count - optind;
+    return command->run(&invocation);
+}

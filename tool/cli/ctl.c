@@ -1,0 +1,134 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "os/file.h"
+#include "settings/output_name.h"
+#include "settings/quantity.h"
+#include "tool/capture/formatting.h"
+#include "tool/capture/snapshot.h"
+#include "tool/cli/cli.h"
+#include "tool/cli/summary.h"
+
+#define ACTIONS "start, stop, rate RATE or snapshot -o NEW"
+
+static int take_snapshot(const struct invocation *invocation)
+{
+    static struct claim claim;
+    const char *pattern = cli_flag(invocation, "output");
+    if (!pattern || !pattern[0])
+        return cli_refuse(invocation, "snapshot needs a name for the copy, as in: -o now.spall");
+    struct problem problem;
+    struct capture *capture = capture_open(invocation->operands[0], &problem);
+    if (!capture)
+        return cli_refuse(invocation, "%s", problem.text);
+    char timeline[PATH_MAX];
+    struct problem cause;
+    const struct manifest *manifest = &capture->manifest;
+    bool is_written =
+        (capture->has_manifest || problem_set(&problem, "%s has no sound " MANIFEST_FILE, capture->path)) &&
+        (output_name_expand(pattern, intern_field(manifest->program, FILE_NAME_SIZE), manifest->first_pid, timeline,
+                            &cause) ||
+         problem_set(&problem, "bad output name '%.200s': %.400s", pattern, cause.text)) &&
+        snapshot_write(capture, timeline, &claim, &problem);
+    capture_close(capture);
+    if (!is_written)
+        return cli_refuse(invocation, "%s", problem.text);
+    if (claim.detour.text[0])
+        cli_say("%s", claim.detour.text);
+    g_autofree char *path =
+        cli_flag(invocation, "no-export") ? NULL : g_strconcat(claim.folder, claim.timeline_name, NULL);
+    bool is_done = (cli_flag(invocation, "quiet") ? summary_conclude_quietly
+                                                  : summary_conclude)(claim.capture, path, DEFAULT_MAX_SPALL_SIZE);
+    close(claim.manifest_fd);
+    return is_done ? STATUS_DONE : STATUS_BAD_INPUT;
+}
+
+/* Only the manifest is read, so that the change takes no longer for a large capture. */
+static struct manifest *map_manifest(const char *folder, struct problem *problem)
+{
+    g_autofree char *path = g_build_filename(folder, MANIFEST_FILE, NULL);
+    int fd = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0) {
+        problem_set(problem, "cannot steer %s: %s", folder, g_strerror(errno));
+        return NULL;
+    }
+    struct manifest contents;
+    struct manifest *view = NULL;
+    if (os_read_at(fd, &contents, sizeof contents, 0) != sizeof contents ||
+        preamble_check(&contents.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) != PREAMBLE_SOUND)
+        problem_set(problem, "cannot steer %s: its " MANIFEST_FILE " is damaged, or of another version", folder);
+    else if (!os_is_marked(fd, MARK_IN_USE))
+        problem_set(problem, "cannot steer %s: the recording has ended", folder);
+    else if (!os_is_local(fd))
+        problem_set(problem, "cannot steer %s: it is on a network file system, which the program does not watch",
+                    folder);
+    else if (manifest_is_past(&contents, contents.max_size))
+        problem_set(problem, "cannot steer %s: recording has stopped at the size limit", folder);
+    else if ((view = mmap(NULL, sizeof *view, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) == MAP_FAILED)
+        problem_set(problem, "cannot steer %s: %s", folder, g_strerror(errno));
+    close(fd);
+    return view == MAP_FAILED ? NULL : view;
+}
+
+static int steer(const struct invocation *invocation, const char *action, const char *typed_rate)
+{
+    struct problem problem;
+    struct rate rate;
+    if (typed_rate && !parse_rate(typed_rate, &rate, &problem))
+        return cli_refuse(invocation, "bad rate '%s': %s", typed_rate, problem.text);
+    g_autofree char *folder = capture_find_folder(invocation->operands[0]);
+    struct manifest *manifest = map_manifest(folder, &problem);
+    if (!manifest)
+        return cli_refuse(invocation, "%s", problem.text);
+    struct control *control = &manifest->control;
+    if (typed_rate)
+        control->rate = control_pack_rate(rate);
+    else
+        control->is_paused = strcmp(action, "stop") == 0;
+    control->version += CONTROL_STEP;
+    g_autofree char *state = describe_steering(manifest);
+    if (!cli_flag(invocation, "quiet"))
+        cli_say("%s", state);
+    munmap(manifest, sizeof *manifest);
+    return STATUS_DONE;
+}
+
+static int run(struct invocation *invocation)
+{
+    int count = invocation->operand_count;
+    if (count < 2)
+        return cli_refuse(invocation, "ctl needs a capture, and then " ACTIONS);
+    g_autofree char *action = g_ascii_strdown(invocation->operands[1], -1);
+    bool is_rate = strcmp(action, "rate") == 0;
+    bool is_snapshot = strcmp(action, "snapshot") == 0;
+    if (!is_rate && !is_snapshot && strcmp(action, "start") != 0 && strcmp(action, "stop") != 0)
+        return cli_refuse(invocation, "ctl cannot '%s': after the capture, use " ACTIONS, invocation->operands[1]);
+    if (count != 2 + is_rate)
+        return cli_refuse(invocation, is_rate ? "%s takes one value, as in: rate 1%%" : "%s takes no operand", action);
+    if (!is_snapshot && (cli_flag(invocation, "output") || cli_flag(invocation, "no-export")))
+        return cli_refuse(invocation, "-o and --no-export are for snapshot");
+    return is_snapshot ? take_snapshot(invocation)
+                       : steer(invocation, action, is_rate ? invocation->operands[2] : NULL);
+}
+
+const struct command ctl_command = {
+    .name = "ctl",
+    .summary = "Start or stop a running recording, change its rate, or take a snapshot of it",
+    .details = "  stop             record no more calls or allocations; the program goes on\n"
+               "  start            record again, after stop or run --paused\n"
+               "  rate RATE        sample at this rate from now on\n"
+               "  snapshot -o NEW  copy the recording so far to NEW.capture and NEW.spall\n",
+    .operands = "CAPTURE start|stop|rate RATE|snapshot",
+    .example = "spall-alloc ctl server.capture snapshot -o now.spall",
+    .flags =
+        (const struct flag[]){
+            {"output", 'o', "NAME", "the snapshot's name, as for run"},
+            {"no-export", 0, NULL, "leave only the snapshot's capture"},
+            {"quiet", 0, NULL, "say nothing unless it fails"},
+            {0},
+        },
+    .usage_status = STATUS_BAD_INPUT,
+    .run = run,
+};

@@ -1,0 +1,171 @@
+#include "tool/cli/export.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "os/file.h"
+#include "settings/settings.h"
+#include "tool/cli/destination.h"
+#include "tool/cli/progress.h"
+#include "tool/cli/query_context.h"
+#include "tool/cli/summary.h"
+#include "tool/export/foreign_clock.h"
+#include "tool/export/merge.h"
+
+static const char *const format_names[] = {"spall", "spall-native", "chrome", "pprof", "folded", "csv", NULL};
+static const struct export_format {
+    const char *extensions[2];
+    void (*write)(const struct export_job *);
+    bool is_timeline;
+} formats[] = {
+    {{".spall"}, export_spall, true},         {{NULL}, export_spall_native, true}, {{".json"}, export_chrome, true},
+    {{".pprof", ".gz"}, export_pprof, false}, {{".folded"}, export_folded, false}, {{".csv"}, export_csv, false},
+};
+
+static bool is_file(const char *path, int fd)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && os_file_is(fd, &(struct os_file_id){status.st_dev, status.st_ino});
+}
+
+bool export_to_file(struct export_job *job, void (*write)(const struct export_job *), const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    EACH_POINTER (struct capture, capture, job->captures) {
+        if (strcmp(path, "-") != 0 && is_file(folder, capture->folder)) {
+            cli_say("cannot write %s: it is inside the capture", path);
+            return false;
+        }
+    }
+    struct destination *destination = destination_open(path);
+    if (!destination)
+        return false;
+    job->output = &destination->output;
+    bool takes_two_passes = write == export_spall || write == export_spall_native || write == export_chrome;
+    progress_start("exporting", takes_two_passes ? 2 : (int)job->captures->len);
+    write(job);
+    bool is_written = destination_commit(destination);
+    /* Saving over damaged names would hide the damage, and lose what a newer version wrote. */
+    EACH_POINTER (struct capture, capture, job->captures)
+        if (!capture->has_damaged_names && !names_save(job->names, capture) && !capture->saved_symbols)
+            findings_add_note(job->findings,
+                              "the names could not be saved in the capture (%s), so it still needs the binaries",
+                              g_strerror(errno));
+    findings_gather_names(job->findings, job->names);
+    progress_clear();
+    return is_written;
+}
+
+static const struct export_format *choose_format(const struct invocation *invocation, const char *path)
+{
+    int chosen = 0;
+    for (int i = 0; format_names[i]; i++)
+        for (size_t j = 0; j < G_N_ELEMENTS(formats[i].extensions); j++)
+            if (formats[i].extensions[j] && g_str_has_suffix(path, formats[i].extensions[j]))
+                chosen = i;
+    return flag_choice(invocation, "format", format_names, &chosen) ? &formats[chosen] : NULL;
+}
+
+static bool read_size_limit(const struct invocation *invocation, uint64_t *limit)
+{
+    static struct settings settings;
+    struct problem problem;
+    const char *variable = "SPALL_ALLOC_MAX_SPALL_SIZE";
+    const char *flag = cli_flag(invocation, "max-spall-size");
+    const char *value = flag ? flag : settings_variable(variable);
+    settings_set_defaults(&settings);
+    bool is_valid =
+        !value || settings_apply(&settings, variable, flag ? "--max-spall-size" : variable, value, &problem);
+    if (!is_valid)
+        cli_say("%s", problem.text);
+    *limit = settings.max_spall_size;
+    return is_valid;
+}
+
+/* A flag that the format would ignore is refused, and so is an output that would replace an input. */
+static bool is_consistent(const struct invocation *invocation, const struct export_format *format, const char *foreign,
+                          const char *path)
+{
+    static const char *const timeline_flags[] = {"merge", "merge-clock", "no-infer", NULL};
+    static const char *const table_flags[] = {"thread", "type", "function", "alloc-fn", "no-fold", NULL};
+    const char *name = format_names[format - formats];
+    const char *misfit = format->write != export_folded && cli_flag(invocation, "metric") ? "metric" : NULL;
+    for (const char *const *flag = format->is_timeline ? table_flags : timeline_flags; *flag; flag++)
+        misfit = cli_flag(invocation, *flag) ? *flag : misfit;
+    struct stat input, output;
+    if (misfit)
+        cli_say("--%s does not apply to the format %s", misfit, name);
+    else if (format->is_timeline && invocation->operand_count > 1)
+        cli_say("the format %s takes one capture; pprof, folded and csv take many", name);
+    else if (foreign && !format->is_timeline)
+        cli_say("%s has no capture beside it, so it converts only to chrome, spall or spall-native", foreign);
+    else if (foreign && stat(foreign, &input) == 0 && stat(path, &output) == 0 && input.st_dev == output.st_dev &&
+             input.st_ino == output.st_ino)
+        cli_say("cannot write %s: it is the input", path);
+    else
+        return true;
+    return false;
+}
+
+static int run(struct invocation *invocation)
+{
+    CLEARED_INQUIRY inquiry;
+    if (!inquiry_start(&inquiry, invocation, 0))
+        return STATUS_BAD_INPUT;
+    const char *path = cli_flag(invocation, "output");
+    if (invocation->operand_count == 0 || !path || !path[0])
+        return cli_refuse(invocation, "export needs a capture and -o FILE, as in: %s", invocation->command->example);
+    struct export_job job = {inquiry.captures,
+                             NULL,
+                             inquiry.names,
+                             inquiry.query,
+                             inquiry.metric,
+                             .infers_spans = !cli_flag(invocation, "no-infer"),
+                             .findings = &inquiry.findings};
+    const struct export_format *format = choose_format(invocation, path);
+    int clock = CLOCK_KINDS;
+    if (!format || !read_size_limit(invocation, &job.max_spall_size) ||
+        !flag_choice(invocation, "merge-clock", clock_kind_names, &clock))
+        return STATUS_BAD_INPUT;
+    const char *first = invocation->operands[0];
+    if (cli_flag(invocation, "summary"))
+        return summary_conclude(first, path, job.max_spall_size) ? STATUS_DONE : STATUS_BAD_INPUT;
+
+    const char *merged = cli_flag(invocation, "merge");
+    bool is_plain_file = !merged && capture_is_lone_file(first);
+    const char *foreign = is_plain_file ? first : merged;
+    if (!is_consistent(invocation, format, foreign, path) ||
+        (!is_plain_file && !inquiry_open(&inquiry, invocation->operands, invocation->operand_count)))
+        return STATUS_BAD_INPUT;
+    struct problem problem;
+    if (foreign && !(job.merge = merge_open(foreign, is_plain_file ? NULL : inquiry.captures->pdata[0],
+                                            clock_kind_names[clock], inquiry.names, &inquiry.findings, &problem)))
+        return cli_refuse(invocation, "%s", problem.text);
+    bool is_done = export_to_file(&job, format->write, path);
+    inquiry_check_window(&inquiry);
+    if (is_done)
+        cli_say_findings(&inquiry.findings);
+    merge_close(job.merge);
+    return is_done ? STATUS_DONE : STATUS_BAD_INPUT;
+}
+
+const struct command export_command = {
+    .name = "export",
+    .summary = "Write captures, or another tool's .spall, in a format that other tools open",
+    .operands = "CAPTURE... -o FILE",
+    .example = "spall-alloc export app.capture --format chrome -o app.json",
+    .flags =
+        (const struct flag[]){
+            {"output", 'o', "FILE", "where to write; - is standard output"},
+            {"format", 0, "FORMAT", "spall, spall-native, chrome, pprof, folded or csv (default: by FILE's extension)"},
+            {"max-spall-size", 0, "SIZE", "past this, a .spall leaves out the shortest calls (default 256MiB)"},
+            {"merge", 0, "OTHER.spall", "put the allocations into a trace that the same process wrote"},
+            {"merge-clock", 0, "CLOCK", "that trace's clock: counter, monotonic or raw (default: found out)"},
+            {"no-infer", 0, NULL, "draw no ~function spans for a program that was not instrumented"},
+            HEAP_FLAGS,
+            {"summary", 0, NULL, NULL},
+            {0},
+        },
+    .usage_status = STATUS_BAD_INPUT,
+    .run = run,
+};

@@ -1,0 +1,236 @@
+#include "tool/cli/figures.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { MAX_SHOWN_NAME = 100, MAX_SHOWN_CALLERS = 6, MAX_SHOWN_TYPES = 2 };
+
+static bool is_exact(struct interval interval)
+{
+    return interval.low == interval.high;
+}
+
+struct words words_for_estimate(struct interval interval, figure_words *words)
+{
+    struct words result;
+    bool is_count = words == words_for_count || words == words_for_count_change;
+    double shown = is_count && !is_exact(interval) ? to_three_digits(interval.value) : interval.value;
+    snprintf(result.text, sizeof result.text, "%s%.40s", is_exact(interval) ? "" : "~", words(shown).text);
+    return result;
+}
+
+struct words words_for_interval(struct interval interval, figure_words *words)
+{
+    struct words result = {""};
+    if (!is_exact(interval))
+        snprintf(result.text, sizeof result.text, "%.20s to %.20s",
+                 isinf(interval.low) ? "?" : words(interval.low).text,
+                 isinf(interval.high) ? "?" : words(interval.high).text);
+    return result;
+}
+
+static struct words with_sign(double value, figure_words *words)
+{
+    struct words result;
+    snprintf(result.text, sizeof result.text, "%s%.40s", value > 0 ? "+" : "", words(value).text);
+    return result;
+}
+
+struct words words_for_byte_change(double bytes)
+{
+    return with_sign(bytes, words_for_bytes);
+}
+
+struct words words_for_count_change(double count)
+{
+    return with_sign(count, words_for_count);
+}
+
+const char *style(enum style style)
+{
+    static const char *const codes[] = {"\033[0m", "\033[1m", "\033[2m", "\033[31m", "\033[32m", "\033[33m"};
+    const char *refusal = g_getenv("NO_COLOR");
+    bool has_colour = isatty(STDOUT_FILENO) && !(refusal && refusal[0]) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    return has_colour ? codes[style] : "";
+}
+
+static void print_name(const char *name)
+{
+    g_autofree char *cut =
+        g_utf8_strlen(name, -1) > MAX_SHOWN_NAME ? g_utf8_substring(name, 0, MAX_SHOWN_NAME - 3) : NULL;
+    printf("%s%s", cut ? cut : name, cut ? "..." : "");
+}
+
+static void print_place(const char *name, const char *file, uint32_t line)
+{
+    print_name(name);
+    if (line)
+        printf("  %s%s:%u%s", style(STYLE_DIM), short_path(file), line, style(STYLE_PLAIN));
+}
+
+static int compare_sightings(const void *first, const void *second)
+{
+    const struct sighting *a = *(const struct sighting *const *)first;
+    const struct sighting *b = *(const struct sighting *const *)second;
+    int by_type = !a->type != !b->type ? !a->type - !b->type : g_strcmp0(a->type, b->type);
+    return by_type ? by_type : g_strcmp0(a->evidence, b->evidence);
+}
+
+/* Each type and evidence once, in order of name, and the unknown last. */
+static GPtrArray *distinct_sightings(const struct group *group)
+{
+    GPtrArray *sorted = group->sightings ? g_ptr_array_copy(group->sightings, NULL, NULL) : g_ptr_array_new();
+    g_ptr_array_sort(sorted, compare_sightings);
+    guint kept = 0;
+    for (guint i = 0; i < sorted->len; i++)
+        if (kept == 0 || compare_sightings(&sorted->pdata[kept - 1], &sorted->pdata[i]) != 0)
+            sorted->pdata[kept++] = sorted->pdata[i];
+    g_ptr_array_set_size(sorted, (gint)kept);
+    return sorted;
+}
+
+static void print_types(const struct group *group, enum grouping grouping)
+{
+    g_autoptr(GPtrArray) sightings = distinct_sightings(group);
+    for (guint i = 0; i < MIN(sightings->len, MAX_SHOWN_TYPES); i++) {
+        const struct sighting *sighting = sightings->pdata[i];
+        if (!sighting->type && i == 0)
+            return;
+        fputs(i ? ", " : "  ", stdout);
+        if (grouping != BY_TYPE)
+            print_name(sighting->type ? sighting->type : UNKNOWN_TYPE);
+        if (sighting->evidence)
+            printf("%s%s(%s)%s", grouping == BY_TYPE ? "" : " ", style(STYLE_DIM), sighting->evidence,
+                   style(STYLE_PLAIN));
+    }
+    if (sightings->len > MAX_SHOWN_TYPES)
+        printf(" and %u more", sightings->len - MAX_SHOWN_TYPES);
+}
+
+void print_group(const struct group *group, enum grouping grouping)
+{
+    if (grouping == BY_SIZE) {
+        printf("%s B\n", words_for_count((double)group->size).text);
+        return;
+    }
+    struct frame_cursor cursor = group->site;
+    const struct source_frame *frame = grouping == BY_STACK ? frame_cursor_next(&cursor) : NULL;
+    if (grouping == BY_SITE_AND_TYPE && strcmp(group->type, UNKNOWN_TYPE) != 0)
+        printf("%s in ", group->type);
+    print_place(frame ? frame->function : group->name, group->file, group->line);
+    print_types(group, grouping);
+    putchar('\n');
+    for (int shown = 0; frame && (frame = frame_cursor_next(&cursor)); shown++) {
+        printf("%14s< ", "");
+        if (shown == MAX_SHOWN_CALLERS) {
+            puts("... (--json has them all)");
+            return;
+        }
+        print_place(frame->function, frame->file, frame->line);
+        putchar('\n');
+    }
+}
+
+void print_row_heading(const char *what, bool is_sampled)
+{
+    printf("%s%11s %5s", style(STYLE_BOLD), "bytes", "share");
+    if (is_sampled)
+        printf("  %-21s", "95% interval");
+    printf(" %11s  %s%s\n", "blocks", what, style(STYLE_PLAIN));
+}
+
+void print_row_figures(struct estimate estimate, double total_bytes, bool is_sampled)
+{
+    printf("%11s %4.0f%%", words_for_estimate(estimate.bytes, words_for_bytes).text,
+           total_bytes > 0 ? 100 * estimate.bytes.value / total_bytes : 0);
+    if (is_sampled)
+        printf("  %s%-21s%s", style(STYLE_DIM), words_for_interval(estimate.bytes, words_for_bytes).text,
+               style(STYLE_PLAIN));
+    printf(" %11s  ", words_for_estimate(estimate.count, words_for_count).text);
+}
+
+void print_rows(const struct heap_profile *profile, const struct heap *heap, enum metric metric, uint64_t top)
+{
+    g_autoptr(GPtrArray) rows = heap_rows(heap, metric);
+    double rest = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        const struct row *row = rows->pdata[i];
+        if (i >= top) {
+            rest += row->tally.bytes.estimate;
+            continue;
+        }
+        print_row_figures(heap_profile_estimate(profile, &row->tally, metric, false, Z_95),
+                          heap->totals[metric].bytes.estimate, profile->coarseness.is_sampled);
+        print_group(row->group, profile->grouping);
+    }
+    if (rows->len > top)
+        printf("and %s%s in %s more (--top 0 shows all)\n", profile->coarseness.is_sampled ? "~" : "",
+               words_for_bytes(rest).text, words_for_count((double)(rows->len - top)).text);
+}
+
+void print_warnings(const struct findings *findings)
+{
+    if (!findings->is_complete)
+        printf("%sThe capture is incomplete.%s\n", style(STYLE_YELLOW), style(STYLE_PLAIN));
+    EACH_POINTER (const char, warning, findings->warnings)
+        printf("%swarning:%s %s\n", style(STYLE_YELLOW), style(STYLE_PLAIN), warning);
+}
+
+void json_set_interval(json_object *object, const char *key, struct interval interval)
+{
+    g_autofree char *interval_key = g_strconcat(key, "_ci", NULL);
+    json_set_estimate(object, key, interval.value);
+    json_object *bounds = json_set_array(object, interval_key);
+    json_object_array_add(bounds, isinf(interval.low) ? NULL : json_estimate(interval.low));
+    json_object_array_add(bounds, isinf(interval.high) ? NULL : json_estimate(interval.high));
+}
+
+void json_set_figures(json_object *object, struct estimate estimate, uint64_t samples)
+{
+    json_set_interval(object, "bytes", estimate.bytes);
+    json_set_interval(object, "count", estimate.count);
+    json_set_count(object, "samples", samples);
+}
+
+static void json_set_place(json_object *object, const char *name, const char *file, uint32_t line)
+{
+    json_set_text(object, "name", name);
+    json_set_text(object, "file", short_path(file));
+    json_set_count(object, "line", line);
+    json_set_text(object, "path", file);
+}
+
+/* "type" and "evidence" speak for the whole row, and "types" has each pair that was seen in it. */
+static void json_set_types(json_object *object, const struct group *group)
+{
+    g_autoptr(GPtrArray) sightings = distinct_sightings(group);
+    g_autoptr(GString) evidence = g_string_new("");
+    const char *type = sightings->len ? ((const struct sighting *)sightings->pdata[0])->type : NULL;
+    json_object *array = json_set_array(object, "types");
+    EACH_POINTER (const struct sighting, sighting, sightings) {
+        json_object *each = json_append_object(array);
+        json_set_text(each, "type", sighting->type ? sighting->type : UNKNOWN_TYPE);
+        json_set_text(each, "evidence", sighting->evidence);
+        type = sighting->type == type ? type : NULL;
+        if (type)
+            g_string_append_printf(evidence, "%s%s", evidence->len ? "; " : "", sighting->evidence);
+    }
+    json_set_text(object, "type", type ? type : UNKNOWN_TYPE);
+    json_set_text(object, "evidence", type ? evidence->str : NULL);
+}
+
+void json_set_group(json_object *object, const struct group *group, enum grouping grouping)
+{
+    json_set_place(object, group->name, group->file, group->line);
+    if (grouping == BY_SIZE)
+        json_set_count(object, "size", group->size);
+    if (group->sightings)
+        json_set_types(object, group);
+    if (group->type)
+        json_set_text(object, "type", group->type);
+    json_object *stack = grouping == BY_STACK ? json_set_array(object, "stack") : NULL;
+    struct frame_cursor cursor = group->site;
+    for (const struct source_frame *frame; stack && (frame = frame_cursor_next(&cursor));)
+        json_set_place(json_append_object(stack), frame->function, frame->file, frame->line);
+}

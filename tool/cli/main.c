@@ -1,0 +1,77 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tool/cli/cli.h"
+#include "tool/cli/destination.h"
+
+static const struct command *const commands[] = {&run_command,  &info_command,   &report_command,   &calls_command,
+                                                 &diff_command, &check_command,  &export_command,   &view_command,
+                                                 &ctl_command,  &select_command, &symbolize_command};
+
+static void print_overview(FILE *stream)
+{
+    fputs("usage: spall-alloc COMMAND [flags] ...\n\n"
+          "Traces a program's calls and samples its allocations, onto one timeline.\n\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i]->summary)
+            fprintf(stream, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+    fprintf(stream, "\nEach command has --help.\nexample: %s\n", run_command.example);
+}
+
+/* Otherwise a file of ours could get a standard number, and a message would land in it. They close at exec, so a
+ * program that is run finds them as they were. */
+static void fill_closed_standard_descriptors(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+/* GLib's own handler would abort, and running out of memory is the only error that it has for us. */
+static void on_fatal_error(const char *domain, GLogLevelFlags level, const char *message, void *unused)
+{
+    (void)domain, (void)level, (void)unused;
+    fprintf(stderr, "spall-alloc: cannot go on: %s\n", message);
+    destination_discard();
+    _exit(STATUS_BAD_INPUT);
+}
+
+static int dispatch(int count, char **arguments)
+{
+    if (count < 2) {
+        print_overview(stderr);
+        return STATUS_BAD_INPUT;
+    }
+    const char *word = arguments[1];
+    bool wants_help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+    if (wants_help && count == 2) {
+        print_overview(stdout);
+        return STATUS_DONE;
+    }
+    if (strcmp(word, "--version") == 0) {
+        printf("spall-alloc %s (capture format %d)\n", PRODUCT_VERSION, CAPTURE_VERSION);
+        return STATUS_DONE;
+    }
+    const char *name = wants_help ? arguments[2] : word;
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (strcmp(name, commands[i]->name) == 0)
+            return wants_help ? cli_invoke(commands[i], 2, (char *[]){arguments[2], "--help", NULL})
+                              : cli_invoke(commands[i], count - 1, arguments + 1);
+    cli_say("there is no command '%s'; see spall-alloc --help", name);
+    return STATUS_BAD_INPUT;
+}
+
+int main(int count, char **arguments)
+{
+    fill_closed_standard_descriptors();
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal_error, NULL);
+    int status = dispatch(count, arguments);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        cli_say("cannot write to standard output: %s", g_strerror(errno));
+        return STATUS_BAD_INPUT;
+    }
+    return status;
+}

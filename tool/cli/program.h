@@ -1,0 +1,15 @@
+/* The program that `run` is asked to start, and the libraries to preload into it. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "format/layout.h"
+#include "os/error.h"
+
+/* The file that exec would choose, or NULL with the cause in errno. */
+char *program_find(const char *name);
+
+enum obstacle program_obstacle(const char *path);
+
+/* Puts our library, and the allocator if that is not NULL, into this process's LD_PRELOAD. */
+bool program_set_preloads(const char *allocator, struct problem *problem);

@@ -1,0 +1,160 @@
+#include "tool/cli/query_context.h"
+
+#include "os/file.h"
+#include "settings/quantity.h"
+#include "tool/capture/formatting.h"
+#include "tool/capture/stable_time.h"
+#include "tool/cli/progress.h"
+
+const char *const metric_names[] = {"allocated", "live", "peak", "churn", NULL};
+
+bool flag_choice(const struct invocation *invocation, const char *name, const char *const choices[], int *value)
+{
+    const char *given = cli_flag(invocation, name);
+    g_autofree char *word = given ? g_strstrip(g_strdup(given)) : NULL;
+    for (int i = 0; word && choices[i]; i++) {
+        if (g_ascii_strcasecmp(word, choices[i]) == 0) {
+            *value = i;
+            return true;
+        }
+    }
+    g_autofree char *list = g_strjoinv(", ", (char **)choices);
+    if (given)
+        cli_say("bad --%s '%s': use one of %s", name, given, list);
+    return !given;
+}
+
+bool flag_measure(const struct invocation *invocation, const char *name,
+                  bool (*parse)(const char *, uint64_t *, struct problem *), uint64_t *value)
+{
+    const char *given = cli_flag(invocation, name);
+    struct problem problem;
+    if (!given || parse(given, value, &problem))
+        return true;
+    cli_say("bad --%s '%s': %s", name, given, problem.text);
+    return false;
+}
+
+bool inquiry_start(struct inquiry *inquiry, const struct invocation *invocation, uint64_t default_top)
+{
+    *inquiry = (struct inquiry){DEFAULT_QUERY, METRIC_ALLOCATED, default_top, names_new(),
+                                .captures = g_ptr_array_new_with_free_func((GDestroyNotify)capture_close)};
+    findings_init(&inquiry->findings);
+    struct query *query = &inquiry->query;
+    query->thread = cli_flag(invocation, "thread");
+    query->type = cli_flag(invocation, "type");
+    query->function = cli_flag(invocation, "function");
+    if (query->type && g_str_has_prefix(query->type, "struct "))
+        query->type += strlen("struct ");
+    query->folding = (struct folding){!cli_flag(invocation, "no-fold"), g_ptr_array_new()};
+    for (guint i = 0; i < invocation->flags->len; i++) {
+        const struct given_flag *given = &g_array_index(invocation->flags, struct given_flag, i);
+        if (strcmp(given->flag->name, "alloc-fn") == 0)
+            g_ptr_array_add(query->folding.patterns, (void *)given->value);
+    }
+    int metric = METRIC_ALLOCATED;
+    if (!flag_choice(invocation, "metric", metric_names, &metric) ||
+        !flag_measure(invocation, "from", parse_duration, &query->window.from_ns) ||
+        !flag_measure(invocation, "to", parse_duration, &query->window.to_ns) ||
+        !flag_measure(invocation, "lifetime", parse_duration, &query->short_life_ns) ||
+        !flag_measure(invocation, "top", parse_count, &inquiry->top))
+        return false;
+    inquiry->metric = (enum metric)metric;
+    inquiry->has_top = cli_flag(invocation, "top");
+    inquiry->top = inquiry->top ? inquiry->top : UINT64_MAX;
+    if (query->window.from_ns > query->window.to_ns)
+        cli_say("the window ends (--to %s) before it starts (--from %s)", cli_flag(invocation, "to"),
+                cli_flag(invocation, "from"));
+    return query->window.from_ns <= query->window.to_ns;
+}
+
+/* What other processes still have of such a window would pass for all of it. */
+static bool ring_has_dropped(const struct capture *capture, struct window window)
+{
+    bool is_dropped = capture->dropped_until_ns > window.to_ns;
+    EACH_POINTER (struct process, process, capture->processes)
+        is_dropped |= process->start_ns <= window.to_ns && process->kept_from_ns > window.to_ns;
+    if (is_dropped)
+        cli_say("%s has dropped the window that ends at %s: its ring has all the events from %s on", capture->path,
+                words_for_duration((double)window.to_ns).text, words_for_duration((double)capture->kept_from_ns).text);
+    return is_dropped;
+}
+
+bool inquiry_open(struct inquiry *inquiry, char *const paths[], int count)
+{
+    guint first = inquiry->captures->len;
+    for (int i = 0; i < count; i++) {
+        struct capture *capture = cli_open_capture(paths[i], inquiry->names);
+        struct os_file_id id = {0};
+        if (!capture || ring_has_dropped(capture, inquiry->query.window)) {
+            capture_close(capture);
+            return false;
+        }
+        /* A shell pattern such as app.* names each capture twice. */
+        bool is_repeat = false;
+        os_file_identify(capture->folder, &id);
+        for (guint other = first; other < inquiry->captures->len; other++)
+            is_repeat |= os_file_is(((struct capture *)inquiry->captures->pdata[other])->folder, &id);
+        if (is_repeat) {
+            findings_add_warning(&inquiry->findings, "%s was named twice, and counts once",
+                                 intern_printable(text_of(capture->path)));
+            capture_close(capture);
+        } else {
+            g_ptr_array_add(inquiry->captures, capture);
+        }
+    }
+    return true;
+}
+
+void inquiry_close(struct inquiry *inquiry)
+{
+    g_ptr_array_set_size(inquiry->captures, 0);
+    findings_clear(&inquiry->findings);
+    findings_init(&inquiry->findings);
+}
+
+void inquiry_clear(struct inquiry *inquiry)
+{
+    g_ptr_array_unref(inquiry->query.folding.patterns);
+    g_ptr_array_unref(inquiry->captures);
+    names_free(inquiry->names);
+    findings_clear(&inquiry->findings);
+}
+
+struct heap_profile *inquiry_profile(struct inquiry *inquiry, enum grouping grouping, bool keeps_stacks, guint first,
+                                     guint count)
+{
+    struct heap_profile *profile = heap_profile_new(&inquiry->query, grouping, keeps_stacks);
+    progress_start("reading", (int)count);
+    for (guint i = first; i < first + count; i++)
+        heap_profile_add(profile, inquiry->captures->pdata[i], inquiry->names);
+    progress_clear();
+    const struct query *query = &inquiry->query;
+    if ((query->thread || query->type || query->function) && profile->samples_seen == 0)
+        findings_add_warning(&inquiry->findings, "no sample matches the --thread, --type or --function that was given");
+    return profile;
+}
+
+void inquiry_check_window(struct inquiry *inquiry)
+{
+    uint64_t longest = 0, whole_from_ns = 0;
+    struct window window = inquiry->query.window;
+    EACH_POINTER (struct capture, capture, inquiry->captures) {
+        longest = MAX(longest, MAX(capture_duration(capture), capture_settled_ns(capture)));
+        whole_from_ns = MAX(whole_from_ns, capture->kept_from_ns <= window.to_ns ? capture->kept_from_ns : 0);
+    }
+    if (window.from_ns > 0 && window.from_ns < whole_from_ns)
+        findings_add_warning(
+            &inquiry->findings, "the window starts at %s, but the ring has all the events only from %s on",
+            words_for_duration((double)window.from_ns).text, words_for_duration((double)whole_from_ns).text);
+    if (inquiry->captures->len > 0 && window.from_ns > longest)
+        findings_add_warning(&inquiry->findings, "the window starts at %s, after the recording's end at %s",
+                             words_for_duration((double)window.from_ns).text, words_for_duration((double)longest).text);
+}
+
+void inquiry_conclude(struct inquiry *inquiry)
+{
+    inquiry_check_window(inquiry);
+    findings_gather_all(&inquiry->findings, inquiry->captures);
+    findings_gather_names(&inquiry->findings, inquiry->names);
+}

@@ -1,0 +1,106 @@
+#include "tool/cli/report.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "settings/quantity.h"
+
+enum { DEFAULT_TOP = 10, DEFAULT_INTERVAL_NS = 1000000000, REST_PER_WORK = 3 };
+
+const char *const grouping_names[] = {"site", "stack", "type", "size", "thread", "process", NULL};
+
+struct tree_node *report_tree(const struct report *report, struct row *const *rows, guint count)
+{
+    struct tree_node *root = call_tree_new();
+    for (guint i = 0; i < count; i++)
+        call_tree_add(root, rows[i], report->inquiry->metric, &report->inquiry->query.folding);
+    call_tree_sort(root);
+    return root;
+}
+
+/* A tree shows every frame. Naming them early finds the binaries that are missing, in time for the warnings. */
+static void name_all_frames(const struct heap_profile *profile)
+{
+    EACH_POINTER (struct heap, heap, profile->all_heaps)
+        PAIR_MAP_EACH (entry, &heap->cells)
+            for (struct frame_cursor cursor = {((struct cell *)entry->value)->stack, 0}; frame_cursor_next(&cursor);) {
+            }
+}
+
+static bool report_once(const struct invocation *invocation, struct inquiry *inquiry, enum grouping grouping)
+{
+    if (!inquiry_open(inquiry, invocation->operands, invocation->operand_count))
+        return false;
+    bool is_tree = cli_flag(invocation, "tree");
+    bool is_json = cli_flag(invocation, "json");
+    struct heap_profile *profile = inquiry_profile(inquiry, grouping, is_tree, 0, inquiry->captures->len);
+    if (is_tree)
+        name_all_frames(profile);
+    inquiry_conclude(inquiry);
+    if (cli_flag(invocation, "watch") && !is_json)
+        fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
+    (is_json ? report_print_json : report_print_text)(&(struct report){inquiry, profile, is_tree});
+    heap_profile_free(profile);
+    return true;
+}
+
+/* As of when it was read, or the last report would lack the end. */
+static bool was_running(const struct inquiry *inquiry)
+{
+    EACH_POINTER (struct capture, capture, inquiry->captures) {
+        EACH_POINTER (struct process, process, capture->processes)
+            if (process->is_in_use)
+                return true;
+        if (capture->is_live && capture->has_manifest)
+            return true;
+    }
+    return false;
+}
+
+static int run(struct invocation *invocation)
+{
+    CLEARED_INQUIRY inquiry;
+    int grouping = BY_SITE;
+    uint64_t interval_ns = DEFAULT_INTERVAL_NS;
+    bool watches = cli_flag(invocation, "watch");
+    if (!inquiry_start(&inquiry, invocation, cli_flag(invocation, "json") ? 0 : DEFAULT_TOP) ||
+        !flag_choice(invocation, "by", grouping_names, &grouping) ||
+        !flag_measure(invocation, "interval", parse_duration, &interval_ns))
+        return STATUS_BAD_INPUT;
+    if (invocation->operand_count == 0)
+        return cli_refuse(invocation, "report needs a capture, as in: %s", invocation->command->example);
+    if (!watches && cli_flag(invocation, "interval"))
+        return cli_refuse(invocation, "--interval is for --watch");
+    if (watches && !cli_flag(invocation, "metric"))
+        inquiry.metric = METRIC_LIVE;
+    for (;;) {
+        int64_t start_us = g_get_monotonic_time();
+        if (!report_once(invocation, &inquiry, (enum grouping)grouping))
+            return STATUS_BAD_INPUT;
+        if (!watches || !was_running(&inquiry) || fflush(stdout) != 0)
+            return STATUS_DONE;
+        inquiry_close(&inquiry);
+        /* Each round reads the whole capture, and must leave the processors to the program. */
+        g_usleep(MAX(interval_ns / 1000, REST_PER_WORK * (uint64_t)(g_get_monotonic_time() - start_us)));
+    }
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "Show what was allocated, what stayed live, the peak and the churn",
+    .operands = "CAPTURE...",
+    .example = "spall-alloc report app.capture --metric live --by type --from 10s",
+    .flags =
+        (const struct flag[]){
+            {"by", 0, "GROUPING", "site (default), stack, type, size, thread or process"},
+            {"tree", 0, NULL, "show a call tree"},
+            {"watch", 0, NULL, "refresh until the recording ends; the metric is then live by default"},
+            {"interval", 0, "TIME", "between refreshes (default 1s)"},
+            HEAP_FLAGS,
+            TOP_FLAG,
+            JSON_FLAG,
+            {0},
+        },
+    .usage_status = STATUS_BAD_INPUT,
+    .run = run,
+};

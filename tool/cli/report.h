@@ -1,0 +1,46 @@
+/* What the parts of `report` share. */
+#pragma once
+
+#include "tool/cli/figures.h"
+#include "tool/cli/query_context.h"
+#include "tool/report/call_tree.h"
+
+extern const char *const grouping_names[];
+
+struct report {
+    const struct inquiry *inquiry;
+    const struct heap_profile *profile;
+    bool is_tree;
+};
+
+void report_print_text(const struct report *report);
+void report_print_json(const struct report *report);
+
+/* Of some rows that follow each other. */
+struct tree_node *report_tree(const struct report *report, struct row *const *rows, guint count);
+
+/* By site or by stack there is one tree. By anything else each row has its own. */
+static inline bool report_has_one_tree(const struct report *report)
+{
+    return report->is_tree && report->profile->grouping <= BY_STACK;
+}
+
+static inline struct estimate report_estimate(const struct report *report, const struct tally *tally)
+{
+    return heap_profile_estimate(report->profile, tally, report->inquiry->metric, false, Z_95);
+}
+
+/* Of the live heap, at a moment of the footprint. */
+static inline struct estimate report_requested(const struct report *report, int moment)
+{
+    return heap_profile_estimate(report->profile, &report->profile->footprint.levels[moment].requested, METRIC_LIVE,
+                                 true, Z_95);
+}
+
+/* Every mapping is recorded, whatever the rate. `exact` is room for the profile that says so. */
+static inline struct report report_of_mappings(const struct report *report, struct heap_profile *exact)
+{
+    *exact = *report->profile;
+    exact->coarseness = (struct coarseness){0};
+    return (struct report){report->inquiry, exact, report->is_tree};
+}

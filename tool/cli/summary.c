@@ -1,0 +1,136 @@
+#include "tool/cli/summary.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "os/file.h"
+#include "tool/capture/formatting.h"
+#include "tool/cli/cli.h"
+#include "tool/cli/export.h"
+
+static const char *from_here(const char *path)
+{
+    g_autofree char *folder = g_get_current_dir();
+    size_t length = strlen(folder);
+    return g_str_has_prefix(path, folder) && path[length] == '/' && path[length + 1] != '-' ? path + length + 1 : path;
+}
+
+static char *for_shell(const char *path)
+{
+    bool is_plain = path[strspn(path, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._+-")] == '\0';
+    return is_plain ? g_strdup(path) : g_shell_quote(path);
+}
+
+static void say_totals(const struct capture *capture)
+{
+    const struct totals *totals = &capture->totals;
+    const char *about = capture_is_exact(capture) ? "" : "about ";
+    g_autoptr(GString) line = g_string_new("");
+    g_string_printf(line, "%s call%s and %s allocation sample%s in %s", words_for_count((double)totals->calls).text,
+                    plural((double)totals->calls), words_for_count((double)totals->samples).text,
+                    plural((double)totals->samples), words_for_duration((double)capture_duration(capture)).text);
+    if (capture->processes->len > 1)
+        g_string_append_printf(line, ", from %u processes", capture->processes->len);
+    if (totals->count > 0)
+        g_string_append_printf(line, "; %s%s allocated in %s%s block%s", about, words_for_bytes(totals->bytes).text,
+                               about, words_for_count(about[0] ? to_three_digits(totals->count) : totals->count).text,
+                               plural(totals->count));
+    cli_say("%s", line->str);
+}
+
+/* Without a replay, the size of the files has to stand for the number of calls. */
+static void suggest_muting(const struct capture *capture, bool was_replayed)
+{
+    const double call_cost_ns = 30, call_size = 6, many = 1e6, noticeable = 0.2;
+    double calls = (double)capture->totals.calls;
+    EACH_POINTER (struct process, process, capture->processes) {
+        const struct image_header *header = &process->file.header;
+        if (header->filter.mutes)
+            return;
+        if (!was_replayed && (header->conditions & CONDITION_HAS_SPANS) &&
+            (header->thinning.mean_bytes > 0 || header->rate.kind == RATE_AUTO || header->rate.value == 0))
+            calls += (double)process->file.file_size / call_size;
+    }
+    if (calls >= many &&
+        calls * call_cost_ns > noticeable * (double)(capture_duration(capture) - capture->kept_from_ns))
+        cli_say("tracing so many calls took much of the run; --mute (SPALL_ALLOC_MUTE=1) stops tracing tiny, hot "
+                "functions");
+}
+
+/* `timeline` is NULL if none was written. */
+static void say_summary(const struct capture *capture, const struct findings *findings, const char *timeline)
+{
+    if (timeline)
+        say_totals(capture);
+    cli_say_findings(findings);
+    suggest_muting(capture, timeline != NULL);
+    g_autofree char *shown = for_shell(from_here(capture->path));
+    if (timeline)
+        cli_say("open %s in a spall viewer, or try: spall-alloc view %s; spall-alloc report %s", from_here(timeline),
+                shown, shown);
+    else
+        cli_say("recorded %s; for a timeline, run: spall-alloc export %s -o FILE.spall",
+                words_for_bytes((double)capture->size).text, shown);
+}
+
+/* Two processes of a recording may export as they end. In turn, the one that writes last has also read last. */
+static int wait_for_turn(const char *capture_path)
+{
+    g_autofree char *path = g_build_filename(capture_path, MANIFEST_FILE, NULL);
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0) {
+        /* A new run of the same name must not move the capture away meanwhile. */
+        os_mark(fd, MARK_BEING_READ);
+        flock(fd, LOCK_EX);
+    }
+    return fd;
+}
+
+static bool export_and_say(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
+{
+    struct names *names = names_new();
+    struct capture *capture = cli_open_capture(capture_path, names);
+    if (!capture) {
+        names_free(names);
+        return false;
+    }
+    struct findings findings;
+    findings_init(&findings);
+    g_autoptr(GPtrArray) captures = g_ptr_array_new();
+    g_ptr_array_add(captures, capture);
+    struct export_job job = {.captures = captures,
+                             .names = names,
+                             .query = DEFAULT_QUERY,
+                             .max_spall_size = max_spall_size,
+                             .infers_spans = true,
+                             .findings = &findings};
+    bool is_exported = timeline && export_to_file(&job, export_spall, timeline);
+    if (!is_exported && findings.warnings->len == 0)
+        findings_gather(&findings, capture, false);
+    if (!is_quiet)
+        say_summary(capture, &findings, is_exported ? timeline : NULL);
+    findings_clear(&findings);
+    capture_close(capture);
+    names_free(names);
+    return is_exported || !timeline;
+}
+
+static bool conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
+{
+    int turn = wait_for_turn(capture_path);
+    bool is_done = export_and_say(capture_path, timeline, max_spall_size, is_quiet);
+    if (turn >= 0)
+        close(turn);
+    return is_done;
+}
+
+bool summary_conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size)
+{
+    return conclude(capture_path, timeline, max_spall_size, false);
+}
+
+bool summary_conclude_quietly(const char *capture_path, const char *timeline, uint64_t max_spall_size)
+{
+    return conclude(capture_path, timeline, max_spall_size, true);
+}

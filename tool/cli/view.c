@@ -1,0 +1,116 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "settings/quantity.h"
+#include "tool/capture/formatting.h"
+#include "tool/cli/export.h"
+#include "tool/cli/progress.h"
+#include "tool/cli/query_context.h"
+#include "tool/viewer/browser.h"
+#include "tool/viewer/data/page.h"
+
+struct view_job {
+    struct export_job export; /* first, so that write_page can get from it to the rest */
+    struct inquiry *inquiry;
+    uint64_t max_size;
+};
+
+static void write_page(const struct export_job *export)
+{
+    const struct view_job *view = (const struct view_job *)export;
+    struct export_job job = *export;
+    job.findings = &view->inquiry->findings;
+    inquiry_check_window(view->inquiry);
+    progress_start("reading", 2);
+    page_write(&job, view->max_size);
+}
+
+static bool write_to(struct inquiry *inquiry, const char *path, uint64_t max_size)
+{
+    /* The page has gathered the warnings about names already, so of what the export adds only its notes are new. */
+    struct findings later;
+    findings_init(&later);
+    struct view_job job = {{.captures = inquiry->captures,
+                            .names = inquiry->names,
+                            .query = inquiry->query,
+                            .infers_spans = true,
+                            .findings = &later},
+                           inquiry,
+                           max_size};
+    bool is_written = export_to_file(&job.export, write_page, path);
+    EACH_POINTER (const char, note, later.notes)
+        findings_add_note(&inquiry->findings, "%s", note);
+    findings_clear(&later);
+    return is_written;
+}
+
+static bool is_page(const char *path)
+{
+    char start[sizeof PAGE_SIGNATURE - 1];
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rbe") : NULL;
+    bool is_ours = file && fread(start, sizeof start, 1, file) == 1 && memcmp(start, PAGE_SIGNATURE, sizeof start) == 0;
+    if (file)
+        fclose(file);
+    return is_ours;
+}
+
+/* Beside the capture, where sandboxed browsers can read it too; but never over a file that is not a page of ours. */
+static char *choose_path(const struct capture *capture)
+{
+    g_autofree char *whole = g_canonicalize_filename(capture->path, NULL);
+    g_autofree char *folder = g_path_get_dirname(whole);
+    g_autofree char *beside = g_strconcat(whole, ".html", NULL);
+    if (access(folder, W_OK) == 0 && !g_file_test(beside, G_FILE_TEST_IS_SYMLINK) &&
+        (!g_file_test(beside, G_FILE_TEST_EXISTS) || is_page(beside)))
+        return g_steal_pointer(&beside);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *temporary = g_dir_make_tmp("spall-alloc-XXXXXX", &error);
+    if (!temporary)
+        cli_say("cannot write %s, nor to a temporary folder (%s); give -o FILE.html", beside, error->message);
+    return temporary ? g_build_filename(temporary, short_path(beside), NULL) : NULL;
+}
+
+static int run(struct invocation *invocation)
+{
+    CLEARED_INQUIRY inquiry;
+    uint64_t max_size = DEFAULT_PAGE_SIZE;
+    const char *output = cli_flag(invocation, "output");
+    if (!inquiry_start(&inquiry, invocation, 0) || !flag_measure(invocation, "max-size", parse_size, &max_size))
+        return STATUS_BAD_INPUT;
+    if (max_size < LEAST_PAGE_SIZE)
+        return cli_refuse(invocation, "bad --max-size '%s': a page needs at least %s", cli_flag(invocation, "max-size"),
+                          words_for_bytes(LEAST_PAGE_SIZE).text);
+    if (invocation->operand_count != 1)
+        return cli_refuse(invocation, "view needs one capture, as in: %s", invocation->command->example);
+    if (output && !output[0])
+        return cli_refuse(invocation, "-o needs a file name, as in: -o app.html");
+    if (!inquiry_open(&inquiry, invocation->operands, 1))
+        return STATUS_BAD_INPUT;
+    g_autofree char *path = output ? g_strdup(output) : choose_path(inquiry.captures->pdata[0]);
+    if (!path || !write_to(&inquiry, path, max_size))
+        return STATUS_BAD_INPUT;
+    cli_say_findings(&inquiry.findings);
+    g_autofree char *why_not = output ? NULL : browser_open(path);
+    if (why_not)
+        cli_say("wrote %s; open it in a web browser, since none could be started (%s)", path, why_not);
+    else if (strcmp(path, "-") != 0)
+        cli_say("wrote %s%s", path, output ? "" : ", and opened it in your browser");
+    return STATUS_DONE;
+}
+
+const struct command view_command = {
+    .name = "view",
+    .summary = "Explore the calls, the allocations and the heap on one timeline, in a web browser",
+    .operands = "CAPTURE",
+    .example = "spall-alloc view app.capture",
+    .flags =
+        (const struct flag[]){
+            {"output", 'o', "FILE.html", "write the page there, and open no browser; - is standard output"},
+            WINDOW_FLAGS,
+            {"max-size", 0, "SIZE", "past this, the page keeps the longest calls and fewer samples (default 32MiB)"},
+            FOLDING_FLAGS,
+            {0},
+        },
+    .usage_status = STATUS_BAD_INPUT,
+    .run = run,
+};

@@ -1,0 +1,36 @@
+/* The exports. Each replays its input, writes to the output, and adds what it had to leave out to the findings. */
+#pragma once
+
+#include "tool/export/output.h"
+#include "tool/export/timeline.h"
+#include "tool/report/diagnostics.h"
+#include "tool/report/heap_profile.h"
+
+struct export_job {
+    GPtrArray *captures; /* the timelines take one, or none if there is a file to play alone */
+    struct merge *merge; /* for the timelines; or NULL */
+    struct names *names;
+    struct query query;
+    enum metric metric; /* for folded stacks */
+    uint64_t max_spall_size;
+    bool infers_spans;
+    struct findings *findings; /* the export gathers the captures' own into these too */
+    struct output *output;
+};
+
+void export_spall(const struct export_job *job);
+void export_spall_native(const struct export_job *job);
+void export_chrome(const struct export_job *job);
+void export_pprof(const struct export_job *job);
+void export_folded(const struct export_job *job);
+void export_csv(const struct export_job *job);
+
+static inline struct timeline export_timeline(const struct export_job *job)
+{
+    return (struct timeline){job->captures->len ? job->captures->pdata[0] : NULL,
+                             job->merge,
+                             job->names,
+                             job->query.window,
+                             job->infers_spans,
+                             NULL};
+}

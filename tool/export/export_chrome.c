@@ -1,0 +1,157 @@
+#include "tool/export/export.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "tool/export/chrome_writer.h"
+#include "tool/export/lanes.h"
+#include "tool/export/sample_text.h"
+
+enum { MAX_STACK_TEXT = 2048 };
+
+struct counter {
+    double bytes;
+    uint64_t samples;
+};
+
+struct trace {
+    struct chrome_writer writer;
+    struct lanes lanes;
+    struct sample_texts *texts;
+    struct window window;
+    struct pair_map counters; /* by process, and by kind of memory */
+};
+
+static void start_event(struct trace *trace, char phase, const struct recorded_thread *thread, uint64_t time_ns,
+                        struct text name, const char *category)
+{
+    uint32_t index = trace->lanes.of_thread[thread->index];
+    uint32_t tid = index == NO_LANE ? thread->tid : g_array_index(trace->lanes.lanes, struct lane, index).tid;
+    chrome_event(&trace->writer, phase, thread->process->shown_pid, tid, time_ns, name, category);
+}
+
+static const char *category_of(const struct span *span)
+{
+    static const char *const categories[] = {
+        [LABEL_FUNCTION] = "call", [LABEL_SPAN] = "span", [LABEL_STALL] = "profiler", [LABEL_INFERRED] = "inferred"};
+    return categories[span->label->kind];
+}
+
+static void write_begin(void *context, const struct recorded_thread *thread, const struct span *span)
+{
+    struct trace *trace = context;
+    start_event(trace, 'B', thread, span->begin_ns, span->label->name, category_of(span));
+    if (span->args.length)
+        chrome_text_arg(&trace->writer, "args", span->args);
+    if (span->origin != ORIGIN_NEW)
+        chrome_number_arg(&trace->writer, "resumed", 1);
+    chrome_event_end(&trace->writer);
+}
+
+static void write_end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
+                      enum span_end how)
+{
+    static const char *const endings[] = {
+        [SPAN_UNWOUND] = "unwound", [SPAN_SUSPENDED] = "suspended", [SPAN_CUT] = "cut off", [SPAN_SPLIT] = "split"};
+    struct trace *trace = context;
+    start_event(trace, 'E', thread, time_ns, span->label->name, category_of(span));
+    if (how != SPAN_RETURNED)
+        chrome_text_arg(&trace->writer, "end", text_of(endings[how]));
+    chrome_event_end(&trace->writer);
+}
+
+static void write_counter(void *context, const struct recorded_thread *thread, const struct sample *sample,
+                          int direction, uint64_t time_ns)
+{
+    struct trace *trace = context;
+    const struct process *process = sample->thread->process;
+    static const char *const titles[] = {
+        [MEMORY_HEAP] = "live heap", [MEMORY_POOL] = "live custom blocks", [MEMORY_MAPPING] = "anonymous mappings"};
+    enum memory_kind kind = sample_kind(sample);
+    struct counter *counter = pair_map_get(&trace->counters, process->index, kind);
+    if (!counter)
+        pair_map_put(&trace->counters, process->index, kind, counter = g_new0(struct counter, 1));
+    counter->samples += (uint64_t)(int64_t)direction;
+    counter->bytes = counter->samples ? counter->bytes + direction * sample->weight * (double)sample->size : 0;
+    if (!window_holds(trace->window, time_ns))
+        return;
+    start_event(trace, 'C', thread, time_ns, text_of(titles[kind]), "heap");
+    chrome_number_arg(&trace->writer, process_is_exact(process) || kind == MEMORY_MAPPING ? "bytes" : "estimated bytes",
+                      round(MAX(counter->bytes, 0)));
+    chrome_event_end(&trace->writer);
+}
+
+static void write_sample(void *context, const struct recorded_thread *thread, const struct sample *sample)
+{
+    struct trace *trace = context;
+    struct chrome_writer *writer = &trace->writer;
+    start_event(trace, 'i', thread, sample->time_ns, sample_name(trace->texts, sample),
+                sample_kind(sample) == MEMORY_MAPPING ? "mmap" : "alloc");
+    chrome_number_arg(writer, "size", (double)sample->size);
+    chrome_text_arg(writer, "type", text_of(sample->type ? sample->type : UNKNOWN_TYPE));
+    chrome_number_arg(writer, "weight", sample->weight);
+    if (sample->pool)
+        chrome_text_arg(writer, "pool", text_of(sample->pool));
+    if (sample->task) {
+        char task[24];
+        g_snprintf(task, sizeof task, "0x%" PRIx64, sample->task);
+        chrome_text_arg(writer, "task", text_of(task));
+    }
+    chrome_text_arg(writer, "site", sample_site(trace->texts, sample));
+    chrome_text_arg(writer, "stack", sample_stack(trace->texts, sample, MAX_STACK_TEXT));
+    chrome_event_end(writer);
+}
+
+static void write_name(struct trace *trace, const char *what, uint32_t pid, uint32_t tid, const char *name)
+{
+    chrome_event(&trace->writer, 'M', pid, tid, 0, text_of(what), "__metadata");
+    chrome_text_arg(&trace->writer, "name", text_of(name));
+    chrome_event_end(&trace->writer);
+}
+
+static void write_gauges(struct trace *trace, const struct process *process)
+{
+    static const char *const titles[GAUGE_KINDS] = {"RSS", "jemalloc allocated", "jemalloc active", "jemalloc resident",
+                                                    "jemalloc retained"};
+    for (guint i = 0; i < process->readings->len; i++) {
+        const struct gauge_reading *reading = &g_array_index(process->readings, struct gauge_reading, i);
+        for (int gauge = 0; gauge < GAUGE_KINDS && window_holds(trace->window, reading->time_ns); gauge++) {
+            if (reading->bytes[gauge] == GAUGE_UNKNOWN)
+                continue;
+            chrome_event(&trace->writer, 'C', process->shown_pid, process->pid, reading->time_ns,
+                         text_of(titles[gauge]), "memory");
+            chrome_number_arg(&trace->writer, "bytes", (double)reading->bytes[gauge]);
+            chrome_event_end(&trace->writer);
+        }
+    }
+}
+
+void export_chrome(const struct export_job *job)
+{
+    struct timeline timeline = export_timeline(job);
+    timeline_play(&timeline, &timeline_ignorer);
+    findings_gather_all(job->findings, job->captures);
+
+    struct trace trace = {.texts = sample_texts_new(), .window = timeline.window};
+    lanes_assign(&trace.lanes, timeline_threads(&timeline), UINT32_MAX);
+    chrome_start(&trace.writer, job->output);
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < trace.lanes.lanes->len; i++) {
+        const struct lane *lane = &g_array_index(trace.lanes.lanes, struct lane, i);
+        if (g_hash_table_add(named, GUINT_TO_POINTER(lane->pid)) && lane->process_name[0])
+            write_name(&trace, "process_name", lane->pid, lane->tid, lane->process_name);
+        if (lane->thread_name[0])
+            write_name(&trace, "thread_name", lane->pid, lane->tid, lane->thread_name);
+    }
+    timeline_play(&timeline, &(struct timeline_visitor){&trace, write_begin, write_end, write_sample,
+                                                        timeline_ignorer.end_thread, write_counter});
+    /* A merged trace is on the other tool's clock. */
+    if (timeline.capture && !timeline.merge)
+        EACH_POINTER (struct process, process, timeline.capture->processes)
+            write_gauges(&trace, process);
+    chrome_finish(&trace.writer, job->findings->is_complete, (const char *const *)job->findings->warnings->pdata,
+                  job->findings->warnings->len);
+    lanes_clear(&trace.lanes);
+    sample_texts_free(trace.texts);
+    pair_map_clear(&trace.counters, g_free);
+}

@@ -1,0 +1,132 @@
+/* The two exports that are lines of text: folded stacks, and a CSV of samples. */
+#include "tool/export/export.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "tool/report/call_tree.h"
+
+/* NOLINTNEXTLINE(misc-no-recursion): a call tree's depth is bounded */
+static void write_folded(struct output *output, const struct tree_node *node, GString *path)
+{
+    size_t start = path->len;
+    if (node->function) {
+        g_string_append(path, start ? ";" : "");
+        size_t name_start = path->len;
+        g_strdelimit(g_string_append(path, node->function)->str + name_start, ";", ':');
+    }
+    if (node->own_bytes >= 0.5) {
+        output_text(output, path->len ? path->str : "unknown");
+        output_text(output, " ");
+        output_real(output, round(node->own_bytes));
+        output_text(output, "\n");
+    }
+    EACH_POINTER (struct tree_node, child, node->children)
+        write_folded(output, child, path);
+    g_string_truncate(path, start);
+}
+
+void export_folded(const struct export_job *job)
+{
+    struct heap_profile *profile = heap_profile_new(&job->query, BY_TYPE, true);
+    EACH_POINTER (struct capture, capture, job->captures)
+        heap_profile_add(profile, capture, job->names);
+    findings_gather_all(job->findings, job->captures);
+    if (profile->coarseness.is_sampled)
+        findings_add_note(job->findings, "the bytes are estimates from samples");
+    g_autoptr(GPtrArray) rows = heap_rows(&profile->heaps[0], job->metric);
+    g_autoptr(GString) path = g_string_new("");
+    struct tree_node *root = call_tree_new();
+    EACH_POINTER (struct row, row, rows)
+        call_tree_add(root, row, job->metric, &job->query.folding);
+    call_tree_sort(root);
+    write_folded(job->output, root, path);
+    call_tree_free(root);
+    heap_profile_free(profile);
+}
+
+struct sheet {
+    const struct export_job *job;
+    struct grouper *grouper;
+};
+
+static void put_text_cell(struct output *output, const char *text)
+{
+    /* A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes first. */
+    const char *start = text + strspn(text, " ");
+    output_text(output, *start && strchr("=+-@", *start) ? ",\"'" : ",\"");
+    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
+        output_write(output, text, (size_t)(quote + 1 - text));
+        output_text(output, "\"");
+    }
+    output_text(output, text);
+    output_text(output, "\"");
+}
+
+static void put_number_cell(struct output *output, uint64_t number)
+{
+    output_text(output, ",");
+    output_number(output, number);
+}
+
+static void write_line(struct sheet *sheet, const struct sample *sample, const struct recorded_thread *freed_by,
+                       uint64_t freed_ns)
+{
+    struct output *output = sheet->job->output;
+    const struct group *group =
+        window_holds(sheet->job->query.window, sample->time_ns) ? grouper_place(sheet->grouper, sample) : NULL;
+    if (!group)
+        return;
+    static const char *const kinds[] = {[MEMORY_HEAP] = "heap", [MEMORY_POOL] = "custom", [MEMORY_MAPPING] = "mmap"};
+    char task[24];
+    struct frame_cursor site = group->site;
+    const struct source_frame *frame = frame_cursor_next(&site);
+    g_snprintf(task, sizeof task, "0x%" PRIx64, sample->task);
+    output_number(output, sample->time_ns);
+    put_number_cell(output, sample->size);
+    put_text_cell(output, sample->type ? sample->type : UNKNOWN_TYPE);
+    output_text(output, ",");
+    output_real(output, sample->weight);
+    put_text_cell(output, kinds[sample_kind(sample)]);
+    put_number_cell(output, sample->thread->process->pid);
+    put_text_cell(output, sample->thread->process->name);
+    put_number_cell(output, sample->thread->tid);
+    put_text_cell(output, sample->thread->name);
+    put_text_cell(output, sample->task ? task : "");
+    if (freed_by) {
+        put_number_cell(output, freed_ns - sample->time_ns);
+        put_number_cell(output, freed_by->tid);
+    } else {
+        output_text(output, ",,");
+    }
+    put_text_cell(output, frame ? frame->function : "");
+    put_text_cell(output, group->file);
+    put_number_cell(output, group->line);
+    put_text_cell(output, group->name);
+    put_text_cell(output, sample->pool ? sample->pool : "");
+    put_number_cell(output, (sample->flags & SAMPLE_CARRIED) != 0);
+    output_text(output, "\r\n");
+}
+
+static void write_freed(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
+{
+    write_line(context, sample, by, time_ns);
+}
+
+static void write_survivor(void *context, struct sample *sample, uint64_t time_ns)
+{
+    write_line(context, sample, NULL, time_ns);
+}
+
+void export_csv(const struct export_job *job)
+{
+    struct sheet sheet = {job, grouper_new(&job->query, BY_STACK)};
+    output_text(job->output, "time_ns,size,type,weight,kind,pid,process,tid,thread,task,lifetime_ns,freed_by_tid,"
+                             "function,file,line,stack,pool,carried\r\n");
+    EACH_POINTER (struct capture, capture, job->captures) {
+        grouper_start_capture(sheet.grouper, capture);
+        replay(capture, job->names, &(struct visitor){&sheet, .free = write_freed, .survive = write_survivor});
+    }
+    findings_gather_all(job->findings, job->captures);
+    grouper_free(sheet.grouper);
+}

@@ -1,0 +1,24 @@
+/* Gives each thread a row of the timeline. Call after a replay, which finds when each thread ended. */
+#pragma once
+
+#include "tool/capture/capture.h"
+
+#define NO_LANE UINT32_MAX
+
+struct lane {
+    uint32_t pid, tid; /* a unique pair */
+    const char *process_name, *thread_name;
+};
+
+struct lanes {
+    GArray *lanes;
+    uint32_t *of_thread; /* by thread index; NO_LANE for one that has no events */
+    /* The lane of the threads that overlap too many others to have one of their own, or NO_LANE. Their spans would
+     * not nest there, so it can take only allocations. */
+    uint32_t overflow;
+    uint32_t overflow_threads;
+    bool are_shared; /* between threads that never ran at the same time */
+};
+
+void lanes_assign(struct lanes *lanes, GPtrArray *threads, uint32_t max_lanes);
+void lanes_clear(struct lanes *lanes);

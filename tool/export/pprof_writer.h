@@ -1,0 +1,27 @@
+/* Writes a gzipped pprof heap profile. Texts are valid UTF-8. For the command only. */
+#pragma once
+
+#include <glib.h>
+
+#include "tool/export/output.h"
+
+enum pprof_value { PPROF_ALLOC_OBJECTS, PPROF_ALLOC_SPACE, PPROF_INUSE_OBJECTS, PPROF_INUSE_SPACE, PPROF_VALUES };
+
+struct pprof_frame {
+    const char *function, *file;
+    uint32_t line;
+};
+
+struct pprof_sample {
+    const double *values; /* by enum pprof_value; already scaled */
+    const GArray *frames; /* innermost first */
+    const char *type, *thread, *process;
+    uint64_t size;
+};
+
+struct pprof_writer *pprof_start(void);
+void pprof_add_sample(struct pprof_writer *writer, const struct pprof_sample *sample);
+void pprof_add_comment(struct pprof_writer *writer, const char *text);
+/* Frees the writer. */
+void pprof_finish(struct pprof_writer *writer, struct output *output, uint64_t start_wall_ns, uint64_t duration_ns,
+                  double period_bytes);

@@ -1,0 +1,3 @@
+foreach folder : ['symbols', 'types', 'capture', 'replay', 'report', 'export', 'viewer', 'cli']
+  subdir(folder)
+endforeach

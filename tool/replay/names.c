@@ -1,0 +1,354 @@
+#include "tool/replay/names.h"
+
+#include <inttypes.h>
+
+#include "tool/capture/formatting.h"
+#include "tool/capture/names_file.h"
+#include "tool/types/known_types.h"
+
+enum { MAX_SPAN_LABELS = 1 << 18 };
+
+struct known_binary {
+    const char *key; /* the same for every copy of one build */
+    struct binary_identity identity;
+    struct binary *binary;
+    bool was_tried, was_missed;
+    const char *why_not;
+    struct pair_map locations;
+    struct pair_map saved; /* by offset and kind: the frames, as a GVariant */
+    uint64_t key_hash;
+    struct program *program;
+    GHashTable *types;
+};
+
+struct names {
+    GHashTable *binaries; /* by key */
+    struct pair_map loose_locations, stacks, function_labels;
+    GHashTable *span_labels; /* by name */
+    GString *key;
+    uint32_t label_count;
+    struct typing_tables typing;
+};
+
+static void free_location(void *location)
+{
+    g_free(((struct location *)location)->frames);
+    g_free(location);
+}
+
+static void free_binary(void *pointer)
+{
+    struct known_binary *known = pointer;
+    g_hash_table_unref(known->types);
+    program_free(known->program);
+    binary_close(known->binary);
+    pair_map_clear(&known->locations, free_location);
+    pair_map_clear(&known->saved, (GDestroyNotify)g_variant_unref);
+    g_free(known);
+}
+
+struct names *names_new(void)
+{
+    struct names *names = g_new0(struct names, 1);
+    names->binaries = g_hash_table_new_full(NULL, NULL, NULL, free_binary);
+    names->key = g_string_new("");
+    names->label_count = OTHER_SPANS_ID + 1;
+    names->span_labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return names;
+}
+
+void names_free(struct names *names)
+{
+    g_hash_table_unref(names->binaries);
+    g_hash_table_unref(names->span_labels);
+    g_string_free(names->key, TRUE);
+    pair_map_clear(&names->loose_locations, free_location);
+    pair_map_clear(&names->stacks, g_free);
+    pair_map_clear(&names->function_labels, g_free);
+    pair_map_clear(&names->typing.stack_types, g_free);
+    pair_map_clear(&names->typing.array_names, NULL);
+    g_free(names);
+}
+
+static struct known_binary *binary_by_key(struct names *names, const char *key)
+{
+    struct known_binary *known = g_hash_table_lookup(names->binaries, key);
+    if (!known) {
+        known = g_new0(struct known_binary, 1);
+        known->key = key;
+        known->key_hash = checksum(key, strlen(key), 0);
+        known->types = known_types_new();
+        g_hash_table_insert(names->binaries, (void *)key, known);
+    }
+    return known;
+}
+
+static struct known_binary *binary_of(struct names *names, const struct binary_identity *identity)
+{
+    g_autofree char *by_file = identity->build_id[0]
+                                   ? NULL
+                                   : g_strdup_printf("%" PRIu64 ":%" PRIu64 ":%s", identity->file_size,
+                                                     identity->file_modified_ns, identity->path);
+    struct known_binary *known = binary_by_key(names, by_file ? intern(by_file) : identity->build_id);
+    if (!known->identity.path)
+        known->identity = *identity;
+    return known;
+}
+
+void names_learn_saved(struct names *names, const struct capture *capture)
+{
+    for (size_t i = 0; capture->saved_symbols && i < g_variant_n_children(capture->saved_symbols); i++) {
+        g_autoptr(GVariant) binary = g_variant_get_child_value(capture->saved_symbols, i);
+        g_autoptr(GVariant) verdicts = g_variant_get_child_value(binary, 2);
+        GVariantIter *addresses;
+        const char *key;
+        g_variant_get_child(binary, 0, "^&ay", &key);
+        g_variant_get_child(binary, 1, "a(tba(ayayuy))", &addresses);
+        struct known_binary *known = binary_by_key(names, intern(key));
+        uint64_t offset;
+        gboolean is_function;
+        GVariant *frames;
+        while (g_variant_iter_next(addresses, "(tb@a(ayayuy))", &offset, &is_function, &frames)) {
+            GVariant *replaced = pair_map_put(&known->saved, offset, (uint64_t)is_function, frames);
+            g_clear_pointer(&replaced, g_variant_unref);
+        }
+        g_variant_iter_free(addresses);
+        known_types_unpack(known->types, verdicts);
+    }
+}
+
+static GVariant *pack_frames(const GArray *frames)
+{
+    GVariantBuilder packed;
+    g_variant_builder_init(&packed, G_VARIANT_TYPE("a(ayayuy)"));
+    for (guint i = 0; i < frames->len; i++) {
+        const struct source_frame *frame = &g_array_index(frames, struct source_frame, i);
+        g_variant_builder_add(&packed, "(^ay^ayuy)", frame->function ? frame->function : "", frame->file, frame->line,
+                              frame->signature);
+    }
+    return g_variant_ref_sink(g_variant_builder_end(&packed));
+}
+
+static void unpack_frames(GVariant *packed, GArray *frames)
+{
+    GVariantIter each;
+    struct source_frame frame = {0};
+    g_variant_iter_init(&each, packed);
+    while (g_variant_iter_next(&each, "(^&ay^&ayuy)", &frame.function, &frame.file, &frame.line, &frame.signature))
+        g_array_append_val(frames, frame);
+}
+
+static void open_once(struct known_binary *known)
+{
+    if (!known->was_tried)
+        known->binary = binary_open(&known->identity, &known->why_not);
+    known->was_tried = true;
+}
+
+static void look_up(struct known_binary *known, const struct location *location, GArray *frames)
+{
+    GVariant *saved = pair_map_get(&known->saved, location->offset, location->is_function);
+    if (saved)
+        unpack_frames(saved, frames);
+    /* A name without a line is worth another try: the debug files may have been installed since. */
+    if (frames->len > 0 && g_array_index(frames, struct source_frame, 0).line > 0)
+        return;
+    open_once(known);
+    known->was_missed |= !known->binary && !saved;
+    if (!known->binary)
+        return;
+    g_autoptr(GArray) fresh = g_array_new(FALSE, FALSE, sizeof(struct source_frame));
+    if (location->is_function)
+        g_array_append_vals(fresh, (struct source_frame[]){binary_function_at(known->binary, location->offset)}, 1);
+    else
+        binary_frames_before(known->binary, location->offset, fresh);
+    /* The binary may also have been stripped since. */
+    if (frames->len > 0 && !g_array_index(fresh, struct source_frame, 0).function)
+        return;
+    g_array_append_vals(g_array_set_size(frames, 0), fresh->data, fresh->len);
+    pair_map_put(&known->saved, location->offset, location->is_function, pack_frames(fresh));
+    g_clear_pointer(&saved, g_variant_unref);
+}
+
+static void resolve(struct location *location)
+{
+    GArray *frames = g_array_new(FALSE, TRUE, sizeof(struct source_frame));
+    if (location->binary)
+        look_up(location->binary, location, frames);
+    g_array_set_size(frames, MAX(frames->len, 1));
+    g_autofree char *by_offset = g_strdup_printf("%s%s0x%" PRIx64, short_path(location_module(location)),
+                                                 location->binary ? "+" : "", location->offset);
+    for (guint i = 0; i < frames->len; i++) {
+        struct source_frame *frame = &g_array_index(frames, struct source_frame, i);
+        frame->is_unnamed = !frame->function || !frame->function[0];
+        frame->function = intern_printable(text_of(frame->is_unnamed ? by_offset : frame->function));
+        frame->file = intern_printable(text_of(frame->file ? frame->file : ""));
+    }
+    location->frame_count = frames->len;
+    location->frames = (struct source_frame *)(void *)g_array_free(frames, FALSE);
+}
+
+const struct source_frame *location_frames(struct location *location, uint32_t *count)
+{
+    if (!location->frames)
+        resolve(location);
+    if (count)
+        *count = location->frame_count;
+    return location->frames;
+}
+
+const char *location_module(const struct location *location)
+{
+    return location->binary ? intern_printable(text_of(location->binary->identity.path)) : "";
+}
+
+struct typing_tables *names_typing(struct names *names)
+{
+    return &names->typing;
+}
+
+struct program *location_program(struct location *location)
+{
+    struct known_binary *known = location->binary;
+    if (!known)
+        return NULL;
+    open_once(known);
+    if (!known->binary)
+        location_frames(location, NULL); /* which notes that it is missed, unless an export has seen it */
+    else if (!known->program)
+        known->program = program_new(known->binary);
+    return known->program;
+}
+
+uint64_t location_binary_hash(const struct location *location)
+{
+    return location->binary ? location->binary->key_hash : 0;
+}
+
+GHashTable *location_known_types(const struct location *location)
+{
+    return location->binary->types;
+}
+
+bool names_save(struct names *names, const struct capture *capture)
+{
+    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+    GVariantBuilder binaries;
+    g_variant_builder_init(&binaries, G_VARIANT_TYPE(SYMBOLS_TYPE));
+    EACH_POINTER (struct process, process, capture->processes) {
+        for (guint i = 0; i < process->modules->len; i++) {
+            struct known_binary *known =
+                binary_of(names, &g_array_index(process->modules, struct recorded_module, i).identity);
+            if (!g_hash_table_add(used, known))
+                continue;
+            PAIR_MAP_EACH (entry, &known->locations)
+                location_frames(entry->value, NULL);
+            GVariantBuilder addresses;
+            g_variant_builder_init(&addresses, G_VARIANT_TYPE("a(tba(ayayuy))"));
+            PAIR_MAP_EACH (entry, &known->saved)
+                g_variant_builder_add(&addresses, "(tb@a(ayayuy))", entry->first, (gboolean)entry->second,
+                                      entry->value);
+            g_variant_builder_add(&binaries, "(^aya(tba(ayayuy))@" VERDICTS_TYPE ")", known->key, &addresses,
+                                  known_types_pack(known->types));
+        }
+    }
+    return names_file_write(capture->path, capture_make_seals(capture), g_variant_builder_end(&binaries));
+}
+
+struct location *names_location(struct names *names, const struct recorded_module *module, uint64_t address,
+                                bool is_function)
+{
+    struct known_binary *known = module ? binary_of(names, &module->identity) : NULL;
+    struct pair_map *locations = known ? &known->locations : &names->loose_locations;
+    uint64_t offset = address - (module ? module->note.bias : 0);
+    struct location *location = pair_map_get(locations, offset, is_function);
+    if (!location) {
+        location = g_new(struct location, 1);
+        *location = (struct location){.binary = known, .offset = offset, .is_function = is_function};
+        pair_map_put(locations, offset, is_function, location);
+    }
+    return location;
+}
+
+const struct stack_node *names_stack(struct names *names, const struct stack_node *caller, struct location *location)
+{
+    struct stack_node *node = pair_map_get(&names->stacks, (uintptr_t)caller, (uintptr_t)location);
+    if (!node) {
+        node = g_new(struct stack_node, 1);
+        *node = (struct stack_node){caller, location, (uint32_t)names->stacks.count, NULL};
+        pair_map_put(&names->stacks, (uintptr_t)caller, (uintptr_t)location, node);
+    }
+    return node;
+}
+
+const struct label *names_function_label(struct names *names, struct location *location)
+{
+    struct label *label = pair_map_get(&names->function_labels, (uintptr_t)location, 0);
+    if (!label) {
+        label = g_new(struct label, 1);
+        *label = (struct label){text_of(location_frames(location, NULL)->function), LABEL_FUNCTION,
+                                names->label_count++, location};
+        pair_map_put(&names->function_labels, (uintptr_t)location, 0, label);
+    }
+    return label;
+}
+
+const struct label *names_span_label(struct names *names, enum label_kind kind, struct text raw_name)
+{
+    GString *key = g_string_append_c(g_string_truncate(names->key, 0), (char)('0' + kind));
+    append_printable(key, raw_name);
+    struct label *label = g_hash_table_lookup(names->span_labels, key->str);
+    if (!label && (kind != LABEL_SPAN || g_hash_table_size(names->span_labels) < MAX_SPAN_LABELS)) {
+        char *kept = g_strdup(key->str);
+        label = g_new(struct label, 1);
+        *label = (struct label){text_of(kept + 1), kind, names->label_count++, NULL};
+        g_hash_table_insert(names->span_labels, kept, label);
+    }
+    return label;
+}
+
+void *names_describe_span(struct names *names, struct text raw_name, struct text raw_args, const struct label **label,
+                          struct text *args)
+{
+    *label = names_span_label(names, LABEL_SPAN, raw_name);
+    *args = text_of("");
+    if (*label && raw_args.length == 0)
+        return NULL;
+    GString *storage = g_string_set_size(g_string_new(""), sizeof **label);
+    append_printable(storage, raw_args);
+    args->length = storage->len - sizeof **label;
+    append_printable(storage, raw_name);
+    struct label *own = (struct label *)(void *)g_string_free(storage, FALSE);
+    args->data = (const char *)(own + 1);
+    if (!*label) {
+        *own = (struct label){text_of(args->data + args->length), LABEL_SPAN, OTHER_SPANS_ID, NULL};
+        *label = own;
+    }
+    return own;
+}
+
+void names_list_problems(const struct names *names, GPtrArray *sentences)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, names->binaries);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        const struct known_binary *known = value;
+        if (known->was_missed && strchr(known->identity.path, '/'))
+            g_ptr_array_add(sentences,
+                            g_strdup_printf("%s %s, so its functions are shown as module+offset",
+                                            intern_printable(text_of(known->identity.path)), known->why_not));
+    }
+    if (decoder_problem())
+        g_ptr_array_add(sentences, g_strdup_printf("%s, so most types are unknown", decoder_problem()));
+}
+
+const struct source_frame *frame_cursor_next(struct frame_cursor *cursor)
+{
+    if (!cursor->node)
+        return NULL;
+    uint32_t count;
+    const struct source_frame *frame = location_frames(cursor->node->location, &count) + cursor->inline_level++;
+    if (cursor->inline_level == count)
+        *cursor = (struct frame_cursor){cursor->node->caller, 0};
+    return frame;
+}

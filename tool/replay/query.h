@@ -1,0 +1,27 @@
+/* Which part of a capture a command asks about. */
+#pragma once
+
+#include "tool/replay/sites.h"
+
+struct window {
+    uint64_t from_ns, to_ns; /* both included; `to_ns` is UINT64_MAX for no end */
+};
+
+static inline bool window_holds(struct window window, uint64_t time_ns)
+{
+    return time_ns >= window.from_ns && time_ns <= window.to_ns;
+}
+
+static inline bool window_is_whole(struct window window)
+{
+    return window.from_ns == 0 && window.to_ns == UINT64_MAX;
+}
+
+struct query {
+    struct window window;
+    const char *thread, *type, *function; /* patterns, or NULL */
+    uint64_t short_life_ns;               /* a block that is freed sooner is churn */
+    struct folding folding;
+};
+
+#define DEFAULT_QUERY ((struct query){.window = {0, UINT64_MAX}, .short_life_ns = 1000000, .folding = {true, NULL}})

@@ -1,0 +1,85 @@
+/* The one pass over a capture that every report and export is built on. It decodes the records, names them, mends
+ * what is missing, and fills in the capture's totals. Its memory follows the live samples, the open spans and the
+ * distinct stacks, and not the length of the capture.
+ *
+ * Allocations, frees and the ends of processes arrive in order of time across the capture. Spans arrive in order
+ * within their thread, among its allocations, and always balanced. The exception is a sample with
+ * SAMPLE_CARRIED, which is live but no new allocation, and may have an earlier time: see sample_arrival_ns. */
+#pragma once
+
+#include "format/record.h"
+#include "tool/replay/names.h"
+#include "tool/replay/whole_calls.h"
+
+#define UNKNOWN_TYPE "unknown"
+#define STALL_NAME "[spall-alloc writes]"
+
+enum span_origin {
+    ORIGIN_NEW,
+    ORIGIN_RESUMED, /* goes on with a fiber's call, or with one that began in the parent process */
+    ORIGIN_SPLIT,   /* goes on with the thread's last span that ended as SPAN_SPLIT */
+};
+
+struct span {
+    const struct label *label;
+    struct text args;
+    uint64_t begin_ns;
+    enum span_origin origin;
+};
+
+struct sample {
+    /* What a free needs comes first, to share a cache line. */
+    void *user; /* the visitor's, from the allocation to the free; NULL at first */
+    uint64_t time_ns;
+    uint64_t size;
+    double weight;
+    uint32_t flags; /* enum sample_flag */
+    const struct recorded_thread *thread;
+    const struct stack_node *stack; /* innermost; NULL only in a damaged capture */
+    const char *type;               /* interned; NULL if unknown */
+    const char *evidence;           /* interned: how the type is known; NULL if it is not */
+    const char *pool;               /* interned: the name of a custom block's pool; otherwise NULL */
+    uint64_t task;
+};
+
+/* The kinds overlap, so they are never summed: a pool's blocks lie in the heap's or in a mapping. */
+enum memory_kind { MEMORY_HEAP, MEMORY_POOL, MEMORY_MAPPING, MEMORY_KINDS };
+
+static inline enum memory_kind sample_kind(const struct sample *sample)
+{
+    return sample->flags & SAMPLE_CUSTOM ? MEMORY_POOL : sample->flags & SAMPLE_MAPPING ? MEMORY_MAPPING : MEMORY_HEAP;
+}
+
+/* A block that was allocated before a ring's window arrives when that starts. */
+static inline uint64_t sample_arrival_ns(const struct sample *sample)
+{
+    return MAX(sample->time_ns, sample->thread->process->kept_from_ns);
+}
+
+/* Whether it counts as allocated from the heap. */
+static inline bool sample_is_new_heap_block(const struct sample *sample)
+{
+    return !(sample->flags & (SAMPLE_CUSTOM | SAMPLE_MAPPING | SAMPLE_CARRIED));
+}
+
+/* Any member may be NULL. A span is valid during the call, and a sample until its free or its process's end. */
+struct visitor {
+    void *context;
+    void (*begin)(void *context, const struct recorded_thread *thread, const struct span *span);
+    void (*end)(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
+                enum span_end how);
+    void (*allocate)(void *context, struct sample *sample);
+    void (*free)(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns);
+    /* For each sample that was never freed, as its process ends. */
+    void (*survive)(void *context, struct sample *sample, uint64_t time_ns);
+    void (*end_thread)(void *context, struct recorded_thread *thread);
+    /* If set, most calls come here, and not to `begin` and `end`. */
+    whole_calls_visit *whole_calls;
+    /* Leaves untagged samples without a type, which spares reading the binaries. */
+    bool ignores_types;
+};
+
+void replay(struct capture *capture, struct names *names, const struct visitor *visitor);
+
+/* Called now and then in every later replay, with the share of it that is done. */
+void replay_report_progress(void (*report)(double share));

@@ -1,0 +1,260 @@
+/* The calls and named spans of a thread's replay. */
+#include "tool/replay/replay_state.h"
+
+enum { BATCH_CALLS = 512 };
+
+/* Address 0, which an empty entry has, is the span that is not shown. */
+static OS_ALWAYS_INLINE const struct label *label_of(struct thread_replay *replay, uint64_t function)
+{
+    struct recent_function *recent = &replay->recent_functions[function / 16 % RECENT_FUNCTIONS];
+    if (G_UNLIKELY(recent->address != function))
+        *recent = (struct recent_function){function, function ? look_up(replay, function, true) : NULL};
+    return recent->label;
+}
+
+static inline void announce_begin(struct thread_replay *replay, const struct span *span)
+{
+    if (span->label && replay->visitor->begin)
+        replay->visitor->begin(replay->visitor->context, replay->thread, span);
+}
+
+static inline void announce_end(struct thread_replay *replay, const struct span *span, enum span_end how)
+{
+    if (span->label && replay->visitor->end)
+        replay->visitor->end(replay->visitor->context, replay->thread, span, replay->now_ns, how);
+}
+
+static OS_ALWAYS_INLINE void push(struct thread_replay *replay, const struct label *label, struct text args,
+                                  void *owned, enum span_origin origin)
+{
+    if (G_UNLIKELY(replay->depth == replay->capacity)) {
+        replay->capacity = MAX(2 * replay->capacity, 64);
+        replay->open = g_renew(struct open_entry, replay->open, replay->capacity);
+    }
+    struct open_entry *entry = &replay->open[replay->depth++];
+    *entry = (struct open_entry){{label, args, replay->now_ns, origin}, owned};
+    replay->thread->totals.calls += origin == ORIGIN_NEW;
+    replay->thread->has_events |= label != NULL;
+    announce_begin(replay, &entry->span);
+}
+
+static OS_ALWAYS_INLINE void pop(struct thread_replay *replay, enum span_end how)
+{
+    struct open_entry *entry = &replay->open[--replay->depth];
+    announce_end(replay, &entry->span, how);
+    if (G_UNLIKELY(entry->owned))
+        g_free(entry->owned);
+}
+
+/* Ends a span under others, which are split in two so that the timeline stays nested. */
+static void end_beneath(struct thread_replay *replay, uint32_t above, enum span_end how)
+{
+    if (above >= replay->depth) {
+        replay->hidden_depth -= replay->hidden_depth > 0;
+        return;
+    }
+    uint32_t top = replay->depth;
+    for (uint32_t i = 0; i < above; i++)
+        announce_end(replay, &replay->open[--replay->depth].span, SPAN_SPLIT);
+    pop(replay, how);
+    for (uint32_t i = top - above; i < top; i++)
+        push(replay, replay->open[i].span.label, replay->open[i].span.args, replay->open[i].owned, ORIGIN_SPLIT);
+}
+
+static void begin_named(struct thread_replay *replay, const struct record *record)
+{
+    const struct label *label;
+    struct text args;
+    void *owned = names_describe_span(replay->shared->names, record->begin.name, record->begin.args, &label, &args);
+    push(replay, label, args, owned, record->kind == RECORD_REBEGIN ? ORIGIN_RESUMED : ORIGIN_NEW);
+}
+
+static void show_stall(struct thread_replay *replay, const struct record *record)
+{
+    struct span span = {names_span_label(replay->shared->names, LABEL_STALL, text_of(STALL_NAME)), text_of(""),
+                        replay->now_ns, ORIGIN_NEW};
+    replay->thread->has_events = true;
+    announce_begin(replay, &span);
+    replay->thread->totals.stall_ns += advance_to(replay, record->ticks + record->stall_ticks) - span.begin_ns;
+    announce_end(replay, &span, SPAN_RETURNED);
+}
+
+/* DWARF may have a plain name where the symbol table has a qualified one, so a part of the name is enough. */
+static bool is_among(const struct label *label, const struct source_frame *frames, uint32_t count)
+{
+    bool is_found = !label->location || location_frames(label->location, NULL)->is_unnamed;
+    for (uint32_t i = 0; i + 1 < count && !is_found; i++)
+        is_found = frames[i].is_unnamed || strstr(label->name.data, frames[i].function);
+    return is_found;
+}
+
+/* Ends the inlined calls that the position is not inside. They stay on the stack unseen, as the runtime has them. */
+static void judge_position(struct thread_replay *replay, const struct record *record)
+{
+    uint32_t count;
+    notice_unloads(replay);
+    const struct source_frame *frames = location_frames(look_up(replay, record->position.address, false), &count);
+    if (frames[count - 1].signature == SIGNATURE_UNKNOWN) /* there is no debug information */
+        return;
+    for (uint32_t i = 1; i <= MIN(record->position.inlined, replay->depth); i++) {
+        struct span *span = &replay->open[replay->depth - i].span;
+        if (span->label && is_among(span->label, frames, count))
+            return;
+        announce_end(replay, span, SPAN_UNWOUND);
+        span->label = NULL;
+    }
+}
+
+static OS_ALWAYS_INLINE void enter(struct thread_replay *replay, uint64_t function, enum span_origin origin)
+{
+    notice_unloads(replay);
+    push(replay, label_of(replay, function), text_of(""), NULL, origin);
+}
+
+/* The call hooks' own records are nearly all there is in a traced program, so they have a loop of their own. */
+void replay_short_records(struct thread_replay *replay)
+{
+    struct record_cursor cursor = record_cursor_of(&replay->calls.reader);
+    for (struct record record; replay->depth - 1 < MAX_CALL_DEPTH - 1 && record_read_short(&cursor, &record);) {
+        advance_to(replay, record.ticks);
+        if (record.kind == RECORD_ENTER)
+            enter(replay, record.function, ORIGIN_NEW);
+        else
+            pop(replay, SPAN_RETURNED);
+    }
+    record_reader_move_to(&replay->calls.reader, cursor);
+}
+
+static void announce_whole_calls(struct thread_replay *replay, struct whole_call *first, struct whole_call *end)
+{
+    if (first == end)
+        return;
+    replay->thread->totals.calls += (uint64_t)(end - first);
+    replay->thread->has_events = true;
+    if (replay->visitor->whole_calls)
+        replay->visitor->whole_calls(replay->visitor->context, replay->thread, first, (size_t)(end - first));
+}
+
+/* The calls that have not returned go on the stack like any other, and the runs between them are whole. */
+static void announce_batch(struct thread_replay *replay, struct whole_call *first, struct whole_call *end,
+                           struct whole_call *innermost)
+{
+    struct whole_call *open = NULL;
+    for (struct whole_call *caller; innermost; open = innermost, innermost = caller) {
+        caller = innermost->caller;
+        innermost->caller = open; /* the chain now leads inwards */
+    }
+    for (; open; first = open + 1, open = open->caller) {
+        announce_whole_calls(replay, first, open);
+        replay->now_ns = open->begin_ns;
+        push(replay, open->label, text_of(""), NULL, ORIGIN_NEW);
+    }
+    announce_whole_calls(replay, first, end);
+}
+
+/* As replay_short_records, for a visitor that can do without a begin and an end for each call. It stops before
+ * anything unusual: the end of an earlier span, a bend in the clock, or an unload. */
+void replay_whole_calls(struct thread_replay *replay)
+{
+    struct whole_call calls[BATCH_CALLS], *next = calls, *innermost = NULL;
+    struct record_cursor cursor = record_cursor_of(&replay->calls.reader);
+    struct clock_stretch clock;
+    if (replay->depth >= MAX_CALL_DEPTH - BATCH_CALLS ||
+        !clock_stretch_from(&replay->clock, cursor.ticks, replay->origin_ns + replay->now_ns, replay->next_unload_ns,
+                            &clock))
+        return;
+    clock.first_ns -= replay->origin_ns;
+    struct record record;
+    for (struct record_cursor ahead = cursor; record_read_short(&ahead, &record) && record.ticks < clock.end_tick;
+         cursor = ahead) {
+        uint64_t now_ns = clock_stretch_ns(&clock, record.ticks);
+        if (record.kind == RECORD_ENTER) {
+            struct recent_function *recent = &replay->recent_functions[record.function / 16 % RECENT_FUNCTIONS];
+            if (G_UNLIKELY(recent->address != record.function))
+                replay->now_ns = now_ns;
+            const struct label *label = label_of(replay, record.function);
+            if (G_UNLIKELY(!label || next == calls + BATCH_CALLS))
+                break;
+            next->label = label;
+            next->begin_ns = now_ns;
+            next->caller = innermost;
+            innermost = next++;
+        } else {
+            if (G_UNLIKELY(!innermost))
+                break;
+            innermost->end_ns = now_ns;
+            innermost = innermost->caller;
+        }
+    }
+    if (next == calls)
+        return;
+    record_reader_move_to(&replay->calls.reader, cursor);
+    announce_batch(replay, calls, next, innermost);
+    replay->now_ns = clock_stretch_ns(&clock, cursor.ticks);
+}
+
+/* The names of the open spans are news only to a replay that has none of them. */
+static void recall(struct thread_replay *replay, uint32_t count)
+{
+    bool is_news = replay->depth == 0 && count <= replay->hidden_depth;
+    struct record record;
+    for (; count > 0 && record_read(&replay->calls.reader, &record); count--) {
+        if (is_news && record.kind == RECORD_REENTER)
+            enter(replay, record.function, ORIGIN_RESUMED);
+        else if (is_news && record.kind == RECORD_REBEGIN)
+            begin_named(replay, &record);
+        else
+            continue;
+        replay->hidden_depth--;
+    }
+}
+
+void replay_span_record(struct thread_replay *replay, const struct record *record)
+{
+    switch (record->kind) {
+    case RECORD_ENTER:
+    case RECORD_REENTER:
+        enter(replay, record->function, record->kind == RECORD_REENTER ? ORIGIN_RESUMED : ORIGIN_NEW);
+        break;
+    case RECORD_BEGIN:
+    case RECORD_REBEGIN:
+        begin_named(replay, record);
+        break;
+    case RECORD_END:
+        end_beneath(replay, record->end.above, record->end.how);
+        break;
+    case RECORD_POSITION:
+        judge_position(replay, record);
+        break;
+    case RECORD_STALL:
+        show_stall(replay, record);
+        break;
+    case RECORD_RECALL:
+        recall(replay, record->recalled_count);
+        break;
+    default:
+        break;
+    }
+}
+
+void replay_end_spans(struct thread_replay *replay, uint64_t depth, enum span_end how)
+{
+    while (replay->depth > 0 && replay->depth + (uint64_t)replay->hidden_depth > depth)
+        pop(replay, how);
+}
+
+void replay_enter_window(struct thread_replay *replay)
+{
+    struct recorded_thread *thread = replay->thread;
+    replay->is_before_window = false;
+    replay->visitor = replay->shared->visitor;
+    replay->now_ns = thread->start_ns;
+    thread->totals.calls = thread->totals.stall_ns = 0;
+    thread->has_events = false;
+    for (struct open_entry *entry = replay->open; replay->open && entry < replay->open + replay->depth; entry++) {
+        entry->span.origin = ORIGIN_RESUMED;
+        entry->span.begin_ns = replay->now_ns;
+        thread->has_events |= entry->span.label != NULL;
+        announce_begin(replay, &entry->span);
+    }
+}

@@ -1,0 +1,94 @@
+/* What the parts of a thread's replay share: replay_thread.c, replay_spans.c and replay_samples.c. */
+#pragma once
+
+#include "tool/capture/process.h"
+#include "tool/replay/replay_thread.h"
+
+enum { RECENT_FUNCTIONS = 256 };
+
+/* The stack of a thread as the runtime had it. A span with no label is not shown: it marks a fiber, or it began
+ * in a chunk that is lost. */
+struct open_entry {
+    struct span span;
+    void *owned; /* the args, and the label if it was not interned */
+};
+
+/* One stream's records. */
+struct source {
+    const GPtrArray *chunks;
+    guint next_chunk;
+    uint8_t *buffer;
+    size_t buffer_size;
+    bool has_pending;
+    struct record pending;
+    struct record_reader reader;
+};
+
+struct thread_replay {
+    struct process_replay *shared;
+    struct recorded_thread *thread;
+    const struct visitor *visitor; /* for spans. It ignores them until a ring's window starts */
+    void (*run_calls)(struct thread_replay *replay);
+    uint64_t origin_ns, now_ns;
+    struct clock_segment clock;
+    uint64_t next_unload_ns; /* CLOCK_MONOTONIC; what is known of addresses holds until then */
+    bool is_before_window;
+
+    struct open_entry *open;
+    uint32_t depth, capacity;
+    uint32_t hidden_depth; /* of unshown spans under all of `open` */
+
+    struct recent_function {
+        uint64_t address;
+        const struct label *label;
+    } recent_functions[RECENT_FUNCTIONS];
+    const char *last_type, *last_pool, *tag_evidence;
+    uint32_t known_frames;
+    struct source *apart; /* or NULL */
+    struct source calls;
+    const struct stack_node *nodes[MAX_BACKTRACE_FRAMES]; /* of the last sample, outermost first */
+};
+
+static OS_ALWAYS_INLINE uint64_t advance_to(struct thread_replay *replay, uint64_t ticks)
+{
+    uint64_t monotonic_ns = clock_map_ns(replay->shared->process->clock, &replay->clock, ticks);
+    return replay->now_ns = MAX(monotonic_ns, replay->origin_ns + replay->now_ns) - replay->origin_ns;
+}
+
+static inline void notice_unloads(struct thread_replay *replay)
+{
+    if (G_UNLIKELY(replay->origin_ns + replay->now_ns >= replay->next_unload_ns)) {
+        replay->next_unload_ns = process_next_unload(replay->shared->process, replay->origin_ns + replay->now_ns);
+        replay->known_frames = 0;
+        memset(replay->recent_functions, 0, sizeof replay->recent_functions);
+    }
+}
+
+void *replay_resolve_address(struct thread_replay *replay, uint64_t address, bool is_function);
+
+static OS_ALWAYS_INLINE void *look_up(struct thread_replay *replay, uint64_t address, bool is_function)
+{
+    void *known = pair_map_get(&replay->shared->addresses, address, replay->next_unload_ns << 1 | is_function);
+    return G_LIKELY(known) ? known : replay_resolve_address(replay, address, is_function);
+}
+
+/* replay_spans.c */
+
+/* Takes any record that is not about samples. */
+void replay_span_record(struct thread_replay *replay, const struct record *record);
+/* Ends the innermost spans until the thread is no deeper than `depth`. */
+void replay_end_spans(struct thread_replay *replay, uint64_t depth, enum span_end how);
+/* Announces the open spans to the real visitor, as going on from now. */
+void replay_enter_window(struct thread_replay *replay);
+/* These take as many of the call hooks' own records as they can. */
+void replay_short_records(struct thread_replay *replay);
+void replay_whole_calls(struct thread_replay *replay);
+
+/* replay_samples.c */
+
+void replay_allocation(struct thread_replay *replay, const struct record *record);
+void replay_free(struct thread_replay *replay, uint64_t id);
+/* Takes as many of the commonest sample records as it can, up to the horizon. */
+void replay_plain_samples(struct thread_replay *replay, uint64_t horizon_ns);
+/* The samples that were live when a ring's window starts. `replay` has no thread. */
+void replay_listed_samples(struct thread_replay *replay);

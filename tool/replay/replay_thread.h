@@ -1,0 +1,30 @@
+/* The replay of one thread's stream. Only replay.c uses this. */
+#pragma once
+
+#include "tool/capture/clock_map.h"
+#include "tool/capture/record_reader.h"
+#include "tool/replay/replay.h"
+#include "tool/replay/sample_table.h"
+
+/* What the threads of a process share. */
+struct process_replay {
+    struct process *process;
+    struct names *names;
+    const struct visitor *visitor;
+    bool has_started;
+    uint32_t unfinished_threads;
+    struct sample_table live;
+    struct pair_map early_frees; /* ids whose free was timed before their allocation */
+    struct pair_map listed;      /* ids in the list that a ring's window starts with */
+    struct pair_map addresses;   /* by address, kind and the next unload: a label or a location */
+    uint64_t bytes_read;
+};
+
+/* Call before the first of its threads. */
+void process_replay_start(struct process_replay *shared);
+
+struct thread_replay *thread_replay_new(struct process_replay *shared, struct recorded_thread *thread);
+
+/* Goes on until the next allocation or free that is later than `horizon_ns`, or the end of a chunk. Returns false
+ * when the thread is finished, and has then freed the replay. Otherwise nothing is left before *next_ns. */
+bool thread_replay_run(struct thread_replay *replay, uint64_t horizon_ns, uint64_t *next_ns);

@@ -1,0 +1,15 @@
+/* Finds an allocation's site: the first frame of its stack that is not merely a wrapper around the allocator. */
+#pragma once
+
+#include "tool/replay/names.h"
+
+struct folding {
+    bool is_automatic;
+    GPtrArray *patterns; /* of further wrappers; or NULL */
+};
+
+/* A cursor whose next frame is the site. It has none only if the stack is NULL. */
+struct frame_cursor site_of(const struct stack_node *stack, const struct folding *folding);
+
+/* `pattern` may hold * and ?, and may leave out a C++ function's parameters. */
+bool name_matches(const char *pattern, const char *name);

@@ -1,0 +1,137 @@
+#include "tool/replay/typing.h"
+
+#include <inttypes.h>
+
+#include "format/checksum.h"
+#include "tool/capture/formatting.h"
+#include "tool/replay/sites.h"
+#include "tool/types/inference.h"
+#include "tool/types/known_types.h"
+
+/* Past this many distinct names such as Node[12], arrays of further lengths are named Node[]. */
+enum { MAX_ARRAY_NAMES = 1 << 16 };
+
+struct frames {
+    struct stack_reader reader;                      /* first, so that its callback can find the rest */
+    struct location *locations[MAX_INFERENCE_DEPTH]; /* NULL past the end of the stack */
+    uint64_t hashes[MAX_INFERENCE_DEPTH];            /* each of its frame and all before it */
+    unsigned deepest;
+    bool lacks_debug_info;
+};
+
+static struct stack_frame frame_at(struct stack_reader *reader, unsigned depth)
+{
+    struct frames *frames = (struct frames *)reader;
+    struct location *location = frames->locations[depth];
+    struct program *program = location ? location_program(location) : NULL;
+    frames->deepest = MAX(frames->deepest, depth);
+    frames->lacks_debug_info |= location && (!program || !program->parts.debug_info);
+    if (!program)
+        return (struct stack_frame){0};
+    const char *file = short_path(location_module(location));
+    return (struct stack_frame){program, location->offset, g_str_has_prefix(file, "libc.so")};
+}
+
+static const struct known_type *find_verdict(const struct stack_node *node)
+{
+    GHashTable *table = location_known_types(node->location);
+    struct frames frames = {.reader = {frame_at}};
+    uint64_t hash = 0;
+    for (unsigned depth = 0; depth < MAX_INFERENCE_DEPTH; depth++, node = node ? node->caller : NULL) {
+        uint64_t words[] = {node ? location_binary_hash(node->location) : 0, node ? node->location->offset : 0};
+        frames.locations[depth] = node ? node->location : NULL;
+        frames.hashes[depth] = hash = checksum(words, sizeof words, hash);
+        const struct known_type *known = known_types_find(table, hash);
+        if (known)
+            return known;
+    }
+    struct type_verdict verdict = infer_type(&frames.reader);
+    return known_types_add(table, frames.hashes[frames.deepest], verdict,
+                           verdict.name || !(frames.lacks_debug_info || decoder_problem()));
+}
+
+static const char *name_array(const char *element, uint64_t length, bool is_counted)
+{
+    g_autofree char *name =
+        is_counted ? g_strdup_printf("%s[%" PRIu64 "]", element, length) : g_strdup_printf("%s[]", element);
+    return intern_printable(text_of(name));
+}
+
+static struct stack_type *describe(const struct type_verdict *verdict)
+{
+    struct stack_type *type = g_new0(struct stack_type, 1);
+    type->verdict = verdict;
+    type->last_size = UINT64_MAX;
+    if (!verdict->name)
+        return type;
+    type->evidence = intern_printable(text_of(verdict->evidence));
+    if (verdict->shape == SHAPE_ARRAY || verdict->shape == SHAPE_UNCOUNTED)
+        type->family = name_array(verdict->name, (verdict->exact_size - verdict->prefix) / verdict->unit_size,
+                                  verdict->shape == SHAPE_ARRAY && verdict->exact_size);
+    else
+        type->family = intern_printable(text_of(verdict->name));
+    return type;
+}
+
+static struct stack_type *type_of_stack(struct names *names, const struct stack_node *node)
+{
+    static const struct known_type none;
+    const struct known_type *known = node->location->binary ? find_verdict(node) : &none;
+    struct pair_map *types = &names_typing(names)->stack_types;
+    struct stack_type *type = pair_map_get(types, (uintptr_t)known, 0);
+    if (!type)
+        pair_map_put(types, (uintptr_t)known, 0, type = describe(&known->verdict));
+    return type;
+}
+
+/* NULL unless the size fits. */
+static const char *name_at_size(struct names *names, const struct stack_type *type, uint64_t size)
+{
+    const struct type_verdict *verdict = type->verdict;
+    if ((verdict->exact_size && size != verdict->exact_size) || size < verdict->prefix)
+        return NULL;
+    if (verdict->shape == SHAPE_SINGLE)
+        return size == verdict->unit_size ? type->family : NULL;
+    if (verdict->shape == SHAPE_HEADER)
+        return size >= verdict->unit_size ? type->family : NULL;
+    if (verdict->shape == SHAPE_UNCOUNTED && verdict->unit_size == 1)
+        return type->family;
+    /* A division takes longer than all the rest. */
+    uint64_t length = size - verdict->prefix;
+    length = verdict->unit_size <= 1 ? length : length / verdict->unit_size;
+    if (length * verdict->unit_size != size - verdict->prefix)
+        return NULL;
+    if (verdict->shape == SHAPE_UNCOUNTED || verdict->exact_size)
+        return type->family;
+    struct pair_map *known = &names_typing(names)->array_names;
+    const char *name = pair_map_get(known, (uintptr_t)type->family, length);
+    if (!name && known->count < MAX_ARRAY_NAMES)
+        pair_map_put(known, (uintptr_t)type->family, length, (void *)(name = name_array(verdict->name, length, true)));
+    return name ? name : type->family;
+}
+
+void typing_infer(struct names *names, struct sample *sample)
+{
+    if (G_UNLIKELY(!sample->stack))
+        return;
+    struct stack_type *type = sample->stack->type;
+    if (G_UNLIKELY(!type))
+        ((struct stack_node *)sample->stack)->type = type = type_of_stack(names, sample->stack);
+    if (!type->evidence)
+        return;
+    if (sample->size != type->last_size) {
+        type->last_name = name_at_size(names, type, sample->size);
+        type->last_size = sample->size;
+    }
+    sample->type = type->last_name;
+    sample->evidence = type->last_name ? type->evidence : NULL;
+}
+
+bool typing_matches(const char *pattern, const char *type)
+{
+    const char *bracket = g_str_has_suffix(type, "]") ? strrchr(type, '[') : NULL;
+    g_autofree char *element = bracket ? g_strndup(type, (size_t)(bracket - type)) : NULL;
+    g_autofree char *family = bracket ? g_strconcat(element, "[]", NULL) : NULL;
+    return name_matches(pattern, type) ||
+           (bracket && (name_matches(pattern, element) || name_matches(pattern, family)));
+}

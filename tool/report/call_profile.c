@@ -1,0 +1,278 @@
+#include "tool/report/call_profile.h"
+
+#include "tool/report/groups.h"
+
+struct open_call {
+    struct function_stats *stats; /* NULL if it began outside the window */
+    uint64_t start_ns;
+    uint64_t callee_ns; /* of the piece that is open */
+    uint32_t id;
+    bool has_samples; /* spares clearing `allocated` for the many calls that have none */
+    struct tally allocated;
+};
+
+struct call_stack {
+    bool is_wanted;
+    struct open_call *calls;
+    uint32_t depth, capacity;
+    GArray *split;   /* calls that go on as soon as the span under them has ended */
+    uint32_t *opens; /* by label id: how many of the open calls are of that function */
+    uint32_t opens_size;
+};
+
+static void free_stats(void *stats)
+{
+    if (stats)
+        durations_clear(&((struct function_stats *)stats)->durations);
+    g_free(stats);
+}
+
+struct call_profile *call_profile_new(const struct capture *capture, const struct query *query)
+{
+    struct call_profile *profile = g_new0(struct call_profile, 1);
+    profile->functions = g_ptr_array_new_with_free_func(free_stats);
+    profile->query = query;
+    profile->has_window = !window_is_whole(query->window);
+    profile->stack_count = capture->threads->len;
+    profile->stacks = g_new0(struct call_stack, profile->stack_count);
+    EACH_POINTER (struct recorded_thread, thread, capture->threads)
+        profile->stacks[thread->index].is_wanted = query_wants_thread(query, thread);
+    return profile;
+}
+
+static void clear_stack(struct call_stack *stack)
+{
+    g_free(stack->calls);
+    g_free(stack->opens);
+    g_clear_pointer(&stack->split, g_array_unref);
+    *stack = (struct call_stack){0};
+}
+
+void call_profile_free(struct call_profile *profile)
+{
+    for (guint i = 0; i < profile->stack_count; i++)
+        clear_stack(&profile->stacks[i]);
+    g_free(profile->stacks);
+    g_ptr_array_unref(profile->functions);
+    g_free(profile);
+}
+
+static void make_room(struct call_profile *profile, struct call_stack *stack, const struct label *label)
+{
+    if (stack->depth == stack->capacity) {
+        stack->capacity = MAX(2 * stack->capacity, 32);
+        stack->calls = g_renew(struct open_call, stack->calls, stack->capacity);
+    }
+    if (label->id >= stack->opens_size) {
+        uint32_t size = 2 * label->id + 1;
+        stack->opens = g_renew(uint32_t, stack->opens, size);
+        memset(stack->opens + stack->opens_size, 0, (size - stack->opens_size) * sizeof *stack->opens);
+        stack->opens_size = size;
+    }
+    if (profile->functions->len < stack->opens_size)
+        g_ptr_array_set_size(profile->functions, (gint)stack->opens_size);
+    if (!profile->functions->pdata[label->id]) {
+        struct function_stats *stats = profile->functions->pdata[label->id] = g_new0(struct function_stats, 1);
+        stats->label = label->id == OTHER_SPANS_ID ? NULL : label;
+        stats->name = stats->label ? label->name.data : "[other spans]";
+    }
+}
+
+static OS_NOINLINE void begin_any(void *context, const struct recorded_thread *thread, const struct span *span)
+{
+    struct call_profile *profile = context;
+    struct call_stack *stack = &profile->stacks[thread->index];
+    uint32_t id = span->label->id;
+    if (!stack->is_wanted)
+        return;
+    if (G_UNLIKELY(stack->depth == stack->capacity || id >= stack->opens_size || !profile->functions->pdata[id]))
+        make_room(profile, stack, span->label);
+    struct open_call *call = &stack->calls[stack->depth++];
+    if (G_UNLIKELY(span->origin == ORIGIN_SPLIT && stack->split && stack->split->len > 0)) {
+        *call = g_array_index(stack->split, struct open_call, stack->split->len - 1);
+        g_array_set_size(stack->split, stack->split->len - 1);
+    } else {
+        call->stats = window_holds(profile->query->window, span->begin_ns) ? profile->functions->pdata[id] : NULL;
+        call->start_ns = span->begin_ns;
+        call->id = id;
+        call->has_samples = false;
+        if (call->stats)
+            call->stats->calls += span->origin == ORIGIN_NEW;
+    }
+    call->callee_ns = 0;
+    stack->opens[call->id] += call->stats != NULL;
+}
+
+static void add_to_call(struct open_call *call, const struct tally *tally)
+{
+    if (!call->has_samples)
+        call->allocated = (struct tally){0};
+    call->has_samples = true;
+    tally_merge(&call->allocated, tally);
+}
+
+static void set_aside(struct call_stack *stack, const struct open_call *call)
+{
+    if (!stack->split)
+        stack->split = g_array_new(FALSE, FALSE, sizeof *call);
+    g_array_append_vals(stack->split, call, 1);
+}
+
+static OS_NOINLINE void end_any(void *context, const struct recorded_thread *thread, const struct span *span,
+                                uint64_t time_ns, enum span_end how)
+{
+    struct call_profile *profile = context;
+    struct call_stack *stack = &profile->stacks[thread->index];
+    if (stack->depth == 0)
+        return;
+    struct open_call *call = &stack->calls[--stack->depth];
+    struct function_stats *stats = call->stats;
+    uint64_t piece_ns = time_ns - span->begin_ns;
+    bool is_outermost = stats && --stack->opens[call->id] == 0;
+    if (stack->depth > 0)
+        call[-1].callee_ns += piece_ns;
+    if (stats) {
+        stats->self_ns += piece_ns - call->callee_ns;
+        stats->total_ns += is_outermost ? piece_ns : 0;
+    }
+    if (G_UNLIKELY(how == SPAN_SPLIT)) {
+        set_aside(stack, call);
+        return;
+    }
+    if (call->has_samples && stack->depth > 0)
+        add_to_call(call - 1, &call->allocated);
+    if (!stats)
+        return;
+    if (call->has_samples && is_outermost)
+        tally_merge(&stats->allocated, &call->allocated);
+    durations_add(&stats->durations, time_ns - call->start_ns);
+    profile->suspensions += how == SPAN_SUSPENDED;
+    if (G_UNLIKELY(profile->on_call))
+        profile->on_call(profile->context,
+                         &(struct finished_call){span->label, thread, call->start_ns, time_ns - call->start_ns,
+                                                 call->has_samples ? call->allocated : (struct tally){0}, how});
+}
+
+/* These two take the ordinary call of a function that has been seen often. They call nothing, which halves their cost.
+ */
+
+static void begin(void *context, const struct recorded_thread *thread, const struct span *span)
+{
+    struct call_profile *profile = context;
+    struct call_stack *stack = &profile->stacks[thread->index];
+    uint32_t id = span->label->id;
+    struct function_stats *stats = id < stack->opens_size ? profile->functions->pdata[id] : NULL;
+    if (G_UNLIKELY(!stats || stack->depth == stack->capacity || span->origin != ORIGIN_NEW || profile->has_window)) {
+        begin_any(context, thread, span);
+        return;
+    }
+    struct open_call *call = &stack->calls[stack->depth++];
+    call->stats = stats;
+    call->start_ns = span->begin_ns;
+    call->callee_ns = 0;
+    call->id = id;
+    call->has_samples = false;
+    stats->calls++;
+    stack->opens[id]++;
+}
+
+static void end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
+                enum span_end how)
+{
+    struct call_profile *profile = context;
+    struct call_stack *stack = &profile->stacks[thread->index];
+    struct open_call *call = stack->depth > 1 ? &stack->calls[stack->depth - 1] : NULL;
+    if (G_UNLIKELY(!call || how != SPAN_RETURNED || call->has_samples || !call->stats || profile->on_call ||
+                   durations_are_exact(&call->stats->durations))) {
+        end_any(context, thread, span, time_ns, how);
+        return;
+    }
+    struct function_stats *stats = call->stats;
+    uint64_t piece_ns = time_ns - span->begin_ns;
+    stack->depth--;
+    call[-1].callee_ns += piece_ns;
+    stats->self_ns += piece_ns - call->callee_ns;
+    stats->total_ns += --stack->opens[call->id] == 0 ? piece_ns : 0;
+    durations_add(&stats->durations, time_ns - call->start_ns);
+}
+
+static void allocate(void *context, struct sample *sample)
+{
+    struct call_profile *profile = context;
+    struct call_stack *stack = &profile->stacks[sample->thread->index];
+    struct tally tally = {0};
+    if (!stack->is_wanted || !sample_is_new_heap_block(sample))
+        return;
+    tally_add(&tally, sample->size, sample->weight);
+    if (window_holds(profile->query->window, sample->time_ns))
+        tally_merge(&profile->allocated, &tally);
+    if (stack->depth > 0)
+        add_to_call(&stack->calls[stack->depth - 1], &tally);
+}
+
+static void end_thread(void *context, struct recorded_thread *thread)
+{
+    clear_stack(&((struct call_profile *)context)->stacks[thread->index]);
+}
+
+struct visitor call_profile_visitor(struct call_profile *profile)
+{
+    return (struct visitor){
+        profile, .begin = begin, .end = end, .allocate = allocate, .end_thread = end_thread, .ignores_types = true};
+}
+
+static void take_whole_calls(void *context, const struct recorded_thread *thread, const struct whole_call *calls,
+                             size_t count)
+{
+    struct call_profile *profile = context;
+    struct call_stack *stack = &profile->stacks[thread->index];
+    const struct whole_call *outside = calls->caller, *open = outside;
+    uint64_t outermost_ns = 0;
+    for (const struct whole_call *call = calls; stack->is_wanted && call < calls + count; open = call++) {
+        for (; open != call->caller; open = open->caller)
+            stack->opens[open->label->id]--;
+        uint32_t id = call->label->id;
+        if (G_UNLIKELY(id >= stack->opens_size || !profile->functions->pdata[id]))
+            make_room(profile, stack, call->label);
+        struct function_stats *stats = profile->functions->pdata[id];
+        uint64_t duration = call->end_ns - call->begin_ns;
+        stats->calls++;
+        stats->self_ns += duration;
+        stats->total_ns += stack->opens[id]++ == 0 ? duration : 0;
+        durations_add(&stats->durations, duration);
+        if (open == outside)
+            outermost_ns += duration;
+        else
+            ((struct function_stats *)profile->functions->pdata[open->label->id])->self_ns -= duration;
+    }
+    for (; open != outside; open = open->caller)
+        stack->opens[open->label->id]--;
+    if (stack->depth > 0)
+        stack->calls[stack->depth - 1].callee_ns += outermost_ns;
+}
+
+struct visitor call_profile_quick_visitor(struct call_profile *profile)
+{
+    struct visitor visitor = call_profile_visitor(profile);
+    visitor.whole_calls = profile->has_window || profile->on_call ? NULL : take_whole_calls;
+    return visitor;
+}
+
+static int compare_totals(const void *first, const void *second)
+{
+    const struct function_stats *a = *(const struct function_stats *const *)first;
+    const struct function_stats *b = *(const struct function_stats *const *)second;
+    return a->total_ns != b->total_ns ? (a->total_ns > b->total_ns ? -1 : 1) : strcmp(a->name, b->name);
+}
+
+GPtrArray *call_profile_rows(const struct call_profile *profile)
+{
+    GPtrArray *rows = g_ptr_array_new();
+    for (guint i = 0; i < profile->functions->len; i++) {
+        struct function_stats *stats = profile->functions->pdata[i];
+        if (stats && stats->durations.count > 0)
+            g_ptr_array_add(rows, stats);
+    }
+    g_ptr_array_sort(rows, compare_totals);
+    return rows;
+}

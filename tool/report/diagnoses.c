@@ -1,0 +1,162 @@
+#include "tool/report/diagnoses.h"
+
+#include <inttypes.h>
+
+#include "tool/capture/formatting.h"
+#include "tool/capture/process.h"
+#include "tool/report/omissions.h"
+
+static bool has_condition(const struct process *process, enum image_condition condition)
+{
+    return process->file.header.conditions & condition;
+}
+
+static char *diagnose_damage(const struct process *process)
+{
+    const struct image_index *file = &process->file;
+    const char *name = intern_printable(text_of(process->file_name));
+    if (file->verdict != PREAMBLE_SOUND)
+        return g_strdup_printf("%s has a damaged or truncated header; its sound chunks were read", name);
+    if (file->file_size < file->header.committed_size)
+        return g_strdup_printf("%s is truncated, at %" PRIu64 " of %" PRIu64 " bytes; its sound chunks were read", name,
+                               file->file_size, (uint64_t)file->header.committed_size);
+    if (file->damaged_bytes || process->totals.lost_chunks || has_condition(process, CONDITION_COPY_OF_DAMAGE))
+        return g_strdup_printf("%s is damaged, and some events are lost; its sound chunks were read", name);
+    return process->has_changed ? g_strdup_printf("%s is damaged: it has changed since it was exported", name) : NULL;
+}
+
+static char *diagnose_stop(const struct process *process)
+{
+    const struct image_header *header = &process->file.header;
+    struct words when = words_for_duration((double)process->end_ns);
+    if (header->stop_reason == STOP_NONE)
+        return NULL;
+    if (header->stop_reason == STOP_SIZE_CAP)
+        return g_strdup_printf("nothing after %s is in the capture, which was full (max size %s)", when.text,
+                               words_for_bytes((double)process->capture->manifest.max_size).text);
+    return g_strdup_printf("nothing after %s is in the capture, whose file could not be %s (%s)", when.text,
+                           header->stop_reason == STOP_FILE_LOST ? "opened again" : "written",
+                           g_strerror(header->stop_errno));
+}
+
+static char *diagnose_running(const struct process *process)
+{
+    return process->ending == ENDING_RUNNING ? g_strdup("still running, so this is only the recording so far") : NULL;
+}
+
+static char *diagnose_death(const struct process *process)
+{
+    if (process->ending != ENDING_SIGNAL && process->ending != ENDING_UNKNOWN)
+        return NULL;
+    g_autofree char *ending = process_describe_ending(process);
+    return g_strconcat(ending,
+                       has_condition(process, CONDITION_UNMAPPED) ? "; its last events, kept in memory, are lost"
+                                                                  : "; the recording is cut off there",
+                       NULL);
+}
+
+static char *diagnose_unmapped_snapshot(const struct process *process)
+{
+    return process->ending == ENDING_SNAPSHOT && has_condition(process, CONDITION_UNMAPPED)
+               ? g_strdup("its last events were still in memory, and may not be in the snapshot")
+               : NULL;
+}
+
+static char *diagnose_selection(const struct process *process)
+{
+    return has_condition(process, CONDITION_NAMES_UNMATCHED)
+               ? g_strdup("the spall-alloc command could not read a binary, whose functions then matched no name")
+               : NULL;
+}
+
+static char *diagnose_patching(const struct process *process)
+{
+    return has_condition(process, CONDITION_NOT_PATCHED)
+               ? g_strdup("the system would not let its code be changed, so muted functions still called the hooks")
+               : NULL;
+}
+
+static char *diagnose_unseen_allocator(const struct process *process)
+{
+    if (has_condition(process, CONDITION_MALLOC_SHADOWED) && !has_condition(process, CONDITION_MALLOC_REACHED))
+        return g_strdup("allocations could not be seen, because another malloc comes before ours: an allocator is "
+                        "linked into the executable or ahead of libspall-alloc, or the library was loaded late");
+    if (has_condition(process, CONDITION_MALLOC_BYPASSED))
+        return g_strdup("a library loaded with RTLD_DEEPBIND calls libc's malloc directly, and its allocations, "
+                        "frees and calls could not be seen");
+    return NULL;
+}
+
+static char *diagnose_unwinder(const struct process *process)
+{
+    return has_condition(process, CONDITION_NO_UNWINDER)
+               ? g_strdup(process->file.header.flags & IMAGE_FORKED
+                              ? "libunwind could not be loaded, or another thread was inside it at the fork, so "
+                                "backtraces may be cut short"
+                              : "libunwind could not be loaded, so backtraces have one frame")
+               : NULL;
+}
+
+static char *diagnose_counted_losses(const struct process *process)
+{
+    static const char *const what[LOSS_KINDS] = {
+        [LOSS_CALLS_TOO_DEEP] = "calls nested too deeply to trace",
+        [LOSS_IN_SIGNAL_HANDLER] = "events in signal handlers that interrupted the profiler",
+        [LOSS_NO_THREAD_STATE] = "events of threads for which there was no memory, or no room under the limit",
+        [LOSS_UNTRACKED_SAMPLES] = "samples whose frees could not be watched for, for lack of memory",
+        [LOSS_BEFORE_START] = "allocations made before recording could start",
+        [LOSS_TEXT_CUT] = "ends of names longer than 4,096 bytes",
+        [LOSS_FIBER_FRAMES] = "suspended fibers whose open calls could not be kept",
+    };
+    GString *text = NULL;
+    for (int loss = 0; loss < LOSS_KINDS; loss++) {
+        uint64_t count = process->file.header.losses[loss];
+        if (count == 0)
+            continue;
+        text = text ? g_string_append(text, "; ") : g_string_new("dropped: ");
+        g_string_append_printf(text, "%s (%s)", what[loss], words_for_count((double)count).text);
+    }
+    return text ? g_string_free(text, FALSE) : NULL;
+}
+
+static char *diagnose_unmapped(const struct process *process)
+{
+    return has_condition(process, CONDITION_UNMAPPED)
+               ? g_strdup("the capture was not mapped (a network or copy-on-write file system, or SPALL_ALLOC_MAP=0), "
+                          "so a crash loses each thread's last events")
+               : NULL;
+}
+
+static char *diagnose_hooks(const struct process *process)
+{
+    return has_condition(process, CONDITION_HOOKS_SHADOWED) && process->totals.calls == 0
+               ? g_strdup("calls could not be traced, because libspall-alloc is linked or loaded after libc, and the "
+                          "-finstrument-functions hooks are libc's empty ones")
+               : NULL;
+}
+
+static char *diagnose_own_tracer(const struct process *process)
+{
+    return has_condition(process, CONDITION_OWN_HOOKS) ? g_strdup("its calls go to a tracer of its own; `spall-alloc "
+                                                                  "export --merge` adds the allocations to that trace")
+                                                       : NULL;
+}
+
+const struct check_up check_ups[] = {
+    {diagnose_damage, .is_loss = true},
+    {diagnose_stop, .is_loss = true},
+    {diagnose_running, .is_loss = true},
+    {diagnose_death, .is_loss = true},
+    {diagnose_unseen_allocator, .is_loss = true},
+    {diagnose_unwinder, .is_loss = true},
+    {diagnose_counted_losses, .is_loss = true},
+    {diagnose_unmapped_snapshot, .is_loss = true},
+    {diagnose_selection, .is_loss = true},
+    {omission_by_pauses, .is_loss = true},
+    {omission_by_rate_zero, .is_loss = true, .needs_replay = true},
+    {diagnose_hooks, .is_loss = true, .needs_replay = true},
+    {diagnose_patching, .is_loss = false},
+    {diagnose_unmapped, .is_loss = false},
+    {diagnose_own_tracer, .is_loss = false},
+    {0},
+};

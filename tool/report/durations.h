@@ -1,0 +1,36 @@
+/* A set of durations, for its percentiles. They are exact for a small set, and within 0.4% for a large one. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "tool/report/histogram.h"
+
+enum { MAX_EXACT_DURATIONS = HISTOGRAM_BUCKETS };
+
+/* Zero is empty. */
+struct durations {
+    uint64_t count, max;
+    uint64_t *values; /* the durations themselves or, past MAX_EXACT_DURATIONS of them, a count per bucket */
+};
+
+void durations_add_slowly(struct durations *durations, uint64_t value);
+
+static inline void durations_add(struct durations *durations, uint64_t value)
+{
+    durations->max = MAX(durations->max, value);
+    if (G_LIKELY(durations->count > MAX_EXACT_DURATIONS))
+        durations->values[histogram_bucket(value)]++;
+    else
+        durations_add_slowly(durations, value);
+    durations->count++;
+}
+
+static inline bool durations_are_exact(const struct durations *durations)
+{
+    return durations->count <= MAX_EXACT_DURATIONS;
+}
+
+/* The least duration that `percent` of the set do not exceed. */
+uint64_t durations_percentile(struct durations *durations, unsigned percent);
+void durations_clear(struct durations *durations);

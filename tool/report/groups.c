@@ -1,0 +1,253 @@
+#include "tool/report/groups.h"
+
+#include <inttypes.h>
+
+#include "os/compiler.h"
+#include "tool/capture/formatting.h"
+#include "tool/replay/typing.h"
+
+struct grouper {
+    const struct query *query;
+    enum grouping grouping;
+    GHashTable *groups;        /* by a text that tells them apart */
+    struct pair_map seen;      /* sightings, by what the grouping looks at in a sample */
+    struct pair_map sightings; /* by group, and the origin or name of the type */
+    struct pair_map verdicts;  /* of the filters, by stack or by type */
+    bool *wanted_threads;
+    /* The last sample, if another like it would change nothing. `type` is NULL if it was inferred, at any length. */
+    struct {
+        const struct stack_node *stack;
+        const struct recorded_thread *thread;
+        const char *evidence, *type;
+        const struct group *group;
+    } last;
+};
+
+static char wanted, unwanted;
+
+static void free_group(void *pointer)
+{
+    struct group *group = pointer;
+    g_clear_pointer(&group->sightings, g_ptr_array_unref);
+    g_free((char *)group->name);
+    g_free(group);
+}
+
+struct grouper *grouper_new(const struct query *query, enum grouping grouping)
+{
+    struct grouper *grouper = g_new(struct grouper, 1);
+    *grouper =
+        (struct grouper){query, grouping, .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group)};
+    return grouper;
+}
+
+void grouper_free(struct grouper *grouper)
+{
+    g_hash_table_unref(grouper->groups);
+    pair_map_clear(&grouper->seen, NULL);
+    pair_map_clear(&grouper->sightings, g_free);
+    pair_map_clear(&grouper->verdicts, NULL);
+    g_free(grouper->wanted_threads);
+    g_free(grouper);
+}
+
+bool query_wants_thread(const struct query *query, const struct recorded_thread *thread)
+{
+    char id[16];
+    g_snprintf(id, sizeof id, "%u", thread->tid);
+    return !query->thread || strcmp(query->thread, id) == 0 || name_matches(query->thread, thread->name);
+}
+
+void grouper_start_capture(struct grouper *grouper, const struct capture *capture)
+{
+    pair_map_clear(&grouper->seen, NULL);
+    grouper->last.thread = NULL;
+    grouper->wanted_threads = g_renew(bool, grouper->wanted_threads, capture->threads->len);
+    EACH_POINTER (struct recorded_thread, thread, capture->threads)
+        grouper->wanted_threads[thread->index] = query_wants_thread(grouper->query, thread);
+}
+
+static const char *type_of(const struct sample *sample)
+{
+    return sample->type ? sample->type : UNKNOWN_TYPE;
+}
+
+static bool has_function(const struct stack_node *stack, const char *pattern)
+{
+    struct frame_cursor cursor = {stack, 0};
+    for (const struct source_frame *frame; (frame = frame_cursor_next(&cursor));)
+        if (name_matches(pattern, frame->function))
+            return true;
+    return false;
+}
+
+static bool passes_filter(struct grouper *grouper, const struct sample *sample, bool is_of_type)
+{
+    uintptr_t subject = is_of_type ? (uintptr_t)sample->type : (uintptr_t)sample->stack;
+    void *verdict = pair_map_get(&grouper->verdicts, subject, is_of_type);
+    if (!verdict) {
+        bool passes = is_of_type ? typing_matches(grouper->query->type, type_of(sample))
+                                 : has_function(sample->stack, grouper->query->function);
+        pair_map_put(&grouper->verdicts, subject, is_of_type, verdict = passes ? &wanted : &unwanted);
+    }
+    return verdict == &wanted;
+}
+
+static bool is_wanted(struct grouper *grouper, const struct sample *sample)
+{
+    return grouper->wanted_threads[sample->thread->index] &&
+           (!grouper->query->type || passes_filter(grouper, sample, true)) &&
+           (!grouper->query->function || passes_filter(grouper, sample, false));
+}
+
+/* Offsets change with every build, so unnamed code goes by its module and the nearest caller that has a name. */
+static void name_across_builds(const struct source_frame *frame, struct frame_cursor cursor, GString *name)
+{
+    const char *plus = strrchr(frame->function, '+');
+    g_string_printf(name, "[unnamed in %.*s]", plus ? (int)(plus - frame->function) : 1, plus ? frame->function : "?");
+    while ((frame = frame_cursor_next(&cursor)) && frame->is_unnamed) {
+    }
+    if (frame)
+        g_string_append_printf(name, " < %s", frame->function);
+}
+
+/* `detail` receives what tells groups of one name apart. */
+static void describe_site(const struct grouper *grouper, const struct sample *sample, struct group *group,
+                          GString *name, GString *detail)
+{
+    struct frame_cursor cursor = group->site = site_of(sample->stack, &grouper->query->folding);
+    const struct source_frame *frame = frame_cursor_next(&cursor);
+    g_string_assign(name, frame ? frame->function : "unknown");
+    if (!frame)
+        return;
+    group->file = frame->file;
+    group->line = frame->line;
+    if (grouper->grouping == BY_FUNCTION) {
+        g_string_assign(detail, short_path(frame->file));
+        if (frame->is_unnamed)
+            name_across_builds(frame, cursor, name);
+        return;
+    }
+    g_string_printf(detail, "%s:%u", frame->file, frame->line);
+    if (grouper->grouping == BY_SITE_AND_TYPE)
+        g_string_append_printf(detail, "\n%s", group->type = sample->type ? typing_family(sample) : UNKNOWN_TYPE);
+    while (grouper->grouping == BY_STACK && (frame = frame_cursor_next(&cursor))) {
+        g_string_append_printf(name, " < %s", frame->function);
+        g_string_append_printf(detail, ":%u", frame->line);
+    }
+}
+
+static struct group *keep(struct grouper *grouper, struct group *group, const char *name, GString *key)
+{
+    g_string_append_printf(key, "\n%s", name);
+    struct group *known = g_hash_table_lookup(grouper->groups, key->str);
+    if (!known) {
+        group->name = g_strdup(name);
+        group->sightings = grouper->grouping <= BY_TYPE ? g_ptr_array_new() : NULL;
+        g_hash_table_insert(grouper->groups, g_strdup(key->str), known = g_memdup2(group, sizeof *group));
+    }
+    return known;
+}
+
+static struct group *find_or_add(struct grouper *grouper, const struct sample *sample)
+{
+    const struct recorded_thread *thread = sample->thread;
+    struct group group = {.file = ""};
+    g_autoptr(GString) name = g_string_new("");
+    g_autoptr(GString) key = g_string_new("");
+    switch (grouper->grouping) {
+    case BY_TYPE:
+        g_string_assign(name, sample->type ? typing_family(sample) : UNKNOWN_TYPE);
+        if (typing_origin(sample))
+            g_string_printf(key, "%p", (const void *)typing_origin(sample));
+        break;
+    case BY_SIZE:
+        g_string_printf(name, "%" PRIu64, group.size = sample->size);
+        break;
+    case BY_THREAD:
+        g_string_printf(name, "%s (%u)", group.thread = thread->name, thread->tid);
+        g_string_printf(key, "%p", (const void *)thread->process);
+        break;
+    case BY_PROCESS:
+        g_string_printf(name, "%s (%u)", group.process = thread->process->name, thread->process->pid);
+        g_string_printf(key, "%p", (const void *)thread->process);
+        break;
+    case BY_LABELS:
+        g_string_printf(key, "%s\n%s\n%s\n%" PRIu64, group.type = type_of(sample), group.thread = thread->name,
+                        group.process = thread->process->name, group.size = sample->size);
+        break;
+    default:
+        describe_site(grouper, sample, &group, name, key);
+    }
+    return keep(grouper, &group, name->str, key);
+}
+
+static void show_as(struct grouper *grouper, struct sighting *sighting, const char *type)
+{
+    struct group *group = sighting->group;
+    sighting->type = type;
+    if (grouper->grouping != BY_TYPE)
+        return;
+    g_autoptr(GString) key = g_string_new("");
+    g_ptr_array_remove(group_row(group)->sightings, sighting);
+    group->row = keep(grouper, &(struct group){.file = ""}, type, key);
+    g_ptr_array_add(group->row->sightings, sighting);
+}
+
+static struct sighting *first_sighting(struct grouper *grouper, const struct sample *sample)
+{
+    struct group *group = find_or_add(grouper, sample);
+    const struct stack_type *origin = typing_origin(sample);
+    uintptr_t kind = !group->sightings ? 0 : origin ? (uintptr_t)origin : (uintptr_t)sample->type;
+    struct sighting *sighting = pair_map_get(&grouper->sightings, (uintptr_t)group, kind);
+    if (sighting)
+        return sighting;
+    sighting = g_memdup2(&(struct sighting){sample->type, sample->evidence, group}, sizeof *sighting);
+    pair_map_put(&grouper->sightings, (uintptr_t)group, kind, sighting);
+    if (group->sightings)
+        g_ptr_array_add(group->sightings, sighting);
+    if (origin)
+        show_as(grouper, sighting, sample->type);
+    return sighting;
+}
+
+static OS_NOINLINE const struct group *place(struct grouper *grouper, const struct sample *sample)
+{
+    if (!is_wanted(grouper, sample))
+        return NULL;
+    const char *family = typing_family(sample);
+    uint64_t first = (uintptr_t)sample->stack;
+    uint64_t second = (uintptr_t)(grouper->grouping == BY_LABELS ? sample->type : family);
+    if (grouper->grouping == BY_TYPE)
+        first = (uintptr_t)typing_origin(sample);
+    else if (grouper->grouping == BY_SIZE)
+        first = sample->size;
+    else if (grouper->grouping == BY_THREAD || grouper->grouping == BY_PROCESS)
+        first = sample->thread->index;
+    else if (grouper->grouping == BY_LABELS && sample->size > UINT32_MAX)
+        return find_or_add(grouper, sample);
+    else if (grouper->grouping == BY_LABELS)
+        first = sample->size << 32 | sample->thread->index;
+    struct sighting *sighting = pair_map_get(&grouper->seen, first, second);
+    if (G_UNLIKELY(!sighting))
+        pair_map_put(&grouper->seen, first, second, sighting = first_sighting(grouper, sample));
+    if (G_UNLIKELY(sighting->type != family && sighting->type != sample->type) && grouper->grouping <= BY_TYPE)
+        show_as(grouper, sighting, family);
+    if (sighting->type == family && !grouper->query->type && grouper->grouping != BY_SIZE &&
+        grouper->grouping != BY_LABELS) {
+        grouper->last.stack = sample->stack;
+        grouper->last.thread = sample->thread;
+        grouper->last.evidence = sample->evidence;
+        grouper->last.type = typing_origin(sample) ? NULL : sample->type;
+        grouper->last.group = sighting->group;
+    }
+    return sighting->group;
+}
+
+const struct group *grouper_place(struct grouper *grouper, const struct sample *sample)
+{
+    bool is_like_last = sample->stack == grouper->last.stack && sample->thread == grouper->last.thread &&
+                        sample->evidence == grouper->last.evidence &&
+                        (sample->type == grouper->last.type || (sample->evidence && !grouper->last.type));
+    return is_like_last ? grouper->last.group : place(grouper, sample);
+}

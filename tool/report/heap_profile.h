@@ -1,0 +1,87 @@
+/* All four metrics of the heap, by any grouping, in one replay of each capture. */
+#pragma once
+
+#include "tool/report/estimate.h"
+#include "tool/report/footprint.h"
+#include "tool/report/groups.h"
+
+enum metric {
+    METRIC_ALLOCATED, /* in the window */
+    METRIC_LIVE,      /* allocated in the window, and not freed by its end */
+    METRIC_PEAK,      /* live when the heap was at its largest within the window, whenever it was allocated */
+    METRIC_CHURN,     /* allocated in the window, and freed within the query's short life */
+    METRIC_COUNT,
+};
+
+enum { CHART_COLUMNS = 64 };
+
+struct cell {
+    struct heap *heap;
+    const struct group *group;
+    const struct stack_node *stack; /* NULL unless stacks are kept */
+    struct tally metrics[METRIC_COUNT];
+
+    struct tally live_now, at_peak;
+    uint64_t peak_number; /* `at_peak` is of this peak. If there has been a later one, `live_now` is of that */
+};
+
+/* The blocks of one kind of memory, or of one pool. Heaps overlap, and are never summed. */
+struct heap {
+    const char *pool;      /* or NULL */
+    struct pair_map cells; /* by group and stack */
+    struct cell *last_cell;
+    struct tally totals[METRIC_COUNT];
+    uint64_t samples_seen;
+    /* Of the last capture: */
+    uint64_t peak_ns;
+    double chart[CHART_COLUMNS]; /* the most that was live in each stretch of the window */
+
+    double live_bytes, peak_bytes;
+    uint64_t peak_number;
+    uint32_t column;
+    uint64_t column_end_ns;
+    bool is_in_window;
+};
+
+struct heap_profile {
+    const struct query *query;
+    struct grouper *grouper;
+    enum grouping grouping;
+    bool keeps_stacks;
+    struct heap heaps[MEMORY_KINDS]; /* MEMORY_POOL has the custom blocks that are of no named pool */
+    GPtrArray *all_heaps;            /* those, and then one for each name of a pool */
+    GHashTable *pools;               /* the latter, by name */
+    uint64_t samples_seen;
+    struct footprint footprint; /* of the last capture */
+    struct coarseness coarseness;
+    uint32_t capture_count;
+    struct window shown; /* the part of the window that the last capture has whole */
+    uint64_t live_until_ns;
+};
+
+struct heap_profile *heap_profile_new(const struct query *query, enum grouping grouping, bool keeps_stacks);
+void heap_profile_free(struct heap_profile *profile);
+
+/* Captures are summed. Each has its own time 0, and its own peak. */
+void heap_profile_add(struct heap_profile *profile, struct capture *capture, struct names *names);
+
+/* Of one of a heap's totals, or of a part of it. */
+struct estimate heap_profile_estimate(const struct heap_profile *profile, const struct tally *tally, enum metric metric,
+                                      bool is_total, double z);
+
+static inline struct estimate heap_profile_total(const struct heap_profile *profile, const struct heap *heap,
+                                                 enum metric metric)
+{
+    return heap_profile_estimate(profile, &heap->totals[metric], metric, true, Z_95);
+}
+
+struct row {
+    const struct group *group;
+    struct tally tally;
+    GPtrArray *cells;
+};
+
+/* The groups that have samples in a metric, with the most bytes first. */
+GPtrArray *heap_rows(const struct heap *heap, enum metric metric);
+/* Orders groups whose figures are equal. */
+int group_compare(const struct group *a, const struct group *b);

@@ -1,0 +1,36 @@
+/* The slowest calls of one function, and what sets the worst apart from the median one. Two replays. */
+#pragma once
+
+#include "tool/report/call_profile.h"
+#include "tool/report/groups.h"
+
+struct slow_call {
+    struct finished_call call; /* its label may be gone: see `name` */
+    const char *name;
+    uint64_t index; /* among all the function's calls in the capture, in order of start */
+};
+
+/* Index 0 of each pair is the worst call's figure, and 1 the median call's. */
+struct callee_contrast {
+    const char *name;
+    uint64_t calls[2], total_ns[2], self_ns[2];
+};
+
+struct site_contrast {
+    const struct group *group;
+    struct tally allocated[2];
+};
+
+struct slow_calls {
+    uint64_t call_count;
+    GArray *slowest; /* of struct slow_call, slowest first */
+    struct slow_call median;
+    GArray *callees, *sites;      /* of the contrasts, with the worst call's greatest excess first */
+    struct call_profile *profile; /* of the whole capture */
+    struct grouper *grouper;
+};
+
+/* `limit` 0 keeps every call. */
+void slow_calls_find(struct slow_calls *found, struct capture *capture, struct names *names, const struct query *query,
+                     const char *pattern, uint64_t limit);
+void slow_calls_clear(struct slow_calls *found);

@@ -1,0 +1,271 @@
+/* libdw's own look-ups need .debug_aranges, which clang leaves out, and walk a whole unit for each address.
+ * So units and their functions are indexed here, each on first use. */
+#include "tool/symbols/debug_info.h"
+
+#include <dwarf.h>
+
+#include "tool/symbols/demangle.h"
+#include "tool/symbols/ranges.h"
+
+enum { MAX_NESTING = 512, MAX_UNITS_COMPARED = 8 };
+
+struct unit {
+    Dwarf_Die die;     /* has the line table */
+    Dwarf_Die content; /* the same, unless the unit is split */
+    GArray *functions; /* of Dwarf_Die */
+    GArray *function_ranges;
+};
+
+struct debug_info {
+    Dwarf_Addr bias;
+    GArray *units;
+    GArray *unit_ranges;
+};
+
+static void add_ranges(GArray *ranges, Dwarf_Die *die, uint64_t value)
+{
+    Dwarf_Addr base, start, end;
+    /* The linker leaves the code that it discarded at address 0. */
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start > 1 && start < end)
+            ranges_add(ranges, start, end, value);
+}
+
+struct debug_info *debug_info_open(Dwfl_Module *module)
+{
+    Dwarf_Addr bias;
+    Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
+    if (!dwarf)
+        return NULL;
+    struct debug_info *info = g_new(struct debug_info, 1);
+    *info = (struct debug_info){bias, g_array_new(FALSE, FALSE, sizeof(struct unit)), ranges_new()};
+    struct unit unit = {0};
+    uint8_t type;
+    for (Dwarf_CU *cursor = NULL;
+         dwarf_get_units(dwarf, cursor, &cursor, NULL, &type, &unit.die, &unit.content) == 0;) {
+        if (type != DW_UT_compile && type != DW_UT_skeleton)
+            continue;
+        if (type == DW_UT_compile || !unit.content.addr)
+            unit.content = unit.die;
+        add_ranges(info->unit_ranges, &unit.die, info->units->len);
+        g_array_append_val(info->units, unit);
+    }
+    ranges_sort(info->unit_ranges);
+    return info;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    if (!info)
+        return;
+    for (guint i = 0; i < info->units->len; i++) {
+        struct unit *unit = &g_array_index(info->units, struct unit, i);
+        g_clear_pointer(&unit->functions, g_array_unref);
+        g_clear_pointer(&unit->function_ranges, g_array_unref);
+    }
+    g_array_unref(info->units);
+    g_array_unref(info->unit_ranges);
+    g_free(info);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_NESTING */
+static void index_functions(struct unit *unit, Dwarf_Die *parent, int nesting)
+{
+    Dwarf_Die die;
+    for (int end = nesting < MAX_NESTING ? dwarf_child(parent, &die) : 1; !end; end = dwarf_siblingof(&die, &die)) {
+        if (dwarf_tag(&die) == DW_TAG_subprogram &&
+            (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges))) {
+            add_ranges(unit->function_ranges, &die, unit->functions->len);
+            g_array_append_val(unit->functions, die);
+        }
+        if (dwarf_haschildren(&die) > 0)
+            index_functions(unit, &die, nesting + 1);
+    }
+}
+
+static struct unit *find_unit(struct debug_info *info, Dwarf_Addr address)
+{
+    const struct range *range = ranges_find(info->unit_ranges, address);
+    return range ? &g_array_index(info->units, struct unit, range->value) : NULL;
+}
+
+static bool find_function(struct unit *unit, Dwarf_Addr address, Dwarf_Die *function)
+{
+    if (!unit->functions) {
+        unit->functions = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+        unit->function_ranges = ranges_new();
+        index_functions(unit, &unit->content, 0);
+        ranges_sort(unit->function_ranges);
+    }
+    const struct range *range = ranges_find(unit->function_ranges, address);
+    if (range)
+        *function = g_array_index(unit->functions, Dwarf_Die, range->value);
+    return range != NULL;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *function_name(Dwarf_Die *die)
+{
+    const char *mangled = string_attribute(die, DW_AT_linkage_name);
+    if (!mangled)
+        mangled = string_attribute(die, DW_AT_MIPS_linkage_name);
+    if (mangled && (g_str_has_prefix(mangled, "_Z") || g_str_has_prefix(mangled, "_R")))
+        return demangle_symbol(mangled);
+    return intern(string_attribute(die, DW_AT_name));
+}
+
+static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) &&
+           dwarf_peel_type(type, type) == 0;
+}
+
+static bool is_raw_pointer(Dwarf_Die *type)
+{
+    Dwarf_Die target;
+    return dwarf_tag(type) == DW_TAG_pointer_type &&
+           (!type_of(type, &target) || (dwarf_tag(&target) == DW_TAG_base_type && dwarf_bytesize(&target) == 1));
+}
+
+static enum signature signature_of(Dwarf_Die *instance)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die function = *instance;
+    Dwarf_Die type, child;
+    /* An inlined instance lists only the parameters that survived. */
+    dwarf_formref_die(dwarf_attr(instance, DW_AT_abstract_origin, &attribute), &function);
+    if (!type_of(&function, &type) || !is_raw_pointer(&type))
+        return SIGNATURE_OTHER;
+    for (int end = dwarf_child(&function, &child); !end; end = dwarf_siblingof(&child, &child))
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter && type_of(&child, &type) &&
+            (dwarf_tag(&type) == DW_TAG_base_type || is_raw_pointer(&type)))
+            return SIGNATURE_OF_ALLOCATOR;
+    return SIGNATURE_OTHER;
+}
+
+static void describe_function(struct source_frame *frame, Dwarf_Die *function)
+{
+    frame->function = function_name(function);
+    frame->signature = (uint8_t)signature_of(function);
+}
+
+static const char *file_name(struct unit *unit, const char *path)
+{
+    const char *folder = path && path[0] != '/' ? string_attribute(&unit->die, DW_AT_comp_dir) : NULL;
+    if (!folder || folder[0] != '/')
+        return intern(path ? path : "");
+    g_autofree char *whole = g_canonicalize_filename(path, folder);
+    return intern(whole);
+}
+
+/* Reads a pair of attributes that may be inherited from another unit, whose file table then applies. */
+static struct source_frame position_of(struct unit *unit, Dwarf_Die *die, unsigned file_name_id, unsigned line_id)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file_index;
+    Dwarf_Word line = 0;
+    Dwarf_Die owner;
+    Dwarf_Files *files;
+    const char *path = NULL;
+    if (dwarf_formudata(dwarf_attr_integrate(die, file_name_id, &attribute), &file_index) == 0 &&
+        dwarf_cu_die(attribute.cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL) &&
+        dwarf_getsrcfiles(&owner, &files, NULL) == 0)
+        path = dwarf_filesrc(files, file_index, NULL, NULL);
+    dwarf_formudata(dwarf_attr_integrate(die, line_id, &attribute), &line);
+    return (struct source_frame){.file = file_name(unit, path), .line = (uint32_t)line};
+}
+
+struct source_frame debug_info_function_at(struct debug_info *info, uint64_t address)
+{
+    struct unit *unit = info ? find_unit(info, address - info->bias) : NULL;
+    Dwarf_Die function;
+    if (!unit || !find_function(unit, address - info->bias, &function))
+        return (struct source_frame){.file = intern("")};
+    struct source_frame frame = position_of(unit, &function, DW_AT_decl_file, DW_AT_decl_line);
+    describe_function(&frame, &function);
+    return frame;
+}
+
+static bool step_inwards(Dwarf_Die *scope, Dwarf_Addr address)
+{
+    Dwarf_Die die;
+    for (int end = dwarf_child(scope, &die); !end; end = dwarf_siblingof(&die, &die)) {
+        int tag = dwarf_tag(&die);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && dwarf_haspc(&die, address) > 0) {
+            *scope = die;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool debug_info_scopes_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit_die, GArray *scopes)
+{
+    /* The addresses in a prelinked file's DWARF are not those of its code, and callers compare the two. */
+    struct unit *unit = info && info->bias == 0 ? find_unit(info, address) : NULL;
+    Dwarf_Die scope;
+    if (!unit || !find_function(unit, address, &scope))
+        return false;
+    *unit_die = unit->die;
+    do
+        g_array_append_val(scopes, scope);
+    while (scopes->len < MAX_NESTING && step_inwards(&scope, address));
+    return true;
+}
+
+bool debug_info_is_shared(struct debug_info *info, uint64_t address)
+{
+    const char *first = NULL;
+    int compared = 0;
+    /* Every unit that uses an inline function may claim its one copy. */
+    for (const struct range *of_unit = info && info->bias == 0 ? ranges_find(info->unit_ranges, address) : NULL;
+         of_unit && compared++ < MAX_UNITS_COMPARED; of_unit = ranges_find_next(info->unit_ranges, of_unit, address)) {
+        struct unit *unit = &g_array_index(info->units, struct unit, of_unit->value);
+        Dwarf_Die function;
+        if (!find_function(unit, address, &function))
+            continue;
+        for (const struct range *range = ranges_find(unit->function_ranges, address); range;
+             range = ranges_find_next(unit->function_ranges, range, address)) {
+            const char *name = function_name(&g_array_index(unit->functions, Dwarf_Die, range->value));
+            if (first && name != first)
+                return true;
+            first = name;
+        }
+    }
+    return false;
+}
+
+void debug_info_frames_at(struct debug_info *info, uint64_t address, GArray *frames)
+{
+    struct source_frame frame = {.file = intern("")};
+    address -= info ? info->bias : 0;
+    struct unit *unit = info ? find_unit(info, address) : NULL;
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
+    int line = 0;
+    if (row && dwarf_lineno(row, &line) == 0)
+        frame = (struct source_frame){.file = file_name(unit, dwarf_linesrc(row, NULL, NULL)), .line = (uint32_t)line};
+
+    g_autoptr(GArray) chain = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+    Dwarf_Die scope;
+    if (unit && find_function(unit, address, &scope)) {
+        g_array_append_val(chain, scope);
+        while (chain->len < MAX_NESTING && step_inwards(&scope, address))
+            if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+                g_array_append_val(chain, scope);
+    }
+    for (guint i = chain->len; i > 1; i--) {
+        Dwarf_Die *inlined = &g_array_index(chain, Dwarf_Die, i - 1);
+        describe_function(&frame, inlined);
+        g_array_append_val(frames, frame);
+        frame = position_of(unit, inlined, DW_AT_call_file, DW_AT_call_line);
+    }
+    if (chain->len > 0)
+        describe_function(&frame, &g_array_index(chain, Dwarf_Die, 0));
+    g_array_append_val(frames, frame);
+}

@@ -1,0 +1,106 @@
+#include "tool/symbols/symbol_table.h"
+
+#include <string.h>
+
+#include "tool/symbols/demangle.h"
+#include "tool/symbols/intern.h"
+#include "tool/symbols/ranges.h"
+
+enum { MAX_MERGED_LENGTH = 100 };
+
+struct symbol_table {
+    GArray *candidates;
+    GArray *ranges; /* the values are indexes of candidates */
+};
+
+struct candidate {
+    uint64_t start, end;
+    const char *name;
+    bool is_local;
+};
+
+/* Sorts the best known of a function's aliases last: the exported one, with the fewest underscores, the shortest. */
+static int compare_aliases(const void *first, const void *second)
+{
+    const struct candidate *a = first;
+    const struct candidate *b = second;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    if (a->is_local != b->is_local)
+        return a->is_local ? -1 : 1;
+    int underscores = (int)strspn(b->name, "_") - (int)strspn(a->name, "_");
+    int length = (int)strcspn(b->name, "@") - (int)strcspn(a->name, "@");
+    return underscores ? underscores : length ? length : strcmp(b->name, a->name);
+}
+
+struct symbol_table *symbol_table_read(Dwfl_Module *module)
+{
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+    for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        GElf_Word section;
+        const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section, NULL, NULL);
+        if (!name || !name[0] || symbol.st_value == 0 ||
+            (GELF_ST_TYPE(symbol.st_info) != STT_FUNC && GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC))
+            continue;
+        /* An undefined function with a value is the stub that stands for its address in a non-PIE program. */
+        uint64_t size = section == SHN_UNDEF ? 1 : MAX(symbol.st_size, 1);
+        struct candidate candidate = {address, address + size, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL};
+        g_array_append_val(candidates, candidate);
+    }
+    g_array_sort(candidates, compare_aliases);
+    struct symbol_table *table = g_new(struct symbol_table, 1);
+    table->candidates = candidates;
+    table->ranges = ranges_new();
+    for (guint i = 0; i < candidates->len; i++) {
+        const struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
+        ranges_add(table->ranges, candidate->start, candidate->end, i);
+    }
+    ranges_sort(table->ranges);
+    return table;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+    g_array_unref(table->candidates);
+    g_array_unref(table->ranges);
+    g_free(table);
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+    const struct range *range = ranges_find(table->ranges, address);
+    if (!range)
+        return NULL;
+    const struct candidate *best = &g_array_index(table->candidates, struct candidate, range->value);
+    g_autoptr(GString) name = g_string_new(demangle_symbol(best->name));
+    /* Static functions share an address when the compiler has merged equal ones, and then any may have been called.
+     * Names that start with an underscore are a library's own aliases. */
+    const char *last = demangle_symbol(best->name);
+    for (size_t back = 1; best->is_local && back <= range->value && (best - back)->start == best->start; back++) {
+        const char *other = demangle_symbol((best - back)->name);
+        if (other == last || other[0] == '_')
+            continue;
+        bool is_enough = name->len > MAX_MERGED_LENGTH;
+        g_string_append_printf(name, " or %s", is_enough ? "others" : other);
+        if (is_enough)
+            break;
+        last = other;
+    }
+    return intern(name->str);
+}
+
+bool symbol_table_extent(const struct symbol_table *table, uint64_t address, struct symbol_extent *extent)
+{
+    const struct range *range = ranges_find(table->ranges, address);
+    if (!range)
+        return false;
+    const struct candidate *best = &g_array_index(table->candidates, struct candidate, range->value);
+    *extent = (struct symbol_extent){best->start, best->end, best->name, false};
+    for (size_t back = 1; !extent->is_shared && back <= range->value && (best - back)->start == best->start; back++) {
+        const char *other = demangle_symbol((best - back)->name);
+        extent->is_shared = other != demangle_symbol(best->name) && (other[0] != '_' || strchr(other, '('));
+    }
+    return true;
+}

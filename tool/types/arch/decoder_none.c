@@ -1,0 +1,13 @@
+/* For processors whose code is not followed. Only the frames of a stack give types there. */
+#include "tool/types/decoder.h"
+
+bool decode_instructions(unsigned elf_machine, const uint8_t *code, size_t size, uint64_t address, GArray *out)
+{
+    (void)elf_machine, (void)code, (void)size, (void)address, (void)out;
+    return false;
+}
+
+const char *decoder_problem(void)
+{
+    return NULL;
+}

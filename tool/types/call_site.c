@@ -1,0 +1,149 @@
+#include "tool/types/call_site.h"
+
+#include <string.h>
+
+#include "tool/symbols/debug_info.h"
+#include "tool/symbols/symbol_table.h"
+#include "tool/types/flow.h"
+#include "tool/types/library.h"
+#include "tool/types/merging.h"
+#include "tool/types/source_evidence.h"
+
+enum { NO_FACTOR = -1 };
+
+static const struct known_allocator {
+    const char *symbol; /* for C++, how it starts */
+    enum allocator allocator;
+    int size, factor; /* positions of arguments */
+} known_allocators[] = {
+    {"malloc", ALLOCATOR_C, 0, NO_FACTOR},        {"calloc", ALLOCATOR_C, 1, 0},
+    {"realloc", ALLOCATOR_REALLOC, 1, NO_FACTOR}, {"reallocarray", ALLOCATOR_REALLOC, 2, 1},
+    {"aligned_alloc", ALLOCATOR_C, 1, NO_FACTOR}, {"memalign", ALLOCATOR_C, 1, NO_FACTOR},
+    {"valloc", ALLOCATOR_C, 0, NO_FACTOR},        {"posix_memalign", ALLOCATOR_C, 2, NO_FACTOR},
+    {"mallocx", ALLOCATOR_C, 0, NO_FACTOR},       {"rallocx", ALLOCATOR_REALLOC, 1, NO_FACTOR},
+    {"_Znwm", ALLOCATOR_NEW, 0, NO_FACTOR},       {"_Znam", ALLOCATOR_NEW_ARRAY, 0, NO_FACTOR},
+};
+
+static const struct known_allocator *find_allocator(const char *symbol)
+{
+    /* The rest of an operator's name is nothing, or std::nothrow_t or std::align_val_t. Others are placement forms. */
+    size_t length = strcspn(symbol, "@");
+    if (g_str_has_prefix(symbol, "_Zn") && (strstr(symbol, "St9nothrow_t") || strstr(symbol, "St11align_val_t")))
+        length = strlen("_Znwm");
+    for (size_t i = 0; i < G_N_ELEMENTS(known_allocators); i++)
+        if (strlen(known_allocators[i].symbol) == length && memcmp(known_allocators[i].symbol, symbol, length) == 0)
+            return &known_allocators[i];
+    return NULL;
+}
+
+enum allocator allocator_named(const char *symbol)
+{
+    const struct known_allocator *known = find_allocator(symbol);
+    return known ? known->allocator : ALLOCATOR_NONE;
+}
+
+bool scopes_function(GArray *scopes, guint count, guint *position)
+{
+    for (*position = count; (*position)-- > 0;)
+        if (die_is_function(&g_array_index(scopes, Dwarf_Die, *position)))
+            return true;
+    return false;
+}
+
+static void free_site(void *pointer)
+{
+    struct call_site *site = pointer;
+    g_array_unref(site->scopes);
+    g_array_unref(site->fate.claims);
+    g_free(site);
+}
+
+static bool run_to_call(const struct call_site *site, struct machine *machine, uint32_t *index)
+{
+    struct routine *routine = routine_at(site->program, site->address);
+    *index = routine ? routine_find(routine, site->address) : NO_INSTRUCTION;
+    return *index != NO_INSTRUCTION && routine->code[*index].operation >= OP_CALL &&
+           flow_run_to(machine, routine, *index);
+}
+
+static void read_call(struct call_site *site)
+{
+    struct machine machine;
+    uint32_t index;
+    if (!run_to_call(site, &machine, &index))
+        return;
+    site->entry = machine.routine->entry;
+    site->callee = program_callee(site->program, &machine.routine->code[index]);
+    for (int i = 0; i < ARGUMENT_COUNT; i++) {
+        struct value argument = machine.state.registers[argument_registers[i]];
+        site->arguments[i] = argument.kind == VALUE_NUMBER ? argument : UNKNOWN_VALUE;
+        site->arguments[i].identity = 0;
+    }
+    const struct known_allocator *known = find_allocator(site->callee.symbol);
+    if (!known)
+        return;
+    site->allocator = known->allocator;
+    site->size = site->arguments[known->size];
+    if (known->factor != NO_FACTOR)
+        site->size = value_multiply(site->size, site->arguments[known->factor]);
+}
+
+struct call_site *call_site_at(struct program *program, uint64_t address)
+{
+    if (!program->sites)
+        program->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
+    struct call_site *site = g_hash_table_lookup(program->sites, GSIZE_TO_POINTER(address));
+    if (site)
+        return site;
+    site = g_new(struct call_site, 1);
+    *site = (struct call_site){.program = program,
+                               .address = address,
+                               .symbol = "",
+                               .scopes = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die)),
+                               .callee = {"", 0},
+                               .size = UNKNOWN_VALUE,
+                               .fate = {.claims = g_array_new(FALSE, FALSE, sizeof(struct claim))}};
+    g_hash_table_insert(program->sites, GSIZE_TO_POINTER(address), site);
+    for (int i = 0; i < ARGUMENT_COUNT; i++)
+        site->arguments[i] = UNKNOWN_VALUE;
+    struct symbol_extent symbol;
+    if (symbol_table_extent(program->parts.symbols, address, &symbol))
+        site->symbol = symbol.name;
+    debug_info_scopes_at(program->parts.debug_info, address, &site->unit, site->scopes);
+    routine_trim_cache(program);
+    read_call(site);
+    return site;
+}
+
+void call_site_follow(struct call_site *site)
+{
+    if (site->is_followed)
+        return;
+    site->is_followed = true;
+    struct machine machine;
+    uint32_t index;
+    bool has_code = run_to_call(site, &machine, &index);
+    if (has_code)
+        claims_gather(&machine, index, site->scopes, g_str_has_prefix(site->callee.symbol, "posix_memalign"),
+                      &site->fate);
+    if (site->scopes->len == 0)
+        return;
+    site->is_merged = program_is_folded(site->program, site->address) || merging_lost_position(site);
+    library_add_claims(site);
+    if (has_code && !site->is_merged)
+        source_add_claims(site, machine.routine);
+}
+
+GPtrArray *call_site_tail_calls(struct program *program, uint64_t entry)
+{
+    g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    struct routine *routine = routine_at(program, entry);
+    for (uint32_t i = 0; routine && i < routine->count; i++)
+        if (routine->code[i].operation >= OP_JUMP && routine->code[i].operation < OP_RETURN &&
+            routine->steps[i].target == NO_INSTRUCTION)
+            g_array_append_val(addresses, routine->code[i].address);
+    GPtrArray *sites = g_ptr_array_new();
+    for (guint i = 0; i < addresses->len; i++)
+        g_ptr_array_add(sites, call_site_at(program, g_array_index(addresses, uint64_t, i)));
+    return sites;
+}

@@ -1,0 +1,45 @@
+/* What libdw cannot look up: an entry's scope, types by name, variables by address, and functions that lost their
+ * code. Each unit is indexed on first use. */
+#pragma once
+
+#include <glib.h>
+
+#include "tool/types/die.h"
+
+struct unit_index {
+    Dwarf_Die die;
+    bool is_cpp;
+    GHashTable *scopes;        /* the enclosing namespace or class of a type or namespace, by the entry's address */
+    GHashTable *by_name;       /* arrays of Dwarf_Die: types and variables outside functions, without <arguments> */
+    GArray *records;           /* of Dwarf_Die: the structs and classes that are defined */
+    GArray *typedefs;          /* of Dwarf_Die: those of C++, outside functions */
+    GArray *inline_namespaces; /* of Dwarf_Die */
+    GArray *aliases;           /* aliases.c's */
+    GArray *globals;           /* of Dwarf_Die */
+    GArray *global_ranges;     /* the values are indexes of globals */
+    GArray *codeless;          /* of Dwarf_Die: functions that are defined, but have no address */
+    GHashTable *instantiated;  /* the addresses of the entries that some code has as its origin */
+};
+
+struct catalog {
+    Dwarf *dwarf; /* or NULL */
+    GHashTable *units;
+    struct unit_index *everywhere; /* NULL until needed */
+    GHashTable *types;             /* type.c's, by the entry's address */
+};
+
+struct catalog *catalog_new(Dwarf *dwarf);
+void catalog_free(struct catalog *catalog);
+
+struct unit_index *catalog_unit_of(struct catalog *catalog, Dwarf_Die *die);
+/* Of all units, but only their defined structs by name, and their globals, outside functions and classes.
+ * Slow the first time. */
+struct unit_index *catalog_everywhere(struct catalog *catalog);
+
+/* An array of Dwarf_Die, or NULL. Any template arguments in `name` are ignored. */
+GArray *unit_named(const struct unit_index *unit, const char *name);
+/* The variable that covers `address`, and how far into it that is. */
+bool unit_global_at(const struct unit_index *unit, uint64_t address, Dwarf_Die *variable, uint64_t *offset);
+
+/* With its namespaces and classes. */
+void catalog_append_qualified(struct catalog *catalog, Dwarf_Die *die, GString *out);

@@ -1,0 +1,21 @@
+/* The verdicts on the stacks that start in one binary, by a hash of the frames that each depends on. */
+#pragma once
+
+#include "tool/types/inferred_type.h"
+
+struct known_type {
+    uint64_t frames_hash;
+    struct type_verdict verdict;
+    bool is_lasting; /* worth saving: nothing was missing that could change it */
+};
+
+/* Release it with g_hash_table_unref. */
+GHashTable *known_types_new(void);
+struct known_type *known_types_find(GHashTable *table, uint64_t frames_hash);
+/* Returns the earlier one, if there is one. */
+struct known_type *known_types_add(GHashTable *table, uint64_t frames_hash, struct type_verdict verdict,
+                                   bool is_lasting);
+
+/* As the names file has them. The result is floating. */
+GVariant *known_types_pack(GHashTable *table);
+void known_types_unpack(GHashTable *table, GVariant *packed);

@@ -1,0 +1,295 @@
+#include "tool/types/machine.h"
+
+#include <string.h>
+
+/* Where the stack pointer is taken to be once it has been aligned: apart from all that came before. */
+enum { ALIGNED_STACK = -(1 << 28) };
+
+void state_forget_all(struct state *state)
+{
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        if (state->registers[i].kind != VALUE_STACK || (i != REGISTER_STACK && i != REGISTER_FRAME))
+            state->registers[i] = UNKNOWN_VALUE;
+    state->slot_count = 0;
+    state->has_tested_block = false;
+}
+
+void state_at_entry(struct state *state)
+{
+    memset(state, 0, sizeof *state);
+    state->registers[REGISTER_STACK] = (struct value){.kind = VALUE_STACK, .offset = -WORD};
+    state_forget_all(state);
+    for (int i = 0; i < ARGUMENT_COUNT; i++)
+        state->registers[argument_registers[i]] =
+            (struct value){.stride = 1, .arguments = (uint8_t)(1U << i), .is_exact = true};
+}
+
+static const struct slot *find_slot(const struct state *state, int64_t offset)
+{
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        if (state->slots[i].offset == offset)
+            return &state->slots[i];
+    return NULL;
+}
+
+bool state_join(struct state *state, const struct state *other)
+{
+    bool has_changed = false;
+    for (int i = 0; i < REGISTER_COUNT; i++) {
+        /* Paths agree on the stack pointer. One that seems not to came through a call that never returns. */
+        struct value both =
+            i == REGISTER_STACK ? state->registers[i] : value_join(state->registers[i], other->registers[i]);
+        has_changed |= !value_equals(both, state->registers[i]);
+        state->registers[i] = both;
+    }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < state->slot_count; i++) {
+        struct slot slot = state->slots[i];
+        const struct slot *match = find_slot(other, slot.offset);
+        if (!match || match->size != slot.size)
+            continue;
+        slot.value = value_join(slot.value, match->value);
+        has_changed |= !value_equals(slot.value, state->slots[i].value);
+        state->slots[kept++] = slot;
+    }
+    has_changed |= kept != state->slot_count;
+    state->slot_count = kept;
+    return has_changed;
+}
+
+bool state_holds_block(const struct state *state)
+{
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        if (state->registers[i].kind == VALUE_BLOCK)
+            return true;
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        if (state->slots[i].value.kind == VALUE_BLOCK)
+            return true;
+    return false;
+}
+
+static void forget_slots(struct state *state, int64_t offset, int64_t size)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        if (state->slots[i].offset >= offset + size || state->slots[i].offset + state->slots[i].size <= offset)
+            state->slots[kept++] = state->slots[i];
+    state->slot_count = kept;
+}
+
+void machine_store(struct machine *machine, struct value address, struct value value, uint8_t size)
+{
+    struct state *state = &machine->state;
+    if (value.kind == VALUE_BLOCK && machine->stored)
+        machine->stored(machine, address, value);
+    if (address.kind != VALUE_STACK || address.stride)
+        return;
+    forget_slots(state, address.offset, size);
+    if (value.kind == VALUE_NUMBER && value.stride == 1 && !value.offset && !value.arguments)
+        return;
+    if (state->slot_count == MAX_SLOTS)
+        memmove(state->slots, state->slots + 1, --state->slot_count * sizeof *state->slots);
+    state->slots[state->slot_count++] = (struct slot){address.offset, size, value};
+}
+
+struct value machine_locate(const struct machine *machine, const struct binding *binding)
+{
+    struct value base =
+        binding->base == NO_REGISTER ? (struct value){.kind = VALUE_STACK} : machine->state.registers[binding->base];
+    return value_add(base, value_constant(binding->offset));
+}
+
+static struct value with_type(struct value value, const struct place *place)
+{
+    struct type *target = type_pointee(place->member.type);
+    bool is_telling = target && target->size && target->kind != TYPE_SCALAR;
+    bool is_known = value.kind == VALUE_BLOCK || value.kind == VALUE_STACK ||
+                    (value_is_constant(value) && value.offset) ||
+                    (value.kind == VALUE_POINTER && value.offset == 0 && type_starts_with(value.type, target));
+    return is_telling && !is_known ? (struct value){.kind = VALUE_POINTER, .type = target} : value;
+}
+
+void machine_bind(struct machine *machine, const struct binding *binding)
+{
+    struct place place = {{binding->type, NULL}, binding, false};
+    if (binding->offset == 0 && (binding->type->kind == TYPE_POINTER || place_in_variable(binding, 0, 0, &place)))
+        machine->state.registers[binding->base] = with_type(machine->state.registers[binding->base], &place);
+}
+
+/* A number gets its identity when it is first read, so that its copies share it. */
+static struct value read_register(struct machine *machine, uint8_t number)
+{
+    if (number == NO_REGISTER)
+        return value_constant(0);
+    struct value *value = &machine->state.registers[number];
+    if (value->kind == VALUE_NUMBER && value->stride && !value->identity)
+        value->identity = (uint32_t)(machine->address * REGISTER_COUNT + number + 1);
+    return *value;
+}
+
+static struct value address_of(struct machine *machine, const struct operand *operand)
+{
+    struct value index = read_register(machine, operand->index);
+    if (operand->scale > 1)
+        index = value_multiply(index, value_constant(operand->scale));
+    return value_add(value_add(read_register(machine, operand->base), index), value_constant(operand->constant));
+}
+
+static struct value load(struct machine *machine, struct value address, uint8_t size)
+{
+    const struct slot *slot =
+        address.kind == VALUE_STACK && !address.stride ? find_slot(&machine->state, address.offset) : NULL;
+    struct value value = slot && slot->size >= size ? slot->value : UNKNOWN_VALUE;
+    struct place place;
+    if (size != WORD)
+        return value;
+    uint64_t target =
+        value_is_constant(address) ? program_slot_target(machine->routine->program, (uint64_t)address.offset) : 0;
+    if (target)
+        return value_constant((int64_t)target);
+    return machine_place_at(machine, address, false, &place) ? with_type(value, &place) : value;
+}
+
+/* `word` is 1 for the second word of a vector. */
+static struct value read_operand(struct machine *machine, const struct operand *operand, uint8_t word)
+{
+    struct value value = UNKNOWN_VALUE;
+    if (operand->kind == OPERAND_CONSTANT)
+        return value_constant(operand->constant);
+    if (operand->kind == OPERAND_REGISTER)
+        value = read_register(machine, operand->base + word);
+    else if (operand->kind == OPERAND_MEMORY)
+        value = load(machine, value_add(address_of(machine, operand), value_constant(word * WORD)),
+                     MIN(operand->size, WORD));
+    return operand->size >= WORD || (operand->size == 4 && value.kind == VALUE_NUMBER) ? value : UNKNOWN_VALUE;
+}
+
+static void write_operand(struct machine *machine, const struct operand *operand, uint8_t word, struct value value)
+{
+    value = operand->size >= WORD || (operand->size == 4 && value.kind == VALUE_NUMBER) ? value : UNKNOWN_VALUE;
+    if (operand->kind == OPERAND_REGISTER)
+        machine->state.registers[operand->base + word] = value;
+    else if (operand->kind == OPERAND_MEMORY)
+        machine_store(machine, value_add(address_of(machine, operand), value_constant(word * WORD)), value,
+                      MIN(operand->size, WORD));
+}
+
+static void move(struct machine *machine, const struct instruction *instruction)
+{
+    const struct operand *to = &instruction->to;
+    bool is_wide = instruction->from.size > WORD && to->size > WORD;
+    struct value high = is_wide ? read_operand(machine, &instruction->from, 1) : UNKNOWN_VALUE;
+    write_operand(machine, to, 0, read_operand(machine, &instruction->from, 0));
+    if (is_wide || (to->kind == OPERAND_REGISTER && to->base >= GENERAL_REGISTERS))
+        write_operand(machine, to, 1, high);
+}
+
+static bool returns_first_argument(const char *symbol)
+{
+    static const char *const names[] = {"memset",       "memcpy",       "memmove",       "strcpy",       "strncpy",
+                                        "__memset_chk", "__memcpy_chk", "__memmove_chk", "__strcpy_chk", NULL};
+    return g_strv_contains(names, symbol);
+}
+
+/* The callee may write to a variable whose address it gets. */
+static void forget_variable(struct machine *machine, int64_t offset)
+{
+    int64_t size = WORD;
+    EACH_BINDING (binding, machine->routine->in_memory) {
+        struct value start = binding->is_home ? machine_locate(machine, binding) : UNKNOWN_VALUE;
+        if (start.kind == VALUE_STACK && start.offset == offset)
+            size = MAX(size, (int64_t)MIN(binding->size, INT32_MAX));
+    }
+    forget_slots(&machine->state, offset, size);
+}
+
+void machine_call(struct machine *machine, const struct instruction *instruction)
+{
+    struct value *registers = machine->state.registers;
+    struct value first = registers[argument_registers[0]];
+    for (int i = 0; i < ARGUMENT_COUNT; i++)
+        if (registers[argument_registers[i]].kind == VALUE_STACK)
+            forget_variable(machine, registers[argument_registers[i]].offset);
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        if (!(KEPT_ACROSS_CALLS >> i & 1))
+            registers[i] = UNKNOWN_VALUE;
+    if (first.kind == VALUE_BLOCK &&
+        returns_first_argument(program_callee(machine->routine->program, instruction).symbol))
+        registers[REGISTER_RESULT] = first;
+}
+
+static struct value calculate(struct machine *machine, const struct instruction *instruction)
+{
+    struct value from = read_operand(machine, &instruction->from, 0);
+    struct value to =
+        instruction->factor ? value_constant(instruction->factor) : read_operand(machine, &instruction->to, 0);
+    switch (instruction->operation) {
+    case OP_MOVE_MAYBE:
+        return value_join(to, from);
+    case OP_ADD:
+        return value_add(to, from);
+    case OP_SUBTRACT:
+        return value_subtract(to, from);
+    case OP_MULTIPLY:
+        return value_multiply(to, from);
+    default:
+        return to.kind == VALUE_STACK && instruction->to.base == REGISTER_STACK
+                   ? (struct value){.kind = VALUE_STACK, .offset = ALIGNED_STACK}
+                   : UNKNOWN_VALUE;
+    }
+}
+
+void machine_step(struct machine *machine, uint32_t index)
+{
+    const struct instruction *instruction = &machine->routine->code[index];
+    const struct operand *to = &instruction->to;
+    struct state *state = &machine->state;
+    struct value *stack = &state->registers[REGISTER_STACK];
+    machine->address = instruction->address;
+    state->has_tested_block &= !instruction->sets_flags && instruction->operation != OP_CALL;
+    switch (instruction->operation) {
+    case OP_MOVE:
+        move(machine, instruction);
+        break;
+    case OP_MOVE_HIGH:
+        write_operand(machine, to, to->base >= GENERAL_REGISTERS, read_operand(machine, &instruction->from, 0));
+        break;
+    case OP_ADDRESS:
+        write_operand(machine, to, 0,
+                      instruction->from.kind == OPERAND_MEMORY ? address_of(machine, &instruction->from)
+                                                               : UNKNOWN_VALUE);
+        break;
+    case OP_MOVE_MAYBE:
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MULTIPLY:
+    case OP_AND:
+        write_operand(machine, to, 0, calculate(machine, instruction));
+        break;
+    case OP_PUSH:
+        stack->offset -= WORD;
+        machine_store(machine, *stack,
+                      to->kind == OPERAND_REGISTER && !(KEPT_ACROSS_CALLS >> to->base & 1) ? state->registers[to->base]
+                                                                                           : UNKNOWN_VALUE,
+                      WORD);
+        break;
+    case OP_POP:
+        write_operand(machine, to, 0, load(machine, *stack, WORD));
+        stack->offset += WORD;
+        break;
+    case OP_TEST_ZERO:
+        state->has_tested_block = read_operand(machine, to, 0).kind == VALUE_BLOCK;
+        break;
+    case OP_CALL:
+        machine_call(machine, instruction);
+        break;
+    case OP_OTHER:
+        for (uint8_t word = 0; to->kind == OPERAND_MEMORY && word * WORD < to->size; word++)
+            write_operand(machine, to, word, UNKNOWN_VALUE);
+        break;
+    default:
+        break;
+    }
+    for (uint64_t rest = instruction->clobbered; rest; rest &= rest - 1)
+        state->registers[__builtin_ctzll(rest)] = UNKNOWN_VALUE;
+}

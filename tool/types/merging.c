@@ -1,0 +1,297 @@
+#include "tool/types/merging.h"
+
+#include <string.h>
+
+#include "tool/types/flow.h"
+#include "tool/types/library.h"
+
+enum { ROWS_TO_TRY = 64 };
+
+bool merging_lost_position(struct call_site *site)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(&site->unit, site->address);
+    int line = 0, column = 0;
+    if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0 || line == 0)
+        return true;
+    /* Calls on one line keep it, and lose their column. That says nothing in a unit that has no columns. */
+    const char *producer = die_string(&site->unit, DW_AT_producer);
+    Dwarf_Lines *rows;
+    size_t count;
+    if (column || !producer || !strstr(producer, "clang") || dwarf_getsrclines(&site->unit, &rows, &count) != 0)
+        return false;
+    for (size_t i = 0; i < MIN(count, ROWS_TO_TRY) && !column; i++)
+        dwarf_linecol(dwarf_onesrcline(rows, i), &column);
+    return column != 0;
+}
+
+bool merging_leaves_no_mark(struct call_site *site)
+{
+    const char *producer = NULL;
+    Dwarf_Die unit;
+    if (dwarf_diecu(&g_array_index(site->scopes, Dwarf_Die, 0), &unit, NULL, NULL))
+        producer = die_string(&unit, DW_AT_producer);
+    if (!producer || strstr(producer, "clang"))
+        return !producer;
+    /* gcc lists its flags, unless it is told not to. */
+    const char *level = g_strrstr(producer, " -O");
+    return level ? level[3] != '0' : !strstr(producer, " -g");
+}
+
+bool merging_scope_calls(struct call_site *site, Dwarf_Die *scope, bool is_any)
+{
+    struct routine *routine = routine_at(site->program, site->address);
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; routine && (at = dwarf_ranges(scope, at, &base, &start, &end)) > 0;) {
+        for (uint32_t i = routine_find(routine, start); i < routine->count && routine->code[i].address < end; i++) {
+            enum operation operation = routine->code[i].operation;
+            if (operation != OP_CALL && (operation != OP_JUMP || routine->steps[i].target != NO_INSTRUCTION))
+                continue;
+            struct callee callee = program_callee(site->program, &routine->code[i]);
+            if ((is_any && (operation == OP_JUMP || flow_goes_on(routine, i))) ||
+                strcmp(callee.symbol, site->callee.symbol) == 0 || (site->allocator && allocator_named(callee.symbol)))
+                return true;
+        }
+    }
+    return false;
+}
+
+struct search {
+    struct call_site *site;
+    struct catalog *catalog;
+    struct type *type;
+    struct value size;
+    bool is_in_library; /* where the program's own variables do not get the block */
+};
+
+static bool could_be_instead(const struct search *search, struct type *other)
+{
+    if (!other || !other->size || type_starts_with(search->type, other))
+        return false;
+    if (search->type && other->size == search->type->size)
+        return true;
+    if (value_is_constant(search->size))
+        return other->size == (uint64_t)search->size.offset;
+    return (search->size.is_choice && other->kind == TYPE_RECORD && other->size % search->size.stride == 0);
+}
+
+/* The same, or some number of them could. */
+static bool could_fill(const struct search *search, struct type *other)
+{
+    return could_be_instead(search, other) ||
+           (other && other->size && !type_starts_with(search->type, other) && search->size.stride % other->size == 0 &&
+            (uint64_t)search->size.offset % other->size == 0);
+}
+
+/* What a function returns, then its parameters and variables. */
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
+static void list_types(struct catalog *catalog, Dwarf_Die *scope, GPtrArray *types, int depth)
+{
+    if (depth == 0)
+        g_ptr_array_add(types, type_of(catalog, scope));
+    EACH_CHILD (die, scope) {
+        if (die_is_variable(&die) && !dwarf_hasattr_integrate(&die, DW_AT_artificial))
+            g_ptr_array_add(types, type_of(catalog, &die));
+        else if (dwarf_tag(&die) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH)
+            list_types(catalog, &die, types, depth + 1);
+    }
+}
+
+enum likeness { UNLIKE, ALIKE, ALIKE_BUT_FOR_THE_TYPE };
+
+static enum likeness compare_functions(const struct search *search, Dwarf_Die *own, Dwarf_Die *other)
+{
+    Dwarf_Die origins[] = {die_origin(own), die_origin(other)};
+    /* Templates make a great many small functions of one shape, so only those of one name are compared. */
+    bool is_library = library_owns_function(&origins[0]);
+    size_t length = strcspn(die_name(own), "<");
+    if (origins[0].addr == origins[1].addr ||
+        ((is_library || die_name(own)[length] || strchr(die_name(other), '<')) &&
+         (strcspn(die_name(other), "<") != length || strncmp(die_name(own), die_name(other), length) != 0)) ||
+        is_library != library_owns_function(&origins[1]))
+        return UNLIKE;
+    g_autoptr(GPtrArray) ours = g_ptr_array_new();
+    g_autoptr(GPtrArray) theirs = g_ptr_array_new();
+    list_types(search->catalog, &origins[0], ours, 0);
+    list_types(search->catalog, &origins[1], theirs, 0);
+    bool has_type = false, differs = false;
+    for (guint i = 0; i < ours->len; i++) {
+        struct type *a = ours->pdata[i];
+        struct type *b = ours->len == theirs->len ? theirs->pdata[i] : NULL;
+        if (ours->len != theirs->len || !a != !b || (a && (a->kind != b->kind || a->size != b->size)))
+            return UNLIKE;
+        bool is_ours = search->type && type_equals(type_pointee(a), search->type);
+        has_type |= is_ours;
+        differs |= is_ours && (is_library ? could_be_instead : could_fill)(search, type_pointee(b));
+    }
+    return differs ? ALIKE_BUT_FOR_THE_TYPE : has_type || is_library ? UNLIKE : ALIKE;
+}
+
+static bool encloses(const struct search *search, const Dwarf_Die *scope)
+{
+    for (guint i = 0; i < search->site->scopes->len; i++)
+        if (g_array_index(search->site->scopes, Dwarf_Die, i).addr == scope->addr)
+            return true;
+    return false;
+}
+
+static bool is_twin_of_inlined(const struct search *search, Dwarf_Die *other, enum likeness least)
+{
+    GArray *scopes = search->site->scopes;
+    for (guint at = scopes->len; scopes_function(scopes, at, &at) && at > 0;)
+        if (compare_functions(search, &g_array_index(scopes, Dwarf_Die, at), other) >= least)
+            return true;
+    return false;
+}
+
+/* NULL for a reference, which is not how a new block is held. */
+static struct type *pointee_of_variable(const struct search *search, Dwarf_Die *variable)
+{
+    struct type *type = type_of(search->catalog, variable);
+    return type && dwarf_tag(&type->die) == DW_TAG_pointer_type ? type_target(type) : NULL;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
+static bool has_rival_in(const struct search *search, Dwarf_Die *scope, bool is_in_own, int depth)
+{
+    bool is_inlined = dwarf_tag(scope) == DW_TAG_inlined_subroutine;
+    bool is_own = encloses(search, scope);
+    is_in_own = is_own || (is_in_own && !is_inlined);
+    /* Another block of the same function is suspected of more, unless the source has cleared it. */
+    bool is_suspect = is_in_own && !is_own && !search->site->is_text_read;
+    if (is_inlined && !is_own && is_twin_of_inlined(search, scope, ALIKE_BUT_FOR_THE_TYPE) &&
+        !merging_scope_calls(search->site, scope, false))
+        return true;
+    EACH_CHILD (die, scope) {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_variable && !search->is_in_library && !dwarf_hasattr(&die, DW_AT_location) &&
+            !dwarf_hasattr(&die, DW_AT_const_value) &&
+            (is_suspect ? could_fill : could_be_instead)(search, pointee_of_variable(search, &die)) &&
+            !library_owns_function(&die) && (is_own || !merging_scope_calls(search->site, scope, false)))
+            return true;
+        if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && depth < MAX_DIE_DEPTH &&
+            has_rival_in(search, &die, is_in_own, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
+static void gather_origins(Dwarf_Die *scope, GHashTable *origins, int depth)
+{
+    EACH_CHILD (die, scope) {
+        if (dwarf_tag(&die) == DW_TAG_variable)
+            g_hash_table_add(origins, die_origin(&die).addr);
+        else if (dwarf_tag(&die) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH)
+            gather_origins(&die, origins, depth + 1);
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
+static bool has_rival_beyond(const struct search *search, Dwarf_Die *scope, GHashTable *survivors, int depth)
+{
+    EACH_CHILD (die, scope) {
+        if (dwarf_tag(&die) == DW_TAG_variable && !dwarf_hasattr(&die, DW_AT_location) &&
+            !g_hash_table_contains(survivors, die.addr) && could_fill(search, pointee_of_variable(search, &die)))
+            return true;
+        if (dwarf_tag(&die) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH &&
+            has_rival_beyond(search, &die, survivors, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+static bool is_claimed_outside(const struct search *search, guint inlined)
+{
+    EACH_CLAIM (claim, search->site->fate.claims)
+        for (guint i = 0; i < inlined && claim->offset == 0 && claim->kind != CLAIM_ARGUMENT &&
+                          type_equals(claim->type, search->type);
+             i++)
+            if (g_array_index(search->site->scopes, Dwarf_Die, i).addr == claim->owner.addr)
+                return true;
+    return false;
+}
+
+/* Whether the functions around an inlined call have anything by which to choose between it and another. */
+static bool may_have_chosen(const struct search *search, guint inlined)
+{
+    for (guint i = 0; i < inlined; i++) {
+        Dwarf_Die origin = die_origin(&g_array_index(search->site->scopes, Dwarf_Die, i));
+        EACH_CHILD (die, &origin)
+            if (die_is_variable(&die))
+                return true;
+    }
+    return false;
+}
+
+/* With no source to compare, a block or an inlined call that was merged away shows only in the original functions. */
+static bool has_vanished_rival(const struct search *search, const struct unit_index *unit)
+{
+    GArray *scopes = search->site->scopes;
+    for (guint at = scopes->len; scopes_function(scopes, at, &at);) {
+        Dwarf_Die *function = &g_array_index(scopes, Dwarf_Die, at);
+        Dwarf_Die origin = die_origin(function);
+        if (origin.addr == function->addr || library_owns_function(&origin))
+            continue;
+        g_autoptr(GHashTable) survivors = g_hash_table_new(NULL, NULL);
+        gather_origins(function, survivors, 0);
+        if (has_rival_beyond(search, &origin, survivors, 0))
+            return true;
+        for (guint i = 0,
+                   count = !may_have_chosen(search, at) || is_claimed_outside(search, at) ? 0 : unit->codeless->len;
+             i < count; i++)
+            if (compare_functions(search, function, &g_array_index(unit->codeless, Dwarf_Die, i)) ==
+                ALIKE_BUT_FOR_THE_TYPE)
+                return true;
+    }
+    return false;
+}
+
+static bool jumps_to(struct program *program, uint64_t function, uint64_t target)
+{
+    struct routine *routine = routine_at(program, function);
+    const struct instruction *last =
+        routine && routine->count > 0 && routine->count <= 2 ? &routine->code[routine->count - 1] : NULL;
+    return last && last->operation == OP_JUMP && program_callee(program, last).address == target;
+}
+
+/* gcc leaves a function that it folds into another with no code, and with no symbol, an alias, a jump or a copy. */
+static bool was_folded_into_site(const struct search *search, Dwarf_Die *lost)
+{
+    struct call_site *site = search->site;
+    if (dwarf_hasattr(lost, DW_AT_inline))
+        return is_twin_of_inlined(search, lost, ALIKE_BUT_FOR_THE_TYPE);
+    const char *symbol = die_string(lost, DW_AT_linkage_name);
+    uint64_t address = program_address_of(site->program, symbol ? symbol : die_name(lost));
+    if (address && site->entry && jumps_to(site->program, address, site->entry))
+        return true;
+    return is_twin_of_inlined(search, lost,
+                              address || !symbol != !catalog_unit_of(search->catalog, lost)->is_cpp
+                                  ? ALIKE_BUT_FOR_THE_TYPE
+                                  : ALIKE) ||
+           (!address &&
+            compare_functions(search, &g_array_index(site->scopes, Dwarf_Die, 0), lost) == ALIKE_BUT_FOR_THE_TYPE);
+}
+
+bool merging_has_rival(struct call_site *site, struct type *type, struct value size)
+{
+    struct search search = {site, site->program->catalog, type, size, library_allocated_type(site) != NULL};
+    if (site->scopes->len == 0)
+        return false;
+    Dwarf_Die *function = &g_array_index(site->scopes, Dwarf_Die, 0);
+    if (has_rival_in(&search, function, true, 0))
+        return true;
+    /* After link-time optimisation, code and declarations are in different units. */
+    Dwarf_Die origin = die_origin(function);
+    struct unit_index *unit = catalog_unit_of(search.catalog, &origin);
+    GHashTable *instantiated = catalog_unit_of(search.catalog, function)->instantiated;
+    if (!merging_leaves_no_mark(site))
+        return false;
+    if (!site->is_text_read && !search.is_in_library && has_vanished_rival(&search, unit))
+        return true;
+    for (guint i = 0; i < unit->codeless->len; i++) {
+        Dwarf_Die *lost = &g_array_index(unit->codeless, Dwarf_Die, i);
+        if (!g_hash_table_contains(instantiated, lost->addr) && was_folded_into_site(&search, lost))
+            return true;
+    }
+    return false;
+}

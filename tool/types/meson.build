@@ -1,0 +1,19 @@
+# Only Capstone's header is used here: the library is opened when first needed, for the reason in decoder_x86_64.c.
+has_decoder = cpu_family == 'x86_64'
+capstone = has_decoder ? dependency('capstone', include_type: 'system').partial_dependency(compile_args: true, includes: true) : []
+
+types_library = static_library(
+  'types',
+  # The binary's types.
+  'aliases.c', 'catalog.c', 'spelling.c', 'type.c',
+  # Its code.
+  'flow.c', 'machine.c', 'place.c', 'program.c', 'routine.c', 'value.c',
+  has_decoder ? 'arch/decoder_x86_64.c' : 'arch/decoder_none.c',
+  # Its sources.
+  'source_call.c', 'source_evidence.c', 'source_expression.c', 'source_file.c',
+  # Judging the evidence.
+  'call_site.c', 'evidence.c', 'inference.c', 'inferred_type.c', 'known_types.c', 'library.c', 'merging.c',
+  link_with: symbols_library,
+  dependencies: [glib, capstone, dependency('libdw'), dependency('libelf')],
+  include_directories: root,
+)

@@ -1,0 +1,282 @@
+#include "tool/types/source_evidence.h"
+
+#include "tool/symbols/demangle.h"
+#include "tool/types/library.h"
+#include "tool/types/merging.h"
+#include "tool/types/source_call.h"
+
+struct position {
+    const char *path;
+    uint64_t line, column;
+};
+
+/* One of the functions that a call is in, and the call as that function has it. */
+struct level {
+    struct name_scope scope;
+    Dwarf_Die function;
+    const struct source_file *file;
+    struct written_call call;
+    bool is_new, is_plain; /* the latter if it names its callee, and so is no macro */
+};
+
+static struct position position_of_code(struct call_site *site, uint64_t address)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(&site->unit, address);
+    int line, column;
+    if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0)
+        return (struct position){0};
+    return (struct position){dwarf_linesrc(row, NULL, NULL), (uint64_t)line, (uint64_t)column};
+}
+
+static struct position position_of_inlined(struct call_site *site, Dwarf_Die *inlined)
+{
+    Dwarf_Files *files;
+    if (dwarf_getsrcfiles(&site->unit, &files, NULL) != 0)
+        return (struct position){0};
+    return (struct position){dwarf_filesrc(files, die_number(inlined, DW_AT_call_file, UINT64_MAX), NULL, NULL),
+                             die_number(inlined, DW_AT_call_line, 0), die_number(inlined, DW_AT_call_column, 0)};
+}
+
+static bool is_within(struct position position, const struct written_call *call)
+{
+    const struct token *first = call->first;
+    const struct token *last = token_is(call->name, "new") ? call->last : call->name + 1;
+    return (position.line > first->line || (position.line == first->line && position.column >= first->column)) &&
+           (position.line < last->line ||
+            (position.line == last->line && position.column < last->column + strlen(last->text)));
+}
+
+static bool names_callee(const struct token *name, const char *callee)
+{
+    g_autofree char *bare = g_strndup(callee, strcspn(callee, "(<"));
+    const char *colon = strrchr(bare, ':');
+    /* A compiler turns malloc and memset into calloc. */
+    return token_is(name + 1, "(") &&
+           (token_is(name, colon ? colon + 1 : bare) || (allocator_named(callee) && allocator_named(name->text)));
+}
+
+static bool read_level(struct call_site *site, struct position position, const char *callee, struct level *level)
+{
+    if (!position.path || !position.line || !position.column || library_owns_file(position.path))
+        return false;
+    level->file = source_file_open(site->program, &site->unit, position.path);
+    const struct token *at = level->file ? source_file_token(level->file, position.line, position.column) : NULL;
+    if (!at || (!level->file->has_checksum && !source_file_declares(level->file, &level->function)))
+        return false;
+    level->is_new = g_str_has_prefix(callee, "operator new") && source_read_new(&level->scope, at, &level->call);
+    if (!level->is_new && !source_read_call(&level->scope, at, &level->call))
+        return false;
+    /* gcc may give a call among the arguments of another the position of that one. */
+    const struct token *nested = NULL;
+    int nested_count = 0;
+    for (at = level->call.name; !level->is_new && !names_callee(level->call.name, callee) && at < level->call.last;
+         at++)
+        if (names_callee(at, callee) && nested_count++ == 0)
+            nested = at;
+    if (nested_count > 1 || (nested && !source_read_call(&level->scope, nested, &level->call)))
+        return false;
+    level->is_plain = level->is_new || names_callee(level->call.name, callee);
+    return true;
+}
+
+static const struct token *body_of(struct level *level)
+{
+    const struct token *at = source_file_token(level->file, die_number(&level->function, DW_AT_decl_line, 0), 0);
+    /* Its class may begin on the same line. */
+    const char *name = die_name(&level->function);
+    for (const struct token *word = at; word && word < level->call.name && word->line == at->line; word++) {
+        if (strlen(word->text) == strcspn(name, "<") && g_str_has_prefix(name, word->text) && token_is(word + 1, "(")) {
+            at = word;
+            break;
+        }
+    }
+    while (at && at < level->call.name && !(token_is(at, "{") && at + at->partner > level->call.name))
+        at++;
+    return at && at < level->call.name ? at : NULL;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
+static bool has_inlined_call(struct call_site *site, Dwarf_Die *scope, const struct written_call *call, bool is_any,
+                             int depth)
+{
+    EACH_CHILD (die, scope) {
+        if (dwarf_tag(&die) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH &&
+            has_inlined_call(site, &die, call, is_any, depth + 1))
+            return true;
+        if (dwarf_tag(&die) == DW_TAG_inlined_subroutine && is_within(position_of_inlined(site, &die), call) &&
+            merging_scope_calls(site, &die, is_any))
+            return true;
+    }
+    return false;
+}
+
+static bool has_own_code(struct call_site *site, struct routine *routine, struct level *level,
+                         const struct written_call *call)
+{
+    for (uint32_t i = 0; i < routine->count; i++) {
+        const struct instruction *instruction = &routine->code[i];
+        bool leaves = instruction->operation == OP_CALL ||
+                      (instruction->operation == OP_JUMP && routine->steps[i].target == NO_INSTRUCTION);
+        if (leaves && is_within(position_of_code(site, instruction->address), call) &&
+            dwarf_haspc(&level->function, instruction->address) > 0)
+            return true;
+    }
+    return has_inlined_call(site, &level->function, call, call->name->text != level->call.name->text, 0);
+}
+
+/* `callees` are the names by which the levels so far make the call. */
+static bool allocates(const struct token *at, GPtrArray *callees)
+{
+    return token_is(at, "new") ||
+           (token_is(at + 1, "(") &&
+            (allocator_named(at->text) || g_ptr_array_find_with_equal_func(callees, at->text, g_str_equal, NULL)));
+}
+
+static const struct token *allocation_in_helper(const struct level *level, const struct token *call, GPtrArray *callees)
+{
+    const struct token *body = token_is(call + 1, "(") ? g_hash_table_lookup(level->file->bodies, call->text) : NULL;
+    for (const struct token *at = body; body && at < body + body->partner; at++)
+        if (allocates(at, callees))
+            return at;
+    return NULL;
+}
+
+/* The call itself, and those in its callee's text that are given a sizeof. */
+static void add_callees(const struct level *level, GPtrArray *callees)
+{
+    const struct token *body = g_hash_table_lookup(level->file->bodies, level->call.name->text);
+    g_ptr_array_add(callees, (void *)level->call.name->text);
+    for (const struct token *at = body; body && at < body + body->partner; at++)
+        if (token_is_word(at) && token_is(at + 1, "(") && token_is(at + 2, "sizeof"))
+            g_ptr_array_add(callees, (void *)at->text);
+}
+
+static bool read_allocation(const struct level *level, const struct token *at, struct written_call *call)
+{
+    /* The variables in scope at one call are not those at another. */
+    struct name_scope scope = level->scope;
+    scope.end = scope.function + 1;
+    return token_is(at, "new") ? source_read_new(&scope, at, call) : source_read_call(&scope, at, call);
+}
+
+static bool could_be_confused(const struct call_site *site, struct size_text other)
+{
+    struct type *own = site->text.type;
+    return !own || !other.type ||
+           (!type_equals(own, other.type) &&
+            (own->size == other.type->size || site->size.is_choice || site->arguments[0].is_choice ||
+             site->arguments[1].is_choice || other.shape != SHAPE_SINGLE || site->text.shape != SHAPE_SINGLE));
+}
+
+/* gcc leaves no mark where it has merged calls, but the other call is then in the text and not in the code. */
+static bool has_lost_twin(struct call_site *site, struct routine *routine, struct level *level, GPtrArray *callees)
+{
+    const struct token *body = body_of(level);
+    for (const struct token *at = body; body && at < body + body->partner; at++) {
+        struct written_call other, inner;
+        const struct token *allocation = allocates(at, callees) ? at : allocation_in_helper(level, at, callees);
+        if (!allocation || at == level->call.name || !read_allocation(level, at, &other))
+            continue;
+        bool is_same_helper = at->text == level->call.name->text && !other.size.shape && !level->call.size.shape &&
+                              level->scope.end < site->scopes->len;
+        if (!other.size.shape && read_allocation(level, allocation, &inner))
+            other.size = inner.size;
+        if (!is_same_helper && could_be_confused(site, other.size) && !has_own_code(site, routine, level, &other))
+            return true;
+    }
+    return false;
+}
+
+static bool is_claimed(struct call_site *site, struct type *type)
+{
+    EACH_CLAIM (claim, site->fate.claims)
+        if (claim->offset == 0 && claim->type && type_starts_with(type, claim->type) && claim->type->kind == type->kind)
+            return true;
+    return false;
+}
+
+static bool asks_for(const struct call_site *site, uint64_t size)
+{
+    bool is_found = value_equals(site->size, value_constant((int64_t)size));
+    for (int i = 0; i < ARGUMENT_COUNT && !site->allocator; i++)
+        is_found |= value_equals(site->arguments[i], value_constant((int64_t)size));
+    return is_found;
+}
+
+static void add_claims(struct call_site *site, struct level *level)
+{
+    const struct written_call *call = &level->call;
+    GArray *claims = site->fate.claims;
+    struct claim claim = {.owner = level->function};
+    if (level->is_plain && call->goes == GOES_TO_PLACE) {
+        g_autoptr(GString) place = g_string_new("");
+        for (const struct token *at = call->place_first; at < call->place_end; at++)
+            g_string_append(place, at->text);
+        claim.type = type_pointee(call->place);
+        claims_add(claims, claim, "assignment to", place->str);
+    }
+    if (level->is_plain && call->goes == GOES_TO_CALLER) {
+        struct claim returned = {type_pointee(type_of(site->program->catalog, &level->function)),
+                                 .owner = level->function, .kind = CLAIM_RETURN};
+        claims_add(claims, returned, "return type", NULL);
+    }
+    if (level->is_plain && (claim.type = call->cast))
+        claims_add(claims, claim, "cast", NULL);
+    /* A macro may hold other allocations than the one that its arguments are about. */
+    claim.type = type_defined(call->size.type);
+    bool is_exact =
+        type_is(claim.type, TYPE_RECORD) && call->size.shape == SHAPE_SINGLE && asks_for(site, claim.type->size);
+    bool is_sound = level->is_plain && call->goes != GOES_TO_UNKNOWN_PLACE;
+    if (!claim.type && level->is_plain)
+        site->text = (struct size_text){call->size.shape, NULL, is_sound ? call->size.name : NULL};
+    if (!claim.type || !(is_sound || is_claimed(site, claim.type) || (is_exact && !level->is_plain)))
+        return;
+    claim.kind = level->is_new ? CLAIM_NEW : CLAIM_SIZEOF;
+    claims_add(claims, claim, level->is_new ? "new-expression" : "sizeof", NULL);
+    site->text = (struct size_text){call->size.shape, claim.type, NULL};
+}
+
+/* Whether an inlined function is a wrapper that hands on the block, at the size that it was asked for. */
+static bool hands_on(struct call_site *site, struct level *level)
+{
+    struct type *result = type_of(site->program->catalog, &level->function);
+    const struct written_call *call = &level->call;
+    if (!type_is(result, TYPE_POINTER) || call->has_sum || call->size.shape)
+        return false;
+    const struct token *body =
+        call->goes == GOES_TO_PLACE && call->place_end - call->place_first == 1 ? body_of(level) : NULL;
+    for (const struct token *at = call->last; body && at < body + body->partner; at++)
+        if (token_is(at, "return") && at[1].text == call->place_first->text && token_is(at + 2, ";"))
+            return true;
+    return call->goes == GOES_TO_CALLER;
+}
+
+void source_add_claims(struct call_site *site, struct routine *routine)
+{
+    struct position position = position_of_code(site, site->address);
+    const char *callee = demangle_symbol(site->callee.symbol);
+    struct level level = {.scope = {site->program->catalog, site->scopes, 0, site->scopes->len}};
+    g_autoptr(GPtrArray) callees = g_ptr_array_new();
+    bool may_be_merged = merging_leaves_no_mark(site) && !library_allocated_type(site);
+    bool is_about_block = true;
+    site->is_text_read = true;
+    while ((is_about_block || may_be_merged) && !site->is_merged &&
+           scopes_function(site->scopes, level.scope.end, &level.scope.function)) {
+        level.function = g_array_index(site->scopes, Dwarf_Die, level.scope.function);
+        bool is_read = read_level(site, position, callee, &level);
+        site->is_redirected |= is_read && !level.is_plain && site->callee.address &&
+                               level.scope.end == site->scopes->len &&
+                               g_hash_table_contains(level.file->bodies, level.call.name->text);
+        if (is_read && is_about_block)
+            add_claims(site, &level);
+        if (is_read)
+            add_callees(&level, callees);
+        site->is_merged = is_read && may_be_merged && has_lost_twin(site, routine, &level, callees);
+        site->is_redirected |= site->is_merged;
+        site->is_text_read &= is_read;
+        is_about_block = is_about_block && is_read && hands_on(site, &level);
+        position = position_of_inlined(site, &level.function);
+        callee = die_name(&level.function);
+        level.scope.end = level.scope.function;
+    }
+}

@@ -1,0 +1,58 @@
+/* A type from DWARF, seen through its typedefs and qualifiers. NULL is void, and every function here accepts it.
+ * Types last as long as their catalog. */
+#pragma once
+
+#include "tool/types/catalog.h"
+
+enum type_kind { TYPE_SCALAR, TYPE_POINTER, TYPE_ARRAY, TYPE_RECORD, TYPE_UNION, TYPE_OTHER };
+
+struct type {
+    struct catalog *catalog;
+    Dwarf_Die written, die; /* before and after the typedefs */
+    enum type_kind kind;
+    uint64_t size; /* 0 if it is only declared */
+    const char *name;
+    struct type *definition;
+};
+
+struct type *type_from(struct catalog *catalog, Dwarf_Die *die);
+/* Of a variable or member, or what a function returns. */
+struct type *type_of(struct catalog *catalog, Dwarf_Die *die);
+
+/* What a pointer points to, or the innermost element of an array; otherwise NULL. */
+struct type *type_target(struct type *type);
+/* The same as type_target for a pointer, and NULL for all else. */
+struct type *type_pointee(struct type *type);
+/* The type itself, or its definition in another unit if it is only declared here. */
+struct type *type_defined(struct type *type);
+
+/* Interned. A struct goes by its tag if it has one. "" if it has no name at all. */
+const char *type_name(struct type *type);
+
+static inline bool type_is(const struct type *type, enum type_kind kind)
+{
+    return type && type->kind == kind;
+}
+
+static inline bool type_is_byte(const struct type *type)
+{
+    return type_is(type, TYPE_SCALAR) && type->size == 1;
+}
+
+bool type_equals(struct type *a, struct type *b);
+/* Whether a pointer to `outer` is also a pointer to `inner`: it is the same, or starts with one. */
+bool type_starts_with(struct type *outer, struct type *inner);
+/* Whether it ends in an array of no length or of one element, and if so where that begins. */
+bool type_is_flexible(struct type *type, uint64_t *payload_offset);
+
+struct member {
+    struct type *type;
+    const char *name; /* or NULL */
+};
+
+/* The member of that name, also in anonymous members and base classes. */
+struct type *type_member_named(struct type *record, const char *name);
+
+/* Appends to an array of struct member each pointer that lies at `offset` plus any multiple of `stride`. There are
+ * several in a union. */
+void type_pointers_at(struct type *type, uint64_t offset, uint64_t stride, GArray *members);

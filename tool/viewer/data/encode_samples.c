@@ -1,0 +1,165 @@
+#include "tool/viewer/data/encode.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tool/report/json.h"
+
+/* Ids count from 1, and 0 is none. */
+struct stack_encoder {
+    struct payload *payload;
+    struct pair_map node_ids, frame_ids;
+    struct column *nodes;  /* for each: how far back its caller is, and its frame */
+    struct column *frames; /* for each: function, file, line, module, and whether it is inlined */
+    uint64_t node_count;
+    GPtrArray *unseen;
+};
+
+static uint64_t frame_id(struct stack_encoder *encoder, const struct source_frame *frame,
+                         const struct location *location, bool is_inlined)
+{
+    size_t id = GPOINTER_TO_SIZE(pair_map_get(&encoder->frame_ids, (uintptr_t)frame, 0));
+    if (id)
+        return id;
+    column_add(encoder->frames, payload_text(encoder->payload, frame->function));
+    column_add(encoder->frames, payload_text(encoder->payload, frame->file));
+    column_add(encoder->frames, frame->line);
+    column_add(encoder->frames, payload_text(encoder->payload, location_module(location)));
+    column_add(encoder->frames, is_inlined);
+    id = encoder->frame_ids.count + 1;
+    pair_map_put(&encoder->frame_ids, (uintptr_t)frame, 0, GSIZE_TO_POINTER(id));
+    return id;
+}
+
+/* The page has a node for each frame, inlined ones included. */
+static uint64_t stack_id(struct stack_encoder *encoder, const struct stack_node *node)
+{
+    size_t id = 0;
+    for (; node && !(id = GPOINTER_TO_SIZE(pair_map_get(&encoder->node_ids, node->id, 0))); node = node->caller)
+        g_ptr_array_add(encoder->unseen, (void *)node);
+    while (encoder->unseen->len > 0) {
+        node = g_ptr_array_steal_index(encoder->unseen, encoder->unseen->len - 1);
+        uint32_t count;
+        const struct source_frame *frames = location_frames(node->location, &count);
+        for (uint32_t i = count; i-- > 0; id = encoder->node_count) {
+            column_add(encoder->nodes, ++encoder->node_count - id);
+            column_add(encoder->nodes, frame_id(encoder, &frames[i], node->location, i + 1 < count));
+        }
+        pair_map_put(&encoder->node_ids, node->id, 0, GSIZE_TO_POINTER(id));
+    }
+    return id;
+}
+
+static void encode_stacks(struct payload *payload, const struct kept_sample *samples, guint count)
+{
+    g_autoptr(GPtrArray) unseen = g_ptr_array_new();
+    struct stack_encoder encoder = {payload, .unseen = unseen};
+    encoder.nodes = payload_column(payload, "nodes");
+    encoder.frames = payload_column(payload, "frames");
+    struct column *stacks = payload_column(payload, "sampleStacks");
+    for (guint i = 0; i < count; i++)
+        column_add(stacks, stack_id(&encoder, samples[i].sample.stack));
+    pair_map_clear(&encoder.node_ids, NULL);
+    pair_map_clear(&encoder.frame_ids, NULL);
+}
+
+static void encode_groups(struct column *column, json_object *list, enum grouping grouping,
+                          const struct kept_sample *samples, guint count)
+{
+    struct pair_map ids = {0};
+    for (guint i = 0; i < count; i++) {
+        const struct group *group = group_row(grouping == BY_SITE ? samples[i].site : samples[i].type);
+        size_t id = GPOINTER_TO_SIZE(pair_map_get(&ids, (uintptr_t)group, 0));
+        if (!id) {
+            json_object *object = json_append_object(list);
+            json_set_text(object, "name", group->name);
+            json_set_text(object, "file", group->file);
+            json_set_count(object, "line", group->line);
+            id = ids.count + 1;
+            pair_map_put(&ids, (uintptr_t)group, 0, GSIZE_TO_POINTER(id));
+        }
+        column_add(column, id - 1);
+    }
+    pair_map_clear(&ids, NULL);
+}
+
+struct ending_turn {
+    uint64_t turn;
+    guint index;
+};
+
+static int compare_endings(const void *first, const void *second)
+{
+    const struct ending_turn *a = first;
+    const struct ending_turn *b = second;
+    return (a->turn > b->turn) - (a->turn < b->turn);
+}
+
+/* The replay's order, on which the peak depends: 0 for the next allocation, or N for the end of the Nth latest. */
+static void encode_order(struct column *order, const struct kept_sample *samples, guint count)
+{
+    g_autofree struct ending_turn *endings = g_new(struct ending_turn, count + 1);
+    for (guint i = 0; i < count; i++)
+        endings[i] = (struct ending_turn){samples[i].end_turn, i};
+    qsort(endings, count, sizeof *endings, compare_endings);
+    for (guint begun = 0, ended = 0; ended < count; ended++) {
+        for (; begun < count && samples[begun].begin_turn < endings[ended].turn; begun++)
+            column_add(order, 0);
+        column_add(order, begun - endings[ended].index);
+    }
+}
+
+static void encode_texts(struct payload *payload, const struct kept_sample *samples, guint count)
+{
+    struct column *types = payload_column(payload, "sampleTypeNames");
+    struct column *evidence = payload_column(payload, "sampleEvidence");
+    struct column *pools = payload_column(payload, "samplePools");
+    struct column *tasks = payload_column(payload, "sampleTasks");
+    for (guint i = 0; i < count; i++) {
+        const struct sample *sample = &samples[i].sample;
+        char task[24] = "";
+        if (sample->task)
+            g_snprintf(task, sizeof task, "0x%" PRIx64, sample->task);
+        column_add(types, payload_text(payload, sample->type));
+        column_add(evidence, payload_text(payload, sample->evidence));
+        column_add(pools, payload_text(payload, sample->pool));
+        column_add(tasks, payload_text(payload, task));
+    }
+}
+
+void encode_samples(struct payload *payload, const struct kept_samples *kept)
+{
+    const struct kept_sample *samples = (const void *)kept->samples->data;
+    guint count = kept->samples->len;
+    struct column *steps = payload_column(payload, "sampleSteps");
+    struct column *lives = payload_column(payload, "sampleLives");
+    struct column *sizes = payload_column(payload, "sampleSizes");
+    struct column *weights = payload_column(payload, "sampleWeights");
+    struct column *threads = payload_column(payload, "sampleThreads");
+    struct column *freers = payload_column(payload, "sampleFreers");
+    struct column *depths = payload_column(payload, "sampleDepths");
+    struct column *kinds = payload_column(payload, "sampleKinds");
+    struct column *flags = payload_column(payload, "sampleFlags");
+    uint64_t last_ns = 0;
+    for (guint i = 0; i < count; i++) {
+        const struct sample *sample = &samples[i].sample;
+        uint64_t time_ns = sample->time_ns;
+        column_add(steps, time_ns >= last_ns ? (time_ns - last_ns) << 1 : (last_ns - time_ns) << 1 | 1);
+        last_ns = time_ns;
+        column_add(lives, samples[i].end_ns - time_ns);
+        column_add(sizes, sample->size);
+        column_add_real(weights, kept_sample_weight(kept, &samples[i]));
+        column_add(threads, sample->thread->index);
+        column_add(freers, samples[i].freed_by ? samples[i].freed_by->index + 1 : 0);
+        column_add(depths, samples[i].depth);
+        column_add(kinds, sample_kind(sample));
+        column_add(flags, sample->flags & SAMPLE_PUBLIC_FLAGS);
+    }
+    encode_texts(payload, samples, count);
+    encode_order(payload_column(payload, "order"), samples, count);
+    encode_stacks(payload, samples, count);
+    encode_groups(payload_column(payload, "sampleSites"), json_set_array(payload->facts, "sites"), BY_SITE, samples,
+                  count);
+    encode_groups(payload_column(payload, "sampleTypes"), json_set_array(payload->facts, "types"), BY_TYPE, samples,
+                  count);
+}

@@ -1,0 +1,144 @@
+#include "tool/viewer/data/kept_samples.h"
+
+#include <stdlib.h>
+
+/* The heap's curve and its leaks rest on the few blocks that live long, so those are up to this much likelier kept. */
+#define LONG_LIFE_BONUS 30.0
+/* Fixed, so that one capture always gives the same page. */
+enum { SEED = 1 };
+
+struct gathering {
+    struct kept_samples *kept;
+    struct visitor calls;
+    struct window window;
+    uint64_t limit, turn;
+    double duration_ns;
+    GRand *random;
+    uint32_t *depths; /* by thread index */
+};
+
+/* What is known of a sample at its allocation is packed into its `user` until its end. */
+enum { DEPTH_BITS = 22 };
+_Static_assert(MAX_CALL_DEPTH < 1 << DEPTH_BITS && sizeof(void *) == sizeof(uint64_t),
+               "a turn and a depth fit a pointer");
+
+static int compare_priorities(const void *a, const void *b)
+{
+    return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
+}
+
+void kept_samples_reduce(struct kept_samples *kept, uint64_t limit)
+{
+    guint count = kept->samples->len;
+    if (count <= limit)
+        return;
+    struct kept_sample *samples = (struct kept_sample *)(void *)kept->samples->data;
+    g_autofree double *priorities = g_new(double, count);
+    for (guint i = 0; i < count; i++)
+        priorities[i] = samples[i].priority;
+    qsort(priorities, count, sizeof *priorities, compare_priorities);
+    kept->threshold = priorities[limit];
+    guint left = 0;
+    for (guint i = 0; i < count; i++)
+        if (samples[i].priority > kept->threshold)
+            samples[left++] = samples[i];
+    g_array_set_size(kept->samples, left);
+}
+
+static void begin(void *context, const struct recorded_thread *thread, const struct span *span)
+{
+    const struct visitor *calls = &((struct gathering *)context)->calls;
+    ((struct gathering *)context)->depths[thread->index]++;
+    calls->begin(calls->context, thread, span);
+}
+
+static void end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
+                enum span_end how)
+{
+    const struct visitor *calls = &((struct gathering *)context)->calls;
+    ((struct gathering *)context)->depths[thread->index]--;
+    calls->end(calls->context, thread, span, time_ns, how);
+}
+
+static void end_thread(void *context, struct recorded_thread *thread)
+{
+    const struct visitor *calls = &((struct gathering *)context)->calls;
+    calls->end_thread(calls->context, thread);
+}
+
+static void allocate(void *context, struct sample *sample)
+{
+    struct gathering *gathering = context;
+    gathering->calls.allocate(gathering->calls.context, sample);
+    sample->user = GSIZE_TO_POINTER(++gathering->turn << DEPTH_BITS | gathering->depths[sample->thread->index]);
+}
+
+static void end_life(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
+{
+    struct gathering *gathering = context;
+    struct kept_samples *kept = gathering->kept;
+    const struct group *site = grouper_place(kept->sites, sample);
+    const struct group *type = grouper_place(kept->types, sample);
+    kept->earlier += time_ns < gathering->window.from_ns;
+    if (sample->time_ns > gathering->window.to_ns || time_ns < gathering->window.from_ns)
+        return;
+    kept->seen++;
+    double share_of_time = MIN(1, (double)(time_ns - sample->time_ns) / gathering->duration_ns);
+    double importance = sample->weight * ((double)sample->size + 1) * (1 + LONG_LIFE_BONUS * share_of_time);
+    double priority = importance / (1 - g_rand_double(gathering->random));
+    if (!(priority > kept->threshold))
+        return;
+    uint64_t packed = GPOINTER_TO_SIZE(sample->user);
+    struct kept_sample whole = {*sample,
+                                site,
+                                type,
+                                time_ns,
+                                by,
+                                .begin_turn = packed >> DEPTH_BITS,
+                                .end_turn = ++gathering->turn,
+                                .depth = packed & ((1 << DEPTH_BITS) - 1),
+                                .importance = importance,
+                                .priority = priority};
+    g_array_append_val(kept->samples, whole);
+    if (kept->samples->len > gathering->limit + gathering->limit / 2)
+        kept_samples_reduce(kept, gathering->limit);
+}
+
+static void survive(void *context, struct sample *sample, uint64_t time_ns)
+{
+    end_life(context, sample, NULL, MAX(time_ns, sample->time_ns));
+}
+
+static int compare_turns(const void *first, const void *second)
+{
+    const struct kept_sample *a = first;
+    const struct kept_sample *b = second;
+    return (a->begin_turn > b->begin_turn) - (a->begin_turn < b->begin_turn);
+}
+
+void kept_samples_gather(struct kept_samples *kept, struct capture *capture, struct names *names,
+                         const struct query *query, uint64_t limit, struct call_profile *calls)
+{
+    *kept = (struct kept_samples){g_array_new(FALSE, FALSE, sizeof(struct kept_sample)),
+                                  .sites = grouper_new(query, BY_SITE), .types = grouper_new(query, BY_TYPE)};
+    grouper_start_capture(kept->sites, capture);
+    grouper_start_capture(kept->types, capture);
+    struct window window = query->window;
+    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    g_autofree uint32_t *depths = g_new0(uint32_t, capture->threads->len);
+    double duration_ns = (double)MIN(capture_duration(capture), window.to_ns) - (double)window.from_ns;
+    struct gathering gathering = {kept, call_profile_visitor(calls), window, limit,
+                                  0,    MAX(duration_ns, 1),         random, depths};
+    replay(capture, names,
+           &(struct visitor){&gathering, .begin = begin, .end = end, .allocate = allocate, .free = end_life,
+                             .survive = survive, .end_thread = end_thread});
+    kept_samples_reduce(kept, limit);
+    g_array_sort(kept->samples, compare_turns);
+}
+
+void kept_samples_clear(struct kept_samples *kept)
+{
+    g_array_unref(kept->samples);
+    grouper_free(kept->sites);
+    grouper_free(kept->types);
+}

@@ -1,0 +1,40 @@
+/* A page's data: a line of JSON, then named columns of numbers, all deflated and in base64. So no name from the
+ * program ever meets the HTML parser. tool/viewer/page/capture/payload.js reads it. */
+#pragma once
+
+#include <glib.h>
+#include <json-c/json.h>
+#include <stdint.h>
+
+struct column {
+    const char *name;
+    GString *bytes;
+    uint64_t count;
+};
+
+struct payload {
+    json_object *facts;
+    GPtrArray *columns;
+    json_object *texts;
+    GHashTable *text_ids;
+};
+
+void payload_init(struct payload *payload);
+/* Returns the base64, and clears the payload. */
+char *payload_finish(struct payload *payload);
+
+/* A new column, which the payload owns. */
+struct column *payload_column(struct payload *payload, const char *name);
+/* The place of a text in the payload's list of them. NULL and "" are 0. */
+uint32_t payload_text(struct payload *payload, const char *text);
+
+static inline void column_add(struct column *column, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        g_string_append_c(column->bytes, (char)(value | 0x80));
+    g_string_append_c(column->bytes, (char)value);
+    column->count++;
+}
+
+/* Takes two of the column's numbers, and loses no bit. */
+void column_add_real(struct column *column, double value);
