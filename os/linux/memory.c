@@ -12,7 +12,7 @@ enum { ARENA_BLOCK = 64 << 10, ARENA_ALIGNMENT = 16 };
 static void *map(void *address, size_t size, int flags, int fd, uint64_t offset)
 {
     int saved_errno = errno;
-    void *memory = mmap(address, size, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
+    void *memory = os_raw_mmap(address, size, PROT_READ | PROT_WRITE, flags, fd, (int64_t)offset);
     errno = saved_errno;
     return memory == MAP_FAILED ? NULL : memory;
 }
@@ -33,7 +33,7 @@ void os_unmap(void *memory, size_t size)
     int saved_errno = errno;
     size_t lead = offset_in_page((uintptr_t)memory);
     if (memory)
-        munmap((char *)memory - lead, lead + size);
+        os_raw_munmap((char *)memory - lead, lead + size);
     errno = saved_errno;
 }
 
@@ -42,7 +42,7 @@ void *os_remap(void *memory, size_t old_size, size_t new_size)
     if (!memory)
         return os_map(new_size);
     int saved_errno = errno;
-    void *moved = mremap(memory, old_size, new_size, MREMAP_MAYMOVE);
+    void *moved = os_raw_mremap(memory, old_size, new_size, MREMAP_MAYMOVE, NULL);
     errno = saved_errno;
     return moved == MAP_FAILED ? NULL : moved;
 }
@@ -57,7 +57,7 @@ void *os_map_file(int fd, uint64_t offset, size_t size)
 bool os_view_file_at(void *address, int fd, size_t size)
 {
     int saved_errno = errno;
-    bool is_mapped = mmap(address, size, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0) != MAP_FAILED;
+    bool is_mapped = os_raw_mmap(address, size, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0) != MAP_FAILED;
     errno = saved_errno;
     if (!is_mapped) /* the old pages may be gone all the same */
         os_detach_view(address, size);
