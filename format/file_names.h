@@ -1,10 +1,16 @@
-/* The names of the files of an image's ring. Any thread; no allocation. */
+/* The names of a capture's files. Any thread; no allocation. */
 #pragma once
 
 #include <stdio.h>
 #include <string.h>
 
 #include "format/layout.h"
+
+static inline bool has_suffix(const char *text, const char *suffix)
+{
+    size_t length = strlen(text);
+    return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
+}
 
 /* A file that is to take the place of one of the others has this number until then. */
 enum { RING_SPARE_FILE = RING_FILES };

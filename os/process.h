@@ -22,6 +22,9 @@ bool os_is_thread_stack_end(uintptr_t pc, uintptr_t sp, bool has_end_mark);
 /* Whether an address lies in the thread's alternate signal stack. Signal-safe. */
 bool os_is_on_signal_stack(uintptr_t address);
 
+/* Without its SIG; NULL if it has no name. */
+const char *os_signal_name(int number);
+
 /* The last part of the path that was executed, which for a script is the script's own name. */
 const char *os_program_name(void);
 /* Whether the program runs with rights that its caller lacks (setuid, setgid, capabilities). */

@@ -4,14 +4,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "format/layout.h"
+#include "format/file_names.h"
 #include "os/process.h"
-
-bool has_suffix(const char *text, const char *suffix)
-{
-    size_t length = strlen(text);
-    return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
-}
 
 /* `*cursor` is just after a percent sign, and moves past the field. Returns the field's text, or NULL. */
 static const char *expand_field(const char **cursor, const char *program, uint32_t pid, struct utsname *scratch,

@@ -10,9 +10,8 @@
 #include <unistd.h>
 
 #include "format/checksum.h"
-#include "os/clock.h"
+#include "format/file_names.h"
 #include "os/file.h"
-#include "settings/output_name.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define PEEK_FLAGS (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
@@ -25,26 +24,6 @@ enum occupant { NOTHING, FINISHED_RECORDING, LIVE_RECORDING, SOMETHING_ELSE };
 struct names {
     char timeline[FILE_NAME_SIZE], capture[FILE_NAME_SIZE];
 };
-
-uint64_t manifest_output_hash(const struct settings *settings)
-{
-    return checksum(settings->output, strlen(settings->output), 0);
-}
-
-void manifest_describe(struct manifest *manifest, const struct settings *settings, const char *program, uint32_t pid)
-{
-    memset(manifest, 0, sizeof *manifest);
-    manifest->start_ns = os_monotonic_ns();
-    manifest->start_wall_ns = os_wall_clock_ns();
-    manifest->max_size = settings->max_size;
-    manifest->output_hash = manifest_output_hash(settings);
-    manifest->rate = settings->rate;
-    manifest->first_pid = pid;
-    manifest->flags = settings->follows_children ? 0 : MANIFEST_FIRST_ONLY;
-    manifest->bytes_used = sizeof *manifest;
-    manifest->control.is_paused = settings->starts_paused;
-    snprintf(manifest->program, sizeof manifest->program, "%s", program);
-}
 
 static bool read_magic(int folder, const char *name, char magic[8])
 {

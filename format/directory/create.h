@@ -6,7 +6,6 @@
 
 #include "format/layout.h"
 #include "os/error.h"
-#include "settings/settings.h"
 
 struct claim {
     char folder[PATH_MAX];  /* absolute, with a closing slash */
@@ -15,10 +14,6 @@ struct claim {
     struct problem detour; /* why the name is not the one asked for, or empty */
     int manifest_fd;       /* marks the capture as in use for as long as it, or a view of it, is open */
 };
-
-/* Fills in a manifest that starts now. */
-void manifest_describe(struct manifest *manifest, const struct settings *settings, const char *program, uint32_t pid);
-uint64_t manifest_output_hash(const struct settings *settings);
 
 /* Makes the capture that goes with the path `timeline`, and writes the manifest into it. */
 bool claim_recording(const char *timeline, struct manifest *manifest, struct claim *claim, struct problem *problem);

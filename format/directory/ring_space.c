@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "format/directory/image_files.h"
+#include "format/file_names.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "settings/output_name.h"
 
 /* What the manifest and the saved names may take. */
 enum { SIDE_FILES_SIZE = 16 << 10 };

@@ -73,6 +73,11 @@ bool os_is_on_signal_stack(uintptr_t address)
     return sigaltstack(NULL, &stack) == 0 && address - (uintptr_t)stack.ss_sp < stack.ss_size;
 }
 
+const char *os_signal_name(int number)
+{
+    return sigabbrev_np(number);
+}
+
 const char *os_program_name(void)
 {
     const char *path = (const char *)getauxval(AT_EXECFN);

@@ -8,12 +8,13 @@
 
 #include "format/checksum.h"
 #include "format/directory/create.h"
+#include "format/file_names.h"
 #include "os/file.h"
 #include "os/memory.h"
 #include "os/process.h"
 #include "runtime/output/control.h"
 #include "runtime/output/message.h"
-#include "settings/output_name.h"
+#include "settings/manifest.h"
 
 struct capture_link capture;
 

@@ -6,15 +6,13 @@
 #include <glib.h>
 
 #include "format/checksum.h"
+#include "tool/types/known_types.h"
 
 /* Per file: its name, its loose checksum, and the offset and checksum of each slot. */
 #define SEALS_TYPE "a(ayta(tt))"
 /* Per binary: its key, and per address the offset, whether it is a function's start, and the frames (function,
  * file, line, signature; an empty function is unknown); then its verdicts. */
 #define SYMBOLS_TYPE "a(aya(tba(ayayuy))" VERDICTS_TYPE ")"
-/* A hash of a stack's innermost frames, then the fields of struct type_verdict: unit size, prefix, exact size, shape,
- * name (empty if unknown) and evidence. */
-#define VERDICTS_TYPE "a(ttttyayay)"
 
 /* The two parts, or a verdict on why not. A file that is absent is PREAMBLE_SOUND, with both NULL. */
 enum preamble_verdict names_file_read(int folder, GVariant **seals, GVariant **symbols);

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "os/process.h"
 #include "tool/capture/clock_map.h"
 #include "tool/capture/formatting.h"
 #include "tool/capture/threads.h"
-#include "tool/cli/linux/supervision.h"
 
 /* A call in a signal handler can be timed a little before its module is noticed. */
 #define NOTICE_SLACK_NS 1000000

@@ -6,6 +6,7 @@
 #include "os/file.h"
 #include "settings/output_name.h"
 #include "settings/quantity.h"
+#include "settings/settings.h"
 #include "tool/capture/formatting.h"
 #include "tool/capture/snapshot.h"
 #include "tool/cli/cli.h"

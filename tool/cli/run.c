@@ -9,6 +9,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/memory.h"
+#include "settings/manifest.h"
 #include "settings/output_name.h"
 #include "tool/capture/formatting.h"
 #include "tool/cli/child.h"

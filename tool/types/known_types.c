@@ -1,7 +1,5 @@
 #include "tool/types/known_types.h"
 
-#include "tool/capture/names_file.h"
-
 GHashTable *known_types_new(void)
 {
     return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);

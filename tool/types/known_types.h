@@ -16,6 +16,10 @@ struct known_type *known_types_find(GHashTable *table, uint64_t frames_hash);
 struct known_type *known_types_add(GHashTable *table, uint64_t frames_hash, struct type_verdict verdict,
                                    bool is_lasting);
 
+/* A hash of a stack's innermost frames, then the fields of struct type_verdict: unit size, prefix, exact size, shape,
+ * name (empty if unknown) and evidence. */
+#define VERDICTS_TYPE "a(ttttyayay)"
+
 /* As the names file has them. The result is floating. */
 GVariant *known_types_pack(GHashTable *table);
 void known_types_unpack(GHashTable *table, GVariant *packed);

@@ -40,11 +40,6 @@ enum signal_sender os_signal_sender(const siginfo_t *signal)
     return signal->si_code <= 0 ? SENT_BY_PROCESS : SENT_FOR_OTHER_CAUSE;
 }
 
-const char *os_signal_name(int number)
-{
-    return sigabbrev_np(number);
-}
-
 void os_forgo_core_dump(void)
 {
     prctl(PR_SET_DUMPABLE, 0);

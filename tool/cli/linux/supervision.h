@@ -14,8 +14,6 @@ bool os_can_preload(const char *library);
 
 enum signal_sender { SENT_BY_KERNEL, SENT_BY_PROCESS, SENT_FOR_OTHER_CAUSE };
 enum signal_sender os_signal_sender(const siginfo_t *signal);
-/* Without its SIG; NULL if it has no name. */
-const char *os_signal_name(int number);
 
 /* This process will leave no core file. */
 void os_forgo_core_dump(void);
