@@ -147,7 +147,7 @@ size_t spall_resolve_backtrace(const spall_alloc_t *alloc, spall_frame_t *frames
     size_t count = 0;
     if (!alloc)
         return 0;
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     intern_all(alloc, 1);
     if (unnamed) {
         profile_with_fetched(intern_all);
@@ -159,6 +159,6 @@ size_t spall_resolve_backtrace(const spall_alloc_t *alloc, spall_frame_t *frames
             if (count < capacity)
                 frames[count] = entry->frames[i];
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
     return count;
 }

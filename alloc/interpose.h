@@ -8,7 +8,7 @@
 /* The body of an entry point that returns a new block of `size` bytes by `call`, a call into the allocator. */
 #define RETURN_NEW_BLOCK(size, call)                                                                                   \
     bool is_skipped = sampling_skips(size);                                                                            \
-    if (!is_skipped && !next_is_ready())                                                                               \
+    if (!is_skipped && !next_ensure_found())                                                                           \
         return NULL;                                                                                                   \
     bool was_running = interpose_enter();                                                                              \
     void *block = (call);                                                                                              \

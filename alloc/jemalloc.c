@@ -49,7 +49,7 @@ __attribute__((constructor)) static void find_next(void)
 {
     if (LIKELY(LOAD_ACQUIRE(is_found)))
         return;
-    os_quiet_begin();
+    os_critical_enter();
 #define FIND(name) *(void **)&next.name = next_symbol(#name)
     FIND(malloc_usable_size);
     if ((FIND(mallocx))) {
@@ -58,7 +58,7 @@ __attribute__((constructor)) static void find_next(void)
         FIND(dallocx);
         FIND(sdallocx);
     }
-    os_quiet_end();
+    os_critical_leave();
     STORE_RELEASE(is_found, true);
 }
 

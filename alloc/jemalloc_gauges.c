@@ -17,7 +17,7 @@ static void ask(uint64_t bytes[GAUGE_KINDS])
                                                    [GAUGE_RETAINED] = "stats.retained"};
     /* The figures are stale until the epoch is written. */
     uint64_t epoch = 1;
-    if (!life_is_orderly() || mallctl("epoch", NULL, NULL, &epoch, sizeof epoch) != 0)
+    if (!lifecycle_ran_fork_handlers() || mallctl("epoch", NULL, NULL, &epoch, sizeof epoch) != 0)
         return;
     for (int gauge = GAUGE_ALLOCATED; gauge < GAUGE_KINDS; gauge++) {
         size_t value;

@@ -6,5 +6,5 @@
 /* NULL unless the program runs on jemalloc. */
 extern allocator_gauges *_Atomic jemalloc_gauges OS_HIDDEN;
 
-/* Needs next_is_ready. */
+/* Needs next_ensure_found. */
 void jemalloc_gauges_find(void);

@@ -50,7 +50,7 @@ bool live_holds(uint32_t serial, uintptr_t key);
 uint64_t live_count(uint32_t serial);
 void live_prefetch(uintptr_t key);
 
-/* For a quiet section. False, part of the way through, if some thread keeps a part of the table locked. */
+/* For a critical section. False, part of the way through, if some thread keeps a part of the table locked. */
 bool live_visit(uint32_t serial, void (*visit)(void *context, uint64_t token), void *context);
 
 /* Makes live_may_hold true of a block for ever. Needs no event, and so is only for start-up. */

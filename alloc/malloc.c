@@ -24,13 +24,13 @@ static bool is_too_early(void)
 
 static bool is_for_start_up(void)
 {
-    return os_is_quiet() ? phase_now() == PHASE_SETTLING || !next_is_ready() : is_too_early();
+    return os_in_critical_section() ? phase_now() == PHASE_INITIALISING || !next_ensure_found() : is_too_early();
 }
 
-static OS_ALWAYS_INLINE void *allocate_slowly(size_t size, struct cpu_frame from)
+static OS_ALWAYS_INLINE void *allocate_slow(size_t size, struct cpu_frame from)
 {
     void *block = UNLIKELY(is_for_start_up()) ? early_heap_allocate(size) : NULL;
-    if (block || !next_is_ready())
+    if (block || !next_ensure_found())
         return block;
     image_note_condition(CONDITION_MALLOC_REACHED);
     bool was_running = interpose_enter();
@@ -39,17 +39,17 @@ static OS_ALWAYS_INLINE void *allocate_slowly(size_t size, struct cpu_frame from
     return sampling_consider((struct allocation){block, size, NULL, false, NULL}, from);
 }
 
-static OS_NOINLINE void *malloc_slowly(size_t size)
+static OS_NOINLINE void *malloc_slow(size_t size)
 {
-    return allocate_slowly(size, CPU_CALLER_FRAME());
+    return allocate_slow(size, CPU_CALLER_FRAME());
 }
 
 OS_EXPORT void *malloc(size_t size)
 {
-    return LIKELY(sampling_skips(size)) ? next_allocator.malloc(size) : malloc_slowly(size);
+    return LIKELY(sampling_skips(size)) ? next_allocator.malloc(size) : malloc_slow(size);
 }
 
-static OS_NOINLINE void free_slowly(void *block)
+static OS_NOINLINE void free_slow(void *block)
 {
     if (early_heap_owns(block))
         return;
@@ -65,13 +65,13 @@ OS_EXPORT void free(void *block)
     if (UNLIKELY(phase_is_dormant()) || LIKELY(!live_may_hold(block)))
         next_allocator.free(block);
     else
-        free_slowly(block);
+        free_slow(block);
 }
 
 OS_EXPORT void *calloc(size_t count, size_t element_size)
 {
     size_t size = count * element_size; /* if this overflows the call fails, and nothing is sampled */
-    if (UNLIKELY(os_is_quiet() || !LOAD_RELAXED(next_is_found))) {
+    if (UNLIKELY(os_in_critical_section() || !LOAD_RELAXED(next_is_found))) {
         bool is_early = is_for_start_up() && !__builtin_mul_overflow(count, element_size, &size);
         void *early = is_early ? early_heap_allocate(size) : NULL;
         if (early)
@@ -79,21 +79,21 @@ OS_EXPORT void *calloc(size_t count, size_t element_size)
     } else if (UNLIKELY(os_is_loader_address((uintptr_t)__builtin_return_address(0)))) {
         /* The loader comes here before it maps a library. That also catches unloads that bypass our dlclose, and
          * leaves no moment at which a new library could be taken for the one that was in its place. */
-        plugins_notice_unloads();
+        dlclose_notice_unloads();
     }
     RETURN_NEW_BLOCK(size, next_allocator.calloc(count, element_size));
 }
 
-static OS_NOINLINE void *realloc_slowly(void *old, size_t size, bool is_skipped)
+static OS_NOINLINE void *realloc_slow(void *old, size_t size, bool is_skipped)
 {
     struct cpu_frame from = CPU_CALLER_FRAME();
     if (early_heap_owns(old) || (!old && is_for_start_up())) {
-        void *moved = allocate_slowly(size, from);
+        void *moved = allocate_slow(size, from);
         if (moved && old)
             memcpy(moved, old, size < early_heap_size_of(old) ? size : early_heap_size_of(old));
         return moved;
     }
-    if (!next_is_ready())
+    if (!next_ensure_found())
         return NULL;
     struct held_sample held = sampling_hold(old, from);
     bool was_running = interpose_enter();
@@ -107,7 +107,7 @@ OS_EXPORT void *realloc(void *old, size_t size)
 {
     bool is_skipped = sampling_skips(size);
     if (UNLIKELY(!is_skipped || live_may_hold(old)))
-        return realloc_slowly(old, size, is_skipped);
+        return realloc_slow(old, size, is_skipped);
     return next_allocator.plain_realloc(old, size);
 }
 
@@ -143,7 +143,7 @@ OS_EXPORT void *pvalloc(size_t size)
 OS_EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 {
     bool is_skipped = sampling_skips(size);
-    if (!is_skipped && !next_is_ready())
+    if (!is_skipped && !next_ensure_found())
         return ENOMEM;
     bool was_running = interpose_enter();
     int error = next_allocator.posix_memalign(result, alignment, size);

@@ -28,7 +28,7 @@ static _Atomic uint64_t last_moment;
 
 static void lock_table(void)
 {
-    if (!os_lock_quietly(&lock) || table.serial != image.serial) {
+    if (!os_lock_critical(&lock) || table.serial != image.serial) {
         if (table.serial)
             memset(&table, 0, sizeof table);
         table.serial = image.serial;
@@ -40,7 +40,7 @@ void mappings_visit(live_sample_visitor *visit)
     lock_table();
     for (size_t i = 0; i < table.count; i++)
         sample_log_visit_copy(visit, table.entries[i].copy);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 uint64_t mappings_moment(void)
@@ -50,7 +50,7 @@ uint64_t mappings_moment(void)
 
 void mappings_before_unmap(void)
 {
-    if (phase_now() == PHASE_RECORDING && !os_is_quiet())
+    if (phase_now() == PHASE_RECORDING && !os_in_critical_section())
         gauges_poll(image_ticks(), NULL);
 }
 
@@ -105,7 +105,7 @@ static int remove_one(struct thread *thread, uintptr_t start, uintptr_t end, uin
     while (index < table.count && table.entries[index].end > start && table.entries[index].moment > moment)
         index++;
     if (index == table.count || table.entries[index].end <= start) {
-        os_unlock_quietly(&lock);
+        os_unlock_critical(&lock);
         return -1;
     }
     struct mapping whole = table.entries[index];
@@ -113,7 +113,7 @@ static int remove_one(struct thread *thread, uintptr_t start, uintptr_t end, uin
     struct sample_record parts[2];
     keep_part(thread, whole, whole.start, start, &parts[0]);
     keep_part(thread, whole, end, whole.end, &parts[1]);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 
     sample_log_write_free(thread, whole.copy->id);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -121,7 +121,7 @@ static int remove_one(struct thread *thread, uintptr_t start, uintptr_t end, uin
             sample_log_write(thread, &parts[i]);
     lock_table();
     sample_copy_free(&table.store, whole.copy);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
     return whole.flags;
 }
 
@@ -136,17 +136,17 @@ static int remove_all(struct thread *thread, uintptr_t start, uintptr_t end, uin
 /* A recording is never started from here: the caller may be an allocator, with its locks held. */
 static struct thread *begin(struct cpu_frame from)
 {
-    struct thread *thread = phase_now() == PHASE_RECORDING ? event_begin_recording(from) : NULL;
+    struct thread *thread = phase_now() == PHASE_RECORDING ? guard_enter_recording(from) : NULL;
     if (thread)
-        os_quiet_begin();
+        os_critical_enter();
     return thread;
 }
 
 static void finish(struct thread *thread)
 {
     gauges_poll(image_ticks(), NULL);
-    os_quiet_end();
-    event_end(thread);
+    os_critical_leave();
+    guard_leave(thread);
 }
 
 static uintptr_t end_of(uintptr_t start, size_t size)
@@ -183,7 +183,7 @@ void mappings_add(uintptr_t start, size_t size, int flags, struct cpu_frame from
         sample_log_prepare(thread, &sample, &from);
         lock_table();
         insert(thread, (struct mapping){start, end, ++last_moment, NULL, flags}, &sample);
-        os_unlock_quietly(&lock);
+        os_unlock_critical(&lock);
         sample_log_write(thread, &sample);
     }
     finish(thread);

@@ -5,7 +5,7 @@
 #include "os/cpu.h"
 #include "runtime/output/ring.h"
 
-/* Needs a quiet section. */
+/* Needs a critical section. */
 void mappings_visit(live_sample_visitor *visit);
 
 /* 0 if there has never been one. Read it before a call that unmaps, and give it to mappings_remove after: another

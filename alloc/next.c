@@ -8,7 +8,7 @@
 
 static void free_before_found(void *block)
 {
-    if (block && next_is_ready())
+    if (block && next_ensure_found())
         next_allocator.free(block);
 }
 
@@ -58,7 +58,7 @@ bool next_find(void)
     static OS_THREAD_LOCAL volatile bool is_finding;
     if (is_finding)
         return false;
-    os_quiet_begin();
+    os_critical_enter();
     is_finding = true;
     /* Threads that race here store the same values. */
 #define FIND(name) *(void **)&next_allocator.name = next_symbol(#name)
@@ -84,7 +84,7 @@ bool next_find(void)
         image_note_condition(CONDITION_LIBC_MALLOC);
     STORE_RELEASE(next_is_found, true);
     is_finding = false;
-    os_quiet_end();
+    os_critical_leave();
     return true;
 }
 

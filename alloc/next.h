@@ -26,7 +26,7 @@ struct allocator {
     void *(*mremap)(void *, size_t, size_t, int, ...);
 };
 
-/* Only `free` may be called before next_is_ready has returned true. */
+/* Only `free` may be called before next_ensure_found has returned true. */
 extern struct allocator next_allocator OS_HIDDEN;
 extern _Atomic bool next_is_found OS_HIDDEN;
 
@@ -36,19 +36,19 @@ extern OS_THREAD_LOCAL bool next_is_running OS_HIDDEN;
 bool next_find(void);
 
 /* False only for an allocation that finding the allocator makes. */
-static inline bool next_is_ready(void)
+static inline bool next_ensure_found(void)
 {
     return LIKELY(LOAD_ACQUIRE(next_is_found)) || next_find();
 }
 
-/* Whether calls of malloc reach this library first. Needs next_is_ready. */
+/* Whether calls of malloc reach this library first. Needs next_ensure_found. */
 bool next_follows_us(void);
 
-/* Whether `address` lies in the same library as the allocator, and that is not libc. Needs next_is_ready. */
+/* Whether `address` lies in the same library as the allocator, and that is not libc. Needs next_ensure_found. */
 bool next_contains(const void *address);
 
-/* False if the allocator is in the executable. Needs next_is_ready. */
+/* False if the allocator is in the executable. Needs next_ensure_found. */
 bool next_is_library(void);
 
-/* The allocator's function of this name, or NULL. Needs a quiet section. */
+/* The allocator's function of this name, or NULL. Needs a critical section. */
 void *next_symbol(const char *name);

@@ -77,9 +77,9 @@ static bool is_in_standard_library(const void *function, const struct os_object 
 
 __attribute__((constructor)) static void find_next(void)
 {
-    if (LOAD_ACQUIRE(is_found) || !next_is_ready())
+    if (LOAD_ACQUIRE(is_found) || !next_ensure_found())
         return;
-    os_quiet_begin();
+    os_critical_enter();
     struct os_object standard = {0};
     void *landmark = os_next_symbol("_ZSt15get_new_handlerv");
     bool has_any = landmark || next_contains((const void *)next_allocator.malloc) || os_next_symbol("_Znwm");
@@ -93,7 +93,7 @@ __attribute__((constructor)) static void find_next(void)
         is_direct[id] = next_follows_us() &&
                         (next_contains(next[id]) || (is_in_standard_library(next[id], &standard) && is_on_malloc));
     }
-    os_quiet_end();
+    os_critical_leave();
     STORE_RELEASE(is_found, true);
 }
 
@@ -102,14 +102,14 @@ static new_function *find_in_standard_library(enum operator_id id)
 {
     static const char *const libraries[] = {"libstdc++.so.6", "libc++.so.1"};
     void *library = NULL;
-    os_quiet_begin();
+    os_critical_enter();
     for (size_t i = 0; i < COUNT_OF(libraries) && !library; i++)
         library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
         library = dlopen(libraries[0], RTLD_LAZY);
     void *function = library ? dlsym(library, operators[id].symbol) : NULL;
     dlerror();
-    os_quiet_end();
+    os_critical_leave();
     return (new_function *)function;
 }
 
@@ -140,8 +140,8 @@ static OS_NOINLINE void *pass_new_on(enum operator_id id, new_function *base, si
     return standard(size, second, third);
 }
 
-static OS_NOINLINE void *new_slowly(enum operator_id id, new_function *base, size_t size, uintptr_t second,
-                                    uintptr_t third)
+static OS_NOINLINE void *new_slow(enum operator_id id, new_function *base, size_t size, uintptr_t second,
+                                  uintptr_t third)
 {
     find_next();
     if (is_direct[id]) {
@@ -158,15 +158,15 @@ static OS_NOINLINE void *new_slowly(enum operator_id id, new_function *base, siz
     void *name(size_t size, uintptr_t second, uintptr_t third)                                                         \
     {                                                                                                                  \
         if (UNLIKELY(!LOAD_RELAXED(is_direct[OPERATOR_##name]) || !sampling_skips(size)))                              \
-            return new_slowly(OPERATOR_##name, base, size, second, third);                                             \
+            return new_slow(OPERATOR_##name, base, size, second, third);                                               \
         void *block = take_block(size, OPERATOR_##name >= OPERATOR_new_aligned ? second : 0);                          \
         return LIKELY(block) ? block : pass_new_on(OPERATOR_##name, base, size, second, third);                        \
     }
 EACH_NEW(DEFINE_NEW)
 EACH_ALIGNED_NEW(DEFINE_NEW)
 
-static OS_NOINLINE void delete_slowly(enum operator_id id, delete_function *base, void *block, uintptr_t second,
-                                      uintptr_t third)
+static OS_NOINLINE void delete_slow(enum operator_id id, delete_function *base, void *block, uintptr_t second,
+                                    uintptr_t third)
 {
     find_next();
     if (is_direct[id] || (!next[id] && operators[id].base == id))
@@ -183,7 +183,7 @@ static OS_NOINLINE void delete_slowly(enum operator_id id, delete_function *base
         if (LIKELY(LOAD_RELAXED(is_direct[OPERATOR_##name]) && !live_may_hold(block)))                                 \
             next_allocator.free(block);                                                                                \
         else                                                                                                           \
-            delete_slowly(OPERATOR_##name, base, block, second, third);                                                \
+            delete_slow(OPERATOR_##name, base, block, second, third);                                                  \
     }
 EACH_DELETE(DEFINE_DELETE)
 EACH_SIZED_ALIGNED_DELETE(DEFINE_DELETE)

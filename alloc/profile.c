@@ -55,7 +55,7 @@ struct rate profile_rate(void)
 
 static void set_rate(double value)
 {
-    life_phase(0);
+    lifecycle_initialise(0);
     signed_rate = value;
     phase_next_epoch();
 }
@@ -63,16 +63,16 @@ static void set_rate(double value)
 static void start(double value)
 {
     static _Atomic bool has_started;
-    life_phase(0);
-    os_quiet_begin();
-    bool can_unwind = life_load_helpers();
+    lifecycle_initialise(0);
+    os_critical_enter();
+    bool can_unwind = lifecycle_load_helpers();
     if (!atomic_exchange(&has_started, true)) {
         if (!can_unwind)
             message_say("cannot load " CPU_LIBUNWIND ", so backtraces will have one frame");
-        if (next_is_ready() && !next_follows_us())
+        if (next_ensure_found() && !next_follows_us())
             message_say("another malloc comes before ours, so the profile may hold only tagged allocations");
     }
-    os_quiet_end();
+    os_critical_leave();
     set_rate(value);
 }
 
@@ -202,7 +202,7 @@ static void merge(struct cursor *heap, size_t count, spall_alloc_t *out)
 
 static void begin_fetch_or_free(void)
 {
-    os_quiet_begin();
+    os_critical_enter();
     if (os_lock(&fetch_lock))
         os_unmap(fetched, fetched_count * sizeof *fetched);
     fetched = NULL;
@@ -228,7 +228,7 @@ spall_alloc_results_t spall_fetch_alloc_profile(void)
         merge(heap, cursor_count, fetched);
     }
     spall_alloc_results_t results = {fetched, fetched_count, dropped_count + total - fetched_count};
-    os_unlock_quietly(&fetch_lock);
+    os_unlock_critical(&fetch_lock);
     return results;
 }
 
@@ -250,7 +250,7 @@ void spall_free_alloc_profile(void)
             bytes_used -= BLOCK_SIZE;
         }
     }
-    os_unlock_quietly(&fetch_lock);
+    os_unlock_critical(&fetch_lock);
 }
 
 void profile_with_fetched(void (*visit)(const spall_alloc_t *allocs, size_t count))

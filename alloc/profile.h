@@ -14,5 +14,5 @@ struct rate profile_rate(void);
 void profile_add(const struct thread *thread, const struct sample_record *sample);
 void profile_count_dropped(void);
 
-/* Runs `visit` on the results of the last fetch, which stay valid meanwhile. Needs a quiet section. */
+/* Runs `visit` on the results of the last fetch, which stay valid meanwhile. Needs a critical section. */
 void profile_with_fetched(void (*visit)(const spall_alloc_t *allocs, size_t count));

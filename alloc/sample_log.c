@@ -114,37 +114,38 @@ void sample_log_track(struct thread *thread, uintptr_t key, const struct sample_
 
 uint64_t sample_log_write(struct thread *thread, const struct sample_record *sample)
 {
-    struct channel *channel = thread->samples;
-    uint8_t *out = stream_reserve(channel, record_sample_room(sample));
+    struct stream_writer *writer = thread->samples;
+    uint8_t *out = stream_reserve(writer, record_sample_room(sample));
     uint64_t now = stream_now(thread);
-    stream_commit(channel, record_put_sample(out, &channel->coder, now, sample));
-    thread->trail_is_written = sample->frames + sample->frame_count == thread->trail.frames + TRAIL_CAPACITY;
+    stream_commit(writer, record_put_sample(out, &writer->coder, now, sample));
+    thread->backtrace_is_written =
+        sample->frames + sample->frame_count == thread->backtrace_cache.frames + BACKTRACE_CAPACITY;
     return now;
 }
 
 void sample_log_write_free(struct thread *thread, uint64_t id)
 {
-    struct channel *channel = thread->samples;
-    uint8_t *out = stream_reserve(channel, RECORD_ROOM);
-    stream_commit(channel, record_put_free(out, &channel->coder, stream_now(thread), id));
+    struct stream_writer *writer = thread->samples;
+    uint8_t *out = stream_reserve(writer, RECORD_ROOM);
+    stream_commit(writer, record_put_free(out, &writer->coder, stream_now(thread), id));
 }
 
 void sample_log_end(struct thread *thread, uint32_t serial, uint64_t token, allocator_gauges *ask)
 {
     uint64_t id = give_up_token(token);
-    if (!id || !event_is_recording(thread) || thread->serial != serial)
+    if (!id || !guard_join_recording(thread) || thread->serial != serial)
         return;
-    struct channel *channel = thread->samples;
-    uint8_t *out = stream_reserve(channel, RECORD_ROOM);
+    struct stream_writer *writer = thread->samples;
+    uint8_t *out = stream_reserve(writer, RECORD_ROOM);
     uint64_t now = stream_now(thread);
     if (gauges_poll(now, ask))
         now = stream_now(thread);
-    stream_commit(channel, record_put_free(out, &channel->coder, now, id));
+    stream_commit(writer, record_put_free(out, &writer->coder, now, id));
 }
 
 void sample_log_put_back(struct thread *thread, uint32_t serial, uintptr_t key, uint64_t token)
 {
-    if (!event_is_recording(thread) || thread->serial != serial) {
+    if (!guard_join_recording(thread) || thread->serial != serial) {
         give_up_token(token);
         return;
     }

@@ -51,7 +51,7 @@ static void start_samplers(uint64_t epoch, enum phase phase)
     static _Atomic uint64_t thread_count;
     if (local.generation != os_generation()) {
         uint64_t ordinal = thread_count++;
-        local.random = checksum(&ordinal, sizeof ordinal, life_sampling_seed());
+        local.random = checksum(&ordinal, sizeof ordinal, lifecycle_sampling_seed());
         local.generation = os_generation();
     }
     local.recording = &local.samplers[0];
@@ -77,13 +77,13 @@ static void start_samplers(uint64_t epoch, enum phase phase)
 
 static bool catch_up(uintptr_t caller)
 {
-    enum phase phase = life_phase(caller);
+    enum phase phase = lifecycle_initialise(caller);
     if (phase != PHASE_IDLE && phase != PHASE_RECORDING) {
         image_count_loss(LOSS_BEFORE_START);
         return false;
     }
     /* The gate must stay shut until the allocator can be called. */
-    if (!next_is_ready())
+    if (!next_ensure_found())
         return false;
     jemalloc_gauges_find();
     uint64_t epoch = phase_epoch();
@@ -102,13 +102,13 @@ static void report_to_auto_rate(void)
 
 void sampling_describe(struct thread *thread, struct sample_record *sample, const struct cpu_frame *from)
 {
-    _Static_assert((int)TRAIL_CAPACITY == (int)MAX_BACKTRACE_FRAMES, "a backtrace fits its record");
-    struct backtrace backtrace = trail_follow(&thread->trail, from, &thread->readable);
+    _Static_assert((int)BACKTRACE_CAPACITY == (int)MAX_BACKTRACE_FRAMES, "a backtrace fits its record");
+    struct backtrace backtrace = backtrace_collect(&thread->backtrace_cache, from, &thread->readable);
     sample->task = (uintptr_t)local.task;
     sample->frames = backtrace.frames;
     sample->frame_count = backtrace.count;
-    sample->known_shared = thread->trail_is_written ? backtrace.reused : 0;
-    thread->trail_is_written = false;
+    sample->known_shared = thread->backtrace_is_written ? backtrace.reused : 0;
+    thread->backtrace_is_written = false;
     sample->flags |= (backtrace.end == BACKTRACE_TOO_DEEP ? SAMPLE_STACK_TOO_DEEP : 0) |
                      (backtrace.end == BACKTRACE_BROKEN ? SAMPLE_STACK_BROKEN : 0);
 }
@@ -158,7 +158,7 @@ static void take_sample(struct thread *thread, const struct allocation *allocati
         sample.probability = sampler_probability(local.profile, allocation->size);
         profile_add(thread, &sample);
     }
-    if (event_is_recording(thread) && !thread->is_paused)
+    if (guard_join_recording(thread) && !thread->is_paused)
         record_sample(thread, &sample, allocation, from);
 }
 
@@ -169,7 +169,8 @@ static bool is_made_by_allocator(const struct cpu_frame *from)
 
 void *sampling_consider_at(const struct allocation *allocation, const struct cpu_frame *from)
 {
-    if (os_is_quiet() || ((sampling_gate.epoch != phase_epoch() || !sampling_gate.epoch) && !catch_up(from->pc)))
+    if (os_in_critical_section() ||
+        ((sampling_gate.epoch != phase_epoch() || !sampling_gate.epoch) && !catch_up(from->pc)))
         return allocation->block;
     /* A new rate starts with the next allocation, so this one's weight is that of the sampler that judges it. */
     if (UNLIKELY(sampling_gate.calls_left < 0) && local.is_auto)
@@ -180,13 +181,13 @@ void *sampling_consider_at(const struct allocation *allocation, const struct cpu
     if (!(is_for_recording || is_for_profile) || !allocation->block || is_made_by_allocator(from))
         return allocation->block;
     live_prefetch((uintptr_t)allocation->block);
-    struct thread *thread = event_begin(*from);
+    struct thread *thread = guard_enter(*from);
     if (thread) {
         take_sample(thread, allocation, is_for_profile, from);
-        event_end_quickly(thread);
+        guard_leave_fast(thread);
         return allocation->block;
     }
-    event_count_refused();
+    guard_count_refused();
     if (is_for_profile)
         profile_count_dropped();
     return allocation->block;
@@ -195,11 +196,11 @@ void *sampling_consider_at(const struct allocation *allocation, const struct cpu
 /* Entries outlast a recording that has stopped, and taking them out keeps later frees on the fast path. */
 static OS_ALWAYS_INLINE struct thread *begin_removal(const void *block, struct cpu_frame from)
 {
-    if (!block || os_is_quiet() || life_phase(from.pc) < PHASE_IDLE)
+    if (!block || os_in_critical_section() || lifecycle_initialise(from.pc) < PHASE_IDLE)
         return NULL;
-    struct thread *thread = event_begin(from);
+    struct thread *thread = guard_enter(from);
     if (!thread)
-        event_count_refused();
+        guard_count_refused();
     return thread;
 }
 
@@ -210,7 +211,7 @@ void sampling_forget(const void *block, const struct cpu_frame *from)
         return;
     uint32_t serial = LOAD_RELAXED(image.serial);
     sample_log_end(thread, serial, live_take(serial, live_key(block, 0)), gauges_of_allocator());
-    event_end_quickly(thread);
+    guard_leave_fast(thread);
 }
 
 void sampling_forget_custom(const spall_pool_t *pool, const void *block, struct cpu_frame from)
@@ -222,7 +223,7 @@ void sampling_forget_custom(const spall_pool_t *pool, const void *block, struct 
     uintptr_t key = pool ? pools_key(pool, block) : live_key(block, LIVE_TAG_CUSTOM);
     if (key)
         sample_log_end(thread, serial, live_take(serial, key), NULL);
-    event_end_quickly(thread);
+    guard_leave_fast(thread);
 }
 
 void sampling_forget_pool(spall_pool_t *pool, struct cpu_frame from)
@@ -230,7 +231,7 @@ void sampling_forget_pool(spall_pool_t *pool, struct cpu_frame from)
     struct thread *thread = begin_removal(pool, from);
     if (thread) {
         pools_release(thread, pool);
-        event_end_quickly(thread);
+        guard_leave_fast(thread);
     }
 }
 
@@ -243,7 +244,7 @@ struct held_sample sampling_hold(const void *block, struct cpu_frame from)
         held.token = live_take(held.serial, live_key(block, 0));
         if (held.token)
             gauges_poll(image_ticks(), gauges_of_allocator()); /* RSS may be about to fall */
-        event_end_quickly(thread);
+        guard_leave_fast(thread);
     }
     return held;
 }
@@ -257,5 +258,5 @@ void sampling_release(struct held_sample held, const void *block, bool is_freed,
         sample_log_end(thread, held.serial, held.token, NULL);
     else
         sample_log_put_back(thread, held.serial, live_key(block, 0), held.token);
-    event_end_quickly(thread);
+    guard_leave_fast(thread);
 }

@@ -21,7 +21,7 @@ static OS_ALWAYS_INLINE bool sampling_skips(size_t size)
 {
     if (UNLIKELY(--sampling_gate.calls_left < 0))
         return phase_is_dormant();
-    return LIKELY(sampling_gate.epoch == phase_epoch_quickly()) && sampler_passes(&sampling_gate.sampler, size);
+    return LIKELY(sampling_gate.epoch == phase_epoch_fast()) && sampler_passes(&sampling_gate.sampler, size);
 }
 
 struct allocation {

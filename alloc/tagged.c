@@ -22,7 +22,7 @@ static const char *without_keyword(const char *type)
 void *spall_malloc_typed(size_t count, size_t element_size, const char *type)
 {
     size_t size;
-    if (__builtin_mul_overflow(count, element_size, &size) || !next_is_ready()) {
+    if (__builtin_mul_overflow(count, element_size, &size) || !next_ensure_found()) {
         errno = ENOMEM;
         return NULL;
     }

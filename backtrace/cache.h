@@ -5,7 +5,7 @@
 
 #include "backtrace/walk.h"
 
-enum { TRAIL_CAPACITY = 1024 };
+enum { BACKTRACE_CAPACITY = 1024 };
 
 enum backtrace_end { BACKTRACE_WHOLE, BACKTRACE_TOO_DEEP, BACKTRACE_BROKEN };
 
@@ -19,7 +19,7 @@ struct backtrace {
 };
 
 /* How a frame was reached from its callee. */
-struct trail_step {
+struct cached_frame {
     uintptr_t sp, fp;
     uintptr_t pc_at;   /* where its return address was read */
     int32_t fp_at;     /* likewise, from `sp`; or 0 if the callee had not changed it */
@@ -28,11 +28,12 @@ struct trail_step {
 };
 
 /* Zero is an empty trail. The frames that are kept end where the arrays do, and new ones gather at the start. */
-struct trail {
+struct backtrace_cache {
     uint32_t kept;
     uint32_t rules_era;
-    uint64_t frames[TRAIL_CAPACITY];
-    struct trail_step steps[TRAIL_CAPACITY];
+    uint64_t frames[BACKTRACE_CAPACITY];
+    struct cached_frame steps[BACKTRACE_CAPACITY];
 };
 
-struct backtrace trail_follow(struct trail *trail, const struct cpu_frame *start, struct readable_range *readable);
+struct backtrace backtrace_collect(struct backtrace_cache *cache, const struct cpu_frame *start,
+                                   struct readable_range *readable);

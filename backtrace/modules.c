@@ -80,11 +80,11 @@ const struct module *modules_notice(uintptr_t address)
     struct module *module = find_loaded(&object);
     if (module)
         return module;
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     module = find_loaded(&object);
     if (!module)
         module = add_module(&object);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
     return module;
 }
 
@@ -93,7 +93,7 @@ bool modules_drop_unloaded(void)
     if (!loaded)
         return false;
     bool dropped_any = false;
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     for (struct module *_Atomic *link = &loaded; *link;) {
         struct module *module = *link;
         struct os_object current;
@@ -106,7 +106,7 @@ bool modules_drop_unloaded(void)
         append_change(&storage_of(module)->dropped, module, true);
         dropped_any = true;
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
     return dropped_any;
 }
 

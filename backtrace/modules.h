@@ -1,5 +1,5 @@
 /* The executables and libraries that recorded addresses lie in, noticed as the addresses turn up.
- * Any thread; memory from mmap only. Changes take a lock inside a quiet section, so all of it is signal-safe. */
+ * Any thread; memory from mmap only. Changes take a lock inside a critical section, so all of it is signal-safe. */
 #pragma once
 
 #include <stdbool.h>

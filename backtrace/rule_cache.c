@@ -47,7 +47,7 @@ union rule rule_cache_search(uintptr_t address)
     bool is_signal_return = cpu_is_signal_return(address, &signal_shape);
     if (!module && !is_signal_return)
         return (union rule){.kind = RULE_NO_MODULE}; /* not kept: a library may be loaded there later */
-    union rule rule = is_signal_return ? rule_make(RULE_SIGNAL, signal_shape) : rule_probe(module, address);
+    union rule rule = is_signal_return ? rule_make(RULE_SIGNAL, signal_shape) : rule_lookup(module, address);
     rule.is_hidden = os_is_own_address(address);
     remember(address, rule);
     return rule;

@@ -1,7 +1,7 @@
 /* Asks libunwind for the rule at an address. libunwind takes one step in a pretend process whose registers hold
  * symbols, and the rule is read off the result. It never sees the real stack and never calls the loader, which
  * avoids its deadlocks, its pipe and its per-thread tables.
- * Any thread. Only rule_probe_load allocates (through the loader); the rest is signal-safe. */
+ * Any thread. Only rule_lookup_load allocates (through the loader); the rest is signal-safe. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,18 +9,18 @@
 #include "backtrace/modules.h"
 #include "backtrace/rule.h"
 
-/* Loads libunwind, once. Call it in a quiet section, with no lock of ours held. */
-bool rule_probe_load(void);
+/* Loads libunwind, once. Call it in a critical section, with no lock of ours held. */
+bool rule_lookup_load(void);
 /* False too in a child that was forked while another thread was inside libunwind. */
-bool rule_probe_is_usable(void);
+bool rule_lookup_is_usable(void);
 
 /* RULE_NO_TABLES if libunwind is not usable. */
-union rule rule_probe(const struct module *module, uintptr_t address);
+union rule rule_lookup(const struct module *module, uintptr_t address);
 
 /* Where the function around `address` starts, going by the unwind tables, or 0. Takes no lock. */
-uintptr_t rule_probe_function_start(uintptr_t address);
+uintptr_t rule_lookup_function_start(uintptr_t address);
 
 /* For fork handlers: libunwind has locks of its own, so other threads keep out of it while a fork is counted as under
- * way. The first waits for one that is inside, and needs a quiet section. */
-void rule_probe_before_fork(void);
-void rule_probe_after_fork(void);
+ * way. The first waits for one that is inside, and needs a critical section. */
+void rule_lookup_before_fork(void);
+void rule_lookup_after_fork(void);

@@ -61,15 +61,15 @@ void preamble_seal(struct file_preamble *preamble, const char *magic, size_t fix
     preamble->checksum = fixed_part_checksum(preamble, magic, fixed_size);
 }
 
-enum preamble_verdict preamble_check(const struct file_preamble *preamble, const char *magic, size_t fixed_size)
+enum preamble_status preamble_check(const struct file_preamble *preamble, const char *magic, size_t fixed_size)
 {
     bool sum_holds = preamble->checksum == fixed_part_checksum(preamble, magic, fixed_size);
     if (memcmp(preamble->magic, magic, sizeof preamble->magic) != 0)
         return sum_holds ? PREAMBLE_DAMAGED : PREAMBLE_FOREIGN;
     if (preamble->version > CAPTURE_VERSION && !sum_holds)
         return PREAMBLE_NEWER;
-    bool is_sound = sum_holds && preamble->version == CAPTURE_VERSION && preamble->fixed_size == fixed_size;
-    return is_sound ? PREAMBLE_SOUND : PREAMBLE_DAMAGED;
+    bool is_valid = sum_holds && preamble->version == CAPTURE_VERSION && preamble->fixed_size == fixed_size;
+    return is_valid ? PREAMBLE_VALID : PREAMBLE_DAMAGED;
 }
 
 void block_seal(struct block_header *block, const void *payload, size_t length)
@@ -81,18 +81,18 @@ void block_seal(struct block_header *block, const void *payload, size_t length)
     block->header_checksum = short_checksum(block, offsetof(struct block_header, header_checksum));
 }
 
-bool block_header_is_sound(const struct block_header *block)
+bool block_header_is_valid(const struct block_header *block)
 {
     if (block->magic != BLOCK_MAGIC || block->size < sizeof *block || block->size > MAX_BLOCK_SIZE ||
         block->size % BLOCK_ALIGNMENT != 0 || block->length > block->size - sizeof *block)
         return false;
-    if (block->kind == BLOCK_SLOT)
+    if (block->kind == BLOCK_THREAD_BUFFER)
         return block->size % HEADER_PAGE_SIZE == 0 && block->header_checksum == ~block->size &&
                block->payload_checksum == 0;
     return block->header_checksum == short_checksum(block, offsetof(struct block_header, header_checksum));
 }
 
-bool block_payload_is_sound(const struct block_header *block, const void *payload)
+bool block_payload_is_valid(const struct block_header *block, const void *payload)
 {
-    return block->kind == BLOCK_SLOT || block->payload_checksum == short_checksum(payload, block->length);
+    return block->kind == BLOCK_THREAD_BUFFER || block->payload_checksum == short_checksum(payload, block->length);
 }

@@ -9,10 +9,10 @@ uint64_t checksum(const void *data, size_t size, uint64_t seed);
 /* `preamble` starts a structure of `fixed_size` bytes, whose other fields are final. */
 void preamble_seal(struct file_preamble *preamble, const char *magic, size_t fixed_size);
 
-enum preamble_verdict { PREAMBLE_SOUND, PREAMBLE_DAMAGED, PREAMBLE_NEWER, PREAMBLE_FOREIGN };
-enum preamble_verdict preamble_check(const struct file_preamble *preamble, const char *magic, size_t fixed_size);
+enum preamble_status { PREAMBLE_VALID, PREAMBLE_DAMAGED, PREAMBLE_NEWER, PREAMBLE_FOREIGN };
+enum preamble_status preamble_check(const struct file_preamble *preamble, const char *magic, size_t fixed_size);
 
 /* Fills in the magic, the sizes and the checksums. The other fields are final. */
 void block_seal(struct block_header *block, const void *payload, size_t length);
-bool block_header_is_sound(const struct block_header *block);
-bool block_payload_is_sound(const struct block_header *block, const void *payload);
+bool block_header_is_valid(const struct block_header *block);
+bool block_payload_is_valid(const struct block_header *block, const void *payload);

@@ -22,8 +22,8 @@
 enum {
     HEADER_PAGE_SIZE = 4096,
     BLOCK_ALIGNMENT = 8,
-    MIN_SLOT_SIZE = 16 << 10,
-    MAX_SLOT_SIZE = 64 << 10,
+    MIN_THREAD_BUFFER_SIZE = 16 << 10,
+    MAX_THREAD_BUFFER_SIZE = 64 << 10,
     MAX_BLOCK_SIZE = 1 << 20,
     MIN_CAPTURE_SIZE = 32 << 10,
     MAX_BACKTRACE_FRAMES = 1024,
@@ -274,21 +274,21 @@ struct image_header {
 #define IMAGE_IS_DROPPED UINT64_MAX
 
 enum block_kind {
-    BLOCK_SLOT = 1, /* records that a thread is still adding to; no checksums */
-    BLOCK_CHUNK,    /* the records of a slot that filled */
-    BLOCK_MODULE,   /* struct module_note, then the path */
-    BLOCK_UNLOAD,   /* struct unload_note */
-    BLOCK_NAME,     /* the name of the thread `stream`, or of the process if that is 0 */
-    BLOCK_LAUNCH,   /* struct launch_note, then the path */
-    BLOCK_GAUGES,   /* struct gauge_reading */
-    BLOCK_STEERING, /* struct steering_note */
-    BLOCK_MUTED,    /* struct muted_note */
-    BLOCK_LIVE,     /* at the start of a segment: the samples that were live, each after its RECORD_ORIGIN */
-    BLOCK_CUT,      /* struct cut_note, after those */
+    BLOCK_THREAD_BUFFER = 1, /* records that a thread is still adding to; no checksums */
+    BLOCK_CHUNK,             /* the records of a slot that filled */
+    BLOCK_MODULE,            /* struct module_note, then the path */
+    BLOCK_UNLOAD,            /* struct unload_note */
+    BLOCK_NAME,              /* the name of the thread `stream`, or of the process if that is 0 */
+    BLOCK_LAUNCH,            /* struct launch_note, then the path */
+    BLOCK_GAUGES,            /* struct gauge_reading */
+    BLOCK_CONTROL,           /* struct control_note */
+    BLOCK_MUTED,             /* struct muted_note */
+    BLOCK_LIVE,              /* at the start of a segment: the samples that were live, each after its RECORD_ORIGIN */
+    BLOCK_CUT,               /* struct cut_note, after those */
 };
 
 /* Added to a stream's number, for the thread's samples and frees where they are kept apart from its calls. */
-#define STREAM_APART 0x80000000U
+#define SAMPLE_STREAM_BIT 0x80000000U
 
 struct block_header {
     uint32_t magic;
@@ -330,7 +330,7 @@ struct launch_note {
 };
 
 /* The process took up a change that `ctl` had made. */
-struct steering_note {
+struct control_note {
     uint64_t time_ns;
     struct rate rate;
     uint64_t is_paused;

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* From now on uses libc's clock_gettime, and not one that the program or a test tool has put in its place.
- * Calls the loader, so it needs a quiet section with no lock of ours held. */
+ * Calls the loader, so it needs a critical section with no lock of ours held. */
 void os_use_real_clock(void);
 
 uint64_t os_monotonic_ns(void);

@@ -5,9 +5,9 @@
 
 #include "os/compiler.h"
 
-struct problem {
+struct error {
     char text[768];
 };
 
 /* Always returns false, so that a failing function can return its result. */
-bool problem_set(struct problem *problem, const char *format, ...) OS_PRINTF(2);
+bool error_set(struct error *error, const char *format, ...) OS_PRINTF(2);

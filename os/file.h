@@ -1,5 +1,5 @@
 /* File operations that differ between systems, or that could signal the program.
- * Any thread, inside a quiet section; no allocation. Failures leave their cause in errno. */
+ * Any thread, inside a critical section; no allocation. Failures leave their cause in errno. */
 #pragma once
 
 #include <stdbool.h>
@@ -36,12 +36,12 @@ bool os_read_text(const char *path, char *text, size_t capacity);
 bool os_each_entry(int folder, bool (*visit)(int folder, const char *name));
 
 /* A mark lasts until every descriptor and view that stems from `fd` is gone, so it ends with the process. Many can hold
- * the first two at once. The third is for one, and os_mark fails with EAGAIN while another has it. */
-enum os_mark { MARK_IN_USE, MARK_BEING_READ, MARK_RESERVED };
-bool os_mark(int fd, enum os_mark mark);
-void os_unmark(int fd, enum os_mark mark);
+ * the first two at once. The third is for one, and os_file_lock fails with EAGAIN while another has it. */
+enum os_file_lock { FILE_LOCK_IN_USE, FILE_LOCK_BEING_READ, FILE_LOCK_RESERVED };
+bool os_file_lock(int fd, enum os_file_lock kind);
+void os_file_unlock(int fd, enum os_file_lock kind);
 /* By any but `fd` itself. */
-bool os_is_marked(int fd, enum os_mark mark);
+bool os_file_is_locked(int fd, enum os_file_lock kind);
 
 /* False where even a load from a mapped page may need the network. */
 bool os_is_local(int fd);

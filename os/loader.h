@@ -33,14 +33,14 @@ static inline bool os_is_own_address(uintptr_t address)
 
 /* Copies the build id and returns its length, or 0 if there is none. Signal-safe. */
 size_t os_object_build_id(const struct os_object *object, uint8_t *id, size_t capacity);
-/* The absolute path of the object's file, or failing that the loader's name for it. Needs a quiet section. */
+/* The absolute path of the object's file, or failing that the loader's name for it. Needs a critical section. */
 void os_object_path(const struct os_object *object, char *path, size_t capacity);
 
 /* Whether this library is where the loader's search for a symbol ends. Only for use at start-up. */
 bool os_symbol_binds_to_us(const char *name);
 
 /* Whether some plugin's references to a function lead to libc directly, as they do under
- * RTLD_DEEPBIND. Needs a quiet section. The other two go around dlclose, and keep it from unmapping what is read. */
+ * RTLD_DEEPBIND. Needs a critical section. The other two go around dlclose, and keep it from unmapping what is read. */
 bool os_any_object_binds_to_libc(const char *name);
 void os_unload_begin(void);
 void os_unload_end(void);

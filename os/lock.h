@@ -18,9 +18,9 @@ void os_unlock(struct os_lock *lock);
  * wants a lock whose holders have not: a collector may have stopped the holder, and be waiting to stop this thread. */
 bool os_lock_briefly(struct os_lock *lock);
 
-/* The first two, inside a quiet section of their own. */
-bool os_lock_quietly(struct os_lock *lock);
-void os_unlock_quietly(struct os_lock *lock);
+/* The first two, inside a critical section of their own. */
+bool os_lock_critical(struct os_lock *lock);
+void os_unlock_critical(struct os_lock *lock);
 
 /* Releases the locks that this thread held when a signal handler jumped out of our code. */
 void os_unlock_abandoned(void);

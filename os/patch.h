@@ -1,6 +1,6 @@
 /* Turns off calls in code that other threads may be running. Only an instruction that is seen to lead to `target`,
  * directly or through the loader's tables, is changed; any other is left alone.
- * One thread at a time, inside a quiet section; no allocation. False if the system does not let code be changed. */
+ * One thread at a time, inside a critical section; no allocation. False if the system does not let code be changed. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 /* Facts about this process and its threads, and helper processes that the program cannot notice.
- * Any thread, inside a quiet section; no allocation. */
+ * Any thread, inside a critical section; no allocation. */
 #pragma once
 
 #include <stdbool.h>

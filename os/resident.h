@@ -1,4 +1,4 @@
-/* How much of this process is in memory. One thread at a time, inside a quiet section; no allocation. */
+/* How much of this process is in memory. One thread at a time, inside a critical section; no allocation. */
 #pragma once
 
 #include "os/file.h"

@@ -7,7 +7,7 @@ command_from_library = run_command(
 
 runtime_library = static_library(
   'runtime',
-  'output/command.c', 'output/control.c', 'output/directory.c', 'output/gauges.c', 'output/image.c',
+  'output/command.c', 'output/control.c', 'output/capture.c', 'output/gauges.c', 'output/image.c',
   'output/kept_file.c', 'output/message.c', 'output/notes.c', 'output/phase.c', 'output/ring.c',
   'trace/code_table.c', 'trace/fibers.c', 'trace/filters.c', 'trace/guard.c', 'trace/mute.c', 'trace/nesting.c',
   'trace/open_spans.c', 'trace/selection.c', 'trace/stream.c', 'trace/thread.c', 'trace/watch.c',

@@ -9,7 +9,7 @@
 
 /* `*cursor` is just after a percent sign, and moves past the field. Returns the field's text, or NULL. */
 static const char *expand_field(const char **cursor, const char *program, uint32_t pid, struct utsname *scratch,
-                                struct problem *problem)
+                                struct error *error)
 {
     const char *field = (*cursor)++;
     switch (*field) {
@@ -32,34 +32,34 @@ static const char *expand_field(const char **cursor, const char *program, uint32
         *cursor = closing + 1;
         const char *value = os_variable(name);
         if (!value)
-            problem_set(problem, "the variable %s is not set", name);
+            error_set(error, "the variable %s is not set", name);
         return value;
     }
     default:
         break;
     }
-    problem_set(problem, "%%%.1s means nothing here; use %%n, %%p, %%h, %%q{VAR} or %%%%", field);
+    error_set(error, "%%%.1s means nothing here; use %%n, %%p, %%h, %%q{VAR} or %%%%", field);
     return NULL;
 }
 
 bool output_name_expand(const char *pattern, const char *program, uint32_t pid, char path[PATH_MAX],
-                        struct problem *problem)
+                        struct error *error)
 {
     size_t length = 0;
     for (const char *cursor = *pattern ? pattern : "%n-%p"; *cursor;) {
         struct utsname scratch;
         char letter[2] = {*cursor++, '\0'};
-        const char *piece = letter[0] == '%' ? expand_field(&cursor, program, pid, &scratch, problem) : letter;
+        const char *piece = letter[0] == '%' ? expand_field(&cursor, program, pid, &scratch, error) : letter;
         if (!piece)
             return false;
         size_t piece_length = strlen(piece);
         if (length + piece_length + sizeof TIMELINE_SUFFIX > PATH_MAX)
-            return problem_set(problem, "the name is too long");
+            return error_set(error, "the name is too long");
         memcpy(path + length, piece, piece_length + 1);
         length += piece_length;
     }
     if (length == 0 || path[length - 1] == '/')
-        return problem_set(problem, "it names no file; add a name such as %%n-%%p.spall");
+        return error_set(error, "it names no file; add a name such as %%n-%%p.spall");
     if (has_suffix(path, CAPTURE_SUFFIX))
         length -= strlen(CAPTURE_SUFFIX);
     if (!has_suffix(path, TIMELINE_SUFFIX))

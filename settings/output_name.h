@@ -8,4 +8,4 @@
 
 /* Expands %n, %p, %h, %q{VAR} and %%, and makes the name end in .spall. An empty pattern is the default one. */
 bool output_name_expand(const char *pattern, const char *program, uint32_t pid, char path[PATH_MAX],
-                        struct problem *problem);
+                        struct error *error);

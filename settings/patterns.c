@@ -22,7 +22,7 @@ static struct text take_pattern(struct text *list)
     return pattern;
 }
 
-bool patterns_parse(struct text typed, char list[PATTERNS_SIZE], struct problem *problem)
+bool patterns_parse(struct text typed, char list[PATTERNS_SIZE], struct error *error)
 {
     size_t used = 0;
     while (typed.length) {
@@ -30,13 +30,13 @@ bool patterns_parse(struct text typed, char list[PATTERNS_SIZE], struct problem 
         if (pattern.length == 0)
             continue;
         if (used + pattern.length >= PATTERNS_SIZE)
-            return problem_set(problem, "the names take more than %d bytes", PATTERNS_SIZE - 1);
+            return error_set(error, "the names take more than %d bytes", PATTERNS_SIZE - 1);
         memcpy(list + used, pattern.data, pattern.length);
         used += pattern.length;
         list[used++] = ',';
     }
     if (used == 0)
-        return problem_set(problem, "it names no function");
+        return error_set(error, "it names no function");
     list[used - 1] = '\0';
     return true;
 }

@@ -6,7 +6,7 @@
 #include "os/error.h"
 
 /* Stores the list without the spaces around its patterns. */
-bool patterns_parse(struct text typed, char list[PATTERNS_SIZE], struct problem *problem);
+bool patterns_parse(struct text typed, char list[PATTERNS_SIZE], struct error *error);
 
 /* Whether some pattern matches the whole name, or the part before a C++ function's parameters. */
 bool patterns_match(const char *list, struct text name);

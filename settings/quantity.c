@@ -95,19 +95,19 @@ static int take_exponent(struct text *text)
 }
 
 /* Takes a number and the spaces after it. `otherwise` is the advice for text that is no number at all. */
-static bool take_number(struct text *text, double *number, const char *otherwise, struct problem *problem)
+static bool take_number(struct text *text, double *number, const char *otherwise, struct error *error)
 {
     if (!take(text, "+") && take(text, "-"))
-        return problem_set(problem, "it cannot be negative");
+        return error_set(error, "it cannot be negative");
     double digits = 0;
     int whole_count = take_digits(text, &digits);
     bool could_be_grouped = digits != 0 && whole_count <= 3;
     bool has_comma = take(text, ",");
     int fraction_count = has_comma || take(text, ".") ? take_digits(text, &digits) : 0;
     if (whole_count + fraction_count == 0)
-        return problem_set(problem, "%s", otherwise);
+        return error_set(error, "%s", otherwise);
     if (has_comma && could_be_grouped && fraction_count == 3)
-        return problem_set(problem, "the comma could mark thousands or a fraction; leave it out, or use a point");
+        return error_set(error, "the comma could mark thousands or a fraction; leave it out, or use a point");
     int exponent = take_exponent(text) - fraction_count;
     double scale = 1;
     for (int i = exponent < 0 ? -exponent : exponent; i > 0; i--)
@@ -125,30 +125,30 @@ static double unit_factor(struct text text, const struct unit *units, size_t cou
     return 0;
 }
 
-static bool set_probability(struct rate *rate, double probability, struct problem *problem)
+static bool set_probability(struct rate *rate, double probability, struct error *error)
 {
     if (probability > 1)
-        return problem_set(problem, "a probability cannot be above 1 (100%%)");
+        return error_set(error, "a probability cannot be above 1 (100%%)");
     if (probability > 0 && probability < MIN_PROBABILITY)
-        return problem_set(problem, "the smallest probability is 1e-15; use 0 for no samples");
+        return error_set(error, "the smallest probability is 1e-15; use 0 for no samples");
     *rate = (struct rate){.kind = RATE_BY_CALLS, .value = probability};
     return true;
 }
 
-static bool parse_fraction(double numerator, struct text rest, struct rate *rate, struct problem *problem)
+static bool parse_fraction(double numerator, struct text rest, struct rate *rate, struct error *error)
 {
     double denominator = 0;
     skip_spaces(&rest);
-    if (!take_number(&rest, &denominator, RATE_EXAMPLES, problem))
+    if (!take_number(&rest, &denominator, RATE_EXAMPLES, error))
         return false;
     if (rest.length)
-        return problem_set(problem, "%s", RATE_EXAMPLES);
+        return error_set(error, "%s", RATE_EXAMPLES);
     if (denominator == 0)
-        return problem_set(problem, "it divides by zero");
-    return set_probability(rate, numerator / denominator, problem);
+        return error_set(error, "it divides by zero");
+    return set_probability(rate, numerator / denominator, error);
 }
 
-bool parse_rate(const char *text, struct rate *rate, struct problem *problem)
+bool parse_rate(const char *text, struct rate *rate, struct error *error)
 {
     const struct text whole = trim(text);
     struct text rest = whole;
@@ -157,25 +157,24 @@ bool parse_rate(const char *text, struct rate *rate, struct problem *problem)
         *rate = (struct rate){.kind = RATE_AUTO, .value = AUTO_RATE_BYTES};
         return true;
     }
-    if (!take_number(&rest, &number, RATE_EXAMPLES, problem))
+    if (!take_number(&rest, &number, RATE_EXAMPLES, error))
         return false;
     if (rest.length == 0 && number > 1) {
         int length = whole.length < 40 ? (int)whole.length : 40;
-        return problem_set(problem,
-                           "a bare number above 1 is ambiguous: write 1/%.*s for one allocation in %.*s, "
-                           "or %.*sB for one sample per %.*s bytes",
-                           length, whole.data, length, whole.data, length, whole.data, length, whole.data);
+        return error_set(error,
+                         "a bare number above 1 is ambiguous: write 1/%.*s for one allocation in %.*s, "
+                         "or %.*sB for one sample per %.*s bytes",
+                         length, whole.data, length, whole.data, length, whole.data, length, whole.data);
     }
     if (rest.length == 0 || is_one_of(rest, "% "))
-        return set_probability(rate, rest.length ? number / 100 : number, problem);
+        return set_probability(rate, rest.length ? number / 100 : number, error);
     if (take(&rest, "/"))
-        return parse_fraction(number, rest, rate, problem);
+        return parse_fraction(number, rest, rate, error);
     double factor = unit_factor(rest, size_units, COUNT_OF(size_units));
     if (factor == 0)
-        return problem_set(problem, "%s", RATE_EXAMPLES);
+        return error_set(error, "%s", RATE_EXAMPLES);
     if (number * factor < 1 || number * factor > MAX_RATE_BYTES)
-        return problem_set(problem,
-                           "a rate in bytes lies between 1B and 900TiB; use 1 for every allocation, 0 for none");
+        return error_set(error, "a rate in bytes lies between 1B and 900TiB; use 1 for every allocation, 0 for none");
     *rate = (struct rate){.kind = RATE_BY_BYTES, .value = number * factor};
     return true;
 }
@@ -187,28 +186,28 @@ struct measure {
     const char *advice;
 };
 
-static bool parse_measure(const char *text, const struct measure *measure, uint64_t *result, struct problem *problem)
+static bool parse_measure(const char *text, const struct measure *measure, uint64_t *result, struct error *error)
 {
     struct text rest = trim(text);
     double number = 0;
-    if (!take_number(&rest, &number, measure->advice, problem))
+    if (!take_number(&rest, &number, measure->advice, error))
         return false;
     double factor = rest.length ? unit_factor(rest, measure->units, measure->unit_count) : measure->bare_factor;
     if (number * factor > MAX_MEASURE)
-        return problem_set(problem, "it is too large");
+        return error_set(error, "it is too large");
     if (factor == 0 || (factor == 1 && number != (double)(uint64_t)number))
-        return problem_set(problem, "%s", measure->advice);
+        return error_set(error, "%s", measure->advice);
     *result = (uint64_t)(number * factor + 0.5);
     return true;
 }
 
-bool parse_size(const char *text, uint64_t *bytes, struct problem *problem)
+bool parse_size(const char *text, uint64_t *bytes, struct error *error)
 {
     static const struct measure size = {size_units, COUNT_OF(size_units), 1, "use a size such as 4096, 512KiB or 2GB"};
-    return parse_measure(text, &size, bytes, problem);
+    return parse_measure(text, &size, bytes, error);
 }
 
-bool parse_duration(const char *text, uint64_t *nanoseconds, struct problem *problem)
+bool parse_duration(const char *text, uint64_t *nanoseconds, struct error *error)
 {
     static const struct unit units[] = {
         {"ns nsec ", 1},
@@ -219,40 +218,40 @@ bool parse_duration(const char *text, uint64_t *nanoseconds, struct problem *pro
         {"h hr hour hours ", 3600e9},
     };
     static const struct measure time = {units, COUNT_OF(units), 1e9, "use a time such as 250us, 16.6ms, 2s or 5min"};
-    return parse_measure(text, &time, nanoseconds, problem);
+    return parse_measure(text, &time, nanoseconds, error);
 }
 
-bool parse_count(const char *text, uint64_t *count, struct problem *problem)
+bool parse_count(const char *text, uint64_t *count, struct error *error)
 {
     static const struct unit units[] = {{"k ", 1e3}, {"m ", 1e6}, {"g ", 1e9}};
     static const struct measure number = {units, COUNT_OF(units), 1, "use a whole number such as 2500, 10k or 1e6"};
-    return parse_measure(text, &number, count, problem);
+    return parse_measure(text, &number, count, error);
 }
 
-bool parse_share(const char *text, double *share, struct problem *problem)
+bool parse_share(const char *text, double *share, struct error *error)
 {
     const char *advice = "use a percentage such as 5%, or a fraction under 1";
     struct text rest = trim(text);
-    if (!take_number(&rest, share, advice, problem))
+    if (!take_number(&rest, share, advice, error))
         return false;
     if (rest.length ? !is_one_of(rest, "% ") : *share >= 1)
-        return problem_set(problem, "%s", advice);
+        return error_set(error, "%s", advice);
     *share /= rest.length ? 100 : 1;
     return true;
 }
 
-bool parse_whole_number(const char *text, uint64_t *number, struct problem *problem)
+bool parse_whole_number(const char *text, uint64_t *number, struct error *error)
 {
     struct text rest = trim(text);
     bool is_valid = rest.length > 0;
     for (*number = 0; is_valid && rest.length; skip(&rest, 1))
         is_valid = is_digit(*rest.data) && !__builtin_mul_overflow(*number, 10, number) &&
                    !__builtin_add_overflow(*number, *rest.data - '0', number);
-    return is_valid || problem_set(problem, "use a whole number from 0 to 2^64-1");
+    return is_valid || error_set(error, "use a whole number from 0 to 2^64-1");
 }
 
-bool parse_switch(const char *text, bool *is_on, struct problem *problem)
+bool parse_switch(const char *text, bool *is_on, struct error *error)
 {
     *is_on = is_one_of(trim(text), "1 on yes true ");
-    return *is_on || is_one_of(trim(text), "0 off no false ") || problem_set(problem, "use 1 or 0");
+    return *is_on || is_one_of(trim(text), "0 off no false ") || error_set(error, "use 1 or 0");
 }

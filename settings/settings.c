@@ -8,124 +8,124 @@
 
 enum { MIN_SPALL_SIZE = 1024 };
 
-static bool parse_size_from(const char *text, uint64_t minimum, uint64_t *bytes, struct problem *problem)
+static bool parse_size_from(const char *text, uint64_t minimum, uint64_t *bytes, struct error *error)
 {
-    return parse_size(text, bytes, problem) &&
-           (*bytes >= minimum || problem_set(problem, "the least is %uKiB", (unsigned)(minimum >> 10)));
+    return parse_size(text, bytes, error) &&
+           (*bytes >= minimum || error_set(error, "the least is %uKiB", (unsigned)(minimum >> 10)));
 }
 
-static bool set_rate(struct settings *settings, const char *text, struct problem *problem)
+static bool set_rate(struct settings *settings, const char *text, struct error *error)
 {
-    return parse_rate(text, &settings->rate, problem);
+    return parse_rate(text, &settings->rate, error);
 }
 
-static bool set_output(struct settings *settings, const char *text, struct problem *problem)
+static bool set_output(struct settings *settings, const char *text, struct error *error)
 {
     struct text pattern = trim(text);
     if (pattern.length == 0 || pattern.length >= sizeof settings->output)
-        return problem_set(problem, "the name is %s", pattern.length ? "too long" : "empty");
+        return error_set(error, "the name is %s", pattern.length ? "too long" : "empty");
     memcpy(settings->output, pattern.data, pattern.length);
     settings->output[pattern.length] = '\0';
     return true;
 }
 
-static bool set_max_size(struct settings *settings, const char *text, struct problem *problem)
+static bool set_max_size(struct settings *settings, const char *text, struct error *error)
 {
     settings->has_max_size = true;
-    return parse_size_from(text, MIN_CAPTURE_SIZE, &settings->max_size, problem);
+    return parse_size_from(text, MIN_CAPTURE_SIZE, &settings->max_size, error);
 }
 
-static bool set_max_spall_size(struct settings *settings, const char *text, struct problem *problem)
+static bool set_max_spall_size(struct settings *settings, const char *text, struct error *error)
 {
-    return parse_size_from(text, MIN_SPALL_SIZE, &settings->max_spall_size, problem);
+    return parse_size_from(text, MIN_SPALL_SIZE, &settings->max_spall_size, error);
 }
 
-static bool set_seed(struct settings *settings, const char *text, struct problem *problem)
+static bool set_seed(struct settings *settings, const char *text, struct error *error)
 {
-    settings->has_seed = parse_whole_number(text, &settings->seed, problem);
+    settings->has_seed = parse_whole_number(text, &settings->seed, error);
     return settings->has_seed;
 }
 
-static bool set_export(struct settings *settings, const char *text, struct problem *problem)
+static bool set_export(struct settings *settings, const char *text, struct error *error)
 {
-    return parse_switch(text, &settings->exports, problem);
+    return parse_switch(text, &settings->exports, error);
 }
 
-static bool set_follow(struct settings *settings, const char *text, struct problem *problem)
+static bool set_follow(struct settings *settings, const char *text, struct error *error)
 {
-    return parse_switch(text, &settings->follows_children, problem);
+    return parse_switch(text, &settings->follows_children, error);
 }
 
-static bool set_map(struct settings *settings, const char *text, struct problem *problem)
+static bool set_map(struct settings *settings, const char *text, struct error *error)
 {
-    return parse_switch(text, &settings->maps_slots, problem);
+    return parse_switch(text, &settings->maps_buffers, error);
 }
 
-static bool set_counter(struct settings *settings, const char *text, struct problem *problem)
+static bool set_counter(struct settings *settings, const char *text, struct error *error)
 {
-    return parse_switch(text, &settings->uses_counter, problem);
+    return parse_switch(text, &settings->uses_counter, error);
 }
 
-static bool set_gauges(struct settings *settings, const char *text, struct problem *problem)
+static bool set_gauges(struct settings *settings, const char *text, struct error *error)
 {
-    return parse_switch(text, &settings->reads_gauges, problem);
+    return parse_switch(text, &settings->reads_gauges, error);
 }
 
-static bool set_paused(struct settings *settings, const char *text, struct problem *problem)
+static bool set_paused(struct settings *settings, const char *text, struct error *error)
 {
-    return parse_switch(text, &settings->starts_paused, problem);
+    return parse_switch(text, &settings->starts_paused, error);
 }
 
 static bool is_off(const char *text)
 {
-    struct problem unused;
+    struct error unused;
     bool is_on = true;
     return parse_switch(text, &is_on, &unused) && !is_on;
 }
 
-static bool set_ring(struct settings *settings, const char *text, struct problem *problem)
+static bool set_ring(struct settings *settings, const char *text, struct error *error)
 {
     settings->ring_size = 0;
-    return is_off(text) || parse_size_from(text, MIN_RING_SIZE, &settings->ring_size, problem);
+    return is_off(text) || parse_size_from(text, MIN_RING_SIZE, &settings->ring_size, error);
 }
 
-static bool set_mute(struct settings *settings, const char *text, struct problem *problem)
+static bool set_mute(struct settings *settings, const char *text, struct error *error)
 {
     bool is_on = false;
-    bool is_good = parse_switch(text, &is_on, problem);
+    bool is_good = parse_switch(text, &is_on, error);
     settings->filter.mutes = is_on;
     return is_good;
 }
 
-static bool set_min_duration(struct settings *settings, const char *text, struct problem *problem)
+static bool set_min_duration(struct settings *settings, const char *text, struct error *error)
 {
-    return parse_duration(text, &settings->filter.min_duration_ns, problem);
+    return parse_duration(text, &settings->filter.min_duration_ns, error);
 }
 
-static bool set_max_depth(struct settings *settings, const char *text, struct problem *problem)
+static bool set_max_depth(struct settings *settings, const char *text, struct error *error)
 {
     uint64_t depth = 0;
-    if (!parse_count(text, &depth, problem))
+    if (!parse_count(text, &depth, error))
         return false;
     settings->filter.max_depth = depth < MAX_CALL_DEPTH ? (uint32_t)depth : 0;
     return true;
 }
 
-static bool set_skip(struct settings *settings, const char *text, struct problem *problem)
+static bool set_skip(struct settings *settings, const char *text, struct error *error)
 {
-    return patterns_parse(text_of(text), settings->filter.skipped, problem);
+    return patterns_parse(text_of(text), settings->filter.skipped, error);
 }
 
-static bool set_watched(struct settings *settings, struct text patterns, struct problem *problem)
+static bool set_watched(struct settings *settings, struct text patterns, struct error *error)
 {
     if (settings->filter.watched[0])
-        return problem_set(problem, "--only and --keep-slow cannot be used together");
-    return patterns_parse(patterns, settings->filter.watched, problem);
+        return error_set(error, "--only and --keep-slow cannot be used together");
+    return patterns_parse(patterns, settings->filter.watched, error);
 }
 
-static bool set_only(struct settings *settings, const char *text, struct problem *problem)
+static bool set_only(struct settings *settings, const char *text, struct error *error)
 {
-    return set_watched(settings, text_of(text), problem);
+    return set_watched(settings, text_of(text), error);
 }
 
 /* As in "a:5ms,b". A scope's name may hold a colon, but hardly a time with its unit after that. */
@@ -137,29 +137,29 @@ static bool has_earlier_time(const char *text, const char *last_colon)
         if (length < sizeof value && colon + 1 + length < last_colon)
             memcpy(value, colon + 1, length);
         uint64_t unused;
-        struct problem ignored;
+        struct error ignored;
         if (strspn(value, "0123456789. ") < strlen(value) && parse_duration(value, &unused, &ignored))
             return true;
     }
     return false;
 }
 
-static bool set_keep_slow(struct settings *settings, const char *text, struct problem *problem)
+static bool set_keep_slow(struct settings *settings, const char *text, struct error *error)
 {
     if (is_off(text))
         return true;
     const char *colon = strrchr(text, ':');
     if (!colon || (colon > text && colon[-1] == ':') || trim(colon + 1).length == 0)
-        return problem_set(problem, "use FUNCTION:TIME, such as frame:5ms");
+        return error_set(error, "use FUNCTION:TIME, such as frame:5ms");
     if (has_earlier_time(text, colon))
-        return problem_set(problem, "there is one time for all the names, as in frame,load:5ms");
-    return parse_duration(colon + 1, &settings->filter.slow_ns, problem) &&
-           set_watched(settings, (struct text){text, (size_t)(colon - text)}, problem);
+        return error_set(error, "there is one time for all the names, as in frame,load:5ms");
+    return parse_duration(colon + 1, &settings->filter.slow_ns, error) &&
+           set_watched(settings, (struct text){text, (size_t)(colon - text)}, error);
 }
 
 static const struct {
     const char *variable;
-    bool (*set)(struct settings *, const char *, struct problem *);
+    bool (*set)(struct settings *, const char *, struct error *);
 } known[] = {
     {RATE_VARIABLE, set_rate},
     {OUTPUT_VARIABLE, set_output},
@@ -187,40 +187,40 @@ void settings_set_defaults(struct settings *settings)
     settings->rate = (struct rate){.kind = RATE_AUTO, .value = AUTO_RATE_BYTES};
     settings->max_size = UINT64_C(1) << 30;
     settings->max_spall_size = DEFAULT_MAX_SPALL_SIZE;
-    settings->exports = settings->follows_children = settings->maps_slots = settings->uses_counter = true;
+    settings->exports = settings->follows_children = settings->maps_buffers = settings->uses_counter = true;
     settings->reads_gauges = true;
 }
 
 bool settings_apply(struct settings *settings, const char *variable, const char *shown_as, const char *value,
-                    struct problem *problem)
+                    struct error *error)
 {
-    struct problem cause = {"there is no such setting"};
+    struct error cause = {"there is no such setting"};
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (strcmp(known[i].variable, variable) == 0 && known[i].set(settings, value, &cause))
             return true;
     struct text shown = trim(value);
-    return problem_set(problem, "bad %s '%.*s': %.400s", shown_as, shown.length < 80 ? (int)shown.length : 80,
-                       shown.data, cause.text);
+    return error_set(error, "bad %s '%.*s': %.400s", shown_as, shown.length < 80 ? (int)shown.length : 80, shown.data,
+                     cause.text);
 }
 
-static bool make_room_for_ring(struct settings *settings, struct problem *problem)
+static bool make_room_for_ring(struct settings *settings, struct error *error)
 {
     if (!settings->has_max_size && settings->ring_size < UINT64_MAX / 16)
         settings->max_size += 8 * settings->ring_size;
     return settings->ring_size <= settings->max_size / 2 ||
-           problem_set(problem,
-                       "a ring (SPALL_ALLOC_RING) needs twice its size, which SPALL_ALLOC_MAX_SIZE does not allow");
+           error_set(error,
+                     "a ring (SPALL_ALLOC_RING) needs twice its size, which SPALL_ALLOC_MAX_SIZE does not allow");
 }
 
-bool settings_from_environment(struct settings *settings, struct problem *problem)
+bool settings_from_environment(struct settings *settings, struct error *error)
 {
     settings_set_defaults(settings);
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         const char *value = settings_variable(known[i].variable);
-        if (value && !settings_apply(settings, known[i].variable, known[i].variable, value, problem))
+        if (value && !settings_apply(settings, known[i].variable, known[i].variable, value, error))
             return false;
     }
-    return make_room_for_ring(settings, problem);
+    return make_room_for_ring(settings, error);
 }
 
 const char *settings_variable(const char *name)

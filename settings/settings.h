@@ -25,7 +25,7 @@ struct settings {
     bool reads_gauges;
     bool exports;
     bool follows_children;
-    bool maps_slots;
+    bool maps_buffers;
     bool uses_counter;
     struct call_filter filter;
     char output[PATH_MAX]; /* the pattern; empty for the default */
@@ -35,10 +35,10 @@ void settings_set_defaults(struct settings *settings);
 
 /* Applies one value. The problem names `shown_as`, which is the variable or the flag that stood for it. */
 bool settings_apply(struct settings *settings, const char *variable, const char *shown_as, const char *value,
-                    struct problem *problem);
+                    struct error *error);
 
 /* The defaults, changed by each variable that is set and not blank. */
-bool settings_from_environment(struct settings *settings, struct problem *problem);
+bool settings_from_environment(struct settings *settings, struct error *error);
 
 /* The variable's value, or NULL if it is unset or blank, or if the program is setuid. */
 const char *settings_variable(const char *name);

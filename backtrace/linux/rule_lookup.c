@@ -25,7 +25,7 @@ struct value {
     int64_t offset;
 };
 
-struct probe {
+struct lookup {
     const struct module *module;
     uintptr_t address;
     unsigned term_count;
@@ -68,8 +68,8 @@ static int find_procedure(unw_addr_space_t unused, unw_word_t address, unw_proc_
                           void *argument)
 {
     (void)unused;
-    struct probe *probe = argument;
-    const struct os_object *object = &probe->module->object;
+    struct lookup *lookup = argument;
+    const struct os_object *object = &lookup->module->object;
     const struct unwind_index *index = unwind_index_of(object);
     if (!index)
         return -UNW_EINVAL;
@@ -77,9 +77,9 @@ static int find_procedure(unw_addr_space_t unused, unw_word_t address, unw_proc_
     table.u.rti.segbase = (unw_word_t)index;
     table.u.rti.table_data = (unw_word_t)index->entries;
     table.u.rti.table_len = index->count * sizeof index->entries[0] / sizeof(unw_word_t);
-    probe->has_table = libunwind.search_table(space, address, &table, info, need_tables, argument) >= 0;
+    lookup->has_table = libunwind.search_table(space, address, &table, info, need_tables, argument) >= 0;
     /* Not UNW_ENOINFO, on which libunwind would guess from the frame pointer. */
-    return probe->has_table ? 0 : -UNW_EINVAL;
+    return lookup->has_table ? 0 : -UNW_EINVAL;
 }
 
 static void release_procedure(unw_addr_space_t unused, unw_proc_info_t *info, void *argument)
@@ -97,19 +97,19 @@ static int find_generated_code(unw_addr_space_t unused, unw_word_t *list, void *
 static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *word, int is_write, void *argument)
 {
     (void)unused;
-    struct probe *probe = argument;
-    const struct os_object *object = &probe->module->object;
+    struct lookup *lookup = argument;
+    const struct os_object *object = &lookup->module->object;
     if (!is_write && address >= object->start && address < object->end) {
         memcpy(word, (const void *)address, sizeof *word);
         if (CPU_SIGNS_RETURN_ADDRESSES)
-            *word = unwind_table_hide_signing(object, probe->address, address, *word);
+            *word = unwind_table_hide_signing(object, lookup->address, address, *word);
         return 0;
     }
     struct value source = decode(address);
-    if (is_write || source.term == NO_TERM || probe->term_count == MAX_TERMS)
+    if (is_write || source.term == NO_TERM || lookup->term_count == MAX_TERMS)
         return -UNW_EINVAL;
-    probe->loaded_from[probe->term_count] = source;
-    *word = encode(probe->term_count++);
+    lookup->loaded_from[lookup->term_count] = source;
+    *word = encode(lookup->term_count++);
     return 0;
 }
 
@@ -119,7 +119,7 @@ static int access_register(unw_addr_space_t unused, unw_regnum_t number, unw_wor
     if (is_write)
         return -UNW_EREADONLYREG;
     if (number == CPU_LIBUNWIND_PC)
-        *word = ((struct probe *)argument)->address;
+        *word = ((struct lookup *)argument)->address;
     else if (number == CPU_LIBUNWIND_LINK)
         *word = encode(TERM_LINK);
     else
@@ -128,18 +128,18 @@ static int access_register(unw_addr_space_t unused, unw_regnum_t number, unw_wor
 }
 
 /* Where a value was loaded from, if it is exactly the result of a load. */
-static struct value source_of(const struct probe *probe, struct value value)
+static struct value source_of(const struct lookup *lookup, struct value value)
 {
-    bool is_load = value.term >= FIRST_LOAD && value.term < probe->term_count && value.offset == 0;
-    return is_load ? probe->loaded_from[value.term] : (struct value){NO_TERM, 0};
+    bool is_load = value.term >= FIRST_LOAD && value.term < lookup->term_count && value.offset == 0;
+    return is_load ? lookup->loaded_from[value.term] : (struct value){NO_TERM, 0};
 }
 
-static union rule classify(const struct probe *probe, struct value cfa, struct value pc, struct value fp)
+static union rule classify(const struct lookup *lookup, struct value cfa, struct value pc, struct value fp)
 {
     const int64_t word = sizeof(uintptr_t);
-    struct value cfa_at = source_of(probe, cfa);
-    struct value pc_at = source_of(probe, pc);
-    struct value fp_at = source_of(probe, fp);
+    struct value cfa_at = source_of(lookup, cfa);
+    struct value pc_at = source_of(lookup, pc);
+    struct value fp_at = source_of(lookup, fp);
     bool returns_through_cfa = cfa.term != NO_TERM && pc_at.term == cfa.term;
     bool is_fp_plain = (fp.term == TERM_FP && fp.offset == 0) || fp_at.term == cfa.term;
     struct cpu_frame_shape shape = {cfa.offset, pc_at.offset - cfa.offset,
@@ -158,18 +158,18 @@ static union rule classify(const struct probe *probe, struct value cfa, struct v
 
 static void take_step(void *argument)
 {
-    struct probe *probe = argument;
+    struct lookup *lookup = argument;
     unw_cursor_t cursor;
     unw_word_t cfa, pc, fp;
-    int outcome = libunwind.init_remote(&cursor, space, probe) == 0 ? libunwind.step(&cursor) : -1;
+    int outcome = libunwind.init_remote(&cursor, space, lookup) == 0 ? libunwind.step(&cursor) : -1;
     /* Where there is a link register, libunwind makes a guess from it that nothing turns off. */
-    if (!probe->has_table)
+    if (!lookup->has_table)
         return;
     if (outcome == 0)
-        probe->rule.kind = RULE_OUTERMOST;
+        lookup->rule.kind = RULE_OUTERMOST;
     else if (outcome > 0 && libunwind.get_reg(&cursor, UNW_REG_SP, &cfa) == 0 &&
              libunwind.get_reg(&cursor, UNW_REG_IP, &pc) == 0 && libunwind.get_reg(&cursor, CPU_LIBUNWIND_FP, &fp) == 0)
-        probe->rule = classify(probe, decode(cfa), decode(pc), decode(fp));
+        lookup->rule = classify(lookup, decode(cfa), decode(pc), decode(fp));
 }
 
 static void lock_libunwind(void)
@@ -194,20 +194,20 @@ static void lock_between_forks(void)
     }
 }
 
-union rule rule_probe(const struct module *module, uintptr_t address)
+union rule rule_lookup(const struct module *module, uintptr_t address)
 {
-    static struct probe probe;
-    os_quiet_begin();
+    static struct lookup lookup;
+    os_critical_enter();
     lock_between_forks();
-    probe.module = module;
-    probe.address = address;
-    probe.term_count = FIRST_LOAD;
-    probe.has_table = false;
-    probe.rule = (union rule){.kind = RULE_NO_TABLES};
+    lookup.module = module;
+    lookup.address = address;
+    lookup.term_count = FIRST_LOAD;
+    lookup.has_table = false;
+    lookup.rule = (union rule){.kind = RULE_NO_TABLES};
     if (is_usable)
-        cpu_call_on_stack(take_step, &probe, own_stack + sizeof own_stack);
-    union rule rule = probe.rule;
-    os_unlock_quietly(&lock);
+        cpu_call_on_stack(take_step, &lookup, own_stack + sizeof own_stack);
+    union rule rule = lookup.rule;
+    os_unlock_critical(&lock);
     return rule;
 }
 
@@ -238,7 +238,7 @@ static void configure_space(void)
     libunwind.set_caching_policy(space, UNW_CACHE_NONE);
 }
 
-bool rule_probe_load(void)
+bool rule_lookup_load(void)
 {
     static unw_accessors_t accessors = {.find_proc_info = find_procedure,
                                         .put_unwind_info = release_procedure,
@@ -262,30 +262,30 @@ bool rule_probe_load(void)
     return is_usable;
 }
 
-bool rule_probe_is_usable(void)
+bool rule_lookup_is_usable(void)
 {
     /* In a forked child, taking the lock is what tells. */
-    os_quiet_begin();
+    os_critical_enter();
     lock_libunwind();
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
     return is_usable;
 }
 
-uintptr_t rule_probe_function_start(uintptr_t address)
+uintptr_t rule_lookup_function_start(uintptr_t address)
 {
     struct os_object object;
     const struct unwind_index *index = os_find_object(address, &object) ? unwind_index_of(&object) : NULL;
     return index ? (uintptr_t)index + (uintptr_t)(intptr_t)unwind_index_find(index, address)->function : 0;
 }
 
-void rule_probe_before_fork(void)
+void rule_lookup_before_fork(void)
 {
     is_forking = true;
     lock_libunwind();
     os_unlock(&lock);
 }
 
-void rule_probe_after_fork(void)
+void rule_lookup_after_fork(void)
 {
     is_forking = false;
 }

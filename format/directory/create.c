@@ -55,8 +55,8 @@ static bool is_not_in_use(int folder, const char *name)
     int fd = openat(folder, name, PEEK_FLAGS);
     if (fd < 0)
         return true;
-    bool in_use =
-        os_is_marked(fd, MARK_IN_USE) || (strcmp(name, MANIFEST_FILE) == 0 && os_is_marked(fd, MARK_BEING_READ));
+    bool in_use = os_file_is_locked(fd, FILE_LOCK_IN_USE) ||
+                  (strcmp(name, MANIFEST_FILE) == 0 && os_file_is_locked(fd, FILE_LOCK_BEING_READ));
     close(fd);
     return !in_use;
 }
@@ -99,7 +99,7 @@ static bool remove_file(int folder, const char *name)
     return unlinkat(folder, name, 0) == 0;
 }
 
-bool claim_remove_capture(int folder, const char *name)
+bool capture_directory_remove(int folder, const char *name)
 {
     int capture = openat(folder, name, FOLDER_FLAGS | O_NOFOLLOW);
     if (capture < 0)
@@ -124,7 +124,7 @@ static bool move_to_old(int folder, const struct names *names)
     if (capture_occupant(folder, names->capture) == NOTHING &&
         fstatat(folder, names->timeline, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_size == 0)
         return true;
-    return occupant_of(folder, &old) <= FINISHED_RECORDING && claim_remove_capture(folder, old.capture) &&
+    return occupant_of(folder, &old) <= FINISHED_RECORDING && capture_directory_remove(folder, old.capture) &&
            (remove_file(folder, old.timeline) || errno == ENOENT) &&
            rename_if_present(folder, names->capture, old.capture) &&
            rename_if_present(folder, names->timeline, old.timeline);
@@ -142,7 +142,7 @@ static void name_alternative(const char *timeline, unsigned number, struct names
 }
 
 /* Makes the capture's folder. On failure errno has the cause. */
-static bool take_name(int folder, const char *wanted, struct names *names, struct problem *detour)
+static bool take_name(int folder, const char *wanted, struct names *names, struct error *detour)
 {
     const char *reason = NULL;
     for (unsigned number = 1; number <= MAX_ALTERNATIVES; number++) {
@@ -151,7 +151,7 @@ static bool take_name(int folder, const char *wanted, struct names *names, struc
         if (occupant == NOTHING || (number == 1 && occupant == FINISHED_RECORDING && move_to_old(folder, names))) {
             if (mkdirat(folder, names->capture, S_IRWXU) == 0) {
                 if (reason)
-                    problem_set(detour, "%s %s; recording to %s instead", wanted, reason, names->timeline);
+                    error_set(detour, "%s %s; recording to %s instead", wanted, reason, names->timeline);
                 return true;
             }
             if (errno != EEXIST)
@@ -185,7 +185,7 @@ static int write_manifest(int folder, const struct names *names, struct manifest
     preamble_seal(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
     int fd = openat(capture, MANIFEST_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd >= 0)
-        os_mark(fd, MARK_IN_USE);
+        os_file_lock(fd, FILE_LOCK_IN_USE);
     bool is_written = fd >= 0 && os_write(fd, manifest, sizeof *manifest);
     int cause = errno;
     close(capture);
@@ -193,7 +193,7 @@ static int write_manifest(int folder, const struct names *names, struct manifest
         return fd;
     if (fd >= 0)
         close(fd);
-    claim_remove_capture(folder, names->capture);
+    capture_directory_remove(folder, names->capture);
     errno = cause;
     return -1;
 }
@@ -217,41 +217,43 @@ static bool find_folder(const char *timeline, size_t length, char folder[PATH_MA
     return true;
 }
 
-static bool is_fit_place(int folder, const char *timeline, const struct manifest *manifest, struct problem *problem)
+static bool is_fit_place(int folder, const char *timeline, const struct manifest *manifest, struct error *error)
 {
     if (is_capture(folder))
-        return problem_set(problem, "cannot write %.500s: it is inside a capture", timeline);
+        return error_set(error, "cannot write %.500s: it is inside a capture", timeline);
     return !manifest->control.is_paused || os_is_local(folder) ||
-           problem_set(problem, "cannot start paused: %.500s is on a network file system, where ctl cannot reach it",
-                       timeline);
+           error_set(error, "cannot start paused: %.500s is on a network file system, where ctl cannot reach it",
+                     timeline);
 }
 
-bool claim_recording(const char *timeline, struct manifest *manifest, struct claim *claim, struct problem *problem)
+bool capture_directory_create(const char *timeline, struct manifest *manifest, struct capture_directory *directory,
+                              struct error *error)
 {
     const char *slash = strrchr(timeline, '/');
     const char *name = slash ? slash + 1 : timeline;
     struct names names;
-    claim->manifest_fd = -1;
-    claim->detour.text[0] = '\0';
-    int folder =
-        find_folder(timeline, (size_t)(name - timeline), claim->folder) ? open(claim->folder, FOLDER_FLAGS) : -1;
-    if (folder >= 0 && !is_fit_place(folder, timeline, manifest, problem)) {
+    directory->manifest_fd = -1;
+    directory->detour.text[0] = '\0';
+    int folder = find_folder(timeline, (size_t)(name - timeline), directory->folder)
+                     ? open(directory->folder, FOLDER_FLAGS)
+                     : -1;
+    if (folder >= 0 && !is_fit_place(folder, timeline, manifest, error)) {
         close(folder);
         return false;
     }
     if (folder >= 0) {
         lock_briefly(folder);
-        if (take_name(folder, name, &names, &claim->detour))
-            claim->manifest_fd = write_manifest(folder, &names, manifest);
+        if (take_name(folder, name, &names, &directory->detour))
+            directory->manifest_fd = write_manifest(folder, &names, manifest);
     }
     int cause = errno;
     if (folder >= 0)
         close(folder);
-    if (claim->manifest_fd < 0)
-        return problem_set(problem, "cannot write %.500s: %s", timeline, os_error_text(cause));
-    size_t length = strlen(claim->folder);
-    memcpy(claim->capture, claim->folder, length);
-    memcpy(claim->capture + length, names.capture, strlen(names.capture) + 1);
-    memcpy(claim->timeline_name, names.timeline, sizeof names.timeline);
+    if (directory->manifest_fd < 0)
+        return error_set(error, "cannot write %.500s: %s", timeline, os_error_text(cause));
+    size_t length = strlen(directory->folder);
+    memcpy(directory->capture, directory->folder, length);
+    memcpy(directory->capture + length, names.capture, strlen(names.capture) + 1);
+    memcpy(directory->timeline_name, names.timeline, sizeof names.timeline);
     return true;
 }

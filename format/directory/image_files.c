@@ -9,33 +9,33 @@
 #include "os/file.h"
 #include "os/process.h"
 
-enum image_state swept_image_read(struct swept_image *image)
+enum image_state image_files_read(struct image_files *image)
 {
     struct image_header *header = &image->header;
-    bool is_in_use = os_is_marked(image->fd, MARK_IN_USE);
+    bool is_in_use = os_file_is_locked(image->fd, FILE_LOCK_IN_USE);
     if (os_read_at(image->fd, header, sizeof *header, 0) != sizeof *header ||
-        preamble_check(&header->preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE) != PREAMBLE_SOUND) {
+        preamble_check(&header->preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE) != PREAMBLE_VALID) {
         memset(header, 0, sizeof *header);
-        return IMAGE_UNSOUND;
+        return IMAGE_INVALID;
     }
     /* With no view of the file, its mark is gone while the program has closed our descriptor. */
     bool mark_is_proof = header->found_ended_ns || !(header->conditions & CONDITION_UNMAPPED);
     return !is_in_use && (mark_is_proof || os_process_has_ended(header->pid)) ? IMAGE_ENDED : IMAGE_RUNNING;
 }
 
-static uint64_t size_of(const struct swept_image *image, const char *name)
+static uint64_t size_of(const struct image_files *image, const char *name)
 {
     struct stat status;
     return fstatat(image->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? (uint64_t)status.st_size : 0;
 }
 
-static uint64_t events_in(const struct swept_image *image, int number, uint64_t size)
+static uint64_t events_in(const struct image_files *image, int number, uint64_t size)
 {
     uint64_t listed = image->header.listed_sizes[number];
     return size > listed ? size - listed : 0;
 }
 
-struct image_sizes swept_image_measure(const struct swept_image *image)
+struct image_sizes image_files_measure(const struct image_files *image)
 {
     uint64_t own_size = size_of(image, image->name);
     struct image_sizes sizes = {.total = own_size};
@@ -50,25 +50,26 @@ struct image_sizes swept_image_measure(const struct swept_image *image)
     return sizes;
 }
 
-void swept_image_remove_if_abandoned(const struct swept_image *image)
+void image_files_remove_if_abandoned(const struct image_files *image)
 {
     uint32_t pid = (uint32_t)strtoul(image->name, NULL, 10);
-    if (pid && os_process_has_ended(pid) && !os_is_marked(image->fd, MARK_IN_USE) && size_of(image, image->name) == 0)
+    if (pid && os_process_has_ended(pid) && !os_file_is_locked(image->fd, FILE_LOCK_IN_USE) &&
+        size_of(image, image->name) == 0)
         unlinkat(image->folder, image->name, 0);
 }
 
-static bool write_field(const struct swept_image *image, size_t offset, uint64_t value)
+static bool write_field(const struct image_files *image, size_t offset, uint64_t value)
 {
     return os_write_at(image->fd, &(struct iovec){&value, sizeof value}, 1, offset);
 }
 
-void swept_image_note_ended(struct swept_image *image, uint64_t now_ns)
+void image_files_note_ended(struct image_files *image, uint64_t now_ns)
 {
     if (!image->header.found_ended_ns && write_field(image, offsetof(struct image_header, found_ended_ns), now_ns))
         image->header.found_ended_ns = now_ns;
 }
 
-static bool raise_first_segment(struct swept_image *image)
+static bool raise_first_segment(struct image_files *image)
 {
     if (!write_field(image, offsetof(struct image_header, ring.first), image->header.ring.first + 1))
         return false;
@@ -76,7 +77,7 @@ static bool raise_first_segment(struct swept_image *image)
     return true;
 }
 
-static void remove_ring_file(const struct swept_image *image, int number)
+static void remove_ring_file(const struct image_files *image, int number)
 {
     struct ring_file_name name = ring_file_name(image->name, number);
     uint64_t size = size_of(image, name.text);
@@ -84,7 +85,7 @@ static void remove_ring_file(const struct swept_image *image, int number)
         manifest_refund(image->manifest, size, events_in(image, number, size));
 }
 
-void swept_image_remove_segment(struct swept_image *image)
+void image_files_remove_segment(struct image_files *image)
 {
     int number = (int)(image->header.ring.first % RING_FILES);
     if (raise_first_segment(image))
@@ -92,7 +93,7 @@ void swept_image_remove_segment(struct swept_image *image)
 }
 
 /* In this order, a reader never misses a file without finding the reason. */
-static bool announce_drop(const struct swept_image *image)
+static bool announce_drop(const struct image_files *image)
 {
     const struct image_header *header = &image->header;
     struct shared_ring *shared = &image->manifest->ring;
@@ -107,7 +108,7 @@ static bool announce_drop(const struct swept_image *image)
 }
 
 /* The image's own file goes last, since whoever takes its name makes the others anew. */
-bool swept_image_drop(const struct swept_image *image)
+bool image_files_drop(const struct image_files *image)
 {
     if (image->header.found_ended_ns != IMAGE_IS_DROPPED && !announce_drop(image))
         return false;
@@ -119,7 +120,7 @@ bool swept_image_drop(const struct swept_image *image)
     return true;
 }
 
-static int open_segment(const struct swept_image *image, uint64_t segment)
+static int open_segment(const struct image_files *image, uint64_t segment)
 {
     return openat(image->folder, ring_file_name(image->name, (int)(segment % RING_FILES)).text,
                   O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -127,15 +128,15 @@ static int open_segment(const struct swept_image *image, uint64_t segment)
 
 /* Removing the file would free nothing, since the process keeps it open. A reader marks it and then looks at the
  * header, so one of us sees the other. */
-static bool empty_first_segment(struct swept_image *image)
+static bool empty_first_segment(struct image_files *image)
 {
     int number = (int)(image->header.ring.first % RING_FILES);
     uint64_t size = size_of(image, ring_file_name(image->name, number).text);
     int fd = open_segment(image, image->header.ring.first);
     if (fd < 0)
         return false;
-    bool is_emptied = !os_is_marked(fd, MARK_BEING_READ) && raise_first_segment(image) &&
-                      !os_is_marked(fd, MARK_BEING_READ) && ftruncate(fd, 0) == 0;
+    bool is_emptied = !os_file_is_locked(fd, FILE_LOCK_BEING_READ) && raise_first_segment(image) &&
+                      !os_file_is_locked(fd, FILE_LOCK_BEING_READ) && ftruncate(fd, 0) == 0;
     if (is_emptied)
         manifest_refund(image->manifest, size, events_in(image, number, size));
     close(fd);
@@ -143,16 +144,16 @@ static bool empty_first_segment(struct swept_image *image)
 }
 
 /* The process reserves the file of its last segment too, before it starts the next. */
-bool swept_image_empty_segment(struct swept_image *image)
+bool image_files_empty_segment(struct image_files *image)
 {
     const struct ring_state *ring = &image->header.ring;
     uint64_t first = ring->first, last = ring->last;
     int fd = open_segment(image, last);
     if (fd < 0)
         return false;
-    bool is_emptied = os_mark(fd, MARK_RESERVED) && swept_image_read(image) == IMAGE_RUNNING && ring->first == first &&
-                      ring->last == last && first < last && empty_first_segment(image);
-    os_unmark(fd, MARK_RESERVED);
+    bool is_emptied = os_file_lock(fd, FILE_LOCK_RESERVED) && image_files_read(image) == IMAGE_RUNNING &&
+                      ring->first == first && ring->last == last && first < last && empty_first_segment(image);
+    os_file_unlock(fd, FILE_LOCK_RESERVED);
     close(fd);
     return is_emptied;
 }

@@ -16,7 +16,7 @@ enum { SIDE_FILES_SIZE = 16 << 10 };
 enum { LEAST_REST_NS = 1000000000, REST_PER_WORK = 200, MOST_PASSES_FOR_RUNNING = 8 };
 
 static struct {
-    struct swept_image image;
+    struct image_files image;
     struct manifest *manifest;
     uint64_t ring_size;
     uint64_t now_ns;
@@ -33,7 +33,7 @@ static struct pass {
     uint64_t most_events; /* likewise, of the running ones */
 } pass;
 
-int64_t ring_room(const struct manifest *manifest, uint64_t ring_size)
+int64_t ring_space_free(const struct manifest *manifest, uint64_t ring_size)
 {
     /* Several processes may take the last of it at once. */
     uint64_t margin = manifest->image_count > 1 ? ring_size / 8 : 0;
@@ -43,7 +43,7 @@ int64_t ring_room(const struct manifest *manifest, uint64_t ring_size)
 /* What a busy ring comes to, with this much room. */
 static int64_t fair_share(void)
 {
-    return RING_FILES * ring_room(sweep.manifest, sweep.ring_size);
+    return RING_FILES * ring_space_free(sweep.manifest, sweep.ring_size);
 }
 
 static void count(struct image_sizes sizes)
@@ -54,17 +54,17 @@ static void count(struct image_sizes sizes)
 
 /* An image loses its older segments first, so the last moments of one that crashed are kept the longest. One that has
  * only now been found ended stays, since dropping it would leave no stretch of time that is whole. */
-static void visit_ended(struct swept_image *image)
+static void visit_ended(struct image_files *image)
 {
     const struct image_header *header = &image->header;
-    swept_image_note_ended(image, sweep.now_ns);
+    image_files_note_ended(image, sweep.now_ns);
     bool is_due = header->found_ended_ns && header->found_ended_ns <= sweep.due_until_ns;
     bool is_news = header->found_ended_ns == sweep.now_ns;
     if (is_due && header->ring.first < header->ring.last)
-        swept_image_remove_segment(image);
-    else if ((header->found_ended_ns == IMAGE_IS_DROPPED || (is_due && !is_news)) && swept_image_drop(image))
+        image_files_remove_segment(image);
+    else if ((header->found_ended_ns == IMAGE_IS_DROPPED || (is_due && !is_news)) && image_files_drop(image))
         return;
-    struct image_sizes sizes = swept_image_measure(image);
+    struct image_sizes sizes = image_files_measure(image);
     count(sizes);
     pass.ended_size += sizes.counted;
     bool can_shrink = header->found_ended_ns && (!is_news || header->ring.first < header->ring.last);
@@ -84,18 +84,18 @@ static bool can_spare_segment(const struct image_header *header, struct image_si
 {
     uint64_t spare = header->ring.last - header->ring.first;
     return !(header->conditions & CONDITION_UNMAPPED) &&
-           (spare > 1 || (spare == 1 && sizes.oldest_events > 2 * MAX_SLOT_SIZE));
+           (spare > 1 || (spare == 1 && sizes.oldest_events > 2 * MAX_THREAD_BUFFER_SIZE));
 }
 
 /* A busy process keeps to its share by itself. This is for one that has gone idle with more. */
-static void visit_running(struct swept_image *image)
+static void visit_running(struct image_files *image)
 {
-    struct image_sizes sizes = swept_image_measure(image);
+    struct image_sizes sizes = image_files_measure(image);
     if (sizes.events >= sweep.due_from_events && is_over_share(sizes.events) &&
         can_spare_segment(&image->header, sizes)) {
-        if (!swept_image_empty_segment(image))
+        if (!image_files_empty_segment(image))
             return;
-        sizes = swept_image_measure(image);
+        sizes = image_files_measure(image);
     }
     count(sizes);
     if (can_spare_segment(&image->header, sizes) && sizes.events > pass.most_events)
@@ -104,7 +104,7 @@ static void visit_running(struct swept_image *image)
 
 static bool visit(int folder, const char *name)
 {
-    struct swept_image *image = &sweep.image;
+    struct image_files *image = &sweep.image;
     if (!has_suffix(name, IMAGE_SUFFIX))
         return true;
     image->folder = folder;
@@ -114,11 +114,11 @@ static bool visit(int folder, const char *name)
         pass.has_missed_some |= errno != ENOENT;
         return true;
     }
-    enum image_state state = swept_image_read(image);
-    if (state == IMAGE_UNSOUND)
-        swept_image_remove_if_abandoned(image);
+    enum image_state state = image_files_read(image);
+    if (state == IMAGE_INVALID)
+        image_files_remove_if_abandoned(image);
     if (!image->header.ring_size)
-        count(swept_image_measure(image));
+        count(image_files_measure(image));
     else if (state == IMAGE_ENDED)
         visit_ended(image);
     else
@@ -194,14 +194,14 @@ static void plan_next_sweep(struct shared_ring *shared)
 {
     int64_t least = (int64_t)sweep.ring_size / 32;
     int64_t most = (int64_t)sweep.ring_size / 4;
-    int64_t half_room = ring_room(sweep.manifest, sweep.ring_size) / 2;
+    int64_t half_room = ring_space_free(sweep.manifest, sweep.ring_size) / 2;
     shared->sweep_at = shared->bytes_used + (uint64_t)(half_room < least ? least : half_room > most ? most : half_room);
     shared->sweep_at_moved = shared->bytes_moved + sweep.ring_size;
     uint64_t rest_ns = REST_PER_WORK * (os_monotonic_ns() - sweep.now_ns);
     shared->sweep_due_ns = sweep.now_ns + (rest_ns > LEAST_REST_NS ? rest_ns : LEAST_REST_NS);
 }
 
-bool ring_room_needs_sweep(const struct manifest *manifest)
+bool ring_space_needs_sweep(const struct manifest *manifest)
 {
     const struct shared_ring *shared = &manifest->ring;
     return manifest->image_count > 1 &&
@@ -209,7 +209,7 @@ bool ring_room_needs_sweep(const struct manifest *manifest)
             os_monotonic_ns() >= shared->sweep_due_ns);
 }
 
-void ring_room_sweep(struct manifest *manifest, uint64_t ring_size, const char *path)
+void ring_space_sweep(struct manifest *manifest, uint64_t ring_size, const char *path)
 {
     /* A process that has given up the right to do this leaves it to the others. */
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -14,7 +14,7 @@
 static const uint64_t never_blocked = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
                                       SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(33);
 
-OS_THREAD_LOCAL unsigned os_quiet_depth;
+OS_THREAD_LOCAL unsigned os_critical_depth;
 
 static OS_THREAD_LOCAL struct {
     uint64_t signal_mask;
@@ -30,9 +30,9 @@ static OS_NOINLINE void touch_stack(void)
     (void)room[0];
 }
 
-void os_quiet_begin(void)
+void os_critical_enter(void)
 {
-    if (os_quiet_depth == 0) {
+    if (os_critical_depth == 0) {
         touch_stack();
         int cancel_type;
         pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancel_type);
@@ -49,12 +49,12 @@ void os_quiet_begin(void)
         saved.error_number = error_number;
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
     }
-    os_quiet_depth++;
+    os_critical_depth++;
 }
 
-void os_quiet_end(void)
+void os_critical_leave(void)
 {
-    if (--os_quiet_depth > 0)
+    if (--os_critical_depth > 0)
         return;
     uint64_t previous = saved.signal_mask;
     int cancel_type = saved.cancel_type;

@@ -49,7 +49,7 @@ int os_move_descriptor_away(int fd)
     return fd;
 }
 
-/* The quiet section has kept the signal of a failed write pending. Take it before the program does. */
+/* The critical section has kept the signal of a failed write pending. Take it before the program does. */
 static bool fail_without_signal(void)
 {
     int cause = errno;
@@ -133,26 +133,26 @@ bool os_each_entry(int folder, bool (*visit)(int folder, const char *name))
 }
 
 /* Each mark is a lock on the byte of its number. */
-static struct flock lock_of(enum os_mark mark, short type)
+static struct flock lock_of(enum os_file_lock kind, short type)
 {
-    return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_start = mark, .l_len = 1};
+    return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_start = kind, .l_len = 1};
 }
 
-bool os_mark(int fd, enum os_mark mark)
+bool os_file_lock(int fd, enum os_file_lock kind)
 {
-    struct flock lock = lock_of(mark, mark == MARK_RESERVED ? F_WRLCK : F_RDLCK);
+    struct flock lock = lock_of(kind, kind == FILE_LOCK_RESERVED ? F_WRLCK : F_RDLCK);
     return fcntl(fd, F_OFD_SETLK, &lock) == 0;
 }
 
-void os_unmark(int fd, enum os_mark mark)
+void os_file_unlock(int fd, enum os_file_lock kind)
 {
-    struct flock lock = lock_of(mark, F_UNLCK);
+    struct flock lock = lock_of(kind, F_UNLCK);
     fcntl(fd, F_OFD_SETLK, &lock);
 }
 
-bool os_is_marked(int fd, enum os_mark mark)
+bool os_file_is_locked(int fd, enum os_file_lock kind)
 {
-    struct flock probe = lock_of(mark, F_WRLCK);
+    struct flock probe = lock_of(kind, F_WRLCK);
     return fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
 }
 

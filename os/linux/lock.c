@@ -84,16 +84,16 @@ void os_unlock(struct os_lock *lock)
         futex(&lock->word, FUTEX_WAKE_PRIVATE, 1, NULL);
 }
 
-bool os_lock_quietly(struct os_lock *lock)
+bool os_lock_critical(struct os_lock *lock)
 {
-    os_quiet_begin();
+    os_critical_enter();
     return os_lock(lock);
 }
 
-void os_unlock_quietly(struct os_lock *lock)
+void os_unlock_critical(struct os_lock *lock)
 {
     os_unlock(lock);
-    os_quiet_end();
+    os_critical_leave();
 }
 
 void os_unlock_abandoned(void)

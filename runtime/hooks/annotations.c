@@ -13,13 +13,13 @@
 const char *spall_scope_begin(const char *name)
 {
     struct cpu_frame from = CPU_CALLER_FRAME();
-    struct thread *thread = event_begin_recording(from);
+    struct thread *thread = guard_enter_recording(from);
     if (thread) {
         struct walk walk;
         walk_start(&walk, from, &thread->readable);
         if (!thread->is_paused)
             nesting_open(thread, &walk, OPEN_SCOPE, (uintptr_t)name, 0);
-        event_end(thread);
+        guard_leave(thread);
     }
     return name;
 }
@@ -27,39 +27,39 @@ const char *spall_scope_begin(const char *name)
 void spall_scope_end(const char *const *name)
 {
     struct cpu_frame from = CPU_CALLER_FRAME();
-    struct thread *thread = event_begin_recording(from);
+    struct thread *thread = guard_enter_recording(from);
     if (thread) {
         struct walk walk;
         walk_start(&walk, from, &thread->readable);
         nesting_close(thread, &walk, OPEN_SCOPE, (uintptr_t)*name, false);
-        event_end(thread);
+        guard_leave(thread);
     }
 }
 
 void spall_name_thread(const char *name)
 {
-    life_phase(0);
-    struct thread *thread = name ? event_begin(CPU_CALLER_FRAME()) : NULL;
+    lifecycle_initialise(0);
+    struct thread *thread = name ? guard_enter(CPU_CALLER_FRAME()) : NULL;
     if (!thread)
         return;
     if (strncmp(thread->name, name, sizeof thread->name - 1) != 0) {
-        bool is_recording = event_is_recording(thread);
-        os_quiet_begin();
+        bool is_recording = guard_join_recording(thread);
+        os_critical_enter();
         snprintf(thread->name, sizeof thread->name, "%s", name);
         if (is_recording)
             notes_write_name(thread->stream, notes_bounded_string(thread->name));
-        os_quiet_end();
+        os_critical_leave();
     }
-    event_end(thread);
+    guard_leave(thread);
 }
 
 void spall_name_process(const char *name)
 {
     if (name)
-        life_name_process(name);
+        lifecycle_name_process(name);
 }
 
 bool spall_snapshot(const char *name)
 {
-    return life_snapshot(name ? name : "");
+    return lifecycle_snapshot(name ? name : "");
 }

@@ -13,10 +13,10 @@ static inline _Atomic uint64_t *site_entry(uintptr_t hook)
     return &hook_sites[(hook >> 4) % COUNT_OF(hook_sites)];
 }
 
-static OS_ALWAYS_INLINE void stop_being_busy(struct thread *thread)
+static OS_ALWAYS_INLINE void guard_release(struct thread *thread)
 {
     SIGNAL_FENCE();
-    STORE_RELEASE(thread->busy_sp, 0);
+    STORE_RELEASE(thread->guard_sp, 0);
 }
 
 /* The CFA of the frame that called the enter hook, or 0 unless it is `top`'s frame or one that `top` called. */
@@ -47,25 +47,25 @@ static OS_ALWAYS_INLINE void describe_call(struct open_span *span, uintptr_t fun
     span->cfa = cfa;
     span->hook = (uint32_t)hook;
     span->kind = OPEN_CALL;
-    span->hidden_twins = 0;
+    span->inlined_recursions = 0;
 }
 
 /* A recursive call that the compiler has inlined has the function and the frame of its caller, so its exit would be
  * taken for the caller's. The first is for an enter hook that records nothing, and the second for an exit hook that
  * the function called and did not jump to. */
 
-static inline void note_if_twin(struct open_span *top, uintptr_t function, uintptr_t sp)
+static inline void note_inlined_recursion(struct open_span *top, uintptr_t function, uintptr_t sp)
 {
     if (top->id == function && top->sp == sp)
-        top->hidden_twins++;
+        top->inlined_recursions++;
 }
 
-static inline bool ends_twin(struct open_span *top, uintptr_t function, uintptr_t sp)
+static inline bool ends_inlined_recursion(struct open_span *top, uintptr_t function, uintptr_t sp)
 {
-    bool is_twin = UNLIKELY(top->hidden_twins) && top->id == function && top->sp == sp;
-    if (is_twin)
-        top->hidden_twins--;
-    return is_twin;
+    bool is_recursion = UNLIKELY(top->inlined_recursions) && top->id == function && top->sp == sp;
+    if (is_recursion)
+        top->inlined_recursions--;
+    return is_recursion;
 }
 
 /* While calls are not traced, only one that began before then can end. */
@@ -81,8 +81,8 @@ static inline bool could_be_open(const struct thread *thread, uintptr_t function
 void own_hook_enter(void *function, void *return_address) OS_HIDDEN;
 void own_hook_exit(void *function, void *return_address) OS_HIDDEN;
 
-void hook_enter_slowly(uintptr_t function, uintptr_t return_address);
-void hook_exit_slowly(uintptr_t function, uintptr_t return_address);
+void hook_enter_slow(uintptr_t function, uintptr_t return_address);
+void hook_exit_slow(uintptr_t function, uintptr_t return_address);
 
 /* `sp` and `hook` are the stack pointer and the return address of the hook's call. */
 void hook_enter_filtered(uintptr_t function, uintptr_t return_address, uintptr_t sp, uintptr_t hook);

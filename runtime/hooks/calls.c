@@ -49,17 +49,17 @@ static void learn_site(uintptr_t hook, struct open_span *span)
 }
 
 /* Starts the event of a slow hook, with `walk` at the frame that called the hook. */
-static struct thread *begin_slowly(struct cpu_frame from, uintptr_t function, bool is_exit, struct walk *walk)
+static struct thread *enter_slow_hook(struct cpu_frame from, uintptr_t function, bool is_exit, struct walk *walk)
 {
-    if (os_is_quiet() || life_phase(from.pc) != PHASE_RECORDING)
+    if (os_in_critical_section() || lifecycle_initialise(from.pc) != PHASE_RECORDING)
         return NULL;
-    struct thread *thread = event_begin(from);
+    struct thread *thread = guard_enter(from);
     if (!thread) {
-        event_defer_call(function, is_exit);
+        guard_defer_call(function, is_exit);
         return NULL;
     }
-    if (!event_is_recording(thread)) {
-        event_end(thread);
+    if (!guard_join_recording(thread)) {
+        guard_leave(thread);
         return NULL;
     }
     walk_start(walk, from, &thread->readable);
@@ -67,10 +67,10 @@ static struct thread *begin_slowly(struct cpu_frame from, uintptr_t function, bo
     return thread;
 }
 
-OS_NOINLINE void hook_enter_slowly(uintptr_t function, uintptr_t return_address)
+OS_NOINLINE void hook_enter_slow(uintptr_t function, uintptr_t return_address)
 {
     struct walk walk;
-    struct thread *thread = begin_slowly(CPU_CALLER_FRAME(), function, false, &walk);
+    struct thread *thread = enter_slow_hook(CPU_CALLER_FRAME(), function, false, &walk);
     if (!thread)
         return;
     uintptr_t sp = walk.frame.sp;
@@ -86,43 +86,44 @@ OS_NOINLINE void hook_enter_slowly(uintptr_t function, uintptr_t return_address)
             learn_site(hook, span);
     }
     if (!span)
-        note_if_twin(thread->top, function, sp);
-    event_end(thread);
+        note_inlined_recursion(thread->top, function, sp);
+    guard_leave(thread);
 }
 
-OS_NOINLINE void hook_exit_slowly(uintptr_t function, uintptr_t return_address)
+OS_NOINLINE void hook_exit_slow(uintptr_t function, uintptr_t return_address)
 {
     struct walk walk;
-    struct thread *thread = begin_slowly(CPU_CALLER_FRAME(), function, true, &walk);
+    struct thread *thread = enter_slow_hook(CPU_CALLER_FRAME(), function, true, &walk);
     if (!thread)
         return;
     /* The compiler may have left the frame and jumped to the hook. */
     bool is_tail_call = walk.frame.pc == return_address;
     if (filters.wanted.mutes && !is_tail_call)
         mute_note_site(walk.frame.pc, function);
-    if ((is_tail_call || !ends_twin(thread->top, function, walk.frame.sp)) &&
+    if ((is_tail_call || !ends_inlined_recursion(thread->top, function, walk.frame.sp)) &&
         (thread_traces_calls(thread) || could_be_open(thread, function)))
         nesting_close(thread, &walk, OPEN_CALL, function, is_tail_call);
-    event_end(thread);
+    guard_leave(thread);
 }
 
-static OS_ALWAYS_INLINE bool may_hurry(const struct thread *thread)
+static OS_ALWAYS_INLINE bool can_take_fast_path(const struct thread *thread)
 {
-    return LIKELY(thread) && LIKELY(LOAD_RELAXED(thread->fast_epoch) == phase_epoch_quickly()) &&
-           LIKELY(!os_is_quiet());
+    return LIKELY(thread) && LIKELY(LOAD_RELAXED(thread->fast_epoch) == phase_epoch_fast()) &&
+           LIKELY(!os_in_critical_section());
 }
 
 static OS_ALWAYS_INLINE bool is_filtered(const struct thread *thread)
 {
-    return thread && LOAD_RELAXED(thread->fast_epoch) == (phase_epoch_quickly() | EPOCH_FILTERED) && !os_is_quiet();
+    return thread && LOAD_RELAXED(thread->fast_epoch) == (phase_epoch_fast() | EPOCH_FILTERED) &&
+           !os_in_critical_section();
 }
 
 /* The time is read before the thread is busy: most signals strike then, and their handlers need not be deferred. */
-static OS_ALWAYS_INLINE bool enter_quickly(struct thread *thread, uintptr_t function, uintptr_t return_address,
-                                           uintptr_t sp, uintptr_t hook)
+static OS_ALWAYS_INLINE bool enter_fast(struct thread *thread, uintptr_t function, uintptr_t return_address,
+                                        uintptr_t sp, uintptr_t hook)
 {
     uint64_t now = cpu_ticks();
-    if (UNLIKELY(!cpu_swap_if(&thread->busy_sp, 0, sp)))
+    if (UNLIKELY(!cpu_swap_if(&thread->guard_sp, 0, sp)))
         return false;
     /* In this order, few values are needed at once, and none has to be kept on the stack. */
     struct open_span *top = thread->top;
@@ -131,40 +132,40 @@ static OS_ALWAYS_INLINE bool enter_quickly(struct thread *thread, uintptr_t func
     if (LIKELY(is_plain)) {
         describe_call(top + 1, function, return_address, sp, cfa, hook);
         SIGNAL_FENCE();
-        struct block_header *slot = thread->calls.slot.header;
-        uint32_t length = LOAD_RELAXED(slot->length);
+        struct block_header *buffer = thread->calls.buffer.header;
+        uint32_t length = LOAD_RELAXED(buffer->length);
         is_plain = LIKELY(length < LOAD_RELAXED(thread->calls.fast_limit)) &&
                    LIKELY(record_fits_short_enter(&thread->calls.coder, now, function));
         if (LIKELY(is_plain)) {
-            uint8_t *out = block_payload(slot) + length;
-            STORE_RELEASE(slot->length,
+            uint8_t *out = block_payload(buffer) + length;
+            STORE_RELEASE(buffer->length,
                           length + (uint32_t)(record_put_short_enter(out, &thread->calls.coder, now, function) - out));
             SIGNAL_FENCE();
             thread->top = top + 1;
         }
     }
-    stop_being_busy(thread);
+    guard_release(thread);
     return is_plain;
 }
 
-static OS_ALWAYS_INLINE bool exit_quickly(struct thread *thread, uintptr_t function, uintptr_t sp, bool is_tail_call)
+static OS_ALWAYS_INLINE bool exit_fast(struct thread *thread, uintptr_t function, uintptr_t sp, bool is_tail_call)
 {
     uint64_t now = cpu_ticks();
-    if (UNLIKELY(!cpu_swap_if(&thread->busy_sp, 0, sp)))
+    if (UNLIKELY(!cpu_swap_if(&thread->guard_sp, 0, sp)))
         return false;
     struct open_span *top = thread->top;
-    struct block_header *slot = thread->calls.slot.header;
-    uint32_t length = LOAD_RELAXED(slot->length);
-    bool is_plain = LIKELY(top->id == function) && LIKELY(!top->hidden_twins) &&
+    struct block_header *buffer = thread->calls.buffer.header;
+    uint32_t length = LOAD_RELAXED(buffer->length);
+    bool is_plain = LIKELY(top->id == function) && LIKELY(!top->inlined_recursions) &&
                     LIKELY(sp == (is_tail_call ? top->cfa : top->sp)) &&
                     LIKELY(length < LOAD_RELAXED(thread->calls.fast_limit)) &&
                     LIKELY(record_fits_short_exit(&thread->calls.coder, now));
     if (LIKELY(is_plain)) {
         thread->top = top - 1;
-        uint8_t *out = block_payload(slot) + length;
-        STORE_RELEASE(slot->length, length + (uint32_t)(record_put_short_exit(out, &thread->calls.coder, now) - out));
+        uint8_t *out = block_payload(buffer) + length;
+        STORE_RELEASE(buffer->length, length + (uint32_t)(record_put_short_exit(out, &thread->calls.coder, now) - out));
     }
-    stop_being_busy(thread);
+    guard_release(thread);
     return is_plain;
 }
 
@@ -172,13 +173,13 @@ void hook_enter(void *function, void *return_address)
 {
     struct thread *thread = current_thread;
     uintptr_t hook = (uintptr_t)__builtin_return_address(0);
-    if (LIKELY(may_hurry(thread))) {
-        if (UNLIKELY(!enter_quickly(thread, (uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), hook)))
-            hook_enter_slowly((uintptr_t)function, (uintptr_t)return_address);
+    if (LIKELY(can_take_fast_path(thread))) {
+        if (UNLIKELY(!enter_fast(thread, (uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), hook)))
+            hook_enter_slow((uintptr_t)function, (uintptr_t)return_address);
     } else if (is_filtered(thread)) {
         hook_enter_filtered((uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), hook);
     } else if (phase_now() != PHASE_IDLE) {
-        hook_enter_slowly((uintptr_t)function, (uintptr_t)return_address);
+        hook_enter_slow((uintptr_t)function, (uintptr_t)return_address);
     }
 }
 
@@ -186,12 +187,12 @@ void hook_exit(void *function, void *return_address)
 {
     struct thread *thread = current_thread;
     void *hook = __builtin_return_address(0);
-    if (LIKELY(may_hurry(thread))) {
-        if (UNLIKELY(!exit_quickly(thread, (uintptr_t)function, CPU_CALLER_SP(), hook == return_address)))
-            hook_exit_slowly((uintptr_t)function, (uintptr_t)return_address);
+    if (LIKELY(can_take_fast_path(thread))) {
+        if (UNLIKELY(!exit_fast(thread, (uintptr_t)function, CPU_CALLER_SP(), hook == return_address)))
+            hook_exit_slow((uintptr_t)function, (uintptr_t)return_address);
     } else if (is_filtered(thread)) {
         hook_exit_filtered((uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), (uintptr_t)hook);
     } else if (phase_now() != PHASE_IDLE) {
-        hook_exit_slowly((uintptr_t)function, (uintptr_t)return_address);
+        hook_exit_slow((uintptr_t)function, (uintptr_t)return_address);
     }
 }

@@ -9,25 +9,25 @@
 #include "runtime/trace/filters.h"
 #include "runtime/trace/guard.h"
 
-void plugins_notice_unloads(void)
+void dlclose_notice_unloads(void)
 {
     if (!modules_drop_unloaded())
         return;
     rule_cache_clear();
     hooks_forget_sites();
-    if (life_phase(0) == PHASE_RECORDING)
+    if (lifecycle_initialise(0) == PHASE_RECORDING)
         notes_sync_modules();
-    struct thread *thread = filters.are_on ? event_begin(CPU_CALLER_FRAME()) : NULL;
+    struct thread *thread = filters.are_on ? guard_enter(CPU_CALLER_FRAME()) : NULL;
     if (thread) {
         filters_forget_unloaded();
-        event_end(thread);
+        guard_leave(thread);
     }
 }
 
-void plugins_check(void)
+void dlclose_check_bindings(void)
 {
-    os_quiet_begin();
+    os_critical_enter();
     if (phase_now() == PHASE_RECORDING && os_any_object_binds_to_libc("malloc"))
         image_note_condition(CONDITION_MALLOC_BYPASSED);
-    os_quiet_end();
+    os_critical_leave();
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 /* Forgets the code of libraries that have been unloaded, before other code can take their addresses. */
-void plugins_notice_unloads(void);
+void dlclose_notice_unloads(void);
 
 /* Notes whether a plugin's allocations go past us. */
-void plugins_check(void);
+void dlclose_check_bindings(void);

@@ -8,9 +8,9 @@
 static bool silence(struct thread *thread, uintptr_t site, struct traced_function *function, uintptr_t hook,
                     uintptr_t sp)
 {
-    if (mute_can_silence(site, function) && cpu_swap_if(&thread->busy_sp, 0, sp)) {
+    if (mute_can_silence(site, function) && cpu_swap_if(&thread->guard_sp, 0, sp)) {
         mute_silence_site(site, function, hook);
-        stop_being_busy(thread);
+        guard_release(thread);
     }
     return true;
 }
@@ -28,21 +28,21 @@ static OS_ALWAYS_INLINE void note_site(struct traced_function *known, int which,
     }
 }
 
-static OS_ALWAYS_INLINE bool has_room(const struct channel *calls)
+static OS_ALWAYS_INLINE bool has_room(const struct stream_writer *calls)
 {
-    return LOAD_RELAXED(calls->slot.header->length) < LOAD_RELAXED(calls->fast_limit);
+    return LOAD_RELAXED(calls->buffer.header->length) < LOAD_RELAXED(calls->fast_limit);
 }
 
-static OS_ALWAYS_INLINE uint8_t *end_of_records(const struct channel *calls)
+static OS_ALWAYS_INLINE uint8_t *end_of_records(const struct stream_writer *calls)
 {
-    return block_payload(calls->slot.header) + LOAD_RELAXED(calls->slot.header->length);
+    return block_payload(calls->buffer.header) + LOAD_RELAXED(calls->buffer.header->length);
 }
 
 /* These two are open_spans_push and open_spans_end, cut down for the commonest case. */
 
 static OS_ALWAYS_INLINE void push_described(struct thread *thread, struct traced_function *known)
 {
-    struct channel *calls = &thread->calls;
+    struct stream_writer *calls = &thread->calls;
     struct open_span *span = thread->top + 1;
     uint64_t now = stream_now(thread);
     span->filtering = (struct span_filtering){now, known, stream_mark(calls), .may_rewind = true};
@@ -59,7 +59,7 @@ static OS_ALWAYS_INLINE void push_described(struct thread *thread, struct traced
 
 static OS_ALWAYS_INLINE void pop_returned(struct thread *thread, struct traced_function *known)
 {
-    struct channel *calls = &thread->calls;
+    struct stream_writer *calls = &thread->calls;
     struct open_span *span = thread->top;
     const struct span_filtering *filtering = &span->filtering;
     uint64_t now = stream_now(thread);
@@ -79,16 +79,16 @@ static OS_ALWAYS_INLINE bool enter_with_filters(struct thread *thread, uintptr_t
                                                 uintptr_t sp, uintptr_t hook)
 {
     if (!thread_traces_calls(thread)) {
-        if (cpu_swap_if(&thread->busy_sp, 0, sp)) {
-            note_if_twin(thread->top, function, sp);
-            stop_being_busy(thread);
+        if (cpu_swap_if(&thread->guard_sp, 0, sp)) {
+            note_inlined_recursion(thread->top, function, sp);
+            guard_release(thread);
         }
         return true;
     }
     struct traced_function *known = filters.are_on ? filters_find(function) : NULL;
     if (filters_leave_out(known))
         return silence(thread, hook, known, (uintptr_t)own_hook_enter, sp);
-    if ((filters.are_on && !known) || !cpu_swap_if(&thread->busy_sp, 0, sp))
+    if ((filters.are_on && !known) || !cpu_swap_if(&thread->guard_sp, 0, sp))
         return false;
     note_site(known, 0, hook);
     struct open_span *top = thread->top;
@@ -101,7 +101,7 @@ static OS_ALWAYS_INLINE bool enter_with_filters(struct thread *thread, uintptr_t
         push_described(thread, known);
         is_done = true;
     }
-    stop_being_busy(thread);
+    guard_release(thread);
     return is_done;
 }
 
@@ -110,27 +110,27 @@ static OS_ALWAYS_INLINE bool exit_with_filters(struct thread *thread, uintptr_t 
     struct traced_function *known = filters.are_on ? filters_find(function) : NULL;
     if (filters_leave_out(known))
         return silence(thread, site, known, (uintptr_t)own_hook_exit, sp);
-    if (!cpu_swap_if(&thread->busy_sp, 0, sp))
+    if (!cpu_swap_if(&thread->guard_sp, 0, sp))
         return false;
     note_site(known, 1, site);
     struct open_span *top = thread->top;
     bool is_done = top->id == function && sp == (site ? top->sp : top->cfa);
-    if (is_done && !ends_twin(top, function, sp))
+    if (is_done && !ends_inlined_recursion(top, function, sp))
         pop_returned(thread, known);
     else if (!is_done && !could_be_open(thread, function))
         is_done = !thread_traces_calls(thread) || filters_are_waiting(thread) || is_too_deep(thread, sp - !site);
-    stop_being_busy(thread);
+    guard_release(thread);
     return is_done;
 }
 
 void hook_enter_filtered(uintptr_t function, uintptr_t return_address, uintptr_t sp, uintptr_t hook)
 {
     if (!enter_with_filters(current_thread, function, return_address, sp, hook))
-        hook_enter_slowly(function, return_address);
+        hook_enter_slow(function, return_address);
 }
 
 void hook_exit_filtered(uintptr_t function, uintptr_t return_address, uintptr_t sp, uintptr_t hook)
 {
     if (!exit_with_filters(current_thread, function, sp, hook == return_address ? 0 : hook))
-        hook_exit_slowly(function, return_address);
+        hook_exit_slow(function, return_address);
 }

@@ -12,18 +12,18 @@ enum { MIN_BUFFER_SIZE = 512 };
 
 bool spall_auto_init(const char *path)
 {
-    return path && path[0] && life_open_requested(path);
+    return path && path[0] && lifecycle_open_requested(path);
 }
 
 void spall_auto_quit(void)
 {
-    life_close_requested();
+    lifecycle_close_requested();
 }
 
 static struct thread *begin_change(struct cpu_frame from)
 {
-    life_phase(0);
-    return event_begin(from);
+    lifecycle_initialise(0);
+    return guard_enter(from);
 }
 
 bool spall_auto_thread_init(uint32_t thread_id, size_t buffer_size)
@@ -39,10 +39,10 @@ bool spall_auto_thread_init(uint32_t thread_id, size_t buffer_size)
         thread->given_id = thread_id;
         thread->has_given_id = true;
         thread->skips_calls = false;
-        if (event_is_recording(thread))
-            thread->calls.slot.header->thread_id = thread->samples->slot.header->thread_id = thread_id;
+        if (guard_join_recording(thread))
+            thread->calls.buffer.header->thread_id = thread->samples->buffer.header->thread_id = thread_id;
     }
-    event_end(thread);
+    guard_leave(thread);
     return is_first;
 }
 
@@ -51,13 +51,13 @@ void spall_auto_thread_quit(void)
     struct thread *thread = begin_change(CPU_CALLER_FRAME());
     if (!thread)
         return;
-    if (thread->stream && event_is_recording(thread))
+    if (thread->stream && guard_join_recording(thread))
         for (uint64_t now = stream_now(thread); thread->top > thread->spans;)
             open_spans_end(thread, thread->top, SPAN_RETURNED, now);
     thread->skips_calls = true;
     thread->manual_depth = 0;
     thread->has_given_id = false;
-    event_end(thread);
+    guard_leave(thread);
 }
 
 void spall_auto_set_thread_instrumenting(bool is_on)
@@ -65,13 +65,13 @@ void spall_auto_set_thread_instrumenting(bool is_on)
     struct thread *thread = begin_change(CPU_CALLER_FRAME());
     if (thread) {
         thread->skips_calls = !is_on;
-        event_end(thread);
+        guard_leave(thread);
     }
 }
 
 static struct thread *begin_in_place(struct cpu_frame from)
 {
-    struct thread *thread = event_begin_recording(from);
+    struct thread *thread = guard_enter_recording(from);
     if (thread && thread->top->sp) {
         struct walk walk;
         walk_start(&walk, from, &thread->readable);
@@ -117,7 +117,7 @@ bool spall_auto_buffer_begin(const char *name, signed long name_length, const ch
     if (!hides_next(thread, shown) && open_spans_reserve(thread, 1))
         open_spans_push_manual(thread, shown, given_text(args, args_length));
     thread->manual_depth++;
-    event_end(thread);
+    guard_leave(thread);
     return true;
 }
 
@@ -131,17 +131,17 @@ bool spall_auto_buffer_end(void)
         span--;
     if (span > thread->spans)
         open_spans_end(thread, span, SPAN_RETURNED, stream_now(thread));
-    event_end(thread);
+    guard_leave(thread);
     return true;
 }
 
 bool spall_auto_buffer_flush(void)
 {
-    struct thread *thread = event_begin_recording(CPU_CALLER_FRAME());
+    struct thread *thread = guard_enter_recording(CPU_CALLER_FRAME());
     if (thread) {
-        image_sync_slot(thread->serial, &thread->calls.slot);
-        image_sync_slot(thread->serial, &thread->samples->slot);
-        event_end(thread);
+        image_sync_buffer(thread->serial, &thread->calls.buffer);
+        image_sync_buffer(thread->serial, &thread->samples->buffer);
+        guard_leave(thread);
     }
     return true;
 }

@@ -13,8 +13,8 @@
 #include "os/lock.h"
 #include "os/process.h"
 #include "runtime/hooks/dlclose.h"
+#include "runtime/output/capture.h"
 #include "runtime/output/command.h"
-#include "runtime/output/directory.h"
 #include "runtime/output/gauges.h"
 #include "runtime/output/message.h"
 #include "runtime/output/notes.h"
@@ -31,7 +31,7 @@ enum opener { NOBODY, ENVIRONMENT_UNNAMED, ENVIRONMENT, REQUEST };
 /* Guards the rest. Never held across a call into the loader. */
 static struct os_lock lock;
 static struct settings settings;
-static struct problem problem;
+static struct error error;
 static enum opener opener;
 static bool has_started; /* survives a fork, as the phase does not */
 static uint64_t seed, sampling_seed;
@@ -44,7 +44,7 @@ static bool is_preloaded(void)
     return preloads && strstr(preloads, "libspall-alloc");
 }
 
-bool life_is_inherited(void)
+bool lifecycle_is_inherited(void)
 {
     return is_preloaded() && os_variable(CAPTURE_VARIABLE);
 }
@@ -66,17 +66,16 @@ static void drop_recording(void)
 
 static bool open_image(enum opener by, uint32_t flags)
 {
-    if (!image_open(&settings, seed, flags | (is_preloaded() ? IMAGE_PRELOADED : 0), &problem) ||
-        !ring_open(&problem)) {
+    if (!image_open(&settings, seed, flags | (is_preloaded() ? IMAGE_PRELOADED : 0), &error) || !ring_open(&error)) {
         capture.manifest->unrecorded_images++;
         if (capture_may_announce_stop())
-            message_say("not recording %s: %s", os_program_name(), problem.text);
+            message_say("not recording %s: %s", os_program_name(), error.text);
         drop_recording();
         return false;
     }
     opener = by;
     sampling_seed = checksum(&image.ordinal, sizeof image.ordinal, seed);
-    if (!rule_probe_is_usable())
+    if (!rule_lookup_is_usable())
         image_note_condition(CONDITION_NO_UNWINDER);
     if (process_name[0])
         notes_write_name(0, notes_bounded_string(process_name));
@@ -95,38 +94,38 @@ static bool is_followed(void)
 static bool create_named_by_pattern(void)
 {
     static char timeline[PATH_MAX];
-    struct problem cause;
+    struct error cause;
     if (!output_name_expand(settings.output, os_program_name(), (uint32_t)getpid(), timeline, &cause))
-        return problem_set(&problem, "bad " OUTPUT_VARIABLE " '%.200s': %.400s", settings.output, cause.text);
-    return capture_create(timeline, &settings, &problem);
+        return error_set(&error, "bad " OUTPUT_VARIABLE " '%.200s': %.400s", settings.output, cause.text);
+    return capture_create(timeline, &settings, &error);
 }
 
 static void start_from_environment(const char *inherited)
 {
-    bool has_settings = settings_from_environment(&settings, &problem);
+    bool has_settings = settings_from_environment(&settings, &error);
     enum join_result joined = has_settings && inherited ? capture_join(inherited, &settings) : JOIN_OTHER_OUTPUT;
     /* The process that started this one has noted that it did, so the gap will show without a word from each. */
     if (joined == JOIN_FAILED)
         return;
     if (!has_settings || (joined == JOIN_OTHER_OUTPUT && !create_named_by_pattern()))
-        message_say("%s; not recording", problem.text);
+        message_say("%s; not recording", error.text);
     else if (!is_followed())
         capture_leave();
     else
         open_image(joined == JOINED || settings.output[0] ? ENVIRONMENT : ENVIRONMENT_UNNAMED, 0);
 }
 
-bool life_load_helpers(void)
+bool lifecycle_load_helpers(void)
 {
     os_use_real_clock();
-    return rule_probe_load();
+    return rule_lookup_load();
 }
 
 static void start_image(void)
 {
     message_note_destination();
     const char *given_seed = settings_variable("SPALL_ALLOC_SEED");
-    if (!given_seed || !parse_whole_number(given_seed, &seed, &problem))
+    if (!given_seed || !parse_whole_number(given_seed, &seed, &error))
         seed = os_random_seed();
     sampling_seed = seed;
     if (!os_symbol_binds_to_us("malloc"))
@@ -137,15 +136,15 @@ static void start_image(void)
     const char *inherited = settings_variable(CAPTURE_VARIABLE);
     if (!inherited && !settings_variable(RATE_VARIABLE) && !settings_variable(OUTPUT_VARIABLE))
         return;
-    life_load_helpers();
-    os_lock_quietly(&lock);
+    lifecycle_load_helpers();
+    os_lock_critical(&lock);
     start_from_environment(inherited);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 static void continue_in_child(void)
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     uint32_t pid = (uint32_t)getpid();
     sampling_seed = checksum(&pid, sizeof pid, sampling_seed);
     if (opener != NOBODY && is_followed()) {
@@ -155,38 +154,38 @@ static void continue_in_child(void)
     } else if (opener != NOBODY) {
         drop_recording();
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
-enum phase life_settle(uintptr_t caller)
+enum phase lifecycle_initialise_slow(uintptr_t caller)
 {
-    if (os_is_quiet())
-        return PHASE_SETTLING;
+    if (os_in_critical_section())
+        return PHASE_INITIALISING;
     /* The program has finished, and left alone its other threads would run on for as long as the export takes. */
     os_wait_while(&os_fork_page.phase, PHASE_EXPORTING);
-    if (phase_now() != PHASE_UNSETTLED || (!has_started && (!environ || os_is_loader_address(caller))))
+    if (phase_now() != PHASE_UNINITIALISED || (!has_started && (!environ || os_is_loader_address(caller))))
         return phase_now();
-    os_quiet_begin();
+    os_critical_enter();
     os_generation();
-    if (phase_change(PHASE_UNSETTLED, PHASE_SETTLING)) {
+    if (phase_change(PHASE_UNINITIALISED, PHASE_INITIALISING)) {
         bool is_child = has_started;
         has_started = true;
         if (is_child)
             continue_in_child();
         else
             start_image();
-        phase_change(PHASE_SETTLING, opener == NOBODY ? PHASE_IDLE : PHASE_RECORDING);
+        phase_change(PHASE_INITIALISING, opener == NOBODY ? PHASE_IDLE : PHASE_RECORDING);
     }
-    os_quiet_end();
+    os_critical_leave();
     return phase_now();
 }
 
-uint64_t life_sampling_seed(void)
+uint64_t lifecycle_sampling_seed(void)
 {
     return sampling_seed;
 }
 
-bool life_is_forked_from(uint32_t serial)
+bool lifecycle_is_forked_from(uint32_t serial)
 {
     /* A child that records nothing before it forks again hands its parent's calls on. */
     return serial <= forked_from_serial && image.serial == forked_from_serial + 1;
@@ -236,89 +235,89 @@ static bool open_as_requested(const char *timeline)
         return true;
     }
     if (opener == ENVIRONMENT_UNNAMED) {
-        if (capture_rename(timeline, &problem))
+        if (capture_rename(timeline, &error))
             opener = REQUEST;
         else
-            message_say("%s; still recording to %s", problem.text, capture.path);
+            message_say("%s; still recording to %s", error.text, capture.path);
         return true;
     }
     if (opener == REQUEST)
         close_recording(END_CLOSED, 0);
     /* A bad setting is not the program's fault, and must not send it down its error path. */
-    bool has_settings = settings_from_environment(&settings, &problem);
-    if (!has_settings || !capture_create(timeline, &settings, &problem)) {
+    bool has_settings = settings_from_environment(&settings, &error);
+    if (!has_settings || !capture_create(timeline, &settings, &error)) {
         if (has_settings || !settings_variable(RATE_VARIABLE))
-            message_say("%s; not recording", problem.text);
+            message_say("%s; not recording", error.text);
         return !has_settings;
     }
     return open_image(REQUEST, 0) && phase_change(PHASE_IDLE, PHASE_RECORDING);
 }
 
-bool life_open_requested(const char *timeline)
+bool lifecycle_open_requested(const char *timeline)
 {
-    life_phase(0);
-    os_quiet_begin();
-    life_load_helpers();
-    os_lock_quietly(&lock);
+    lifecycle_initialise(0);
+    os_critical_enter();
+    lifecycle_load_helpers();
+    os_lock_critical(&lock);
     bool is_open = open_as_requested(timeline);
-    os_unlock_quietly(&lock);
-    os_quiet_end();
+    os_unlock_critical(&lock);
+    os_critical_leave();
     return is_open;
 }
 
-void life_close_requested(void)
+void lifecycle_close_requested(void)
 {
-    life_phase(0);
-    os_lock_quietly(&lock);
+    lifecycle_initialise(0);
+    os_lock_critical(&lock);
     if (opener == REQUEST)
         close_recording(END_CLOSED, 0);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
-void life_exit(int status)
+void lifecycle_exit(int status)
 {
-    life_phase(0);
+    lifecycle_initialise(0);
     /* A vfork child has our memory, but it is not our process that ends. */
-    if (os_is_quiet() || opener == NOBODY || !image_is_own())
+    if (os_in_critical_section() || opener == NOBODY || !image_is_own())
         return;
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (opener != NOBODY)
         close_recording(END_EXIT, status & 0xff);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
-void life_sync(void)
+void lifecycle_sync(void)
 {
     if (image_is_own())
         thread_visit_all(stream_sync);
 }
 
-void life_name_process(const char *name)
+void lifecycle_name_process(const char *name)
 {
-    life_phase(0);
-    os_lock_quietly(&lock);
+    lifecycle_initialise(0);
+    os_lock_critical(&lock);
     if (strncmp(process_name, name, sizeof process_name - 1) != 0) {
         snprintf(process_name, sizeof process_name, "%s", name);
         if (opener != NOBODY)
             notes_write_name(0, notes_bounded_string(process_name));
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
-bool life_snapshot(const char *name)
+bool lifecycle_snapshot(const char *name)
 {
-    life_phase(0);
-    os_quiet_begin();
-    life_sync();
+    lifecycle_initialise(0);
+    os_critical_enter();
+    lifecycle_sync();
     gauges_read(NULL);
     bool is_taken = opener != NOBODY && command_snapshot(capture.path, name);
-    os_quiet_end();
+    os_critical_leave();
     return is_taken;
 }
 
 static _Atomic uint32_t orderly_generation = 1;
 
-bool life_is_orderly(void)
+bool lifecycle_ran_fork_handlers(void)
 {
     return orderly_generation == os_generation();
 }
@@ -327,52 +326,52 @@ static void after_fork_in_child(void)
 {
     os_wipe_fork_page();
     orderly_generation = os_generation();
-    rule_probe_after_fork();
+    rule_lookup_after_fork();
     /* Now, because the child may give up the right to make its file before its first event. */
-    life_phase(0);
+    lifecycle_initialise(0);
 }
 
 static void before_fork(void)
 {
-    os_quiet_begin();
+    os_critical_enter();
     os_fork_page.forks_under_way++;
-    rule_probe_before_fork();
+    rule_lookup_before_fork();
     ring_before_fork();
-    os_quiet_end();
+    os_critical_leave();
     if (phase_now() == PHASE_RECORDING && !(capture.manifest->flags & MANIFEST_FIRST_ONLY))
         capture.manifest->last_fork_ns = os_monotonic_ns();
 }
 
 static void after_fork_in_parent(void)
 {
-    rule_probe_after_fork();
+    rule_lookup_after_fork();
     os_fork_page.forks_under_way--;
 }
 
 static void at_exit(int status, void *unused)
 {
     (void)unused;
-    plugins_check();
+    dlclose_check_bindings();
     /* In an event, like every other reading, so that what the allocator calls is not traced. */
     allocator_gauges *ask = gauges_at_exit;
-    bool can_ask = ask && life_phase(0) == PHASE_RECORDING && image_is_own();
-    struct thread *thread = can_ask ? event_begin(CPU_CALLER_FRAME()) : NULL;
+    bool can_ask = ask && lifecycle_initialise(0) == PHASE_RECORDING && image_is_own();
+    struct thread *thread = can_ask ? guard_enter(CPU_CALLER_FRAME()) : NULL;
     if (thread) {
         gauges_read(ask);
-        event_end(thread);
+        guard_leave(thread);
     }
-    life_exit(status);
+    lifecycle_exit(status);
 }
 
 /* What is left for here takes libc's locks, which the first malloc may have come from under. */
 __attribute__((constructor)) static void on_load(void)
 {
-    life_phase(0);
-    os_quiet_begin();
+    lifecycle_initialise(0);
+    os_critical_enter();
     /* Registered before main, so it runs after the program's handlers and after every library's destructors. */
     on_exit(at_exit, NULL);
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     if (opener == ENVIRONMENT || opener == ENVIRONMENT_UNNAMED)
         capture_advertise();
-    os_quiet_end();
+    os_critical_leave();
 }

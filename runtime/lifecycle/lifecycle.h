@@ -5,40 +5,40 @@
 #include "format/layout.h"
 #include "runtime/output/phase.h"
 
-enum phase life_settle(uintptr_t caller);
+enum phase lifecycle_initialise_slow(uintptr_t caller);
 
 /* The phase, after doing what a new image or a forked child has to do first. Other libraries' constructors run
  * before ours, so this happens on the first event. It is put off, and the phase stays unsettled, while `caller`
  * is the loader or libc is not ready. */
-static inline enum phase life_phase(uintptr_t caller)
+static inline enum phase lifecycle_initialise(uintptr_t caller)
 {
     enum phase phase = phase_now();
-    return LIKELY(phase == PHASE_IDLE || phase == PHASE_RECORDING) ? phase : life_settle(caller);
+    return LIKELY(phase == PHASE_IDLE || phase == PHASE_RECORDING) ? phase : lifecycle_initialise_slow(caller);
 }
 
-/* Gets from the loader what sampling needs, and tells whether libunwind is usable. Needs a quiet section. */
-bool life_load_helpers(void);
+/* Gets from the loader what sampling needs, and tells whether libunwind is usable. Needs a critical section. */
+bool lifecycle_load_helpers(void);
 
 /* Differs between processes, and repeats between runs only if a seed was given. */
-uint64_t life_sampling_seed(void);
+uint64_t lifecycle_sampling_seed(void);
 
 /* Whether the open image is that of a child forked while the image `serial` was open. */
-bool life_is_forked_from(uint32_t serial);
+bool lifecycle_is_forked_from(uint32_t serial);
 
 /* Whether a program that is started with the present environment will join the recording. */
-bool life_is_inherited(void);
+bool lifecycle_is_inherited(void);
 
 /* spall_auto_init and spall_auto_quit. */
-bool life_open_requested(const char *timeline);
-void life_close_requested(void);
+bool lifecycle_open_requested(const char *timeline);
+void lifecycle_close_requested(void);
 
 /* The process is about to end. */
-void life_exit(int status);
+void lifecycle_exit(int status);
 /* The process may be about to exec: gets everything into the file, and goes on recording. */
-void life_sync(void);
+void lifecycle_sync(void);
 
-void life_name_process(const char *name);
-bool life_snapshot(const char *name);
+void lifecycle_name_process(const char *name);
+bool lifecycle_snapshot(const char *name);
 
 /* Whether the program's fork handlers have run, if this process was forked. If not, its allocator may be locked. */
-bool life_is_orderly(void);
+bool lifecycle_ran_fork_handlers(void);

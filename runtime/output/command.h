@@ -1,5 +1,5 @@
 /* Runs the spall-alloc command, for the work that needs more than libc.
- * Any thread, inside a quiet section; no allocation. */
+ * Any thread, inside a critical section; no allocation. */
 #pragma once
 
 #include <stdbool.h>

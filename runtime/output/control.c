@@ -32,10 +32,10 @@ void control_notice(void)
     uint32_t serial = LOAD_RELAXED(image.serial);
     if (LIKELY(LOAD_RELAXED(noticed) == version + serial) || (version == 0 && !control_is_paused()))
         return;
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (atomic_exchange(&noticed, version + serial) != version + serial) {
-        struct steering_note note = {os_monotonic_ns(), control_rate(), control_is_paused()};
-        image_append(serial, &(struct block_header){.kind = BLOCK_STEERING}, &note, sizeof note);
+        struct control_note note = {os_monotonic_ns(), control_rate(), control_is_paused()};
+        image_append(serial, &(struct block_header){.kind = BLOCK_CONTROL}, &note, sizeof note);
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }

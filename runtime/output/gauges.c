@@ -21,22 +21,22 @@ static uint64_t start_ns;
 
 void gauges_open(bool is_wanted)
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     is_open = is_wanted;
     if (is_wanted)
         os_resident_open(&source);
     start_ns = os_monotonic_ns();
     gauges_due[0] = gauges_due[1] = is_wanted ? 0 : UINT64_MAX;
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 void gauges_close(void)
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (atomic_exchange(&is_open, false))
         os_resident_close(&source);
     gauges_due[0] = gauges_due[1] = UINT64_MAX;
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 static uint64_t interval_ns(uint64_t now_ns, uint64_t cost_ns)
@@ -58,7 +58,7 @@ void gauges_read(allocator_gauges *ask)
     if (ask)
         ask(reading.bytes);
     errno = saved_errno;
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (is_open) {
         os_resident_read(&source, image.pid, &reading.bytes[GAUGE_RSS]);
         uint64_t now_ns = os_monotonic_ns();
@@ -70,7 +70,7 @@ void gauges_read(allocator_gauges *ask)
         image_read_clock(&block.clock); /* anchors the reader's clock, which a slot's moving pair cannot */
         ring_append(image.serial, &block, &reading, sizeof reading);
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 void gauges_read_unless_taken(uint64_t due, allocator_gauges *ask)

@@ -5,7 +5,7 @@
 #include "format/layout.h"
 #include "os/compiler.h"
 
-/* Fills in the gauges after GAUGE_RSS, if it can. It is called outside any quiet section, since it may wait for a
+/* Fills in the gauges after GAUGE_RSS, if it can. It is called outside any critical section, since it may wait for a
  * thread that a collector has stopped. */
 typedef void allocator_gauges(uint64_t bytes[GAUGE_KINDS]);
 

@@ -10,7 +10,7 @@
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/process.h"
-#include "runtime/output/directory.h"
+#include "runtime/output/capture.h"
 #include "runtime/output/message.h"
 #include "runtime/output/phase.h"
 
@@ -117,12 +117,12 @@ bool image_append_to(struct kept_file *target, uint32_t serial, struct block_hea
     block_seal(block, payload, length);
     struct iovec parts[] = {
         {block, sizeof *block}, {(void *)payload, length}, {(void *)padding, block->size - sizeof *block - length}};
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     bool is_written = extend(target, serial, parts, COUNT_OF(parts), target->size) >= 0;
     /* A segment does not count until its live samples have all been listed. */
     if (is_written && target != &image.file && block->kind != BLOCK_LIVE && block->kind != BLOCK_CUT)
         header->ring.committed_size = target->size;
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
     return is_written;
 }
 
@@ -133,13 +133,13 @@ bool image_append(uint32_t serial, struct block_header *block, const void *paylo
 
 void image_note_ring(uint64_t first, uint64_t last)
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (last != header->ring.last)
         header->ring.committed_size = 0;
     header->ring.first = first;
     header->ring.last = last;
     sync_header();
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 uint64_t image_first_segment(void)
@@ -149,19 +149,19 @@ uint64_t image_first_segment(void)
 
 void image_note_listed(int ring_file, uint64_t size)
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     header->listed_sizes[ring_file] = size;
     sync_header();
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 void image_give_up(void)
 {
     int cause = errno;
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (file.is_open && !file.is_stopped)
         stop(STOP_WRITE_FAILED, cause);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 static void note_unmapped(void)
@@ -170,39 +170,39 @@ static void note_unmapped(void)
         sync_header();
 }
 
-bool image_add_slot(uint32_t serial, uint32_t size, struct slot *slot)
+bool image_add_buffer(uint32_t serial, uint32_t size, struct thread_buffer *buffer)
 {
     struct block_header *memory = os_map(size);
     if (memory)
-        *memory =
-            (struct block_header){.magic = BLOCK_MAGIC, .kind = BLOCK_SLOT, .size = size, .header_checksum = ~size};
-    os_lock_quietly(&lock);
+        *memory = (struct block_header){
+            .magic = BLOCK_MAGIC, .kind = BLOCK_THREAD_BUFFER, .size = size, .header_checksum = ~size};
+    os_lock_critical(&lock);
     /* Writing the zeros takes the disk space now, when failing is an error and not a SIGBUS. */
     uint64_t offset = (image.file.size + CPU_PAGE_SIZE - 1) / CPU_PAGE_SIZE * CPU_PAGE_SIZE;
     int fd = memory ? extend(&image.file, serial, &(struct iovec){memory, size}, 1, offset) : -1;
     struct block_header *view = fd >= 0 && file.maps ? os_map_file(fd, offset, size) : NULL;
     if (fd >= 0 && !view)
         note_unmapped();
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
     if (fd < 0 || view)
         os_unmap(memory, size);
     if (fd >= 0)
-        *slot = (struct slot){view ? view : memory, offset, size, view != NULL};
+        *buffer = (struct thread_buffer){view ? view : memory, offset, size, view != NULL};
     return fd >= 0;
 }
 
-void image_sync_slot(uint32_t serial, const struct slot *slot)
+void image_sync_buffer(uint32_t serial, const struct thread_buffer *buffer)
 {
-    if (slot->is_view)
+    if (buffer->is_view)
         return;
-    os_lock_quietly(&lock);
-    if (file.is_open && serial == image.serial && slot->offset) {
+    os_lock_critical(&lock);
+    if (file.is_open && serial == image.serial && buffer->offset) {
         /* The owner may be adding records, so the length is read before the bytes that it covers. */
-        struct block_header snapshot = *slot->header;
-        write_in_place(block_payload(slot->header), snapshot.length, slot->offset + sizeof snapshot);
-        write_in_place(&snapshot, sizeof snapshot, slot->offset);
+        struct block_header snapshot = *buffer->header;
+        write_in_place(block_payload(buffer->header), snapshot.length, buffer->offset + sizeof snapshot);
+        write_in_place(&snapshot, sizeof snapshot, buffer->offset);
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 static bool create_file(void)
@@ -262,7 +262,7 @@ static bool start_file(struct image_header *page, bool wants_mapping)
     return true;
 }
 
-bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, struct problem *problem)
+bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, struct error *error)
 {
     /* A crowd of children must not use up what the rings that are running need for their live samples. */
     struct manifest *manifest = capture.manifest;
@@ -272,33 +272,33 @@ bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, 
     if (!capture.is_shared)
         manifest->ring.bytes_used = 0;
     if (is_crowded || !capture_charge(HEADER_PAGE_SIZE, of_ring))
-        return problem_set(problem, "the capture has reached its size limit (SPALL_ALLOC_MAX_SIZE)");
+        return error_set(error, "the capture has reached its size limit (SPALL_ALLOC_MAX_SIZE)");
     struct image_header *page = os_map(HEADER_PAGE_SIZE);
     if (!page)
-        return problem_set(problem, "out of memory");
-    os_lock_quietly(&lock);
+        return error_set(error, "out of memory");
+    os_lock_critical(&lock);
     if (!(flags & IMAGE_FORKED))
         image.ticks_are_ns = !settings->uses_counter || !os_counter_is_trusted();
     image.pid = (uint32_t)getpid();
     image.stream_count = 0;
     image.serial++;
     describe(page, settings, seed, flags);
-    bool is_started = start_file(page, settings->maps_slots);
+    bool is_started = start_file(page, settings->maps_buffers);
     /* Only now, so that a reader finds a file for each image that is counted. */
     if (is_started) {
         image.ordinal = manifest->image_count++;
     } else {
-        problem_set(problem, "cannot write %.500s: %s", capture.path, os_error_text(errno));
+        error_set(error, "cannot write %.500s: %s", capture.path, os_error_text(errno));
         os_unmap(page, HEADER_PAGE_SIZE);
         manifest_refund(manifest, HEADER_PAGE_SIZE, of_ring);
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
     return is_started;
 }
 
 void image_note_end(enum image_end kind, int exit_status)
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (file.is_open) {
         header->exit_status = exit_status;
         header->end_raw_offset_ns = os_raw_clock_offset_ns();
@@ -306,18 +306,18 @@ void image_note_end(enum image_end kind, int exit_status)
         header->end_kind = kind;
         sync_header();
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 void image_close(void)
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (file.is_open) {
         os_detach_view(atomic_exchange(&header, &early_header), HEADER_PAGE_SIZE);
         kept_file_close(&image.file);
         file.is_open = false;
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 void image_note_condition(enum image_condition condition)

@@ -1,5 +1,5 @@
 /* The file of this process image: its header, and the blocks appended after it.
- * Any thread; no allocation; signal-safe. All that may block takes one lock inside a quiet section.
+ * Any thread; no allocation; signal-safe. All that may block takes one lock inside a critical section.
  * A write that cannot be made stops the recording, and says so once. */
 #pragma once
 
@@ -26,8 +26,8 @@ struct image_facts {
 enum { TICK_RATIO_BITS = 24 };
 extern struct image_facts image OS_HIDDEN;
 
-/* A thread's slot: a view of the file, or else plain memory that image_sync_slot writes there. */
-struct slot {
+/* A thread's slot: a view of the file, or else plain memory that image_sync_buffer writes there. */
+struct thread_buffer {
     struct block_header *header;
     uint64_t offset; /* 0 once the slot is no longer part of a file */
     uint32_t size;
@@ -35,7 +35,7 @@ struct slot {
 };
 
 /* Makes the file, in the capture that this process has created or joined. */
-bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, struct problem *problem);
+bool image_open(const struct settings *settings, uint64_t seed, uint32_t flags, struct error *error);
 /* Notes how the image ended. Writing may go on. */
 void image_note_end(enum image_end kind, int exit_status);
 /* Lets go of the file. In a forked child that is the parent's, which is left untouched. */
@@ -54,8 +54,8 @@ uint64_t image_first_segment(void);
 /* Stops the recording for a failed write, whose cause is in errno. */
 void image_give_up(void);
 
-bool image_add_slot(uint32_t serial, uint32_t size, struct slot *slot);
-void image_sync_slot(uint32_t serial, const struct slot *slot);
+bool image_add_buffer(uint32_t serial, uint32_t size, struct thread_buffer *buffer);
+void image_sync_buffer(uint32_t serial, const struct thread_buffer *buffer);
 
 /* These take no lock, and may come before the file is open. */
 void image_note_condition(enum image_condition condition);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "os/lock.h"
-#include "runtime/output/directory.h"
+#include "runtime/output/capture.h"
 #include "runtime/output/image.h"
 
 /* Too large for a fiber's stack. */
@@ -34,7 +34,7 @@ bool kept_file_create(struct kept_file *file)
     file->fd = open_by_name(file->name, O_CREAT | O_EXCL);
     if (file->fd < 0)
         return false;
-    os_mark(file->fd, MARK_IN_USE);
+    os_file_lock(file->fd, FILE_LOCK_IN_USE);
     if (os_file_identify(file->fd, &file->id))
         return true;
     close(file->fd);
@@ -63,7 +63,7 @@ int kept_file_descriptor(struct kept_file *file)
     }
     /* A vfork child shares our memory but has descriptors of its own, which close when it execs. */
     if (fd >= 0 && image_is_own()) {
-        os_mark(fd, MARK_IN_USE);
+        os_file_lock(fd, FILE_LOCK_IN_USE);
         file->fd = fd;
     }
     return fd;

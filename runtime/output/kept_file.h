@@ -1,5 +1,5 @@
 /* A file of the capture that this process keeps open, whatever the program does to its descriptors.
- * One thread per file, inside a quiet section; no allocation. Failures leave their cause in errno. */
+ * One thread per file, inside a critical section; no allocation. Failures leave their cause in errno. */
 #pragma once
 
 #include "os/file.h"

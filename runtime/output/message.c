@@ -27,7 +27,7 @@ void message_say(const char *format, ...)
 {
     static struct os_lock lock;
     static char line[2048];
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     memcpy(line, PREFIX, sizeof PREFIX);
     va_list arguments;
     va_start(arguments, format);
@@ -37,5 +37,5 @@ void message_say(const char *format, ...)
     line[length++] = '\n';
     if (message_destination() >= 0)
         os_write(STDERR_FILENO, line, length);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }

@@ -51,14 +51,14 @@ void notes_sync_modules(void)
     if (LIKELY(LOAD_ACQUIRE(written_serial) == LOAD_RELAXED(image.serial) &&
                !modules_next_change(LOAD_ACQUIRE(last_written))))
         return;
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (written_serial != image.serial) {
         last_written = NULL;
         written_serial = image.serial;
     }
     for (const struct module_change *change; (change = modules_next_change(last_written)); last_written = change)
         write_change(change);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 void notes_write_name(uint32_t stream, struct text name)
@@ -69,9 +69,9 @@ void notes_write_name(uint32_t stream, struct text name)
 void notes_write_launch(uint32_t pid, const char *path, uint64_t time_ns, bool failed)
 {
     struct launch_note note = {time_ns, pid, failed};
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     append(BLOCK_LAUNCH, &note, sizeof note, path);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 struct text notes_bounded_text(const char *data, size_t length)

@@ -12,8 +12,8 @@
 #include "runtime/output/control.h"
 
 enum phase {
-    PHASE_UNSETTLED, /* a new process image, or a forked child: see life.h */
-    PHASE_SETTLING,
+    PHASE_UNINITIALISED, /* a new process image, or a forked child: see life.h */
+    PHASE_INITIALISING,
     PHASE_IDLE,
     PHASE_RECORDING,
     PHASE_EXPORTING, /* the process is exiting, and waits for the timeline to be written */
@@ -36,7 +36,7 @@ static inline uint64_t phase_epoch(void)
 }
 
 /* For the fast paths, which only compare it. */
-static OS_ALWAYS_INLINE uint64_t phase_epoch_quickly(void)
+static OS_ALWAYS_INLINE uint64_t phase_epoch_fast(void)
 {
     return LOAD_RELAXED(os_fork_page.epoch) + LOAD_RELAXED(control_view.manifest.control.version);
 }

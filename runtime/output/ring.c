@@ -8,7 +8,7 @@
 #include "format/record_writer.h"
 #include "os/fork_page.h"
 #include "os/lock.h"
-#include "runtime/output/directory.h"
+#include "runtime/output/capture.h"
 #include "runtime/output/image.h"
 
 enum { CUT_BLOCK_SIZE = sizeof(struct block_header) + sizeof(struct cut_note) };
@@ -29,16 +29,16 @@ static struct {
     struct kept_file *file;
     size_t length;
     struct record_state coder;
-    uint8_t payload[MAX_SLOT_SIZE];
+    uint8_t payload[MAX_THREAD_BUFFER_SIZE];
 } listing;
 
 static void reclaim(void)
 {
-    if (!capture.is_shared || !ring_room_needs_sweep(capture.manifest) || !image_is_own())
+    if (!capture.is_shared || !ring_space_needs_sweep(capture.manifest) || !image_is_own())
         return;
     os_lock(&descriptors_lock);
     if (!os_fork_page.forks_under_way)
-        ring_room_sweep(capture.manifest, image.ring_size, capture.path);
+        ring_space_sweep(capture.manifest, image.ring_size, capture.path);
     os_unlock(&descriptors_lock);
 }
 
@@ -50,11 +50,11 @@ void ring_before_fork(void)
 }
 
 /* All are made now, since the program may give up the right to make files. */
-bool ring_open(struct problem *problem)
+bool ring_open(struct error *error)
 {
     if (!image.ring_size)
         return true;
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     reclaim();
     for (ring.file_count = 0; ring.file_count < RING_FILES; ring.file_count++) {
         snprintf(ring.files[ring.file_count].name, KEPT_NAME_SIZE, "%s",
@@ -64,20 +64,20 @@ bool ring_open(struct problem *problem)
             break;
     }
     bool is_open = ring.file_count == RING_FILES ||
-                   problem_set(problem, "cannot write %.500s: %s", capture.path, os_error_text(errno));
+                   error_set(error, "cannot write %.500s: %s", capture.path, os_error_text(errno));
     ring.serial = is_open ? image.serial : 0;
     ring.first = ring.last = 0;
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
     return is_open;
 }
 
 void ring_close(void)
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     while (ring.file_count > 0)
         kept_file_close(&ring.files[--ring.file_count]);
     ring.serial = 0;
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 void ring_set_lister(bool (*list)(live_sample_visitor *visit))
@@ -89,11 +89,11 @@ void ring_set_lister(bool (*list)(live_sample_visitor *visit))
 /* A larger slot makes the least that each segment holds larger too. */
 bool ring_can_spare(uint64_t bytes)
 {
-    os_lock_quietly(&lock);
-    bool can =
-        !image.ring_size || (image.file.size + bytes <= image.ring_size / 4 &&
-                             (int64_t)bytes <= ring_room(capture.manifest, image.ring_size) / 4 / (1 + RING_FILES));
-    os_unlock_quietly(&lock);
+    os_lock_critical(&lock);
+    bool can = !image.ring_size ||
+               (image.file.size + bytes <= image.ring_size / 4 &&
+                (int64_t)bytes <= ring_space_free(capture.manifest, image.ring_size) / 4 / (1 + RING_FILES));
+    os_unlock_critical(&lock);
     return can;
 }
 
@@ -114,7 +114,7 @@ static void notice_emptied_segments(void)
  * and because listing many live samples for few events would be all that we did. */
 static uint64_t segment_capacity(void)
 {
-    int64_t room = ring_room(capture.manifest, image.ring_size);
+    int64_t room = ring_space_free(capture.manifest, image.ring_size);
     int64_t aim = (room + (int64_t)(events_in(0) + events_in(1) + events_in(2))) / (RING_FILES + 1);
     int64_t most = room + (int64_t)events_in(ring.last);
     int64_t share = aim < most ? aim : most;
@@ -151,7 +151,7 @@ static bool clear_file(uint64_t segment, bool is_overdue)
     os_lock(&descriptors_lock);
     bool is_forking = os_fork_page.forks_under_way;
     bool can_replace = image_is_own() && (!is_forking || is_overdue);
-    bool empties = (is_forking || !can_replace) && !os_is_marked(kept_file_descriptor(file), MARK_BEING_READ);
+    bool empties = (is_forking || !can_replace) && !os_file_is_locked(kept_file_descriptor(file), FILE_LOCK_BEING_READ);
     bool is_cleared = false;
     if (empties || can_replace) {
         manifest_refund(capture.manifest, file->size, events_in(segment));
@@ -193,18 +193,18 @@ static void start_segment(bool is_overdue)
 static void turn(bool is_overdue)
 {
     struct kept_file *current = &ring.files[ring.last % RING_FILES];
-    if (capture.is_shared && !os_mark(kept_file_descriptor(current), MARK_RESERVED) && errno == EAGAIN)
+    if (capture.is_shared && !os_file_lock(kept_file_descriptor(current), FILE_LOCK_RESERVED) && errno == EAGAIN)
         return;
     start_segment(is_overdue);
     if (capture.is_shared)
-        os_unmark(kept_file_descriptor(current), MARK_RESERVED);
+        os_file_unlock(kept_file_descriptor(current), FILE_LOCK_RESERVED);
 }
 
 bool ring_append(uint32_t serial, struct block_header *block, const void *payload, size_t length)
 {
     if (!image.ring_size)
         return image_append(serial, block, payload, length);
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (serial == ring.serial) {
         reclaim();
         notice_emptied_segments();
@@ -215,6 +215,6 @@ bool ring_append(uint32_t serial, struct block_header *block, const void *payloa
     }
     bool is_written =
         serial == ring.serial && image_append_to(&ring.files[ring.last % RING_FILES], serial, block, payload, length);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
     return is_written;
 }

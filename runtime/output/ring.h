@@ -7,11 +7,11 @@
 #include "os/error.h"
 
 /* For life.c, with the image. They do nothing if it has no ring. */
-bool ring_open(struct problem *problem);
+bool ring_open(struct error *error);
 void ring_close(void);
 
-/* Waits until no descriptor is open for a moment, which the child would inherit. Call it in a quiet section, once the
- * fork is counted as under way. */
+/* Waits until no descriptor is open for a moment, which the child would inherit. Call it in a critical section, once
+ * the fork is counted as under way. */
 void ring_before_fork(void);
 
 /* As image_append, which it is if there is no ring. */
@@ -22,6 +22,6 @@ bool ring_can_spare(uint64_t bytes);
 
 typedef void live_sample_visitor(const struct sample_origin *origin, const struct sample_record *sample);
 
-/* `list` is called in a quiet section, from inside any write of a chunk. It visits every live sample of the image,
+/* `list` is called in a critical section, from inside any write of a chunk. It visits every live sample of the image,
  * or returns false if it cannot now. */
 void ring_set_lister(bool (*list)(live_sample_visitor *visit));

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* The lock is taken with signals open, as thousands of entries are added and a quiet section would be most of the
+/* The lock is taken with signals open, as thousands of entries are added and a critical section would be most of the
  * cost. Callers are inside an event, so no handler of this thread's can come here. */
 void *code_table_add(struct code_table *table, const struct code_entry *model, size_t size)
 {

@@ -98,6 +98,6 @@ bool filters_note_end(struct thread *thread, struct open_span *span, enum span_e
             watch_keep(thread);
     }
     return span == thread->top && filtering->may_rewind && how != SPAN_SUSPENDED &&
-           filtering->before.sequence == thread->calls.slot.header->sequence &&
+           filtering->before.sequence == thread->calls.buffer.header->sequence &&
            duration < image_ticks_in(filters.wanted.min_duration_ns);
 }

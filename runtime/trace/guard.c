@@ -25,29 +25,29 @@ static OS_THREAD_LOCAL enum interruption last_interruption;
 
 static void note_thread_end(struct thread *thread)
 {
-    if (thread != current_thread || !event_begin_recording(CPU_CALLER_FRAME()))
+    if (thread != current_thread || !guard_enter_recording(CPU_CALLER_FRAME()))
         return;
     open_spans_end_above(thread, thread->spans, SPAN_UNWOUND);
-    os_quiet_begin();
+    os_critical_enter();
     stream_sync(thread);
-    os_quiet_end();
-    event_end(thread);
+    os_critical_leave();
+    guard_leave(thread);
 }
 
-static bool is_on_stack_of(const struct walk *end, uintptr_t sp, uintptr_t busy_sp)
+static bool is_on_stack_of(const struct walk *end, uintptr_t sp, uintptr_t guard_sp)
 {
-    if (busy_sp >= sp)
-        return busy_sp <= end->frame.sp;
+    if (guard_sp >= sp)
+        return guard_sp <= end->frame.sp;
     /* Below us, a fiber's stack cannot be told from its neighbour's. A thread's own has a guard under it. */
     if (!os_is_thread_stack_end(end->frame.pc, end->frame.sp, end->rule.kind == RULE_OUTERMOST))
-        return sp - busy_sp < CPU_SIGNAL_FRAME_MIN;
-    while (busy_sp < sp && os_is_readable(busy_sp))
-        busy_sp += CPU_PAGE_SIZE;
-    return busy_sp >= sp;
+        return sp - guard_sp < CPU_SIGNAL_FRAME_MIN;
+    while (guard_sp < sp && os_is_readable(guard_sp))
+        guard_sp += CPU_PAGE_SIZE;
+    return guard_sp >= sp;
 }
 
 /* What has become of the event that marked the thread busy. */
-static OS_NOINLINE enum interruption find_interruption(struct cpu_frame from, uintptr_t busy_sp)
+static OS_NOINLINE enum interruption find_interruption(struct cpu_frame from, uintptr_t guard_sp)
 {
     struct readable_range readable = {0};
     struct walk walk;
@@ -56,13 +56,13 @@ static OS_NOINLINE enum interruption find_interruption(struct cpu_frame from, ui
     for (int steps = 0; steps < MAX_HANDLER_FRAMES && walk_step(&walk); steps++) {
         if (walk.was_interrupted)
             return BY_SIGNAL;
-        if (os_is_own_address(walk.frame.pc) && walk.frame.sp <= busy_sp)
+        if (os_is_own_address(walk.frame.pc) && walk.frame.sp <= guard_sp)
             return BY_OUR_OWN_CALL;
     }
-    if (is_on_stack_of(&walk, from.sp, busy_sp) || os_is_on_signal_stack(busy_sp))
+    if (is_on_stack_of(&walk, from.sp, guard_sp) || os_is_on_signal_stack(guard_sp))
         return ABANDONED;
     /* A walk that breaks off just below it is most likely in a handler that has no unwind tables. */
-    return busy_sp - walk.frame.sp < MAX_HANDLER_BYTES && walk.rule.kind != RULE_OUTERMOST && !fibers_are_in_use
+    return guard_sp - walk.frame.sp < MAX_HANDLER_BYTES && walk.rule.kind != RULE_OUTERMOST && !fibers_are_in_use
                ? BY_SIGNAL
                : BY_FIBER_SWITCH;
 }
@@ -83,52 +83,52 @@ static OS_NOINLINE void recover_from_jump(struct thread *thread)
         stream_drain(thread->samples);
 }
 
-struct thread *event_begin_slowly(const struct cpu_frame *from)
+struct thread *guard_enter_slow(const struct cpu_frame *from)
 {
     struct thread *thread = current_thread;
     if (UNLIKELY(!thread) && !(thread = thread_attach(note_thread_end)))
         return NULL;
-    uintptr_t busy_sp;
+    uintptr_t guard_sp;
     do {
-        busy_sp = LOAD_RELAXED(thread->busy_sp);
-        if (UNLIKELY(busy_sp) && (last_interruption = find_interruption(*from, busy_sp)) != ABANDONED)
+        guard_sp = LOAD_RELAXED(thread->guard_sp);
+        if (UNLIKELY(guard_sp) && (last_interruption = find_interruption(*from, guard_sp)) != ABANDONED)
             return NULL;
-    } while (UNLIKELY(!cpu_swap_if(&thread->busy_sp, busy_sp, from->sp)));
-    event_note_epoch(thread);
-    if (UNLIKELY(busy_sp))
+    } while (UNLIKELY(!cpu_swap_if(&thread->guard_sp, guard_sp, from->sp)));
+    guard_note_epoch(thread);
+    if (UNLIKELY(guard_sp))
         recover_from_jump(thread);
     if (UNLIKELY(thread->generation != os_generation()))
         thread_adopt(thread);
     return thread;
 }
 
-void event_end(struct thread *thread)
+void guard_leave(struct thread *thread)
 {
-    bool is_settled = phase_now() == PHASE_RECORDING && thread->stream &&
+    bool is_current = phase_now() == PHASE_RECORDING && thread->stream &&
                       thread->serial == LOAD_RELAXED(image.serial) && !thread->may_have_thrown &&
                       thread->noticed_epoch == thread->entered_epoch;
     bool is_plain = thread_traces_calls(thread) && !filters.are_on && !LOAD_RELAXED(image.ticks_are_ns);
     STORE_RELAXED(thread->fast_epoch,
-                  !is_settled ? EPOCH_NEVER : thread->entered_epoch | (is_plain ? 0 : EPOCH_FILTERED));
+                  !is_current ? EPOCH_NEVER : thread->entered_epoch | (is_plain ? 0 : EPOCH_FILTERED));
     SIGNAL_FENCE();
     if (UNLIKELY(LOAD_RELAXED(thread->deferred_count)))
         STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
     SIGNAL_FENCE();
-    STORE_RELEASE(thread->busy_sp, 0);
+    STORE_RELEASE(thread->guard_sp, 0);
 }
 
-void event_count_refused(void)
+void guard_count_refused(void)
 {
     if (last_interruption != BY_OUR_OWN_CALL)
         image_count_loss(current_thread ? LOSS_IN_SIGNAL_HANDLER : LOSS_NO_THREAD_STATE);
 }
 
-void event_defer_call(uintptr_t function, bool is_exit)
+void guard_defer_call(uintptr_t function, bool is_exit)
 {
     struct thread *thread = current_thread;
     uint32_t index = thread && last_interruption == BY_SIGNAL ? thread->deferred_count++ : MAX_DEFERRED_CALLS;
     if (index >= MAX_DEFERRED_CALLS) {
-        event_count_refused();
+        guard_count_refused();
         return;
     }
     thread->deferred[index] = (struct deferred_call){image_ticks(), function, is_exit};
@@ -157,21 +157,21 @@ static void record_deferred_call(struct thread *thread, struct deferred_call cal
 
 static void record_deferred_calls(struct thread *thread)
 {
-    os_quiet_begin();
+    os_critical_enter();
     uint32_t count = atomic_exchange(&thread->deferred_count, 0);
     for (uint32_t i = 0; i < count && i < MAX_DEFERRED_CALLS; i++) {
         if (thread->deferred[i].function)
             record_deferred_call(thread, thread->deferred[i]);
         thread->deferred[i].function = 0;
     }
-    os_quiet_end();
+    os_critical_leave();
 }
 
 static bool join_recording(struct thread *thread)
 {
-    os_quiet_begin();
+    os_critical_enter();
     /* A forked child is inside the calls that its parent was in. Otherwise their ends have been missed. */
-    bool continues = thread->stream && life_is_forked_from(thread->serial);
+    bool continues = thread->stream && lifecycle_is_forked_from(thread->serial);
     uint32_t depth = continues ? open_spans_depth(thread) : 0;
     thread->top = thread->spans;
     bool has_joined = stream_start(thread);
@@ -183,11 +183,11 @@ static bool join_recording(struct thread *thread)
     } else if (phase_now() == PHASE_RECORDING) {
         image_count_loss(LOSS_NO_THREAD_STATE);
     }
-    os_quiet_end();
+    os_critical_leave();
     return has_joined;
 }
 
-bool event_catch_up(struct thread *thread)
+bool guard_catch_up(struct thread *thread)
 {
     if ((!thread->stream || thread->serial != image.serial) && !join_recording(thread))
         return false;
@@ -198,17 +198,17 @@ bool event_catch_up(struct thread *thread)
     return true;
 }
 
-struct thread *event_begin_recording(struct cpu_frame from)
+struct thread *guard_enter_recording(struct cpu_frame from)
 {
-    if (os_is_quiet() || life_phase(from.pc) != PHASE_RECORDING)
+    if (os_in_critical_section() || lifecycle_initialise(from.pc) != PHASE_RECORDING)
         return NULL;
-    struct thread *thread = event_begin(from);
+    struct thread *thread = guard_enter(from);
     if (!thread) {
-        event_count_refused();
+        guard_count_refused();
         return NULL;
     }
-    if (event_is_recording(thread))
+    if (guard_join_recording(thread))
         return thread;
-    event_end(thread);
+    guard_leave(thread);
     return NULL;
 }

@@ -7,56 +7,56 @@
 #include "runtime/trace/thread.h"
 
 /* `from` is a frame of the caller's. Returns NULL if the thread is in an event already, or can have no state. */
-static inline struct thread *event_begin(struct cpu_frame from);
+static inline struct thread *guard_enter(struct cpu_frame from);
 
-/* Counts an event for which event_begin returned NULL. */
-void event_count_refused(void);
+/* Counts an event for which guard_enter returned NULL. */
+void guard_count_refused(void);
 
-/* Keeps a call hook for which event_begin returned NULL, until the interrupted event is over. */
-void event_defer_call(uintptr_t function, bool is_exit);
+/* Keeps a call hook for which guard_enter returned NULL, until the interrupted event is over. */
+void guard_defer_call(uintptr_t function, bool is_exit);
 
-bool event_catch_up(struct thread *thread);
+bool guard_catch_up(struct thread *thread);
 
 /* Whether the event may write records. Joins the recording first, if the thread has not. */
-static inline bool event_is_recording(struct thread *thread)
+static inline bool guard_join_recording(struct thread *thread)
 {
     if (UNLIKELY(phase_now() != PHASE_RECORDING))
         return false;
     return LIKELY(thread->stream && thread->serial == LOAD_RELAXED(image.serial) &&
                   thread->noticed_epoch == thread->entered_epoch && !LOAD_RELAXED(thread->deferred_count)) ||
-           event_catch_up(thread);
+           guard_catch_up(thread);
 }
 
-void event_end(struct thread *thread);
+void guard_leave(struct thread *thread);
 
 /* Begins an event that may write records, or returns NULL, with any loss counted. */
-struct thread *event_begin_recording(struct cpu_frame from);
+struct thread *guard_enter_recording(struct cpu_frame from);
 
-struct thread *event_begin_slowly(const struct cpu_frame *from);
+struct thread *guard_enter_slow(const struct cpu_frame *from);
 
-static OS_ALWAYS_INLINE void event_note_epoch(struct thread *thread)
+static OS_ALWAYS_INLINE void guard_note_epoch(struct thread *thread)
 {
     thread->entered_epoch = phase_epoch();
     thread->is_paused = control_is_paused();
 }
 
-static OS_ALWAYS_INLINE struct thread *event_begin(struct cpu_frame from)
+static OS_ALWAYS_INLINE struct thread *guard_enter(struct cpu_frame from)
 {
     struct thread *thread = current_thread;
     if (UNLIKELY(!thread || thread->generation != LOAD_RELAXED(os_fork_page.generation) ||
-                 !cpu_swap_if(&thread->busy_sp, 0, from.sp)))
-        return event_begin_slowly(&(struct cpu_frame){from.pc, from.sp, from.fp});
-    event_note_epoch(thread);
+                 !cpu_swap_if(&thread->guard_sp, 0, from.sp)))
+        return guard_enter_slow(&(struct cpu_frame){from.pc, from.sp, from.fp});
+    guard_note_epoch(thread);
     return thread;
 }
 
-/* As event_end, for an event that has changed nothing about how the thread's calls are traced. */
-static OS_ALWAYS_INLINE void event_end_quickly(struct thread *thread)
+/* As guard_leave, for an event that has changed nothing about how the thread's calls are traced. */
+static OS_ALWAYS_INLINE void guard_leave_fast(struct thread *thread)
 {
     if (UNLIKELY((LOAD_RELAXED(thread->fast_epoch) & ~EPOCH_FILTERED) != thread->entered_epoch)) {
-        event_end(thread);
+        guard_leave(thread);
         return;
     }
     SIGNAL_FENCE();
-    STORE_RELEASE(thread->busy_sp, 0);
+    STORE_RELEASE(thread->guard_sp, 0);
 }

@@ -12,7 +12,7 @@
 /* A function is muted after a run of so many calls, within that time, whose mean duration was under TINY_NS. */
 enum { RUN_LENGTH = 1000, HOT_NS = 1000000000 };
 /* A patch costs as much as a thousand calls of a hook that returns at once. */
-enum { HITS_BEFORE_PATCH = 64, SITE_SETTLED = HITS_BEFORE_PATCH + 1 };
+enum { HITS_BEFORE_PATCH = 64, SITE_DONE = HITS_BEFORE_PATCH + 1 };
 
 /* Compilers merge equal calls, so one site may serve several functions. Such a site has to stay. */
 struct site {
@@ -34,25 +34,25 @@ static void write_note(const struct traced_function *function)
 
 void mute_write_notes(void)
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (muted)
         notes_sync_modules();
     for (const struct traced_function *function = muted; function; function = function->next_muted)
         if (filters_find(function->entry.address) == function)
             write_note(function);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 static OS_NOINLINE void mute(struct traced_function *function)
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (!(function->flags & FUNCTION_MUTED)) {
         write_note(function);
         function->next_muted = muted;
         muted = function;
         function->flags |= FUNCTION_MUTED;
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 void mute_count_call(struct traced_function *function, uint64_t start_ticks, uint64_t ticks)
@@ -77,7 +77,7 @@ static struct site *meet_site(uintptr_t address, uintptr_t function)
         site =
             code_table_add(&sites, &(struct site){.entry.address = address, .function = function}.entry, sizeof *site);
     if (UNLIKELY(site && site->function != function))
-        STORE_RELAXED(site->hits, SITE_SETTLED);
+        STORE_RELAXED(site->hits, SITE_DONE);
     return site;
 }
 
@@ -93,7 +93,7 @@ bool mute_can_silence(uintptr_t site, const struct traced_function *function)
     if (!site)
         return !(LOAD_RELAXED(function->flags) & FUNCTION_TAILS_TRIED);
     const struct site *known = code_table_find(&sites, site);
-    return !known || LOAD_RELAXED(known->hits) < SITE_SETTLED;
+    return !known || LOAD_RELAXED(known->hits) < SITE_DONE;
 }
 
 /* Where the unwind tables say that the next function starts, to within a few bytes. */
@@ -101,10 +101,10 @@ static uintptr_t end_of(uintptr_t function)
 {
     const uintptr_t longest = 1 << 20;
     uintptr_t inside = function;
-    if (rule_probe_function_start(function) != function)
+    if (rule_lookup_function_start(function) != function)
         return function;
     for (uintptr_t step = longest / 2; step > 0; step /= 2)
-        if (rule_probe_function_start(inside + step) == function)
+        if (rule_lookup_function_start(inside + step) == function)
             inside += step;
     return inside + 1;
 }
@@ -114,14 +114,14 @@ void mute_silence_site(uintptr_t site, struct traced_function *function, uintptr
     uintptr_t start = function->entry.address;
     struct site *known = site ? meet_site(site, start) : NULL;
     if (site) {
-        uint32_t hits = known ? LOAD_RELAXED(known->hits) : SITE_SETTLED;
-        if (hits >= SITE_SETTLED)
+        uint32_t hits = known ? LOAD_RELAXED(known->hits) : SITE_DONE;
+        if (hits >= SITE_DONE)
             return;
         STORE_RELAXED(known->hits, hits + 1);
         if (hits < HITS_BEFORE_PATCH)
             return;
     }
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (!site)
         function->flags |= FUNCTION_TAILS_TRIED;
     /* A jump to the exit hook from a function's own code can only be that function's exit. */
@@ -129,7 +129,7 @@ void mute_silence_site(uintptr_t site, struct traced_function *function, uintptr
         is_refused = true;
         image_note_condition(CONDITION_NOT_PATCHED);
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
 void mute_forget_sites(bool (*is_gone)(struct code_entry *entry))

@@ -187,7 +187,7 @@ static void end_earlier_occupants(struct thread *thread, const struct open_span 
         outermost = open;
     }
     if (outermost && span->kind == OPEN_CALL && outermost->id != span->id &&
-        rule_probe_function_start(hook) == span->id)
+        rule_lookup_function_start(hook) == span->id)
         open_spans_end_above(thread, outermost - 1, SPAN_UNWOUND);
 }
 

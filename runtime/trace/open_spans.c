@@ -17,7 +17,7 @@ bool open_spans_reserve(struct thread *thread, size_t count)
     size_t larger = capacity;
     while (larger <= depth + count)
         larger *= 2;
-    os_quiet_begin();
+    os_critical_enter();
     struct open_span *moved =
         larger <= MAX_CALL_DEPTH ? os_remap(thread->spans, capacity * sizeof *moved, larger * sizeof *moved) : NULL;
     if (moved) {
@@ -27,7 +27,7 @@ bool open_spans_reserve(struct thread *thread, size_t count)
     } else {
         image_count_loss(LOSS_CALLS_TOO_DEEP);
     }
-    os_quiet_end();
+    os_critical_leave();
     return moved != NULL;
 }
 
@@ -114,7 +114,7 @@ void open_spans_recall(struct thread *thread, size_t room)
         for_names += length;
     }
     struct record_state *coder = &thread->calls.coder;
-    uint8_t *out = record_put_recall(block_payload(thread->calls.slot.header), coder, (uint32_t)(thread->top - span));
+    uint8_t *out = record_put_recall(block_payload(thread->calls.buffer.header), coder, (uint32_t)(thread->top - span));
     while (span++ < thread->top) {
         struct text name = recalled_name(span, for_names);
         for_names -= name.length;

@@ -59,13 +59,13 @@ static const struct selection *selection_of(const struct module *module)
     struct selection *selection = find(module);
     if (selection)
         return selection;
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (!(selection = find(module)) && (selection = ask_command(module))) {
         selection->module = module;
         selection->next = selections;
         selections = selection;
     }
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
     return selection;
 }
 

@@ -5,7 +5,7 @@
 #include "os/critical.h"
 #include "os/memory.h"
 #include "os/process.h"
-#include "runtime/output/directory.h"
+#include "runtime/output/capture.h"
 #include "runtime/output/gauges.h"
 #include "runtime/output/ring.h"
 #include "runtime/trace/filters.h"
@@ -13,21 +13,21 @@
 #include "runtime/trace/watch.h"
 
 /* Most processes and threads record little, so a slot starts small and is replaced once it has proved busy. */
-enum { DRAINS_BEFORE_GROWTH = 2, SLOTS_PER_CAPTURE = 32 };
+enum { DRAINS_BEFORE_GROWTH = 2, BUFFERS_PER_CAPTURE = 32 };
 /* What a fresh chunk must have room for, after what it recalls: a stall, and the record that did not fit. */
 enum { FRESH_ROOM = sizeof(struct block_header) + RECORD_ROOM + LARGEST_RECORD };
 
-_Static_assert(FRESH_ROOM + RECORD_ROOM <= MIN_SLOT_SIZE, "the largest record fits the smallest slot");
+_Static_assert(FRESH_ROOM + RECORD_ROOM <= MIN_THREAD_BUFFER_SIZE, "the largest record fits the smallest slot");
 
 /* In this order, a death at any point leaves either the old chunk or an empty slot. */
-static void begin_chunk(struct channel *channel, uint32_t sequence, uint64_t base_ticks)
+static void begin_chunk(struct stream_writer *writer, uint32_t sequence, uint64_t base_ticks)
 {
-    struct thread *thread = channel->thread;
-    struct block_header *header = channel->slot.header;
-    bool has_calls = channel == &thread->calls;
+    struct thread *thread = writer->thread;
+    struct block_header *header = writer->buffer.header;
+    bool has_calls = writer == &thread->calls;
     STORE_RELEASE(header->length, 0);
     SIGNAL_FENCE();
-    header->stream = thread->stream + (has_calls ? 0 : STREAM_APART);
+    header->stream = thread->stream + (has_calls ? 0 : SAMPLE_STREAM_BIT);
     header->sequence = sequence;
     header->thread_id = thread_shown_id(thread);
     header->thread_handle = (uintptr_t)pthread_self();
@@ -35,18 +35,18 @@ static void begin_chunk(struct channel *channel, uint32_t sequence, uint64_t bas
     header->base_ticks = base_ticks;
     image_read_clock(&header->clock);
     os_thread_name(thread->kernel_id, header->thread_name);
-    record_state_reset(&channel->coder, base_ticks);
-    STORE_RELAXED(channel->fast_limit, channel->slot.size - (uint32_t)sizeof *header - RECORD_ROOM);
-    size_t spare = channel->slot.size - FRESH_ROOM;
+    record_state_reset(&writer->coder, base_ticks);
+    STORE_RELAXED(writer->fast_limit, writer->buffer.size - (uint32_t)sizeof *header - RECORD_ROOM);
+    size_t spare = writer->buffer.size - FRESH_ROOM;
     if (header->depth > 0 && open_spans_are_recalled())
-        open_spans_recall(thread, spare < channel->slot.size / 4 ? spare : channel->slot.size / 4);
+        open_spans_recall(thread, spare < writer->buffer.size / 4 ? spare : writer->buffer.size / 4);
 }
 
-static void detach(struct channel *channel)
+static void detach(struct stream_writer *writer)
 {
-    channel->slot.offset = 0;
-    if (channel->slot.is_view)
-        os_detach_view(channel->slot.header, channel->slot.size);
+    writer->buffer.offset = 0;
+    if (writer->buffer.is_view)
+        os_detach_view(writer->buffer.header, writer->buffer.size);
 }
 
 void stream_detach(struct thread *thread)
@@ -56,106 +56,108 @@ void stream_detach(struct thread *thread)
 }
 
 /* Returns the sequence number of the next chunk. */
-static uint32_t write_chunk(struct channel *channel)
+static uint32_t write_chunk(struct stream_writer *writer)
 {
-    struct thread *thread = channel->thread;
-    struct block_header *header = channel->slot.header;
-    if (header->length == 0 || !channel->slot.offset)
+    struct thread *thread = writer->thread;
+    struct block_header *header = writer->buffer.header;
+    if (header->length == 0 || !writer->buffer.offset)
         return header->sequence;
     struct block_header chunk = *header;
     chunk.kind = BLOCK_CHUNK;
     image_read_clock(&chunk.clock);
     image_calibrate(&chunk.clock);
-    if (channel == &thread->calls && thread->watch.is_undecided && watch_holds_back(thread, &chunk))
+    if (writer == &thread->calls && thread->watch.is_undecided && watch_holds_back(thread, &chunk))
         return chunk.sequence + 1;
     if (!ring_append(thread->serial, &chunk, block_payload(header), header->length)) {
-        image_sync_slot(thread->serial, &channel->slot);
-        detach(channel);
+        image_sync_buffer(thread->serial, &writer->buffer);
+        detach(writer);
     }
     return chunk.sequence + 1;
 }
 
-static bool prepare_slot(struct channel *channel, uint32_t serial)
+static bool prepare_buffer(struct stream_writer *writer, uint32_t serial)
 {
-    struct slot slot = {0};
-    if (channel->thread->serial == serial && channel->slot.header)
-        write_chunk(channel);
-    else if (image_add_slot(serial, MIN_SLOT_SIZE, &slot) || channel->slot.header)
-        thread_replace_slot(channel, slot);
-    return channel->slot.header != NULL;
+    struct thread_buffer buffer = {0};
+    if (writer->thread->serial == serial && writer->buffer.header)
+        write_chunk(writer);
+    else if (image_add_buffer(serial, MIN_THREAD_BUFFER_SIZE, &buffer) || writer->buffer.header)
+        thread_replace_buffer(writer, buffer);
+    return writer->buffer.header != NULL;
 }
 
 bool stream_start(struct thread *thread)
 {
-    os_quiet_begin();
+    os_critical_enter();
     uint32_t serial = image.serial;
     thread->watch.is_open = thread->watch.is_undecided = false;
-    bool has_slots = prepare_slot(&thread->calls, serial);
-    bool is_apart = call_filter_rewinds(&filters.wanted);
-    if (is_apart) {
-        thread->apart.thread = thread;
-        has_slots &= prepare_slot(&thread->apart, serial);
+    bool has_buffers = prepare_buffer(&thread->calls, serial);
+    bool has_sample_stream = call_filter_rewinds(&filters.wanted);
+    if (has_sample_stream) {
+        thread->sample_stream.thread = thread;
+        has_buffers &= prepare_buffer(&thread->sample_stream, serial);
     }
-    thread->samples = is_apart ? &thread->apart : &thread->calls;
+    thread->samples = has_sample_stream ? &thread->sample_stream : &thread->calls;
     thread->serial = serial;
-    thread->stream = has_slots ? ++image.stream_count : 0;
-    if (has_slots)
+    thread->stream = has_buffers ? ++image.stream_count : 0;
+    if (has_buffers)
         begin_chunk(&thread->calls, 0, image_ticks());
-    if (has_slots && is_apart)
-        begin_chunk(&thread->apart, 0, image_ticks());
-    os_quiet_end();
-    return has_slots;
+    if (has_buffers && has_sample_stream)
+        begin_chunk(&thread->sample_stream, 0, image_ticks());
+    os_critical_leave();
+    return has_buffers;
 }
 
-static void grow_slot(struct channel *channel)
+static void grow_buffer(struct stream_writer *writer)
 {
-    struct slot larger;
-    if (capture.manifest->max_size / SLOTS_PER_CAPTURE >= MAX_SLOT_SIZE && ring_can_spare(MAX_SLOT_SIZE) &&
-        image_add_slot(channel->thread->serial, MAX_SLOT_SIZE, &larger)) {
-        STORE_RELEASE(channel->slot.header->length, 0);
-        thread_replace_slot(channel, larger);
+    struct thread_buffer larger;
+    if (capture.manifest->max_size / BUFFERS_PER_CAPTURE >= MAX_THREAD_BUFFER_SIZE &&
+        ring_can_spare(MAX_THREAD_BUFFER_SIZE) &&
+        image_add_buffer(writer->thread->serial, MAX_THREAD_BUFFER_SIZE, &larger)) {
+        STORE_RELEASE(writer->buffer.header->length, 0);
+        thread_replace_buffer(writer, larger);
     }
 }
 
-void stream_drain(struct channel *channel)
+void stream_drain(struct stream_writer *writer)
 {
-    os_quiet_begin();
-    uint32_t sequence = write_chunk(channel);
-    bool is_held = channel == &channel->thread->calls && channel->thread->watch.is_undecided;
-    if (sequence >= DRAINS_BEFORE_GROWTH && channel->slot.size < MAX_SLOT_SIZE && channel->slot.offset && !is_held)
-        grow_slot(channel);
-    begin_chunk(channel, sequence, channel->coder.ticks);
+    os_critical_enter();
+    uint32_t sequence = write_chunk(writer);
+    bool is_held = writer == &writer->thread->calls && writer->thread->watch.is_undecided;
+    if (sequence >= DRAINS_BEFORE_GROWTH && writer->buffer.size < MAX_THREAD_BUFFER_SIZE && writer->buffer.offset &&
+        !is_held)
+        grow_buffer(writer);
+    begin_chunk(writer, sequence, writer->coder.ticks);
     gauges_poll(image_ticks(), NULL);
-    os_quiet_end();
+    os_critical_leave();
 }
 
-void stream_drain_for_room(struct channel *channel)
+void stream_drain_for_room(struct stream_writer *writer)
 {
     uint64_t start = image_ticks();
-    stream_drain(channel);
+    stream_drain(writer);
     uint64_t end = image_ticks();
-    uint8_t *out = block_payload(channel->slot.header) + LOAD_RELAXED(channel->slot.header->length);
-    stream_commit(channel, record_put_stall(out, &channel->coder, start, end > start ? end - start : 0));
+    uint8_t *out = block_payload(writer->buffer.header) + LOAD_RELAXED(writer->buffer.header->length);
+    stream_commit(writer, record_put_stall(out, &writer->coder, start, end > start ? end - start : 0));
 }
 
 void stream_refresh_clock(struct thread *thread)
 {
-    image_read_clock(&thread->calls.slot.header->clock);
-    image_calibrate(&thread->calls.slot.header->clock);
+    image_read_clock(&thread->calls.buffer.header->clock);
+    image_calibrate(&thread->calls.buffer.header->clock);
 }
 
-static void sync_channel(const struct thread *thread, const struct channel *channel)
+static void sync_writer(const struct thread *thread, const struct stream_writer *writer)
 {
-    if (thread->serial != image.serial || !channel->slot.offset)
+    if (thread->serial != image.serial || !writer->buffer.offset)
         return;
     if (thread->stream)
-        os_thread_name(thread->kernel_id, channel->slot.header->thread_name);
-    image_sync_slot(thread->serial, &channel->slot);
+        os_thread_name(thread->kernel_id, writer->buffer.header->thread_name);
+    image_sync_buffer(thread->serial, &writer->buffer);
 }
 
 void stream_sync(struct thread *thread)
 {
-    sync_channel(thread, &thread->calls);
+    sync_writer(thread, &thread->calls);
     if (thread->samples != &thread->calls)
-        sync_channel(thread, thread->samples);
+        sync_writer(thread, thread->samples);
 }

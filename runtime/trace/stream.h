@@ -10,39 +10,40 @@ bool stream_start(struct thread *thread);
 
 /* Writes the slot out and empties it. If that fails the slot stays in the file as it is, and the thread is left
  * with a scratch one, so that callers need not check. */
-void stream_drain(struct channel *channel);
+void stream_drain(struct stream_writer *writer);
 
-void stream_drain_for_room(struct channel *channel);
+void stream_drain_for_room(struct stream_writer *writer);
 
 /* Where to write a record of at most `room` bytes. */
-static inline uint8_t *stream_reserve(struct channel *channel, size_t room)
+static inline uint8_t *stream_reserve(struct stream_writer *writer, size_t room)
 {
-    if (UNLIKELY(LOAD_RELAXED(channel->slot.header->length) + room > channel->slot.size - sizeof(struct block_header)))
-        stream_drain_for_room(channel);
-    return block_payload(channel->slot.header) + LOAD_RELAXED(channel->slot.header->length);
+    if (UNLIKELY(LOAD_RELAXED(writer->buffer.header->length) + room >
+                 writer->buffer.size - sizeof(struct block_header)))
+        stream_drain_for_room(writer);
+    return block_payload(writer->buffer.header) + LOAD_RELAXED(writer->buffer.header->length);
 }
 
 /* From here on the record survives the death of the process. */
-static inline void stream_commit(struct channel *channel, const uint8_t *end)
+static inline void stream_commit(struct stream_writer *writer, const uint8_t *end)
 {
-    struct block_header *header = channel->slot.header;
+    struct block_header *header = writer->buffer.header;
     STORE_RELEASE(header->length, (uint32_t)(end - block_payload(header)));
 }
 
 /* These two are for a stream that holds no samples. */
-static inline struct stream_mark stream_mark(const struct channel *channel)
+static inline struct stream_mark stream_mark(const struct stream_writer *writer)
 {
-    const struct block_header *header = channel->slot.header;
-    return (struct stream_mark){channel->coder.ticks, channel->coder.function, LOAD_RELAXED(header->length),
+    const struct block_header *header = writer->buffer.header;
+    return (struct stream_mark){writer->coder.ticks, writer->coder.function, LOAD_RELAXED(header->length),
                                 header->sequence};
 }
 
 /* The mark is in the slot's chunk. */
-static inline void stream_rewind(struct channel *channel, const struct stream_mark *mark)
+static inline void stream_rewind(struct stream_writer *writer, const struct stream_mark *mark)
 {
-    channel->coder.ticks = mark->ticks;
-    channel->coder.function = mark->function;
-    STORE_RELEASE(channel->slot.header->length, mark->length);
+    writer->coder.ticks = mark->ticks;
+    writer->coder.function = mark->function;
+    STORE_RELEASE(writer->buffer.header->length, mark->length);
 }
 
 void stream_refresh_clock(struct thread *thread);
@@ -52,7 +53,7 @@ static inline uint64_t stream_now(struct thread *thread)
 {
     const uint64_t stale_ticks = 1 << 22;
     uint64_t now = image_ticks();
-    if (UNLIKELY(now - thread->calls.slot.header->clock.ticks > stale_ticks))
+    if (UNLIKELY(now - thread->calls.buffer.header->clock.ticks > stale_ticks))
         stream_refresh_clock(thread);
     return now;
 }

@@ -11,7 +11,7 @@
 #include "os/process.h"
 #include "runtime/output/phase.h"
 
-enum { FIRST_SPAN_CAPACITY = 1024, MAX_LIFE_CHECKS = 8 };
+enum { FIRST_SPAN_CAPACITY = 1024, MAX_LIVENESS_CHECKS = 8 };
 
 OS_THREAD_LOCAL struct thread *current_thread;
 
@@ -40,14 +40,14 @@ static struct thread *find_dead(uint32_t process_id)
 {
     static uint32_t turn;
     int checks = 0;
-    for (uint32_t i = 0; i < pool_size && checks < MAX_LIFE_CHECKS; i++) {
+    for (uint32_t i = 0; i < pool_size && checks < MAX_LIVENESS_CHECKS; i++) {
         uint32_t index = (turn + i) % pool_size;
         /* The first is checked regardless: a thread that attaches in its last destructor never reports its end. */
         if (i > 0 && !LOAD_RELAXED(has_ended[index]))
             continue;
         if (is_dead(pool[index], process_id)) {
             turn++;
-            (void)LOAD_ACQUIRE(pool[index]->busy_sp); /* pairs with the end of its last event */
+            (void)LOAD_ACQUIRE(pool[index]->guard_sp); /* pairs with the end of its last event */
             return pool[index];
         }
         checks++;
@@ -77,7 +77,7 @@ static struct thread *add_state(void)
 static void reset(struct thread *thread, uint32_t kernel_id)
 {
     thread->fast_epoch = EPOCH_NEVER;
-    thread->busy_sp = 0;
+    thread->guard_sp = 0;
     thread->top = thread->spans;
     thread->fiber_index = 0;
     thread->fiber_id = thread->own_stack_low = thread->own_stack_high = 0;
@@ -94,10 +94,10 @@ static void reset(struct thread *thread, uint32_t kernel_id)
 
 struct thread *thread_attach(void (*on_end)(struct thread *))
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     if (!end_handler && pthread_key_create(&end_key, run_end_handler) == 0)
         end_handler = on_end;
-    /* A signal handler may have done this just before the quiet section began. */
+    /* A signal handler may have done this just before the critical section began. */
     if (!current_thread) {
         uint32_t process_id = (uint32_t)getpid();
         bool is_vfork_child = phase_now() == PHASE_RECORDING && process_id != image.pid;
@@ -111,7 +111,7 @@ struct thread *thread_attach(void (*on_end)(struct thread *))
     os_unlock(&lock);
     if (current_thread && has_key)
         pthread_setspecific(end_key, current_thread);
-    os_quiet_end();
+    os_critical_leave();
     return current_thread;
 }
 
@@ -124,18 +124,18 @@ void thread_adopt(struct thread *thread)
 
 void thread_visit_all(void (*visit)(struct thread *))
 {
-    os_lock_quietly(&lock);
+    os_lock_critical(&lock);
     for (uint32_t i = 0; i < pool_size; i++)
         visit(pool[i]);
-    os_unlock_quietly(&lock);
+    os_unlock_critical(&lock);
 }
 
-void thread_replace_slot(struct channel *channel, struct slot slot)
+void thread_replace_buffer(struct stream_writer *writer, struct thread_buffer buffer)
 {
-    os_lock_quietly(&lock);
-    struct slot old = channel->slot;
-    channel->slot = slot;
+    os_lock_critical(&lock);
+    struct thread_buffer old = writer->buffer;
+    writer->buffer = buffer;
     os_unlock(&lock);
     os_unmap(old.header, old.size);
-    os_quiet_end();
+    os_critical_leave();
 }

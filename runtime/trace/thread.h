@@ -1,5 +1,5 @@
 /* All that the library keeps for one thread. Only that thread touches it, unless it is dead or a field says so.
- * Memory from mmap only. Signal-safe: what takes a lock does so in a quiet section. */
+ * Memory from mmap only. Signal-safe: what takes a lock does so in a critical section. */
 #pragma once
 
 #include "backtrace/cache.h"
@@ -40,7 +40,7 @@ struct open_span {
     uintptr_t cfa; /* 0 if the code has no unwind tables */
     uint32_t hook; /* the low half of the address that opened it, which tells inlined calls in one frame apart */
     uint16_t kind;
-    uint16_t hidden_twins; /* open calls of the same function, inlined into it, that are not recorded */
+    uint16_t inlined_recursions; /* open calls of the same function, inlined into it, that are not recorded */
     struct span_filtering filtering;
 };
 
@@ -52,9 +52,9 @@ struct deferred_call {
 };
 
 /* Where a stream's records go. */
-struct channel {
+struct stream_writer {
     _Atomic uint32_t fast_limit; /* a short record may start at any length under this */
-    struct slot slot;            /* others read it at exit and after a fork, under the pool's lock */
+    struct thread_buffer buffer; /* others read it at exit and after a fork, under the pool's lock */
     struct thread *thread;
     struct record_state coder;
 };
@@ -70,15 +70,15 @@ struct watch {
 struct thread {
     /* The call hooks' fast path reads no further than calls.coder.function. */
     _Atomic uint64_t fast_epoch;
-    _Atomic uintptr_t busy_sp; /* set while the thread is inside the library */
+    _Atomic uintptr_t guard_sp; /* set while the thread is inside the library */
     struct open_span *top;
     struct open_span *last_span; /* the last that there is memory for */
-    struct channel calls;
+    struct stream_writer calls;
 
-    struct channel *samples; /* `calls`, or `apart` if calls may be taken back */
-    struct open_span *spans; /* the first stands for no span, and matches no frame */
-    uint32_t fiber_index;    /* of the OPEN_FIBER span, or 0 */
-    uintptr_t fiber_id;      /* where that fiber's stack ends, or 0 */
+    struct stream_writer *samples; /* `calls`, or `apart` if calls may be taken back */
+    struct open_span *spans;       /* the first stands for no span, and matches no frame */
+    uint32_t fiber_index;          /* of the OPEN_FIBER span, or 0 */
+    uintptr_t fiber_id;            /* where that fiber's stack ends, or 0 */
     uintptr_t own_stack_low, own_stack_high;
 
     uint32_t index; /* in the pool */
@@ -92,7 +92,7 @@ struct thread {
     bool skips_calls; /* by its own wish */
     bool is_paused;   /* as of entered_epoch */
     bool may_have_thrown;
-    bool trail_is_written; /* its last backtrace is that of its last sample record */
+    bool backtrace_is_written; /* its last backtrace is that of its last sample record */
     char name[NAME_CAPACITY];
 
     struct watch watch;
@@ -101,12 +101,12 @@ struct thread {
 
     struct readable_range readable;
     _Atomic uint32_t deferred_count;
-    struct trail trail; /* the scratch buffer of all its samples */
+    struct backtrace_cache backtrace_cache; /* the scratch buffer of all its samples */
     struct deferred_call deferred[MAX_DEFERRED_CALLS];
 
     /* Most threads never touch the pages from here on. */
     char manual_names[MAX_RECALLED_MANUAL_SPANS][NAME_CAPACITY];
-    struct channel apart;
+    struct stream_writer sample_stream;
 };
 
 extern OS_THREAD_LOCAL struct thread *current_thread OS_HIDDEN;
@@ -128,8 +128,8 @@ static inline uint32_t thread_shown_id(const struct thread *thread)
     return thread->has_given_id ? thread->given_id : thread->kernel_id;
 }
 
-/* Runs `visit` on every state, in a quiet section. No slot is replaced meanwhile. */
+/* Runs `visit` on every state, in a critical section. No slot is replaced meanwhile. */
 void thread_visit_all(void (*visit)(struct thread *));
 
 /* Replaces one of the calling thread's slots, and unmaps the old one. */
-void thread_replace_slot(struct channel *channel, struct slot slot);
+void thread_replace_buffer(struct stream_writer *writer, struct thread_buffer buffer);

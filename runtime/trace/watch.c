@@ -33,21 +33,21 @@ void watch_keep(struct thread *thread)
     struct watch *watch = &thread->watch;
     if (!watch->is_undecided)
         return;
-    os_quiet_begin();
+    os_critical_enter();
     for (size_t at = 0; at < watch->held_size;) {
         struct block_header *chunk = (struct block_header *)(void *)(watch->held + at);
         at += room_for(chunk);
         ring_append(thread->serial, chunk, block_payload(chunk), chunk->length);
     }
     watch->is_undecided = false;
-    os_quiet_end();
+    os_critical_leave();
 }
 
 static bool make_room(struct watch *watch, size_t size)
 {
     if (watch->held_size + size <= watch->held_capacity)
         return true;
-    size_t capacity = 2 * (watch->held_capacity ? watch->held_capacity : MAX_SLOT_SIZE);
+    size_t capacity = 2 * (watch->held_capacity ? watch->held_capacity : MAX_THREAD_BUFFER_SIZE);
     uint8_t *moved = capacity <= MAX_HELD_SIZE ? os_remap(watch->held, watch->held_capacity, capacity) : NULL;
     if (moved) {
         watch->held = moved;
@@ -64,7 +64,7 @@ bool watch_holds_back(struct thread *thread, const struct block_header *chunk)
         return false;
     }
     memcpy(watch->held + watch->held_size, chunk, sizeof *chunk);
-    memcpy(watch->held + watch->held_size + sizeof *chunk, block_payload(thread->calls.slot.header), chunk->length);
+    memcpy(watch->held + watch->held_size + sizeof *chunk, block_payload(thread->calls.buffer.header), chunk->length);
     watch->held_size += room_for(chunk);
     return true;
 }
@@ -72,7 +72,7 @@ bool watch_holds_back(struct thread *thread, const struct block_header *chunk)
 static void restore_first_chunk(struct thread *thread)
 {
     struct block_header *held = (struct block_header *)(void *)thread->watch.held;
-    struct block_header *header = thread->calls.slot.header;
+    struct block_header *header = thread->calls.buffer.header;
     STORE_RELEASE(header->length, 0);
     SIGNAL_FENCE();
     header->sequence = held->sequence;

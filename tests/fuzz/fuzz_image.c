@@ -12,7 +12,7 @@ static void reseal(uint8_t *file, size_t size)
     preamble_seal((void *)file, IMAGE_MAGIC, IMAGE_FIXED_SIZE);
     for (size_t at = HEADER_PAGE_SIZE; at + sizeof(struct block_header) <= size; at += BLOCK_ALIGNMENT) {
         struct block_header *block = (void *)(file + at);
-        if (block->magic == BLOCK_MAGIC && block->kind != BLOCK_SLOT)
+        if (block->magic == BLOCK_MAGIC && block->kind != BLOCK_THREAD_BUFFER)
             block_seal(block, block + 1, MIN(block->length, size - at - sizeof *block));
     }
 }

@@ -40,19 +40,20 @@ void fuzz_read(const char *capture_path, const char *foreign_path)
     static struct output output;
     if (!output.fd)
         output.fd = open("/dev/null", O_WRONLY);
-    struct problem problem;
-    struct capture *capture = capture_path ? capture_open(capture_path, &problem) : NULL;
+    struct error error;
+    struct capture *capture = capture_path ? capture_open(capture_path, &error) : NULL;
     if (capture_path && !capture)
         return;
-    struct findings findings;
+    struct diagnostics diagnostics;
     g_autoptr(GPtrArray) captures = g_ptr_array_new();
-    struct export_job job = {captures, NULL, names_new(), DEFAULT_QUERY, METRIC_PEAK, 4096, true, &findings, &output};
-    findings_init(&findings);
+    struct export_job job = {captures, NULL, names_new(),  DEFAULT_QUERY, METRIC_PEAK,
+                             4096,     true, &diagnostics, &output};
+    diagnostics_init(&diagnostics);
     if (capture) {
         g_ptr_array_add(captures, capture);
         names_learn_saved(job.names, capture);
     }
-    job.merge = foreign_path ? merge_open(foreign_path, capture, NULL, job.names, &findings, &problem) : NULL;
+    job.merge = foreign_path ? merge_open(foreign_path, capture, NULL, job.names, &diagnostics, &error) : NULL;
     for (size_t i = 0; i < (job.merge ? TIMELINE_EXPORTS : foreign_path ? 0 : G_N_ELEMENTS(exports)); i++) {
         job.query.window = i == 1 ? (struct window){1000, 5000000} : DEFAULT_QUERY.window;
         exports[i](&job);
@@ -63,8 +64,8 @@ void fuzz_read(const char *capture_path, const char *foreign_path)
         slow_calls_clear(&found);
         g_variant_unref(g_variant_ref_sink(capture_make_seals(capture)));
     }
-    findings_gather_names(&findings, job.names);
-    findings_clear(&findings);
+    diagnostics_gather_names(&diagnostics, job.names);
+    diagnostics_clear(&diagnostics);
     merge_close(job.merge);
     names_free(job.names);
     capture_close(capture);

@@ -44,11 +44,11 @@ TEST(histogram_buckets_tile_the_numbers)
 
 TEST(figures_read_well)
 {
-    assert_string_equal(words_for_bytes(1023).text, "1023 B");
-    assert_string_equal(words_for_bytes(1536).text, "1.50 KiB");
-    assert_string_equal(words_for_bytes(-1048575).text, "-1.00 MiB");
-    assert_string_equal(words_for_duration(999600).text, "1.00 ms");
-    assert_string_equal(words_for_count(-1234567.4).text, "-1,234,567");
+    assert_string_equal(format_bytes(1023).text, "1023 B");
+    assert_string_equal(format_bytes(1536).text, "1.50 KiB");
+    assert_string_equal(format_bytes(-1048575).text, "-1.00 MiB");
+    assert_string_equal(format_duration(999600).text, "1.00 ms");
+    assert_string_equal(format_count(-1234567.4).text, "-1,234,567");
     assert_string_equal(intern_printable((struct text){"é\0\x1b\xc2\x9b\xe2\x82", 8}),
                         "é\\x00\\x1b\\xc2\\x9b\\xe2\\x82");
 }

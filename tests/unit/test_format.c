@@ -77,7 +77,7 @@ static uint8_t *put_random(GRand *random, uint8_t *out, struct record_state *cod
     case RECORD_ORIGIN:
         record->ticks = coder->ticks;
         record->origin =
-            (struct sample_origin){random_word(random), g_rand_int(random) % STREAM_APART, g_rand_int(random)};
+            (struct sample_origin){random_word(random), g_rand_int(random) % SAMPLE_STREAM_BIT, g_rand_int(random)};
         return record_put_origin(out, coder, record->origin);
     case RECORD_FREE:
         return record_put_free(out, coder, ticks, record->freed_id = random_word(random));
@@ -237,7 +237,7 @@ static GByteArray *make_image(GRand *random, size_t starts[BLOCKS + 1])
 }
 
 /* A bit for each chunk that can be read. */
-static unsigned sound_chunks(const uint8_t *bytes, size_t size)
+static unsigned valid_chunks(const uint8_t *bytes, size_t size)
 {
     int fd = os_scratch_file();
     assert_true(os_write(fd, bytes, size));
@@ -263,10 +263,10 @@ TEST(any_cut_or_flip_costs_only_the_chunks_that_it_touches)
     unsigned block = 0;
     for (size_t at = 0; at < file->len; at++) {
         block += at == starts[block + 1];
-        assert_int_equal(sound_chunks(file->data, at), (1U << block) - 1);
+        assert_int_equal(valid_chunks(file->data, at), (1U << block) - 1);
         uint8_t flip = (uint8_t)(1U << random_below(random, 8));
         file->data[at] ^= flip;
-        assert_int_equal(sound_chunks(file->data, file->len), at < starts[0] ? all : all & ~(1U << block));
+        assert_int_equal(valid_chunks(file->data, file->len), at < starts[0] ? all : all & ~(1U << block));
         file->data[at] ^= flip;
     }
 }

@@ -39,8 +39,8 @@ TEST(rates_are_read_in_every_spelling)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         struct rate rate;
-        struct problem problem;
-        if (!parse_rate(cases[i].text, &rate, &problem) || rate.kind != cases[i].kind || rate.value != cases[i].value)
+        struct error error;
+        if (!parse_rate(cases[i].text, &rate, &error) || rate.kind != cases[i].kind || rate.value != cases[i].value)
             fail_msg("'%s' was misread", cases[i].text);
     }
 }
@@ -55,8 +55,8 @@ TEST(bad_rates_name_their_fault)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         struct rate rate;
-        struct problem problem;
-        if (parse_rate(cases[i][0], &rate, &problem) || !strstr(problem.text, cases[i][1]))
+        struct error error;
+        if (parse_rate(cases[i][0], &rate, &error) || !strstr(error.text, cases[i][1]))
             fail_msg("'%s' did not get advice about '%s'", cases[i][0], cases[i][1]);
     }
 }
@@ -64,18 +64,18 @@ TEST(bad_rates_name_their_fault)
 TEST(sizes_and_numbers)
 {
     uint64_t value;
-    struct problem problem;
-    assert_true(parse_size("1.5 GiB", &value, &problem) && value == 1610612736);
-    assert_true(parse_size("65536", &value, &problem) && value == 65536);
-    assert_false(parse_size("1.5", &value, &problem));
-    assert_false(parse_size("1e30", &value, &problem));
-    assert_true(parse_duration("16,6 ms", &value, &problem) && value == 16600000);
-    assert_true(parse_duration("250\xc2\xb5s", &value, &problem) && value == 250000);
-    assert_true(parse_duration("1.5", &value, &problem) && value == 1500000000);
-    assert_true(parse_duration("2MIN", &value, &problem) && value == 120000000000);
-    assert_true(parse_count("1.5k", &value, &problem) && value == 1500);
-    assert_true(parse_whole_number("18446744073709551615\r", &value, &problem) && value == UINT64_MAX);
-    assert_false(parse_whole_number("18446744073709551616", &value, &problem));
+    struct error error;
+    assert_true(parse_size("1.5 GiB", &value, &error) && value == 1610612736);
+    assert_true(parse_size("65536", &value, &error) && value == 65536);
+    assert_false(parse_size("1.5", &value, &error));
+    assert_false(parse_size("1e30", &value, &error));
+    assert_true(parse_duration("16,6 ms", &value, &error) && value == 16600000);
+    assert_true(parse_duration("250\xc2\xb5s", &value, &error) && value == 250000);
+    assert_true(parse_duration("1.5", &value, &error) && value == 1500000000);
+    assert_true(parse_duration("2MIN", &value, &error) && value == 120000000000);
+    assert_true(parse_count("1.5k", &value, &error) && value == 1500);
+    assert_true(parse_whole_number("18446744073709551615\r", &value, &error) && value == UINT64_MAX);
+    assert_false(parse_whole_number("18446744073709551616", &value, &error));
 }
 
 TEST(output_names_end_in_spall)
@@ -86,13 +86,13 @@ TEST(output_names_end_in_spall)
                                            {"d/%n.%p.spall", "d/app.42.spall"},
                                            {"100%%", "100%.spall"}};
     char path[PATH_MAX];
-    struct problem problem;
+    struct error error;
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        assert_true(output_name_expand(cases[i][0], "app", 42, path, &problem));
+        assert_true(output_name_expand(cases[i][0], "app", 42, path, &error));
         assert_string_equal(path, cases[i][1]);
     }
-    assert_false(output_name_expand("x%", "app", 42, path, &problem));
-    assert_false(output_name_expand("%q{HOME", "app", 42, path, &problem));
+    assert_false(output_name_expand("x%", "app", 42, path, &error));
+    assert_false(output_name_expand("%q{HOME", "app", 42, path, &error));
 }
 
 int main(void)

@@ -9,7 +9,7 @@ enum { SEARCH_WINDOW = 4096, SNAPSHOT_ATTEMPTS = 8 };
 static bool read_header_at(int fd, uint64_t offset, struct block_header *header)
 {
     memset(header, 0, sizeof *header);
-    return os_read_at(fd, header, sizeof *header, offset) == sizeof *header && block_header_is_sound(header);
+    return os_read_at(fd, header, sizeof *header, offset) == sizeof *header && block_header_is_valid(header);
 }
 
 static void count_damage(const struct block_scan *scan, struct image_index *index, uint64_t start, uint64_t end)
@@ -29,7 +29,8 @@ static uint64_t skip_to_block(const struct block_scan *scan, struct image_index 
         for (size_t i = 0; i < count; i++, offset += sizeof *words) {
             struct block_header header;
             if ((uint32_t)words[i] == BLOCK_MAGIC && offset > start && read_header_at(fd, offset, &header)) {
-                bool is_padding = is_all_zero && header.kind == BLOCK_SLOT && offset - start < HEADER_PAGE_SIZE;
+                bool is_padding =
+                    is_all_zero && header.kind == BLOCK_THREAD_BUFFER && offset - start < HEADER_PAGE_SIZE;
                 if (!is_padding)
                     count_damage(scan, index, start, offset);
                 return offset;
@@ -51,7 +52,7 @@ static bool is_at_rest(int fd, const struct block_entry *entry, const uint8_t *b
            os_read_at(fd, again, length, entry->offset + sizeof after) == length && memcmp(again, bytes, length) == 0;
 }
 
-static void snapshot_slot(const struct block_scan *scan, struct image_index *index, struct block_entry *entry)
+static void snapshot_buffer(const struct block_scan *scan, struct image_index *index, struct block_entry *entry)
 {
     struct block_header *header = &entry->header;
     size_t capacity = header->size - sizeof *header;
@@ -61,7 +62,7 @@ static void snapshot_slot(const struct block_scan *scan, struct image_index *ind
         /* A running thread may empty the slot while it is being read. */
         struct block_header after;
         available = os_read_at(scan->fd, bytes, capacity, entry->offset + sizeof *header);
-        bool may_rewind = scan->calls_may_rewind && header->stream < STREAM_APART;
+        bool may_rewind = scan->calls_may_rewind && header->stream < SAMPLE_STREAM_BIT;
         if (!read_header_at(scan->fd, entry->offset, &after) || after.size != header->size ||
             (after.stream == header->stream && after.sequence == header->sequence && after.length >= header->length &&
              (!may_rewind || is_at_rest(scan->fd, entry, bytes))))
@@ -74,7 +75,7 @@ static void snapshot_slot(const struct block_scan *scan, struct image_index *ind
     }
     index->loose_checksum = checksum(bytes, available, checksum(header, sizeof *header, index->loose_checksum));
     header->length = (uint32_t)MIN(header->length, available);
-    entry->slot_checksum = checksum(bytes, header->length, checksum(header, sizeof *header, 0));
+    entry->buffer_checksum = checksum(bytes, header->length, checksum(header, sizeof *header, 0));
     entry->payload = g_memdup2(bytes, header->length + 1);
 }
 
@@ -82,7 +83,7 @@ bool block_read_payload(int fd, const struct block_entry *block, uint8_t *payloa
 {
     size_t length = block->header.length;
     return os_read_at(fd, payload, length, block->offset + sizeof block->header) == length &&
-           block_payload_is_sound(&block->header, payload);
+           block_payload_is_valid(&block->header, payload);
 }
 
 bool block_load_payload(int fd, struct block_entry *block)
@@ -95,8 +96,8 @@ bool block_load_payload(int fd, struct block_entry *block)
 
 static bool take_block(const struct block_scan *scan, struct image_index *index, struct block_entry *entry)
 {
-    if (entry->header.kind == BLOCK_SLOT) {
-        snapshot_slot(scan, index, entry);
+    if (entry->header.kind == BLOCK_THREAD_BUFFER) {
+        snapshot_buffer(scan, index, entry);
         return true;
     }
     if (entry->offset + sizeof entry->header + entry->header.length > scan->size)
@@ -106,7 +107,7 @@ static bool take_block(const struct block_scan *scan, struct image_index *index,
 
 uint64_t block_scan_run(const struct block_scan *scan, struct image_index *index, uint64_t offset)
 {
-    uint64_t sound_end = offset;
+    uint64_t valid_end = offset;
     while (offset < scan->size) {
         struct block_entry entry = {.offset = offset, .file = scan->file};
         if (!read_header_at(scan->fd, offset, &entry.header)) {
@@ -118,10 +119,10 @@ uint64_t block_scan_run(const struct block_scan *scan, struct image_index *index
             continue;
         if (take_block(scan, index, &entry)) {
             g_array_append_val(index->blocks, entry);
-            sound_end = offset;
+            valid_end = offset;
         } else {
             count_damage(scan, index, entry.offset, MIN(offset, scan->size));
         }
     }
-    return sound_end;
+    return valid_end;
 }

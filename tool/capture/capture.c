@@ -34,10 +34,10 @@ bool capture_is_lone_file(const char *path)
     return g_file_test(folder, G_FILE_TEST_IS_REGULAR);
 }
 
-static bool refuse_newer(const struct capture *capture, uint32_t version, struct problem *problem)
+static bool refuse_newer(const struct capture *capture, uint32_t version, struct error *error)
 {
-    return problem_set(problem, "%s has capture format version %u, which is newer than this spall-alloc reads (%d)",
-                       capture->path, version, CAPTURE_VERSION);
+    return error_set(error, "%s has capture format version %u, which is newer than this spall-alloc reads (%d)",
+                     capture->path, version, CAPTURE_VERSION);
 }
 
 static uint64_t manifest_checksum(const struct capture *capture)
@@ -45,17 +45,17 @@ static uint64_t manifest_checksum(const struct capture *capture)
     return checksum(&capture->manifest, capture->manifest_size, 0);
 }
 
-static bool read_manifest(struct capture *capture, struct problem *problem)
+static bool read_manifest(struct capture *capture, struct error *error)
 {
     struct manifest *manifest = &capture->manifest;
     capture->manifest_fd = openat(capture->folder, MANIFEST_FILE, READ_FLAGS);
     /* First: what is not in use now will not change while it is read. */
-    capture->is_live = capture->manifest_fd < 0 || os_is_marked(capture->manifest_fd, MARK_IN_USE);
+    capture->is_live = capture->manifest_fd < 0 || os_file_is_locked(capture->manifest_fd, FILE_LOCK_IN_USE);
     size_t size = capture->manifest_fd < 0 ? 0 : os_read_at(capture->manifest_fd, manifest, sizeof *manifest, 0);
-    enum preamble_verdict verdict = preamble_check(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
+    enum preamble_status verdict = preamble_check(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
     if (verdict == PREAMBLE_NEWER)
-        return refuse_newer(capture, manifest->preamble.version, problem);
-    capture->has_manifest = verdict == PREAMBLE_SOUND && (size == sizeof *manifest || size == MANIFEST_SHORT_SIZE);
+        return refuse_newer(capture, manifest->preamble.version, error);
+    capture->has_manifest = verdict == PREAMBLE_VALID && (size == sizeof *manifest || size == MANIFEST_SHORT_SIZE);
     if (!capture->has_manifest)
         memset(manifest, 0, sizeof *manifest);
     capture->size = capture->manifest_size = size;
@@ -122,7 +122,7 @@ static void catch_up_with_manifest(struct capture *capture)
     capture->is_growing = now.image_count != capture->manifest.image_count;
 }
 
-static bool read_images(struct capture *capture, struct problem *problem)
+static bool read_images(struct capture *capture, struct error *error)
 {
     g_autoptr(GHashTable) seals = seals_by_name(capture);
     check_manifest_seal(capture, seals);
@@ -140,11 +140,10 @@ static bool read_images(struct capture *capture, struct problem *problem)
         g_ptr_array_add(capture->missing_files, (void *)intern_printable(text_of(name)));
     EACH_POINTER (struct process, process, capture->processes)
         if (process->file.verdict == PREAMBLE_NEWER)
-            return refuse_newer(capture, process->file.header.preamble.version, problem);
+            return refuse_newer(capture, process->file.header.preamble.version, error);
     if (!capture->has_manifest && capture->processes->len == 0)
-        return problem_set(problem,
-                           "%s is not a capture: it has no sound " MANIFEST_FILE " and no " IMAGE_SUFFIX " file",
-                           capture->path);
+        return error_set(error, "%s is not a capture: it has no sound " MANIFEST_FILE " and no " IMAGE_SUFFIX " file",
+                         capture->path);
     return true;
 }
 
@@ -168,8 +167,8 @@ static void arrange(struct capture *capture)
             uint64_t *time_ns = &g_array_index(process->readings, struct gauge_reading, i).time_ns;
             *time_ns = MIN(capture_time(capture, *time_ns), process->end_ns);
         }
-        for (guint i = 0; i < process->steerings->len; i++) {
-            uint64_t *time_ns = &g_array_index(process->steerings, struct steering_note, i).time_ns;
+        for (guint i = 0; i < process->control_notes->len; i++) {
+            uint64_t *time_ns = &g_array_index(process->control_notes, struct control_note, i).time_ns;
             *time_ns = capture_time(capture, *time_ns);
         }
         EACH_POINTER (struct recorded_thread, thread, process->threads) {
@@ -183,17 +182,17 @@ static void arrange(struct capture *capture)
     capture->kept_from_ns = MAX(capture->kept_from_ns, capture->dropped_until_ns);
 }
 
-static bool open_folder(struct capture *capture, const char *asked_for, struct problem *problem)
+static bool open_folder(struct capture *capture, const char *asked_for, struct error *error)
 {
     capture->folder = open(capture->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (capture->folder >= 0)
         return true;
     if (errno == ENOTDIR)
-        return problem_set(problem, "%s is not a capture, and has no " CAPTURE_SUFFIX " folder beside it", asked_for);
-    return problem_set(problem, "cannot read %s: %s", capture->path, g_strerror(errno));
+        return error_set(error, "%s is not a capture, and has no " CAPTURE_SUFFIX " folder beside it", asked_for);
+    return error_set(error, "cannot read %s: %s", capture->path, g_strerror(errno));
 }
 
-struct capture *capture_open(const char *path, struct problem *problem)
+struct capture *capture_open(const char *path, struct error *error)
 {
     struct capture *capture = g_new0(struct capture, 1);
     capture->path = capture_find_folder(path);
@@ -204,10 +203,10 @@ struct capture *capture_open(const char *path, struct problem *problem)
     capture->missing_files = g_ptr_array_new();
     capture->muted_names = g_ptr_array_new();
     capture->unrecorded_launches = g_array_new(FALSE, FALSE, sizeof(struct unrecorded_launch));
-    if (open_folder(capture, path, problem) && read_manifest(capture, problem)) {
+    if (open_folder(capture, path, error) && read_manifest(capture, error)) {
         capture->has_damaged_names =
-            names_file_read(capture->folder, &capture->seals, &capture->saved_symbols) != PREAMBLE_SOUND;
-        if (read_images(capture, problem)) {
+            names_file_read(capture->folder, &capture->seals, &capture->saved_symbols) != PREAMBLE_VALID;
+        if (read_images(capture, error)) {
             arrange(capture);
             return capture;
         }
@@ -295,7 +294,7 @@ GVariant *capture_make_seals(const struct capture *capture)
 bool process_is_exact(const struct process *process)
 {
     const struct thinning *thinning = &process->file.header.thinning;
-    return process->file.verdict == PREAMBLE_SOUND && thinning->mean_bytes == 0 && thinning->call_weight == 0;
+    return process->file.verdict == PREAMBLE_VALID && thinning->mean_bytes == 0 && thinning->call_weight == 0;
 }
 
 bool capture_is_exact(const struct capture *capture)

@@ -32,8 +32,8 @@ struct recorded_thread {
     uint32_t stream, tid;
     uint64_t handle; /* pthread_self() */
     const char *name;
-    GPtrArray *chunks;       /* of struct block_entry, in order */
-    GPtrArray *apart_chunks; /* likewise, where its samples have a stream of their own */
+    GPtrArray *chunks;        /* of struct block_entry, in order */
+    GPtrArray *sample_chunks; /* likewise, where its samples have a stream of their own */
     uint64_t start_ns;
 
     /* Set by a replay. */
@@ -82,8 +82,8 @@ struct process {
     uint64_t kept_from_ns; /* when that was */
 
     GArray *clock;
-    GArray *steerings; /* of struct steering_note, in order of time */
-    GArray *muted;     /* of struct muted_note, whose times are still CLOCK_MONOTONIC */
+    GArray *control_notes; /* of struct control_note, in order of time */
+    GArray *muted;         /* of struct muted_note, whose times are still CLOCK_MONOTONIC */
     GArray *modules;
     GArray *readings; /* of struct gauge_reading, in order of time */
     GPtrArray *threads;
@@ -121,7 +121,7 @@ struct capture {
 };
 
 /* `path` is the capture, or the timeline beside it. NULL only if nothing at all can be read. */
-struct capture *capture_open(const char *path, struct problem *problem);
+struct capture *capture_open(const char *path, struct error *error);
 /* app.spall goes with app.capture, and app.spall.old with app.capture.old. A new string. */
 char *capture_find_folder(const char *path);
 /* Whether `path` is a file that has no capture beside it. */

@@ -53,7 +53,7 @@ GArray *clock_map_anchor(GArray *map, GArray *anchors)
     return clock_map_new(anchors);
 }
 
-uint64_t clock_map_settled_ns(const GArray *map)
+uint64_t clock_map_stable_ns(const GArray *map)
 {
     return map->len ? g_array_index(map, struct clock_pair, map->len - MIN(map->len, 2)).ns : 0;
 }

@@ -22,7 +22,7 @@ GArray *clock_map_new(GArray *pairs);
 GArray *clock_map_anchor(GArray *map, GArray *anchors);
 
 /* The CLOCK_MONOTONIC up to which later pairs leave an anchored map as it is. */
-uint64_t clock_map_settled_ns(const GArray *map);
+uint64_t clock_map_stable_ns(const GArray *map);
 
 struct clock_segment clock_map_segment(const GArray *map, uint64_t ticks);
 

@@ -6,9 +6,9 @@
 
 #include "tool/symbols/intern.h"
 
-static struct words scaled(double value, double step, const char *const *units, size_t unit_count)
+static struct formatted scaled(double value, double step, const char *const *units, size_t unit_count)
 {
-    struct words words;
+    struct formatted words;
     size_t unit = 0;
     for (; fabs(value) >= 999.5 && unit + 1 < unit_count; unit++)
         value /= step;
@@ -17,7 +17,7 @@ static struct words scaled(double value, double step, const char *const *units, 
     return words;
 }
 
-struct words words_for_bytes(double bytes)
+struct formatted format_bytes(double bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     if (fabs(bytes) >= 1023.5)
@@ -25,16 +25,16 @@ struct words words_for_bytes(double bytes)
     return scaled(bytes, 1, units, 1);
 }
 
-struct words words_for_duration(double nanoseconds)
+struct formatted format_duration(double nanoseconds)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};
     return scaled(nanoseconds, 1000, units, G_N_ELEMENTS(units));
 }
 
-struct words words_for_count(double count)
+struct formatted format_count(double count)
 {
     char digits[32];
-    struct words words;
+    struct formatted words;
     snprintf(digits, sizeof digits, fabs(count) < 1e18 ? "%.0f" : "%.3g", count);
     size_t length = strlen(digits);
     size_t used = 0;
@@ -47,10 +47,10 @@ struct words words_for_count(double count)
     return words;
 }
 
-char *describe_steering(const struct manifest *manifest)
+char *describe_control(const struct manifest *manifest)
 {
     return g_strdup_printf("%s rate %s", manifest->control.is_paused ? "paused; start will go on at" : "recording at",
-                           words_for_rate(manifest_current_rate(manifest)).text);
+                           format_rate(manifest_current_rate(manifest)).text);
 }
 
 double to_three_digits(double value)
@@ -59,14 +59,14 @@ double to_three_digits(double value)
     return round(value / unit) * unit;
 }
 
-struct words words_for_rate(struct rate rate)
+struct formatted format_rate(struct rate rate)
 {
-    struct words words;
+    struct formatted words;
     if (rate.kind == RATE_BY_CALLS)
         snprintf(words.text, sizeof words.text, "%g", rate.value);
     else
         snprintf(words.text, sizeof words.text, rate.kind == RATE_AUTO ? "auto (%.30s)" : "%.30s",
-                 words_for_bytes(rate.value).text);
+                 format_bytes(rate.value).text);
     return words;
 }
 

@@ -6,18 +6,18 @@
 #include "format/layout.h"
 #include "format/record.h"
 
-struct words {
+struct formatted {
     char text[48];
 };
 
-struct words words_for_bytes(double bytes);
-struct words words_for_duration(double nanoseconds);
+struct formatted format_bytes(double bytes);
+struct formatted format_duration(double nanoseconds);
 /* Rounded, with commas. */
-struct words words_for_count(double count);
-struct words words_for_rate(struct rate rate);
+struct formatted format_count(double count);
+struct formatted format_rate(struct rate rate);
 
 /* What `ctl` has asked for, as a new string. */
-char *describe_steering(const struct manifest *manifest);
+char *describe_control(const struct manifest *manifest);
 
 /* An estimate does not deserve more. */
 double to_three_digits(double value);

@@ -22,7 +22,7 @@ static void read_file_header(struct image_index *index, int fd)
     index->loose_checksum = checksum(&page, size, 0);
     index->verdict = size < sizeof page.header ? PREAMBLE_DAMAGED
                                                : preamble_check(&page.header.preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE);
-    if (index->verdict == PREAMBLE_SOUND)
+    if (index->verdict == PREAMBLE_VALID)
         memcpy(&index->header, &page.header, sizeof index->header);
     index->header.filter.watched[PATTERNS_SIZE - 1] = index->header.filter.skipped[PATTERNS_SIZE - 1] = '\0';
     index->header.preamble.version = page.header.preamble.version;
@@ -77,7 +77,7 @@ static void open_ring(struct image_index *index, int folder, const char *name, i
             if (index->is_in_use && (index->header.conditions & CONDITION_REUSES_FILES))
                 take_copy(&index->fds[file]);
             else
-                os_mark(index->fds[file], MARK_BEING_READ);
+                os_file_lock(index->fds[file], FILE_LOCK_BEING_READ);
         }
         uint64_t last = ring->last;
         bool was_unwritten = ring->committed_size == 0;
@@ -116,9 +116,9 @@ static void read_ring(struct image_index *index, int folder, const char *name, i
 static void scan_own_file(struct image_index *index, int fd)
 {
     struct block_scan scan = {fd, 0, index->file_size = size_of(fd),
-                              index->verdict == PREAMBLE_SOUND ? index->header.committed_size : UINT64_MAX,
+                              index->verdict == PREAMBLE_VALID ? index->header.committed_size : UINT64_MAX,
                               .calls_may_rewind = index->is_in_use && call_filter_rewinds(&index->header.filter)};
-    index->sound_size = block_scan_run(&scan, index, index->sound_size);
+    index->valid_size = block_scan_run(&scan, index, index->valid_size);
 }
 
 static bool is_short_of_descriptors(const struct image_index *index)
@@ -146,10 +146,10 @@ static void hold_ring_chunks(struct image_index *index)
 void image_index_read(struct image_index *index, int folder, const char *name, int fd, bool is_live)
 {
     *index = (struct image_index){.blocks = g_array_new(FALSE, FALSE, sizeof(struct block_entry)),
-                                  .sound_size = HEADER_PAGE_SIZE};
+                                  .valid_size = HEADER_PAGE_SIZE};
     memset(index->fds, -1, sizeof index->fds);
     /* First: a file that is not in use now will not change while it is read. */
-    index->is_in_use = os_is_marked(fd, MARK_IN_USE);
+    index->is_in_use = os_file_is_locked(fd, FILE_LOCK_IN_USE);
     /* Then the header: in a growing file, what it says is committed is surely there. */
     read_file_header(index, fd);
     if (index->verdict == PREAMBLE_NEWER)
@@ -160,7 +160,7 @@ void image_index_read(struct image_index *index, int folder, const char *name, i
     if (index->header.ring_size && !(index->header.flags & IMAGE_FLATTENED))
         read_ring(index, folder, name, fd);
     /* What the slots and segments rest on may have been written since: earlier chunks, modules, a new rate. */
-    if (index->is_in_use && index->verdict == PREAMBLE_SOUND) {
+    if (index->is_in_use && index->verdict == PREAMBLE_VALID) {
         scan_own_file(index, fd);
         os_read_at(fd, &index->header.thinning, sizeof index->header.thinning, offsetof(struct image_header, thinning));
     }

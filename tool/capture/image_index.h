@@ -11,15 +11,15 @@ struct block_entry {
     uint32_t file;   /* 0 for the image's own, and otherwise 1 + which of the ring's */
     /* A chunk's is mostly read and checked when it is needed, so this is NULL. A slot's is a snapshot. */
     uint8_t *payload;
-    uint64_t slot_checksum; /* of a slot's header and records, which have none of their own */
+    uint64_t buffer_checksum; /* of a slot's header and records, which have none of their own */
 };
 
 struct image_index {
-    enum preamble_verdict verdict; /* unless it is sound, `header` is zero but for the version */
+    enum preamble_status verdict; /* unless it is sound, `header` is zero but for the version */
     struct image_header header;
     GArray *blocks; /* of struct block_entry, in file order */
     uint64_t file_size, ring_files_size;
-    uint64_t sound_size; /* where the last sound block ends */
+    uint64_t valid_size; /* where the last sound block ends */
     uint64_t damaged_bytes;
     uint64_t loose_checksum; /* of all the bytes that no checksum in the file covers */
     int fds[1 + RING_FILES]; /* -1 until needed */

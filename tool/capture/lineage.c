@@ -42,7 +42,7 @@ static GArray *read_launches(struct process *process)
 static bool has_image_since(const GPtrArray *same_pid, uint64_t time_ns)
 {
     const struct process *last = same_pid ? same_pid->pdata[same_pid->len - 1] : NULL;
-    return last && (last->start_ns >= time_ns || last->file.verdict != PREAMBLE_SOUND);
+    return last && (last->start_ns >= time_ns || last->file.verdict != PREAMBLE_VALID);
 }
 
 static bool is_recent(uint64_t time_ns, uint64_t seen_ns)

@@ -10,19 +10,19 @@
 
 enum { MAX_FILE_SIZE = 1 << 30 };
 
-enum preamble_verdict names_file_read(int folder, GVariant **seals, GVariant **symbols)
+enum preamble_status names_file_read(int folder, GVariant **seals, GVariant **symbols)
 {
     *seals = *symbols = NULL;
     int fd = openat(folder, NAMES_FILE, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
-        return errno == ENOENT ? PREAMBLE_SOUND : PREAMBLE_DAMAGED;
+        return errno == ENOENT ? PREAMBLE_VALID : PREAMBLE_DAMAGED;
     struct stat status;
     size_t size = fstat(fd, &status) == 0 && status.st_size <= MAX_FILE_SIZE ? (size_t)status.st_size : 0;
     struct file_preamble *contents = g_malloc(size + 1);
     bool is_whole = size > sizeof *contents && os_read_at(fd, contents, size, 0) == size;
     close(fd);
-    enum preamble_verdict verdict = is_whole ? preamble_check(contents, NAMES_MAGIC, size) : PREAMBLE_DAMAGED;
-    if (verdict != PREAMBLE_SOUND) {
+    enum preamble_status verdict = is_whole ? preamble_check(contents, NAMES_MAGIC, size) : PREAMBLE_DAMAGED;
+    if (verdict != PREAMBLE_VALID) {
         g_free(contents);
         return verdict;
     }
@@ -31,7 +31,7 @@ enum preamble_verdict names_file_read(int folder, GVariant **seals, GVariant **s
                                                    size - sizeof *contents, FALSE, g_free, contents));
     *seals = g_variant_get_child_value(both, 0);
     *symbols = g_variant_get_child_value(both, 1);
-    return PREAMBLE_SOUND;
+    return PREAMBLE_VALID;
 }
 
 bool names_file_write(const char *capture_path, GVariant *seals, GVariant *symbols)

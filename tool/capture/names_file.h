@@ -14,8 +14,8 @@
  * file, line, signature; an empty function is unknown); then its verdicts. */
 #define SYMBOLS_TYPE "a(aya(tba(ayayuy))" VERDICTS_TYPE ")"
 
-/* The two parts, or a verdict on why not. A file that is absent is PREAMBLE_SOUND, with both NULL. */
-enum preamble_verdict names_file_read(int folder, GVariant **seals, GVariant **symbols);
+/* The two parts, or a verdict on why not. A file that is absent is PREAMBLE_VALID, with both NULL. */
+enum preamble_status names_file_read(int folder, GVariant **seals, GVariant **symbols);
 
 /* Replaces the file in one step. Takes floating references. On failure errno has the cause. */
 bool names_file_write(const char *capture_path, GVariant *seals, GVariant *symbols);

@@ -14,33 +14,33 @@
 /* A slot that no longer matches its seal cannot be told from nonsense, so it is emptied. */
 static void check_seal(struct process *process, GVariant *seal)
 {
-    uint64_t loose_checksum, offset, slot_checksum;
-    g_autoptr(GVariantIter) slots = NULL;
-    g_variant_get(seal, "(ayta(tt))", NULL, &loose_checksum, &slots);
+    uint64_t loose_checksum, offset, buffer_checksum;
+    g_autoptr(GVariantIter) buffers = NULL;
+    g_variant_get(seal, "(ayta(tt))", NULL, &loose_checksum, &buffers);
     process->has_changed = loose_checksum != process->file.loose_checksum;
     if (!process->has_changed)
         return;
     g_autoptr(GHashTable) sealed = g_hash_table_new(NULL, NULL);
-    while (g_variant_iter_next(slots, "(tt)", &offset, &slot_checksum))
-        g_hash_table_insert(sealed, GSIZE_TO_POINTER(offset), GSIZE_TO_POINTER(slot_checksum));
+    while (g_variant_iter_next(buffers, "(tt)", &offset, &buffer_checksum))
+        g_hash_table_insert(sealed, GSIZE_TO_POINTER(offset), GSIZE_TO_POINTER(buffer_checksum));
     EACH_BLOCK (block, process) {
         bool is_cut = block->offset + sizeof block->header + block->header.length == process->file.file_size;
-        if (block->header.kind == BLOCK_SLOT && !is_cut &&
-            GPOINTER_TO_SIZE(g_hash_table_lookup(sealed, GSIZE_TO_POINTER(block->offset))) != block->slot_checksum) {
+        if (block->header.kind == BLOCK_THREAD_BUFFER && !is_cut &&
+            GPOINTER_TO_SIZE(g_hash_table_lookup(sealed, GSIZE_TO_POINTER(block->offset))) != block->buffer_checksum) {
             process->file.damaged_bytes += sizeof block->header + block->header.length;
-            block->header = (struct block_header){.kind = BLOCK_SLOT};
+            block->header = (struct block_header){.kind = BLOCK_THREAD_BUFFER};
         }
     }
 }
 
 GVariant *process_make_seal(const struct process *process)
 {
-    GVariantBuilder slots;
-    g_variant_builder_init(&slots, G_VARIANT_TYPE("a(tt)"));
+    GVariantBuilder buffers;
+    g_variant_builder_init(&buffers, G_VARIANT_TYPE("a(tt)"));
     EACH_BLOCK (block, process)
-        if (block->header.kind == BLOCK_SLOT)
-            g_variant_builder_add(&slots, "(tt)", block->offset, block->slot_checksum);
-    return g_variant_new("(^ayta(tt))", process->file_name, process->file.loose_checksum, &slots);
+        if (block->header.kind == BLOCK_THREAD_BUFFER)
+            g_variant_builder_add(&buffers, "(tt)", block->offset, block->buffer_checksum);
+    return g_variant_new("(^ayta(tt))", process->file_name, process->file.loose_checksum, &buffers);
 }
 
 static void add_module(struct process *process, const struct block_entry *block)
@@ -102,8 +102,8 @@ static void read_blocks(struct process *process)
         } else if (block->header.kind == BLOCK_GAUGES) {
             add_note(process->readings, block);
             g_array_append_val(anchors, block->header.clock);
-        } else if (block->header.kind == BLOCK_STEERING) {
-            add_note(process->steerings, block);
+        } else if (block->header.kind == BLOCK_CONTROL) {
+            add_note(process->control_notes, block);
         } else if (block->header.kind == BLOCK_MUTED) {
             add_note(process->muted, block);
         } else if (block->header.kind == BLOCK_CUT && block->header.length >= sizeof process->cut) {
@@ -112,7 +112,8 @@ static void read_blocks(struct process *process)
         } else if (block->header.kind == BLOCK_NAME) {
             const char *name = intern_field((const char *)block->payload, MIN(block->header.length, MAX_TEXT_LENGTH));
             g_hash_table_insert(given_names, GUINT_TO_POINTER(block->header.stream), (void *)name);
-        } else if ((block->header.kind == BLOCK_CHUNK || block->header.kind == BLOCK_SLOT) && block->header.stream) {
+        } else if ((block->header.kind == BLOCK_CHUNK || block->header.kind == BLOCK_THREAD_BUFFER) &&
+                   block->header.stream) {
             g_array_append_val(pairs, block->header.clock);
             if (block->header.length > 0)
                 g_ptr_array_add(chunks, block);
@@ -132,7 +133,7 @@ struct process *process_read(struct capture *capture, const char *file_name, int
     process->modules = g_array_new(FALSE, FALSE, sizeof(struct recorded_module));
     process->readings = g_array_new(FALSE, FALSE, sizeof(struct gauge_reading));
     process->threads = g_ptr_array_new();
-    process->steerings = g_array_new(FALSE, FALSE, sizeof(struct steering_note));
+    process->control_notes = g_array_new(FALSE, FALSE, sizeof(struct control_note));
     process->muted = g_array_new(FALSE, FALSE, sizeof(struct muted_note));
     image_index_read(&process->file, capture->folder, file_name, fd, capture->is_live);
     process->is_in_use = process->file.is_in_use;
@@ -141,10 +142,10 @@ struct process *process_read(struct capture *capture, const char *file_name, int
     read_blocks(process);
 
     const struct image_header *header = &process->file.header;
-    bool is_sound = process->file.verdict == PREAMBLE_SOUND;
+    bool is_valid = process->file.verdict == PREAMBLE_VALID;
     if (!process->name)
-        process->name = is_sound ? intern_field(header->program, sizeof header->program) : "unknown";
-    process->pid = is_sound ? header->pid : (uint32_t)strtoul(file_name, NULL, 10);
+        process->name = is_valid ? intern_field(header->program, sizeof header->program) : "unknown";
+    process->pid = is_valid ? header->pid : (uint32_t)strtoul(file_name, NULL, 10);
     if (process->clock->len > 0) {
         process->start_ns = g_array_index(process->clock, struct clock_pair, 0).ns;
         process->end_ns = g_array_index(process->clock, struct clock_pair, process->clock->len - 1).ns;
@@ -160,13 +161,13 @@ void process_free(struct process *process)
 {
     EACH_POINTER (struct recorded_thread, thread, process->threads) {
         g_ptr_array_unref(thread->chunks);
-        g_ptr_array_unref(thread->apart_chunks);
+        g_ptr_array_unref(thread->sample_chunks);
         g_free(thread);
     }
     g_ptr_array_unref(process->threads);
     g_array_unref(process->modules);
     g_array_unref(process->readings);
-    g_array_unref(process->steerings);
+    g_array_unref(process->control_notes);
     g_array_unref(process->muted);
     g_array_unref(process->clock);
     image_index_clear(&process->file);

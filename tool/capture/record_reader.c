@@ -151,7 +151,7 @@ bool record_read_general(struct record_reader *reader, struct record *record)
         break;
     case RECORD_ORIGIN:
         record->origin.ticks = get_varint(reader);
-        record->origin.stream = (uint32_t)get_at_most(reader, STREAM_APART - 1);
+        record->origin.stream = (uint32_t)get_at_most(reader, SAMPLE_STREAM_BIT - 1);
         record->origin.thread_id = (uint32_t)get_at_most(reader, UINT32_MAX);
         break;
     default:

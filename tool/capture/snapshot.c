@@ -25,7 +25,7 @@ static bool copy_block(struct copy *copy, const struct block_entry *block)
         return true;
     }
     uint8_t *payload = block->payload ? block->payload : copy->buffer;
-    header.kind = header.kind == BLOCK_SLOT ? BLOCK_CHUNK : header.kind;
+    header.kind = header.kind == BLOCK_THREAD_BUFFER ? BLOCK_CHUNK : header.kind;
     block_seal(&header, payload, header.length);
     struct iovec parts[] = {{&header, sizeof header},
                             {payload, header.length},
@@ -37,13 +37,13 @@ static bool copy_block(struct copy *copy, const struct block_entry *block)
 static bool copy_blocks(struct copy *copy)
 {
     EACH_BLOCK (block, copy->process)
-        if (block->header.kind != BLOCK_SLOT && block->header.kind != BLOCK_CHUNK && !copy_block(copy, block))
+        if (block->header.kind != BLOCK_THREAD_BUFFER && block->header.kind != BLOCK_CHUNK && !copy_block(copy, block))
             return false;
     EACH_POINTER (struct recorded_thread, thread, copy->process->threads) {
         EACH_POINTER (struct block_entry, chunk, thread->chunks)
             if (!copy_block(copy, chunk))
                 return false;
-        EACH_POINTER (struct block_entry, chunk, thread->apart_chunks)
+        EACH_POINTER (struct block_entry, chunk, thread->sample_chunks)
             if (!copy_block(copy, chunk))
                 return false;
     }
@@ -84,7 +84,8 @@ static bool copy_process(struct process *process, const char *folder)
     return is_copied;
 }
 
-bool snapshot_write(struct capture *capture, const char *timeline, struct claim *claim, struct problem *problem)
+bool snapshot_write(struct capture *capture, const char *timeline, struct capture_directory *directory,
+                    struct error *error)
 {
     struct manifest manifest;
     memcpy(&manifest, &capture->manifest, sizeof manifest);
@@ -92,13 +93,13 @@ bool snapshot_write(struct capture *capture, const char *timeline, struct claim 
     memset(manifest.timeline, 0, sizeof manifest.timeline);
     if (capture->is_live)
         manifest.snapshot_ns = capture->opened_ns;
-    if (!claim_recording(timeline, &manifest, claim, problem))
+    if (!capture_directory_create(timeline, &manifest, directory, error))
         return false;
     EACH_POINTER (struct process, process, capture->processes) {
-        if (process->file.verdict == PREAMBLE_SOUND && !copy_process(process, claim->capture)) {
-            problem_set(problem, "cannot write %.500s: %s", claim->capture, g_strerror(errno));
-            close(claim->manifest_fd);
-            claim_remove_capture(AT_FDCWD, claim->capture);
+        if (process->file.verdict == PREAMBLE_VALID && !copy_process(process, directory->capture)) {
+            error_set(error, "cannot write %.500s: %s", directory->capture, g_strerror(errno));
+            close(directory->manifest_fd);
+            capture_directory_remove(AT_FDCWD, directory->capture);
             return false;
         }
     }

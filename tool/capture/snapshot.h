@@ -5,4 +5,5 @@
 #include "tool/capture/capture.h"
 
 /* `timeline` names the copy, as it would a recording. The caller closes claim->manifest_fd. */
-bool snapshot_write(struct capture *capture, const char *timeline, struct claim *claim, struct problem *problem);
+bool snapshot_write(struct capture *capture, const char *timeline, struct capture_directory *directory,
+                    struct error *error);

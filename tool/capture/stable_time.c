@@ -17,13 +17,13 @@ static bool retreat_from(uint64_t *edge_ns, uint64_t first_ns, uint64_t last_ns)
 /* The times on the last line of a clock map will still move a little. Its samples are all near one of its ends. */
 static bool retreat_from_last_line(uint64_t *edge_ns, const struct process *process)
 {
-    uint64_t start_ns = capture_time(process->capture, clock_map_settled_ns(process->clock));
+    uint64_t start_ns = capture_time(process->capture, clock_map_stable_ns(process->clock));
     uint64_t near_end_ns = MAX(start_ns + ANCHOR_REACH_NS, process->end_ns) - ANCHOR_REACH_NS;
     return retreat_from(edge_ns, near_end_ns, process->end_ns + ANCHOR_REACH_NS) ||
            retreat_from(edge_ns, start_ns, start_ns + ANCHOR_REACH_NS);
 }
 
-uint64_t capture_settled_ns(const struct capture *capture)
+uint64_t capture_stable_ns(const struct capture *capture)
 {
     uint64_t edge_ns = MAX(capture_time(capture, capture->opened_ns), COMMIT_LAG_NS) - COMMIT_LAG_NS;
     bool is_running = false;

@@ -4,4 +4,4 @@
 #include "tool/capture/capture.h"
 
 /* With no process running it is the duration. */
-uint64_t capture_settled_ns(const struct capture *capture);
+uint64_t capture_stable_ns(const struct capture *capture);

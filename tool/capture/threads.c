@@ -11,7 +11,7 @@ static int compare_blocks(const void *first, const void *second)
     const struct block_header *b = &(*(const struct block_entry *const *)second)->header;
     if (a->sequence != b->sequence)
         return a->sequence < b->sequence ? -1 : 1;
-    return (a->kind == BLOCK_SLOT) - (b->kind == BLOCK_SLOT);
+    return (a->kind == BLOCK_THREAD_BUFFER) - (b->kind == BLOCK_THREAD_BUFFER);
 }
 
 static int compare_streams(const void *first, const void *second)
@@ -41,7 +41,7 @@ static struct recorded_thread *meet(struct process *process, GHashTable *by_stre
                                            .tid = tid,
                                            .name = "",
                                            .chunks = g_ptr_array_new(),
-                                           .apart_chunks = g_ptr_array_new()};
+                                           .sample_chunks = g_ptr_array_new()};
         g_hash_table_insert(by_stream, GUINT_TO_POINTER(stream), thread);
         g_ptr_array_add(process->threads, thread);
     }
@@ -53,10 +53,10 @@ static bool belongs_after(const struct process *process, const GPtrArray *stream
     const struct block_entry *last = stream->len ? stream->pdata[stream->len - 1] : NULL;
     if (last && last->header.sequence == header->sequence)
         return false; /* the slot that this chunk was written from */
-    if (header->kind != BLOCK_SLOT || !process->is_in_use)
+    if (header->kind != BLOCK_THREAD_BUFFER || !process->is_in_use)
         return true;
     /* Under --keep-slow the chunks before it may be held back, or it may have been taken back since it was read. */
-    if (process->file.header.filter.slow_ns && header->stream < STREAM_APART)
+    if (process->file.header.filter.slow_ns && header->stream < SAMPLE_STREAM_BIT)
         return !last || header->base_ticks >= last->header.base_ticks;
     /* A running thread's slot may be ahead of the chunks as they were when they were read. */
     return last ? header->sequence == last->header.sequence + 1 : header->sequence == 0 || process->cut.end.ticks;
@@ -84,8 +84,9 @@ void threads_gather(struct process *process, GPtrArray *chunks, GHashTable *give
     g_ptr_array_sort(chunks, compare_blocks);
     EACH_POINTER (struct block_entry, chunk, chunks) {
         const struct block_header *header = &chunk->header;
-        struct recorded_thread *thread = meet(process, by_stream, header->stream % STREAM_APART, header->thread_id);
-        GPtrArray *stream = header->stream < STREAM_APART ? thread->chunks : thread->apart_chunks;
+        struct recorded_thread *thread =
+            meet(process, by_stream, header->stream % SAMPLE_STREAM_BIT, header->thread_id);
+        GPtrArray *stream = header->stream < SAMPLE_STREAM_BIT ? thread->chunks : thread->sample_chunks;
         if (!belongs_after(process, stream, header))
             continue;
         if (stream->len == 0) {
@@ -99,7 +100,7 @@ void threads_gather(struct process *process, GPtrArray *chunks, GHashTable *give
     meet_owners_of_live_samples(process, by_stream);
     g_ptr_array_sort(process->threads, compare_streams);
     EACH_POINTER (struct recorded_thread, thread, process->threads) {
-        const GPtrArray *stream = thread->chunks->len ? thread->chunks : thread->apart_chunks;
+        const GPtrArray *stream = thread->chunks->len ? thread->chunks : thread->sample_chunks;
         const struct block_entry *last = stream->len ? stream->pdata[stream->len - 1] : NULL;
         const char *given = g_hash_table_lookup(given_names, GUINT_TO_POINTER(thread->stream));
         if (given || last)

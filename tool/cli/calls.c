@@ -14,9 +14,9 @@ static struct estimate estimate_of(const struct tally *tally)
     return tally_estimate(tally, &coarseness, (struct confidence){Z_95, Z_95, false});
 }
 
-static struct words duration(uint64_t nanoseconds)
+static struct formatted duration(uint64_t nanoseconds)
 {
-    return words_for_duration((double)nanoseconds);
+    return format_duration((double)nanoseconds);
 }
 
 static bool is_stall(const struct function_stats *stats)
@@ -34,10 +34,10 @@ static struct group place_of(const struct function_stats *stats)
 static void print_allocated(const struct tally *tally)
 {
     struct estimate estimate = estimate_of(tally);
-    printf(" %11s", tally->samples ? words_for_estimate(estimate.bytes, words_for_bytes).text : "-");
+    printf(" %11s", tally->samples ? format_estimate(estimate.bytes, format_bytes).text : "-");
     if (coarseness.is_sampled)
         printf("  %s%-21s%s", style(STYLE_DIM),
-               tally->samples ? words_for_interval(estimate.bytes, words_for_bytes).text : "", style(STYLE_PLAIN));
+               tally->samples ? format_interval(estimate.bytes, format_bytes).text : "", style(STYLE_PLAIN));
 }
 
 static void print_allocated_heading(const char *last)
@@ -53,7 +53,7 @@ static void print_functions(const GPtrArray *rows, uint64_t top)
     for (guint i = 0; i < MIN(rows->len, top); i++) {
         struct function_stats *stats = rows->pdata[i];
         struct group place = place_of(stats);
-        printf("%11s %8s %8s %8s %8s %8s", words_for_count((double)stats->calls).text, duration(stats->total_ns).text,
+        printf("%11s %8s %8s %8s %8s %8s", format_count((double)stats->calls).text, duration(stats->total_ns).text,
                duration(stats->self_ns).text, duration(durations_percentile(&stats->durations, 50)).text,
                duration(durations_percentile(&stats->durations, 99)).text, duration(stats->durations.max).text);
         print_allocated(&stats->allocated);
@@ -61,12 +61,12 @@ static void print_functions(const GPtrArray *rows, uint64_t top)
         print_group(&place, BY_SITE);
     }
     if (rows->len > top)
-        printf("and %s more (--top 0 shows all)\n", words_for_count((double)(rows->len - top)).text);
+        printf("and %s more (--top 0 shows all)\n", format_count((double)(rows->len - top)).text);
 }
 
-static json_object *start_json(const struct inquiry *inquiry, const struct call_profile *profile)
+static json_object *start_json(const struct query_context *context, const struct call_profile *profile)
 {
-    json_object *document = json_document(&inquiry->findings);
+    json_object *document = json_document(&context->diagnostics);
     json_set_bool(document, "exact", !coarseness.is_sampled);
     json_set_figures(json_set_object(document, "total"),
                      tally_estimate(&profile->allocated, &coarseness, (struct confidence){Z_95, Z_95, true}),
@@ -92,42 +92,42 @@ static void describe_functions(json_object *array, const GPtrArray *rows, uint64
     }
 }
 
-static void conclude(struct inquiry *inquiry, const struct call_profile *profile)
+static void conclude(struct query_context *context, const struct call_profile *profile)
 {
-    const struct capture *capture = inquiry->captures->pdata[0];
+    const struct capture *capture = context->captures->pdata[0];
     progress_clear();
     if (capture->totals.calls == 0 && capture->totals.samples > 0 &&
         !call_filter_is_on(&((struct process *)capture->processes->pdata[0])->file.header.filter))
-        findings_add_warning(&inquiry->findings,
-                             "no calls were traced: that needs -finstrument-functions or SPALL_SCOPE");
+        diagnostics_add_warning(&context->diagnostics,
+                                "no calls were traced: that needs -finstrument-functions or SPALL_SCOPE");
     if (profile->suspensions > 0)
-        findings_add_warning(&inquiry->findings,
-                             "fibers were suspended: medians, maxima and the slowest calls are of the "
-                             "stretches that a call ran without a break");
-    inquiry_conclude(inquiry);
-    inquiry->findings.is_complete &= !inquiry->findings.lacks_calls;
+        diagnostics_add_warning(&context->diagnostics,
+                                "fibers were suspended: medians, maxima and the slowest calls are of the "
+                                "stretches that a call ran without a break");
+    query_conclude(context);
+    context->diagnostics.is_complete &= !context->diagnostics.lacks_calls;
 }
 
-static int show_functions(struct inquiry *inquiry, bool is_json)
+static int show_functions(struct query_context *context, bool is_json)
 {
-    struct capture *capture = inquiry->captures->pdata[0];
-    struct call_profile *profile = call_profile_new(capture, &inquiry->query);
+    struct capture *capture = context->captures->pdata[0];
+    struct call_profile *profile = call_profile_new(capture, &context->query);
     struct visitor visitor = call_profile_quick_visitor(profile);
     progress_start("reading", 1);
-    replay(capture, inquiry->names, &visitor);
-    conclude(inquiry, profile);
+    replay(capture, context->names, &visitor);
+    conclude(context, profile);
     g_autoptr(GPtrArray) rows = call_profile_rows(profile);
     for (guint i = rows->len; i-- > 0;)
         if (is_stall(rows->pdata[i]))
             g_ptr_array_remove_index(rows, i);
     if (is_json) {
-        json_object *document = start_json(inquiry, profile);
+        json_object *document = start_json(context, profile);
         json_set_count(document, "stall_ns", capture->totals.stall_ns);
-        describe_functions(json_set_array(document, "rows"), rows, inquiry->top);
+        describe_functions(json_set_array(document, "rows"), rows, context->top);
         json_print(document);
     } else {
-        print_functions(rows, inquiry->top);
-        print_warnings(&inquiry->findings);
+        print_functions(rows, context->top);
+        print_warnings(&context->diagnostics);
     }
     call_profile_free(profile);
     return STATUS_DONE;
@@ -136,23 +136,23 @@ static int show_functions(struct inquiry *inquiry, bool is_json)
 static void print_slowest(const struct slow_calls *found)
 {
     const struct slow_call *worst = &g_array_index(found->slowest, struct slow_call, 0);
-    printf("%s: %s call%s; the median one took %s\n\n", worst->name, words_for_count((double)found->call_count).text,
+    printf("%s: %s call%s; the median one took %s\n\n", worst->name, format_count((double)found->call_count).text,
            plural((double)found->call_count), duration(found->median.call.total_ns).text);
     printf("%s%9s %9s %9s", style(STYLE_BOLD), "call", "start", "time");
     print_allocated_heading("thread");
     for (const struct slow_call *slow = worst; slow < worst + found->slowest->len; slow++) {
-        printf("%9s %9s %9s", words_for_count((double)slow->index).text, duration(slow->call.start_ns).text,
+        printf("%9s %9s %9s", format_count((double)slow->index).text, duration(slow->call.start_ns).text,
                duration(slow->call.total_ns).text);
         print_allocated(&slow->call.allocated);
         printf("  %s%s\n", slow->call.thread->name, slow->call.how == SPAN_CUT ? " (it had not returned)" : "");
     }
-    printf("\nCall %s against the median one, call %s:\n", words_for_count((double)worst->index).text,
-           words_for_count((double)found->median.index).text);
+    printf("\nCall %s against the median one, call %s:\n", format_count((double)worst->index).text,
+           format_count((double)found->median.index).text);
     printf("%s%11s %11s %17s  %s%s\n", style(STYLE_BOLD), "slowest", "median", "calls", "time in", style(STYLE_PLAIN));
     for (guint i = 0; i < MIN(found->callees->len, MAX_CONTRASTS_SHOWN); i++) {
         const struct callee_contrast *callee = &g_array_index(found->callees, struct callee_contrast, i);
-        g_autofree char *calls = g_strdup_printf("%s / %s", words_for_count((double)callee->calls[0]).text,
-                                                 words_for_count((double)callee->calls[1]).text);
+        g_autofree char *calls = g_strdup_printf("%s / %s", format_count((double)callee->calls[0]).text,
+                                                 format_count((double)callee->calls[1]).text);
         printf("%11s %11s %17s  %s%s\n", duration(callee->total_ns[0]).text, duration(callee->total_ns[1]).text, calls,
                callee->name, callee->name == worst->name ? " itself" : "");
     }
@@ -162,10 +162,10 @@ static void print_slowest(const struct slow_calls *found)
     for (guint i = 0; i < MIN(found->sites->len, MAX_CONTRASTS_SHOWN); i++) {
         const struct site_contrast *site = &g_array_index(found->sites, struct site_contrast, i);
         struct estimate both[] = {estimate_of(&site->allocated[0]), estimate_of(&site->allocated[1])};
-        g_autofree char *blocks = g_strdup_printf("%s / %s", words_for_estimate(both[0].count, words_for_count).text,
-                                                  words_for_estimate(both[1].count, words_for_count).text);
-        printf("%11s %11s %17s  ", words_for_estimate(both[0].bytes, words_for_bytes).text,
-               words_for_estimate(both[1].bytes, words_for_bytes).text, blocks);
+        g_autofree char *blocks = g_strdup_printf("%s / %s", format_estimate(both[0].count, format_count).text,
+                                                  format_estimate(both[1].count, format_count).text);
+        printf("%11s %11s %17s  ", format_estimate(both[0].bytes, format_bytes).text,
+               format_estimate(both[1].bytes, format_bytes).text, blocks);
         print_group(site->group, BY_SITE_AND_TYPE);
     }
 }
@@ -212,25 +212,25 @@ static void describe_slowest(json_object *document, const struct slow_calls *fou
     }
 }
 
-static int show_slowest(struct inquiry *inquiry, const char *pattern, bool is_json)
+static int show_slowest(struct query_context *context, const char *pattern, bool is_json)
 {
     struct slow_calls found;
-    struct capture *capture = inquiry->captures->pdata[0];
+    struct capture *capture = context->captures->pdata[0];
     progress_start("reading", 2);
-    slow_calls_find(&found, capture, inquiry->names, &inquiry->query, pattern,
-                    inquiry->top == UINT64_MAX ? 0 : inquiry->top);
-    conclude(inquiry, found.profile);
+    slow_calls_find(&found, capture, context->names, &context->query, pattern,
+                    context->top == UINT64_MAX ? 0 : context->top);
+    conclude(context, found.profile);
     if (found.call_count == 0) {
         cli_say("no call of '%s' was found; %s", pattern,
                 capture->totals.calls ? "`spall-alloc calls` lists the names, and * stands for any text"
                                       : "tracing needs -finstrument-functions or SPALL_SCOPE");
     } else if (is_json) {
-        json_object *document = start_json(inquiry, found.profile);
+        json_object *document = start_json(context, found.profile);
         describe_slowest(document, &found);
         json_print(document);
     } else {
         print_slowest(&found);
-        print_warnings(&inquiry->findings);
+        print_warnings(&context->diagnostics);
     }
     int status = found.call_count ? STATUS_DONE : STATUS_BAD_INPUT;
     slow_calls_clear(&found);
@@ -239,20 +239,20 @@ static int show_slowest(struct inquiry *inquiry, const char *pattern, bool is_js
 
 static int run(struct invocation *invocation)
 {
-    CLEARED_INQUIRY inquiry;
+    AUTO_QUERY_CONTEXT context;
     const char *pattern = cli_flag(invocation, "slowest");
     bool is_json = cli_flag(invocation, "json");
-    if (!inquiry_start(&inquiry, invocation,
-                       pattern   ? (is_json ? DEFAULT_TOP : DEFAULT_SLOWEST)
-                       : is_json ? 0
-                                 : DEFAULT_TOP))
+    if (!query_start(&context, invocation,
+                     pattern   ? (is_json ? DEFAULT_TOP : DEFAULT_SLOWEST)
+                     : is_json ? 0
+                               : DEFAULT_TOP))
         return STATUS_BAD_INPUT;
     if (invocation->operand_count != 1)
         return cli_refuse(invocation, "calls needs one capture, as in: %s", invocation->command->example);
-    if (!inquiry_open(&inquiry, invocation->operands, 1))
+    if (!query_open(&context, invocation->operands, 1))
         return STATUS_BAD_INPUT;
-    coarseness_include(&coarseness, inquiry.captures->pdata[0]);
-    return pattern ? show_slowest(&inquiry, pattern, is_json) : show_functions(&inquiry, is_json);
+    coarseness_include(&coarseness, context.captures->pdata[0]);
+    return pattern ? show_slowest(&context, pattern, is_json) : show_functions(&context, is_json);
 }
 
 const struct command calls_command = {

@@ -36,9 +36,9 @@ static void print_verdict(enum verdict verdict)
 
 static void print_figure(struct interval figure, figure_words *words)
 {
-    fputs(words_for_estimate(figure, words).text, stdout);
+    fputs(format_estimate(figure, words).text, stdout);
     if (figure.low != figure.high)
-        printf(" (95%%: %s)", words_for_interval(figure, words).text);
+        printf(" (95%%: %s)", format_interval(figure, words).text);
 }
 
 static int compare_counts(const void *first, const void *second)
@@ -48,13 +48,13 @@ static int compare_counts(const void *first, const void *second)
     return (a < b) - (a > b);
 }
 
-static void blame(const struct inquiry *inquiry, const struct heap_profile *profile, const struct budget *budget)
+static void blame(const struct query_context *context, const struct heap_profile *profile, const struct budget *budget)
 {
     g_autoptr(GPtrArray) rows = heap_rows(&profile->heaps[0], budget->metric);
     if (budget->is_count)
         g_ptr_array_sort(rows, compare_counts);
     print_row_heading("site", profile->coarseness.is_sampled);
-    for (guint i = 0; i < MIN(rows->len, inquiry->top); i++) {
+    for (guint i = 0; i < MIN(rows->len, context->top); i++) {
         const struct row *row = rows->pdata[i];
         print_row_figures(heap_profile_estimate(profile, &row->tally, budget->metric, false, Z_95),
                           profile->heaps[0].totals[budget->metric].bytes.estimate, profile->coarseness.is_sampled);
@@ -62,12 +62,12 @@ static void blame(const struct inquiry *inquiry, const struct heap_profile *prof
     }
 }
 
-static enum verdict check_budget(const struct inquiry *inquiry, const struct heap_profile *profile,
+static enum verdict check_budget(const struct query_context *context, const struct heap_profile *profile,
                                  const struct budget *budget, uint64_t limit)
 {
     struct estimate total = heap_profile_total(profile, &profile->heaps[MEMORY_HEAP], budget->metric);
     struct interval figure = budget->is_count ? total.count : total.bytes;
-    figure_words *words = budget->is_count ? words_for_count : words_for_bytes;
+    figure_words *words = budget->is_count ? format_count : format_bytes;
     enum verdict verdict = judge(figure, (double)limit);
     print_verdict(verdict);
     printf("%s ", budget->is_count ? "blocks allocated" : metric_names[budget->metric]);
@@ -77,7 +77,7 @@ static enum verdict check_budget(const struct inquiry *inquiry, const struct hea
         printf(", over by %s", words(figure.value - (double)limit).text);
     putchar('\n');
     if (verdict == FAILED)
-        blame(inquiry, profile, budget);
+        blame(context, profile, budget);
     return verdict;
 }
 
@@ -86,24 +86,24 @@ static bool has_grown(const struct change *change)
     return change->difference.bytes.value > 0;
 }
 
-static enum verdict check_growth(const struct inquiry *inquiry, const struct heap_profile *old,
+static enum verdict check_growth(const struct query_context *context, const struct heap_profile *old,
                                  const struct heap_profile *new, double growth)
 {
-    struct interval before = heap_profile_total(old, &old->heaps[MEMORY_HEAP], inquiry->metric).bytes;
-    struct interval after = heap_profile_total(new, &new->heaps[MEMORY_HEAP], inquiry->metric).bytes;
+    struct interval before = heap_profile_total(old, &old->heaps[MEMORY_HEAP], context->metric).bytes;
+    struct interval after = heap_profile_total(new, &new->heaps[MEMORY_HEAP], context->metric).bytes;
     /* Half a byte absorbs the rounding of the factor, when the growth is exactly what is allowed. */
     enum verdict verdict = judge(interval_difference(after, before, 1 + growth), 0.5);
     print_verdict(verdict);
-    printf("%s went from ", metric_names[inquiry->metric]);
-    print_figure(before, words_for_bytes);
+    printf("%s went from ", metric_names[context->metric]);
+    print_figure(before, format_bytes);
     fputs(" to ", stdout);
-    print_figure(after, words_for_bytes);
+    print_figure(after, format_bytes);
     if (before.value > 0)
         printf(", %+.1f%%", 100 * (after.value / before.value - 1));
     printf(" against --max-growth %g%%\n", 100 * growth);
     if (verdict == FAILED) {
-        g_autoptr(GArray) changes = compare_rows(old, new, inquiry->metric);
-        print_changes(changes, BY_FUNCTION, old->coarseness.is_sampled || new->coarseness.is_sampled, inquiry->top,
+        g_autoptr(GArray) changes = compare_rows(old, new, context->metric);
+        print_changes(changes, BY_FUNCTION, old->coarseness.is_sampled || new->coarseness.is_sampled, context->top,
                       has_grown);
     }
     return verdict;
@@ -119,9 +119,9 @@ static bool read_limits(const struct invocation *invocation, uint64_t limits[], 
             return false;
         has_any |= limits[i] != NO_LIMIT;
     }
-    struct problem problem;
-    if (given_growth && !parse_share(given_growth, growth, &problem))
-        cli_say("bad --max-growth '%s': %s", given_growth, problem.text);
+    struct error error;
+    if (given_growth && !parse_share(given_growth, growth, &error))
+        cli_say("bad --max-growth '%s': %s", given_growth, error.text);
     else if (!given_growth != !cli_flag(invocation, "baseline"))
         cli_say("--baseline and --max-growth go together");
     else if (!has_any || invocation->operand_count != 1)
@@ -132,36 +132,36 @@ static bool read_limits(const struct invocation *invocation, uint64_t limits[], 
 }
 
 /* Why the figures cannot be taken at their word, or NULL. */
-static const char *find_doubt(const struct invocation *invocation, const struct inquiry *inquiry)
+static const char *find_doubt(const struct invocation *invocation, const struct query_context *context)
 {
-    if (!inquiry->findings.is_complete && !cli_flag(invocation, "allow-incomplete"))
+    if (!context->diagnostics.is_complete && !cli_flag(invocation, "allow-incomplete"))
         return "an incomplete capture cannot pass (--allow-incomplete lets it)";
-    if (inquiry->query.window.from_ns > capture_duration(inquiry->captures->pdata[0]))
+    if (context->query.window.from_ns > capture_duration(context->captures->pdata[0]))
         return "the window is outside the recording";
     return NULL;
 }
 
 static int run(struct invocation *invocation)
 {
-    CLEARED_INQUIRY inquiry;
+    AUTO_QUERY_CONTEXT context;
     uint64_t limits[G_N_ELEMENTS(budgets)];
     double growth = 0;
     char *baseline = (char *)cli_flag(invocation, "baseline");
-    if (!inquiry_start(&inquiry, invocation, DEFAULT_TOP) || !read_limits(invocation, limits, &growth) ||
-        !inquiry_open(&inquiry, invocation->operands, 1) || !inquiry_open(&inquiry, &baseline, baseline != NULL))
+    if (!query_start(&context, invocation, DEFAULT_TOP) || !read_limits(invocation, limits, &growth) ||
+        !query_open(&context, invocation->operands, 1) || !query_open(&context, &baseline, baseline != NULL))
         return STATUS_BAD_INPUT;
-    struct heap_profile *new = inquiry_profile(&inquiry, baseline ? BY_FUNCTION : BY_SITE, false, 0, 1);
-    struct heap_profile *old = baseline ? inquiry_profile(&inquiry, BY_FUNCTION, false, 1, 1) : NULL;
-    inquiry_conclude(&inquiry);
+    struct heap_profile *new = query_profile(&context, baseline ? BY_FUNCTION : BY_SITE, false, 0, 1);
+    struct heap_profile *old = baseline ? query_profile(&context, BY_FUNCTION, false, 1, 1) : NULL;
+    query_conclude(&context);
 
-    unsigned verdicts = old ? 1U << check_growth(&inquiry, old, new, growth) : 0;
+    unsigned verdicts = old ? 1U << check_growth(&context, old, new, growth) : 0;
     for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++)
         if (limits[i] != NO_LIMIT)
-            verdicts |= 1U << check_budget(&inquiry, new, &budgets[i], limits[i]);
+            verdicts |= 1U << check_budget(&context, new, &budgets[i], limits[i]);
     if (verdicts & 1U << UNDECIDED)
         puts("Too few samples to decide: record at a finer rate, or at 1 for exact figures.");
-    print_warnings(&inquiry.findings);
-    const char *doubt = find_doubt(invocation, &inquiry);
+    print_warnings(&context.diagnostics);
+    const char *doubt = find_doubt(invocation, &context);
     if (doubt) {
         print_verdict(FAILED);
         puts(doubt);

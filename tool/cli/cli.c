@@ -35,11 +35,11 @@ int cli_refuse(const struct invocation *invocation, const char *format, ...)
     return invocation->command->usage_status;
 }
 
-void cli_say_findings(const struct findings *findings)
+void cli_say_diagnostics(const struct diagnostics *diagnostics)
 {
-    EACH_POINTER (const char, warning, findings->warnings)
+    EACH_POINTER (const char, warning, diagnostics->warnings)
         cli_say("warning: %s", warning);
-    EACH_POINTER (const char, note, findings->notes)
+    EACH_POINTER (const char, note, diagnostics->notes)
         cli_say("note: %s", note);
 }
 
@@ -49,12 +49,12 @@ struct capture *cli_open_capture(const char *path, struct names *names)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    struct problem problem;
-    struct capture *capture = capture_open(path, &problem);
+    struct error error;
+    struct capture *capture = capture_open(path, &error);
     if (capture)
         names_learn_saved(names, capture);
     else
-        cli_say("%s", problem.text);
+        cli_say("%s", error.text);
     return capture;
 }
 

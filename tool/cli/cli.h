@@ -55,7 +55,7 @@ void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The same, and returns the command's status for bad usage. */
 int cli_refuse(const struct invocation *invocation, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-void cli_say_findings(const struct findings *findings);
+void cli_say_diagnostics(const struct diagnostics *diagnostics);
 
 /* Opens a capture and makes its saved names known, or says why not. */
 struct capture *cli_open_capture(const char *path, struct names *names);

@@ -16,80 +16,78 @@
 
 static int take_snapshot(const struct invocation *invocation)
 {
-    static struct claim claim;
+    static struct capture_directory directory;
     const char *pattern = cli_flag(invocation, "output");
     if (!pattern || !pattern[0])
         return cli_refuse(invocation, "snapshot needs a name for the copy, as in: -o now.spall");
-    struct problem problem;
-    struct capture *capture = capture_open(invocation->operands[0], &problem);
+    struct error error;
+    struct capture *capture = capture_open(invocation->operands[0], &error);
     if (!capture)
-        return cli_refuse(invocation, "%s", problem.text);
+        return cli_refuse(invocation, "%s", error.text);
     char timeline[PATH_MAX];
-    struct problem cause;
+    struct error cause;
     const struct manifest *manifest = &capture->manifest;
-    bool is_written =
-        (capture->has_manifest || problem_set(&problem, "%s has no sound " MANIFEST_FILE, capture->path)) &&
-        (output_name_expand(pattern, intern_field(manifest->program, FILE_NAME_SIZE), manifest->first_pid, timeline,
-                            &cause) ||
-         problem_set(&problem, "bad output name '%.200s': %.400s", pattern, cause.text)) &&
-        snapshot_write(capture, timeline, &claim, &problem);
+    bool is_written = (capture->has_manifest || error_set(&error, "%s has no sound " MANIFEST_FILE, capture->path)) &&
+                      (output_name_expand(pattern, intern_field(manifest->program, FILE_NAME_SIZE), manifest->first_pid,
+                                          timeline, &cause) ||
+                       error_set(&error, "bad output name '%.200s': %.400s", pattern, cause.text)) &&
+                      snapshot_write(capture, timeline, &directory, &error);
     capture_close(capture);
     if (!is_written)
-        return cli_refuse(invocation, "%s", problem.text);
-    if (claim.detour.text[0])
-        cli_say("%s", claim.detour.text);
+        return cli_refuse(invocation, "%s", error.text);
+    if (directory.detour.text[0])
+        cli_say("%s", directory.detour.text);
     g_autofree char *path =
-        cli_flag(invocation, "no-export") ? NULL : g_strconcat(claim.folder, claim.timeline_name, NULL);
+        cli_flag(invocation, "no-export") ? NULL : g_strconcat(directory.folder, directory.timeline_name, NULL);
     bool is_done = (cli_flag(invocation, "quiet") ? summary_conclude_quietly
-                                                  : summary_conclude)(claim.capture, path, DEFAULT_MAX_SPALL_SIZE);
-    close(claim.manifest_fd);
+                                                  : summary_conclude)(directory.capture, path, DEFAULT_MAX_SPALL_SIZE);
+    close(directory.manifest_fd);
     return is_done ? STATUS_DONE : STATUS_BAD_INPUT;
 }
 
 /* Only the manifest is read, so that the change takes no longer for a large capture. */
-static struct manifest *map_manifest(const char *folder, struct problem *problem)
+static struct manifest *map_manifest(const char *folder, struct error *error)
 {
     g_autofree char *path = g_build_filename(folder, MANIFEST_FILE, NULL);
     int fd = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0) {
-        problem_set(problem, "cannot steer %s: %s", folder, g_strerror(errno));
+        error_set(error, "cannot steer %s: %s", folder, g_strerror(errno));
         return NULL;
     }
     struct manifest contents;
     struct manifest *view = NULL;
     if (os_read_at(fd, &contents, sizeof contents, 0) != sizeof contents ||
-        preamble_check(&contents.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) != PREAMBLE_SOUND)
-        problem_set(problem, "cannot steer %s: its " MANIFEST_FILE " is damaged, or of another version", folder);
-    else if (!os_is_marked(fd, MARK_IN_USE))
-        problem_set(problem, "cannot steer %s: the recording has ended", folder);
+        preamble_check(&contents.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) != PREAMBLE_VALID)
+        error_set(error, "cannot steer %s: its " MANIFEST_FILE " is damaged, or of another version", folder);
+    else if (!os_file_is_locked(fd, FILE_LOCK_IN_USE))
+        error_set(error, "cannot steer %s: the recording has ended", folder);
     else if (!os_is_local(fd))
-        problem_set(problem, "cannot steer %s: it is on a network file system, which the program does not watch",
-                    folder);
+        error_set(error, "cannot steer %s: it is on a network file system, which the program does not watch", folder);
     else if (manifest_is_past(&contents, contents.max_size))
-        problem_set(problem, "cannot steer %s: recording has stopped at the size limit", folder);
+        error_set(error, "cannot steer %s: recording has stopped at the size limit", folder);
     else if ((view = mmap(NULL, sizeof *view, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) == MAP_FAILED)
-        problem_set(problem, "cannot steer %s: %s", folder, g_strerror(errno));
+        error_set(error, "cannot steer %s: %s", folder, g_strerror(errno));
     close(fd);
     return view == MAP_FAILED ? NULL : view;
 }
 
 static int steer(const struct invocation *invocation, const char *action, const char *typed_rate)
 {
-    struct problem problem;
+    struct error error;
     struct rate rate;
-    if (typed_rate && !parse_rate(typed_rate, &rate, &problem))
-        return cli_refuse(invocation, "bad rate '%s': %s", typed_rate, problem.text);
+    if (typed_rate && !parse_rate(typed_rate, &rate, &error))
+        return cli_refuse(invocation, "bad rate '%s': %s", typed_rate, error.text);
     g_autofree char *folder = capture_find_folder(invocation->operands[0]);
-    struct manifest *manifest = map_manifest(folder, &problem);
+    struct manifest *manifest = map_manifest(folder, &error);
     if (!manifest)
-        return cli_refuse(invocation, "%s", problem.text);
+        return cli_refuse(invocation, "%s", error.text);
     struct control *control = &manifest->control;
     if (typed_rate)
         control->rate = control_pack_rate(rate);
     else
         control->is_paused = strcmp(action, "stop") == 0;
     control->version += CONTROL_STEP;
-    g_autofree char *state = describe_steering(manifest);
+    g_autofree char *state = describe_control(manifest);
     if (!cli_flag(invocation, "quiet"))
         cli_say("%s", state);
     munmap(manifest, sizeof *manifest);

@@ -24,11 +24,11 @@ static void print_figures(const struct change *change, bool is_sampled)
            style(!change->is_real  ? STYLE_DIM
                  : bytes.value > 0 ? STYLE_RED
                                    : STYLE_GREEN),
-           words_for_estimate(bytes, words_for_byte_change).text, style(STYLE_PLAIN));
+           format_estimate(bytes, format_byte_change).text, style(STYLE_PLAIN));
     if (is_sampled)
-        printf("  %-23s", words_for_interval(bytes, words_for_byte_change).text);
-    printf(" %11s %10s %10s  ", words_for_estimate(change->difference.count, words_for_count_change).text,
-           words_for_bytes(change->old.bytes.estimate).text, words_for_bytes(change->new.bytes.estimate).text);
+        printf("  %-23s", format_interval(bytes, format_byte_change).text);
+    printf(" %11s %10s %10s  ", format_estimate(change->difference.count, format_count_change).text,
+           format_bytes(change->old.bytes.estimate).text, format_bytes(change->new.bytes.estimate).text);
 }
 
 guint print_changes(const GArray *changes, enum grouping grouping, bool is_sampled, uint64_t top,
@@ -48,7 +48,7 @@ guint print_changes(const GArray *changes, enum grouping grouping, bool is_sampl
         print_group(change->group, grouping);
     }
     if (count > top)
-        printf("and %s more (--top 0 shows all)\n", words_for_count((double)(count - top)).text);
+        printf("and %s more (--top 0 shows all)\n", format_count((double)(count - top)).text);
     return (guint)MIN(count, top);
 }
 
@@ -62,24 +62,24 @@ static void describe_change(json_object *object, const struct change *change)
     json_set_estimate(object, "new_count", change->new.count.estimate);
 }
 
-static void show(const struct invocation *invocation, const struct inquiry *inquiry, const struct heap_profile *old,
-                 const struct heap_profile *new)
+static void show(const struct invocation *invocation, const struct query_context *context,
+                 const struct heap_profile *old, const struct heap_profile *new)
 {
-    struct change total = compare_totals(old, new, inquiry->metric);
-    g_autoptr(GArray) changes = compare_rows(old, new, inquiry->metric);
+    struct change total = compare_totals(old, new, context->metric);
+    g_autoptr(GArray) changes = compare_rows(old, new, context->metric);
     bool is_sampled = old->coarseness.is_sampled || new->coarseness.is_sampled;
     bool (*is_wanted)(const struct change *) = cli_flag(invocation, "all") ? is_any : is_real;
     guint noise = 0;
     for (guint i = 0; i < changes->len; i++)
         noise += !g_array_index(changes, struct change, i).is_real;
     if (cli_flag(invocation, "json")) {
-        json_object *document = json_document(&inquiry->findings);
-        json_set_text(document, "metric", metric_names[inquiry->metric]);
+        json_object *document = json_document(&context->diagnostics);
+        json_set_text(document, "metric", metric_names[context->metric]);
         json_set_bool(document, "exact", !is_sampled);
         json_set_count(document, "within_noise", noise);
         describe_change(json_set_object(document, "total"), &total);
         json_object *rows = json_set_array(document, "rows");
-        for (guint i = 0; i < changes->len && json_object_array_length(rows) < inquiry->top; i++) {
+        for (guint i = 0; i < changes->len && json_object_array_length(rows) < context->top; i++) {
             const struct change *change = &g_array_index(changes, struct change, i);
             json_object *object = is_wanted(change) ? json_append_object(rows) : NULL;
             if (object) {
@@ -90,37 +90,37 @@ static void show(const struct invocation *invocation, const struct inquiry *inqu
         json_print(document);
         return;
     }
-    printf("%s: %s, from %s to %s", metric_names[inquiry->metric],
-           words_for_estimate(total.difference.bytes, words_for_byte_change).text,
-           words_for_bytes(total.old.bytes.estimate).text, words_for_bytes(total.new.bytes.estimate).text);
+    printf("%s: %s, from %s to %s", metric_names[context->metric],
+           format_estimate(total.difference.bytes, format_byte_change).text,
+           format_bytes(total.old.bytes.estimate).text, format_bytes(total.new.bytes.estimate).text);
     if (is_sampled)
-        printf(" (95%%: %s%s)", words_for_interval(total.difference.bytes, words_for_byte_change).text,
+        printf(" (95%%: %s%s)", format_interval(total.difference.bytes, format_byte_change).text,
                total.is_real ? "" : ", so it may be noise");
     puts("\n");
-    if (print_changes(changes, new->grouping, is_sampled, inquiry->top, is_wanted) == 0)
+    if (print_changes(changes, new->grouping, is_sampled, context->top, is_wanted) == 0)
         puts(noise ? "Nothing changed by more than sampling noise." : "Nothing changed.");
     if (noise && is_wanted == is_real)
         printf("%u difference%s within sampling noise (--all shows them; a finer rate would tell)\n", noise,
                plural(noise));
-    print_warnings(&inquiry->findings);
+    print_warnings(&context->diagnostics);
 }
 
 static int run(struct invocation *invocation)
 {
     static const char *const groupings[] = {"site", "type", NULL};
-    CLEARED_INQUIRY inquiry;
+    AUTO_QUERY_CONTEXT context;
     int by_type = false;
-    if (!inquiry_start(&inquiry, invocation, cli_flag(invocation, "json") ? 0 : DEFAULT_TOP) ||
+    if (!query_start(&context, invocation, cli_flag(invocation, "json") ? 0 : DEFAULT_TOP) ||
         !flag_choice(invocation, "by", groupings, &by_type))
         return STATUS_BAD_INPUT;
     if (invocation->operand_count != 2)
         return cli_refuse(invocation, "diff needs two captures, as in: %s", invocation->command->example);
-    if (!inquiry_open(&inquiry, invocation->operands, 1) || !inquiry_open(&inquiry, invocation->operands + 1, 1))
+    if (!query_open(&context, invocation->operands, 1) || !query_open(&context, invocation->operands + 1, 1))
         return STATUS_BAD_INPUT;
-    struct heap_profile *old = inquiry_profile(&inquiry, by_type ? BY_TYPE : BY_FUNCTION, false, 0, 1);
-    struct heap_profile *new = inquiry_profile(&inquiry, old->grouping, false, 1, 1);
-    inquiry_conclude(&inquiry);
-    show(invocation, &inquiry, old, new);
+    struct heap_profile *old = query_profile(&context, by_type ? BY_TYPE : BY_FUNCTION, false, 0, 1);
+    struct heap_profile *new = query_profile(&context, old->grouping, false, 1, 1);
+    query_conclude(&context);
+    show(invocation, &context, old, new);
     heap_profile_free(old);
     heap_profile_free(new);
     return STATUS_DONE;

@@ -48,10 +48,10 @@ bool export_to_file(struct export_job *job, void (*write)(const struct export_jo
     /* Saving over damaged names would hide the damage, and lose what a newer version wrote. */
     EACH_POINTER (struct capture, capture, job->captures)
         if (!capture->has_damaged_names && !names_save(job->names, capture) && !capture->saved_symbols)
-            findings_add_note(job->findings,
-                              "the names could not be saved in the capture (%s), so it still needs the binaries",
-                              g_strerror(errno));
-    findings_gather_names(job->findings, job->names);
+            diagnostics_add_note(job->diagnostics,
+                                 "the names could not be saved in the capture (%s), so it still needs the binaries",
+                                 g_strerror(errno));
+    diagnostics_gather_names(job->diagnostics, job->names);
     progress_clear();
     return is_written;
 }
@@ -69,15 +69,14 @@ static const struct export_format *choose_format(const struct invocation *invoca
 static bool read_size_limit(const struct invocation *invocation, uint64_t *limit)
 {
     static struct settings settings;
-    struct problem problem;
+    struct error error;
     const char *variable = "SPALL_ALLOC_MAX_SPALL_SIZE";
     const char *flag = cli_flag(invocation, "max-spall-size");
     const char *value = flag ? flag : settings_variable(variable);
     settings_set_defaults(&settings);
-    bool is_valid =
-        !value || settings_apply(&settings, variable, flag ? "--max-spall-size" : variable, value, &problem);
+    bool is_valid = !value || settings_apply(&settings, variable, flag ? "--max-spall-size" : variable, value, &error);
     if (!is_valid)
-        cli_say("%s", problem.text);
+        cli_say("%s", error.text);
     *limit = settings.max_spall_size;
     return is_valid;
 }
@@ -109,19 +108,19 @@ static bool is_consistent(const struct invocation *invocation, const struct expo
 
 static int run(struct invocation *invocation)
 {
-    CLEARED_INQUIRY inquiry;
-    if (!inquiry_start(&inquiry, invocation, 0))
+    AUTO_QUERY_CONTEXT context;
+    if (!query_start(&context, invocation, 0))
         return STATUS_BAD_INPUT;
     const char *path = cli_flag(invocation, "output");
     if (invocation->operand_count == 0 || !path || !path[0])
         return cli_refuse(invocation, "export needs a capture and -o FILE, as in: %s", invocation->command->example);
-    struct export_job job = {inquiry.captures,
+    struct export_job job = {context.captures,
                              NULL,
-                             inquiry.names,
-                             inquiry.query,
-                             inquiry.metric,
+                             context.names,
+                             context.query,
+                             context.metric,
                              .infers_spans = !cli_flag(invocation, "no-infer"),
-                             .findings = &inquiry.findings};
+                             .diagnostics = &context.diagnostics};
     const struct export_format *format = choose_format(invocation, path);
     int clock = CLOCK_KINDS;
     if (!format || !read_size_limit(invocation, &job.max_spall_size) ||
@@ -135,16 +134,16 @@ static int run(struct invocation *invocation)
     bool is_plain_file = !merged && capture_is_lone_file(first);
     const char *foreign = is_plain_file ? first : merged;
     if (!is_consistent(invocation, format, foreign, path) ||
-        (!is_plain_file && !inquiry_open(&inquiry, invocation->operands, invocation->operand_count)))
+        (!is_plain_file && !query_open(&context, invocation->operands, invocation->operand_count)))
         return STATUS_BAD_INPUT;
-    struct problem problem;
-    if (foreign && !(job.merge = merge_open(foreign, is_plain_file ? NULL : inquiry.captures->pdata[0],
-                                            clock_kind_names[clock], inquiry.names, &inquiry.findings, &problem)))
-        return cli_refuse(invocation, "%s", problem.text);
+    struct error error;
+    if (foreign && !(job.merge = merge_open(foreign, is_plain_file ? NULL : context.captures->pdata[0],
+                                            clock_kind_names[clock], context.names, &context.diagnostics, &error)))
+        return cli_refuse(invocation, "%s", error.text);
     bool is_done = export_to_file(&job, format->write, path);
-    inquiry_check_window(&inquiry);
+    query_check_window(&context);
     if (is_done)
-        cli_say_findings(&inquiry.findings);
+        cli_say_diagnostics(&context.diagnostics);
     merge_close(job.merge);
     return is_done ? STATUS_DONE : STATUS_BAD_INPUT;
 }

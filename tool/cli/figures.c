@@ -11,18 +11,18 @@ static bool is_exact(struct interval interval)
     return interval.low == interval.high;
 }
 
-struct words words_for_estimate(struct interval interval, figure_words *words)
+struct formatted format_estimate(struct interval interval, figure_words *words)
 {
-    struct words result;
-    bool is_count = words == words_for_count || words == words_for_count_change;
+    struct formatted result;
+    bool is_count = words == format_count || words == format_count_change;
     double shown = is_count && !is_exact(interval) ? to_three_digits(interval.value) : interval.value;
     snprintf(result.text, sizeof result.text, "%s%.40s", is_exact(interval) ? "" : "~", words(shown).text);
     return result;
 }
 
-struct words words_for_interval(struct interval interval, figure_words *words)
+struct formatted format_interval(struct interval interval, figure_words *words)
 {
-    struct words result = {""};
+    struct formatted result = {""};
     if (!is_exact(interval))
         snprintf(result.text, sizeof result.text, "%.20s to %.20s",
                  isinf(interval.low) ? "?" : words(interval.low).text,
@@ -30,21 +30,21 @@ struct words words_for_interval(struct interval interval, figure_words *words)
     return result;
 }
 
-static struct words with_sign(double value, figure_words *words)
+static struct formatted with_sign(double value, figure_words *words)
 {
-    struct words result;
+    struct formatted result;
     snprintf(result.text, sizeof result.text, "%s%.40s", value > 0 ? "+" : "", words(value).text);
     return result;
 }
 
-struct words words_for_byte_change(double bytes)
+struct formatted format_byte_change(double bytes)
 {
-    return with_sign(bytes, words_for_bytes);
+    return with_sign(bytes, format_bytes);
 }
 
-struct words words_for_count_change(double count)
+struct formatted format_count_change(double count)
 {
-    return with_sign(count, words_for_count);
+    return with_sign(count, format_count);
 }
 
 const char *style(enum style style)
@@ -111,7 +111,7 @@ static void print_types(const struct group *group, enum grouping grouping)
 void print_group(const struct group *group, enum grouping grouping)
 {
     if (grouping == BY_SIZE) {
-        printf("%s B\n", words_for_count((double)group->size).text);
+        printf("%s B\n", format_count((double)group->size).text);
         return;
     }
     struct frame_cursor cursor = group->site;
@@ -142,12 +142,11 @@ void print_row_heading(const char *what, bool is_sampled)
 
 void print_row_figures(struct estimate estimate, double total_bytes, bool is_sampled)
 {
-    printf("%11s %4.0f%%", words_for_estimate(estimate.bytes, words_for_bytes).text,
+    printf("%11s %4.0f%%", format_estimate(estimate.bytes, format_bytes).text,
            total_bytes > 0 ? 100 * estimate.bytes.value / total_bytes : 0);
     if (is_sampled)
-        printf("  %s%-21s%s", style(STYLE_DIM), words_for_interval(estimate.bytes, words_for_bytes).text,
-               style(STYLE_PLAIN));
-    printf(" %11s  ", words_for_estimate(estimate.count, words_for_count).text);
+        printf("  %s%-21s%s", style(STYLE_DIM), format_interval(estimate.bytes, format_bytes).text, style(STYLE_PLAIN));
+    printf(" %11s  ", format_estimate(estimate.count, format_count).text);
 }
 
 void print_rows(const struct heap_profile *profile, const struct heap *heap, enum metric metric, uint64_t top)
@@ -166,14 +165,14 @@ void print_rows(const struct heap_profile *profile, const struct heap *heap, enu
     }
     if (rows->len > top)
         printf("and %s%s in %s more (--top 0 shows all)\n", profile->coarseness.is_sampled ? "~" : "",
-               words_for_bytes(rest).text, words_for_count((double)(rows->len - top)).text);
+               format_bytes(rest).text, format_count((double)(rows->len - top)).text);
 }
 
-void print_warnings(const struct findings *findings)
+void print_warnings(const struct diagnostics *diagnostics)
 {
-    if (!findings->is_complete)
+    if (!diagnostics->is_complete)
         printf("%sThe capture is incomplete.%s\n", style(STYLE_YELLOW), style(STYLE_PLAIN));
-    EACH_POINTER (const char, warning, findings->warnings)
+    EACH_POINTER (const char, warning, diagnostics->warnings)
         printf("%swarning:%s %s\n", style(STYLE_YELLOW), style(STYLE_PLAIN), warning);
 }
 

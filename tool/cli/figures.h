@@ -5,14 +5,14 @@
 #include "tool/report/heap_profile.h"
 #include "tool/report/json.h"
 
-typedef struct words figure_words(double value);
+typedef struct formatted figure_words(double value);
 
-struct words words_for_estimate(struct interval interval, figure_words *words);
+struct formatted format_estimate(struct interval interval, figure_words *words);
 /* "" for an exact figure. */
-struct words words_for_interval(struct interval interval, figure_words *words);
+struct formatted format_interval(struct interval interval, figure_words *words);
 /* With a sign. */
-struct words words_for_byte_change(double bytes);
-struct words words_for_count_change(double count);
+struct formatted format_byte_change(double bytes);
+struct formatted format_count_change(double count);
 
 /* Escape codes if standard output is a terminal that wants colour, and otherwise "". */
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_RED, STYLE_GREEN, STYLE_YELLOW };
@@ -27,7 +27,7 @@ void print_row_figures(struct estimate estimate, double total_bytes, bool is_sam
 void print_rows(const struct heap_profile *profile, const struct heap *heap, enum metric metric, uint64_t top);
 
 /* On standard output, so that they stay with the figures that they are about. */
-void print_warnings(const struct findings *findings);
+void print_warnings(const struct diagnostics *diagnostics);
 
 /* Sets KEY, and KEY_ci. */
 void json_set_interval(json_object *object, const char *key, struct interval interval);

@@ -12,9 +12,9 @@
 
 enum { MAX_THREADS_SHOWN = 20 };
 
-static struct words start_time(const struct capture *capture)
+static struct formatted start_time(const struct capture *capture)
 {
-    struct words words = {"unknown"};
+    struct formatted words = {"unknown"};
     struct tm parts;
     time_t seconds = (time_t)(capture->manifest.start_wall_ns / 1000000000);
     if (capture->has_manifest && gmtime_r(&seconds, &parts))
@@ -29,8 +29,8 @@ static const char *clock_name(const struct process *process)
 
 static void print_counts(const struct totals *totals)
 {
-    printf("%s call%s, %s sample%s", words_for_count((double)totals->calls).text, plural((double)totals->calls),
-           words_for_count((double)totals->samples).text, plural((double)totals->samples));
+    printf("%s call%s, %s sample%s", format_count((double)totals->calls).text, plural((double)totals->calls),
+           format_count((double)totals->samples).text, plural((double)totals->samples));
 }
 
 static void print_thread(const struct recorded_thread *thread)
@@ -49,12 +49,11 @@ static void print_process(const struct process *process, bool shows_all)
     g_autofree char *ending = process_describe_ending(process);
     printf("\nprocess %u %s (%s %u), %s to %s: %s\n", process->pid, process->name,
            process->file.header.flags & IMAGE_FORKED ? "forked from" : "parent", process->file.header.parent_pid,
-           words_for_duration((double)process->start_ns).text, words_for_duration((double)process->end_ns).text,
-           ending);
-    for (guint i = 0; i < process->steerings->len; i++) {
-        const struct steering_note *note = &g_array_index(process->steerings, struct steering_note, i);
-        printf("  from %s: %s%s\n", words_for_duration((double)note->time_ns).text,
-               note->is_paused ? "paused" : "rate ", note->is_paused ? "" : words_for_rate(note->rate).text);
+           format_duration((double)process->start_ns).text, format_duration((double)process->end_ns).text, ending);
+    for (guint i = 0; i < process->control_notes->len; i++) {
+        const struct control_note *note = &g_array_index(process->control_notes, struct control_note, i);
+        printf("  from %s: %s%s\n", format_duration((double)note->time_ns).text, note->is_paused ? "paused" : "rate ",
+               note->is_paused ? "" : format_rate(note->rate).text);
     }
     unsigned hidden = 0;
     unsigned position = 0;
@@ -65,7 +64,7 @@ static void print_process(const struct process *process, bool shows_all)
             hidden++;
     }
     if (hidden)
-        printf("  and %s more threads (--all lists them)\n", words_for_count(hidden).text);
+        printf("  and %s more threads (--all lists them)\n", format_count(hidden).text);
 }
 
 static bool is_running(const struct capture *capture)
@@ -73,47 +72,46 @@ static bool is_running(const struct capture *capture)
     return capture->has_manifest && capture_has_running(capture);
 }
 
-static void print_text(const struct capture *capture, const struct findings *findings, bool shows_all)
+static void print_text(const struct capture *capture, const struct diagnostics *diagnostics, bool shows_all)
 {
     const struct totals *totals = &capture->totals;
     const struct process *first = capture->processes->len ? capture->processes->pdata[0] : NULL;
     progress_clear();
     printf("capture    %s (%s, format %d)\n", intern_printable(text_of(capture->path)),
-           words_for_bytes((double)capture->size).text, CAPTURE_VERSION);
+           format_bytes((double)capture->size).text, CAPTURE_VERSION);
     printf("started    %s\n", start_time(capture).text);
-    printf("duration   %s\n", words_for_duration((double)capture_duration(capture)).text);
+    printf("duration   %s\n", format_duration((double)capture_duration(capture)).text);
     if (capture->has_manifest) {
-        printf("settings   rate %s, max size %s", words_for_rate(capture->manifest.rate).text,
-               words_for_bytes((double)capture->manifest.max_size).text);
+        printf("settings   rate %s, max size %s", format_rate(capture->manifest.rate).text,
+               format_bytes((double)capture->manifest.max_size).text);
         if (first && first->file.header.ring_size)
-            printf(", ring %s", words_for_bytes((double)first->file.header.ring_size).text);
+            printf(", ring %s", format_bytes((double)first->file.header.ring_size).text);
         if (first)
             printf(", seed %" PRIu64 ", clock %s", first->file.header.seed, clock_name(first));
         puts(capture->manifest.flags & MANIFEST_FIRST_ONLY ? ", first process only" : "");
     }
     if (is_running(capture)) {
-        g_autofree char *state = describe_steering(&capture->manifest);
+        g_autofree char *state = describe_control(&capture->manifest);
         printf("now        %s\n", state);
     }
     printf("recorded   %u process%s, %u thread%s, ", capture->processes->len, capture->processes->len == 1 ? "" : "es",
            capture->threads->len, plural(capture->threads->len));
     print_counts(totals);
-    printf(", %s free%s\n", words_for_count((double)totals->frees).text, plural((double)totals->frees));
-    printf("allocated  %s in %s block%s (%s)\n", words_for_bytes(totals->bytes).text,
-           words_for_count(totals->count).text, plural(totals->count),
-           capture_is_exact(capture) ? "exact" : "estimated from the samples");
+    printf(", %s free%s\n", format_count((double)totals->frees).text, plural((double)totals->frees));
+    printf("allocated  %s in %s block%s (%s)\n", format_bytes(totals->bytes).text, format_count(totals->count).text,
+           plural(totals->count), capture_is_exact(capture) ? "exact" : "estimated from the samples");
     if (totals->mappings)
-        printf("mapped     %s anonymous mapping%s\n", words_for_count((double)totals->mappings).text,
+        printf("mapped     %s anonymous mapping%s\n", format_count((double)totals->mappings).text,
                plural((double)totals->mappings));
     if (totals->stall_ns)
         printf("stalls     threads waited %s for the capture to be written\n",
-               words_for_duration((double)totals->stall_ns).text);
-    printf("complete   %s\n", findings->is_complete ? "yes" : "no");
-    EACH_POINTER (const char, warning, findings->warnings)
+               format_duration((double)totals->stall_ns).text);
+    printf("complete   %s\n", diagnostics->is_complete ? "yes" : "no");
+    EACH_POINTER (const char, warning, diagnostics->warnings)
         printf("warning    %s\n", warning);
-    EACH_POINTER (const char, note, findings->notes)
+    EACH_POINTER (const char, note, diagnostics->notes)
         printf("note       %s\n", note);
-    EACH_POINTER (const char, name, findings->muted)
+    EACH_POINTER (const char, name, diagnostics->muted)
         printf("muted      %s\n", name);
     EACH_POINTER (struct process, process, capture->processes)
         print_process(process, shows_all);
@@ -153,18 +151,18 @@ static void describe_process(json_object *object, const struct process *process)
     json_set_text(object, "ending", endings[process->ending]);
     if (process->ending == ENDING_EXIT || process->ending == ENDING_SIGNAL)
         json_set_count(object, process->ending == ENDING_EXIT ? "status" : "signal", (uint32_t)process->ending_code);
-    json_set_text(object, "rate", words_for_rate(process->file.header.rate).text);
+    json_set_text(object, "rate", format_rate(process->file.header.rate).text);
     json_set_count(object, "seed", process->file.header.seed);
     json_set_text(object, "clock", clock_name(process));
     json_set_count(object, "ring_size", process->file.header.ring_size);
     json_set_count(object, "kept_from_ns", process->kept_from_ns);
     json_object *changes = json_set_array(object, "changes");
-    for (guint i = 0; i < process->steerings->len; i++) {
-        const struct steering_note *note = &g_array_index(process->steerings, struct steering_note, i);
+    for (guint i = 0; i < process->control_notes->len; i++) {
+        const struct control_note *note = &g_array_index(process->control_notes, struct control_note, i);
         json_object *change = json_append_object(changes);
         json_set_count(change, "time_ns", note->time_ns);
         json_set_bool(change, "paused", note->is_paused);
-        json_set_text(change, "rate", words_for_rate(note->rate).text);
+        json_set_text(change, "rate", format_rate(note->rate).text);
     }
     set_totals(object, &process->totals);
     json_object *threads = json_set_array(object, "threads");
@@ -172,22 +170,22 @@ static void describe_process(json_object *object, const struct process *process)
         describe_thread(json_append_object(threads), thread);
 }
 
-static void print_json(const struct capture *capture, const struct findings *findings)
+static void print_json(const struct capture *capture, const struct diagnostics *diagnostics)
 {
-    json_object *document = json_document(findings);
+    json_object *document = json_document(diagnostics);
     json_set_count(document, "format_version", CAPTURE_VERSION);
     json_set_text(document, "started", start_time(capture).text);
     json_set_count(document, "origin_ns", capture->origin_ns);
     json_set_count(document, "duration_ns", capture_duration(capture));
     json_set_count(document, "kept_from_ns", capture->kept_from_ns);
     json_set_count(document, "dropped_processes", capture->manifest.ring.dropped_images);
-    json_set_count(document, "settled_ns", capture_settled_ns(capture));
+    json_set_count(document, "settled_ns", capture_stable_ns(capture));
     json_set_count(document, "size", capture->size);
     json_set_count(document, "max_size", capture->manifest.max_size);
     if (is_running(capture)) {
         json_object *now = json_set_object(document, "now");
         json_set_bool(now, "paused", capture->manifest.control.is_paused);
-        json_set_text(now, "rate", words_for_rate(manifest_current_rate(&capture->manifest)).text);
+        json_set_text(now, "rate", format_rate(manifest_current_rate(&capture->manifest)).text);
     }
     json_object *total = json_set_object(document, "total");
     set_totals(total, &capture->totals);
@@ -205,17 +203,17 @@ static int run(struct invocation *invocation)
     struct names *names = names_new();
     struct capture *capture = cli_open_capture(invocation->operands[0], names);
     if (capture) {
-        struct findings findings;
-        findings_init(&findings);
+        struct diagnostics diagnostics;
+        diagnostics_init(&diagnostics);
         progress_start("reading", 1);
         replay(capture, names, &(struct visitor){.ignores_types = true});
-        findings_gather(&findings, capture, true);
-        findings_gather_names(&findings, names);
+        diagnostics_gather(&diagnostics, capture, true);
+        diagnostics_gather_names(&diagnostics, names);
         if (cli_flag(invocation, "json"))
-            print_json(capture, &findings);
+            print_json(capture, &diagnostics);
         else
-            print_text(capture, &findings, cli_flag(invocation, "all") != NULL);
-        findings_clear(&findings);
+            print_text(capture, &diagnostics, cli_flag(invocation, "all") != NULL);
+        diagnostics_clear(&diagnostics);
     }
     int status = capture ? STATUS_DONE : STATUS_BAD_INPUT;
     capture_close(capture);

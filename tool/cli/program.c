@@ -94,17 +94,17 @@ static void prepend_to_variable(const char *name, const char *value)
     g_setenv(name, joined, TRUE);
 }
 
-bool program_set_preloads(const char *allocator, struct problem *problem)
+bool program_set_preloads(const char *allocator, struct error *error)
 {
     if (allocator && g_ascii_strcasecmp(allocator, "jemalloc") != 0)
-        return problem_set(problem, "bad --allocator '%.80s': the only choice is jemalloc", allocator);
+        return error_set(error, "bad --allocator '%.80s': the only choice is jemalloc", allocator);
     if (allocator && !os_can_preload(JEMALLOC))
-        return problem_set(problem, "cannot find " JEMALLOC "; on Debian and Ubuntu it is in the package libjemalloc2");
+        return error_set(error, "cannot find " JEMALLOC "; on Debian and Ubuntu it is in the package libjemalloc2");
     g_autofree char *library = find_library();
     if (!library)
-        return problem_set(problem, "cannot find " LIBRARY_SONAME " beside this command, or in " LIBRARY_FROM_COMMAND);
+        return error_set(error, "cannot find " LIBRARY_SONAME " beside this command, or in " LIBRARY_FROM_COMMAND);
     if (strchr(library, ':'))
-        return problem_set(problem, "cannot preload %.500s: the loader takes no path with a colon in it", library);
+        return error_set(error, "cannot preload %.500s: the loader takes no path with a colon in it", library);
     if (allocator)
         prepend_to_variable("LD_PRELOAD", JEMALLOC);
     /* LD_PRELOAD is split at spaces too, and LD_LIBRARY_PATH is not. */

@@ -12,4 +12,4 @@ char *program_find(const char *name);
 enum obstacle program_obstacle(const char *path);
 
 /* Puts our library, and the allocator if that is not NULL, into this process's LD_PRELOAD. */
-bool program_set_preloads(const char *allocator, struct problem *problem);
+bool program_set_preloads(const char *allocator, struct error *error);

@@ -25,22 +25,22 @@ bool flag_choice(const struct invocation *invocation, const char *name, const ch
 }
 
 bool flag_measure(const struct invocation *invocation, const char *name,
-                  bool (*parse)(const char *, uint64_t *, struct problem *), uint64_t *value)
+                  bool (*parse)(const char *, uint64_t *, struct error *), uint64_t *value)
 {
     const char *given = cli_flag(invocation, name);
-    struct problem problem;
-    if (!given || parse(given, value, &problem))
+    struct error error;
+    if (!given || parse(given, value, &error))
         return true;
-    cli_say("bad --%s '%s': %s", name, given, problem.text);
+    cli_say("bad --%s '%s': %s", name, given, error.text);
     return false;
 }
 
-bool inquiry_start(struct inquiry *inquiry, const struct invocation *invocation, uint64_t default_top)
+bool query_start(struct query_context *context, const struct invocation *invocation, uint64_t default_top)
 {
-    *inquiry = (struct inquiry){DEFAULT_QUERY, METRIC_ALLOCATED, default_top, names_new(),
-                                .captures = g_ptr_array_new_with_free_func((GDestroyNotify)capture_close)};
-    findings_init(&inquiry->findings);
-    struct query *query = &inquiry->query;
+    *context = (struct query_context){DEFAULT_QUERY, METRIC_ALLOCATED, default_top, names_new(),
+                                      .captures = g_ptr_array_new_with_free_func((GDestroyNotify)capture_close)};
+    diagnostics_init(&context->diagnostics);
+    struct query *query = &context->query;
     query->thread = cli_flag(invocation, "thread");
     query->type = cli_flag(invocation, "type");
     query->function = cli_flag(invocation, "function");
@@ -57,11 +57,11 @@ bool inquiry_start(struct inquiry *inquiry, const struct invocation *invocation,
         !flag_measure(invocation, "from", parse_duration, &query->window.from_ns) ||
         !flag_measure(invocation, "to", parse_duration, &query->window.to_ns) ||
         !flag_measure(invocation, "lifetime", parse_duration, &query->short_life_ns) ||
-        !flag_measure(invocation, "top", parse_count, &inquiry->top))
+        !flag_measure(invocation, "top", parse_count, &context->top))
         return false;
-    inquiry->metric = (enum metric)metric;
-    inquiry->has_top = cli_flag(invocation, "top");
-    inquiry->top = inquiry->top ? inquiry->top : UINT64_MAX;
+    context->metric = (enum metric)metric;
+    context->has_top = cli_flag(invocation, "top");
+    context->top = context->top ? context->top : UINT64_MAX;
     if (query->window.from_ns > query->window.to_ns)
         cli_say("the window ends (--to %s) before it starts (--from %s)", cli_flag(invocation, "to"),
                 cli_flag(invocation, "from"));
@@ -76,85 +76,86 @@ static bool ring_has_dropped(const struct capture *capture, struct window window
         is_dropped |= process->start_ns <= window.to_ns && process->kept_from_ns > window.to_ns;
     if (is_dropped)
         cli_say("%s has dropped the window that ends at %s: its ring has all the events from %s on", capture->path,
-                words_for_duration((double)window.to_ns).text, words_for_duration((double)capture->kept_from_ns).text);
+                format_duration((double)window.to_ns).text, format_duration((double)capture->kept_from_ns).text);
     return is_dropped;
 }
 
-bool inquiry_open(struct inquiry *inquiry, char *const paths[], int count)
+bool query_open(struct query_context *context, char *const paths[], int count)
 {
-    guint first = inquiry->captures->len;
+    guint first = context->captures->len;
     for (int i = 0; i < count; i++) {
-        struct capture *capture = cli_open_capture(paths[i], inquiry->names);
+        struct capture *capture = cli_open_capture(paths[i], context->names);
         struct os_file_id id = {0};
-        if (!capture || ring_has_dropped(capture, inquiry->query.window)) {
+        if (!capture || ring_has_dropped(capture, context->query.window)) {
             capture_close(capture);
             return false;
         }
         /* A shell pattern such as app.* names each capture twice. */
         bool is_repeat = false;
         os_file_identify(capture->folder, &id);
-        for (guint other = first; other < inquiry->captures->len; other++)
-            is_repeat |= os_file_is(((struct capture *)inquiry->captures->pdata[other])->folder, &id);
+        for (guint other = first; other < context->captures->len; other++)
+            is_repeat |= os_file_is(((struct capture *)context->captures->pdata[other])->folder, &id);
         if (is_repeat) {
-            findings_add_warning(&inquiry->findings, "%s was named twice, and counts once",
-                                 intern_printable(text_of(capture->path)));
+            diagnostics_add_warning(&context->diagnostics, "%s was named twice, and counts once",
+                                    intern_printable(text_of(capture->path)));
             capture_close(capture);
         } else {
-            g_ptr_array_add(inquiry->captures, capture);
+            g_ptr_array_add(context->captures, capture);
         }
     }
     return true;
 }
 
-void inquiry_close(struct inquiry *inquiry)
+void query_close(struct query_context *context)
 {
-    g_ptr_array_set_size(inquiry->captures, 0);
-    findings_clear(&inquiry->findings);
-    findings_init(&inquiry->findings);
+    g_ptr_array_set_size(context->captures, 0);
+    diagnostics_clear(&context->diagnostics);
+    diagnostics_init(&context->diagnostics);
 }
 
-void inquiry_clear(struct inquiry *inquiry)
+void query_clear(struct query_context *context)
 {
-    g_ptr_array_unref(inquiry->query.folding.patterns);
-    g_ptr_array_unref(inquiry->captures);
-    names_free(inquiry->names);
-    findings_clear(&inquiry->findings);
+    g_ptr_array_unref(context->query.folding.patterns);
+    g_ptr_array_unref(context->captures);
+    names_free(context->names);
+    diagnostics_clear(&context->diagnostics);
 }
 
-struct heap_profile *inquiry_profile(struct inquiry *inquiry, enum grouping grouping, bool keeps_stacks, guint first,
-                                     guint count)
+struct heap_profile *query_profile(struct query_context *context, enum grouping grouping, bool keeps_stacks,
+                                   guint first, guint count)
 {
-    struct heap_profile *profile = heap_profile_new(&inquiry->query, grouping, keeps_stacks);
+    struct heap_profile *profile = heap_profile_new(&context->query, grouping, keeps_stacks);
     progress_start("reading", (int)count);
     for (guint i = first; i < first + count; i++)
-        heap_profile_add(profile, inquiry->captures->pdata[i], inquiry->names);
+        heap_profile_add(profile, context->captures->pdata[i], context->names);
     progress_clear();
-    const struct query *query = &inquiry->query;
+    const struct query *query = &context->query;
     if ((query->thread || query->type || query->function) && profile->samples_seen == 0)
-        findings_add_warning(&inquiry->findings, "no sample matches the --thread, --type or --function that was given");
+        diagnostics_add_warning(&context->diagnostics,
+                                "no sample matches the --thread, --type or --function that was given");
     return profile;
 }
 
-void inquiry_check_window(struct inquiry *inquiry)
+void query_check_window(struct query_context *context)
 {
     uint64_t longest = 0, whole_from_ns = 0;
-    struct window window = inquiry->query.window;
-    EACH_POINTER (struct capture, capture, inquiry->captures) {
-        longest = MAX(longest, MAX(capture_duration(capture), capture_settled_ns(capture)));
+    struct window window = context->query.window;
+    EACH_POINTER (struct capture, capture, context->captures) {
+        longest = MAX(longest, MAX(capture_duration(capture), capture_stable_ns(capture)));
         whole_from_ns = MAX(whole_from_ns, capture->kept_from_ns <= window.to_ns ? capture->kept_from_ns : 0);
     }
     if (window.from_ns > 0 && window.from_ns < whole_from_ns)
-        findings_add_warning(
-            &inquiry->findings, "the window starts at %s, but the ring has all the events only from %s on",
-            words_for_duration((double)window.from_ns).text, words_for_duration((double)whole_from_ns).text);
-    if (inquiry->captures->len > 0 && window.from_ns > longest)
-        findings_add_warning(&inquiry->findings, "the window starts at %s, after the recording's end at %s",
-                             words_for_duration((double)window.from_ns).text, words_for_duration((double)longest).text);
+        diagnostics_add_warning(
+            &context->diagnostics, "the window starts at %s, but the ring has all the events only from %s on",
+            format_duration((double)window.from_ns).text, format_duration((double)whole_from_ns).text);
+    if (context->captures->len > 0 && window.from_ns > longest)
+        diagnostics_add_warning(&context->diagnostics, "the window starts at %s, after the recording's end at %s",
+                                format_duration((double)window.from_ns).text, format_duration((double)longest).text);
 }
 
-void inquiry_conclude(struct inquiry *inquiry)
+void query_conclude(struct query_context *context)
 {
-    inquiry_check_window(inquiry);
-    findings_gather_all(&inquiry->findings, inquiry->captures);
-    findings_gather_names(&inquiry->findings, inquiry->names);
+    query_check_window(context);
+    diagnostics_gather_all(&context->diagnostics, context->captures);
+    diagnostics_gather_names(&context->diagnostics, context->names);
 }

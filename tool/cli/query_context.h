@@ -25,34 +25,34 @@
 
 extern const char *const metric_names[METRIC_COUNT + 1];
 
-struct inquiry {
+struct query_context {
     struct query query;
     enum metric metric;
     uint64_t top; /* UINT64_MAX for all */
     struct names *names;
     bool has_top; /* was given */
     GPtrArray *captures;
-    struct findings findings;
+    struct diagnostics diagnostics;
 };
 
 /* These say what is wrong if they fail. The inquiry is to be cleared either way. */
-bool inquiry_start(struct inquiry *inquiry, const struct invocation *invocation, uint64_t default_top);
-bool inquiry_open(struct inquiry *inquiry, char *const paths[], int count);
+bool query_start(struct query_context *context, const struct invocation *invocation, uint64_t default_top);
+bool query_open(struct query_context *context, char *const paths[], int count);
 /* Lets go of the captures and findings, so that they can be opened afresh. */
-void inquiry_close(struct inquiry *inquiry);
-void inquiry_clear(struct inquiry *inquiry);
-#define CLEARED_INQUIRY __attribute__((cleanup(inquiry_clear))) struct inquiry
+void query_close(struct query_context *context);
+void query_clear(struct query_context *context);
+#define AUTO_QUERY_CONTEXT __attribute__((cleanup(query_clear))) struct query_context
 
 /* Replays `count` of the captures, from `first`. */
-struct heap_profile *inquiry_profile(struct inquiry *inquiry, enum grouping grouping, bool keeps_stacks, guint first,
-                                     guint count);
+struct heap_profile *query_profile(struct query_context *context, enum grouping grouping, bool keeps_stacks,
+                                   guint first, guint count);
 
 /* Warns of a window that lies outside the captures. */
-void inquiry_check_window(struct inquiry *inquiry);
+void query_check_window(struct query_context *context);
 /* Does that, and gathers the findings. Call it after the replays. */
-void inquiry_conclude(struct inquiry *inquiry);
+void query_conclude(struct query_context *context);
 
 /* Each leaves `value` alone if the flag was not given. */
 bool flag_choice(const struct invocation *invocation, const char *name, const char *const choices[], int *value);
 bool flag_measure(const struct invocation *invocation, const char *name,
-                  bool (*parse)(const char *, uint64_t *, struct problem *), uint64_t *value);
+                  bool (*parse)(const char *, uint64_t *, struct error *), uint64_t *value);

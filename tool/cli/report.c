@@ -13,7 +13,7 @@ struct tree_node *report_tree(const struct report *report, struct row *const *ro
 {
     struct tree_node *root = call_tree_new();
     for (guint i = 0; i < count; i++)
-        call_tree_add(root, rows[i], report->inquiry->metric, &report->inquiry->query.folding);
+        call_tree_add(root, rows[i], report->context->metric, &report->context->query.folding);
     call_tree_sort(root);
     return root;
 }
@@ -27,27 +27,27 @@ static void name_all_frames(const struct heap_profile *profile)
             }
 }
 
-static bool report_once(const struct invocation *invocation, struct inquiry *inquiry, enum grouping grouping)
+static bool report_once(const struct invocation *invocation, struct query_context *context, enum grouping grouping)
 {
-    if (!inquiry_open(inquiry, invocation->operands, invocation->operand_count))
+    if (!query_open(context, invocation->operands, invocation->operand_count))
         return false;
     bool is_tree = cli_flag(invocation, "tree");
     bool is_json = cli_flag(invocation, "json");
-    struct heap_profile *profile = inquiry_profile(inquiry, grouping, is_tree, 0, inquiry->captures->len);
+    struct heap_profile *profile = query_profile(context, grouping, is_tree, 0, context->captures->len);
     if (is_tree)
         name_all_frames(profile);
-    inquiry_conclude(inquiry);
+    query_conclude(context);
     if (cli_flag(invocation, "watch") && !is_json)
         fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
-    (is_json ? report_print_json : report_print_text)(&(struct report){inquiry, profile, is_tree});
+    (is_json ? report_print_json : report_print_text)(&(struct report){context, profile, is_tree});
     heap_profile_free(profile);
     return true;
 }
 
 /* As of when it was read, or the last report would lack the end. */
-static bool was_running(const struct inquiry *inquiry)
+static bool was_running(const struct query_context *context)
 {
-    EACH_POINTER (struct capture, capture, inquiry->captures) {
+    EACH_POINTER (struct capture, capture, context->captures) {
         EACH_POINTER (struct process, process, capture->processes)
             if (process->is_in_use)
                 return true;
@@ -59,11 +59,11 @@ static bool was_running(const struct inquiry *inquiry)
 
 static int run(struct invocation *invocation)
 {
-    CLEARED_INQUIRY inquiry;
+    AUTO_QUERY_CONTEXT context;
     int grouping = BY_SITE;
     uint64_t interval_ns = DEFAULT_INTERVAL_NS;
     bool watches = cli_flag(invocation, "watch");
-    if (!inquiry_start(&inquiry, invocation, cli_flag(invocation, "json") ? 0 : DEFAULT_TOP) ||
+    if (!query_start(&context, invocation, cli_flag(invocation, "json") ? 0 : DEFAULT_TOP) ||
         !flag_choice(invocation, "by", grouping_names, &grouping) ||
         !flag_measure(invocation, "interval", parse_duration, &interval_ns))
         return STATUS_BAD_INPUT;
@@ -72,14 +72,14 @@ static int run(struct invocation *invocation)
     if (!watches && cli_flag(invocation, "interval"))
         return cli_refuse(invocation, "--interval is for --watch");
     if (watches && !cli_flag(invocation, "metric"))
-        inquiry.metric = METRIC_LIVE;
+        context.metric = METRIC_LIVE;
     for (;;) {
         int64_t start_us = g_get_monotonic_time();
-        if (!report_once(invocation, &inquiry, (enum grouping)grouping))
+        if (!report_once(invocation, &context, (enum grouping)grouping))
             return STATUS_BAD_INPUT;
-        if (!watches || !was_running(&inquiry) || fflush(stdout) != 0)
+        if (!watches || !was_running(&context) || fflush(stdout) != 0)
             return STATUS_DONE;
-        inquiry_close(&inquiry);
+        query_close(&context);
         /* Each round reads the whole capture, and must leave the processors to the program. */
         g_usleep(MAX(interval_ns / 1000, REST_PER_WORK * (uint64_t)(g_get_monotonic_time() - start_us)));
     }

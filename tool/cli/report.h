@@ -8,7 +8,7 @@
 extern const char *const grouping_names[];
 
 struct report {
-    const struct inquiry *inquiry;
+    const struct query_context *context;
     const struct heap_profile *profile;
     bool is_tree;
 };
@@ -27,7 +27,7 @@ static inline bool report_has_one_tree(const struct report *report)
 
 static inline struct estimate report_estimate(const struct report *report, const struct tally *tally)
 {
-    return heap_profile_estimate(report->profile, tally, report->inquiry->metric, false, Z_95);
+    return heap_profile_estimate(report->profile, tally, report->context->metric, false, Z_95);
 }
 
 /* Of the live heap, at a moment of the footprint. */
@@ -42,5 +42,5 @@ static inline struct report report_of_mappings(const struct report *report, stru
 {
     *exact = *report->profile;
     exact->coarseness = (struct coarseness){0};
-    return (struct report){report->inquiry, exact, report->is_tree};
+    return (struct report){report->context, exact, report->is_tree};
 }

@@ -13,9 +13,9 @@ static void describe_branches(const struct report *report, const struct tree_nod
 
 static void describe_rows(const struct report *report, const struct heap *heap, json_object *array)
 {
-    g_autoptr(GPtrArray) rows = heap_rows(heap, report->inquiry->metric);
+    g_autoptr(GPtrArray) rows = heap_rows(heap, report->context->metric);
     guint step = report_has_one_tree(report) ? rows->len : 1;
-    for (guint i = 0; i < MIN(rows->len, report->inquiry->top); i += step) {
+    for (guint i = 0; i < MIN(rows->len, report->context->top); i += step) {
         struct row *const *first = (struct row *const *)rows->pdata + i;
         json_object *object = report_has_one_tree(report) ? NULL : json_append_object(array);
         if (object) {
@@ -32,7 +32,7 @@ static void describe_rows(const struct report *report, const struct heap *heap, 
 
 static void describe_heap(const struct report *report, const struct heap *heap, json_object *object)
 {
-    enum metric asked = report->inquiry->metric;
+    enum metric asked = report->context->metric;
     json_set_figures(json_set_object(object, "total"), heap_profile_total(report->profile, heap, asked),
                      heap->totals[asked].samples);
     json_object *totals = json_set_object(object, "totals");
@@ -68,7 +68,7 @@ static void describe_footprint(const struct report *report, json_object *object)
     json_object *readings = json_set_array(object, "readings");
     for (guint i = 0; i < footprint->process->readings->len; i++) {
         const struct gauge_reading *reading = &g_array_index(footprint->process->readings, struct gauge_reading, i);
-        if (window_holds(report->inquiry->query.window, reading->time_ns))
+        if (window_holds(report->context->query.window, reading->time_ns))
             describe_reading(reading, json_append_object(readings));
     }
 }
@@ -76,8 +76,8 @@ static void describe_footprint(const struct report *report, json_object *object)
 void report_print_json(const struct report *report)
 {
     const struct heap_profile *profile = report->profile;
-    json_object *document = json_document(&report->inquiry->findings);
-    json_set_text(document, "metric", metric_names[report->inquiry->metric]);
+    json_object *document = json_document(&report->context->diagnostics);
+    json_set_text(document, "metric", metric_names[report->context->metric]);
     json_set_text(document, "by", grouping_names[profile->grouping]);
     json_set_bool(document, "exact", !profile->coarseness.is_sampled);
     describe_heap(report, &profile->heaps[MEMORY_HEAP], document);

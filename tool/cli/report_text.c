@@ -13,9 +13,9 @@ static void print_totals(const struct report *report)
     g_autofree char *peak =
         profile->capture_count > 1
             ? g_strdup("sum of the peaks")
-            : g_strdup_printf("peak, at %s", words_for_duration((double)profile->heaps[0].peak_ns).text);
+            : g_strdup_printf("peak, at %s", format_duration((double)profile->heaps[0].peak_ns).text);
     g_autofree char *churn =
-        g_strdup_printf("freed within %s", words_for_duration((double)profile->query->short_life_ns).text);
+        g_strdup_printf("freed within %s", format_duration((double)profile->query->short_life_ns).text);
     const char *titles[] = {[METRIC_ALLOCATED] = "allocated",
                             [METRIC_PEAK] = peak,
                             [METRIC_LIVE] = "live at the end",
@@ -24,11 +24,10 @@ static void print_totals(const struct report *report)
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
         struct estimate total = heap_profile_total(report->profile, &profile->heaps[0], order[i]);
         printf("%-21s%s%11s%s in %11s blocks", titles[order[i]], style(STYLE_BOLD),
-               words_for_estimate(total.bytes, words_for_bytes).text, style(STYLE_PLAIN),
-               words_for_estimate(total.count, words_for_count).text);
+               format_estimate(total.bytes, format_bytes).text, style(STYLE_PLAIN),
+               format_estimate(total.count, format_count).text);
         if (profile->coarseness.is_sampled)
-            printf("  %s(%s)%s", style(STYLE_DIM), words_for_interval(total.bytes, words_for_bytes).text,
-                   style(STYLE_PLAIN));
+            printf("  %s(%s)%s", style(STYLE_DIM), format_interval(total.bytes, format_bytes).text, style(STYLE_PLAIN));
         putchar('\n');
     }
 }
@@ -51,7 +50,7 @@ static void print_chart(const struct heap_profile *profile)
     const char *const *glyphs = can_show_blocks() ? blocks : letters;
     const struct heap *heap = &profile->heaps[0];
     for (int line = CHART_HEIGHT - 1; line >= 0; line--) {
-        printf("%11s |", line == CHART_HEIGHT - 1 ? words_for_bytes(heap->peak_bytes).text : line ? "" : "0");
+        printf("%11s |", line == CHART_HEIGHT - 1 ? format_bytes(heap->peak_bytes).text : line ? "" : "0");
         for (int column = 0; column < CHART_COLUMNS; column++) {
             double steps = heap->chart[column] < 0.5
                                ? 0
@@ -60,8 +59,8 @@ static void print_chart(const struct heap_profile *profile)
         }
         putchar('\n');
     }
-    printf("%13s%-24s%-16s%24s\n", "", words_for_duration((double)profile->shown.from_ns).text, "live heap",
-           words_for_duration((double)profile->shown.to_ns).text);
+    printf("%13s%-24s%-16s%24s\n", "", format_duration((double)profile->shown.from_ns).text, "live heap",
+           format_duration((double)profile->shown.to_ns).text);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): a call tree's depth is bounded */
@@ -69,7 +68,7 @@ static void print_branches(const struct report *report, const struct tree_node *
 {
     unsigned left_out = 0;
     EACH_POINTER (struct tree_node, child, node->children) {
-        if (report->inquiry->top != UINT64_MAX && child->tally.bytes.estimate < SMALLEST_BRANCH * total_bytes) {
+        if (report->context->top != UINT64_MAX && child->tally.bytes.estimate < SMALLEST_BRANCH * total_bytes) {
             left_out++;
             continue;
         }
@@ -86,7 +85,7 @@ static void print_branches(const struct report *report, const struct tree_node *
 static void print_heap(const struct report *report, const struct heap *heap, uint64_t top)
 {
     const struct heap_profile *profile = report->profile;
-    enum metric metric = report->inquiry->metric;
+    enum metric metric = report->context->metric;
     g_autofree char *heading = g_strdup_printf(
         "%s, by %s", metric_names[metric], report_has_one_tree(report) ? "caller" : grouping_names[profile->grouping]);
     print_row_heading(heading, profile->coarseness.is_sampled);
@@ -108,7 +107,7 @@ static void print_heap(const struct report *report, const struct heap *heap, uin
         call_tree_free(root);
     }
     if (!report_has_one_tree(report) && rows->len > top)
-        printf("and %s more (--top 0 shows all)\n", words_for_count((double)(rows->len - top)).text);
+        printf("and %s more (--top 0 shows all)\n", format_count((double)(rows->len - top)).text);
 }
 
 static void print_moment(const struct report *report, int moment)
@@ -122,25 +121,25 @@ static void print_moment(const struct report *report, int moment)
         (double)reading->bytes[GAUGE_RSS] - level->requested.bytes.estimate - MAX(overhead, 0) - level->mapped;
     const char *about = process_is_exact(footprint->process) ? "" : "~";
     g_autofree char *title = g_strdup_printf("%s RSS, at %s", moment == FOOTPRINT_LARGEST ? "top" : "last",
-                                             words_for_duration((double)reading->time_ns).text);
+                                             format_duration((double)reading->time_ns).text);
     printf("%-21s%s%11s%s: %s%s requested", title, style(STYLE_BOLD),
-           words_for_bytes((double)reading->bytes[GAUGE_RSS]).text, style(STYLE_PLAIN), about,
-           words_for_bytes(level->requested.bytes.estimate).text);
+           format_bytes((double)reading->bytes[GAUGE_RSS]).text, style(STYLE_PLAIN), about,
+           format_bytes(level->requested.bytes.estimate).text);
     if (overhead >= 0)
-        printf(", %s%s %s", about, words_for_bytes(overhead).text, is_jemalloc ? "overhead" : "headers (est.)");
+        printf(", %s%s %s", about, format_bytes(overhead).text, is_jemalloc ? "overhead" : "headers (est.)");
     if (level->mapped > 0)
-        printf(", %s mmap", words_for_bytes(level->mapped).text);
-    printf(", %s%s %s", about, words_for_bytes(fabs(rest)).text, rest < 0 ? "of it not resident" : "other");
+        printf(", %s mmap", format_bytes(level->mapped).text);
+    printf(", %s%s %s", about, format_bytes(fabs(rest)).text, rest < 0 ? "of it not resident" : "other");
     if (footprint->process->capture->processes->len > 1)
         printf(" (%s %u%s)", footprint->process->name, footprint->process->pid,
                footprint->process->file.header.flags & IMAGE_FORKED ? "; what it inherited is in other" : "");
     putchar('\n');
     if (is_jemalloc)
         printf("%-21s%11s allocated, %s active, %s resident, %s retained\n", "  jemalloc",
-               words_for_bytes((double)reading->bytes[GAUGE_ALLOCATED]).text,
-               words_for_bytes((double)reading->bytes[GAUGE_ACTIVE]).text,
-               words_for_bytes((double)reading->bytes[GAUGE_RESIDENT]).text,
-               words_for_bytes((double)reading->bytes[GAUGE_RETAINED]).text);
+               format_bytes((double)reading->bytes[GAUGE_ALLOCATED]).text,
+               format_bytes((double)reading->bytes[GAUGE_ACTIVE]).text,
+               format_bytes((double)reading->bytes[GAUGE_RESIDENT]).text,
+               format_bytes((double)reading->bytes[GAUGE_RETAINED]).text);
 }
 
 static void print_footprint(const struct report *report)
@@ -156,14 +155,14 @@ static void print_footprint(const struct report *report)
 static void print_other_heaps(const struct report *report)
 {
     const struct heap *mappings = &report->profile->heaps[MEMORY_MAPPING];
-    enum metric metric = report->inquiry->metric;
-    uint64_t top = report->inquiry->top;
+    enum metric metric = report->context->metric;
+    uint64_t top = report->context->top;
     EACH_POINTER (struct heap, heap, report->profile->all_heaps) {
         if (heap == &report->profile->heaps[MEMORY_HEAP] || heap == mappings || heap->totals[metric].samples == 0)
             continue;
         printf("\n%s%s, which %s not in the totals: %s %s\n", heap->pool ? "Pool " : "Blocks of custom allocators",
                heap->pool ? heap->pool : "", heap->pool ? "is" : "are", metric_names[metric],
-               words_for_estimate(heap_profile_total(report->profile, heap, metric).bytes, words_for_bytes).text);
+               format_estimate(heap_profile_total(report->profile, heap, metric).bytes, format_bytes).text);
         print_heap(report, heap, top);
     }
     if (mappings->totals[metric].samples == 0)
@@ -171,8 +170,8 @@ static void print_other_heaps(const struct report *report)
     struct heap_profile exact;
     struct report of_mappings = report_of_mappings(report, &exact);
     printf("\nAnonymous mappings, which are not in the totals: %s %s\n", metric_names[metric],
-           words_for_bytes(mappings->totals[metric].bytes.estimate).text);
-    print_heap(&of_mappings, mappings, report->inquiry->has_top ? top : DEFAULT_TOP_MAPPINGS);
+           format_bytes(mappings->totals[metric].bytes.estimate).text);
+    print_heap(&of_mappings, mappings, report->context->has_top ? top : DEFAULT_TOP_MAPPINGS);
 }
 
 void report_print_text(const struct report *report)
@@ -181,16 +180,16 @@ void report_print_text(const struct report *report)
     const struct heap *heap = &profile->heaps[MEMORY_HEAP];
     if (profile->coarseness.is_sampled)
         printf("Estimates (~) from %s samples, with 95%% intervals.\n",
-               words_for_count((double)heap->totals[METRIC_ALLOCATED].samples).text);
+               format_count((double)heap->totals[METRIC_ALLOCATED].samples).text);
     else
-        puts(report->inquiry->findings.is_complete ? "Exact figures: every allocation was recorded."
-                                                   : "Exact figures of what was recorded.");
+        puts(report->context->diagnostics.is_complete ? "Exact figures: every allocation was recorded."
+                                                      : "Exact figures of what was recorded.");
     print_totals(report);
     print_footprint(report);
     putchar('\n');
     if (profile->capture_count == 1 && heap->peak_bytes > 0)
         print_chart(profile);
-    print_heap(report, heap, report->inquiry->top);
+    print_heap(report, heap, report->context->top);
     print_other_heaps(report);
-    print_warnings(&report->inquiry->findings);
+    print_warnings(&report->context->diagnostics);
 }

@@ -56,7 +56,7 @@ static char *join_repeats(const struct invocation *invocation, const char *name)
 }
 
 /* Flags become variables, which is how they win and how they reach every process of the tree. */
-static bool read_settings(const struct invocation *invocation, struct settings *settings, struct problem *problem)
+static bool read_settings(const struct invocation *invocation, struct settings *settings, struct error *error)
 {
     settings_set_defaults(settings);
     for (size_t i = 0; i < G_N_ELEMENTS(settings_by_flag); i++) {
@@ -66,29 +66,29 @@ static bool read_settings(const struct invocation *invocation, struct settings *
         if (settings_by_flag[i].implied_value)
             value = settings_by_flag[i].implied_value;
         g_autofree char *shown_as = g_strconcat("--", settings_by_flag[i].flag, NULL);
-        if (!settings_apply(settings, settings_by_flag[i].variable, shown_as, value, problem))
+        if (!settings_apply(settings, settings_by_flag[i].variable, shown_as, value, error))
             return false;
         g_autofree char *all = join_repeats(invocation, settings_by_flag[i].flag);
         g_setenv(settings_by_flag[i].variable, all ? all : value, TRUE);
     }
-    return settings_from_environment(settings, problem);
+    return settings_from_environment(settings, error);
 }
 
-static bool make_capture(const struct settings *settings, const char *path, pid_t pid, struct claim *claim,
-                         struct problem *problem)
+static bool make_capture(const struct settings *settings, const char *path, pid_t pid,
+                         struct capture_directory *directory, struct error *error)
 {
     char timeline[PATH_MAX];
-    struct problem cause;
+    struct error cause;
     if (!output_name_expand(settings->output, short_path(path), (uint32_t)pid, timeline, &cause))
-        return problem_set(problem, "bad output name '%.200s': %.400s", settings->output, cause.text);
+        return error_set(error, "bad output name '%.200s': %.400s", settings->output, cause.text);
     struct manifest manifest;
     manifest_describe(&manifest, settings, short_path(path), (uint32_t)pid);
     manifest.flags |= MANIFEST_SUPERVISED;
     manifest.obstacle = program_obstacle(path);
-    if (!claim_recording(timeline, &manifest, claim, problem))
+    if (!capture_directory_create(timeline, &manifest, directory, error))
         return false;
-    if (claim->detour.text[0])
-        cli_say("%s", claim->detour.text);
+    if (directory->detour.text[0])
+        cli_say("%s", directory->detour.text);
     return true;
 }
 
@@ -99,22 +99,23 @@ static void note_end(int manifest_fd, int wait_status)
     os_write_at(manifest_fd, &(struct iovec){&status, sizeof status}, 1, offsetof(struct manifest, first_wait_status));
     os_write_at(manifest_fd, &(struct iovec){&now, sizeof now}, 1, offsetof(struct manifest, first_end_ns));
     /* From here on, only the processes that outlive the first keep the recording going. */
-    os_mark(manifest_fd, MARK_BEING_READ);
-    os_unmark(manifest_fd, MARK_IN_USE);
+    os_file_lock(manifest_fd, FILE_LOCK_BEING_READ);
+    os_file_unlock(manifest_fd, FILE_LOCK_IN_USE);
 }
 
 /* In a process of its own, so that whatever befalls the export, the exit status stays the program's. */
-static void conclude(const struct claim *claim, const struct settings *settings)
+static void conclude(const struct capture_directory *directory, const struct settings *settings)
 {
-    g_autofree char *timeline = g_strconcat(claim->folder, claim->timeline_name, NULL);
+    g_autofree char *timeline = g_strconcat(directory->folder, directory->timeline_name, NULL);
     pid_t exporter = settings->exports ? fork() : -1;
     int status = 0;
     if (exporter <= 0)
-        status = !summary_conclude(claim->capture, settings->exports ? timeline : NULL, settings->max_spall_size);
+        status = !summary_conclude(directory->capture, settings->exports ? timeline : NULL, settings->max_spall_size);
     if (exporter == 0)
         exit(status);
     if (exporter > 0 && waitpid(exporter, &status, 0) == exporter && status != 0 && status != W_EXITCODE(1, 0))
-        cli_say("no timeline was written; to make it, run: spall-alloc export '%s' -o '%s'", claim->capture, timeline);
+        cli_say("no timeline was written; to make it, run: spall-alloc export '%s' -o '%s'", directory->capture,
+                timeline);
 }
 
 static int refuse_program(const char *name, int cause, bool exists)
@@ -129,26 +130,26 @@ static int refuse_program(const char *name, int cause, bool exists)
 }
 
 static struct settings recording_settings;
-static struct claim recording;
+static struct capture_directory recording;
 
 /* A server's workers may have given up the right to do this, and its first process may be idle. */
-static void reclaim_ring_room(void)
+static void reclaim_ring_space(void)
 {
     static struct manifest *manifest;
     if (!manifest && os_mapping_is_safe(recording.manifest_fd))
         manifest = os_map_file(recording.manifest_fd, 0, sizeof *manifest);
-    if (manifest && ring_room_needs_sweep(manifest))
-        ring_room_sweep(manifest, recording_settings.ring_size, recording.capture);
+    if (manifest && ring_space_needs_sweep(manifest))
+        ring_space_sweep(manifest, recording_settings.ring_size, recording.capture);
 }
 
 static int run(struct invocation *invocation)
 {
-    struct problem problem;
+    struct error error;
     if (invocation->operand_count == 0)
         return cli_refuse(invocation, "run needs a program, as in: %s", invocation->command->example);
-    if (!read_settings(invocation, &recording_settings, &problem) ||
-        !program_set_preloads(cli_flag(invocation, "allocator"), &problem))
-        return cli_refuse(invocation, "%s", problem.text);
+    if (!read_settings(invocation, &recording_settings, &error) ||
+        !program_set_preloads(cli_flag(invocation, "allocator"), &error))
+        return cli_refuse(invocation, "%s", error.text);
     const char *name = invocation->operands[0];
     g_autofree char *path = program_find(name);
     if (!path)
@@ -157,16 +158,16 @@ static int run(struct invocation *invocation)
     struct child child;
     if (!child_prepare(&child, path, invocation->operands))
         return cli_refuse(invocation, "cannot start a process: %s", g_strerror(errno));
-    if (!make_capture(&recording_settings, path, child.pid, &recording, &problem)) {
+    if (!make_capture(&recording_settings, path, child.pid, &recording, &error)) {
         child_cancel(&child);
-        return cli_refuse(invocation, "%s", problem.text);
+        return cli_refuse(invocation, "%s", error.text);
     }
     int cause = child_start(&child, recording.capture);
     if (cause) {
-        claim_remove_capture(AT_FDCWD, recording.capture);
+        capture_directory_remove(AT_FDCWD, recording.capture);
         return refuse_program(name, cause, true);
     }
-    int wait_status = child_wait(&child, recording_settings.ring_size ? reclaim_ring_room : NULL);
+    int wait_status = child_wait(&child, recording_settings.ring_size ? reclaim_ring_space : NULL);
     note_end(recording.manifest_fd, wait_status);
     conclude(&recording, &recording_settings);
     return child_imitate(wait_status);

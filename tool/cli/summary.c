@@ -27,14 +27,14 @@ static void say_totals(const struct capture *capture)
     const struct totals *totals = &capture->totals;
     const char *about = capture_is_exact(capture) ? "" : "about ";
     g_autoptr(GString) line = g_string_new("");
-    g_string_printf(line, "%s call%s and %s allocation sample%s in %s", words_for_count((double)totals->calls).text,
-                    plural((double)totals->calls), words_for_count((double)totals->samples).text,
-                    plural((double)totals->samples), words_for_duration((double)capture_duration(capture)).text);
+    g_string_printf(line, "%s call%s and %s allocation sample%s in %s", format_count((double)totals->calls).text,
+                    plural((double)totals->calls), format_count((double)totals->samples).text,
+                    plural((double)totals->samples), format_duration((double)capture_duration(capture)).text);
     if (capture->processes->len > 1)
         g_string_append_printf(line, ", from %u processes", capture->processes->len);
     if (totals->count > 0)
-        g_string_append_printf(line, "; %s%s allocated in %s%s block%s", about, words_for_bytes(totals->bytes).text,
-                               about, words_for_count(about[0] ? to_three_digits(totals->count) : totals->count).text,
+        g_string_append_printf(line, "; %s%s allocated in %s%s block%s", about, format_bytes(totals->bytes).text, about,
+                               format_count(about[0] ? to_three_digits(totals->count) : totals->count).text,
                                plural(totals->count));
     cli_say("%s", line->str);
 }
@@ -59,11 +59,11 @@ static void suggest_muting(const struct capture *capture, bool was_replayed)
 }
 
 /* `timeline` is NULL if none was written. */
-static void say_summary(const struct capture *capture, const struct findings *findings, const char *timeline)
+static void say_summary(const struct capture *capture, const struct diagnostics *diagnostics, const char *timeline)
 {
     if (timeline)
         say_totals(capture);
-    cli_say_findings(findings);
+    cli_say_diagnostics(diagnostics);
     suggest_muting(capture, timeline != NULL);
     g_autofree char *shown = for_shell(from_here(capture->path));
     if (timeline)
@@ -71,7 +71,7 @@ static void say_summary(const struct capture *capture, const struct findings *fi
                 shown, shown);
     else
         cli_say("recorded %s; for a timeline, run: spall-alloc export %s -o FILE.spall",
-                words_for_bytes((double)capture->size).text, shown);
+                format_bytes((double)capture->size).text, shown);
 }
 
 /* Two processes of a recording may export as they end. In turn, the one that writes last has also read last. */
@@ -81,7 +81,7 @@ static int wait_for_turn(const char *capture_path)
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd >= 0) {
         /* A new run of the same name must not move the capture away meanwhile. */
-        os_mark(fd, MARK_BEING_READ);
+        os_file_lock(fd, FILE_LOCK_BEING_READ);
         flock(fd, LOCK_EX);
     }
     return fd;
@@ -95,8 +95,8 @@ static bool export_and_say(const char *capture_path, const char *timeline, uint6
         names_free(names);
         return false;
     }
-    struct findings findings;
-    findings_init(&findings);
+    struct diagnostics diagnostics;
+    diagnostics_init(&diagnostics);
     g_autoptr(GPtrArray) captures = g_ptr_array_new();
     g_ptr_array_add(captures, capture);
     struct export_job job = {.captures = captures,
@@ -104,13 +104,13 @@ static bool export_and_say(const char *capture_path, const char *timeline, uint6
                              .query = DEFAULT_QUERY,
                              .max_spall_size = max_spall_size,
                              .infers_spans = true,
-                             .findings = &findings};
+                             .diagnostics = &diagnostics};
     bool is_exported = timeline && export_to_file(&job, export_spall, timeline);
-    if (!is_exported && findings.warnings->len == 0)
-        findings_gather(&findings, capture, false);
+    if (!is_exported && diagnostics.warnings->len == 0)
+        diagnostics_gather(&diagnostics, capture, false);
     if (!is_quiet)
-        say_summary(capture, &findings, is_exported ? timeline : NULL);
-    findings_clear(&findings);
+        say_summary(capture, &diagnostics, is_exported ? timeline : NULL);
+    diagnostics_clear(&diagnostics);
     capture_close(capture);
     names_free(names);
     return is_exported || !timeline;

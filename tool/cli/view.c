@@ -11,7 +11,7 @@
 
 struct view_job {
     struct export_job export; /* first, so that write_page can get from it to the rest */
-    struct inquiry *inquiry;
+    struct query_context *context;
     uint64_t max_size;
 };
 
@@ -19,28 +19,28 @@ static void write_page(const struct export_job *export)
 {
     const struct view_job *view = (const struct view_job *)export;
     struct export_job job = *export;
-    job.findings = &view->inquiry->findings;
-    inquiry_check_window(view->inquiry);
+    job.diagnostics = &view->context->diagnostics;
+    query_check_window(view->context);
     progress_start("reading", 2);
     page_write(&job, view->max_size);
 }
 
-static bool write_to(struct inquiry *inquiry, const char *path, uint64_t max_size)
+static bool write_to(struct query_context *context, const char *path, uint64_t max_size)
 {
     /* The page has gathered the warnings about names already, so of what the export adds only its notes are new. */
-    struct findings later;
-    findings_init(&later);
-    struct view_job job = {{.captures = inquiry->captures,
-                            .names = inquiry->names,
-                            .query = inquiry->query,
+    struct diagnostics later;
+    diagnostics_init(&later);
+    struct view_job job = {{.captures = context->captures,
+                            .names = context->names,
+                            .query = context->query,
                             .infers_spans = true,
-                            .findings = &later},
-                           inquiry,
+                            .diagnostics = &later},
+                           context,
                            max_size};
     bool is_written = export_to_file(&job.export, write_page, path);
     EACH_POINTER (const char, note, later.notes)
-        findings_add_note(&inquiry->findings, "%s", note);
-    findings_clear(&later);
+        diagnostics_add_note(&context->diagnostics, "%s", note);
+    diagnostics_clear(&later);
     return is_written;
 }
 
@@ -72,24 +72,24 @@ static char *choose_path(const struct capture *capture)
 
 static int run(struct invocation *invocation)
 {
-    CLEARED_INQUIRY inquiry;
+    AUTO_QUERY_CONTEXT context;
     uint64_t max_size = DEFAULT_PAGE_SIZE;
     const char *output = cli_flag(invocation, "output");
-    if (!inquiry_start(&inquiry, invocation, 0) || !flag_measure(invocation, "max-size", parse_size, &max_size))
+    if (!query_start(&context, invocation, 0) || !flag_measure(invocation, "max-size", parse_size, &max_size))
         return STATUS_BAD_INPUT;
     if (max_size < LEAST_PAGE_SIZE)
         return cli_refuse(invocation, "bad --max-size '%s': a page needs at least %s", cli_flag(invocation, "max-size"),
-                          words_for_bytes(LEAST_PAGE_SIZE).text);
+                          format_bytes(LEAST_PAGE_SIZE).text);
     if (invocation->operand_count != 1)
         return cli_refuse(invocation, "view needs one capture, as in: %s", invocation->command->example);
     if (output && !output[0])
         return cli_refuse(invocation, "-o needs a file name, as in: -o app.html");
-    if (!inquiry_open(&inquiry, invocation->operands, 1))
+    if (!query_open(&context, invocation->operands, 1))
         return STATUS_BAD_INPUT;
-    g_autofree char *path = output ? g_strdup(output) : choose_path(inquiry.captures->pdata[0]);
-    if (!path || !write_to(&inquiry, path, max_size))
+    g_autofree char *path = output ? g_strdup(output) : choose_path(context.captures->pdata[0]);
+    if (!path || !write_to(&context, path, max_size))
         return STATUS_BAD_INPUT;
-    cli_say_findings(&inquiry.findings);
+    cli_say_diagnostics(&context.diagnostics);
     g_autofree char *why_not = output ? NULL : browser_open(path);
     if (why_not)
         cli_say("wrote %s; open it in a web browser, since none could be started (%s)", path, why_not);

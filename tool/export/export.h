@@ -14,7 +14,7 @@ struct export_job {
     enum metric metric; /* for folded stacks */
     uint64_t max_spall_size;
     bool infers_spans;
-    struct findings *findings; /* the export gathers the captures' own into these too */
+    struct diagnostics *diagnostics; /* the export gathers the captures' own into these too */
     struct output *output;
 };
 

@@ -130,7 +130,7 @@ void export_chrome(const struct export_job *job)
 {
     struct timeline timeline = export_timeline(job);
     timeline_play(&timeline, &timeline_ignorer);
-    findings_gather_all(job->findings, job->captures);
+    diagnostics_gather_all(job->diagnostics, job->captures);
 
     struct trace trace = {.texts = sample_texts_new(), .window = timeline.window};
     lanes_assign(&trace.lanes, timeline_threads(&timeline), UINT32_MAX);
@@ -149,8 +149,8 @@ void export_chrome(const struct export_job *job)
     if (timeline.capture && !timeline.merge)
         EACH_POINTER (struct process, process, timeline.capture->processes)
             write_gauges(&trace, process);
-    chrome_finish(&trace.writer, job->findings->is_complete, (const char *const *)job->findings->warnings->pdata,
-                  job->findings->warnings->len);
+    chrome_finish(&trace.writer, job->diagnostics->is_complete, (const char *const *)job->diagnostics->warnings->pdata,
+                  job->diagnostics->warnings->len);
     lanes_clear(&trace.lanes);
     sample_texts_free(trace.texts);
     pair_map_clear(&trace.counters, g_free);

@@ -109,14 +109,14 @@ void export_pprof(const struct export_job *job)
     struct gathering gathering = {job->query.window, .grouper = grouper_new(&job->query, BY_LABELS)};
     EACH_POINTER (struct capture, capture, job->captures)
         gather(&gathering, capture, job->names);
-    findings_gather_all(job->findings, job->captures);
+    diagnostics_gather_all(job->diagnostics, job->captures);
 
     struct pprof_writer *writer = pprof_start();
     PAIR_MAP_EACH (entry, &gathering.buckets)
         write_bucket(writer, entry->value, &job->query.folding);
     if (gathering.coarseness.is_sampled)
         pprof_add_comment(writer, "The figures are estimates from samples.");
-    EACH_POINTER (const char, warning, job->findings->warnings)
+    EACH_POINTER (const char, warning, job->diagnostics->warnings)
         pprof_add_comment(writer, warning);
     pprof_finish(writer, job->output, gathering.start_wall_ns, gathering.duration_ns,
                  MAX(gathering.coarseness.mean_bytes, 1));

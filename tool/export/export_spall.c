@@ -153,34 +153,36 @@ static void write_names(struct output *output, const struct lanes *lanes, bool i
 
 static void tell_omissions(const struct export_job *job, const struct layout *layout, const struct lanes *lanes)
 {
-    struct words limit = words_for_bytes((double)job->max_spall_size);
+    struct formatted limit = format_bytes((double)job->max_spall_size);
     if (layout->calls_left_out > 0)
-        findings_add_warning(job->findings,
-                             "to stay within %s (--max-spall-size), the timeline left out the %s shortest calls, "
-                             "none longer than %s; --from and --to show a part in full",
-                             limit.text, words_for_count((double)layout->calls_left_out).text,
-                             words_for_duration((double)layout->longest_left_out_ns).text);
+        diagnostics_add_warning(job->diagnostics,
+                                "to stay within %s (--max-spall-size), the timeline left out the %s shortest calls, "
+                                "none longer than %s; --from and --to show a part in full",
+                                limit.text, format_count((double)layout->calls_left_out).text,
+                                format_duration((double)layout->longest_left_out_ns).text);
     if (layout->plan.drops_inferred)
-        findings_add_warning(job->findings,
-                             "to stay within %s (--max-spall-size), the timeline left out the inferred spans",
-                             limit.text);
+        diagnostics_add_warning(job->diagnostics,
+                                "to stay within %s (--max-spall-size), the timeline left out the inferred spans",
+                                limit.text);
     if (layout->plan.detail != WITH_STACK)
-        findings_add_warning(
-            job->findings, "the allocations alone would pass %s (--max-spall-size), so the timeline left out their %s",
-            limit.text, layout->plan.detail == WITH_SITE ? "stacks" : "sites and stacks");
+        diagnostics_add_warning(
+            job->diagnostics,
+            "the allocations alone would pass %s (--max-spall-size), so the timeline left out their %s", limit.text,
+            layout->plan.detail == WITH_SITE ? "stacks" : "sites and stacks");
     if (job->output->size > job->max_spall_size)
-        findings_add_warning(job->findings,
-                             "the timeline is %s, over the limit of %s, because every allocation and its parents are "
-                             "kept; a lower rate would shrink it",
-                             words_for_bytes((double)job->output->size).text, limit.text);
+        diagnostics_add_warning(
+            job->diagnostics,
+            "the timeline is %s, over the limit of %s, because every allocation and its parents are "
+            "kept; a lower rate would shrink it",
+            format_bytes((double)job->output->size).text, limit.text);
     if (lanes->overflow_threads > 0)
-        findings_add_warning(job->findings,
-                             "the viewers take %d threads at once, so the timeline left out the calls of %u more; "
-                             "their allocations share one row",
-                             SPALL_MAX_LANES, lanes->overflow_threads);
+        diagnostics_add_warning(job->diagnostics,
+                                "the viewers take %d threads at once, so the timeline left out the calls of %u more; "
+                                "their allocations share one row",
+                                SPALL_MAX_LANES, lanes->overflow_threads);
     else if (lanes->are_shared)
-        findings_add_note(job->findings, "the viewers take %d threads, so threads that never overlap share rows",
-                          SPALL_MAX_LANES);
+        diagnostics_add_note(job->diagnostics, "the viewers take %d threads, so threads that never overlap share rows",
+                             SPALL_MAX_LANES);
 }
 
 static void write_start(const struct export_job *job, const struct timeline *timeline, const struct layout *layout,
@@ -203,7 +205,7 @@ static void write_timeline(const struct export_job *job, bool is_native)
     g_autofree struct thread_state *states = layout->threads = g_new0(struct thread_state, threads->len);
     layout->texts = sample_texts_new();
     g_autofree struct weights *weights = weights_of(&timeline, layout->texts);
-    findings_gather_all(job->findings, job->captures);
+    diagnostics_gather_all(job->diagnostics, job->captures);
 
     struct lanes lanes;
     lanes_assign(&lanes, threads, SPALL_MAX_LANES);

@@ -31,9 +31,9 @@ void export_folded(const struct export_job *job)
     struct heap_profile *profile = heap_profile_new(&job->query, BY_TYPE, true);
     EACH_POINTER (struct capture, capture, job->captures)
         heap_profile_add(profile, capture, job->names);
-    findings_gather_all(job->findings, job->captures);
+    diagnostics_gather_all(job->diagnostics, job->captures);
     if (profile->coarseness.is_sampled)
-        findings_add_note(job->findings, "the bytes are estimates from samples");
+        diagnostics_add_note(job->diagnostics, "the bytes are estimates from samples");
     g_autoptr(GPtrArray) rows = heap_rows(&profile->heaps[0], job->metric);
     g_autoptr(GString) path = g_string_new("");
     struct tree_node *root = call_tree_new();
@@ -127,6 +127,6 @@ void export_csv(const struct export_job *job)
         grouper_start_capture(sheet.grouper, capture);
         replay(capture, job->names, &(struct visitor){&sheet, .free = write_freed, .survive = write_survivor});
     }
-    findings_gather_all(job->findings, job->captures);
+    diagnostics_gather_all(job->diagnostics, job->captures);
     grouper_free(sheet.grouper);
 }

@@ -46,7 +46,7 @@ static int affinity(const struct merge *merge, const struct spall_row *row, cons
     return is_main && (row->tid == 0 || merge->file.rows->len == 1);
 }
 
-static void match_threads(struct merge *merge, const struct process *process, struct findings *findings)
+static void match_threads(struct merge *merge, const struct process *process, struct diagnostics *diagnostics)
 {
     const GPtrArray *rows = merge->file.rows;
     unsigned unmatched = 0;
@@ -66,8 +66,8 @@ static void match_threads(struct merge *merge, const struct process *process, st
         }
     }
     if (unmatched)
-        findings_add_warning(
-            findings,
+        diagnostics_add_warning(
+            diagnostics,
             "%u thread%s could not be matched, and the allocations are on rows of their own: the trace's "
             "thread ids are neither gettid() nor pthread_self(), or it does not cover them",
             unmatched, plural(unmatched));
@@ -109,7 +109,7 @@ static uint64_t score_clock(struct merge *merge, struct foreign_clock clock)
     return score.sum;
 }
 
-static void settle_clock(struct merge *merge, struct findings *findings)
+static void settle_clock(struct merge *merge, struct diagnostics *diagnostics)
 {
     struct foreign_clock first = merge->clock;
     struct foreign_clock raw;
@@ -118,11 +118,11 @@ static void settle_clock(struct merge *merge, struct findings *findings)
         return;
     bool is_raw = score_clock(merge, raw) > score_clock(merge, first);
     merge->clock = is_raw ? raw : first;
-    findings_add_warning(
-        findings,
+    diagnostics_add_warning(
+        diagnostics,
         "the trace fits both the monotonic and the raw clock, which are %s apart; the %s one was taken, as "
         "the allocations fit its spans no worse (--merge-clock chooses)",
-        words_for_duration((double)llabs(first.process->file.header.start_raw_offset_ns)).text,
+        format_duration((double)llabs(first.process->file.header.start_raw_offset_ns)).text,
         clock_kind_names[merge->clock.kind]);
 }
 
@@ -139,8 +139,8 @@ static bool is_named_by_file(const struct merge *merge, const struct process *pr
 }
 
 /* Of the processes that ran all through the trace, one whose ids it has; or else the last to start. */
-static bool find_process(struct merge *merge, const char *clock_name, struct findings *findings,
-                         struct problem *problem)
+static bool find_process(struct merge *merge, const char *clock_name, struct diagnostics *diagnostics,
+                         struct error *error)
 {
     unsigned candidates = 0;
     EACH_POINTER (struct process, process, merge->capture->processes) {
@@ -157,14 +157,14 @@ static bool find_process(struct merge *merge, const char *clock_name, struct fin
         candidates++;
     }
     if (candidates > 1)
-        findings_add_warning(
-            findings, "%u processes ran throughout the trace, which has none of their ids; %s (pid %u) was taken",
+        diagnostics_add_warning(
+            diagnostics, "%u processes ran throughout the trace, which has none of their ids; %s (pid %u) was taken",
             candidates, merge->clock.process->name, merge->clock.process->pid);
     return candidates > 0 ||
-           problem_set(problem,
-                       "its times fit no process of the capture, by %s: it is from another run, or its clock "
-                       "is of another kind or counts from a start of its own",
-                       clock_name ? "the clock given" : "the cycle counter, CLOCK_MONOTONIC or CLOCK_MONOTONIC_RAW");
+           error_set(error,
+                     "its times fit no process of the capture, by %s: it is from another run, or its clock "
+                     "is of another kind or counts from a start of its own",
+                     clock_name ? "the clock given" : "the cycle counter, CLOCK_MONOTONIC or CLOCK_MONOTONIC_RAW");
 }
 
 /* The file has no build id, so the program is trusted only if it is no newer than the file. */
@@ -185,24 +185,24 @@ static void describe_program(struct merge *merge, const char *path)
     }
 }
 
-static bool load(struct merge *merge, const char *path, const char *clock_name, struct findings *findings,
-                 struct problem *problem)
+static bool load(struct merge *merge, const char *path, const char *clock_name, struct diagnostics *diagnostics,
+                 struct error *error)
 {
-    g_autoptr(GError) error = NULL;
-    merge->mapping = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, FALSE, &error) : NULL;
+    g_autoptr(GError) cause = NULL;
+    merge->mapping = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, FALSE, &cause) : NULL;
     if (!merge->mapping)
-        return problem_set(problem, "%s", error ? error->message : "there is no such file");
+        return error_set(error, "%s", cause ? cause->message : "there is no such file");
     struct spall_file *file = &merge->file;
     if (!spall_file_read(file, (const uint8_t *)g_mapped_file_get_contents(merge->mapping),
-                         g_mapped_file_get_length(merge->mapping), problem))
+                         g_mapped_file_get_length(merge->mapping), error))
         return false;
     if (file->is_damaged)
-        findings_add_loss(findings, "%s is damaged or cut short; its sound events were read",
-                          intern_printable(text_of(path)));
+        diagnostics_add_loss(diagnostics, "%s is damaged or cut short; its sound events were read",
+                             intern_printable(text_of(path)));
     merge->clock = (struct foreign_clock){.ns_per_tick = file->ns_per_tick, .first_tick = file->first_tick};
     if (merge->capture && file->event_count == 0)
-        return problem_set(problem, "it has no events");
-    if (merge->capture && !find_process(merge, clock_name, findings, problem))
+        return error_set(error, "it has no events");
+    if (merge->capture && !find_process(merge, clock_name, diagnostics, error))
         return false;
     describe_program(merge, path);
     EACH_POINTER (struct spall_row, row, file->rows)
@@ -210,25 +210,25 @@ static bool load(struct merge *merge, const char *path, const char *clock_name, 
     if (merge->clock.process) {
         const struct process *process = merge->clock.process;
         replay(merge->capture, merge->names, &(struct visitor){0});
-        match_threads(merge, process, findings);
+        match_threads(merge, process, diagnostics);
         if (!clock_name)
-            settle_clock(merge, findings);
+            settle_clock(merge, diagnostics);
     }
     return true;
 }
 
 struct merge *merge_open(const char *path, struct capture *capture, const char *clock_name, struct names *names,
-                         struct findings *findings, struct problem *problem)
+                         struct diagnostics *diagnostics, struct error *error)
 {
     struct merge *merge = g_new0(struct merge, 1);
     merge->capture = capture;
     merge->names = names;
     merge->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     merge->threads = g_ptr_array_new_with_free_func(g_free);
-    struct problem cause;
-    if (load(merge, path, clock_name, findings, &cause))
+    struct error cause;
+    if (load(merge, path, clock_name, diagnostics, &cause))
         return merge;
-    problem_set(problem, "cannot %s %.300s: %.400s", capture ? "merge" : "read", path, cause.text);
+    error_set(error, "cannot %s %.300s: %.400s", capture ? "merge" : "read", path, cause.text);
     merge_close(merge);
     return NULL;
 }

@@ -7,7 +7,7 @@
 /* `capture` may be NULL, to play the file alone. `clock_name` is one of clock_kind_names, or NULL to find out.
  * NULL, with the reason, if the file cannot be read or does not belong with the capture. */
 struct merge *merge_open(const char *path, struct capture *capture, const char *clock_name, struct names *names,
-                         struct findings *findings, struct problem *problem);
+                         struct diagnostics *diagnostics, struct error *error);
 void merge_close(struct merge *merge);
 
 /* The file's threads, and then those of the capture that are none of them. */

@@ -193,26 +193,26 @@ bool spall_is_magic(const uint8_t *data, size_t size)
     return magic == SPALL_MANUAL_MAGIC || magic == SPALL_NATIVE_MAGIC;
 }
 
-static bool read_header(struct spall_file *file, size_t *end, struct problem *problem)
+static bool read_header(struct spall_file *file, size_t *end, struct error *error)
 {
     if (!spall_is_magic(file->data, file->size) || file->size < SPALL_HEADER_SIZE)
-        return problem_set(problem, "it is not a spall file");
+        return error_set(error, "it is not a spall file");
     file->is_native = number_at(file, 0, 8) == SPALL_NATIVE_MAGIC;
     file->version = number_at(file, 8, 8);
     if (file->version != SPALL_VERSION && (file->is_native || file->version != OLD_VERSION))
-        return problem_set(problem, "it has version %llu of the %s spall format, which cannot be read",
-                           (unsigned long long)file->version, file->is_native ? "native" : "manual");
+        return error_set(error, "it has version %llu of the %s spall format, which cannot be read",
+                         (unsigned long long)file->version, file->is_native ? "native" : "manual");
     /* Version 1 counts in microseconds. Where one unit is longer than a nanosecond, its fractions matter. */
     file->ns_per_tick = real_at(file, 16) * (file->version == OLD_VERSION ? 1000 : 1);
     if (!isfinite(file->ns_per_tick) || file->ns_per_tick <= 0)
-        return problem_set(problem, "its time unit is not a positive number");
+        return error_set(error, "its time unit is not a positive number");
     file->fraction_scale = file->version == OLD_VERSION && file->ns_per_tick > 1 ? file->ns_per_tick : 1;
     file->ns_per_tick /= file->fraction_scale;
     struct spall_cursor rest = {file, .at = SPALL_HEADER_SIZE, .end = file->size};
     uint64_t length;
     file->base_address = number_at(file, 24, 8);
     if (file->is_native && !(take_number(&rest, 2, &length) && take_text(&rest, length, &file->program)))
-        return problem_set(problem, "it ends inside its header");
+        return error_set(error, "it ends inside its header");
     *end = rest.at;
     return true;
 }
@@ -223,7 +223,7 @@ static void free_row(void *row)
     g_free(row);
 }
 
-bool spall_file_read(struct spall_file *file, const uint8_t *data, size_t size, struct problem *problem)
+bool spall_file_read(struct spall_file *file, const uint8_t *data, size_t size, struct error *error)
 {
     *file = (struct spall_file){data,
                                 size,
@@ -232,7 +232,7 @@ bool spall_file_read(struct spall_file *file, const uint8_t *data, size_t size, 
                                 .rows = g_ptr_array_new_with_free_func(free_row),
                                 .first_tick = UINT64_MAX};
     size_t at = 0;
-    if (!read_header(file, &at, problem))
+    if (!read_header(file, &at, error))
         return false;
     find_buffers(file, at);
     for (guint i = 0; i < file->rows->len; i++) {

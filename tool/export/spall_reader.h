@@ -47,7 +47,7 @@ struct spall_cursor {
 bool spall_is_magic(const uint8_t *data, size_t size);
 
 /* The texts point into `data`. */
-bool spall_file_read(struct spall_file *file, const uint8_t *data, size_t size, struct problem *problem);
+bool spall_file_read(struct spall_file *file, const uint8_t *data, size_t size, struct error *error);
 void spall_file_clear(struct spall_file *file);
 
 /* A cursor starts as {file, row}. False after the row's last event. */

@@ -188,7 +188,7 @@ static void play_allocation(void *context, struct sample *sample)
     const struct timeline *timeline = player->timeline;
     const struct recorded_thread *thread = sample->thread;
     const struct process *process = thread->process;
-    bool has_no_spans = process->file.verdict == PREAMBLE_SOUND && !process->has_changed &&
+    bool has_no_spans = process->file.verdict == PREAMBLE_VALID && !process->has_changed &&
                         !(process->file.header.conditions & CONDITION_HAS_SPANS) && !player->has_spans[thread->index];
     bool infers =
         timeline->infers_spans && has_no_spans && !(timeline->plain_threads && timeline->plain_threads[thread->index]);

@@ -327,7 +327,7 @@ void *names_describe_span(struct names *names, struct text raw_name, struct text
     return own;
 }
 
-void names_list_problems(const struct names *names, GPtrArray *sentences)
+void names_list_errors(const struct names *names, GPtrArray *sentences)
 {
     GHashTableIter each;
     g_hash_table_iter_init(&each, names->binaries);
@@ -338,8 +338,8 @@ void names_list_problems(const struct names *names, GPtrArray *sentences)
                             g_strdup_printf("%s %s, so its functions are shown as module+offset",
                                             intern_printable(text_of(known->identity.path)), known->why_not));
     }
-    if (decoder_problem())
-        g_ptr_array_add(sentences, g_strdup_printf("%s, so most types are unknown", decoder_problem()));
+    if (decoder_error())
+        g_ptr_array_add(sentences, g_strdup_printf("%s, so most types are unknown", decoder_error()));
 }
 
 const struct source_frame *frame_cursor_next(struct frame_cursor *cursor)

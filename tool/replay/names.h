@@ -79,7 +79,7 @@ uint64_t location_binary_hash(const struct location *location);
 GHashTable *location_known_types(const struct location *location);
 
 /* Adds a sentence for each binary whose names were needed and could not be had. */
-void names_list_problems(const struct names *names, GPtrArray *sentences);
+void names_list_errors(const struct names *names, GPtrArray *sentences);
 
 /* Walks a stack outwards, inlined frames included. */
 struct frame_cursor {

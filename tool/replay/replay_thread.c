@@ -153,8 +153,8 @@ struct thread_replay *thread_replay_new(struct process_replay *shared, struct re
     bool needs_each_call = !shared->visitor->whole_calls && (shared->visitor->begin || shared->visitor->end);
     replay->run_calls = needs_each_call ? replay_short_records : replay_whole_calls;
     replay->now_ns = thread->start_ns;
-    if (thread->apart_chunks->len > 0)
-        start_source(replay->apart = g_malloc(sizeof *replay->apart), thread->apart_chunks);
+    if (thread->sample_chunks->len > 0)
+        start_source(replay->apart = g_malloc(sizeof *replay->apart), thread->sample_chunks);
     thread->totals = (struct totals){0};
     thread->open_count = 0;
     return replay;

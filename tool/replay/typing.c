@@ -47,7 +47,7 @@ static const struct known_type *find_verdict(const struct stack_node *node)
     }
     struct type_verdict verdict = infer_type(&frames.reader);
     return known_types_add(table, frames.hashes[frames.deepest], verdict,
-                           verdict.name || !(frames.lacks_debug_info || decoder_problem()));
+                           verdict.name || !(frames.lacks_debug_info || decoder_error()));
 }
 
 static const char *name_array(const char *element, uint64_t length, bool is_counted)

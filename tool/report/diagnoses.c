@@ -15,7 +15,7 @@ static char *diagnose_damage(const struct process *process)
 {
     const struct image_index *file = &process->file;
     const char *name = intern_printable(text_of(process->file_name));
-    if (file->verdict != PREAMBLE_SOUND)
+    if (file->verdict != PREAMBLE_VALID)
         return g_strdup_printf("%s has a damaged or truncated header; its sound chunks were read", name);
     if (file->file_size < file->header.committed_size)
         return g_strdup_printf("%s is truncated, at %" PRIu64 " of %" PRIu64 " bytes; its sound chunks were read", name,
@@ -28,12 +28,12 @@ static char *diagnose_damage(const struct process *process)
 static char *diagnose_stop(const struct process *process)
 {
     const struct image_header *header = &process->file.header;
-    struct words when = words_for_duration((double)process->end_ns);
+    struct formatted when = format_duration((double)process->end_ns);
     if (header->stop_reason == STOP_NONE)
         return NULL;
     if (header->stop_reason == STOP_SIZE_CAP)
         return g_strdup_printf("nothing after %s is in the capture, which was full (max size %s)", when.text,
-                               words_for_bytes((double)process->capture->manifest.max_size).text);
+                               format_bytes((double)process->capture->manifest.max_size).text);
     return g_strdup_printf("nothing after %s is in the capture, whose file could not be %s (%s)", when.text,
                            header->stop_reason == STOP_FILE_LOST ? "opened again" : "written",
                            g_strerror(header->stop_errno));
@@ -114,7 +114,7 @@ static char *diagnose_counted_losses(const struct process *process)
         if (count == 0)
             continue;
         text = text ? g_string_append(text, "; ") : g_string_new("dropped: ");
-        g_string_append_printf(text, "%s (%s)", what[loss], words_for_count((double)count).text);
+        g_string_append_printf(text, "%s (%s)", what[loss], format_count((double)count).text);
     }
     return text ? g_string_free(text, FALSE) : NULL;
 }

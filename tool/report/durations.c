@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-void durations_add_slowly(struct durations *durations, uint64_t value)
+void durations_add_slow(struct durations *durations, uint64_t value)
 {
     uint64_t count = durations->count;
     if (count < MAX_EXACT_DURATIONS) {

@@ -14,7 +14,7 @@ struct durations {
     uint64_t *values; /* the durations themselves or, past MAX_EXACT_DURATIONS of them, a count per bucket */
 };
 
-void durations_add_slowly(struct durations *durations, uint64_t value);
+void durations_add_slow(struct durations *durations, uint64_t value);
 
 static inline void durations_add(struct durations *durations, uint64_t value)
 {
@@ -22,7 +22,7 @@ static inline void durations_add(struct durations *durations, uint64_t value)
     if (G_LIKELY(durations->count > MAX_EXACT_DURATIONS))
         durations->values[histogram_bucket(value)]++;
     else
-        durations_add_slowly(durations, value);
+        durations_add_slow(durations, value);
     durations->count++;
 }
 

@@ -14,14 +14,14 @@ static void set_sentences(json_object *object, const char *key, const GPtrArray 
         json_object_array_add(array, json_object_new_string(sentence));
 }
 
-json_object *json_document(const struct findings *findings)
+json_object *json_document(const struct diagnostics *diagnostics)
 {
     json_object *document = json_object_new_object();
     json_set_count(document, "schema", SCHEMA);
-    json_set_bool(document, "complete", findings->is_complete);
-    set_sentences(document, "warnings", findings->warnings);
-    set_sentences(document, "notes", findings->notes);
-    set_sentences(document, "muted", findings->muted);
+    json_set_bool(document, "complete", diagnostics->is_complete);
+    set_sentences(document, "warnings", diagnostics->warnings);
+    set_sentences(document, "notes", diagnostics->notes);
+    set_sentences(document, "muted", diagnostics->muted);
     return document;
 }
 

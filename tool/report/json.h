@@ -6,7 +6,7 @@
 #include "tool/report/diagnostics.h"
 
 /* An object with the keys that every command's JSON starts with: schema, complete, warnings, notes and muted. */
-json_object *json_document(const struct findings *findings);
+json_object *json_document(const struct diagnostics *diagnostics);
 /* Prints it to standard output, and releases it. */
 void json_print(json_object *document);
 

@@ -21,28 +21,29 @@ char *omission_by_ring(const struct capture *capture)
     return g_strdup_printf(
         "%s (pid %u): the ring of %s has dropped the events before %s%s; blocks that were live then still "
         "count as live and towards the peak, but not as allocated",
-        latest->name, latest->pid, words_for_bytes((double)latest->file.header.ring_size).text,
-        words_for_duration((double)latest->kept_from_ns).text, others ? others : "");
+        latest->name, latest->pid, format_bytes((double)latest->file.header.ring_size).text,
+        format_duration((double)latest->kept_from_ns).text, others ? others : "");
 }
 
 char *omission_of_processes(const struct capture *capture)
 {
     uint64_t count = capture->manifest.ring.dropped_images;
     return count ? g_strdup_printf("the ring has dropped %s process%s that had ended by %s",
-                                   words_for_count((double)count).text, count == 1 ? "" : "es",
-                                   words_for_duration((double)capture->dropped_until_ns).text)
+                                   format_count((double)count).text, count == 1 ? "" : "es",
+                                   format_duration((double)capture->dropped_until_ns).text)
                  : NULL;
 }
 
 /* As "from 1 s to 2 s, and 1 more time"; NULL if it never holds. */
-static char *describe_stretches(const struct process *process, bool (*holds)(const struct steering_note *))
+static char *describe_stretches(const struct process *process, bool (*holds)(const struct control_note *))
 {
-    const struct steering_note start = {process->start_ns, process->file.header.rate, false};
+    const struct control_note start = {process->start_ns, process->file.header.rate, false};
     unsigned count = 0;
     uint64_t first_ns = 0, first_end_ns = UINT64_MAX;
     bool held = false;
-    for (guint i = 0; i <= process->steerings->len; i++) {
-        const struct steering_note *note = i ? &g_array_index(process->steerings, struct steering_note, i - 1) : &start;
+    for (guint i = 0; i <= process->control_notes->len; i++) {
+        const struct control_note *note =
+            i ? &g_array_index(process->control_notes, struct control_note, i - 1) : &start;
         if (holds(note) && !held && count++ == 0)
             first_ns = note->time_ns;
         else if (!holds(note) && held && count == 1)
@@ -52,17 +53,17 @@ static char *describe_stretches(const struct process *process, bool (*holds)(con
     if (count == 0)
         return NULL;
     g_autofree char *others = count > 1 ? g_strdup_printf(", and %u more time%s", count - 1, plural(count - 1)) : NULL;
-    return g_strdup_printf("from %s to %s%s", words_for_duration((double)first_ns).text,
-                           first_end_ns == UINT64_MAX ? "the end" : words_for_duration((double)first_end_ns).text,
+    return g_strdup_printf("from %s to %s%s", format_duration((double)first_ns).text,
+                           first_end_ns == UINT64_MAX ? "the end" : format_duration((double)first_end_ns).text,
                            others ? others : "");
 }
 
-static bool is_paused(const struct steering_note *note)
+static bool is_paused(const struct control_note *note)
 {
     return note->is_paused;
 }
 
-static bool samples_nothing(const struct steering_note *note)
+static bool samples_nothing(const struct control_note *note)
 {
     return rate_is_zero(note->rate);
 }
@@ -101,8 +102,8 @@ static void describe_watch(const struct capture *capture, const struct call_filt
         g_string_append(text, UNSEEN_NAME);
     else if (watched > 0 && filter->slow_ns)
         g_string_append_printf(text, ", and inside the %s of its %s calls that took under %s",
-                               words_for_count((double)(watched - MIN(kept, watched))).text,
-                               words_for_count((double)watched).text, words_for_duration((double)filter->slow_ns).text);
+                               format_count((double)(watched - MIN(kept, watched))).text,
+                               format_count((double)watched).text, format_duration((double)filter->slow_ns).text);
 }
 
 char *omission_by_filters(const struct capture *capture)
@@ -117,7 +118,7 @@ char *omission_by_filters(const struct capture *capture)
             g_string_append_printf(text, "; those of %s%s", intern_printable(text_of(filter->skipped)),
                                    any_has(capture, CONDITION_HAS_SKIPPED) ? "" : UNSEEN_NAME);
         if (filter->min_duration_ns)
-            g_string_append_printf(text, "; those under %s", words_for_duration((double)filter->min_duration_ns).text);
+            g_string_append_printf(text, "; those under %s", format_duration((double)filter->min_duration_ns).text);
         if (filter->max_depth)
             g_string_append_printf(text, "; those deeper than %u", filter->max_depth);
         if (text->len > 0)
@@ -144,7 +145,7 @@ char *omission_by_muting(const struct capture *capture)
     count = names->len ? names->len : count;
     GString *text = g_string_new("");
     g_string_printf(text, "%s tiny, hot function%s muted, and only the first calls were traced",
-                    words_for_count(count).text, count == 1 ? " was" : "s were");
+                    format_count(count).text, count == 1 ? " was" : "s were");
     for (guint i = 0; i < MIN(names->len, MAX_MUTED_NAMED); i++)
         g_string_append_printf(text, "%s%s", i ? ", " : ": ", (const char *)names->pdata[i]);
     if (names->len == 0 || names->len > MAX_MUTED_NAMED)

@@ -63,4 +63,4 @@ struct instruction {
 bool decode_instructions(unsigned elf_machine, const uint8_t *code, size_t size, uint64_t address, GArray *out);
 
 /* Why no code can be decoded, once that has been found out; otherwise NULL. */
-const char *decoder_problem(void);
+const char *decoder_error(void);

@@ -226,10 +226,10 @@ static void add_claims(struct call_site *site, struct level *level)
     claim.type = type_defined(call->size.type);
     bool is_exact =
         type_is(claim.type, TYPE_RECORD) && call->size.shape == SHAPE_SINGLE && asks_for(site, claim.type->size);
-    bool is_sound = level->is_plain && call->goes != GOES_TO_UNKNOWN_PLACE;
+    bool is_valid = level->is_plain && call->goes != GOES_TO_UNKNOWN_PLACE;
     if (!claim.type && level->is_plain)
-        site->text = (struct size_text){call->size.shape, NULL, is_sound ? call->size.name : NULL};
-    if (!claim.type || !(is_sound || is_claimed(site, claim.type) || (is_exact && !level->is_plain)))
+        site->text = (struct size_text){call->size.shape, NULL, is_valid ? call->size.name : NULL};
+    if (!claim.type || !(is_valid || is_claimed(site, claim.type) || (is_exact && !level->is_plain)))
         return;
     claim.kind = level->is_new ? CLAIM_NEW : CLAIM_SIZEOF;
     claims_add(claims, claim, level->is_new ? "new-expression" : "sizeof", NULL);

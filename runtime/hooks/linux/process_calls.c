@@ -13,7 +13,7 @@
 #include "os/loader.h"
 #include "runtime/hooks/dlclose.h"
 #include "runtime/lifecycle/lifecycle.h"
-#include "runtime/output/directory.h"
+#include "runtime/output/capture.h"
 #include "runtime/output/image.h"
 #include "runtime/output/notes.h"
 
@@ -33,16 +33,16 @@ __attribute__((constructor)) static void find_next(void)
     static _Atomic bool is_found;
     if (is_found)
         return;
-    os_quiet_begin();
+    os_critical_enter();
 #define FIND(name) *(void **)&next.name = os_next_symbol(#name);
     EACH_CALL(FIND)
-    os_quiet_end();
+    os_critical_leave();
     is_found = true;
 }
 
 static void note_launch(pid_t pid, const char *path, uint64_t time_ns, bool failed)
 {
-    if (os_is_quiet() || life_phase(0) != PHASE_RECORDING)
+    if (os_in_critical_section() || lifecycle_initialise(0) != PHASE_RECORDING)
         return;
     if (!(capture.manifest->flags & MANIFEST_FIRST_ONLY) || (uint32_t)pid == image.pid)
         notes_write_launch((uint32_t)pid, path, time_ns, failed);
@@ -52,7 +52,7 @@ static void before_exec(const char *path)
 {
     find_next();
     note_launch(getpid(), path, os_monotonic_ns(), false);
-    life_sync();
+    lifecycle_sync();
 }
 
 static int after_failed_exec(int result)
@@ -154,7 +154,7 @@ DEFINE_SPAWN(posix_spawnp)
 static void note_shell(void)
 {
     find_next();
-    if (!life_is_inherited())
+    if (!lifecycle_is_inherited())
         note_launch(0, "/bin/sh", os_monotonic_ns(), false);
 }
 
@@ -173,18 +173,18 @@ OS_EXPORT FILE *popen(const char *line, const char *mode)
 OS_EXPORT int dlclose(void *library)
 {
     find_next();
-    plugins_check();
+    dlclose_check_bindings();
     os_unload_begin();
     int result = next.dlclose(library);
     os_unload_end();
-    plugins_notice_unloads();
+    dlclose_notice_unloads();
     return result;
 }
 
 static _Noreturn void exit_now(int status)
 {
     find_next();
-    life_exit(status);
+    lifecycle_exit(status);
     next._exit(status);
     __builtin_unreachable();
 }
@@ -205,7 +205,7 @@ static OS_THREAD_LOCAL bool is_in_daemon;
 static void after_fork_in_parent(void)
 {
     if (is_in_daemon)
-        life_exit(EXIT_SUCCESS);
+        lifecycle_exit(EXIT_SUCCESS);
 }
 
 OS_EXPORT int daemon(int keeps_folder, int keeps_descriptors)
@@ -221,7 +221,7 @@ static int quick_exit_status;
 
 static void at_quick_exit_end(void)
 {
-    life_exit(quick_exit_status);
+    lifecycle_exit(quick_exit_status);
 }
 
 __attribute__((constructor)) static void register_handlers(void)

@@ -7,7 +7,7 @@ bool decode_instructions(unsigned elf_machine, const uint8_t *code, size_t size,
     return false;
 }
 
-const char *decoder_problem(void)
+const char *decoder_error(void)
 {
     return NULL;
 }

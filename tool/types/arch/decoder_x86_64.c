@@ -57,7 +57,7 @@ static bool is_ready(void)
     return capstone.decoded != NULL;
 }
 
-const char *decoder_problem(void)
+const char *decoder_error(void)
 {
     return capstone.was_tried && !capstone.decoded ? CAPSTONE_SONAME " cannot be loaded" : NULL;
 }

@@ -35,19 +35,19 @@ static char *describe_abridgement(const struct page *page)
 {
     GString *text = g_string_new("");
     if (page->spans.count < page->spans.seen)
-        g_string_printf(text, "the %s of %s spans that took %s or more",
-                        words_for_count((double)page->spans.count).text, words_for_count((double)page->spans.seen).text,
-                        words_for_duration((double)page->spans.shortest_ns).text);
+        g_string_printf(text, "the %s of %s spans that took %s or more", format_count((double)page->spans.count).text,
+                        format_count((double)page->spans.seen).text,
+                        format_duration((double)page->spans.shortest_ns).text);
     if (page->samples.threshold > 0)
         g_string_append_printf(text, "%s%s of %s samples, reweighted to stand for them all", text->len ? ", and " : "",
-                               words_for_count(page->samples.samples->len).text,
-                               words_for_count((double)page->samples.seen).text);
+                               format_count(page->samples.samples->len).text,
+                               format_count((double)page->samples.seen).text);
     return g_string_free(text, text->len == 0);
 }
 
 static void encode_facts(json_object *facts, const struct page *page)
 {
-    const struct findings *findings = page->job->findings;
+    const struct diagnostics *diagnostics = page->job->diagnostics;
     struct window window = page->window;
     uint64_t duration = capture_duration(page->capture);
     /* A page gets passed around, so it does not say where the capture lies. */
@@ -58,10 +58,10 @@ static void encode_facts(json_object *facts, const struct page *page)
     json_set_count(facts, "from", window.from_ns);
     json_set_count(facts, "to", MAX(window.from_ns, MIN(window.to_ns, duration)));
     json_set_count(facts, "shortLife", page->job->query.short_life_ns);
-    json_set_bool(facts, "isComplete", findings->is_complete);
-    set_texts(facts, "warnings", findings->warnings);
-    set_texts(facts, "muted", findings->muted);
-    set_texts(facts, "notes", findings->notes);
+    json_set_bool(facts, "isComplete", diagnostics->is_complete);
+    set_texts(facts, "warnings", diagnostics->warnings);
+    set_texts(facts, "muted", diagnostics->muted);
+    set_texts(facts, "notes", diagnostics->notes);
     g_autofree char *abridgement = describe_abridgement(page);
     json_set_text(facts, "abridgement", abridgement);
     json_set_count(facts, "earlierSamples", page->samples.earlier);
@@ -80,7 +80,7 @@ static char *encode(const struct page *page, bool is_first_try)
     encode_spans(&payload, &page->spans, page->calls);
     encode_samples(&payload, &page->samples);
     if (is_first_try)
-        findings_gather_names(page->job->findings, page->job->names);
+        diagnostics_gather_names(page->job->diagnostics, page->job->names);
     encode_facts(payload.facts, page);
     return payload_finish(&payload);
 }
@@ -107,7 +107,7 @@ void page_write(const struct export_job *job, uint64_t max_size)
     page.calls = call_profile_new(page.capture, &job->query);
     kept_samples_gather(&page.samples, page.capture, job->names, &job->query,
                         MIN(max_size / BYTES_PER_SAMPLE, MOST_KEPT), page.calls);
-    findings_gather_all(job->findings, job->captures);
+    diagnostics_gather_all(job->diagnostics, job->captures);
     struct timeline timeline = export_timeline(job);
     timeline.window = page.window;
     kept_spans_gather(&page.spans, &timeline, MIN(max_size / BYTES_PER_SPAN, MOST_KEPT));
@@ -123,13 +123,15 @@ void page_write(const struct export_job *job, uint64_t max_size)
 
     g_autofree char *abridgement = describe_abridgement(&page);
     if (abridgement)
-        findings_add_note(job->findings,
-                          "to stay within %s, the page keeps %s; for full detail, narrow it with --from and --to, or "
-                          "raise --max-size",
-                          words_for_bytes((double)max_size).text, abridgement);
+        diagnostics_add_note(
+            job->diagnostics,
+            "to stay within %s, the page keeps %s; for full detail, narrow it with --from and --to, or "
+            "raise --max-size",
+            format_bytes((double)max_size).text, abridgement);
     if (frame_size + strlen(payload) > max_size)
-        findings_add_warning(job->findings, "the page takes %s, since its names and threads alone exceed --max-size",
-                             words_for_bytes((double)(frame_size + strlen(payload))).text);
+        diagnostics_add_warning(job->diagnostics,
+                                "the page takes %s, since its names and threads alone exceed --max-size",
+                                format_bytes((double)(frame_size + strlen(payload))).text);
     kept_spans_clear(&page.spans);
     kept_samples_clear(&page.samples);
     call_profile_free(page.calls);

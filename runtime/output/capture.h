@@ -1,5 +1,5 @@
 /* This process's part in a capture folder, and the manifest that it shares with the others.
- * Only life.c changes it, under its lock. Any thread may read it. No allocation; needs a quiet section. */
+ * Only life.c changes it, under its lock. Any thread may read it. No allocation; needs a critical section. */
 #pragma once
 
 #include <limits.h>
@@ -16,13 +16,13 @@ struct capture_link {
 extern struct capture_link capture OS_HIDDEN;
 
 /* Starts a capture, with this process as its first. */
-bool capture_create(const char *timeline, const struct settings *settings, struct problem *problem);
+bool capture_create(const char *timeline, const struct settings *settings, struct error *error);
 
 enum join_result { JOINED, JOIN_FAILED, JOIN_OTHER_OUTPUT };
 enum join_result capture_join(const char *path, const struct settings *settings);
 
 /* Gives the capture a new name while it is being written. */
-bool capture_rename(const char *timeline, struct problem *problem);
+bool capture_rename(const char *timeline, struct error *error);
 
 /* Stops holding the capture as in use. */
 void capture_leave(void);

@@ -1,4 +1,4 @@
-#include "runtime/output/directory.h"
+#include "runtime/output/capture.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +18,7 @@
 
 struct capture_link capture;
 
-static struct claim claim;
+static struct capture_directory directory;
 static char assignment[sizeof CAPTURE_VARIABLE + PATH_MAX];
 
 static void set_path(const char *path)
@@ -31,7 +31,7 @@ static void set_path(const char *path)
  * where it cannot be shared, each process counts against the size cap alone. */
 static bool adopt_manifest(int fd, const struct manifest *contents, const char *path)
 {
-    os_mark(fd, MARK_IN_USE);
+    os_file_lock(fd, FILE_LOCK_IN_USE);
     struct manifest *view = os_mapping_is_safe(fd) ? os_map_file(fd, 0, sizeof *view) : NULL;
     control_attach(fd);
     close(fd);
@@ -45,51 +45,51 @@ static bool adopt_manifest(int fd, const struct manifest *contents, const char *
     return true;
 }
 
-static bool claim_and_tell(const char *timeline, struct manifest *manifest, struct problem *problem)
+static bool create_directory(const char *timeline, struct manifest *manifest, struct error *error)
 {
-    if (!claim_recording(timeline, manifest, &claim, problem))
+    if (!capture_directory_create(timeline, manifest, &directory, error))
         return false;
-    if (claim.detour.text[0])
-        message_say("%s", claim.detour.text);
+    if (directory.detour.text[0])
+        message_say("%s", directory.detour.text);
     return true;
 }
 
-bool capture_create(const char *timeline, const struct settings *settings, struct problem *problem)
+bool capture_create(const char *timeline, const struct settings *settings, struct error *error)
 {
     struct manifest manifest;
     manifest_describe(&manifest, settings, os_program_name(), (uint32_t)getpid());
-    return claim_and_tell(timeline, &manifest, problem) &&
-           (adopt_manifest(claim.manifest_fd, &manifest, claim.capture) || problem_set(problem, "out of memory"));
+    return create_directory(timeline, &manifest, error) &&
+           (adopt_manifest(directory.manifest_fd, &manifest, directory.capture) || error_set(error, "out of memory"));
 }
 
 enum join_result capture_join(const char *path, const struct settings *settings)
 {
     struct manifest manifest;
-    snprintf(claim.capture, sizeof claim.capture, "%s/" MANIFEST_FILE, path);
-    int fd = open(claim.capture, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    snprintf(directory.capture, sizeof directory.capture, "%s/" MANIFEST_FILE, path);
+    int fd = open(directory.capture, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     /* A shell that outlived some recording still has its variable. */
     if (fd < 0)
         return errno == ENOENT && (settings->output[0] || settings_variable(RATE_VARIABLE)) ? JOIN_OTHER_OUTPUT
                                                                                             : JOIN_FAILED;
-    bool is_sound = os_read_at(fd, &manifest, sizeof manifest, 0) == sizeof manifest &&
-                    preamble_check(&manifest.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) == PREAMBLE_SOUND;
-    if (is_sound && (!settings->output[0] || manifest.output_hash == manifest_output_hash(settings)))
+    bool is_valid = os_read_at(fd, &manifest, sizeof manifest, 0) == sizeof manifest &&
+                    preamble_check(&manifest.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) == PREAMBLE_VALID;
+    if (is_valid && (!settings->output[0] || manifest.output_hash == manifest_output_hash(settings)))
         return adopt_manifest(fd, &manifest, path) ? JOINED : JOIN_FAILED;
     close(fd);
-    return is_sound ? JOIN_OTHER_OUTPUT : JOIN_FAILED;
+    return is_valid ? JOIN_OTHER_OUTPUT : JOIN_FAILED;
 }
 
-bool capture_rename(const char *timeline, struct problem *problem)
+bool capture_rename(const char *timeline, struct error *error)
 {
     struct manifest renamed;
     memcpy(&renamed, capture.manifest, sizeof renamed);
-    if (!claim_and_tell(timeline, &renamed, problem))
+    if (!create_directory(timeline, &renamed, error))
         return false;
-    close(claim.manifest_fd);
-    if (!claim_remove_capture(AT_FDCWD, claim.capture) || rename(capture.path, claim.capture) != 0)
-        return problem_set(problem, "cannot move the capture to %.500s: %s", claim.capture, os_error_text(errno));
+    close(directory.manifest_fd);
+    if (!capture_directory_remove(AT_FDCWD, directory.capture) || rename(capture.path, directory.capture) != 0)
+        return error_set(error, "cannot move the capture to %.500s: %s", directory.capture, os_error_text(errno));
     memcpy(capture.manifest, &renamed, MANIFEST_FIXED_SIZE);
-    set_path(claim.capture);
+    set_path(directory.capture);
     return true;
 }
 
@@ -128,7 +128,7 @@ static bool is_finished_if_image(int folder, const char *name)
         return errno == ENOENT;
     uint32_t end_kind = END_UNKNOWN;
     os_read_at(fd, &end_kind, sizeof end_kind, offsetof(struct image_header, end_kind));
-    bool is_finished = end_kind != END_UNKNOWN || !os_is_marked(fd, MARK_IN_USE);
+    bool is_finished = end_kind != END_UNKNOWN || !os_file_is_locked(fd, FILE_LOCK_IN_USE);
     close(fd);
     return is_finished;
 }
