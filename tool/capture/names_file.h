@@ -11,8 +11,8 @@
 /* Per file: its name, its loose checksum, and the offset and checksum of each slot. */
 #define SEALS_TYPE "a(ayta(tt))"
 /* Per binary: its key, and per address the offset, whether it is a function's start, and the frames (function,
- * file, line, signature; an empty function is unknown); then its verdicts. */
-#define SYMBOLS_TYPE "a(aya(tba(ayayuy))" VERDICTS_TYPE ")"
+ * file, line, signature; an empty function is unknown); then its inferred types. */
+#define SYMBOLS_TYPE "a(aya(tba(ayayuy))" KNOWN_TYPES_TYPE ")"
 
 /* The two parts, or a verdict on why not. A file that is absent is PREAMBLE_VALID, with both NULL. */
 enum preamble_status names_file_read(int folder, GVariant **seals, GVariant **symbols);

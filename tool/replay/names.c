@@ -99,7 +99,7 @@ void names_learn_saved(struct names *names, const struct capture *capture)
 {
     for (size_t i = 0; capture->saved_symbols && i < g_variant_n_children(capture->saved_symbols); i++) {
         g_autoptr(GVariant) binary = g_variant_get_child_value(capture->saved_symbols, i);
-        g_autoptr(GVariant) verdicts = g_variant_get_child_value(binary, 2);
+        g_autoptr(GVariant) types = g_variant_get_child_value(binary, 2);
         GVariantIter *addresses;
         const char *key;
         g_variant_get_child(binary, 0, "^&ay", &key);
@@ -113,7 +113,7 @@ void names_learn_saved(struct names *names, const struct capture *capture)
             g_clear_pointer(&replaced, g_variant_unref);
         }
         g_variant_iter_free(addresses);
-        known_types_unpack(known->types, verdicts);
+        known_types_unpack(known->types, types);
     }
 }
 
@@ -248,7 +248,7 @@ bool names_save(struct names *names, const struct capture *capture)
             PAIR_MAP_EACH (entry, &known->saved)
                 g_variant_builder_add(&addresses, "(tb@a(ayayuy))", entry->first, (gboolean)entry->second,
                                       entry->value);
-            g_variant_builder_add(&binaries, "(^aya(tba(ayayuy))@" VERDICTS_TYPE ")", known->key, &addresses,
+            g_variant_builder_add(&binaries, "(^aya(tba(ayayuy))@" KNOWN_TYPES_TYPE ")", known->key, &addresses,
                                   known_types_pack(known->types));
         }
     }

@@ -15,13 +15,13 @@ struct location {
     struct source_frame *frames;
 };
 
-/* typing.c's: what the stacks with one verdict share. */
+/* typing.c's: what the stacks with one inferred type share. */
 struct stack_type {
     const char *evidence; /* NULL if the type is unknown */
     const char *family;
     uint64_t last_size;
     const char *last_name;
-    const struct type_verdict *verdict;
+    const struct inferred_type *inferred;
 };
 
 struct stack_node {

@@ -32,7 +32,7 @@ static struct stack_frame frame_at(struct stack_reader *reader, unsigned depth)
     return (struct stack_frame){program, location->offset, g_str_has_prefix(file, "libc.so")};
 }
 
-static const struct known_type *find_verdict(const struct stack_node *node)
+static const struct known_type *find_known_type(const struct stack_node *node)
 {
     GHashTable *table = location_known_types(node->location);
     struct frames frames = {.reader = {frame_at}};
@@ -45,9 +45,9 @@ static const struct known_type *find_verdict(const struct stack_node *node)
         if (known)
             return known;
     }
-    struct type_verdict verdict = infer_type(&frames.reader);
-    return known_types_add(table, frames.hashes[frames.deepest], verdict,
-                           verdict.name || !(frames.lacks_debug_info || decoder_error()));
+    struct inferred_type inferred = infer_type(&frames.reader);
+    return known_types_add(table, frames.hashes[frames.deepest], inferred,
+                           inferred.name || !(frames.lacks_debug_info || decoder_error()));
 }
 
 static const char *name_array(const char *element, uint64_t length, bool is_counted)
@@ -57,56 +57,56 @@ static const char *name_array(const char *element, uint64_t length, bool is_coun
     return intern_printable(text_of(name));
 }
 
-static struct stack_type *describe(const struct type_verdict *verdict)
+static struct stack_type *describe(const struct inferred_type *inferred)
 {
     struct stack_type *type = g_new0(struct stack_type, 1);
-    type->verdict = verdict;
+    type->inferred = inferred;
     type->last_size = UINT64_MAX;
-    if (!verdict->name)
+    if (!inferred->name)
         return type;
-    type->evidence = intern_printable(text_of(verdict->evidence));
-    if (verdict->shape == SHAPE_ARRAY || verdict->shape == SHAPE_UNCOUNTED)
-        type->family = name_array(verdict->name, (verdict->exact_size - verdict->prefix) / verdict->unit_size,
-                                  verdict->shape == SHAPE_ARRAY && verdict->exact_size);
+    type->evidence = intern_printable(text_of(inferred->evidence));
+    if (inferred->shape == SHAPE_ARRAY || inferred->shape == SHAPE_UNCOUNTED)
+        type->family = name_array(inferred->name, (inferred->exact_size - inferred->prefix) / inferred->unit_size,
+                                  inferred->shape == SHAPE_ARRAY && inferred->exact_size);
     else
-        type->family = intern_printable(text_of(verdict->name));
+        type->family = intern_printable(text_of(inferred->name));
     return type;
 }
 
 static struct stack_type *type_of_stack(struct names *names, const struct stack_node *node)
 {
     static const struct known_type none;
-    const struct known_type *known = node->location->binary ? find_verdict(node) : &none;
+    const struct known_type *known = node->location->binary ? find_known_type(node) : &none;
     struct pair_map *types = &names_typing(names)->stack_types;
     struct stack_type *type = pair_map_get(types, (uintptr_t)known, 0);
     if (!type)
-        pair_map_put(types, (uintptr_t)known, 0, type = describe(&known->verdict));
+        pair_map_put(types, (uintptr_t)known, 0, type = describe(&known->inferred));
     return type;
 }
 
 /* NULL unless the size fits. */
 static const char *name_at_size(struct names *names, const struct stack_type *type, uint64_t size)
 {
-    const struct type_verdict *verdict = type->verdict;
-    if ((verdict->exact_size && size != verdict->exact_size) || size < verdict->prefix)
+    const struct inferred_type *inferred = type->inferred;
+    if ((inferred->exact_size && size != inferred->exact_size) || size < inferred->prefix)
         return NULL;
-    if (verdict->shape == SHAPE_SINGLE)
-        return size == verdict->unit_size ? type->family : NULL;
-    if (verdict->shape == SHAPE_HEADER)
-        return size >= verdict->unit_size ? type->family : NULL;
-    if (verdict->shape == SHAPE_UNCOUNTED && verdict->unit_size == 1)
+    if (inferred->shape == SHAPE_SINGLE)
+        return size == inferred->unit_size ? type->family : NULL;
+    if (inferred->shape == SHAPE_HEADER)
+        return size >= inferred->unit_size ? type->family : NULL;
+    if (inferred->shape == SHAPE_UNCOUNTED && inferred->unit_size == 1)
         return type->family;
     /* A division takes longer than all the rest. */
-    uint64_t length = size - verdict->prefix;
-    length = verdict->unit_size <= 1 ? length : length / verdict->unit_size;
-    if (length * verdict->unit_size != size - verdict->prefix)
+    uint64_t length = size - inferred->prefix;
+    length = inferred->unit_size <= 1 ? length : length / inferred->unit_size;
+    if (length * inferred->unit_size != size - inferred->prefix)
         return NULL;
-    if (verdict->shape == SHAPE_UNCOUNTED || verdict->exact_size)
+    if (inferred->shape == SHAPE_UNCOUNTED || inferred->exact_size)
         return type->family;
     struct pair_map *known = &names_typing(names)->array_names;
     const char *name = pair_map_get(known, (uintptr_t)type->family, length);
     if (!name && known->count < MAX_ARRAY_NAMES)
-        pair_map_put(known, (uintptr_t)type->family, length, (void *)(name = name_array(verdict->name, length, true)));
+        pair_map_put(known, (uintptr_t)type->family, length, (void *)(name = name_array(inferred->name, length, true)));
     return name ? name : type->family;
 }
 

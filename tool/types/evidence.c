@@ -29,7 +29,7 @@ void claims_add(GArray *claims, struct claim claim, const char *what, const char
     while (type_is(claim.type, TYPE_ARRAY) && type_target(claim.type) &&
            type_target(claim.type)->size < claim.type->size)
         claim.type = type_target(claim.type);
-    EACH_CLAIM (old, claims) {
+    EACH_EVIDENCE (old, claims) {
         if (old->type == claim.type && old->offset == claim.offset && old->kind == claim.kind &&
             old->owner.addr == claim.owner.addr) {
             old->is_late &= claim.is_late;

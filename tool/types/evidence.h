@@ -35,6 +35,6 @@ void claims_gather(const struct machine *machine, uint32_t index, GArray *scopes
 /* `what` and `name` say what holds the block: "variable" and "n" give "variable n in make_node". */
 void claims_add(GArray *claims, struct claim claim, const char *what, const char *name);
 
-#define EACH_CLAIM(each, array)                                                                                        \
+#define EACH_EVIDENCE(each, array)                                                                                     \
     for (struct claim *each = (struct claim *)(void *)(array)->data;                                                   \
          each && each < (struct claim *)(void *)(array)->data + (array)->len; each++)

@@ -11,7 +11,7 @@ enum { MAX_TAIL_CALLS = 4 };
 
 struct inquest {
     struct testimony testimony;
-    struct type_verdict verdict;
+    struct inferred_type inferred;
     struct type *type; /* that the verdict is of; or NULL */
     GPtrArray *sites;  /* whose claims are in the testimony */
     bool is_bytes;     /* the verdict stands unless a caller casts them, as it would an old wrapper's char * */
@@ -26,7 +26,7 @@ static struct call_site *site_at(struct stack_reader *reader, unsigned depth)
 }
 
 /* The public function may have left by a tail call, and then only its caller's code still names it. */
-static bool is_text_from_libc(struct stack_reader *reader, struct type_verdict *verdict)
+static bool is_text_from_libc(struct stack_reader *reader, struct inferred_type *inferred)
 {
     for (unsigned depth = 0; depth + 1 < MAX_INFERENCE_DEPTH; depth++) {
         struct stack_frame frame = reader->frame_at(reader, depth);
@@ -34,9 +34,9 @@ static bool is_text_from_libc(struct stack_reader *reader, struct type_verdict *
         if (!frame.program)
             return false;
         if (!frame.is_in_libc)
-            return library_makes_text(site_at(reader, depth)->callee.symbol, verdict);
+            return library_makes_text(site_at(reader, depth)->callee.symbol, inferred);
         if (symbol_table_extent(frame.program->parts.symbols, frame.return_address - 1, &symbol) &&
-            library_makes_text(symbol.name, verdict))
+            library_makes_text(symbol.name, inferred))
             return true;
     }
     return false;
@@ -99,24 +99,24 @@ static bool has_rival(const struct inquest *inquest, struct type *type)
     return false;
 }
 
-static struct type_verdict judge_allocator(struct call_site *site, struct type *type)
+static struct inferred_type judge_allocator(struct call_site *site, struct type *type)
 {
     bool is_counted = type->size > 1 || (type->size == 1 && !type_is_byte(type));
-    struct type_verdict verdict = {type_name(type),
-                                   intern("std::allocator"),
-                                   is_counted ? SHAPE_ARRAY : SHAPE_UNCOUNTED,
-                                   MAX(type->size, 1),
-                                   0,
-                                   0};
+    struct inferred_type inferred = {type_name(type),
+                                     intern("std::allocator"),
+                                     is_counted ? SHAPE_ARRAY : SHAPE_UNCOUNTED,
+                                     MAX(type->size, 1),
+                                     0,
+                                     0};
     if (is_counted && value_equals(site->size, value_constant((int64_t)type->size)))
-        verdict.shape = SHAPE_SINGLE;
-    return site->is_merged || !verdict.name[0] || merging_has_rival(site, type, site->size) ? (struct type_verdict){0}
-                                                                                            : verdict;
+        inferred.shape = SHAPE_SINGLE;
+    return site->is_merged || !inferred.name[0] || merging_has_rival(site, type, site->size) ? (struct inferred_type){0}
+                                                                                             : inferred;
 }
 
 static bool takes_for_object(struct call_site *site)
 {
-    EACH_CLAIM (claim, site->fate.claims)
+    EACH_EVIDENCE (claim, site->fate.claims)
         if (claim->type && !type_is_byte(claim->type) && claim->offset == 0 && claim->kind != CLAIM_ARGUMENT &&
             !claim->is_late)
             return true;
@@ -141,15 +141,15 @@ static void hear(struct inquest *inquest, struct call_site *site, bool is_direct
     inquest->is_closed = true;
     call_site_follow(site);
     if (inquest->needs_caller) {
-        inquest->verdict = site->is_redirected ? (struct type_verdict){0} : inquest->verdict;
+        inquest->inferred = site->is_redirected ? (struct inferred_type){0} : inquest->inferred;
         return;
     }
     struct type *allocated = library_allocated_type(site);
     if (allocated) {
-        inquest->verdict = judge_allocator(site, inquest->type = allocated);
+        inquest->inferred = judge_allocator(site, inquest->type = allocated);
         return;
     }
-    if (library_makes_text(site->symbol, &inquest->verdict))
+    if (library_makes_text(site->symbol, &inquest->inferred))
         return;
     if (inquest->is_bytes && !takes_for_object(site)) {
         inquest->is_closed = !site->fate.is_returned;
@@ -163,30 +163,30 @@ static void hear(struct inquest *inquest, struct call_site *site, bool is_direct
         g_array_append_vals(testimony->claims, site->fate.claims->data, site->fate.claims->len);
     if (testimony->claims->len > earlier)
         g_ptr_array_add(inquest->sites, site);
-    inquest->verdict = verdict_reach(testimony, &inquest->type);
-    if (inquest->verdict.name && has_rival(inquest, inquest->type)) {
-        inquest->verdict = (struct type_verdict){0};
+    inquest->inferred = inferred_type_from(testimony, &inquest->type);
+    if (inquest->inferred.name && has_rival(inquest, inquest->type)) {
+        inquest->inferred = (struct inferred_type){0};
         g_array_set_size(testimony->claims, 0);
         g_ptr_array_set_size(inquest->sites, 0);
     }
     /* Where the caller gave the size, it may know better what the block is for. */
     bool is_open =
-        !inquest->verdict.name ||
-        (testimony->is_size_hidden && inquest->verdict.shape == SHAPE_SINGLE && !site->text.type) ||
-        (testimony->size.arguments && (testimony->size.stride == 1 || inquest->verdict.shape != SHAPE_ARRAY));
+        !inquest->inferred.name ||
+        (testimony->is_size_hidden && inquest->inferred.shape == SHAPE_SINGLE && !site->text.type) ||
+        (testimony->size.arguments && (testimony->size.stride == 1 || inquest->inferred.shape != SHAPE_ARRAY));
     inquest->is_bytes = !is_open && type_is_byte(inquest->type);
     inquest->is_closed = !(is_open || inquest->is_bytes) || !(site->fate.is_returned || allocator_named(site->symbol));
-    inquest->needs_caller = inquest->is_closed && inquest->verdict.name && may_be_folded_unseen(site);
+    inquest->needs_caller = inquest->is_closed && inquest->inferred.name && may_be_folded_unseen(site);
     inquest->is_closed &= !inquest->needs_caller;
 }
 
-struct type_verdict infer_type(struct stack_reader *reader)
+struct inferred_type infer_type(struct stack_reader *reader)
 {
     g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(struct claim));
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
     struct inquest inquest = {.testimony = {.claims = claims}, .sites = sites};
-    if (is_text_from_libc(reader, &inquest.verdict))
-        return inquest.verdict;
+    if (is_text_from_libc(reader, &inquest.inferred))
+        return inquest.inferred;
     struct call_site *inner = NULL;
     for (unsigned depth = 0; depth < MAX_INFERENCE_DEPTH && !inquest.is_closed; depth++) {
         struct call_site *site = site_at(reader, depth);
@@ -203,9 +203,9 @@ struct type_verdict infer_type(struct stack_reader *reader)
         }
         inner = site;
     }
-    if (inquest.verdict.name)
-        library_rename(&inquest.verdict);
-    if (inquest.verdict.name && inquest.type)
-        inquest.verdict.name = aliases_shorten(inquest.type->catalog, &inquest.type->die, inquest.verdict.name);
-    return inquest.verdict;
+    if (inquest.inferred.name)
+        library_rename(&inquest.inferred);
+    if (inquest.inferred.name && inquest.type)
+        inquest.inferred.name = aliases_shorten(inquest.type->catalog, &inquest.type->die, inquest.inferred.name);
+    return inquest.inferred;
 }

@@ -17,4 +17,4 @@ struct stack_reader {
 
 enum { MAX_INFERENCE_DEPTH = 12 };
 
-struct type_verdict infer_type(struct stack_reader *reader);
+struct inferred_type infer_type(struct stack_reader *reader);

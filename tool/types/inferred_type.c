@@ -53,10 +53,10 @@ static int gather(const struct testimony *testimony, uint64_t prefix, GArray *co
 {
     int other_rank = -1;
     int rank = 0;
-    EACH_CLAIM (claim, testimony->claims)
+    EACH_EVIDENCE (claim, testimony->claims)
         if (is_about(claim, prefix) && !type_is_byte(claim->type) && !is_far_fetched(testimony, claim))
             other_rank = MAX(other_rank, rank_of(claim));
-    EACH_CLAIM (claim, testimony->claims) {
+    EACH_EVIDENCE (claim, testimony->claims) {
         if (!is_about(claim, prefix) || is_far_fetched(testimony, claim) || is_idle_bytes(testimony, claim, other_rank))
             continue;
         struct claim defined = *claim;
@@ -82,9 +82,9 @@ static bool explains(const struct claim *claim, const struct claim *other)
 static bool choose(const struct testimony *testimony, GArray *counted, struct choice *choice)
 {
     int rank = gather(testimony, choice->prefix, counted);
-    EACH_CLAIM (claim, counted) {
+    EACH_EVIDENCE (claim, counted) {
         bool is_possible = !value_is_constant(testimony->size) || claim->type->size <= (uint64_t)testimony->size.offset;
-        EACH_CLAIM (other, counted)
+        EACH_EVIDENCE (other, counted)
             is_possible &= rank_of(other) < rank || explains(claim, other);
         if (!is_possible)
             continue;
@@ -99,7 +99,7 @@ static bool choose(const struct testimony *testimony, GArray *counted, struct ch
             choice->type = claim->type;
         }
     }
-    EACH_CLAIM (claim, counted) {
+    EACH_EVIDENCE (claim, counted) {
         if (choice->claim && type_is_byte(choice->type) && !type_is_byte(claim->type) &&
             choice->claim->kind != CLAIM_NEW)
             return false;
@@ -137,7 +137,7 @@ static bool could_be_start(const struct testimony *testimony, struct type *type,
 /* Whether what follows the first object is taken for something else. */
 static bool has_payload(const struct testimony *testimony, struct type *type)
 {
-    EACH_CLAIM (claim, testimony->claims)
+    EACH_EVIDENCE (claim, testimony->claims)
         if (claim->offset == (int64_t)type->size &&
             (claim->type ? !type_starts_with(type, claim->type) : claim->kind == CLAIM_RETURN))
             return true;
@@ -211,7 +211,7 @@ static enum shape shape_of_variable(const struct testimony *testimony, const str
 static uint64_t find_prefix(const struct testimony *testimony)
 {
     int64_t least = INT64_MAX;
-    EACH_CLAIM (claim, testimony->claims)
+    EACH_EVIDENCE (claim, testimony->claims)
         if (claim->type && claim->kind != CLAIM_NEW && claim->offset >= 0 && claim->offset < least &&
             (claim->offset == 0 || claim->type->kind == TYPE_RECORD))
             least = claim->offset;
@@ -224,7 +224,7 @@ static uint64_t find_prefix(const struct testimony *testimony)
 static enum shape shape_of_new_array(const struct testimony *testimony, const struct choice *choice)
 {
     bool has_start = false;
-    EACH_CLAIM (claim, testimony->claims)
+    EACH_EVIDENCE (claim, testimony->claims)
         has_start |= claim->type && claim->kind != CLAIM_NEW && claim->offset == (int64_t)choice->prefix;
     if (!choice->is_certain && choice->is_weak &&
         could_be_start(testimony, choice->type,
@@ -236,27 +236,27 @@ static enum shape shape_of_new_array(const struct testimony *testimony, const st
 }
 
 /* The source names a type that DWARF does not have. Any pointer is then to no more than its start. */
-static struct type_verdict by_name_alone(const struct testimony *testimony, GArray *counted)
+static struct inferred_type by_name_alone(const struct testimony *testimony, GArray *counted)
 {
     const struct size_text *text = &testimony->site->text;
     uint64_t size = value_is_constant(testimony->size) ? (uint64_t)testimony->size.offset : 0;
     bool is_new = testimony->allocator == ALLOCATOR_NEW || testimony->allocator == ALLOCATOR_NEW_ARRAY;
-    struct type_verdict verdict = {text->name, intern(is_new ? "new-expression" : "sizeof"), SHAPE_SINGLE, size, 0,
-                                   size};
-    EACH_CLAIM (claim, counted)
+    struct inferred_type inferred = {text->name, intern(is_new ? "new-expression" : "sizeof"), SHAPE_SINGLE, size, 0,
+                                     size};
+    EACH_EVIDENCE (claim, counted)
         if (claim->type->kind != TYPE_RECORD || (!is_new && claim->type->size >= size))
-            return (struct type_verdict){0};
+            return (struct inferred_type){0};
     if (testimony->allocator == ALLOCATOR_NEW_ARRAY)
-        return (struct type_verdict){text->name, verdict.evidence, SHAPE_UNCOUNTED, 1, 0, size};
-    return size && text->shape == SHAPE_SINGLE && !testimony->is_size_own ? verdict : (struct type_verdict){0};
+        return (struct inferred_type){text->name, inferred.evidence, SHAPE_UNCOUNTED, 1, 0, size};
+    return size && text->shape == SHAPE_SINGLE && !testimony->is_size_own ? inferred : (struct inferred_type){0};
 }
 
-struct type_verdict verdict_reach(const struct testimony *testimony, struct type **type)
+struct inferred_type inferred_type_from(const struct testimony *testimony, struct type **type)
 {
     g_autoptr(GArray) counted = g_array_new(FALSE, FALSE, sizeof(struct claim));
     bool is_new_array = testimony->allocator == ALLOCATOR_NEW_ARRAY;
     struct choice choice = {.prefix = is_new_array ? find_prefix(testimony) : 0};
-    struct type_verdict verdict = {0};
+    struct inferred_type inferred = {0};
     const struct size_text *text = &testimony->site->text;
     bool is_chosen = choose(testimony, counted, &choice);
     *type = NULL;
@@ -264,32 +264,34 @@ struct type_verdict verdict_reach(const struct testimony *testimony, struct type
         !(is_chosen && choice.type->kind != TYPE_RECORD && is_new_array))
         return by_name_alone(testimony, counted);
     if (!is_chosen || !type_name(choice.type)[0] || choice.type->kind == TYPE_OTHER)
-        return verdict;
+        return inferred;
     *type = choice.type;
-    verdict.unit_size = choice.type->size;
-    verdict.exact_size = value_is_constant(testimony->size) ? (uint64_t)testimony->size.offset : 0;
+    inferred.unit_size = choice.type->size;
+    inferred.exact_size = value_is_constant(testimony->size) ? (uint64_t)testimony->size.offset : 0;
     enum shape written = text->type && type_equals(text->type, choice.type) ? text->shape : SHAPE_UNKNOWN;
     if (choice.type->size == 0) {
         /* clang only declares a class whose code is in another library. A new-expression leaves no doubt even so. */
-        verdict.shape = choice.claim->kind != CLAIM_NEW ? SHAPE_UNKNOWN : is_new_array ? SHAPE_UNCOUNTED : SHAPE_HEADER;
-        verdict.unit_size = 1;
+        inferred.shape = choice.claim->kind != CLAIM_NEW ? SHAPE_UNKNOWN
+                         : is_new_array                  ? SHAPE_UNCOUNTED
+                                                         : SHAPE_HEADER;
+        inferred.unit_size = 1;
     } else if (is_new_array) {
-        verdict.shape = shape_of_new_array(testimony, &choice);
-        verdict.prefix = choice.prefix;
-        verdict.unit_size = verdict.shape == SHAPE_UNCOUNTED ? 1 : verdict.unit_size;
+        inferred.shape = shape_of_new_array(testimony, &choice);
+        inferred.prefix = choice.prefix;
+        inferred.unit_size = inferred.shape == SHAPE_UNCOUNTED ? 1 : inferred.unit_size;
     } else {
-        verdict.shape =
+        inferred.shape =
             (value_is_constant(testimony->size) ? shape_of_constant : shape_of_variable)(testimony, &choice, written);
     }
     uint64_t payload;
-    if (verdict.shape == SHAPE_HEADER && type_is_flexible(choice.type, &payload))
-        verdict.unit_size = MIN(payload, verdict.unit_size);
+    if (inferred.shape == SHAPE_HEADER && type_is_flexible(choice.type, &payload))
+        inferred.unit_size = MIN(payload, inferred.unit_size);
     /* The length of a string is only its size again. */
-    if (verdict.shape == SHAPE_ARRAY && type_is_byte(choice.type) && !verdict.exact_size)
-        verdict.shape = SHAPE_UNCOUNTED;
-    if (verdict.shape == SHAPE_UNKNOWN)
-        return (struct type_verdict){0};
-    verdict.name = type_name(choice.type);
-    verdict.evidence = choice.claim->evidence;
-    return verdict;
+    if (inferred.shape == SHAPE_ARRAY && type_is_byte(choice.type) && !inferred.exact_size)
+        inferred.shape = SHAPE_UNCOUNTED;
+    if (inferred.shape == SHAPE_UNKNOWN)
+        return (struct inferred_type){0};
+    inferred.name = type_name(choice.type);
+    inferred.evidence = choice.claim->evidence;
+    return inferred;
 }

@@ -4,7 +4,7 @@
 #include "tool/types/call_site.h"
 
 /* Holds for every block of one stack whose size fits. Strings are interned. */
-struct type_verdict {
+struct inferred_type {
     const char *name; /* of the object, or of an array's element; NULL if unknown */
     const char *evidence;
     enum shape shape;
@@ -25,4 +25,4 @@ struct testimony {
 };
 
 /* Also gives the type that the verdict is of. */
-struct type_verdict verdict_reach(const struct testimony *testimony, struct type **type);
+struct inferred_type inferred_type_from(const struct testimony *testimony, struct type **type);

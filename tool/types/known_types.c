@@ -10,13 +10,13 @@ struct known_type *known_types_find(GHashTable *table, uint64_t frames_hash)
     return g_hash_table_lookup(table, &frames_hash);
 }
 
-struct known_type *known_types_add(GHashTable *table, uint64_t frames_hash, struct type_verdict verdict,
+struct known_type *known_types_add(GHashTable *table, uint64_t frames_hash, struct inferred_type inferred,
                                    bool is_lasting)
 {
     struct known_type *known = known_types_find(table, frames_hash);
     if (!known) {
         known = g_new(struct known_type, 1);
-        *known = (struct known_type){.frames_hash = frames_hash, .verdict = verdict, .is_lasting = is_lasting};
+        *known = (struct known_type){.frames_hash = frames_hash, .inferred = inferred, .is_lasting = is_lasting};
         g_hash_table_insert(table, &known->frames_hash, known);
     }
     return known;
@@ -26,15 +26,15 @@ GVariant *known_types_pack(GHashTable *table)
 {
     GVariantBuilder packed;
     GHashTableIter each;
-    g_variant_builder_init(&packed, G_VARIANT_TYPE(VERDICTS_TYPE));
+    g_variant_builder_init(&packed, G_VARIANT_TYPE(KNOWN_TYPES_TYPE));
     g_hash_table_iter_init(&each, table);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         const struct known_type *known = value;
-        const struct type_verdict *verdict = &known->verdict;
+        const struct inferred_type *inferred = &known->inferred;
         if (known->is_lasting)
-            g_variant_builder_add(&packed, "(tttty^ay^ay)", known->frames_hash, verdict->unit_size, verdict->prefix,
-                                  verdict->exact_size, verdict->shape, verdict->name ? verdict->name : "",
-                                  verdict->name ? verdict->evidence : "");
+            g_variant_builder_add(&packed, "(tttty^ay^ay)", known->frames_hash, inferred->unit_size, inferred->prefix,
+                                  inferred->exact_size, inferred->shape, inferred->name ? inferred->name : "",
+                                  inferred->name ? inferred->evidence : "");
     }
     return g_variant_builder_end(&packed);
 }
@@ -42,16 +42,16 @@ GVariant *known_types_pack(GHashTable *table)
 void known_types_unpack(GHashTable *table, GVariant *packed)
 {
     GVariantIter each;
-    struct type_verdict verdict;
+    struct inferred_type inferred;
     uint64_t frames_hash;
     uint8_t shape;
     g_variant_iter_init(&each, packed);
-    while (g_variant_iter_next(&each, "(tttty^&ay^&ay)", &frames_hash, &verdict.unit_size, &verdict.prefix,
-                               &verdict.exact_size, &shape, &verdict.name, &verdict.evidence)) {
-        bool is_known = verdict.name[0] && verdict.unit_size && shape > SHAPE_UNKNOWN && shape <= SHAPE_UNCOUNTED;
-        verdict.shape = (enum shape)shape;
-        verdict.name = intern(verdict.name);
-        verdict.evidence = intern(verdict.evidence);
-        known_types_add(table, frames_hash, is_known ? verdict : (struct type_verdict){0}, true);
+    while (g_variant_iter_next(&each, "(tttty^&ay^&ay)", &frames_hash, &inferred.unit_size, &inferred.prefix,
+                               &inferred.exact_size, &shape, &inferred.name, &inferred.evidence)) {
+        bool is_known = inferred.name[0] && inferred.unit_size && shape > SHAPE_UNKNOWN && shape <= SHAPE_UNCOUNTED;
+        inferred.shape = (enum shape)shape;
+        inferred.name = intern(inferred.name);
+        inferred.evidence = intern(inferred.evidence);
+        known_types_add(table, frames_hash, is_known ? inferred : (struct inferred_type){0}, true);
     }
 }

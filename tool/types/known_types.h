@@ -5,7 +5,7 @@
 
 struct known_type {
     uint64_t frames_hash;
-    struct type_verdict verdict;
+    struct inferred_type inferred;
     bool is_lasting; /* worth saving: nothing was missing that could change it */
 };
 
@@ -13,12 +13,12 @@ struct known_type {
 GHashTable *known_types_new(void);
 struct known_type *known_types_find(GHashTable *table, uint64_t frames_hash);
 /* Returns the earlier one, if there is one. */
-struct known_type *known_types_add(GHashTable *table, uint64_t frames_hash, struct type_verdict verdict,
+struct known_type *known_types_add(GHashTable *table, uint64_t frames_hash, struct inferred_type inferred,
                                    bool is_lasting);
 
 /* A hash of a stack's innermost frames, then the fields of struct type_verdict: unit size, prefix, exact size, shape,
  * name (empty if unknown) and evidence. */
-#define VERDICTS_TYPE "a(ttttyayay)"
+#define KNOWN_TYPES_TYPE "a(ttttyayay)"
 
 /* As the names file has them. The result is floating. */
 GVariant *known_types_pack(GHashTable *table);

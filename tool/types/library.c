@@ -85,7 +85,7 @@ static char *name_node(const char *value, const char *of_one, const char *of_pai
     return g_strdup_printf("%s<%s> node", of_one, value);
 }
 
-void library_rename(struct type_verdict *verdict)
+void library_rename(struct inferred_type *inferred)
 {
     static const char *const nodes[][3] = {
         {"std::_List_node<", "std::list"},
@@ -93,28 +93,28 @@ void library_rename(struct type_verdict *verdict)
         {"std::_Rb_tree_node<", "std::set", "std::map"},
         {"std::__detail::_Hash_node<", "std::unordered_set", "std::unordered_map"},
     };
-    g_auto(GStrv) arguments = spelling_arguments(verdict->name);
+    g_auto(GStrv) arguments = spelling_arguments(inferred->name);
     g_autofree char *name = NULL;
-    if (strcmp(verdict->name, "std::__detail::_Hash_node_base*") == 0)
-        verdict->name = intern("hash bucket");
-    if (!arguments[0] || (verdict->shape == SHAPE_ARRAY && verdict->exact_size > verdict->unit_size))
+    if (strcmp(inferred->name, "std::__detail::_Hash_node_base*") == 0)
+        inferred->name = intern("hash bucket");
+    if (!arguments[0] || (inferred->shape == SHAPE_ARRAY && inferred->exact_size > inferred->unit_size))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(nodes); i++)
-        if (g_str_has_prefix(verdict->name, nodes[i][0]))
+        if (g_str_has_prefix(inferred->name, nodes[i][0]))
             name = name_node(arguments[0], nodes[i][1], nodes[i][2]);
-    if (g_str_has_prefix(verdict->name, "std::_Sp_counted_ptr_inplace<")) {
+    if (g_str_has_prefix(inferred->name, "std::_Sp_counted_ptr_inplace<")) {
         name = g_strdup(arguments[0] + (g_str_has_prefix(arguments[0], "const ") ? strlen("const ") : 0));
-        verdict->evidence = intern("std::make_shared, with its counts in the same block");
-    } else if (g_str_has_prefix(verdict->name, "std::_Sp_counted_")) {
+        inferred->evidence = intern("std::make_shared, with its counts in the same block");
+    } else if (g_str_has_prefix(inferred->name, "std::_Sp_counted_")) {
         name = g_strdup("std::shared_ptr control block");
     }
     if (!name)
         return;
-    verdict->name = spelling_tidy(name);
-    verdict->shape = verdict->shape == SHAPE_UNCOUNTED ? SHAPE_HEADER : SHAPE_SINGLE;
+    inferred->name = spelling_tidy(name);
+    inferred->shape = inferred->shape == SHAPE_UNCOUNTED ? SHAPE_HEADER : SHAPE_SINGLE;
 }
 
-bool library_makes_text(const char *symbol, struct type_verdict *verdict)
+bool library_makes_text(const char *symbol, struct inferred_type *inferred)
 {
     static const char *const functions[] = {"strdup",    "strndup",  "asprintf", "vasprintf",
                                             "getline",   "getdelim", "realpath", "canonicalize_file_name",
@@ -129,7 +129,7 @@ bool library_makes_text(const char *symbol, struct type_verdict *verdict)
     if (g_str_has_prefix(name, "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >::"))
         maker = "std::string";
     if (maker)
-        *verdict = (struct type_verdict){
+        *inferred = (struct inferred_type){
             intern(is_wide ? "wchar_t" : "char"), intern(maker), SHAPE_UNCOUNTED, is_wide ? sizeof(wchar_t) : 1, 0, 0};
     return maker != NULL;
 }

@@ -14,7 +14,7 @@ void library_add_claims(struct call_site *site);
 /* The type that the site's std::allocator is for, or NULL. */
 struct type *library_allocated_type(struct call_site *site);
 /* Names a container's node by the container, and what make_shared allocates by the object. */
-void library_rename(struct type_verdict *verdict);
+void library_rename(struct inferred_type *inferred);
 
 /* Whether all that a function allocates is text, and if so the verdict on that. */
-bool library_makes_text(const char *symbol, struct type_verdict *verdict);
+bool library_makes_text(const char *symbol, struct inferred_type *inferred);

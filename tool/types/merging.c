@@ -202,7 +202,7 @@ static bool has_rival_beyond(const struct search *search, Dwarf_Die *scope, GHas
 
 static bool is_claimed_outside(const struct search *search, guint inlined)
 {
-    EACH_CLAIM (claim, search->site->fate.claims)
+    EACH_EVIDENCE (claim, search->site->fate.claims)
         for (guint i = 0; i < inlined && claim->offset == 0 && claim->kind != CLAIM_ARGUMENT &&
                           type_equals(claim->type, search->type);
              i++)

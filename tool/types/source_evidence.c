@@ -189,7 +189,7 @@ static bool has_lost_twin(struct call_site *site, struct routine *routine, struc
 
 static bool is_claimed(struct call_site *site, struct type *type)
 {
-    EACH_CLAIM (claim, site->fate.claims)
+    EACH_EVIDENCE (claim, site->fate.claims)
         if (claim->offset == 0 && claim->type && type_starts_with(type, claim->type) && claim->type->kind == type->kind)
             return true;
     return false;
