@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import spall_lint
 from emulation import EMULATOR_REMARK
 from timeline import Timeline
 
@@ -79,9 +80,9 @@ class Recording:
 
     @cached_property
     def timeline(self):
-        # A further checker of the viewers' rules, where there is one. It is too slow for large files.
-        if os.environ.get("TEST_SPALL_LINT") and self.spall.stat().st_size < 2 << 20:
-            self.lab.ok(os.environ["TEST_SPALL_LINT"], self.spall)
+        # A second reader checks the viewers' rules. It is too slow for large files.
+        if self.spall.stat().st_size < 2 << 20:
+            spall_lint.check(self.spall.read_bytes(), dump=False)
         return Timeline(self.spall)
 
     @cached_property

@@ -97,7 +97,6 @@ def test_demangling(lab, symbol, name):
     assert lab.record("./names").timeline.only(10001).name == f"alloc in {name}"
 
 
-@pytest.mark.skipif(not shutil.which("rustc"), reason="needs rustc")
 def test_rust_program(lab):
     lab.ok("rustc", "-O", "-Cstrip=debuginfo", PROGRAMS / "shapes.rs", "-o", "shapes")
     assert "shapes::geometry::build_mesh < shapes::main" in lab.record("./shapes").timeline.only(12345).args
