@@ -108,7 +108,7 @@ def test_format_1_still_opens_whole(lab):
 
 
 def test_a_ring_of_format_1_still_opens(lab):
-    """Made from steered.c, with a pause, --mute, and samples in a stream of their own."""
+    """Made from control.c, with a pause, --mute, and samples in a stream of their own."""
     shutil.copytree(ROOT / "tests/fixtures/version-1-ring.capture", lab.folder / "out.capture")
     recording = Recording(lab, "out")
     assert "damaged" not in recording.warnings and "ring" in recording.warnings and "paused" in recording.warnings

@@ -3,7 +3,7 @@ import json
 
 import pytest
 from harness import COMMAND, LINK, TRACE, Recording, wait_until
-from steered import OUTER_CALLS, Server, counts
+from control import OUTER_CALLS, Server, counts
 
 
 def test_every_reader_works_on_a_running_capture(lab):
@@ -118,7 +118,7 @@ def test_snapshots(lab):
 
 
 def test_a_snapshot_needs_a_recording(lab):
-    assert lab.ok(lab.build("steered.c", TRACE, *LINK), input="snapshot 0\n").stdout == "no\n"
+    assert lab.ok(lab.build("server.c", TRACE, *LINK), input="snapshot 0\n").stdout == "no\n"
     assert not list(lab.folder.iterdir())
 
 

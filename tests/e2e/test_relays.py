@@ -5,7 +5,7 @@ import time
 
 import pytest
 from harness import COMMAND, LIBRARY, Recording, wait_until
-from steered import Server, counts
+from control import Server, counts
 
 
 def start_relay(lab, scenario):

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 from harness import COMMAND, Recording, wait_until
-from steered import OUTER_CALLS, Server, counts
+from control import OUTER_CALLS, Server, counts
 
 MIB = 1 << 20
 

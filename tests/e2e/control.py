@@ -1,4 +1,4 @@
-"""Runs tests/programs/steered.c, which stands for a server, and tells it what to do."""
+"""Runs tests/programs/server.c, which stands for a server, and tells it what to do."""
 import os
 import signal
 import subprocess
@@ -12,7 +12,7 @@ class Server:
     def __init__(self, lab, *flags, rate=1, env=None):
         self.lab = lab
         self.process = lab.start(COMMAND, "run", f"--rate={rate}", "--seed=1", "-o", "out", *flags, "--",
-                                 lab.build("steered.c", TRACE, *LINK), stdin=subprocess.PIPE, env=env)
+                                 lab.build("server.c", TRACE, *LINK), stdin=subprocess.PIPE, env=env)
         self.do("nothing")
 
     def do(self, *lines, answer="ok\n"):
