@@ -14,7 +14,7 @@
 
 #define READ_FLAGS (O_RDONLY | O_NONBLOCK | O_CLOEXEC)
 
-char *capture_find_folder(const char *path)
+char *capture_find_directory(const char *path)
 {
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return g_strdup(path);
@@ -30,7 +30,7 @@ char *capture_find_folder(const char *path)
 
 bool capture_is_lone_file(const char *path)
 {
-    g_autofree char *folder = capture_find_folder(path);
+    g_autofree char *folder = capture_find_directory(path);
     return g_file_test(folder, G_FILE_TEST_IS_REGULAR);
 }
 
@@ -48,7 +48,7 @@ static uint64_t manifest_checksum(const struct capture *capture)
 static bool read_manifest(struct capture *capture, struct error *error)
 {
     struct manifest *manifest = &capture->manifest;
-    capture->manifest_fd = openat(capture->folder, MANIFEST_FILE, READ_FLAGS);
+    capture->manifest_fd = openat(capture->directory_fd, MANIFEST_FILE, READ_FLAGS);
     /* First: what is not in use now will not change while it is read. */
     capture->is_live = capture->manifest_fd < 0 || os_file_is_locked(capture->manifest_fd, FILE_LOCK_IN_USE);
     size_t size = capture->manifest_fd < 0 ? 0 : os_read_at(capture->manifest_fd, manifest, sizeof *manifest, 0);
@@ -94,7 +94,7 @@ static void check_manifest_seal(struct capture *capture, GHashTable *seals)
 static void read_image(struct capture *capture, const char *name, GVariant *seal)
 {
     struct stat status;
-    int fd = openat(capture->folder, name, READ_FLAGS);
+    int fd = openat(capture->directory_fd, name, READ_FLAGS);
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
         /* Or it was killed then. One that had started is in the manifest's count, and so is missed. */
         bool is_just_starting = status.st_size == 0 && !seal && capture->has_manifest;
@@ -103,7 +103,7 @@ static void read_image(struct capture *capture, const char *name, GVariant *seal
             process_free(process);
         else if (process)
             g_ptr_array_add(capture->processes, process);
-    } else if (fstatat(capture->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT) {
+    } else if (fstatat(capture->directory_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT) {
         g_ptr_array_add(capture->missing_files, (void *)intern_printable(text_of(name)));
     }
     if (fd >= 0)
@@ -184,8 +184,8 @@ static void arrange(struct capture *capture)
 
 static bool open_folder(struct capture *capture, const char *asked_for, struct error *error)
 {
-    capture->folder = open(capture->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (capture->folder >= 0)
+    capture->directory_fd = open(capture->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (capture->directory_fd >= 0)
         return true;
     if (errno == ENOTDIR)
         return error_set(error, "%s is not a capture, and has no " CAPTURE_SUFFIX " folder beside it", asked_for);
@@ -195,7 +195,7 @@ static bool open_folder(struct capture *capture, const char *asked_for, struct e
 struct capture *capture_open(const char *path, struct error *error)
 {
     struct capture *capture = g_new0(struct capture, 1);
-    capture->path = capture_find_folder(path);
+    capture->path = capture_find_directory(path);
     capture->manifest_fd = -1;
     capture->opened_ns = os_monotonic_ns();
     capture->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
@@ -205,7 +205,7 @@ struct capture *capture_open(const char *path, struct error *error)
     capture->unrecorded_launches = g_array_new(FALSE, FALSE, sizeof(struct unrecorded_launch));
     if (open_folder(capture, path, error) && read_manifest(capture, error)) {
         capture->has_damaged_names =
-            names_file_read(capture->folder, &capture->seals, &capture->saved_symbols) != PREAMBLE_VALID;
+            names_file_read(capture->directory_fd, &capture->seals, &capture->saved_symbols) != PREAMBLE_VALID;
         if (read_images(capture, error)) {
             arrange(capture);
             return capture;
@@ -219,8 +219,8 @@ void capture_close(struct capture *capture)
 {
     if (!capture)
         return;
-    if (capture->folder >= 0)
-        close(capture->folder);
+    if (capture->directory_fd >= 0)
+        close(capture->directory_fd);
     if (capture->manifest_fd >= 0)
         close(capture->manifest_fd);
     g_ptr_array_unref(capture->threads);

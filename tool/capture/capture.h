@@ -98,7 +98,7 @@ struct unrecorded_launch {
 
 struct capture {
     char *path;
-    int folder, manifest_fd;
+    int directory_fd, manifest_fd;
     struct manifest manifest; /* zero where it is damaged */
     size_t manifest_size;
     bool is_live;    /* some process may be writing to it */
@@ -123,7 +123,7 @@ struct capture {
 /* `path` is the capture, or the timeline beside it. NULL only if nothing at all can be read. */
 struct capture *capture_open(const char *path, struct error *error);
 /* app.spall goes with app.capture, and app.spall.old with app.capture.old. A new string. */
-char *capture_find_folder(const char *path);
+char *capture_find_directory(const char *path);
 /* Whether `path` is a file that has no capture beside it. */
 bool capture_is_lone_file(const char *path);
 void capture_close(struct capture *capture);

@@ -135,7 +135,7 @@ struct process *process_read(struct capture *capture, const char *file_name, int
     process->threads = g_ptr_array_new();
     process->control_notes = g_array_new(FALSE, FALSE, sizeof(struct control_note));
     process->muted = g_array_new(FALSE, FALSE, sizeof(struct muted_note));
-    image_index_read(&process->file, capture->folder, file_name, fd, capture->is_live);
+    image_index_read(&process->file, capture->directory_fd, file_name, fd, capture->is_live);
     process->is_in_use = process->file.is_in_use;
     if (seal)
         check_seal(process, seal);

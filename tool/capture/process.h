@@ -21,7 +21,7 @@ char *process_describe_ending(const struct process *process);
 /* `payload` has room for the chunk's length. */
 static inline bool process_read_chunk(struct process *process, const struct block_entry *chunk, uint8_t *payload)
 {
-    return image_index_read_chunk(&process->file, process->capture->folder, process->file_name, chunk, payload);
+    return image_index_read_chunk(&process->file, process->capture->directory_fd, process->file_name, chunk, payload);
 }
 
 #define EACH_BLOCK(block, process)                                                                                     \

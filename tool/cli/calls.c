@@ -112,7 +112,7 @@ static int show_functions(struct query_context *context, bool is_json)
 {
     struct capture *capture = context->captures->pdata[0];
     struct call_profile *profile = call_profile_new(capture, &context->query);
-    struct visitor visitor = call_profile_quick_visitor(profile);
+    struct visitor visitor = call_profile_fast_visitor(profile);
     progress_start("reading", 1);
     replay(capture, context->names, &visitor);
     conclude(context, profile);

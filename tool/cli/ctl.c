@@ -77,7 +77,7 @@ static int steer(const struct invocation *invocation, const char *action, const 
     struct rate rate;
     if (typed_rate && !parse_rate(typed_rate, &rate, &error))
         return cli_refuse(invocation, "bad rate '%s': %s", typed_rate, error.text);
-    g_autofree char *folder = capture_find_folder(invocation->operands[0]);
+    g_autofree char *folder = capture_find_directory(invocation->operands[0]);
     struct manifest *manifest = map_manifest(folder, &error);
     if (!manifest)
         return cli_refuse(invocation, "%s", error.text);

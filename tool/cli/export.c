@@ -32,7 +32,7 @@ bool export_to_file(struct export_job *job, void (*write)(const struct export_jo
 {
     g_autofree char *folder = g_path_get_dirname(path);
     EACH_POINTER (struct capture, capture, job->captures) {
-        if (strcmp(path, "-") != 0 && is_file(folder, capture->folder)) {
+        if (strcmp(path, "-") != 0 && is_file(folder, capture->directory_fd)) {
             cli_say("cannot write %s: it is inside the capture", path);
             return false;
         }

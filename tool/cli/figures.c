@@ -69,22 +69,22 @@ static void print_place(const char *name, const char *file, uint32_t line)
         printf("  %s%s:%u%s", style(STYLE_DIM), short_path(file), line, style(STYLE_PLAIN));
 }
 
-static int compare_sightings(const void *first, const void *second)
+static int compare_observed_types(const void *first, const void *second)
 {
-    const struct sighting *a = *(const struct sighting *const *)first;
-    const struct sighting *b = *(const struct sighting *const *)second;
+    const struct observed_type *a = *(const struct observed_type *const *)first;
+    const struct observed_type *b = *(const struct observed_type *const *)second;
     int by_type = !a->type != !b->type ? !a->type - !b->type : g_strcmp0(a->type, b->type);
     return by_type ? by_type : g_strcmp0(a->evidence, b->evidence);
 }
 
 /* Each type and evidence once, in order of name, and the unknown last. */
-static GPtrArray *distinct_sightings(const struct group *group)
+static GPtrArray *distinct_observed_types(const struct group *group)
 {
-    GPtrArray *sorted = group->sightings ? g_ptr_array_copy(group->sightings, NULL, NULL) : g_ptr_array_new();
-    g_ptr_array_sort(sorted, compare_sightings);
+    GPtrArray *sorted = group->observed_types ? g_ptr_array_copy(group->observed_types, NULL, NULL) : g_ptr_array_new();
+    g_ptr_array_sort(sorted, compare_observed_types);
     guint kept = 0;
     for (guint i = 0; i < sorted->len; i++)
-        if (kept == 0 || compare_sightings(&sorted->pdata[kept - 1], &sorted->pdata[i]) != 0)
+        if (kept == 0 || compare_observed_types(&sorted->pdata[kept - 1], &sorted->pdata[i]) != 0)
             sorted->pdata[kept++] = sorted->pdata[i];
     g_ptr_array_set_size(sorted, (gint)kept);
     return sorted;
@@ -92,20 +92,20 @@ static GPtrArray *distinct_sightings(const struct group *group)
 
 static void print_types(const struct group *group, enum grouping grouping)
 {
-    g_autoptr(GPtrArray) sightings = distinct_sightings(group);
-    for (guint i = 0; i < MIN(sightings->len, MAX_SHOWN_TYPES); i++) {
-        const struct sighting *sighting = sightings->pdata[i];
-        if (!sighting->type && i == 0)
+    g_autoptr(GPtrArray) observed_types = distinct_observed_types(group);
+    for (guint i = 0; i < MIN(observed_types->len, MAX_SHOWN_TYPES); i++) {
+        const struct observed_type *observed = observed_types->pdata[i];
+        if (!observed->type && i == 0)
             return;
         fputs(i ? ", " : "  ", stdout);
         if (grouping != BY_TYPE)
-            print_name(sighting->type ? sighting->type : UNKNOWN_TYPE);
-        if (sighting->evidence)
-            printf("%s%s(%s)%s", grouping == BY_TYPE ? "" : " ", style(STYLE_DIM), sighting->evidence,
+            print_name(observed->type ? observed->type : UNKNOWN_TYPE);
+        if (observed->evidence)
+            printf("%s%s(%s)%s", grouping == BY_TYPE ? "" : " ", style(STYLE_DIM), observed->evidence,
                    style(STYLE_PLAIN));
     }
-    if (sightings->len > MAX_SHOWN_TYPES)
-        printf(" and %u more", sightings->len - MAX_SHOWN_TYPES);
+    if (observed_types->len > MAX_SHOWN_TYPES)
+        printf(" and %u more", observed_types->len - MAX_SHOWN_TYPES);
 }
 
 void print_group(const struct group *group, enum grouping grouping)
@@ -203,17 +203,17 @@ static void json_set_place(json_object *object, const char *name, const char *fi
 /* "type" and "evidence" speak for the whole row, and "types" has each pair that was seen in it. */
 static void json_set_types(json_object *object, const struct group *group)
 {
-    g_autoptr(GPtrArray) sightings = distinct_sightings(group);
+    g_autoptr(GPtrArray) observed_types = distinct_observed_types(group);
     g_autoptr(GString) evidence = g_string_new("");
-    const char *type = sightings->len ? ((const struct sighting *)sightings->pdata[0])->type : NULL;
+    const char *type = observed_types->len ? ((const struct observed_type *)observed_types->pdata[0])->type : NULL;
     json_object *array = json_set_array(object, "types");
-    EACH_POINTER (const struct sighting, sighting, sightings) {
+    EACH_POINTER (const struct observed_type, observed, observed_types) {
         json_object *each = json_append_object(array);
-        json_set_text(each, "type", sighting->type ? sighting->type : UNKNOWN_TYPE);
-        json_set_text(each, "evidence", sighting->evidence);
-        type = sighting->type == type ? type : NULL;
+        json_set_text(each, "type", observed->type ? observed->type : UNKNOWN_TYPE);
+        json_set_text(each, "evidence", observed->evidence);
+        type = observed->type == type ? type : NULL;
         if (type)
-            g_string_append_printf(evidence, "%s%s", evidence->len ? "; " : "", sighting->evidence);
+            g_string_append_printf(evidence, "%s%s", evidence->len ? "; " : "", observed->evidence);
     }
     json_set_text(object, "type", type ? type : UNKNOWN_TYPE);
     json_set_text(object, "evidence", type ? evidence->str : NULL);
@@ -224,7 +224,7 @@ void json_set_group(json_object *object, const struct group *group, enum groupin
     json_set_place(object, group->name, group->file, group->line);
     if (grouping == BY_SIZE)
         json_set_count(object, "size", group->size);
-    if (group->sightings)
+    if (group->observed_types)
         json_set_types(object, group);
     if (group->type)
         json_set_text(object, "type", group->type);

@@ -56,7 +56,7 @@ bool query_start(struct query_context *context, const struct invocation *invocat
     if (!flag_choice(invocation, "metric", metric_names, &metric) ||
         !flag_measure(invocation, "from", parse_duration, &query->window.from_ns) ||
         !flag_measure(invocation, "to", parse_duration, &query->window.to_ns) ||
-        !flag_measure(invocation, "lifetime", parse_duration, &query->short_life_ns) ||
+        !flag_measure(invocation, "lifetime", parse_duration, &query->short_lifetime_ns) ||
         !flag_measure(invocation, "top", parse_count, &context->top))
         return false;
     context->metric = (enum metric)metric;
@@ -92,9 +92,9 @@ bool query_open(struct query_context *context, char *const paths[], int count)
         }
         /* A shell pattern such as app.* names each capture twice. */
         bool is_repeat = false;
-        os_file_identify(capture->folder, &id);
+        os_file_identify(capture->directory_fd, &id);
         for (guint other = first; other < context->captures->len; other++)
-            is_repeat |= os_file_is(((struct capture *)context->captures->pdata[other])->folder, &id);
+            is_repeat |= os_file_is(((struct capture *)context->captures->pdata[other])->directory_fd, &id);
         if (is_repeat) {
             diagnostics_add_warning(&context->diagnostics, "%s was named twice, and counts once",
                                     intern_printable(text_of(capture->path)));

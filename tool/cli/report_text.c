@@ -15,7 +15,7 @@ static void print_totals(const struct report *report)
             ? g_strdup("sum of the peaks")
             : g_strdup_printf("peak, at %s", format_duration((double)profile->heaps[0].peak_ns).text);
     g_autofree char *churn =
-        g_strdup_printf("freed within %s", format_duration((double)profile->query->short_life_ns).text);
+        g_strdup_printf("freed within %s", format_duration((double)profile->query->short_lifetime_ns).text);
     const char *titles[] = {[METRIC_ALLOCATED] = "allocated",
                             [METRIC_PEAK] = peak,
                             [METRIC_LIVE] = "live at the end",

@@ -20,8 +20,8 @@ static inline bool window_is_whole(struct window window)
 struct query {
     struct window window;
     const char *thread, *type, *function; /* patterns, or NULL */
-    uint64_t short_life_ns;               /* a block that is freed sooner is churn */
+    uint64_t short_lifetime_ns;           /* a block that is freed sooner is churn */
     struct folding folding;
 };
 
-#define DEFAULT_QUERY ((struct query){.window = {0, UINT64_MAX}, .short_life_ns = 1000000, .folding = {true, NULL}})
+#define DEFAULT_QUERY ((struct query){.window = {0, UINT64_MAX}, .short_lifetime_ns = 1000000, .folding = {true, NULL}})

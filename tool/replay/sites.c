@@ -3,7 +3,7 @@
 /* In a stripped library, this many unnamed helpers may lie between malloc and the wrapper that has a name. */
 enum { MAX_UNNAMED_INSIDE_WRAPPER = 2 };
 
-bool name_matches(const char *pattern, const char *name)
+bool pattern_matches(const char *pattern, const char *name)
 {
     if (g_pattern_match_simple(pattern, name))
         return true;
@@ -40,7 +40,7 @@ static bool is_wrapper(const struct source_frame *frame, const struct folding *f
 {
     if (folding->patterns)
         EACH_POINTER (const char, pattern, folding->patterns)
-            if (name_matches(pattern, frame->function))
+            if (pattern_matches(pattern, frame->function))
                 return true;
     return folding->is_automatic && (is_standard_library(frame) || looks_like_wrapper(frame));
 }

@@ -12,4 +12,4 @@ struct folding {
 struct frame_cursor site_of(const struct stack_node *stack, const struct folding *folding);
 
 /* `pattern` may hold * and ?, and may leave out a C++ function's parameters. */
-bool name_matches(const char *pattern, const char *name);
+bool pattern_matches(const char *pattern, const char *name);

@@ -132,6 +132,6 @@ bool typing_matches(const char *pattern, const char *type)
     const char *bracket = g_str_has_suffix(type, "]") ? strrchr(type, '[') : NULL;
     g_autofree char *element = bracket ? g_strndup(type, (size_t)(bracket - type)) : NULL;
     g_autofree char *family = bracket ? g_strconcat(element, "[]", NULL) : NULL;
-    return name_matches(pattern, type) ||
-           (bracket && (name_matches(pattern, element) || name_matches(pattern, family)));
+    return pattern_matches(pattern, type) ||
+           (bracket && (pattern_matches(pattern, element) || pattern_matches(pattern, family)));
 }

@@ -23,5 +23,5 @@ static inline const char *typing_family(const struct sample *sample)
     return origin ? origin->family : sample->type;
 }
 
-/* `pattern` is as for name_matches. Node also matches Node[12] and Node[], and Node[] matches any length. */
+/* `pattern` is as for pattern_matches. Node also matches Node[12] and Node[], and Node[] matches any length. */
 bool typing_matches(const char *pattern, const char *type);

@@ -251,7 +251,7 @@ static void take_whole_calls(void *context, const struct recorded_thread *thread
         stack->calls[stack->depth - 1].callee_ns += outermost_ns;
 }
 
-struct visitor call_profile_quick_visitor(struct call_profile *profile)
+struct visitor call_profile_fast_visitor(struct call_profile *profile)
 {
     struct visitor visitor = call_profile_visitor(profile);
     visitor.whole_calls = profile->has_window || profile->on_call ? NULL : take_whole_calls;

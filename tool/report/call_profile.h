@@ -45,7 +45,7 @@ struct call_profile *call_profile_new(const struct capture *capture, const struc
 void call_profile_free(struct call_profile *profile);
 struct visitor call_profile_visitor(struct call_profile *profile);
 /* The same, for a replay that is given it as it is. It takes calls in runs where it can. */
-struct visitor call_profile_quick_visitor(struct call_profile *profile);
+struct visitor call_profile_fast_visitor(struct call_profile *profile);
 
 /* The functions that were called, with the most total time first. The profiler's own stalls are among them. */
 GPtrArray *call_profile_rows(const struct call_profile *profile);

@@ -9,10 +9,10 @@
 struct grouper {
     const struct query *query;
     enum grouping grouping;
-    GHashTable *groups;        /* by a text that tells them apart */
-    struct pair_map seen;      /* sightings, by what the grouping looks at in a sample */
-    struct pair_map sightings; /* by group, and the origin or name of the type */
-    struct pair_map verdicts;  /* of the filters, by stack or by type */
+    GHashTable *groups;             /* by a text that tells them apart */
+    struct pair_map seen;           /* observed_types, by what the grouping looks at in a sample */
+    struct pair_map observed_types; /* by group, and the origin or name of the type */
+    struct pair_map verdicts;       /* of the filters, by stack or by type */
     bool *wanted_threads;
     /* The last sample, if another like it would change nothing. `type` is NULL if it was inferred, at any length. */
     struct {
@@ -28,7 +28,7 @@ static char wanted, unwanted;
 static void free_group(void *pointer)
 {
     struct group *group = pointer;
-    g_clear_pointer(&group->sightings, g_ptr_array_unref);
+    g_clear_pointer(&group->observed_types, g_ptr_array_unref);
     g_free((char *)group->name);
     g_free(group);
 }
@@ -45,7 +45,7 @@ void grouper_free(struct grouper *grouper)
 {
     g_hash_table_unref(grouper->groups);
     pair_map_clear(&grouper->seen, NULL);
-    pair_map_clear(&grouper->sightings, g_free);
+    pair_map_clear(&grouper->observed_types, g_free);
     pair_map_clear(&grouper->verdicts, NULL);
     g_free(grouper->wanted_threads);
     g_free(grouper);
@@ -55,7 +55,7 @@ bool query_wants_thread(const struct query *query, const struct recorded_thread 
 {
     char id[16];
     g_snprintf(id, sizeof id, "%u", thread->tid);
-    return !query->thread || strcmp(query->thread, id) == 0 || name_matches(query->thread, thread->name);
+    return !query->thread || strcmp(query->thread, id) == 0 || pattern_matches(query->thread, thread->name);
 }
 
 void grouper_start_capture(struct grouper *grouper, const struct capture *capture)
@@ -76,7 +76,7 @@ static bool has_function(const struct stack_node *stack, const char *pattern)
 {
     struct frame_cursor cursor = {stack, 0};
     for (const struct source_frame *frame; (frame = frame_cursor_next(&cursor));)
-        if (name_matches(pattern, frame->function))
+        if (pattern_matches(pattern, frame->function))
             return true;
     return false;
 }
@@ -143,7 +143,7 @@ static struct group *keep(struct grouper *grouper, struct group *group, const ch
     struct group *known = g_hash_table_lookup(grouper->groups, key->str);
     if (!known) {
         group->name = g_strdup(name);
-        group->sightings = grouper->grouping <= BY_TYPE ? g_ptr_array_new() : NULL;
+        group->observed_types = grouper->grouping <= BY_TYPE ? g_ptr_array_new() : NULL;
         g_hash_table_insert(grouper->groups, g_strdup(key->str), known = g_memdup2(group, sizeof *group));
     }
     return known;
@@ -182,33 +182,33 @@ static struct group *find_or_add(struct grouper *grouper, const struct sample *s
     return keep(grouper, &group, name->str, key);
 }
 
-static void show_as(struct grouper *grouper, struct sighting *sighting, const char *type)
+static void show_as(struct grouper *grouper, struct observed_type *observed, const char *type)
 {
-    struct group *group = sighting->group;
-    sighting->type = type;
+    struct group *group = observed->group;
+    observed->type = type;
     if (grouper->grouping != BY_TYPE)
         return;
     g_autoptr(GString) key = g_string_new("");
-    g_ptr_array_remove(group_row(group)->sightings, sighting);
+    g_ptr_array_remove(group_row(group)->observed_types, observed);
     group->row = keep(grouper, &(struct group){.file = ""}, type, key);
-    g_ptr_array_add(group->row->sightings, sighting);
+    g_ptr_array_add(group->row->observed_types, observed);
 }
 
-static struct sighting *first_sighting(struct grouper *grouper, const struct sample *sample)
+static struct observed_type *first_observation(struct grouper *grouper, const struct sample *sample)
 {
     struct group *group = find_or_add(grouper, sample);
     const struct stack_type *origin = typing_origin(sample);
-    uintptr_t kind = !group->sightings ? 0 : origin ? (uintptr_t)origin : (uintptr_t)sample->type;
-    struct sighting *sighting = pair_map_get(&grouper->sightings, (uintptr_t)group, kind);
-    if (sighting)
-        return sighting;
-    sighting = g_memdup2(&(struct sighting){sample->type, sample->evidence, group}, sizeof *sighting);
-    pair_map_put(&grouper->sightings, (uintptr_t)group, kind, sighting);
-    if (group->sightings)
-        g_ptr_array_add(group->sightings, sighting);
+    uintptr_t kind = !group->observed_types ? 0 : origin ? (uintptr_t)origin : (uintptr_t)sample->type;
+    struct observed_type *observed = pair_map_get(&grouper->observed_types, (uintptr_t)group, kind);
+    if (observed)
+        return observed;
+    observed = g_memdup2(&(struct observed_type){sample->type, sample->evidence, group}, sizeof *observed);
+    pair_map_put(&grouper->observed_types, (uintptr_t)group, kind, observed);
+    if (group->observed_types)
+        g_ptr_array_add(group->observed_types, observed);
     if (origin)
-        show_as(grouper, sighting, sample->type);
-    return sighting;
+        show_as(grouper, observed, sample->type);
+    return observed;
 }
 
 static OS_NOINLINE const struct group *place(struct grouper *grouper, const struct sample *sample)
@@ -228,20 +228,20 @@ static OS_NOINLINE const struct group *place(struct grouper *grouper, const stru
         return find_or_add(grouper, sample);
     else if (grouper->grouping == BY_LABELS)
         first = sample->size << 32 | sample->thread->index;
-    struct sighting *sighting = pair_map_get(&grouper->seen, first, second);
-    if (G_UNLIKELY(!sighting))
-        pair_map_put(&grouper->seen, first, second, sighting = first_sighting(grouper, sample));
-    if (G_UNLIKELY(sighting->type != family && sighting->type != sample->type) && grouper->grouping <= BY_TYPE)
-        show_as(grouper, sighting, family);
-    if (sighting->type == family && !grouper->query->type && grouper->grouping != BY_SIZE &&
+    struct observed_type *observed = pair_map_get(&grouper->seen, first, second);
+    if (G_UNLIKELY(!observed))
+        pair_map_put(&grouper->seen, first, second, observed = first_observation(grouper, sample));
+    if (G_UNLIKELY(observed->type != family && observed->type != sample->type) && grouper->grouping <= BY_TYPE)
+        show_as(grouper, observed, family);
+    if (observed->type == family && !grouper->query->type && grouper->grouping != BY_SIZE &&
         grouper->grouping != BY_LABELS) {
         grouper->last.stack = sample->stack;
         grouper->last.thread = sample->thread;
         grouper->last.evidence = sample->evidence;
         grouper->last.type = typing_origin(sample) ? NULL : sample->type;
-        grouper->last.group = sighting->group;
+        grouper->last.group = observed->group;
     }
-    return sighting->group;
+    return observed->group;
 }
 
 const struct group *grouper_place(struct grouper *grouper, const struct sample *sample)

@@ -17,7 +17,7 @@ enum grouping {
 };
 
 /* A type that was seen in a group, and how it is known. */
-struct sighting {
+struct observed_type {
     const char *type;     /* NULL if unknown. Node[12] becomes Node[] once the same call makes another length */
     const char *evidence; /* NULL if unknown */
     struct group *group;
@@ -30,8 +30,8 @@ struct group {
     uint32_t line;
     const char *type, *thread, *process; /* where the grouping has to do with them */
     uint64_t size;
-    GPtrArray *sightings; /* by site, stack and type; otherwise NULL */
-    struct group *row;    /* see group_row */
+    GPtrArray *observed_types; /* by site, stack and type; otherwise NULL */
+    struct group *row;         /* see group_row */
 };
 
 /* The group that it is shown as part of, once all samples are placed. Only then is it known whether the arrays of one

@@ -131,7 +131,8 @@ static inline void end_life(struct heap_profile *profile, const struct sample *s
         if (time_ns > profile->live_until_ns || (!is_freed && profile->live_until_ns == UINT64_MAX))
             tally_add(&cell->metrics[METRIC_LIVE], sample->size, sample->weight);
         tally_add_if(&cell->metrics[METRIC_CHURN], sample->size, sample->weight,
-                     is_freed & !(sample->flags & SAMPLE_CARRIED) & (time_ns - sample->time_ns < query->short_life_ns));
+                     is_freed & !(sample->flags & SAMPLE_CARRIED) &
+                         (time_ns - sample->time_ns < query->short_lifetime_ns));
     }
     struct heap *heap = cell->heap;
     advance(profile, heap, time_ns);

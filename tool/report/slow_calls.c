@@ -31,12 +31,12 @@ struct search {
 static bool is_target(struct search *search, const struct label *label)
 {
     if (label->id == OTHER_SPANS_ID)
-        return name_matches(search->pattern, label->name.data);
+        return pattern_matches(search->pattern, label->name.data);
     while (search->verdicts->len <= label->id)
         g_byte_array_append(search->verdicts, &(guint8){UNJUDGED}, 1);
     guint8 *verdict = &search->verdicts->data[label->id];
     if (*verdict == UNJUDGED)
-        *verdict = name_matches(search->pattern, label->name.data) ? MATCHES : DIFFERS;
+        *verdict = pattern_matches(search->pattern, label->name.data) ? MATCHES : DIFFERS;
     return *verdict == MATCHES;
 }
 

@@ -57,7 +57,7 @@ static void encode_facts(json_object *facts, const struct page *page)
     json_set_count(facts, "askedFrom", page->job->query.window.from_ns);
     json_set_count(facts, "from", window.from_ns);
     json_set_count(facts, "to", MAX(window.from_ns, MIN(window.to_ns, duration)));
-    json_set_count(facts, "shortLife", page->job->query.short_life_ns);
+    json_set_count(facts, "shortLife", page->job->query.short_lifetime_ns);
     json_set_bool(facts, "isComplete", diagnostics->is_complete);
     set_texts(facts, "warnings", diagnostics->warnings);
     set_texts(facts, "muted", diagnostics->muted);
