@@ -1,4 +1,4 @@
-"""Checks that a timed run did its work: a tool that records nothing would win every race."""
+"""Checks that a timed run did its work: a tool that records nothing would always be the fastest."""
 import json
 import math
 import re
@@ -27,7 +27,7 @@ def totals_of(folder: Path) -> dict[str, Any]:
 
 @dataclass
 class Work:
-    """A program, and what it is known to do."""
+    """A workload, with its expected output and its totals of calls, allocations and bytes."""
     command: list[Word]
     environment: dict[str, str] = field(default_factory=dict)
     input: Path = Path("/dev/null")
@@ -40,7 +40,7 @@ class Work:
         self.output = run_in(Path("/"), *self.command, environment=self.environment, input=self.input).output
 
     def counted(self, folder: Path) -> "Work":
-        """Learns the totals from one recording of everything."""
+        """Sets the expected totals from one recording at rate 1."""
         (folder := folder / "counted").mkdir()
         run_in(folder, COMMAND, "run", "--no-export", "--rate=1", "--max-size=8GiB", "--", *self.command,
                environment=self.environment, input=self.input)
@@ -54,7 +54,8 @@ class Work:
         def check_all(outcome: Outcome) -> str:
             require(self.output in outcome.output, f"the program printed {outcome.output!r}, and not {self.output!r}")
             return check(outcome)
-        return Contender(name, [*tool, *self.command], self.environment | (environment or {}), check_all, is_slow, self.input)
+        return Contender(name, [*tool, *self.command], self.environment | (environment or {}), check_all, is_slow,
+                         self.input)
 
     def alone(self, name: str = "unprofiled", preload: Word = "") -> Contender:
         return self.under(name, [], left_nothing, {"LD_PRELOAD": str(preload)} if preload else {})
@@ -63,9 +64,11 @@ class Work:
         def check(outcome: Outcome) -> str:
             totals = totals_of(outcome.folder)
             calls, samples = totals["calls"], totals["samples"]
-            require(0 < calls < self.calls if "--mute" in flags else calls == self.calls, f"{calls} calls of {self.calls}")
+            require(0 < calls < self.calls if "--mute" in flags else calls == self.calls,
+                    f"{calls} calls of {self.calls}")
             if "--rate=1" in flags:
-                require(totals["exact"] and self.count <= samples <= self.count + 100, f"{samples} samples of {self.count}")
+                require(totals["exact"] and self.count <= samples <= self.count + 100,
+                        f"{samples} samples of {self.count}")
             # Six standard deviations at the coarsest rate, and a few samples for a program that hardly allocates.
             margin = 6 * math.sqrt(self.bytes * COARSEST_RATE) + 4 * COARSEST_RATE
             require(abs(totals["bytes"] - self.bytes) <= margin, f"{totals['bytes']} bytes estimated, of {self.bytes}")

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""The figures of docs/types.md: how much of three real programs' allocation gets a type, and their top sites.
+"""The figures of docs/types.md: the share of allocations that get a type in three real programs, and their top sites.
 
 usage: bench/inferred_types.py [--sites] [PROGRAM...]
 Needs build/spall-alloc, and Debian's g++ clang duktape-dev nlohmann-json3-dev libstb-dev fonts-dejavu-core.

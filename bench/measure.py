@@ -1,4 +1,4 @@
-"""Times whole commands against each other, in rounds, so that a drifting machine favours none."""
+"""Times whole commands against each other, in rounds, so that changes in the machine's speed affect all alike."""
 import math
 import os
 import random
@@ -52,7 +52,7 @@ def median_of(values: Iterable[float]) -> Figure:
 
 @dataclass
 class Outcome:
-    """What one run left: the folder that it ran in, and what it printed."""
+    """The result of one run: the folder that it ran in, and what it printed."""
     folder: Path
     output: str
     errors: str
@@ -61,17 +61,18 @@ class Outcome:
         return sum(path.stat().st_size for path in self.folder.rglob(pattern) if path.is_file())
 
 
-# Raises Unmeasured, or says in a few words what it found.
+# Checks a run. Raises Unmeasured, or returns a short summary of what the run recorded.
 Check = Callable[[Outcome], str]
 
 
 @dataclass
 class Contender:
+    """One of the commands that are compared, and its times."""
     name: str
     command: list[Word]
     environment: dict[str, str] = field(default_factory=dict)
     check: Check | None = None
-    is_slow: bool = False  # far from the others, so that a few rounds place it
+    is_slow: bool = False  # so much slower than the others that a few rounds are enough
     input: Path = Path(os.devnull)
     seconds: dict[int, float] = field(default_factory=dict)  # by round
     cpu_seconds: dict[int, float] = field(default_factory=dict)
@@ -85,7 +86,7 @@ class Contender:
         return play([self], folder, False)[0].outcome
 
     def peak_kib(self) -> int:
-        # Not wait4 from here: a child of Python starts with Python's peak.
+        # Uses time(1): with wait4, the peak of a child of Python would be at least Python's own.
         return int(run_in(ROOT / "build", "time", "-f", "%M", *self.command).errors.split()[-1])
 
 
@@ -94,13 +95,14 @@ def ratio(times: dict[int, float], base: dict[int, float]) -> Figure:
 
 
 class Run:
-    """One start of a contender, in an empty folder of its own."""
+    """One execution of a contender, in an empty folder of its own."""
 
     def __init__(self, contender: Contender, scratch: Path):
         self.contender, self.scratch = contender, scratch
         (scratch / "work").mkdir(parents=True)
         words, environment = [str(word) for word in contender.command], ENVIRONMENT | contender.environment
-        with open(contender.input) as source, open(scratch / "out", "w") as output, open(scratch / "err", "w") as errors:
+        with open(contender.input) as source, open(scratch / "out", "w") as output, \
+                open(scratch / "err", "w") as errors:
             self.start = time.perf_counter()
             self.process = subprocess.Popen(words, cwd=scratch / "work", env=environment, stdin=source, stdout=output,
                                             stderr=errors)
@@ -153,12 +155,13 @@ def play(contenders: list[Contender], folder: Path, shares_core: bool) -> list[R
 
 def race(title: str, contenders: list[Contender], rounds: int, folder: Path, shows_memory: bool = False,
          shares_core: bool = False) -> None:
-    """Prints each one's time as a multiple of the first's.
+    """Times the contenders, and prints each one's time as a multiple of the first one's.
 
-    With `shares_core` the runs of a round go at once on one core, and their CPU times are compared. They then meet
-    the same noise to within a time slice, which resolves far smaller differences, but waiting is not seen.
+    With `shares_core` the runs of a round go at once on one core, and their CPU times are compared. They then see
+    the same noise to within a time slice, which resolves far smaller differences. Time spent waiting is not measured.
     """
-    print(f"\n{title}; {rounds} round{'s' * (rounds > 1)}{', CPU time on a shared core' if shares_core else ''}", flush=True)
+    print(f"\n{title}; {rounds} round{'s' * (rounds > 1)}{', CPU time on a shared core' if shares_core else ''}",
+          flush=True)
     quick = [contender for contender in contenders if not contender.is_slow]
     slow = [contender for contender in contenders if contender.is_slow]
     slow_rounds = max(3, rounds // 8)
@@ -183,10 +186,12 @@ def print_result(contender: Contender, base: Contender, shows_memory: bool) -> N
     ratios = "" if contender is base else \
         f"{contender.over(base).text():32} CPU {ratio(contender.cpu_seconds, base.cpu_seconds).text():32}"
     milliseconds = 1000 * statistics.median(contender.seconds.values())
-    print(f"  {contender.name:28}{milliseconds:8.1f} ms  {ratios:70}{', '.join(filter(None, facts))}".rstrip(), flush=True)
+    print(f"  {contender.name:28}{milliseconds:8.1f} ms  {ratios:70}{', '.join(filter(None, facts))}".rstrip(),
+          flush=True)
 
 
-def run_in(folder: Path, *command: Word, environment: dict[str, str] | None = None, input: Path = Path(os.devnull)) -> Outcome:
+def run_in(folder: Path, *command: Word, environment: dict[str, str] | None = None,
+           input: Path = Path(os.devnull)) -> Outcome:
     with open(input) as source:
         result = subprocess.run([str(word) for word in command], cwd=folder, env=ENVIRONMENT | (environment or {}),
                                 stdin=source, capture_output=True, text=True, errors="replace")

@@ -10,7 +10,7 @@ TRACED = "-finstrument-functions"
 
 
 def built(name: str, *words: Word) -> Path:
-    """Kept by the flags and the sources' times, since Duktape takes half a minute to compile."""
+    """Cached by the flags and the sources' modification times, since Duktape takes half a minute to compile."""
     recipe = [(word, word.stat().st_mtime_ns) if isinstance(word, Path) else word for word in words]
     target = ROOT / "build/bench" / f"{zlib.crc32(repr(recipe).encode()):08x}" / name
     if not target.exists():
@@ -34,7 +34,8 @@ def calls(each: int, threads: int = 1) -> Work:
 
 
 def churn(each: int, threads: int = 1) -> Work:
-    return Work([built("churn", WORKLOADS / "churn.c"), each, threads], count=each * threads, bytes=268 * each * threads)
+    return Work([built("churn", WORKLOADS / "churn.c"), each, threads], count=each * threads,
+                bytes=268 * each * threads)
 
 
 def js(rounds: int, *flags: str) -> Work:

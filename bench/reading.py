@@ -21,7 +21,8 @@ def exported(work: Work, is_abridged: bool) -> Check:
         left_out = int(found[1].replace(",", "")) if found else 0
         size = outcome.size("*.spall")
         require(bool(left_out) == is_abridged, f"{left_out} calls were left out: {outcome.errors}")
-        require(0 < (work.calls - left_out) * LEAST_BYTES_A_SPAN <= size <= 256 * 2**20, f"the timeline has {size} bytes")
+        require(0 < (work.calls - left_out) * LEAST_BYTES_A_SPAN <= size <= 256 * 2**20,
+                f"the timeline has {size} bytes")
         return f"{work.calls - left_out:,} calls kept"
     return check
 
@@ -32,7 +33,8 @@ def export(bench: Bench) -> None:
         work = programs.calls(millions * 1_000_000)
         label = f"{millions} million calls, {'abridged to 256 MiB' if is_abridged else 'all kept'}"
         check = exported(work, is_abridged)
-        alone = Contender("export", [COMMAND, "export", capture_of(bench, "calls", work), "-o", "calls.spall"], check=check)
+        alone = Contender("export", [COMMAND, "export", capture_of(bench, "calls", work), "-o", "calls.spall"],
+                          check=check)
         floor = work.alone("floor", programs.preload("floor"))
         both = work.under("record and export", [COMMAND, "run", "--"], check)
         bench.race(f"calls.c, {label}", [floor, alone, both], 6)
@@ -58,16 +60,18 @@ def analysis(bench: Bench) -> None:
 
     def report(name: str, work: Work, is_slow: bool = False) -> Contender:
         capture = capture_of(bench, f"heap-{work.count}", work, "--rate=1")
-        # heaptrack has named the addresses while it recorded. For us that is done by the first export.
+        # heaptrack resolves symbol names while it records. spall-alloc does so in the first export.
         run_in(folder, COMMAND, "export", capture, "-o", "heap.folded")
         return Contender(name, [COMMAND, "report", capture], check=prints(rf"{work.count:,}.*descend"), is_slow=is_slow)
 
     def table(name: str, work: Work, is_slow: bool = False) -> Contender:
         capture = capture_of(bench, f"calls-{work.calls}", work)
-        return Contender(name, [COMMAND, "calls", capture], check=prints(rf"{work.calls // 4:,}.*turn"), is_slow=is_slow)
+        return Contender(name, [COMMAND, "calls", capture], check=prints(rf"{work.calls // 4:,}.*turn"),
+                         is_slow=is_slow)
 
     races = [("3 million allocations", report("report", churn),
-              Contender("heaptrack_print", ["heaptrack_print", next(folder.glob("peer.*"))], check=prints("3000000 calls")),
+              Contender("heaptrack_print", ["heaptrack_print", next(folder.glob("peer.*"))],
+                        check=prints("3000000 calls")),
               report("ten times the capture", programs.churn(30_000_000), True)),
              ("10 million calls", table("calls", calls),
               Contender("uftrace report", ["uftrace", "report", "--no-pager", "-d", folder / "uftrace"],

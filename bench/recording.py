@@ -22,7 +22,7 @@ def reference_on(bench: Bench, work: Work, is_slow: bool) -> list[Contender]:
 
 
 def tracing(bench: Bench) -> None:
-    """calls.c on 1 and 2 threads, against the floor, the reference tracer and uftrace"""
+    """calls.c on 1 and 2 threads, against floor.c, spall's own tracer and uftrace"""
     for threads in (1, 2):
         work, label = programs.calls(10_000_000, threads), f"calls.c, {threads_text(threads)}"
         floor, ours, uftrace = work.alone("floor", programs.preload("floor")), work.recorded(), work.uftrace()
@@ -42,7 +42,7 @@ def tracing(bench: Bench) -> None:
 def mute(bench: Bench) -> None:
     """js.c instrumented, with --mute, against the uninstrumented build"""
     run_in(bench.folder, COMMAND, "run", "--no-export", "--mute", "-o", "refusal", "--", "true")
-    # The first thousand calls of each function, and the patching, are a cost that a longer run spreads out.
+    # Tracing each function's first thousand calls and patching it is a fixed cost, so a longer run has a lower ratio.
     for rounds in (100, 500):
         plain = programs.js(rounds).alone("uninstrumented")
         work = programs.js(rounds, programs.TRACED).counted(bench.folder)
@@ -137,8 +137,10 @@ def added_kib(bench: Bench, work: Work, *flags: str) -> list[int]:
 def memory(bench: Bench) -> None:
     """the memory added to a program that is traced and sampled"""
     one, many = added_kib(bench, programs.crowd(1)), added_kib(bench, programs.crowd(33))
-    bench.at_most("memory added, with 1 thread (4 MiB and its 512 KiB)", median_of(kib / 1024 for kib in one), 4.5, 2, " MiB")
-    bench.at_most("memory added by each of 32 more threads", median_of((b - a) / 32 for a, b in zip(one, many)), 512, 0, " KiB")
+    bench.at_most("memory added, with 1 thread (4 MiB and its 512 KiB)", median_of(kib / 1024 for kib in one),
+                  4.5, 2, " MiB")
+    bench.at_most("memory added by each of 32 more threads", median_of((b - a) / 32 for a, b in zip(one, many)),
+                  512, 0, " KiB")
     live = added_kib(bench, programs.crowd(1, 1_000_000), "--rate=1")
-    bench.show("memory added by each of a million live samples", median_of((b - a) * 1024 / 1e6 for a, b in zip(one, live)),
-               0, " bytes")
+    bench.show("memory added by each of a million live samples",
+               median_of((b - a) * 1024 / 1e6 for a, b in zip(one, live)), 0, " bytes")

@@ -1,4 +1,4 @@
-"""The benchmarks. docs/performance.md has the method and the current figures."""
+"""The benchmarks. docs/performance.md has the method and the current figures, and bench/README.md the targets."""
 import argparse
 import os
 import sys
@@ -13,25 +13,26 @@ from targets import Bench
 
 SUITES = {"tracing": recording.tracing, "mute": recording.mute, "sampling": recording.sampling,
           "jemalloc": recording.jemalloc, "programs": recording.real_programs, "everything": recording.everything,
-          "startup": recording.startup, "export": reading.export, "memory": recording.memory, "analysis": reading.analysis}
+          "startup": recording.startup, "export": reading.export, "memory": recording.memory,
+          "analysis": reading.analysis}
 
 EPILOG = """
-A figure is the median over the rounds, with its 95% interval, which takes six rounds or more. A target is met or
-missed only if the whole interval is on one side of it; four times the rounds halve the interval. Slow peers run
-in one round of eight, and in at least three. The exit status is 1 if a suite could not be measured, whatever became
-of the targets."""
+A figure is the median over the rounds, with its 95% interval. The interval needs six rounds or more, and four times
+as many rounds halve it. A target is met or missed only if the whole interval is on one side of it. Slow tools run in
+one round of every eight, and in at least three. The exit status is 1 if a suite could not be measured. A missed
+target does not affect it."""
 
 
 def parse_options() -> argparse.Namespace:
     suites = "".join(f"  {name:12}{suite.__doc__}\n" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, epilog=f"suites:\n{suites}{EPILOG}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help="the default is all, in about five minutes")
-    parser.add_argument("--rounds", type=int, help="for every race, in place of its own number")
-    parser.add_argument("--reference", type=Path, help="the path of spall's own spall_native_auto.h, to race against")
-    parser.add_argument("--no-slow-peers", action="store_true", help="leave out slow contenders that no target needs")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="the default is all, in about seven minutes")
+    parser.add_argument("--rounds", type=int, help="rounds for every comparison, instead of its own default")
+    parser.add_argument("--reference", type=Path, help="the path of spall's own spall_native_auto.h, to compare with")
+    parser.add_argument("--no-slow-peers", action="store_true", help="leave out the slow tools that no target needs")
     parser.add_argument("--shared-core", action="store_true",
-                        help="for tuning: run a round's contenders at once on one core, and compare their CPU times")
+                        help="for tuning: run a round's commands at once on one core, and compare their CPU times")
     options = parser.parse_args()
     for name in options.suites:
         if name not in SUITES:
@@ -48,7 +49,7 @@ def main() -> int:
     bench = Bench(Path(), options.reference, options.rounds, not options.no_slow_peers, options.shared_core)
     status, start, load = 0, time.monotonic(), os.getloadavg()[0]
     for name in options.suites or SUITES:
-        # Not in /tmp, which may be memory: the targets are for writing to a disk's file system.
+        # Not in /tmp, which may be a tmpfs: the targets are for writing to a file system on disk.
         with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
             bench.folder = Path(folder)
             try:
@@ -59,7 +60,7 @@ def main() -> int:
                 status = 1
     bench.print_table()
     print(f"\nThat took {time.monotonic() - start:.0f} s, on {len(os.sched_getaffinity(0))} cores. "
-          f"The load average was {load:.1f} before it: other work spoils the wall times.")
+          f"The load average was {load:.1f} at the start: other work distorts the wall times.")
     return status
 
 

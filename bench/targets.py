@@ -29,14 +29,14 @@ class Bench:
                          targets: list[tuple[str, Contender, Contender, float]]) -> None:
         """For targets that are within the noise of wall time: each is also judged by CPU time on a shared core."""
         self.race(title, contenders, usual_rounds)
-        twins = {contender.name: replace(contender, seconds={}, cpu_seconds={})
-                 for contender in contenders if not contender.is_slow and not self.shares_core}
-        if twins:
-            race(title, list(twins.values()), self.rounds or 6, self.folder, shares_core=True)
+        copies = {contender.name: replace(contender, seconds={}, cpu_seconds={})
+                  for contender in contenders if not contender.is_slow and not self.shares_core}
+        if copies:
+            race(title, list(copies.values()), self.rounds or 6, self.folder, shares_core=True)
         for work, ours, base, target in targets:
             self.at_most(work, ours.over(base), target)
-            if twins:
-                self.at_most("  by CPU time on a shared core", twins[ours.name].over(twins[base.name]), target)
+            if copies:
+                self.at_most("  by CPU time on a shared core", copies[ours.name].over(copies[base.name]), target)
 
     def at_most(self, work: str, figure: Figure, target: float, digits: int = 3, unit: str = "x") -> None:
         self.rows.append((work, figure.text(digits, unit), f"at most {target:g}{unit}", verdict(figure, target, False)))

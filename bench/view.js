@@ -35,8 +35,8 @@ async function timeOpening(page, url) {
 }
 
 /**
- * Runs in the page. It moves the view in every frame, and returns the times from each to the next. The browser's
- * frame rate is not limited, so those take in everything: script, layout, painting and compositing.
+ * Runs in the page. Moves the view in every frame, and returns the times between frames. The browser's
+ * frame rate is not limited, so the times include everything: script, layout, painting and compositing.
  * @param {{zoom: number, frames: number, search: string}} options
  */
 async function timeFrames({zoom, frames, search}) {
@@ -57,7 +57,7 @@ async function timeFrames({zoom, frames, search}) {
 }
 
 /**
- * In milliseconds, of all the browser's processes. Unlike the clock's times, it hardly grows on a busy machine.
+ * The CPU time of all the browser's processes, in milliseconds. Unlike wall time, it hardly grows on a busy machine.
  * @param {CDPSession} session
  */
 async function processorTime(session) {
@@ -106,7 +106,8 @@ try {
         const slow = quantile(times, 0.95);
         say(
             `frame at ${zoom}x${search && ', searching'}`,
-            `median ${quantile(times, 0.5).toFixed(1)} ms, 95th percentile ${slow.toFixed(1)} ms, CPU ${busy.toFixed(1)} ms`,
+            `median ${quantile(times, 0.5).toFixed(1)} ms, 95th percentile ${slow.toFixed(1)} ms, ` +
+                `CPU ${busy.toFixed(1)} ms`,
             slow <= TARGETS.frameMilliseconds,
         );
     }
