@@ -1,5 +1,5 @@
-/* An arena that tells spall-alloc about its blocks. `spall-alloc report` then shows the nodes and words under the
- * arena's name, apart from the pages that malloc gave it. usage: arena [REQUESTS] */
+/* An arena that reports its blocks to spall-alloc. `spall-alloc report` then shows the words and their texts under the
+ * pool's name, separately from the pages that the arena got from malloc. usage: arena [REQUESTS] */
 #include <spall_alloc.h>
 
 #include <stdalign.h>

@@ -1,4 +1,4 @@
-/* Profiles a stretch of code from inside the program, with no file and no variable. */
+/* Profiles a section of code from inside the program. It writes no file and needs no environment variable. */
 #include <spall_alloc.h>
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* spall-alloc: sampled allocations and traced calls on one timeline. C99 and C++11, with gcc or clang.
  * Build with the flags from `pkg-config --cflags --libs spall-alloc`.
  *
- * Every function may be called from any thread, needs no set-up call, keeps errno, and takes nothing from the
- * program's heap beyond what it returns. None is meant for signal handlers.
+ * Every function may be called from any thread, needs no set-up call, preserves errno, and allocates nothing from
+ * the program's heap except a block that it returns. Do not call them from signal handlers.
  *
  * Define SPALL_ALLOC_DISABLE to turn all of this into plain malloc and no-ops that need no library. */
 #ifndef SPALL_ALLOC_H
@@ -17,7 +17,7 @@
 extern "C" {
 #endif
 
-/* Return addresses, innermost first, with none of this library's. */
+/* Return addresses, innermost first. The library's own frames are left out. */
 typedef struct {
     void *const *data;
     size_t size;
@@ -31,28 +31,29 @@ typedef struct {
     uint64_t timestamp; /* CLOCK_MONOTONIC nanoseconds */
     uint32_t thread_id;
     double weight;             /* how many allocations this sample stands for */
-    bool backtrace_is_partial; /* it passed 1,024 frames, or met code that has no unwind tables */
+    bool backtrace_is_partial; /* cut short at 1,024 frames, or at code that has no unwind tables */
 } spall_alloc_t;
 
 typedef struct {
     const spall_alloc_t *allocs;
     size_t num_allocs;
-    size_t num_dropped; /* samples that were drawn but not kept, mostly because the profile was full */
+    size_t num_dropped; /* samples that were taken but not stored, usually because the profile was full */
 } spall_alloc_results_t;
 
-/* The strings last as long as the process. */
+/* One frame of a resolved backtrace. The strings stay valid until the process ends. */
 typedef struct {
     const char *function; /* demangled; "module+0x1234" when unknown */
     const char *file;     /* "" when unknown */
     uint32_t line;        /* 0 when unknown */
-    bool is_inlined;      /* into the next frame */
+    bool is_inlined;      /* true if it was inlined into the next frame */
 } spall_frame_t;
 
-/* A pool, an arena or a collector's heap. Start it as SPALL_POOL("name"), whose text must outlive it. It may be moved
- * but not copied, and needs spall_pool_release before it goes. Pools of one name are reported as one. */
+/* A pool, an arena or a collector's heap. Initialise it with SPALL_POOL("name"); the string must outlive the pool.
+ * A pool may be moved but not copied. Call spall_pool_release before discarding it. Pools with the same name are
+ * reported together. */
 typedef struct {
     const char *name;
-    void *samples; /* the library's */
+    void *samples; /* private to the library */
 } spall_pool_t;
 
 /* clang-format off */
@@ -73,64 +74,66 @@ typedef struct {
 
 #pragma GCC visibility push(default)
 
-/* Starts sampling into the in-memory profile, or changes its rate. Earlier samples stay. Each allocation is taken
- * with probability `sample_rate`. False, and nothing changes, if that is not within 0..1. */
+/* Starts sampling into the in-memory profile, or changes its rate. Earlier samples are kept. Each allocation is
+ * sampled with probability `sample_rate`. Returns false, and changes nothing, if the rate is not within 0..1. */
 bool spall_start_alloc_profile(double sample_rate);
-/* The same, with one sample per `mean_bytes` on average. False if that is 0. */
+/* The same, with one sample per `mean_bytes` bytes on average. Returns false if `mean_bytes` is 0. */
 bool spall_start_alloc_profile_bytes(size_t mean_bytes);
-/* Takes no more samples. Those that were taken stay. */
+/* Stops sampling. The samples taken so far are kept. */
 void spall_stop_alloc_profile(void);
 
-/* All threads' samples since the last spall_free_alloc_profile, in time order. Sampling may be running.
- * The results are valid until the next fetch or free, on any thread. */
+/* Returns all threads' samples since the last spall_free_alloc_profile, in time order. Sampling may still be running.
+ * The results are valid until any thread fetches or frees the profile. */
 spall_alloc_results_t spall_fetch_alloc_profile(void);
-/* Discards the samples. Sampling, if it is running, goes on. */
+/* Discards the samples. If sampling is running, it continues. */
 void spall_free_alloc_profile(void);
 
-/* How much memory the samples may take, in steps of 64 KiB a thread. Those that do not fit are counted in
- * num_dropped. A fetch takes sizeof(spall_alloc_t) a sample on top. */
+/* Sets how much memory the samples may take. Each thread takes it in steps of 64 KiB. Samples that do not fit are
+ * counted in num_dropped. A fetch takes a further sizeof(spall_alloc_t) per sample. */
 void spall_set_alloc_profile_limit(size_t bytes);
 
-/* Names the frames of a fetched sample, inlined ones too. Stores up to `capacity` of them, innermost first, and
- * returns how many there are. The first call after a fetch runs the spall-alloc command, once for the whole
- * profile; if that is not installed, every name is "module+0x1234". */
+/* Resolves the backtrace of a fetched sample, including inlined frames. Stores up to `capacity` frames, innermost
+ * first, and returns the total number, which may be larger. The first call after a fetch runs the spall-alloc command,
+ * once for the whole profile. If the command is not installed, every name is "module+0x1234". */
 size_t spall_resolve_backtrace(const spall_alloc_t *alloc, spall_frame_t *frames, size_t capacity);
 
-/* malloc(count * size), tagged with a type. NULL and ENOMEM if that overflows. Release the block with free. */
+/* malloc(count * size), tagged with a type. If the multiplication overflows, returns NULL and sets errno to ENOMEM.
+ * Release the block with free. */
 void *spall_malloc_typed(size_t count, size_t size, const char *type) __attribute__((malloc, alloc_size(1, 2)));
 
-/* For pools, arenas and collectors: their blocks are sampled like malloc's. `type` is copied, and may be NULL. */
+/* Report the blocks of a custom allocator, which are then sampled like malloc's. `type` is copied, and may be NULL. */
 void spall_record_alloc(void *block, size_t size, const char *type);
 void spall_record_free(void *block);
 
-/* The same for a pool that has a name. Release frees all its blocks at once, and the pool may then be used again. */
+/* The same for a named pool. spall_pool_release records a free of all its blocks; the pool may then be used again. */
 void spall_pool_alloc(spall_pool_t *pool, void *block, size_t size, const char *type);
 void spall_pool_free(spall_pool_t *pool, void *block);
 void spall_pool_release(spall_pool_t *pool);
 
-/* Copies the recording so far to NAME.capture and NAME.spall, as `spall-alloc ctl snapshot` does, and waits for
- * that. Other threads go on. False if nothing is being recorded, or if it fails, which it says on standard error. */
+/* Copies the recording so far to NAME.capture and NAME.spall, as `spall-alloc ctl snapshot` does, and waits for the
+ * copy. Other threads keep running. Returns false if nothing is being recorded or if the copy fails. A failure is
+ * reported on standard error. */
 bool spall_snapshot(const char *name);
 
-/* Any value that tells the calling thread's jobs apart. Its later samples carry it. */
+/* Attaches `task` to the calling thread's later samples. It can be any value that identifies the current job. */
 void spall_set_task(void *task);
 
-/* Names for the timeline. They are copied. */
+/* Set the names that the timeline shows for the calling thread and the process. The strings are copied. */
 void spall_name_thread(const char *name);
 void spall_name_process(const char *name);
 
-/* What SPALL_SCOPE is made of. */
+/* The functions that SPALL_SCOPE calls. */
 const char *spall_scope_begin(const char *name);
 void spall_scope_end(const char *const *name);
 
 #pragma GCC visibility pop
 
-/* A span from here to the end of the block. `name` must stay valid until then. */
+/* Adds a timeline span from here to the end of the enclosing block. `name` must stay valid until then. */
 #define SPALL_SCOPE(name)                                                                                              \
     const char *const SPALL_JOIN(spall_scope_, __COUNTER__) __attribute__((cleanup(spall_scope_end), unused)) =        \
         spall_scope_begin(name)
 
-/* Like malloc, these leave the memory uninitialised and run no constructor. */
+/* Allocate memory tagged with the type T. Like malloc, these leave it uninitialised and run no constructor. */
 #define SPALL_NEW(T) SPALL_POINTER_TO(T, spall_malloc_typed(1, sizeof(T), #T))
 #define SPALL_NEW_ARRAY(T, n) SPALL_POINTER_TO(T, spall_malloc_typed((n), sizeof(T), #T))
 

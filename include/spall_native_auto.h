@@ -1,6 +1,7 @@
-/* The interface of spall's auto-tracing header, served by libspall-alloc. A program written for that header
+/* The interface of spall's auto-tracing header, implemented by libspall-alloc. A program written for that header
  * needs only to be rebuilt against this one, and its recording gains sampled allocations.
- * Any thread may call these. They keep errno. Only spall_auto_init allocates, through the dynamic loader. */
+ * Any thread may call these functions. They preserve errno. Only spall_auto_init allocates memory, which it does
+ * through the dynamic loader. */
 #ifndef SPALL_AUTO_H
 #define SPALL_AUTO_H
 
@@ -8,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Programs test these, and use the others, without defining them. */
+/* spall's header defines the macros below, and programs rely on them. */
 #define SPALL_IS_LINUX 1
 #define SPALL_IS_WINDOWS 0
 #define SPALL_IS_DARWIN 0
@@ -44,24 +45,27 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /* Opens a recording whose timeline will be at `path`, with the SPALL_ALLOC_* settings. If `spall-alloc run` or
- * SPALL_ALLOC_OUTPUT has named a recording already, that one goes on instead. False if `path` cannot be written. */
+ * SPALL_ALLOC_OUTPUT has already named a recording, that recording continues instead. Returns false if `path` cannot
+ * be written. */
 bool spall_auto_init(const char *path);
-/* Ends the recording that spall_auto_init opened, and writes its timeline. The program's exit does so too. */
+/* Ends the recording that spall_auto_init opened, and writes its timeline. This also happens at exit. */
 void spall_auto_quit(void);
 
-/* Optional, since every thread is traced: gives this thread the id that the timeline shows, and turns
- * instrumenting on. False if it was called already, or if `buffer_size`, otherwise unused, is under 512. */
+/* Sets the id that the timeline shows for this thread, and turns call tracing on for it. Optional, since every thread
+ * is traced anyway. Returns false if this thread has already called it, or if `buffer_size` is under 512. The size is
+ * otherwise ignored. */
 bool spall_auto_thread_init(uint32_t thread_id, size_t buffer_size);
-/* Ends this thread's open spans, and turns its instrumenting off. */
+/* Ends this thread's open spans, and turns call tracing off for it. */
 void spall_auto_thread_quit(void);
 
-/* A manual span. It may end in another function than it began in. The texts are copied, up to 4,096 bytes each. */
+/* Begin and end a manual span, which may begin in one function and end in another. `name` and `args` are copied, up to
+ * 4,096 bytes each. */
 bool spall_auto_buffer_begin(const char *name, signed long name_length, const char *args, signed long args_length);
 bool spall_auto_buffer_end(void);
 /* Makes sure that this thread's events are in the capture. */
 bool spall_auto_buffer_flush(void);
 
-/* While off, the thread's calls are not traced. Its manual spans, scopes and allocations still are. */
+/* Turns call tracing on or off for this thread. Its manual spans, scopes and allocations are recorded either way. */
 void spall_auto_set_thread_instrumenting(bool is_on);
 
 #pragma GCC visibility pop
@@ -71,7 +75,8 @@ void spall_auto_set_thread_instrumenting(bool is_on);
 
 #endif
 
-/* The library is the implementation. What remains is what the file that defined this macro got along with it. */
+/* The implementation is in the library. This section only provides the includes and macros that spall's header also
+ * gives to a file that defines SPALL_AUTO_IMPLEMENTATION. */
 #if defined(SPALL_AUTO_IMPLEMENTATION) && !defined(SPALL_AUTO_IMPLEMENTED_H)
 #define SPALL_AUTO_IMPLEMENTED_H
 

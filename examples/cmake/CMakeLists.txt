@@ -4,7 +4,7 @@ project(game C)
 
 find_package(spall-alloc 0.1 REQUIRED)
 
-# The API alone, and then with every call traced as well.
+# fetch_profile uses only the API. game_loop also has every call traced.
 add_executable(fetch_profile ../fetch_profile.c)
 target_link_libraries(fetch_profile PRIVATE spall-alloc::spall-alloc)
 
