@@ -35,7 +35,7 @@ static NOINLINE void keep(const volatile void *block)
     __asm__ volatile("" ::: "memory");
 }
 
-int main(void)
+int main(void) /* NOLINT(misc-definitions-in-headers): each program includes this once */
 {
     for (size_t line = 0; line < MAX_LINES; line++) {
         spall_set_task((void *)line);
