@@ -6,5 +6,7 @@ mod geometry {
 }
 
 fn main() {
-    println!("{}", std::hint::black_box(geometry::build_mesh()).capacity());
+    let mesh = geometry::build_mesh();
+    // Printing the address keeps the allocation from being optimised away.
+    println!("{:p} {}", mesh.as_ptr(), mesh.capacity());
 }
