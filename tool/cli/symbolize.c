@@ -7,7 +7,7 @@
 
 #include "tool/cli/cli.h"
 
-static void answer(struct names *names, const char *numbers, const char *path)
+static void print_frames(struct names *names, const char *numbers, const char *path)
 {
     struct recorded_module module = {.identity.path = intern(path)};
     char *rest = NULL;
@@ -31,7 +31,7 @@ static int run(struct invocation *invocation)
     size_t numbers_size = 0;
     size_t path_size = 0;
     while (getdelim(&numbers, &numbers_size, '\0', stdin) > 0 && getdelim(&path, &path_size, '\0', stdin) > 0)
-        answer(names, numbers, path);
+        print_frames(names, numbers, path);
     free(numbers);
     free(path);
     names_free(names);

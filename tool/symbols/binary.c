@@ -35,16 +35,16 @@ static bool has_build_id(int fd, const char *wanted)
     return g_str_has_prefix(hex->str, wanted);
 }
 
-static int open_if_unchanged(const char *path, const struct binary_identity *identity, const char **why_not)
+static int open_if_unchanged(const char *path, const struct binary_identity *identity, const char **error)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
-        *why_not = "is missing";
+        *error = "is missing";
         return -1;
     }
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0) {
-        *why_not = "cannot be read";
+        *error = "cannot be read";
         return -1;
     }
     uint64_t modified_ns = file_modified_ns(&status);
@@ -52,16 +52,16 @@ static int open_if_unchanged(const char *path, const struct binary_identity *ide
             ? has_build_id(fd, identity->build_id)
             : (uint64_t)status.st_size == identity->file_size && modified_ns == identity->file_modified_ns)
         return fd;
-    *why_not = "has changed since it was recorded";
+    *error = "has changed since it was recorded";
     close(fd);
     return -1;
 }
 
-struct binary *binary_open(const struct binary_identity *identity, const char **why_not)
+struct binary *binary_open(const struct binary_identity *identity, const char **error)
 {
     g_autofree char *debug_path = NULL;
     const char *path = identity->path;
-    int fd = open_if_unchanged(path, identity, why_not);
+    int fd = open_if_unchanged(path, identity, error);
     if (fd < 0 && strlen(identity->build_id) > 2) {
         const char *unused;
         debug_path =
@@ -76,7 +76,7 @@ struct binary *binary_open(const struct binary_identity *identity, const char **
     Dwfl *session = dwfl_begin(&callbacks);
     Dwfl_Module *module = session ? dwfl_report_elf(session, path, path, fd, 0, true) : NULL;
     if (!module) {
-        *why_not = "is not a readable ELF file";
+        *error = "is not a readable ELF file";
         close(fd);
         dwfl_end(session);
         return NULL;

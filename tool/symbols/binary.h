@@ -29,7 +29,7 @@ struct source_frame {
 struct binary;
 
 /* NULL, with a reason, unless the file is still the one that ran. */
-struct binary *binary_open(const struct binary_identity *identity, const char **why_not);
+struct binary *binary_open(const struct binary_identity *identity, const char **error);
 void binary_close(struct binary *binary);
 
 /* The function that starts at `address`, and where it is declared. */

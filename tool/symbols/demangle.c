@@ -11,14 +11,14 @@
 
 const char *demangle_symbol(const char *symbol)
 {
-    static const char *const marks[] = {"@",      ".cold",  ".part.",     ".constprop.", ".isra.",
-                                        ".llvm.", ".clone", ".lto_priv.", ".localalias", ".__uniq."};
+    static const char *const suffixes[] = {"@",      ".cold",  ".part.",     ".constprop.", ".isra.",
+                                           ".llvm.", ".clone", ".lto_priv.", ".localalias", ".__uniq."};
     g_autofree char *bare = g_strdup(symbol);
-    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
-        for (char *mark = bare; *mark && (mark = strstr(mark + 1, marks[i]));) {
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+        for (char *suffix = bare; *suffix && (suffix = strstr(suffix + 1, suffixes[i]));) {
             /* Rust's older mangling writes :: as two dots. */
-            if (mark[-1] != '.')
-                *mark = '\0';
+            if (suffix[-1] != '.')
+                *suffix = '\0';
         }
     }
     char *demangled = cplus_demangle(bare, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);

@@ -21,10 +21,10 @@ static int compare_starts(const void *a, const void *b)
 void ranges_sort(GArray *ranges)
 {
     g_array_sort(ranges, compare_starts); /* which is stable */
-    uint64_t reach = 0;
+    uint64_t max_end = 0;
     for (guint i = 0; i < ranges->len; i++) {
         struct range *range = &g_array_index(ranges, struct range, i);
-        range->reach = reach = MAX(reach, range->end);
+        range->max_end = max_end = MAX(max_end, range->end);
     }
 }
 
@@ -44,7 +44,7 @@ const struct range *ranges_find(const GArray *ranges, uint64_t address)
 
 const struct range *ranges_find_next(const GArray *ranges, const struct range *found, uint64_t address)
 {
-    for (; found > (const struct range *)(const void *)ranges->data && found[-1].reach > address; found--)
+    for (; found > (const struct range *)(const void *)ranges->data && found[-1].max_end > address; found--)
         if (found[-1].end > address)
             return found - 1;
     return NULL;

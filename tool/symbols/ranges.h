@@ -7,7 +7,7 @@
 struct range {
     uint64_t start, end;
     uint64_t value;
-    uint64_t reach; /* the greatest end of this range and all before it */
+    uint64_t max_end; /* the greatest end of this range and all before it */
 };
 
 GArray *ranges_new(void);

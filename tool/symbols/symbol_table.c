@@ -82,9 +82,9 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
         const char *other = demangle_symbol((best - back)->name);
         if (other == last || other[0] == '_')
             continue;
-        bool is_enough = name->len > MAX_MERGED_LENGTH;
-        g_string_append_printf(name, " or %s", is_enough ? "others" : other);
-        if (is_enough)
+        bool is_too_long = name->len > MAX_MERGED_LENGTH;
+        g_string_append_printf(name, " or %s", is_too_long ? "others" : other);
+        if (is_too_long)
             break;
         last = other;
     }

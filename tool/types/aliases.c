@@ -6,7 +6,7 @@
 #include "tool/types/spelling.h"
 
 /* A shorter name says more than an alias would. */
-enum { SHORTEST_REPLACED = 100 };
+enum { MIN_REPLACED_LENGTH = 100 };
 
 struct alias {
     const char *name, *replacement;
@@ -27,11 +27,11 @@ static void add_alias(struct catalog *catalog, struct unit_index *unit, Dwarf_Di
     struct type *type =
         (!scope || dwarf_tag(scope) == DW_TAG_namespace) && die_name(die)[0] != '_' ? type_from(catalog, die) : NULL;
     if (!type_is(type, TYPE_RECORD) || !strchr(die_name(&type->die), '<') || strchr(die_name(die), '<') ||
-        strlen(type_name(type)) < SHORTEST_REPLACED)
+        strlen(type_name(type)) < MIN_REPLACED_LENGTH)
         return;
     g_autoptr(GString) name = g_string_new("");
     catalog_append_qualified(catalog, die, name);
-    g_array_append_vals(aliases, &(struct alias){type_name(type), spelling_tidy(name->str)}, 1);
+    g_array_append_vals(aliases, &(struct alias){type_name(type), spelling_normalize(name->str)}, 1);
 }
 
 static GArray *find_aliases(struct catalog *catalog, struct unit_index *unit)

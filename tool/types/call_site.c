@@ -54,7 +54,7 @@ static void free_site(void *pointer)
 {
     struct call_site *site = pointer;
     g_array_unref(site->scopes);
-    g_array_unref(site->fate.claims);
+    g_array_unref(site->uses.evidence);
     g_free(site);
 }
 
@@ -102,7 +102,7 @@ struct call_site *call_site_at(struct program *program, uint64_t address)
                                .scopes = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die)),
                                .callee = {"", 0},
                                .size = UNKNOWN_VALUE,
-                               .fate = {.claims = g_array_new(FALSE, FALSE, sizeof(struct claim))}};
+                               .uses = {.evidence = g_array_new(FALSE, FALSE, sizeof(struct type_evidence))}};
     g_hash_table_insert(program->sites, GSIZE_TO_POINTER(address), site);
     for (int i = 0; i < ARGUMENT_COUNT; i++)
         site->arguments[i] = UNKNOWN_VALUE;
@@ -124,14 +124,14 @@ void call_site_follow(struct call_site *site)
     uint32_t index;
     bool has_code = run_to_call(site, &machine, &index);
     if (has_code)
-        claims_gather(&machine, index, site->scopes, g_str_has_prefix(site->callee.symbol, "posix_memalign"),
-                      &site->fate);
+        evidence_gather(&machine, index, site->scopes, g_str_has_prefix(site->callee.symbol, "posix_memalign"),
+                        &site->uses);
     if (site->scopes->len == 0)
         return;
     site->is_merged = program_is_folded(site->program, site->address) || merging_lost_position(site);
-    library_add_claims(site);
+    library_add_evidence(site);
     if (has_code && !site->is_merged)
-        source_add_claims(site, machine.routine);
+        source_add_evidence(site, machine.routine);
 }
 
 GPtrArray *call_site_tail_calls(struct program *program, uint64_t entry)

@@ -20,7 +20,7 @@ enum shape {
 };
 
 /* How the source computes the size. */
-struct size_text {
+struct size_expression {
     enum shape shape;
     struct type *type; /* of the sizeof or the new-expression; NULL if it could not be found */
     const char *name;  /* interned: of a class or tag that DWARF has left out, as it does those that no variable has */
@@ -41,11 +41,11 @@ struct call_site {
 
     /* Set by call_site_follow. */
     bool is_followed;
-    bool is_merged;     /* it stands for several calls of the source, so it claims nothing */
-    bool is_text_read;  /* and no twin of the call is missing from the code */
-    bool is_redirected; /* the source calls another function, which the compiler folded into the callee */
-    struct fate fate;
-    struct size_text text;
+    bool is_merged;         /* it stands for several calls of the source, so it claims nothing */
+    bool is_source_checked; /* and no twin of the call is missing from the code */
+    bool is_redirected;     /* the source calls another function, which the compiler folded into the callee */
+    struct block_uses uses;
+    struct size_expression source_size;
 };
 
 /* The call that holds `address`. It lasts as long as the program. */

@@ -51,7 +51,7 @@ void catalog_free(struct catalog *catalog)
 {
     g_hash_table_unref(catalog->units);
     g_hash_table_unref(catalog->types);
-    g_clear_pointer(&catalog->everywhere, free_unit);
+    g_clear_pointer(&catalog->all_units, free_unit);
     g_free(catalog);
 }
 
@@ -172,19 +172,19 @@ static void index_outermost(struct unit_index *index, Dwarf_Die *parent, int dep
     }
 }
 
-struct unit_index *catalog_everywhere(struct catalog *catalog)
+struct unit_index *catalog_all_units(struct catalog *catalog)
 {
-    if (catalog->everywhere)
-        return catalog->everywhere;
-    catalog->everywhere = new_unit();
+    if (catalog->all_units)
+        return catalog->all_units;
+    catalog->all_units = new_unit();
     Dwarf_Die die, split;
     uint8_t kind;
     for (Dwarf_CU *cursor = NULL;
          catalog->dwarf && dwarf_get_units(catalog->dwarf, cursor, &cursor, NULL, &kind, &die, &split) == 0;)
         if (die.addr)
-            index_outermost(catalog->everywhere, kind == DW_UT_skeleton && split.addr ? &split : &die, 0);
-    ranges_sort(catalog->everywhere->global_ranges);
-    return catalog->everywhere;
+            index_outermost(catalog->all_units, kind == DW_UT_skeleton && split.addr ? &split : &die, 0);
+    ranges_sort(catalog->all_units->global_ranges);
+    return catalog->all_units;
 }
 
 bool unit_global_at(const struct unit_index *unit, uint64_t address, Dwarf_Die *variable, uint64_t *offset)

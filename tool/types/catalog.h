@@ -24,8 +24,8 @@ struct unit_index {
 struct catalog {
     Dwarf *dwarf; /* or NULL */
     GHashTable *units;
-    struct unit_index *everywhere; /* NULL until needed */
-    GHashTable *types;             /* type.c's, by the entry's address */
+    struct unit_index *all_units; /* NULL until needed */
+    GHashTable *types;            /* type.c's, by the entry's address */
 };
 
 struct catalog *catalog_new(Dwarf *dwarf);
@@ -34,7 +34,7 @@ void catalog_free(struct catalog *catalog);
 struct unit_index *catalog_unit_of(struct catalog *catalog, Dwarf_Die *die);
 /* Of all units, but only their defined structs by name, and their globals, outside functions and classes.
  * Slow the first time. */
-struct unit_index *catalog_everywhere(struct catalog *catalog);
+struct unit_index *catalog_all_units(struct catalog *catalog);
 
 /* An array of Dwarf_Die, or NULL. Any template arguments in `name` are ignored. */
 GArray *unit_named(const struct unit_index *unit, const char *name);

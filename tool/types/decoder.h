@@ -18,12 +18,12 @@ enum {
     WORD = 8,
 };
 static const uint8_t argument_registers[ARGUMENT_COUNT] = {5, 4, 1, 2, 8, 9};
-#define KEPT_ACROSS_CALLS UINT64_C(0xf0c8)
+#define CALLEE_SAVED_REGISTERS UINT64_C(0xf0c8)
 
 enum operation {
     OP_OTHER, /* leaves unknown values in `clobbered`, and in `to` if that is memory */
     OP_MOVE,
-    OP_MOVE_MAYBE,
+    OP_CONDITIONAL_MOVE,
     OP_MOVE_HIGH, /* into a vector register's second word */
     OP_ADDRESS,
     OP_ADD,

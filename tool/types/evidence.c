@@ -6,7 +6,7 @@
 #include "tool/types/spelling.h"
 
 /* A block's type shows soon after it is made, and a callee puts its arguments in place at once. */
-enum { MAX_STEPS = 500, MAX_PROLOGUE = 32, MAX_CLAIMS = 256 };
+enum { MAX_STEPS = 500, MAX_PROLOGUE = 32, MAX_EVIDENCE_ITEMS = 256 };
 
 /* In a callee, the block at this offset stands for the address of a slot that holds it, as in push_back(new T). */
 #define BY_REFERENCE (INT64_C(1) << 48)
@@ -16,86 +16,85 @@ struct path {
     uint32_t index;
 };
 
-struct follower {
+struct tracker {
     struct machine machine; /* first, so that its callback can find the rest */
     GArray *scopes;
-    struct fate *fate;
+    struct block_uses *uses;
     uint64_t call; /* its address */
-    bool is_late, is_callee;
+    bool is_conditional, is_callee;
 };
 
-void claims_add(GArray *claims, struct claim claim, const char *what, const char *name)
+void evidence_add(GArray *items, struct type_evidence item, const char *what, const char *name)
 {
-    while (type_is(claim.type, TYPE_ARRAY) && type_target(claim.type) &&
-           type_target(claim.type)->size < claim.type->size)
-        claim.type = type_target(claim.type);
-    EACH_EVIDENCE (old, claims) {
-        if (old->type == claim.type && old->offset == claim.offset && old->kind == claim.kind &&
-            old->owner.addr == claim.owner.addr) {
-            old->is_late &= claim.is_late;
+    while (type_is(item.type, TYPE_ARRAY) && type_target(item.type) && type_target(item.type)->size < item.type->size)
+        item.type = type_target(item.type);
+    EACH_EVIDENCE (old, items) {
+        if (old->type == item.type && old->offset == item.offset && old->kind == item.kind &&
+            old->owner.addr == item.owner.addr) {
+            old->is_conditional &= item.is_conditional;
             return;
         }
     }
-    g_autoptr(GString) evidence = g_string_new(what);
+    g_autoptr(GString) description = g_string_new(what);
     if (name && name[0])
-        g_string_append_printf(evidence, " %s", name);
-    const char *function = claim.owner.addr ? die_name(&claim.owner) : "";
+        g_string_append_printf(description, " %s", name);
+    const char *function = item.owner.addr ? die_name(&item.owner) : "";
     if (function[0])
-        g_string_append_printf(evidence, " %s %.*s",
-                               claim.kind == CLAIM_RETURN || claim.kind == CLAIM_ARGUMENT ? "of" : "in",
+        g_string_append_printf(description, " %s %.*s",
+                               item.kind == EVIDENCE_RETURN || item.kind == EVIDENCE_ARGUMENT ? "of" : "in",
                                (int)strcspn(function + 1, "<") + 1, function);
-    claim.evidence = intern(evidence->str);
-    if (claims->len < MAX_CLAIMS)
-        g_array_append_val(claims, claim);
+    item.description = intern(description->str);
+    if (items->len < MAX_EVIDENCE_ITEMS)
+        g_array_append_val(items, item);
 }
 
-static bool encloses_call(const struct follower *follower, const Dwarf_Die *scope)
+static bool encloses_call(const struct tracker *tracker, const Dwarf_Die *scope)
 {
-    for (guint i = 0; i < follower->scopes->len; i++)
-        if (g_array_index(follower->scopes, Dwarf_Die, i).addr == scope->addr)
+    for (guint i = 0; i < tracker->scopes->len; i++)
+        if (g_array_index(tracker->scopes, Dwarf_Die, i).addr == scope->addr)
             return true;
     return false;
 }
 
-static void claim_place(struct follower *follower, const struct place *place, struct value block)
+static void add_place_evidence(struct tracker *tracker, const struct place *place, struct value block)
 {
     const struct binding *binding = place->binding;
     Dwarf_Die variable = binding ? binding->variable : (Dwarf_Die){0};
     bool is_parameter = binding && dwarf_tag(&variable) == DW_TAG_formal_parameter;
-    if (block.stride || (follower->is_callee && !is_parameter))
+    if (block.stride || (tracker->is_callee && !is_parameter))
         return;
     /* gcc may leave a variable that is no longer needed in its slot while the slot is used again. */
-    if (binding && !follower->is_callee && binding->is_in_memory && !binding->is_home &&
-        binding->type->kind == TYPE_POINTER && binding->start <= follower->call && follower->call < binding->end)
+    if (binding && !tracker->is_callee && binding->is_in_memory && !binding->has_fixed_location &&
+        binding->type->kind == TYPE_POINTER && binding->start <= tracker->call && tracker->call < binding->end)
         return;
-    struct claim claim = {type_pointee(place->member.type),
-                          block.offset,
-                          NULL,
-                          binding ? binding->owner : follower->machine.routine->function,
-                          CLAIM_VARIABLE,
-                          follower->is_late};
+    struct type_evidence item = {type_pointee(place->member.type),
+                                 block.offset,
+                                 NULL,
+                                 binding ? binding->owner : tracker->machine.routine->function,
+                                 EVIDENCE_VARIABLE,
+                                 tracker->is_conditional};
     if (block.offset == BY_REFERENCE) {
-        claim.type = type_pointee(claim.type);
-        claim.offset = 0;
+        item.type = type_pointee(item.type);
+        item.offset = 0;
     }
-    if (binding && (follower->is_callee || !encloses_call(follower, &binding->owner)))
-        claim.kind = CLAIM_ARGUMENT;
+    if (binding && (tracker->is_callee || !encloses_call(tracker, &binding->owner)))
+        item.kind = EVIDENCE_ARGUMENT;
     /* Branches that end alike share their ending, which then has the variables of only one of them. */
-    else if (binding && !binding->is_home && !encloses_call(follower, &binding->scope))
+    else if (binding && !binding->has_fixed_location && !encloses_call(tracker, &binding->scope))
         return;
-    claims_add(follower->fate->claims, claim,
-               place->is_member     ? "member"
-               : is_parameter       ? "parameter"
-               : place->member.name ? "variable"
-                                    : "store through a pointer",
-               place->member.name);
+    evidence_add(tracker->uses->evidence, item,
+                 place->is_member     ? "member"
+                 : is_parameter       ? "parameter"
+                 : place->member.name ? "variable"
+                                      : "store through a pointer",
+                 place->member.name);
 }
 
 static void note_store(struct machine *machine, struct value address, struct value block)
 {
     struct place place;
     if (machine_place_at(machine, address, true, &place))
-        claim_place((struct follower *)machine, &place, block);
+        add_place_evidence((struct tracker *)machine, &place, block);
 }
 
 /* gcc gives a variable an empty range where it lives between two instructions. That is of the path that runs
@@ -105,21 +104,21 @@ static bool is_live(const struct binding *binding, uint64_t address, bool has_ju
     return binding->start <= address && (address < binding->end || (address == binding->start && !has_jumped));
 }
 
-static void look_at_variables(struct follower *follower, uint64_t address, bool has_jumped)
+static void examine_variables(struct tracker *tracker, uint64_t address, bool has_jumped)
 {
-    struct machine *machine = &follower->machine;
+    struct machine *machine = &tracker->machine;
     struct place place;
     EACH_BINDING (binding, machine->routine->in_registers) {
         if (!is_live(binding, address, has_jumped))
             continue;
         struct value value = machine_locate(machine, binding);
         if (value.kind == VALUE_BLOCK && place_in_variable(binding, 0, 0, &place))
-            claim_place(follower, &place, value);
+            add_place_evidence(tracker, &place, value);
         else if (value.kind != VALUE_BLOCK && address < binding->end)
             machine_bind(machine, binding);
     }
     EACH_BINDING (binding, machine->routine->in_memory) {
-        if (binding->is_home || !is_live(binding, address, has_jumped))
+        if (binding->has_fixed_location || !is_live(binding, address, has_jumped))
             continue;
         struct value start = machine_locate(machine, binding);
         for (uint32_t i = 0; start.kind == VALUE_STACK && i < machine->state.slot_count; i++) {
@@ -127,18 +126,18 @@ static void look_at_variables(struct follower *follower, uint64_t address, bool 
             uint64_t offset = (uint64_t)slot->offset - (uint64_t)start.offset;
             if (slot->value.kind == VALUE_BLOCK && offset < binding->size &&
                 place_in_variable(binding, offset, 0, &place))
-                claim_place(follower, &place, slot->value);
+                add_place_evidence(tracker, &place, slot->value);
         }
     }
 }
 
 /* Running the callee's first instructions needs no calling convention, which the compiler's clones do not keep. */
-static void enter_callee(struct follower *follower, const struct instruction *call)
+static void enter_callee(struct tracker *tracker, const struct instruction *call)
 {
-    struct program *program = follower->machine.routine->program;
-    struct follower callee = {.fate = follower->fate, .is_late = follower->is_late, .is_callee = true};
+    struct program *program = tracker->machine.routine->program;
+    struct tracker callee = {.uses = tracker->uses, .is_conditional = tracker->is_conditional, .is_callee = true};
     state_at_entry(&callee.machine.state);
-    const struct state *state = &follower->machine.state;
+    const struct state *state = &tracker->machine.state;
     for (int i = 0; i < ARGUMENT_COUNT; i++) {
         struct value argument = state->registers[argument_registers[i]];
         for (const struct slot *slot = state->slots; slot < state->slots + state->slot_count; slot++)
@@ -155,32 +154,32 @@ static void enter_callee(struct follower *follower, const struct instruction *ca
     callee.machine.stored = note_store;
     uint32_t first = routine ? routine_find(routine, entry) : NO_INSTRUCTION;
     for (uint32_t i = first; first != NO_INSTRUCTION && i < MIN(first + MAX_PROLOGUE, routine->count); i++) {
-        look_at_variables(&callee, routine->code[i].address, false);
+        examine_variables(&callee, routine->code[i].address, false);
         if (routine->code[i].operation >= OP_CALL)
             break;
         machine_step(&callee.machine, i);
     }
 }
 
-static struct type *find_class(struct follower *follower, const char *name)
+static struct type *find_class(struct tracker *tracker, const char *name)
 {
-    struct catalog *catalog = follower->machine.routine->program->catalog;
-    const char *tidy = spelling_tidy(name);
-    const char *last = tidy;
-    for (const char *at = tidy; (at = strstr(at, "::")) && at < tidy + strcspn(tidy, "<"); at += 2)
+    struct catalog *catalog = tracker->machine.routine->program->catalog;
+    const char *normalized = spelling_normalize(name);
+    const char *last = normalized;
+    for (const char *at = normalized; (at = strstr(at, "::")) && at < normalized + strcspn(normalized, "<"); at += 2)
         last = at + 2;
-    GArray *named = unit_named(catalog_unit_of(catalog, &follower->machine.routine->function), last);
+    GArray *named = unit_named(catalog_unit_of(catalog, &tracker->machine.routine->function), last);
     for (guint i = 0; named && i < named->len; i++) {
         Dwarf_Die *die = &g_array_index(named, Dwarf_Die, i);
-        if (die_is_record(die) && type_name(type_from(catalog, die)) == tidy)
+        if (die_is_record(die) && type_name(type_from(catalog, die)) == normalized)
             return type_from(catalog, die);
     }
     return NULL;
 }
 
-static void look_at_write(struct follower *follower, const struct instruction *instruction)
+static void examine_write(struct tracker *tracker, const struct instruction *instruction)
 {
-    const struct value *registers = follower->machine.state.registers;
+    const struct value *registers = tracker->machine.state.registers;
     const struct operand *to = &instruction->to;
     if (to->kind != OPERAND_MEMORY || to->base == NO_REGISTER || to->index != NO_REGISTER || to->size < WORD ||
         registers[to->base].kind != VALUE_BLOCK || registers[to->base].stride)
@@ -189,100 +188,101 @@ static void look_at_write(struct follower *follower, const struct instruction *i
     struct value value = instruction->from.kind == OPERAND_REGISTER   ? registers[instruction->from.base]
                          : instruction->from.kind == OPERAND_CONSTANT ? value_constant(instruction->from.constant)
                                                                       : UNKNOWN_VALUE;
-    const char *name = value_is_constant(value) && follower->machine.routine->function.addr
-                           ? program_class_of_vtable(follower->machine.routine->program, (uint64_t)value.offset)
+    const char *name = value_is_constant(value) && tracker->machine.routine->function.addr
+                           ? program_class_of_vtable(tracker->machine.routine->program, (uint64_t)value.offset)
                            : NULL;
-    follower->fate->stores_count |= !name && (offset == 0 || offset == WORD) && value.kind == VALUE_NUMBER;
+    tracker->uses->stores_count |= !name && (offset == 0 || offset == WORD) && value.kind == VALUE_NUMBER;
     if (name)
-        claims_add(follower->fate->claims,
-                   (struct claim){find_class(follower, name), offset, NULL, follower->machine.routine->function,
-                                  CLAIM_VTABLE, follower->is_late},
-                   "vtable set", NULL);
+        evidence_add(tracker->uses->evidence,
+                     (struct type_evidence){find_class(tracker, name), offset, NULL, tracker->machine.routine->function,
+                                            EVIDENCE_VTABLE, tracker->is_conditional},
+                     "vtable set", NULL);
 }
 
-static void note_return(struct follower *follower, struct value value)
+static void note_return(struct tracker *tracker, struct value value)
 {
-    struct routine *routine = follower->machine.routine;
+    struct routine *routine = tracker->machine.routine;
     if (value.kind != VALUE_BLOCK || value.stride)
         return;
     struct type *result = routine->function.addr ? type_of(routine->program->catalog, &routine->function) : NULL;
     if (routine->function.addr && !result)
         return;
-    follower->fate->is_returned |= value.offset == 0;
+    tracker->uses->is_returned |= value.offset == 0;
     if (type_is(result, TYPE_POINTER))
-        claims_add(
-            follower->fate->claims,
-            (struct claim){type_target(result), value.offset, NULL, routine->function, CLAIM_RETURN, follower->is_late},
-            "return type", NULL);
+        evidence_add(tracker->uses->evidence,
+                     (struct type_evidence){type_target(result), value.offset, NULL, routine->function, EVIDENCE_RETURN,
+                                            tracker->is_conditional},
+                     "return type", NULL);
 }
 
 /* Returns the next instruction of this path, or NO_INSTRUCTION. */
-static uint32_t take_step(struct follower *follower, uint32_t index, GArray *waiting)
+static uint32_t take_step(struct tracker *tracker, uint32_t index, GArray *pending)
 {
-    struct machine *machine = &follower->machine;
+    struct machine *machine = &tracker->machine;
     struct routine *routine = machine->routine;
     const struct instruction *instruction = &routine->code[index];
     enum operation operation = instruction->operation;
     uint32_t target = routine->steps[index].target;
     bool is_tail_call = operation == OP_JUMP && target == NO_INSTRUCTION;
     if (operation == OP_CALL || is_tail_call)
-        enter_callee(follower, instruction);
+        enter_callee(tracker, instruction);
     if (operation == OP_MOVE)
-        look_at_write(follower, instruction);
+        examine_write(tracker, instruction);
     machine_step(machine, index);
     if (is_tail_call)
         machine_call(machine, instruction);
     if (operation == OP_RETURN || is_tail_call)
-        note_return(follower, machine->state.registers[REGISTER_RESULT]);
+        note_return(tracker, machine->state.registers[REGISTER_RESULT]);
     bool is_null_check =
         machine->state.has_tested_block && (operation == OP_BRANCH_IF_ZERO || operation == OP_BRANCH_UNLESS_ZERO);
     if (operation == OP_JUMP || (is_null_check && operation == OP_BRANCH_UNLESS_ZERO)) {
-        follower->is_late |= operation == OP_JUMP && target != NO_INSTRUCTION && target != index + 1;
+        tracker->is_conditional |= operation == OP_JUMP && target != NO_INSTRUCTION && target != index + 1;
         return target;
     }
     if (target != NO_INSTRUCTION && !is_null_check) {
-        follower->is_late = true;
-        g_array_append_vals(waiting, &(struct path){machine->state, target}, 1);
+        tracker->is_conditional = true;
+        g_array_append_vals(pending, &(struct path){machine->state, target}, 1);
     }
-    return flow_goes_on(routine, index) ? index + 1 : NO_INSTRUCTION;
+    return flow_falls_through(routine, index) ? index + 1 : NO_INSTRUCTION;
 }
 
-void claims_gather(const struct machine *machine, uint32_t index, GArray *scopes, bool is_by_pointer, struct fate *fate)
+void evidence_gather(const struct machine *machine, uint32_t index, GArray *scopes, bool is_by_pointer,
+                     struct block_uses *uses)
 {
     struct routine *routine = machine->routine;
-    struct follower follower = {*machine, scopes, fate, 0, false, false};
+    struct tracker tracker = {*machine, scopes, uses, 0, false, false};
     struct value block = {.kind = VALUE_BLOCK};
     struct value destination = machine->state.registers[argument_registers[0]];
-    follower.machine.stored = note_store;
+    tracker.machine.stored = note_store;
     if (routine->code[index].operation != OP_CALL) {
-        note_return(&follower, is_by_pointer ? UNKNOWN_VALUE : block);
+        note_return(&tracker, is_by_pointer ? UNKNOWN_VALUE : block);
         return;
     }
-    machine_step(&follower.machine, index);
+    machine_step(&tracker.machine, index);
     if (is_by_pointer)
-        machine_store(&follower.machine, destination, block, WORD);
+        machine_store(&tracker.machine, destination, block, WORD);
     else
-        follower.machine.state.registers[REGISTER_RESULT] = block;
+        tracker.machine.state.registers[REGISTER_RESULT] = block;
 
-    follower.call = routine->code[index].address;
+    tracker.call = routine->code[index].address;
 
     g_autofree bool *is_seen = g_new0(bool, routine->count);
-    g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(struct path));
+    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(struct path));
     is_seen[index] = true;
     uint32_t previous = index;
-    uint32_t at = flow_goes_on(routine, index) ? index + 1 : NO_INSTRUCTION;
+    uint32_t at = flow_falls_through(routine, index) ? index + 1 : NO_INSTRUCTION;
     for (guint steps = 0, taken = 0; steps < MAX_STEPS; steps++) {
-        while (at == NO_INSTRUCTION || is_seen[at] || !state_holds_block(&follower.machine.state)) {
-            if (taken == waiting->len)
+        while (at == NO_INSTRUCTION || is_seen[at] || !state_holds_block(&tracker.machine.state)) {
+            if (taken == pending->len)
                 return;
-            const struct path *path = &g_array_index(waiting, struct path, taken++);
-            follower.machine.state = path->state;
-            follower.is_late = true;
+            const struct path *path = &g_array_index(pending, struct path, taken++);
+            tracker.machine.state = path->state;
+            tracker.is_conditional = true;
             previous = at = path->index;
         }
         is_seen[at] = true;
-        look_at_variables(&follower, routine->code[at].address, at != previous + 1);
+        examine_variables(&tracker, routine->code[at].address, at != previous + 1);
         previous = at;
-        at = take_step(&follower, at, waiting);
+        at = take_step(&tracker, at, pending);
     }
 }

@@ -38,7 +38,7 @@ static bool never_returns(struct program *program, const struct instruction *cal
            dwarf_hasattr_integrate(&g_array_index(scopes, Dwarf_Die, 0), DW_AT_noreturn);
 }
 
-bool flow_goes_on(struct routine *routine, uint32_t index)
+bool flow_falls_through(struct routine *routine, uint32_t index)
 {
     const struct instruction *instruction = &routine->code[index];
     enum operation operation = instruction->operation;
@@ -105,7 +105,7 @@ static void run_block(struct solver *solver, uint32_t index)
             state_forget_all(&solver->at_call);
             solver->has_call = true;
         }
-        if (!flow_goes_on(routine, index))
+        if (!flow_falls_through(routine, index))
             return;
         if (routine->steps[index + 1].is_leader) {
             arrive(solver, index + 1, &machine->state);
@@ -170,7 +170,7 @@ bool flow_run_to(struct machine *machine, struct routine *routine, uint32_t inde
     routine->is_solved = true;
     uint32_t at = index;
     while (!routine->steps[at].state)
-        if (at == 0 || !flow_goes_on(routine, --at))
+        if (at == 0 || !flow_falls_through(routine, --at))
             return false;
     *machine = (struct machine){routine, *routine->steps[at].state, 0, NULL};
     for (; at < index; at++) {

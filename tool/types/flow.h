@@ -7,4 +7,4 @@
 bool flow_run_to(struct machine *machine, struct routine *routine, uint32_t index);
 
 /* Whether the next instruction can follow this one. */
-bool flow_goes_on(struct routine *routine, uint32_t index);
+bool flow_falls_through(struct routine *routine, uint32_t index);

@@ -9,14 +9,14 @@
 
 enum { MAX_TAIL_CALLS = 4 };
 
-struct inquest {
-    struct testimony testimony;
+struct inference {
+    struct stack_evidence evidence;
     struct inferred_type inferred;
     struct type *type; /* that the verdict is of; or NULL */
     GPtrArray *sites;  /* whose claims are in the testimony */
     bool is_bytes;     /* the verdict stands unless a caller casts them, as it would an old wrapper's char * */
     bool needs_caller; /* the verdict stands unless the caller meant to call another function */
-    bool is_closed;
+    bool is_done;
 };
 
 static struct call_site *site_at(struct stack_reader *reader, unsigned depth)
@@ -26,7 +26,7 @@ static struct call_site *site_at(struct stack_reader *reader, unsigned depth)
 }
 
 /* The public function may have left by a tail call, and then only its caller's code still names it. */
-static bool is_text_from_libc(struct stack_reader *reader, struct inferred_type *inferred)
+static bool is_string_from_libc(struct stack_reader *reader, struct inferred_type *inferred)
 {
     for (unsigned depth = 0; depth + 1 < MAX_INFERENCE_DEPTH; depth++) {
         struct stack_frame frame = reader->frame_at(reader, depth);
@@ -34,9 +34,9 @@ static bool is_text_from_libc(struct stack_reader *reader, struct inferred_type 
         if (!frame.program)
             return false;
         if (!frame.is_in_libc)
-            return library_makes_text(site_at(reader, depth)->callee.symbol, inferred);
+            return library_allocates_string(site_at(reader, depth)->callee.symbol, inferred);
         if (symbol_table_extent(frame.program->parts.symbols, frame.return_address - 1, &symbol) &&
-            library_makes_text(symbol.name, inferred))
+            library_allocates_string(symbol.name, inferred))
             return true;
     }
     return false;
@@ -64,8 +64,8 @@ static int find_tail_calls(struct call_site *site, const struct call_site *inner
     if (!entry || depth == MAX_TAIL_CALLS)
         return 0;
     g_autoptr(GPtrArray) jumps = call_site_tail_calls(program, entry);
-    int ways = 0;
-    for (guint i = 0; i < jumps->len && ways < 2; i++) {
+    int path_count = 0;
+    for (guint i = 0; i < jumps->len && path_count < 2; i++) {
         struct call_site *jump = jumps->pdata[i];
         int found = find_tail_calls(jump, inner, path, depth + 1);
         /* An indirect jump may be the way in, if it is the only one. */
@@ -73,33 +73,33 @@ static int find_tail_calls(struct call_site *site, const struct call_site *inner
             found = jumps->len == 1 ? 1 : 2;
         if (found == 1)
             g_ptr_array_add(path, jump);
-        ways += found;
+        path_count += found;
     }
-    return ways;
+    return path_count;
 }
 
-static void note_size(struct testimony *testimony, const struct call_site *site, bool is_direct)
+static void note_size(struct stack_evidence *evidence, const struct call_site *site, bool is_direct)
 {
     if (site->allocator) {
-        *testimony = (struct testimony){testimony->claims, .allocator = site->allocator, .size = site->size};
-    } else if (!testimony->site) {
-        testimony->size = UNKNOWN_VALUE;
-        testimony->is_size_hidden = true;
-    } else if (!testimony->is_size_hidden) {
-        testimony->is_size_own |= !testimony->size.arguments;
-        testimony->size = value_substitute(testimony->size, is_direct ? site->arguments : NULL);
+        *evidence = (struct stack_evidence){evidence->items, .allocator = site->allocator, .size = site->size};
+    } else if (!evidence->site) {
+        evidence->size = UNKNOWN_VALUE;
+        evidence->is_size_hidden = true;
+    } else if (!evidence->is_size_hidden) {
+        evidence->is_size_from_callee |= !evidence->size.arguments;
+        evidence->size = value_substitute(evidence->size, is_direct ? site->arguments : NULL);
     }
 }
 
-static bool has_rival(const struct inquest *inquest, struct type *type)
+static bool is_ambiguous(const struct inference *inference, struct type *type)
 {
-    for (guint i = 0; i < inquest->sites->len; i++)
-        if (merging_has_rival(inquest->sites->pdata[i], type, inquest->testimony.size))
+    for (guint i = 0; i < inference->sites->len; i++)
+        if (merging_is_ambiguous(inference->sites->pdata[i], type, inference->evidence.size))
             return true;
     return false;
 }
 
-static struct inferred_type judge_allocator(struct call_site *site, struct type *type)
+static struct inferred_type infer_from_std_allocator(struct call_site *site, struct type *type)
 {
     bool is_counted = type->size > 1 || (type->size == 1 && !type_is_byte(type));
     struct inferred_type inferred = {type_name(type),
@@ -110,102 +110,106 @@ static struct inferred_type judge_allocator(struct call_site *site, struct type 
                                      0};
     if (is_counted && value_equals(site->size, value_constant((int64_t)type->size)))
         inferred.shape = SHAPE_SINGLE;
-    return site->is_merged || !inferred.name[0] || merging_has_rival(site, type, site->size) ? (struct inferred_type){0}
-                                                                                             : inferred;
+    return site->is_merged || !inferred.name[0] || merging_is_ambiguous(site, type, site->size)
+               ? (struct inferred_type){0}
+               : inferred;
 }
 
-static bool takes_for_object(struct call_site *site)
+static bool uses_block_as_object(struct call_site *site)
 {
-    EACH_EVIDENCE (claim, site->fate.claims)
-        if (claim->type && !type_is_byte(claim->type) && claim->offset == 0 && claim->kind != CLAIM_ARGUMENT &&
-            !claim->is_late)
+    EACH_EVIDENCE (item, site->uses.evidence)
+        if (item->type && !type_is_byte(item->type) && item->offset == 0 && item->kind != EVIDENCE_ARGUMENT &&
+            !item->is_conditional)
             return true;
     return false;
 }
 
 /* gcc may send the callers of one function to an equal one. With no typed variable, DWARF does not tell them apart. */
-static bool may_be_folded_unseen(struct call_site *site)
+static bool may_be_folded_undetectably(struct call_site *site)
 {
-    if (site->scopes->len == 0 || !merging_leaves_no_mark(site))
+    if (site->scopes->len == 0 || !merging_may_be_unmarked(site))
         return false;
     Dwarf_Die origin = die_origin(&g_array_index(site->scopes, Dwarf_Die, 0));
     EACH_CHILD (die, &origin)
         if (die_is_variable(&die) && type_pointee(type_of(site->program->catalog, &die)))
             return false;
-    return site->text.shape != SHAPE_UNKNOWN;
+    return site->source_size.shape != SHAPE_UNKNOWN;
 }
 
-static void hear(struct inquest *inquest, struct call_site *site, bool is_direct)
+static void examine_call(struct inference *inference, struct call_site *site, bool is_direct)
 {
-    struct testimony *testimony = &inquest->testimony;
-    inquest->is_closed = true;
+    struct stack_evidence *evidence = &inference->evidence;
+    inference->is_done = true;
     call_site_follow(site);
-    if (inquest->needs_caller) {
-        inquest->inferred = site->is_redirected ? (struct inferred_type){0} : inquest->inferred;
+    if (inference->needs_caller) {
+        inference->inferred = site->is_redirected ? (struct inferred_type){0} : inference->inferred;
         return;
     }
     struct type *allocated = library_allocated_type(site);
     if (allocated) {
-        inquest->inferred = judge_allocator(site, inquest->type = allocated);
+        inference->inferred = infer_from_std_allocator(site, inference->type = allocated);
         return;
     }
-    if (library_makes_text(site->symbol, &inquest->inferred))
+    if (library_allocates_string(site->symbol, &inference->inferred))
         return;
-    if (inquest->is_bytes && !takes_for_object(site)) {
-        inquest->is_closed = !site->fate.is_returned;
+    if (inference->is_bytes && !uses_block_as_object(site)) {
+        inference->is_done = !site->uses.is_returned;
         return;
     }
-    note_size(testimony, site, is_direct);
-    testimony->site = site;
-    testimony->stores_count |= site->fate.stores_count;
-    guint earlier = testimony->claims->len;
+    note_size(evidence, site, is_direct);
+    evidence->site = site;
+    evidence->stores_count |= site->uses.stores_count;
+    guint earlier = evidence->items->len;
     if (!site->is_merged)
-        g_array_append_vals(testimony->claims, site->fate.claims->data, site->fate.claims->len);
-    if (testimony->claims->len > earlier)
-        g_ptr_array_add(inquest->sites, site);
-    inquest->inferred = inferred_type_from(testimony, &inquest->type);
-    if (inquest->inferred.name && has_rival(inquest, inquest->type)) {
-        inquest->inferred = (struct inferred_type){0};
-        g_array_set_size(testimony->claims, 0);
-        g_ptr_array_set_size(inquest->sites, 0);
+        g_array_append_vals(evidence->items, site->uses.evidence->data, site->uses.evidence->len);
+    if (evidence->items->len > earlier)
+        g_ptr_array_add(inference->sites, site);
+    inference->inferred = inferred_type_from(evidence, &inference->type);
+    if (inference->inferred.name && is_ambiguous(inference, inference->type)) {
+        inference->inferred = (struct inferred_type){0};
+        g_array_set_size(evidence->items, 0);
+        g_ptr_array_set_size(inference->sites, 0);
     }
     /* Where the caller gave the size, it may know better what the block is for. */
-    bool is_open =
-        !inquest->inferred.name ||
-        (testimony->is_size_hidden && inquest->inferred.shape == SHAPE_SINGLE && !site->text.type) ||
-        (testimony->size.arguments && (testimony->size.stride == 1 || inquest->inferred.shape != SHAPE_ARRAY));
-    inquest->is_bytes = !is_open && type_is_byte(inquest->type);
-    inquest->is_closed = !(is_open || inquest->is_bytes) || !(site->fate.is_returned || allocator_named(site->symbol));
-    inquest->needs_caller = inquest->is_closed && inquest->inferred.name && may_be_folded_unseen(site);
-    inquest->is_closed &= !inquest->needs_caller;
+    bool needs_more =
+        !inference->inferred.name ||
+        (evidence->is_size_hidden && inference->inferred.shape == SHAPE_SINGLE && !site->source_size.type) ||
+        (evidence->size.arguments && (evidence->size.stride == 1 || inference->inferred.shape != SHAPE_ARRAY));
+    inference->is_bytes = !needs_more && type_is_byte(inference->type);
+    inference->is_done =
+        !(needs_more || inference->is_bytes) || !(site->uses.is_returned || allocator_named(site->symbol));
+    inference->needs_caller = inference->is_done && inference->inferred.name && may_be_folded_undetectably(site);
+    inference->is_done &= !inference->needs_caller;
 }
 
 struct inferred_type infer_type(struct stack_reader *reader)
 {
-    g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(struct claim));
+    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(struct type_evidence));
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
-    struct inquest inquest = {.testimony = {.claims = claims}, .sites = sites};
-    if (is_text_from_libc(reader, &inquest.inferred))
-        return inquest.inferred;
+    struct inference inference = {.evidence = {.items = items}, .sites = sites};
+    if (is_string_from_libc(reader, &inference.inferred))
+        return inference.inferred;
     struct call_site *inner = NULL;
-    for (unsigned depth = 0; depth < MAX_INFERENCE_DEPTH && !inquest.is_closed; depth++) {
+    for (unsigned depth = 0; depth < MAX_INFERENCE_DEPTH && !inference.is_done; depth++) {
         struct call_site *site = site_at(reader, depth);
         if (!site)
             break;
         g_autoptr(GPtrArray) path = g_ptr_array_new();
-        int ways = find_tail_calls(site, inner, path, 0);
-        if (ways != 1)
+        int path_count = find_tail_calls(site, inner, path, 0);
+        if (path_count != 1)
             g_ptr_array_set_size(path, 0);
         g_ptr_array_add(path, site);
-        for (guint i = 0; i < path->len && !inquest.is_closed; i++) {
+        for (guint i = 0; i < path->len && !inference.is_done; i++) {
             struct call_site *step = path->pdata[i];
-            hear(&inquest, step, ways == 1 || (ways == 0 && !step->callee.address && !step->callee.symbol[0]));
+            examine_call(&inference, step,
+                         path_count == 1 || (path_count == 0 && !step->callee.address && !step->callee.symbol[0]));
         }
         inner = site;
     }
-    if (inquest.inferred.name)
-        library_rename(&inquest.inferred);
-    if (inquest.inferred.name && inquest.type)
-        inquest.inferred.name = aliases_shorten(inquest.type->catalog, &inquest.type->die, inquest.inferred.name);
-    return inquest.inferred;
+    if (inference.inferred.name)
+        library_rename(&inference.inferred);
+    if (inference.inferred.name && inference.type)
+        inference.inferred.name =
+            aliases_shorten(inference.type->catalog, &inference.type->die, inference.inferred.name);
+    return inference.inferred;
 }

@@ -14,15 +14,15 @@ struct inferred_type {
 };
 
 /* What the calls that a block has come through say, from the allocator outwards. */
-struct testimony {
-    GArray *claims;
+struct stack_evidence {
+    GArray *items;
     struct call_site *site; /* the outermost so far */
     enum allocator allocator;
-    struct value size;   /* in terms of the arguments of that site's function */
-    bool is_size_hidden; /* behind an indirect call to the allocator */
-    bool is_size_own;    /* a callee chose it, as an arena does, so the caller may be getting only a part */
+    struct value size;        /* in terms of the arguments of that site's function */
+    bool is_size_hidden;      /* behind an indirect call to the allocator */
+    bool is_size_from_callee; /* a callee chose it, as an arena does, so the caller may be getting only a part */
     bool stores_count;
 };
 
 /* Also gives the type that the verdict is of. */
-struct inferred_type inferred_type_from(const struct testimony *testimony, struct type **type);
+struct inferred_type inferred_type_from(const struct stack_evidence *evidence, struct type **type);

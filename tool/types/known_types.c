@@ -11,12 +11,12 @@ struct known_type *known_types_find(GHashTable *table, uint64_t frames_hash)
 }
 
 struct known_type *known_types_add(GHashTable *table, uint64_t frames_hash, struct inferred_type inferred,
-                                   bool is_lasting)
+                                   bool should_save)
 {
     struct known_type *known = known_types_find(table, frames_hash);
     if (!known) {
         known = g_new(struct known_type, 1);
-        *known = (struct known_type){.frames_hash = frames_hash, .inferred = inferred, .is_lasting = is_lasting};
+        *known = (struct known_type){.frames_hash = frames_hash, .inferred = inferred, .should_save = should_save};
         g_hash_table_insert(table, &known->frames_hash, known);
     }
     return known;
@@ -31,7 +31,7 @@ GVariant *known_types_pack(GHashTable *table)
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         const struct known_type *known = value;
         const struct inferred_type *inferred = &known->inferred;
-        if (known->is_lasting)
+        if (known->should_save)
             g_variant_builder_add(&packed, "(tttty^ay^ay)", known->frames_hash, inferred->unit_size, inferred->prefix,
                                   inferred->exact_size, inferred->shape, inferred->name ? inferred->name : "",
                                   inferred->name ? inferred->evidence : "");

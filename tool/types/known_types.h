@@ -6,7 +6,7 @@
 struct known_type {
     uint64_t frames_hash;
     struct inferred_type inferred;
-    bool is_lasting; /* worth saving: nothing was missing that could change it */
+    bool should_save; /* worth saving: nothing was missing that could change it */
 };
 
 /* Release it with g_hash_table_unref. */
@@ -14,7 +14,7 @@ GHashTable *known_types_new(void);
 struct known_type *known_types_find(GHashTable *table, uint64_t frames_hash);
 /* Returns the earlier one, if there is one. */
 struct known_type *known_types_add(GHashTable *table, uint64_t frames_hash, struct inferred_type inferred,
-                                   bool is_lasting);
+                                   bool should_save);
 
 /* A hash of a stack's innermost frames, then the fields of struct type_verdict: unit size, prefix, exact size, shape,
  * name (empty if unknown) and evidence. */

@@ -10,7 +10,7 @@ bool library_owns_file(const char *path)
     return path && strstr(path, "/include/") && strstr(path, "/c++/");
 }
 
-bool library_owns_function(Dwarf_Die *function)
+bool library_owns_die(Dwarf_Die *function)
 {
     return library_owns_file(dwarf_decl_file(function));
 }
@@ -31,10 +31,10 @@ static bool calls_new(const struct call_site *site)
     return site->allocator == ALLOCATOR_NEW || site->allocator == ALLOCATOR_NEW_ARRAY || !site->entry;
 }
 
-void library_add_claims(struct call_site *site)
+void library_add_evidence(struct call_site *site)
 {
     Dwarf_Die *function = innermost_function(site);
-    if (!function || !g_str_has_prefix(die_name(function), "make_unique") || !library_owns_function(function) ||
+    if (!function || !g_str_has_prefix(die_name(function), "make_unique") || !library_owns_die(function) ||
         !calls_new(site))
         return;
     Dwarf_Die origin = die_origin(function);
@@ -44,9 +44,10 @@ void library_add_claims(struct call_site *site)
                 continue;
             struct type *type = type_of(site->program->catalog, &die);
             bool is_array = type_is(type, TYPE_ARRAY);
-            site->text = (struct size_text){is_array ? SHAPE_ARRAY : SHAPE_SINGLE,
-                                            type_defined(is_array ? type_target(type) : type), NULL};
-            claims_add(site->fate.claims, (struct claim){site->text.type, .kind = CLAIM_NEW}, "std::make_unique", NULL);
+            site->source_size = (struct size_expression){is_array ? SHAPE_ARRAY : SHAPE_SINGLE,
+                                                         type_defined(is_array ? type_target(type) : type), NULL};
+            evidence_add(site->uses.evidence, (struct type_evidence){site->source_size.type, .kind = EVIDENCE_NEW},
+                         "std::make_unique", NULL);
             return;
         }
         die_follow(&origin, DW_AT_specification, &origin);
@@ -56,7 +57,7 @@ void library_add_claims(struct call_site *site)
 struct type *library_allocated_type(struct call_site *site)
 {
     Dwarf_Die *function = innermost_function(site);
-    if (!function || strcmp(die_name(function), "allocate") != 0 || !library_owns_function(function))
+    if (!function || strcmp(die_name(function), "allocate") != 0 || !library_owns_die(function))
         return NULL;
     /* Others, such as polymorphic_allocator's, may take a block for many objects. */
     struct catalog *catalog = site->program->catalog;
@@ -110,11 +111,11 @@ void library_rename(struct inferred_type *inferred)
     }
     if (!name)
         return;
-    inferred->name = spelling_tidy(name);
+    inferred->name = spelling_normalize(name);
     inferred->shape = inferred->shape == SHAPE_UNCOUNTED ? SHAPE_HEADER : SHAPE_SINGLE;
 }
 
-bool library_makes_text(const char *symbol, struct inferred_type *inferred)
+bool library_allocates_string(const char *symbol, struct inferred_type *inferred)
 {
     static const char *const functions[] = {"strdup",    "strndup",  "asprintf", "vasprintf",
                                             "getline",   "getdelim", "realpath", "canonicalize_file_name",
@@ -124,12 +125,16 @@ bool library_makes_text(const char *symbol, struct inferred_type *inferred)
     g_autofree char *bare = g_strdup(name + strspn(name, "_"));
     if (g_str_has_suffix(bare, "_chk"))
         bare[strlen(bare) - strlen("_chk")] = '\0';
-    const char *maker = g_strv_contains(functions, bare) ? bare : NULL;
-    bool is_wide = maker && bare[0] == 'w';
+    const char *allocating_function = g_strv_contains(functions, bare) ? bare : NULL;
+    bool is_wide = allocating_function && bare[0] == 'w';
     if (g_str_has_prefix(name, "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >::"))
-        maker = "std::string";
-    if (maker)
-        *inferred = (struct inferred_type){
-            intern(is_wide ? "wchar_t" : "char"), intern(maker), SHAPE_UNCOUNTED, is_wide ? sizeof(wchar_t) : 1, 0, 0};
-    return maker != NULL;
+        allocating_function = "std::string";
+    if (allocating_function)
+        *inferred = (struct inferred_type){intern(is_wide ? "wchar_t" : "char"),
+                                           intern(allocating_function),
+                                           SHAPE_UNCOUNTED,
+                                           is_wide ? sizeof(wchar_t) : 1,
+                                           0,
+                                           0};
+    return allocating_function != NULL;
 }

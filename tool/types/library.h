@@ -6,10 +6,10 @@
 
 bool library_owns_file(const char *path);
 /* Also of a variable. */
-bool library_owns_function(Dwarf_Die *function);
+bool library_owns_die(Dwarf_Die *function);
 
 /* The type of a std::make_unique. */
-void library_add_claims(struct call_site *site);
+void library_add_evidence(struct call_site *site);
 
 /* The type that the site's std::allocator is for, or NULL. */
 struct type *library_allocated_type(struct call_site *site);
@@ -17,4 +17,4 @@ struct type *library_allocated_type(struct call_site *site);
 void library_rename(struct inferred_type *inferred);
 
 /* Whether all that a function allocates is text, and if so the verdict on that. */
-bool library_makes_text(const char *symbol, struct inferred_type *inferred);
+bool library_allocates_string(const char *symbol, struct inferred_type *inferred);

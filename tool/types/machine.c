@@ -102,11 +102,11 @@ struct value machine_locate(const struct machine *machine, const struct binding 
 static struct value with_type(struct value value, const struct place *place)
 {
     struct type *target = type_pointee(place->member.type);
-    bool is_telling = target && target->size && target->kind != TYPE_SCALAR;
+    bool is_useful = target && target->size && target->kind != TYPE_SCALAR;
     bool is_known = value.kind == VALUE_BLOCK || value.kind == VALUE_STACK ||
                     (value_is_constant(value) && value.offset) ||
                     (value.kind == VALUE_POINTER && value.offset == 0 && type_starts_with(value.type, target));
-    return is_telling && !is_known ? (struct value){.kind = VALUE_POINTER, .type = target} : value;
+    return is_useful && !is_known ? (struct value){.kind = VALUE_POINTER, .type = target} : value;
 }
 
 void machine_bind(struct machine *machine, const struct binding *binding)
@@ -196,7 +196,7 @@ static void forget_variable(struct machine *machine, int64_t offset)
 {
     int64_t size = WORD;
     EACH_BINDING (binding, machine->routine->in_memory) {
-        struct value start = binding->is_home ? machine_locate(machine, binding) : UNKNOWN_VALUE;
+        struct value start = binding->has_fixed_location ? machine_locate(machine, binding) : UNKNOWN_VALUE;
         if (start.kind == VALUE_STACK && start.offset == offset)
             size = MAX(size, (int64_t)MIN(binding->size, INT32_MAX));
     }
@@ -211,7 +211,7 @@ void machine_call(struct machine *machine, const struct instruction *instruction
         if (registers[argument_registers[i]].kind == VALUE_STACK)
             forget_variable(machine, registers[argument_registers[i]].offset);
     for (int i = 0; i < REGISTER_COUNT; i++)
-        if (!(KEPT_ACROSS_CALLS >> i & 1))
+        if (!(CALLEE_SAVED_REGISTERS >> i & 1))
             registers[i] = UNKNOWN_VALUE;
     if (first.kind == VALUE_BLOCK &&
         returns_first_argument(program_callee(machine->routine->program, instruction).symbol))
@@ -224,7 +224,7 @@ static struct value calculate(struct machine *machine, const struct instruction 
     struct value to =
         instruction->factor ? value_constant(instruction->factor) : read_operand(machine, &instruction->to, 0);
     switch (instruction->operation) {
-    case OP_MOVE_MAYBE:
+    case OP_CONDITIONAL_MOVE:
         return value_join(to, from);
     case OP_ADD:
         return value_add(to, from);
@@ -259,7 +259,7 @@ void machine_step(struct machine *machine, uint32_t index)
                       instruction->from.kind == OPERAND_MEMORY ? address_of(machine, &instruction->from)
                                                                : UNKNOWN_VALUE);
         break;
-    case OP_MOVE_MAYBE:
+    case OP_CONDITIONAL_MOVE:
     case OP_ADD:
     case OP_SUBTRACT:
     case OP_MULTIPLY:
@@ -269,8 +269,9 @@ void machine_step(struct machine *machine, uint32_t index)
     case OP_PUSH:
         stack->offset -= WORD;
         machine_store(machine, *stack,
-                      to->kind == OPERAND_REGISTER && !(KEPT_ACROSS_CALLS >> to->base & 1) ? state->registers[to->base]
-                                                                                           : UNKNOWN_VALUE,
+                      to->kind == OPERAND_REGISTER && !(CALLEE_SAVED_REGISTERS >> to->base & 1)
+                          ? state->registers[to->base]
+                          : UNKNOWN_VALUE,
                       WORD);
         break;
     case OP_POP:

@@ -51,5 +51,6 @@ struct place {
 };
 
 /* False if the pointer at `address` has no type, or several. Other units are searched only if `is_thorough`. */
-bool machine_place_at(const struct machine *machine, struct value address, bool is_thorough, struct place *place);
+bool machine_place_at(const struct machine *machine, struct value address, bool searches_all_units,
+                      struct place *place);
 bool place_in_variable(const struct binding *binding, uint64_t offset, uint64_t stride, struct place *place);

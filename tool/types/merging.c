@@ -24,7 +24,7 @@ bool merging_lost_position(struct call_site *site)
     return column != 0;
 }
 
-bool merging_leaves_no_mark(struct call_site *site)
+bool merging_may_be_unmarked(struct call_site *site)
 {
     const char *producer = NULL;
     Dwarf_Die unit;
@@ -47,7 +47,7 @@ bool merging_scope_calls(struct call_site *site, Dwarf_Die *scope, bool is_any)
             if (operation != OP_CALL && (operation != OP_JUMP || routine->steps[i].target != NO_INSTRUCTION))
                 continue;
             struct callee callee = program_callee(site->program, &routine->code[i]);
-            if ((is_any && (operation == OP_JUMP || flow_goes_on(routine, i))) ||
+            if ((is_any && (operation == OP_JUMP || flow_falls_through(routine, i))) ||
                 strcmp(callee.symbol, site->callee.symbol) == 0 || (site->allocator && allocator_named(callee.symbol)))
                 return true;
         }
@@ -63,7 +63,7 @@ struct search {
     bool is_in_library; /* where the program's own variables do not get the block */
 };
 
-static bool could_be_instead(const struct search *search, struct type *other)
+static bool could_be_object(const struct search *search, struct type *other)
 {
     if (!other || !other->size || type_starts_with(search->type, other))
         return false;
@@ -71,13 +71,13 @@ static bool could_be_instead(const struct search *search, struct type *other)
         return true;
     if (value_is_constant(search->size))
         return other->size == (uint64_t)search->size.offset;
-    return (search->size.is_choice && other->kind == TYPE_RECORD && other->size % search->size.stride == 0);
+    return (search->size.is_joined && other->kind == TYPE_RECORD && other->size % search->size.stride == 0);
 }
 
 /* The same, or some number of them could. */
-static bool could_fill(const struct search *search, struct type *other)
+static bool could_be_object_or_array(const struct search *search, struct type *other)
 {
-    return could_be_instead(search, other) ||
+    return could_be_object(search, other) ||
            (other && other->size && !type_starts_with(search->type, other) && search->size.stride % other->size == 0 &&
             (uint64_t)search->size.offset % other->size == 0);
 }
@@ -96,19 +96,19 @@ static void list_types(struct catalog *catalog, Dwarf_Die *scope, GPtrArray *typ
     }
 }
 
-enum likeness { UNLIKE, ALIKE, ALIKE_BUT_FOR_THE_TYPE };
+enum similarity { DIFFERENT, SAME_SHAPE, SAME_SHAPE_OTHER_TYPE };
 
-static enum likeness compare_functions(const struct search *search, Dwarf_Die *own, Dwarf_Die *other)
+static enum similarity compare_functions(const struct search *search, Dwarf_Die *own, Dwarf_Die *other)
 {
     Dwarf_Die origins[] = {die_origin(own), die_origin(other)};
     /* Templates make a great many small functions of one shape, so only those of one name are compared. */
-    bool is_library = library_owns_function(&origins[0]);
+    bool is_library = library_owns_die(&origins[0]);
     size_t length = strcspn(die_name(own), "<");
     if (origins[0].addr == origins[1].addr ||
         ((is_library || die_name(own)[length] || strchr(die_name(other), '<')) &&
          (strcspn(die_name(other), "<") != length || strncmp(die_name(own), die_name(other), length) != 0)) ||
-        is_library != library_owns_function(&origins[1]))
-        return UNLIKE;
+        is_library != library_owns_die(&origins[1]))
+        return DIFFERENT;
     g_autoptr(GPtrArray) ours = g_ptr_array_new();
     g_autoptr(GPtrArray) theirs = g_ptr_array_new();
     list_types(search->catalog, &origins[0], ours, 0);
@@ -118,12 +118,12 @@ static enum likeness compare_functions(const struct search *search, Dwarf_Die *o
         struct type *a = ours->pdata[i];
         struct type *b = ours->len == theirs->len ? theirs->pdata[i] : NULL;
         if (ours->len != theirs->len || !a != !b || (a && (a->kind != b->kind || a->size != b->size)))
-            return UNLIKE;
+            return DIFFERENT;
         bool is_ours = search->type && type_equals(type_pointee(a), search->type);
         has_type |= is_ours;
-        differs |= is_ours && (is_library ? could_be_instead : could_fill)(search, type_pointee(b));
+        differs |= is_ours && (is_library ? could_be_object : could_be_object_or_array)(search, type_pointee(b));
     }
-    return differs ? ALIKE_BUT_FOR_THE_TYPE : has_type || is_library ? UNLIKE : ALIKE;
+    return differs ? SAME_SHAPE_OTHER_TYPE : has_type || is_library ? DIFFERENT : SAME_SHAPE;
 }
 
 static bool encloses(const struct search *search, const Dwarf_Die *scope)
@@ -134,7 +134,7 @@ static bool encloses(const struct search *search, const Dwarf_Die *scope)
     return false;
 }
 
-static bool is_twin_of_inlined(const struct search *search, Dwarf_Die *other, enum likeness least)
+static bool resembles_inlined_function(const struct search *search, Dwarf_Die *other, enum similarity least)
 {
     GArray *scopes = search->site->scopes;
     for (guint at = scopes->len; scopes_function(scopes, at, &at) && at > 0;)
@@ -151,25 +151,25 @@ static struct type *pointee_of_variable(const struct search *search, Dwarf_Die *
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
-static bool has_rival_in(const struct search *search, Dwarf_Die *scope, bool is_in_own, int depth)
+static bool has_other_candidate_in(const struct search *search, Dwarf_Die *scope, bool is_in_own, int depth)
 {
     bool is_inlined = dwarf_tag(scope) == DW_TAG_inlined_subroutine;
     bool is_own = encloses(search, scope);
     is_in_own = is_own || (is_in_own && !is_inlined);
     /* Another block of the same function is suspected of more, unless the source has cleared it. */
-    bool is_suspect = is_in_own && !is_own && !search->site->is_text_read;
-    if (is_inlined && !is_own && is_twin_of_inlined(search, scope, ALIKE_BUT_FOR_THE_TYPE) &&
+    bool allows_arrays = is_in_own && !is_own && !search->site->is_source_checked;
+    if (is_inlined && !is_own && resembles_inlined_function(search, scope, SAME_SHAPE_OTHER_TYPE) &&
         !merging_scope_calls(search->site, scope, false))
         return true;
     EACH_CHILD (die, scope) {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_variable && !search->is_in_library && !dwarf_hasattr(&die, DW_AT_location) &&
             !dwarf_hasattr(&die, DW_AT_const_value) &&
-            (is_suspect ? could_fill : could_be_instead)(search, pointee_of_variable(search, &die)) &&
-            !library_owns_function(&die) && (is_own || !merging_scope_calls(search->site, scope, false)))
+            (allows_arrays ? could_be_object_or_array : could_be_object)(search, pointee_of_variable(search, &die)) &&
+            !library_owns_die(&die) && (is_own || !merging_scope_calls(search->site, scope, false)))
             return true;
         if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && depth < MAX_DIE_DEPTH &&
-            has_rival_in(search, &die, is_in_own, depth + 1))
+            has_other_candidate_in(search, &die, is_in_own, depth + 1))
             return true;
     }
     return false;
@@ -187,32 +187,33 @@ static void gather_origins(Dwarf_Die *scope, GHashTable *origins, int depth)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
-static bool has_rival_beyond(const struct search *search, Dwarf_Die *scope, GHashTable *survivors, int depth)
+static bool has_removed_variable(const struct search *search, Dwarf_Die *scope, GHashTable *remaining, int depth)
 {
     EACH_CHILD (die, scope) {
         if (dwarf_tag(&die) == DW_TAG_variable && !dwarf_hasattr(&die, DW_AT_location) &&
-            !g_hash_table_contains(survivors, die.addr) && could_fill(search, pointee_of_variable(search, &die)))
+            !g_hash_table_contains(remaining, die.addr) &&
+            could_be_object_or_array(search, pointee_of_variable(search, &die)))
             return true;
         if (dwarf_tag(&die) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH &&
-            has_rival_beyond(search, &die, survivors, depth + 1))
+            has_removed_variable(search, &die, remaining, depth + 1))
             return true;
     }
     return false;
 }
 
-static bool is_claimed_outside(const struct search *search, guint inlined)
+static bool has_evidence_in_callers(const struct search *search, guint inlined)
 {
-    EACH_EVIDENCE (claim, search->site->fate.claims)
-        for (guint i = 0; i < inlined && claim->offset == 0 && claim->kind != CLAIM_ARGUMENT &&
-                          type_equals(claim->type, search->type);
+    EACH_EVIDENCE (item, search->site->uses.evidence)
+        for (guint i = 0; i < inlined && item->offset == 0 && item->kind != EVIDENCE_ARGUMENT &&
+                          type_equals(item->type, search->type);
              i++)
-            if (g_array_index(search->site->scopes, Dwarf_Die, i).addr == claim->owner.addr)
+            if (g_array_index(search->site->scopes, Dwarf_Die, i).addr == item->owner.addr)
                 return true;
     return false;
 }
 
 /* Whether the functions around an inlined call have anything by which to choose between it and another. */
-static bool may_have_chosen(const struct search *search, guint inlined)
+static bool callers_have_variables(const struct search *search, guint inlined)
 {
     for (guint i = 0; i < inlined; i++) {
         Dwarf_Die origin = die_origin(&g_array_index(search->site->scopes, Dwarf_Die, i));
@@ -224,23 +225,24 @@ static bool may_have_chosen(const struct search *search, guint inlined)
 }
 
 /* With no source to compare, a block or an inlined call that was merged away shows only in the original functions. */
-static bool has_vanished_rival(const struct search *search, const struct unit_index *unit)
+static bool has_removed_candidate(const struct search *search, const struct unit_index *unit)
 {
     GArray *scopes = search->site->scopes;
     for (guint at = scopes->len; scopes_function(scopes, at, &at);) {
         Dwarf_Die *function = &g_array_index(scopes, Dwarf_Die, at);
         Dwarf_Die origin = die_origin(function);
-        if (origin.addr == function->addr || library_owns_function(&origin))
+        if (origin.addr == function->addr || library_owns_die(&origin))
             continue;
-        g_autoptr(GHashTable) survivors = g_hash_table_new(NULL, NULL);
-        gather_origins(function, survivors, 0);
-        if (has_rival_beyond(search, &origin, survivors, 0))
+        g_autoptr(GHashTable) remaining = g_hash_table_new(NULL, NULL);
+        gather_origins(function, remaining, 0);
+        if (has_removed_variable(search, &origin, remaining, 0))
             return true;
-        for (guint i = 0,
-                   count = !may_have_chosen(search, at) || is_claimed_outside(search, at) ? 0 : unit->codeless->len;
+        for (guint i = 0, count = !callers_have_variables(search, at) || has_evidence_in_callers(search, at)
+                                      ? 0
+                                      : unit->codeless->len;
              i < count; i++)
             if (compare_functions(search, function, &g_array_index(unit->codeless, Dwarf_Die, i)) ==
-                ALIKE_BUT_FOR_THE_TYPE)
+                SAME_SHAPE_OTHER_TYPE)
                 return true;
     }
     return false;
@@ -255,42 +257,42 @@ static bool jumps_to(struct program *program, uint64_t function, uint64_t target
 }
 
 /* gcc leaves a function that it folds into another with no code, and with no symbol, an alias, a jump or a copy. */
-static bool was_folded_into_site(const struct search *search, Dwarf_Die *lost)
+static bool was_folded_into_site(const struct search *search, Dwarf_Die *removed)
 {
     struct call_site *site = search->site;
-    if (dwarf_hasattr(lost, DW_AT_inline))
-        return is_twin_of_inlined(search, lost, ALIKE_BUT_FOR_THE_TYPE);
-    const char *symbol = die_string(lost, DW_AT_linkage_name);
-    uint64_t address = program_address_of(site->program, symbol ? symbol : die_name(lost));
+    if (dwarf_hasattr(removed, DW_AT_inline))
+        return resembles_inlined_function(search, removed, SAME_SHAPE_OTHER_TYPE);
+    const char *symbol = die_string(removed, DW_AT_linkage_name);
+    uint64_t address = program_address_of(site->program, symbol ? symbol : die_name(removed));
     if (address && site->entry && jumps_to(site->program, address, site->entry))
         return true;
-    return is_twin_of_inlined(search, lost,
-                              address || !symbol != !catalog_unit_of(search->catalog, lost)->is_cpp
-                                  ? ALIKE_BUT_FOR_THE_TYPE
-                                  : ALIKE) ||
+    return resembles_inlined_function(search, removed,
+                                      address || !symbol != !catalog_unit_of(search->catalog, removed)->is_cpp
+                                          ? SAME_SHAPE_OTHER_TYPE
+                                          : SAME_SHAPE) ||
            (!address &&
-            compare_functions(search, &g_array_index(site->scopes, Dwarf_Die, 0), lost) == ALIKE_BUT_FOR_THE_TYPE);
+            compare_functions(search, &g_array_index(site->scopes, Dwarf_Die, 0), removed) == SAME_SHAPE_OTHER_TYPE);
 }
 
-bool merging_has_rival(struct call_site *site, struct type *type, struct value size)
+bool merging_is_ambiguous(struct call_site *site, struct type *type, struct value size)
 {
     struct search search = {site, site->program->catalog, type, size, library_allocated_type(site) != NULL};
     if (site->scopes->len == 0)
         return false;
     Dwarf_Die *function = &g_array_index(site->scopes, Dwarf_Die, 0);
-    if (has_rival_in(&search, function, true, 0))
+    if (has_other_candidate_in(&search, function, true, 0))
         return true;
     /* After link-time optimisation, code and declarations are in different units. */
     Dwarf_Die origin = die_origin(function);
     struct unit_index *unit = catalog_unit_of(search.catalog, &origin);
     GHashTable *instantiated = catalog_unit_of(search.catalog, function)->instantiated;
-    if (!merging_leaves_no_mark(site))
+    if (!merging_may_be_unmarked(site))
         return false;
-    if (!site->is_text_read && !search.is_in_library && has_vanished_rival(&search, unit))
+    if (!site->is_source_checked && !search.is_in_library && has_removed_candidate(&search, unit))
         return true;
     for (guint i = 0; i < unit->codeless->len; i++) {
-        Dwarf_Die *lost = &g_array_index(unit->codeless, Dwarf_Die, i);
-        if (!g_hash_table_contains(instantiated, lost->addr) && was_folded_into_site(&search, lost))
+        Dwarf_Die *removed = &g_array_index(unit->codeless, Dwarf_Die, i);
+        if (!g_hash_table_contains(instantiated, removed->addr) && was_folded_into_site(&search, removed))
             return true;
     }
     return false;

@@ -50,7 +50,8 @@ static bool find_behind_pointer(struct value address, struct place *place)
            find_in(type, NULL, (uint64_t)((address.offset % size + size) % size), 0, place);
 }
 
-static bool find_in_globals(const struct machine *machine, struct value address, bool is_thorough, struct place *place)
+static bool find_in_globals(const struct machine *machine, struct value address, bool searches_all_units,
+                            struct place *place)
 {
     struct catalog *catalog = machine->routine->program->catalog;
     Dwarf_Die variable;
@@ -59,12 +60,12 @@ static bool find_in_globals(const struct machine *machine, struct value address,
         return false;
     bool is_found = unit_global_at(catalog_unit_of(catalog, &machine->routine->function), (uint64_t)address.offset,
                                    &variable, &offset);
-    if (!is_found && is_thorough)
-        is_found = unit_global_at(catalog_everywhere(catalog), (uint64_t)address.offset, &variable, &offset);
+    if (!is_found && searches_all_units)
+        is_found = unit_global_at(catalog_all_units(catalog), (uint64_t)address.offset, &variable, &offset);
     return is_found && find_in(type_of(catalog, &variable), die_name(&variable), offset, address.stride, place);
 }
 
-bool machine_place_at(const struct machine *machine, struct value address, bool is_thorough, struct place *place)
+bool machine_place_at(const struct machine *machine, struct value address, bool searches_all_units, struct place *place)
 {
     switch (address.kind) {
     case VALUE_STACK:
@@ -73,7 +74,7 @@ bool machine_place_at(const struct machine *machine, struct value address, bool 
         return find_behind_pointer(address, place);
     case VALUE_NUMBER:
         /* With a stride of 1 it is some pointer and an offset, and not an index into a global array. */
-        return address.stride % WORD == 0 && find_in_globals(machine, address, is_thorough, place);
+        return address.stride % WORD == 0 && find_in_globals(machine, address, searches_all_units, place);
     default:
         return false;
     }

@@ -105,11 +105,11 @@ static void add_variable(struct routine *routine, Dwarf_Die *variable, Dwarf_Die
     size_t count;
     for (ptrdiff_t at = 0;
          (at = dwarf_getlocations(&location, at, &base, &binding.start, &binding.end, &operations, &count)) > 0;) {
-        binding.is_home = binding.start == 0 && binding.end == (Dwarf_Addr)-1;
-        if (!binding.is_home)
+        binding.has_fixed_location = binding.start == 0 && binding.end == (Dwarf_Addr)-1;
+        if (!binding.has_fixed_location)
             add_location(routine, binding, operations, count);
-        for (ptrdiff_t range = 0;
-             binding.is_home && (range = dwarf_ranges(scope, range, &scope_base, &binding.start, &binding.end)) > 0;)
+        for (ptrdiff_t range = 0; binding.has_fixed_location &&
+                                  (range = dwarf_ranges(scope, range, &scope_base, &binding.start, &binding.end)) > 0;)
             add_location(routine, binding, operations, count);
     }
 }

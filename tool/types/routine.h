@@ -12,10 +12,10 @@ struct binding {
     uint64_t piece, size; /* its place in the variable */
     struct type *type;    /* of the whole variable */
     Dwarf_Die variable, scope;
-    Dwarf_Die owner;   /* which is the function, real or inlined */
-    uint8_t base;      /* NO_REGISTER for the CFA */
-    bool is_in_memory; /* at that address; otherwise that is its value */
-    bool is_home;      /* it is there in all of its scope, even before it is set */
+    Dwarf_Die owner;         /* which is the function, real or inlined */
+    uint8_t base;            /* NO_REGISTER for the CFA */
+    bool is_in_memory;       /* at that address; otherwise that is its value */
+    bool has_fixed_location; /* it is there in all of its scope, even before it is set */
 };
 
 struct step {

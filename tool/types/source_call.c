@@ -33,7 +33,8 @@ static struct type *type_of_operand(const struct name_scope *scope, const struct
 }
 
 /* NULL unless the tokens are a plain name, with or without its keyword, of which the unit knows nothing. */
-static const char *name_left_out(const struct name_scope *scope, const struct token *first, const struct token *end)
+static const char *name_missing_from_dwarf(const struct name_scope *scope, const struct token *first,
+                                           const struct token *end)
 {
     first += token_is(first, "struct") || token_is(first, "union");
     /* A name in capitals is more likely a macro. */
@@ -44,7 +45,8 @@ static const char *name_left_out(const struct name_scope *scope, const struct to
 }
 
 /* One argument is a sum of products. Its shape is that of the first term that has a sizeof. */
-static struct size_text read_size(const struct name_scope *scope, const struct token *first, const struct token *end)
+static struct size_expression read_size(const struct name_scope *scope, const struct token *first,
+                                        const struct token *end)
 {
     while (token_is(first, "(") && after(first) == end)
         first++, end--;
@@ -56,7 +58,7 @@ static struct size_text read_size(const struct name_scope *scope, const struct t
             operand_end = end_of_operand(operand);
             at = operand_end - 1;
         } else if ((token_is(at, "sizeof") && (is_first_term || !operand)) || is_one_of(at, "-/%?&|<>~")) {
-            return (struct size_text){0};
+            return (struct size_expression){0};
         } else if (is_one_of(at, "+")) {
             is_sum = true;
             is_first_term = false;
@@ -65,25 +67,26 @@ static struct size_text read_size(const struct name_scope *scope, const struct t
         }
     }
     if (!operand || (is_sum && is_product))
-        return (struct size_text){0};
-    struct size_text size = {is_sum       ? SHAPE_HEADER
-                             : is_product ? SHAPE_ARRAY
-                                          : SHAPE_SINGLE,
-                             type_of_operand(scope, operand, operand_end), NULL};
+        return (struct size_expression){0};
+    struct size_expression size = {is_sum       ? SHAPE_HEADER
+                                   : is_product ? SHAPE_ARRAY
+                                                : SHAPE_SINGLE,
+                                   type_of_operand(scope, operand, operand_end), NULL};
     if (token_is(operand, "(") && token_is(operand + 1, "struct") && !size.type)
-        size.name = name_left_out(scope, operand + 1, operand_end - 1);
+        size.name = name_missing_from_dwarf(scope, operand + 1, operand_end - 1);
     for (int depth = 0; type_is(size.type, TYPE_ARRAY) && depth < MAX_DIE_DEPTH; depth++)
-        size = (struct size_text){is_sum ? SHAPE_UNKNOWN : SHAPE_ARRAY, is_sum ? NULL : type_target(size.type), NULL};
+        size = (struct size_expression){is_sum ? SHAPE_UNKNOWN : SHAPE_ARRAY, is_sum ? NULL : type_target(size.type),
+                                        NULL};
     return size;
 }
 
-static void read_arguments(const struct name_scope *scope, struct written_call *call)
+static void read_arguments(const struct name_scope *scope, struct source_call *call)
 {
     int sizes = 0;
     for (const struct token *first = call->name + 2, *end = first; first < call->last; first = ++end) {
         for (; end < call->last && !token_is(end, ","); end = after(end))
             call->has_sum |= is_one_of(end, "+-&");
-        struct size_text size = read_size(scope, first, end);
+        struct size_expression size = read_size(scope, first, end);
         /* A macro may take the type itself. */
         if (!size.shape && source_type_named(scope, first, end, &size.type) && size.type)
             size.shape = SHAPE_SINGLE;
@@ -91,11 +94,11 @@ static void read_arguments(const struct name_scope *scope, struct written_call *
         call->size = size.shape ? size : call->size;
     }
     if (sizes > 1)
-        call->size = (struct size_text){0};
+        call->size = (struct size_expression){0};
 }
 
 /* Finds the first token of the call with its casts and brackets. False if it is part of a larger expression. */
-static bool read_casts(const struct name_scope *scope, struct written_call *call, const struct token **start)
+static bool read_casts(const struct name_scope *scope, struct source_call *call, const struct token **start)
 {
     const struct token *first = call->first, *last = call->last;
     for (;;) {
@@ -125,7 +128,7 @@ static bool read_casts(const struct name_scope *scope, struct written_call *call
     }
 }
 
-static void read_destination(const struct name_scope *scope, const struct token *equals, struct written_call *call)
+static void read_destination(const struct name_scope *scope, const struct token *equals, struct source_call *call)
 {
     const struct token *first = equals;
     for (bool wants_operand = true; wants_operand;) {
@@ -145,14 +148,14 @@ static void read_destination(const struct name_scope *scope, const struct token 
     else if (equals - first > 1 && token_is_word(stars - 1))
         first = equals;
     call->place = source_type_of(scope, first, equals);
-    call->goes = type_is(call->place, TYPE_POINTER) ? GOES_TO_PLACE : GOES_TO_UNKNOWN_PLACE;
+    call->destination = type_is(call->place, TYPE_POINTER) ? DESTINATION_PLACE : DESTINATION_UNKNOWN_PLACE;
     call->place_first = first;
     call->place_end = equals;
 }
 
-bool source_read_call(const struct name_scope *scope, const struct token *at, struct written_call *call)
+bool source_read_call(const struct name_scope *scope, const struct token *at, struct source_call *call)
 {
-    *call = (struct written_call){.name = at - token_is(at, "(")};
+    *call = (struct source_call){.name = at - token_is(at, "(")};
     while (token_is_word(call->name) && is_connector(call->name + 1))
         call->name += 2;
     if (!token_is_word(call->name) || !token_is(call->name + 1, "(") || !call->name[1].partner)
@@ -167,11 +170,11 @@ bool source_read_call(const struct name_scope *scope, const struct token *at, st
     if (token_is(first - 1, "="))
         read_destination(scope, first - 1, call);
     else if (token_is(first - 1, "return"))
-        call->goes = GOES_TO_CALLER;
+        call->destination = DESTINATION_CALLER;
     return true;
 }
 
-static bool read_new_at(const struct name_scope *scope, const struct token *keyword, struct written_call *call)
+static bool read_new_at(const struct name_scope *scope, const struct token *keyword, struct source_call *call)
 {
     const struct token *first = token_is(keyword + 1, "(") ? after(keyword + 1) : keyword + 1;
     if (first != keyword + 1 && !token_is(first - 2, "nothrow"))
@@ -180,11 +183,11 @@ static bool read_new_at(const struct name_scope *scope, const struct token *keyw
     for (int depth = 0;
          !token_is(end, ";") && (depth > 0 || token_is_word(end) || token_is(end, "::") || token_is(end, "<")); end++)
         depth += token_is(end, "<") - token_is(end, ">");
-    *call = (struct written_call){.first = keyword, .name = keyword};
+    *call = (struct source_call){.first = keyword, .name = keyword};
     if (token_is(end, "*") || !source_type_named(scope, first, end, &call->size.type))
         call->size.type = NULL;
     if (!token_is(end, "*") && !call->size.type)
-        call->size.name = name_left_out(scope, first, end);
+        call->size.name = name_missing_from_dwarf(scope, first, end);
     while (token_is(end, "*"))
         end++;
     call->size.shape = token_is(end, "[") ? SHAPE_ARRAY : SHAPE_SINGLE;
@@ -195,7 +198,7 @@ static bool read_new_at(const struct name_scope *scope, const struct token *keyw
 }
 
 /* clang gives the position of the keyword, and gcc one near the end of the expression. */
-bool source_read_new(const struct name_scope *scope, const struct token *at, struct written_call *call)
+bool source_read_new(const struct name_scope *scope, const struct token *at, struct source_call *call)
 {
     for (const struct token *keyword = at; keyword->line && at - keyword < MAX_NEW_LENGTH; keyword--)
         if (token_is(keyword, "new") && read_new_at(scope, keyword, call) && call->last >= at)

@@ -4,18 +4,18 @@
 #include "tool/types/call_site.h"
 #include "tool/types/source_expression.h"
 
-struct written_call {
+struct source_call {
     const struct token *first, *name, *last; /* `name` is the function's or the macro's, or `new` */
-    struct size_text size;
+    struct size_expression size;
     bool has_sum; /* among its arguments */
 
     /* What receives the result. Not set for a new-expression. */
-    enum { GOES_ELSEWHERE, GOES_TO_PLACE, GOES_TO_UNKNOWN_PLACE, GOES_TO_CALLER } goes;
+    enum { DESTINATION_OTHER, DESTINATION_PLACE, DESTINATION_UNKNOWN_PLACE, DESTINATION_CALLER } destination;
     struct type *place; /* the pointer */
     const struct token *place_first, *place_end;
     struct type *cast; /* to a pointer to this; or NULL */
 };
 
 /* `at` is the token that the line table gives for the call. */
-bool source_read_call(const struct name_scope *scope, const struct token *at, struct written_call *call);
-bool source_read_new(const struct name_scope *scope, const struct token *at, struct written_call *call);
+bool source_read_call(const struct name_scope *scope, const struct token *at, struct source_call *call);
+bool source_read_new(const struct name_scope *scope, const struct token *at, struct source_call *call);

@@ -15,8 +15,8 @@ struct level {
     struct name_scope scope;
     Dwarf_Die function;
     const struct source_file *file;
-    struct written_call call;
-    bool is_new, is_plain; /* the latter if it names its callee, and so is no macro */
+    struct source_call call;
+    bool is_new, is_direct_call; /* the latter if it names its callee, and so is no macro */
 };
 
 static struct position position_of_code(struct call_site *site, uint64_t address)
@@ -37,7 +37,7 @@ static struct position position_of_inlined(struct call_site *site, Dwarf_Die *in
                              die_number(inlined, DW_AT_call_line, 0), die_number(inlined, DW_AT_call_column, 0)};
 }
 
-static bool is_within(struct position position, const struct written_call *call)
+static bool is_within(struct position position, const struct source_call *call)
 {
     const struct token *first = call->first;
     const struct token *last = token_is(call->name, "new") ? call->last : call->name + 1;
@@ -75,7 +75,7 @@ static bool read_level(struct call_site *site, struct position position, const c
             nested = at;
     if (nested_count > 1 || (nested && !source_read_call(&level->scope, nested, &level->call)))
         return false;
-    level->is_plain = level->is_new || names_callee(level->call.name, callee);
+    level->is_direct_call = level->is_new || names_callee(level->call.name, callee);
     return true;
 }
 
@@ -96,7 +96,7 @@ static const struct token *body_of(struct level *level)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
-static bool has_inlined_call(struct call_site *site, Dwarf_Die *scope, const struct written_call *call, bool is_any,
+static bool has_inlined_call(struct call_site *site, Dwarf_Die *scope, const struct source_call *call, bool is_any,
                              int depth)
 {
     EACH_CHILD (die, scope) {
@@ -111,7 +111,7 @@ static bool has_inlined_call(struct call_site *site, Dwarf_Die *scope, const str
 }
 
 static bool has_own_code(struct call_site *site, struct routine *routine, struct level *level,
-                         const struct written_call *call)
+                         const struct source_call *call)
 {
     for (uint32_t i = 0; i < routine->count; i++) {
         const struct instruction *instruction = &routine->code[i];
@@ -151,7 +151,7 @@ static void add_callees(const struct level *level, GPtrArray *callees)
             g_ptr_array_add(callees, (void *)at->text);
 }
 
-static bool read_allocation(const struct level *level, const struct token *at, struct written_call *call)
+static bool read_allocation(const struct level *level, const struct token *at, struct source_call *call)
 {
     /* The variables in scope at one call are not those at another. */
     struct name_scope scope = level->scope;
@@ -159,21 +159,21 @@ static bool read_allocation(const struct level *level, const struct token *at, s
     return token_is(at, "new") ? source_read_new(&scope, at, call) : source_read_call(&scope, at, call);
 }
 
-static bool could_be_confused(const struct call_site *site, struct size_text other)
+static bool could_be_confused(const struct call_site *site, struct size_expression other)
 {
-    struct type *own = site->text.type;
+    struct type *own = site->source_size.type;
     return !own || !other.type ||
            (!type_equals(own, other.type) &&
-            (own->size == other.type->size || site->size.is_choice || site->arguments[0].is_choice ||
-             site->arguments[1].is_choice || other.shape != SHAPE_SINGLE || site->text.shape != SHAPE_SINGLE));
+            (own->size == other.type->size || site->size.is_joined || site->arguments[0].is_joined ||
+             site->arguments[1].is_joined || other.shape != SHAPE_SINGLE || site->source_size.shape != SHAPE_SINGLE));
 }
 
 /* gcc leaves no mark where it has merged calls, but the other call is then in the text and not in the code. */
-static bool has_lost_twin(struct call_site *site, struct routine *routine, struct level *level, GPtrArray *callees)
+static bool has_merged_call(struct call_site *site, struct routine *routine, struct level *level, GPtrArray *callees)
 {
     const struct token *body = body_of(level);
     for (const struct token *at = body; body && at < body + body->partner; at++) {
-        struct written_call other, inner;
+        struct source_call other, inner;
         const struct token *allocation = allocates(at, callees) ? at : allocation_in_helper(level, at, callees);
         if (!allocation || at == level->call.name || !read_allocation(level, at, &other))
             continue;
@@ -187,10 +187,10 @@ static bool has_lost_twin(struct call_site *site, struct routine *routine, struc
     return false;
 }
 
-static bool is_claimed(struct call_site *site, struct type *type)
+static bool has_evidence_for(struct call_site *site, struct type *type)
 {
-    EACH_EVIDENCE (claim, site->fate.claims)
-        if (claim->offset == 0 && claim->type && type_starts_with(type, claim->type) && claim->type->kind == type->kind)
+    EACH_EVIDENCE (item, site->uses.evidence)
+        if (item->offset == 0 && item->type && type_starts_with(type, item->type) && item->type->kind == type->kind)
             return true;
     return false;
 }
@@ -203,78 +203,78 @@ static bool asks_for(const struct call_site *site, uint64_t size)
     return is_found;
 }
 
-static void add_claims(struct call_site *site, struct level *level)
+static void add_level_evidence(struct call_site *site, struct level *level)
 {
-    const struct written_call *call = &level->call;
-    GArray *claims = site->fate.claims;
-    struct claim claim = {.owner = level->function};
-    if (level->is_plain && call->goes == GOES_TO_PLACE) {
+    const struct source_call *call = &level->call;
+    GArray *items = site->uses.evidence;
+    struct type_evidence item = {.owner = level->function};
+    if (level->is_direct_call && call->destination == DESTINATION_PLACE) {
         g_autoptr(GString) place = g_string_new("");
         for (const struct token *at = call->place_first; at < call->place_end; at++)
             g_string_append(place, at->text);
-        claim.type = type_pointee(call->place);
-        claims_add(claims, claim, "assignment to", place->str);
+        item.type = type_pointee(call->place);
+        evidence_add(items, item, "assignment to", place->str);
     }
-    if (level->is_plain && call->goes == GOES_TO_CALLER) {
-        struct claim returned = {type_pointee(type_of(site->program->catalog, &level->function)),
-                                 .owner = level->function, .kind = CLAIM_RETURN};
-        claims_add(claims, returned, "return type", NULL);
+    if (level->is_direct_call && call->destination == DESTINATION_CALLER) {
+        struct type_evidence returned = {type_pointee(type_of(site->program->catalog, &level->function)),
+                                         .owner = level->function, .kind = EVIDENCE_RETURN};
+        evidence_add(items, returned, "return type", NULL);
     }
-    if (level->is_plain && (claim.type = call->cast))
-        claims_add(claims, claim, "cast", NULL);
+    if (level->is_direct_call && (item.type = call->cast))
+        evidence_add(items, item, "cast", NULL);
     /* A macro may hold other allocations than the one that its arguments are about. */
-    claim.type = type_defined(call->size.type);
+    item.type = type_defined(call->size.type);
     bool is_exact =
-        type_is(claim.type, TYPE_RECORD) && call->size.shape == SHAPE_SINGLE && asks_for(site, claim.type->size);
-    bool is_valid = level->is_plain && call->goes != GOES_TO_UNKNOWN_PLACE;
-    if (!claim.type && level->is_plain)
-        site->text = (struct size_text){call->size.shape, NULL, is_valid ? call->size.name : NULL};
-    if (!claim.type || !(is_valid || is_claimed(site, claim.type) || (is_exact && !level->is_plain)))
+        type_is(item.type, TYPE_RECORD) && call->size.shape == SHAPE_SINGLE && asks_for(site, item.type->size);
+    bool is_reliable = level->is_direct_call && call->destination != DESTINATION_UNKNOWN_PLACE;
+    if (!item.type && level->is_direct_call)
+        site->source_size = (struct size_expression){call->size.shape, NULL, is_reliable ? call->size.name : NULL};
+    if (!item.type || !(is_reliable || has_evidence_for(site, item.type) || (is_exact && !level->is_direct_call)))
         return;
-    claim.kind = level->is_new ? CLAIM_NEW : CLAIM_SIZEOF;
-    claims_add(claims, claim, level->is_new ? "new-expression" : "sizeof", NULL);
-    site->text = (struct size_text){call->size.shape, claim.type, NULL};
+    item.kind = level->is_new ? EVIDENCE_NEW : EVIDENCE_SIZEOF;
+    evidence_add(items, item, level->is_new ? "new-expression" : "sizeof", NULL);
+    site->source_size = (struct size_expression){call->size.shape, item.type, NULL};
 }
 
 /* Whether an inlined function is a wrapper that hands on the block, at the size that it was asked for. */
-static bool hands_on(struct call_site *site, struct level *level)
+static bool returns_block(struct call_site *site, struct level *level)
 {
     struct type *result = type_of(site->program->catalog, &level->function);
-    const struct written_call *call = &level->call;
+    const struct source_call *call = &level->call;
     if (!type_is(result, TYPE_POINTER) || call->has_sum || call->size.shape)
         return false;
     const struct token *body =
-        call->goes == GOES_TO_PLACE && call->place_end - call->place_first == 1 ? body_of(level) : NULL;
+        call->destination == DESTINATION_PLACE && call->place_end - call->place_first == 1 ? body_of(level) : NULL;
     for (const struct token *at = call->last; body && at < body + body->partner; at++)
         if (token_is(at, "return") && at[1].text == call->place_first->text && token_is(at + 2, ";"))
             return true;
-    return call->goes == GOES_TO_CALLER;
+    return call->destination == DESTINATION_CALLER;
 }
 
-void source_add_claims(struct call_site *site, struct routine *routine)
+void source_add_evidence(struct call_site *site, struct routine *routine)
 {
     struct position position = position_of_code(site, site->address);
     const char *callee = demangle_symbol(site->callee.symbol);
     struct level level = {.scope = {site->program->catalog, site->scopes, 0, site->scopes->len}};
     g_autoptr(GPtrArray) callees = g_ptr_array_new();
-    bool may_be_merged = merging_leaves_no_mark(site) && !library_allocated_type(site);
+    bool may_be_merged = merging_may_be_unmarked(site) && !library_allocated_type(site);
     bool is_about_block = true;
-    site->is_text_read = true;
+    site->is_source_checked = true;
     while ((is_about_block || may_be_merged) && !site->is_merged &&
            scopes_function(site->scopes, level.scope.end, &level.scope.function)) {
         level.function = g_array_index(site->scopes, Dwarf_Die, level.scope.function);
         bool is_read = read_level(site, position, callee, &level);
-        site->is_redirected |= is_read && !level.is_plain && site->callee.address &&
+        site->is_redirected |= is_read && !level.is_direct_call && site->callee.address &&
                                level.scope.end == site->scopes->len &&
                                g_hash_table_contains(level.file->bodies, level.call.name->text);
         if (is_read && is_about_block)
-            add_claims(site, &level);
+            add_level_evidence(site, &level);
         if (is_read)
             add_callees(&level, callees);
-        site->is_merged = is_read && may_be_merged && has_lost_twin(site, routine, &level, callees);
+        site->is_merged = is_read && may_be_merged && has_merged_call(site, routine, &level, callees);
         site->is_redirected |= site->is_merged;
-        site->is_text_read &= is_read;
-        is_about_block = is_about_block && is_read && hands_on(site, &level);
+        site->is_source_checked &= is_read;
+        is_about_block = is_about_block && is_read && returns_block(site, &level);
         position = position_of_inlined(site, &level.function);
         callee = die_name(&level.function);
         level.scope.end = level.scope.function;

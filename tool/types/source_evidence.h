@@ -4,4 +4,4 @@
 #include "tool/types/call_site.h"
 
 /* May also find that the call is merged. */
-void source_add_claims(struct call_site *site, struct routine *routine);
+void source_add_evidence(struct call_site *site, struct routine *routine);

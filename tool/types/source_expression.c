@@ -114,7 +114,7 @@ static bool is_named(struct catalog *catalog, Dwarf_Die *die, const char *wanted
 {
     g_autoptr(GString) qualified = g_string_new("");
     catalog_append_qualified(catalog, die, qualified);
-    const char *name = spelling_tidy(qualified->str);
+    const char *name = spelling_normalize(qualified->str);
     size_t extra = strlen(name) - strlen(wanted);
     if (!g_str_has_suffix(name, wanted) || (extra > 0 && name[extra - 1] != ':'))
         return false;
@@ -174,7 +174,7 @@ bool source_type_named(const struct name_scope *scope, const struct token *first
                                                                     : type_from(scope->catalog, &local);
     else if (!(*type = built_in(scope, text->str)))
         *type = find_type(scope, strchr(text->str, '<') || strchr(text->str, ':') ? last_word : text->str,
-                          spelling_tidy(text->str), is_tag);
+                          spelling_normalize(text->str), is_tag);
     return *type != NULL;
 }
 

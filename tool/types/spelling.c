@@ -62,7 +62,7 @@ static void replace_words(GString *text, const char *old, const char *new)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_TEMPLATE_DEPTH */
-static char *tidy_arguments(const char *text, int depth)
+static char *normalize_arguments(const char *text, int depth)
 {
     GString *out = g_string_new("");
     while (*text) {
@@ -74,7 +74,7 @@ static char *tidy_arguments(const char *text, int depth)
         while (arguments->len > 1 && is_default_argument(arguments->pdata[arguments->len - 1]))
             g_ptr_array_set_size(arguments, (gint)arguments->len - 1);
         for (guint i = 0; i < arguments->len; i++) {
-            g_autofree char *argument = tidy_arguments(arguments->pdata[i], depth + 1);
+            g_autofree char *argument = normalize_arguments(arguments->pdata[i], depth + 1);
             /* Only clang gives a number its suffix. */
             size_t digits = strspn(argument, "-0123456789");
             if (digits && argument[digits + strspn(argument + digits, "ULul")] == '\0')
@@ -93,7 +93,7 @@ static char *tidy_arguments(const char *text, int depth)
     return g_string_free(out, FALSE);
 }
 
-const char *spelling_tidy(const char *name)
+const char *spelling_normalize(const char *name)
 {
     static const char *const before[][2] = {
         {"__cxx11::", ""},
@@ -117,8 +117,8 @@ const char *spelling_tidy(const char *name)
     g_autoptr(GString) text = g_string_new(name);
     for (size_t i = 0; i < G_N_ELEMENTS(before); i++)
         replace_words(text, before[i][0], before[i][1]);
-    g_autofree char *tidied = tidy_arguments(text->str, 0);
-    g_string_assign(text, tidied);
+    g_autofree char *normalized = normalize_arguments(text->str, 0);
+    g_string_assign(text, normalized);
     for (size_t i = 0; i < G_N_ELEMENTS(after); i++)
         replace_words(text, after[i][0], after[i][1]);
     return intern(text->str);

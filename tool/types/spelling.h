@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-const char *spelling_tidy(const char *name);
+const char *spelling_normalize(const char *name);
 
 /* The arguments of a name that ends in <...>, which may be none. Free with g_strfreev. */
 char **spelling_arguments(const char *name);

@@ -73,7 +73,7 @@ struct type *type_defined(struct type *type)
         return type->definition;
     type->definition = type;
     bool is_cpp = catalog_unit_of(type->catalog, &type->die)->is_cpp;
-    GArray *named = unit_named(catalog_everywhere(type->catalog), die_name(&type->die));
+    GArray *named = unit_named(catalog_all_units(type->catalog), die_name(&type->die));
     for (guint i = 0; named && i < named->len; i++) {
         Dwarf_Die *die = &g_array_index(named, Dwarf_Die, i);
         struct type *other = strcmp(die_name(die), die_name(&type->die)) == 0 ? type_from(type->catalog, die) : NULL;
@@ -142,7 +142,7 @@ const char *type_name(struct type *type)
         return type->name;
     g_autoptr(GString) name = g_string_new("");
     append_name(type, name, 0);
-    return type ? type->name = spelling_tidy(name->str) : intern(name->str);
+    return type ? type->name = spelling_normalize(name->str) : intern(name->str);
 }
 
 bool type_equals(struct type *a, struct type *b)

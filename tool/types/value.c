@@ -29,7 +29,7 @@ bool value_equals(struct value a, struct value b)
 {
     return a.kind == b.kind && a.offset == b.offset && a.stride == b.stride && a.type == b.type &&
            a.identity == b.identity && a.arguments == b.arguments && a.is_exact == b.is_exact &&
-           a.is_choice == b.is_choice;
+           a.is_joined == b.is_joined;
 }
 
 struct value value_add(struct value a, struct value b)
@@ -39,7 +39,7 @@ struct value value_add(struct value a, struct value b)
     struct value sum = b.kind != VALUE_NUMBER || value_is_constant(a) ? b : a;
     sum.offset = (int64_t)((uint64_t)a.offset + (uint64_t)b.offset);
     sum.stride = common_divisor(a.stride, b.stride);
-    sum.is_choice = a.is_choice || b.is_choice;
+    sum.is_joined = a.is_joined || b.is_joined;
     if (a.stride && b.stride) {
         /* x + 2x is how a compiler writes 3x. Other sums keep the factors that their terms share. */
         bool is_same = a.identity && a.identity == b.identity;
@@ -93,7 +93,7 @@ struct value value_multiply(struct value a, struct value b)
 
 /* A size is replaced by -1 if it overflows, and wrappers treat 0 apart or replace it by 1. None of that says anything
  * of the usual path. */
-static bool is_stand_in(struct value value, struct value usual)
+static bool is_special_case_size(struct value value, struct value usual)
 {
     return value_is_constant(value) && usual.kind == VALUE_NUMBER &&
            (value.offset == -1 ||
@@ -102,9 +102,9 @@ static bool is_stand_in(struct value value, struct value usual)
 
 struct value value_join(struct value a, struct value b)
 {
-    if (value_equals(a, b) || is_stand_in(b, a))
+    if (value_equals(a, b) || is_special_case_size(b, a))
         return a;
-    if (is_stand_in(a, b))
+    if (is_special_case_size(a, b))
         return b;
     a.identity = b.identity = 0;
     if (value_equals(a, b) || (a.kind == VALUE_POINTER && value_is_constant(b) && b.offset == 0))
@@ -113,7 +113,7 @@ struct value value_join(struct value a, struct value b)
         return b;
     if (a.kind != b.kind || !type_equals(a.type, b.type) || a.kind == VALUE_STACK)
         return UNKNOWN_VALUE;
-    struct value both = {.kind = a.kind, .type = a.type, .arguments = a.arguments & b.arguments, .is_choice = true};
+    struct value both = {.kind = a.kind, .type = a.type, .arguments = a.arguments & b.arguments, .is_joined = true};
     both.stride = common_divisor(common_divisor(a.stride, b.stride), distance(a.offset, b.offset));
     if (both.stride >= MAX_STRIDE)
         return UNKNOWN_VALUE;

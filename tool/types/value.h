@@ -18,7 +18,7 @@ struct value {
     uint8_t kind;
     uint8_t arguments; /* a bit for each of the function's arguments that is a factor of the something */
     bool is_exact;     /* and it has no other factor */
-    bool is_choice;    /* paths with different values meet in it */
+    bool is_joined;    /* paths with different values meet in it */
 };
 
 #define UNKNOWN_VALUE ((struct value){.stride = 1})

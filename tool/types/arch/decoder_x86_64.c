@@ -120,7 +120,7 @@ static enum operation plain_operation(const cs_insn *decoded)
             if (*id == decoded->id)
                 return table[i].operation;
     return is_in_group(decoded, X86_GRP_JUMP)   ? OP_BRANCH
-           : is_in_group(decoded, X86_GRP_CMOV) ? OP_MOVE_MAYBE
+           : is_in_group(decoded, X86_GRP_CMOV) ? OP_CONDITIONAL_MOVE
                                                 : OP_OTHER;
 }
 
