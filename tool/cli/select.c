@@ -1,4 +1,4 @@
-/* For the library: lists the functions of a binary that match the patterns of a call filter. */
+/* Lists the functions of a binary that match the patterns of a call filter. The library runs this command. */
 #include <elfutils/libdwfl.h>
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
-/* Names return addresses for spall_resolve_backtrace. Every field, both ways, ends in a zero byte.
+/* Symbolizes return addresses for spall_resolve_backtrace. Every input and output field ends in a zero byte.
  * For each address, standard input has "OFFSET SIZE MODIFIED :BUILD_ID" in hex, then the module's path.
- * The answer to each is the number of frames, then the function, file and line of each. */
+ * The output for each address is the number of frames, then each frame's function, file and line. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -14,7 +14,7 @@ enum { MAX_ARRAY_NAMES = 1 << 16 };
 struct frames {
     struct stack_reader reader;                      /* first, so that its callback can find the rest */
     struct location *locations[MAX_INFERENCE_DEPTH]; /* NULL past the end of the stack */
-    uint64_t hashes[MAX_INFERENCE_DEPTH];            /* each of its frame and all before it */
+    uint64_t hashes[MAX_INFERENCE_DEPTH];            /* hashes[i] covers frames 0 to i */
     unsigned deepest;
     bool lacks_debug_info;
 };
@@ -84,7 +84,7 @@ static struct stack_type *type_of_stack(struct names *names, const struct stack_
     return type;
 }
 
-/* NULL unless the size fits. */
+/* The type's name for a block of `size` bytes, or NULL if the type does not fit that size. */
 static const char *name_at_size(struct names *names, const struct stack_type *type, uint64_t size)
 {
     const struct inferred_type *inferred = type->inferred;
@@ -96,7 +96,7 @@ static const char *name_at_size(struct names *names, const struct stack_type *ty
         return size >= inferred->unit_size ? type->family : NULL;
     if (inferred->shape == SHAPE_UNCOUNTED && inferred->unit_size == 1)
         return type->family;
-    /* A division takes longer than all the rest. */
+    /* Avoids the division where possible: it costs more than the rest of this function. */
     uint64_t length = size - inferred->prefix;
     length = inferred->unit_size <= 1 ? length : length / inferred->unit_size;
     if (length * inferred->unit_size != size - inferred->prefix)

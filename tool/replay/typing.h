@@ -1,22 +1,22 @@
-/* Gives an untagged heap sample the type that its stack and size prove. */
+/* Gives each untagged heap sample the type that is inferred from its stack, if its size fits that type. */
 #pragma once
 
 #include "tool/replay/replay.h"
 
 #define TAG_EVIDENCE "tagged by the program"
 
-/* Sets `type` and `evidence`, or leaves them NULL. */
+/* Sets the sample's `type` and `evidence`, or leaves them NULL if the type is unknown. */
 void typing_infer(struct names *names, struct sample *sample);
 
-/* What the samples of one call site share, if this one's type was inferred; otherwise NULL. */
+/* The inference result that the sample's type came from. NULL if the type is a tag or unknown. */
 static inline const struct stack_type *typing_origin(const struct sample *sample)
 {
     const struct stack_type *origin = sample->evidence && sample->stack ? sample->stack->type : NULL;
     return origin && origin->evidence == sample->evidence ? origin : NULL;
 }
 
-/* The sample's type, but Node[] for Node[12] where the code does not fix the length. A table by type that uses this
- * has a bounded number of rows. */
+/* The sample's type, with Node[] in place of Node[12] unless the length is a constant in the code. Grouping by this
+ * name keeps the number of rows bounded. */
 static inline const char *typing_family(const struct sample *sample)
 {
     const struct stack_type *origin = typing_origin(sample);

@@ -17,7 +17,7 @@ struct binary {
     struct binary_parts parts;
 };
 
-/* libdw checks a separate debug file's build id or checksum, and asks a server only if DEBUGINFOD_URLS is set. */
+/* libdw verifies a separate debug file by build id or checksum. It uses debuginfod only if DEBUGINFOD_URLS is set. */
 static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                          .find_debuginfo = dwfl_standard_find_debuginfo,
                                          .section_address = dwfl_offline_section_address};
@@ -103,7 +103,7 @@ const struct binary_parts *binary_parts(const struct binary *binary)
     return &binary->parts;
 }
 
-/* The symbol table comes first for the real function: it has the public name where DWARF has an internal alias. */
+/* The symbol's name is preferred, because it is the public name where DWARF has an internal alias. */
 
 struct source_frame binary_function_at(struct binary *binary, uint64_t address)
 {

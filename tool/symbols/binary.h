@@ -1,5 +1,5 @@
-/* Names the addresses of one executable or library, from its symbols and DWARF. For the command only.
- * Addresses are the file's own, without the load bias. Strings are interned, and last for ever. */
+/* Symbolizes the addresses of one executable or library, from its symbol table and DWARF.
+ * Addresses exclude the load bias. Returned strings are interned and never freed. */
 #pragma once
 
 #include <glib.h>
@@ -8,14 +8,14 @@
 
 #include "tool/symbols/intern.h"
 
-/* What the profiled process knew of the file. */
+/* What was recorded about the file, to check that it has not changed. */
 struct binary_identity {
     const char *path;
     const char *build_id; /* in hex; empty if it has none */
     uint64_t file_size, file_modified_ns;
 };
 
-/* Whether a function is declared as allocators are: it returns void * or char *, and takes a number or a string. */
+/* Whether a function has an allocator's signature: it returns void * or char *, and takes a number or a string. */
 enum signature { SIGNATURE_UNKNOWN, SIGNATURE_OF_ALLOCATOR, SIGNATURE_OTHER };
 
 struct source_frame {
@@ -28,21 +28,22 @@ struct source_frame {
 
 struct binary;
 
-/* NULL, with a reason, unless the file is still the one that ran. */
+/* Returns NULL and sets `error` if the file is unreadable or has changed since it was recorded. */
 struct binary *binary_open(const struct binary_identity *identity, const char **error);
 void binary_close(struct binary *binary);
 
 /* The function that starts at `address`, and where it is declared. */
 struct source_frame binary_function_at(struct binary *binary, uint64_t address);
 
-/* Appends the frames of the call that returns to `address`: the inlined ones, innermost first, then the real one. */
+/* Appends the frames of the call that returns to `address`: inlined functions, innermost first, then the function that
+ * contains them. */
 void binary_frames_before(struct binary *binary, uint64_t address, GArray *frames);
 
-/* What a binary is made of, for those who read more than names. It all lasts as long as the binary. */
+/* The binary's underlying readers, for type inference. They are valid until binary_close. */
 struct binary_parts {
     struct Dwfl_Module *module;
     struct symbol_table *symbols;
     struct debug_info *debug_info; /* or NULL */
-    uint64_t modified_ns;          /* 0 if only its debug file is left */
+    uint64_t modified_ns;          /* 0 if only the separate debug file was found */
 };
 const struct binary_parts *binary_parts(const struct binary *binary);

@@ -10,8 +10,8 @@
 enum { MAX_NESTING = 512, MAX_UNITS_COMPARED = 8 };
 
 struct unit {
-    Dwarf_Die die;     /* has the line table */
-    Dwarf_Die content; /* the same, unless the unit is split */
+    Dwarf_Die die;     /* the unit that has the line table */
+    Dwarf_Die content; /* the unit that has the functions; differs from `die` with split DWARF */
     GArray *functions; /* of Dwarf_Die */
     GArray *function_ranges;
 };
@@ -164,7 +164,7 @@ static const char *file_name(struct unit *unit, const char *path)
     return intern(whole);
 }
 
-/* Reads a pair of attributes that may be inherited from another unit, whose file table then applies. */
+/* Reads a file and a line attribute. If they are inherited from another unit, that unit's file table applies. */
 static struct source_frame position_of(struct unit *unit, Dwarf_Die *die, unsigned file_name_id, unsigned line_id)
 {
     Dwarf_Attribute attribute;
@@ -207,7 +207,7 @@ static bool step_inwards(Dwarf_Die *scope, Dwarf_Addr address)
 
 bool debug_info_scopes_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit_die, GArray *scopes)
 {
-    /* The addresses in a prelinked file's DWARF are not those of its code, and callers compare the two. */
+    /* Prelinked files are skipped: their DWARF addresses differ from their code addresses, and callers compare them. */
     struct unit *unit = info && info->bias == 0 ? find_unit(info, address) : NULL;
     Dwarf_Die scope;
     if (!unit || !find_function(unit, address, &scope))
@@ -223,7 +223,7 @@ bool debug_info_is_shared(struct debug_info *info, uint64_t address)
 {
     const char *first = NULL;
     int compared = 0;
-    /* Every unit that uses an inline function may claim its one copy. */
+    /* Every unit that uses an inline function may list the address of its single copy. */
     for (const struct range *of_unit = info && info->bias == 0 ? ranges_find(info->unit_ranges, address) : NULL;
          of_unit && compared++ < MAX_UNITS_COMPARED; of_unit = ranges_find_next(info->unit_ranges, of_unit, address)) {
         struct unit *unit = &g_array_index(info->units, struct unit, of_unit->value);

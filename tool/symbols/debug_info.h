@@ -1,4 +1,4 @@
-/* Files, lines and inlined functions, from DWARF. For the command only. NULL is a binary that has none. */
+/* Looks up files, lines and inlined functions in DWARF. A NULL debug_info stands for a binary without DWARF. */
 #pragma once
 
 #include <elfutils/libdwfl.h>
@@ -12,11 +12,11 @@ void debug_info_close(struct debug_info *info);
 
 struct source_frame debug_info_function_at(struct debug_info *info, uint64_t address);
 
-/* Appends to an array of Dwarf_Die the function that holds `address`, then the blocks and inlined calls, inwards.
- * Sets `unit_die` to the unit that has the line table. False, with nothing appended, if no function is known. */
+/* Appends to an array of Dwarf_Die the function that contains `address`, then its nested blocks and inlined calls,
+ * outermost first. Sets `unit_die` to the unit that has the line table. False if no function contains `address`. */
 bool debug_info_scopes_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit_die, GArray *scopes);
 
-/* Whether functions of different names claim `address`. */
+/* Whether functions with different names cover `address`, as they do after identical code folding. */
 bool debug_info_is_shared(struct debug_info *info, uint64_t address);
 
 /* Appends at least one frame. */

@@ -1,5 +1,5 @@
-/* Turns a symbol into the name that its author wrote. For the command only. */
+/* Turns a symbol into the name that appears in the source. */
 #pragma once
 
-/* Interned. C++ and Rust are demangled, and the marks of the compiler's clones (.cold, .constprop.0) go. */
+/* Demangles C++ and Rust, and removes compiler suffixes such as .cold and .constprop.0. The result is interned. */
 const char *demangle_symbol(const char *symbol);

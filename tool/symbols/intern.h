@@ -1,5 +1,5 @@
-/* One lasting copy of each string, so that equal strings are equal pointers. For the command only. NULL stays NULL.
- * Not g_intern_string, whose memory grows with the square of the number of strings. */
+/* Interns strings: keeps one permanent copy of each, so that equal strings are equal pointers. NULL stays NULL.
+ * g_intern_string is avoided because its memory grows with the square of the number of strings. */
 #pragma once
 
 const char *intern(const char *string);

@@ -20,7 +20,7 @@ static int compare_starts(const void *a, const void *b)
 
 void ranges_sort(GArray *ranges)
 {
-    g_array_sort(ranges, compare_starts); /* which is stable */
+    g_array_sort(ranges, compare_starts); /* a stable sort, which ranges_find relies on */
     uint64_t max_end = 0;
     for (guint i = 0; i < ranges->len; i++) {
         struct range *range = &g_array_index(ranges, struct range, i);

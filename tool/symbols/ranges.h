@@ -1,4 +1,4 @@
-/* A sorted list of address ranges, each with a value. For the command only. */
+/* Maps addresses to values through a sorted list of ranges, which may overlap. */
 #pragma once
 
 #include <glib.h>
@@ -14,7 +14,7 @@ GArray *ranges_new(void);
 void ranges_add(GArray *ranges, uint64_t start, uint64_t end, uint64_t value);
 void ranges_sort(GArray *ranges);
 
-/* Of the ranges that hold `address`, the one that starts last, and of those the one added last. Or NULL. */
+/* A range that contains `address`, or NULL. Prefers the one that starts last, and then the one added last. */
 const struct range *ranges_find(const GArray *ranges, uint64_t address);
-/* The one that would be found if `found` and those that are preferred to it were not there. */
+/* The next range after `found` that contains `address`, in the same order of preference, or NULL. */
 const struct range *ranges_find_next(const GArray *ranges, const struct range *found, uint64_t address);

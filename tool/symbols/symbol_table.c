@@ -19,7 +19,8 @@ struct candidate {
     bool is_local;
 };
 
-/* Sorts the best known of a function's aliases last: the exported one, with the fewest underscores, the shortest. */
+/* Sorts by address, with a function's preferred alias last: exported, then fewest leading underscores, then
+ * shortest. */
 static int compare_aliases(const void *first, const void *second)
 {
     const struct candidate *a = first;
@@ -44,7 +45,7 @@ struct symbol_table *symbol_table_read(Dwfl_Module *module)
         if (!name || !name[0] || symbol.st_value == 0 ||
             (GELF_ST_TYPE(symbol.st_info) != STT_FUNC && GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC))
             continue;
-        /* An undefined function with a value is the stub that stands for its address in a non-PIE program. */
+        /* An undefined function with a value is a PLT stub, which serves as its address in a non-PIE program. */
         uint64_t size = section == SHN_UNDEF ? 1 : MAX(symbol.st_size, 1);
         struct candidate candidate = {address, address + size, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL};
         g_array_append_val(candidates, candidate);
@@ -75,8 +76,8 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
         return NULL;
     const struct candidate *best = &g_array_index(table->candidates, struct candidate, range->value);
     g_autoptr(GString) name = g_string_new(demangle_symbol(best->name));
-    /* Static functions share an address when the compiler has merged equal ones, and then any may have been called.
-     * Names that start with an underscore are a library's own aliases. */
+    /* Identical static functions that the compiler folded share an address, so all their names are listed.
+     * Names that start with an underscore are skipped as a library's internal aliases. */
     const char *last = demangle_symbol(best->name);
     for (size_t back = 1; best->is_local && back <= range->value && (best - back)->start == best->start; back++) {
         const char *other = demangle_symbol((best - back)->name);

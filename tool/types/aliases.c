@@ -5,7 +5,7 @@
 #include "tool/symbols/intern.h"
 #include "tool/types/spelling.h"
 
-/* A shorter name says more than an alias would. */
+/* Names shorter than this are kept, because they are more informative than an alias. */
 enum { MIN_REPLACED_LENGTH = 100 };
 
 struct alias {

@@ -1,7 +1,8 @@
-/* Shortens the names of template instances by the program's own aliases: nlohmann::json for a basic_json<...>. */
+/* Shortens the names of template instances with the program's own aliases: basic_json<...> becomes nlohmann::json. */
 #pragma once
 
 #include "tool/types/type.h"
 
-/* `name` is tidy, and of the unit that holds `die`. Inline namespaces go too. The result is interned. */
+/* `name` comes from spelling_normalize. The aliases are those of the unit that contains `die`. Inline namespaces are
+ * also removed. The result is interned. */
 const char *aliases_shorten(struct catalog *catalog, Dwarf_Die *die, const char *name);

@@ -12,9 +12,9 @@
 enum { NO_FACTOR = -1 };
 
 static const struct known_allocator {
-    const char *symbol; /* for C++, how it starts */
+    const char *symbol; /* for C++, a prefix of the mangled name */
     enum allocator allocator;
-    int size, factor; /* positions of arguments */
+    int size, factor; /* indexes of the arguments whose product is the size */
 } known_allocators[] = {
     {"malloc", ALLOCATOR_C, 0, NO_FACTOR},        {"calloc", ALLOCATOR_C, 1, 0},
     {"realloc", ALLOCATOR_REALLOC, 1, NO_FACTOR}, {"reallocarray", ALLOCATOR_REALLOC, 2, 1},
@@ -26,7 +26,7 @@ static const struct known_allocator {
 
 static const struct known_allocator *find_allocator(const char *symbol)
 {
-    /* The rest of an operator's name is nothing, or std::nothrow_t or std::align_val_t. Others are placement forms. */
+    /* The std::nothrow_t and std::align_val_t forms of operator new allocate. Other overloads are placement new. */
     size_t length = strcspn(symbol, "@");
     if (g_str_has_prefix(symbol, "_Zn") && (strstr(symbol, "St9nothrow_t") || strstr(symbol, "St11align_val_t")))
         length = strlen("_Znwm");

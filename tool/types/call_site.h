@@ -1,4 +1,4 @@
-/* All that one call, or one tail call, says about the block that comes out of it. */
+/* Collects what one call or tail call shows about the block that it returns: its size and its type evidence. */
 #pragma once
 
 #include "tool/types/evidence.h"
@@ -15,43 +15,43 @@ enum shape {
     SHAPE_UNKNOWN,
     SHAPE_SINGLE,
     SHAPE_ARRAY,
-    SHAPE_HEADER,   /* one object, and then anything */
-    SHAPE_UNCOUNTED /* an array whose length is not worth giving, or is not known */
+    SHAPE_HEADER,   /* one object followed by a payload */
+    SHAPE_UNCOUNTED /* an array that is named without a length, as in char[] */
 };
 
 /* How the source computes the size. */
 struct size_expression {
     enum shape shape;
     struct type *type; /* of the sizeof or the new-expression; NULL if it could not be found */
-    const char *name;  /* interned: of a class or tag that DWARF has left out, as it does those that no variable has */
+    const char *name;  /* interned; set if DWARF omits the class or struct because no variable has that type */
 };
 
 struct call_site {
     struct program *program;
     uint64_t address;   /* within the instruction */
-    const char *symbol; /* of the function that it is in, or "" */
-    uint64_t entry;     /* of that function, or 0 */
+    const char *symbol; /* of the containing function, or "" */
+    uint64_t entry;     /* the containing function's address, or 0 */
     Dwarf_Die unit;
     GArray *scopes; /* of Dwarf_Die, outermost first; empty without DWARF */
 
     struct callee callee;
     enum allocator allocator;
     struct value size;                      /* if the callee is an allocator */
-    struct value arguments[ARGUMENT_COUNT]; /* in terms of this function's own */
+    struct value arguments[ARGUMENT_COUNT]; /* in terms of the containing function's arguments */
 
     /* Set by call_site_follow. */
     bool is_followed;
-    bool is_merged;         /* it stands for several calls of the source, so it claims nothing */
-    bool is_source_checked; /* and no twin of the call is missing from the code */
+    bool is_merged;         /* several source calls share this instruction, so its evidence is ignored */
+    bool is_source_checked; /* the source was read and searched for merged calls */
     bool is_redirected;     /* the source calls another function, which the compiler folded into the callee */
     struct block_uses uses;
     struct size_expression source_size;
 };
 
-/* The call that holds `address`. It lasts as long as the program. */
+/* The call instruction that contains `address`. The result is owned by `program`. */
 struct call_site *call_site_at(struct program *program, uint64_t address);
 
-/* Finds the claims, if that has not been done. */
+/* Gathers the call's type evidence. Does nothing the second time. */
 void call_site_follow(struct call_site *site);
 
 /* The tail calls of the function at `entry`, as an array of struct call_site. */
@@ -59,5 +59,5 @@ GPtrArray *call_site_tail_calls(struct program *program, uint64_t entry);
 
 enum allocator allocator_named(const char *symbol);
 
-/* The innermost function among the first `count` scopes, and its position there. False if there is none. */
+/* Finds the index of the innermost function among the first `count` scopes. False if there is none. */
 bool scopes_function(GArray *scopes, guint count, guint *position);

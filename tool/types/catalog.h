@@ -1,5 +1,5 @@
-/* What libdw cannot look up: an entry's scope, types by name, variables by address, and functions that lost their
- * code. Each unit is indexed on first use. */
+/* Indexes DWARF for the look-ups that libdw lacks: an entry's enclosing scope, types by name, variables by address, and
+ * functions whose code was optimised away. Each compilation unit is indexed on first use. */
 #pragma once
 
 #include <glib.h>
@@ -14,32 +14,32 @@ struct unit_index {
     GArray *records;           /* of Dwarf_Die: the structs and classes that are defined */
     GArray *typedefs;          /* of Dwarf_Die: those of C++, outside functions */
     GArray *inline_namespaces; /* of Dwarf_Die */
-    GArray *aliases;           /* aliases.c's */
+    GArray *aliases;           /* cache for aliases.c */
     GArray *globals;           /* of Dwarf_Die */
     GArray *global_ranges;     /* the values are indexes of globals */
     GArray *codeless;          /* of Dwarf_Die: functions that are defined, but have no address */
-    GHashTable *instantiated;  /* the addresses of the entries that some code has as its origin */
+    GHashTable *instantiated;  /* set of the entries, by address, that are the abstract origin of some function */
 };
 
 struct catalog {
     Dwarf *dwarf; /* or NULL */
     GHashTable *units;
     struct unit_index *all_units; /* NULL until needed */
-    GHashTable *types;            /* type.c's, by the entry's address */
+    GHashTable *types;            /* cache for type.c, by the entry's address */
 };
 
 struct catalog *catalog_new(Dwarf *dwarf);
 void catalog_free(struct catalog *catalog);
 
 struct unit_index *catalog_unit_of(struct catalog *catalog, Dwarf_Die *die);
-/* Of all units, but only their defined structs by name, and their globals, outside functions and classes.
- * Slow the first time. */
+/* One index of all units. It has only struct definitions and global variables that are outside functions and classes.
+ * The first call is slow. */
 struct unit_index *catalog_all_units(struct catalog *catalog);
 
 /* An array of Dwarf_Die, or NULL. Any template arguments in `name` are ignored. */
 GArray *unit_named(const struct unit_index *unit, const char *name);
-/* The variable that covers `address`, and how far into it that is. */
+/* Finds the global variable that covers `address`, and the offset of `address` in it. */
 bool unit_global_at(const struct unit_index *unit, uint64_t address, Dwarf_Die *variable, uint64_t *offset);
 
-/* With its namespaces and classes. */
+/* Appends the entry's name, qualified with its namespaces and classes. */
 void catalog_append_qualified(struct catalog *catalog, Dwarf_Die *die, GString *out);

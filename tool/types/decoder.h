@@ -1,11 +1,11 @@
-/* Machine code, reduced to the few operations that move pointers and compute sizes. */
+/* Decodes machine code into the few operations that move pointers and compute sizes. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Registers have their DWARF numbers. A vector register is two words, of which the second follows the first. */
+/* General registers have their DWARF numbers. Each vector register takes two consecutive numbers, one per word. */
 enum {
     REGISTER_RESULT = 0,
     REGISTER_PRODUCT_HIGH = 1,
@@ -32,7 +32,7 @@ enum operation {
     OP_AND,
     OP_PUSH,
     OP_POP,
-    OP_TEST_ZERO, /* of `to` */
+    OP_TEST_ZERO, /* compares `to` with zero */
     OP_CALL,
     OP_JUMP,
     OP_BRANCH,
@@ -62,5 +62,5 @@ struct instruction {
 /* Appends to an array of struct instruction. False if some of the code cannot be decoded. */
 bool decode_instructions(unsigned elf_machine, const uint8_t *code, size_t size, uint64_t address, GArray *out);
 
-/* Why no code can be decoded, once that has been found out; otherwise NULL. */
+/* Why the disassembler failed to load. NULL if it loaded, or has not been needed yet. */
 const char *decoder_error(void);

@@ -1,4 +1,5 @@
-/* Short forms of libdw's calls. Attributes are inherited from abstract origins and declarations. */
+/* Helpers for reading DWARF debugging information entries (DIEs) with libdw.
+ * Attributes are inherited from abstract origins and declarations. */
 #pragma once
 
 #include <dwarf.h>
@@ -38,7 +39,8 @@ static inline bool die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
     return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), target) != NULL;
 }
 
-/* The entry that has all of a function's variables, of which an instance lists only those that survived. */
+/* A function's abstract origin, which lists all its variables. An instance lists only those that were not optimised
+ * away. */
 static inline Dwarf_Die die_origin(Dwarf_Die *instance)
 {
     Dwarf_Die origin = *instance;

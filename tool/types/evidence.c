@@ -5,10 +5,10 @@
 #include "tool/types/flow.h"
 #include "tool/types/spelling.h"
 
-/* A block's type shows soon after it is made, and a callee puts its arguments in place at once. */
+/* Small limits suffice: typed uses come soon after an allocation, and a callee stores its arguments in its prologue. */
 enum { MAX_STEPS = 500, MAX_PROLOGUE = 32, MAX_EVIDENCE_ITEMS = 256 };
 
-/* In a callee, the block at this offset stands for the address of a slot that holds it, as in push_back(new T). */
+/* A special offset, used in a callee: the value is the address of a pointer to the block, as in push_back(new T). */
 #define BY_REFERENCE (INT64_C(1) << 48)
 
 struct path {
@@ -20,7 +20,7 @@ struct tracker {
     struct machine machine; /* first, so that its callback can find the rest */
     GArray *scopes;
     struct block_uses *uses;
-    uint64_t call; /* its address */
+    uint64_t call; /* the address of the allocating call */
     bool is_conditional, is_callee;
 };
 
@@ -63,7 +63,7 @@ static void add_place_evidence(struct tracker *tracker, const struct place *plac
     bool is_parameter = binding && dwarf_tag(&variable) == DW_TAG_formal_parameter;
     if (block.stride || (tracker->is_callee && !is_parameter))
         return;
-    /* gcc may leave a variable that is no longer needed in its slot while the slot is used again. */
+    /* gcc may still locate a dead variable in a stack slot after the slot has been reused. */
     if (binding && !tracker->is_callee && binding->is_in_memory && !binding->has_fixed_location &&
         binding->type->kind == TYPE_POINTER && binding->start <= tracker->call && tracker->call < binding->end)
         return;
@@ -79,7 +79,7 @@ static void add_place_evidence(struct tracker *tracker, const struct place *plac
     }
     if (binding && (tracker->is_callee || !encloses_call(tracker, &binding->owner)))
         item.kind = EVIDENCE_ARGUMENT;
-    /* Branches that end alike share their ending, which then has the variables of only one of them. */
+    /* Branches with identical endings share that code, and DWARF then lists the variables of only one branch. */
     else if (binding && !binding->has_fixed_location && !encloses_call(tracker, &binding->scope))
         return;
     evidence_add(tracker->uses->evidence, item,
@@ -97,8 +97,8 @@ static void note_store(struct machine *machine, struct value address, struct val
         add_place_evidence((struct tracker *)machine, &place, block);
 }
 
-/* gcc gives a variable an empty range where it lives between two instructions. That is of the path that runs
- * straight on, and not of those that jump there. */
+/* gcc gives an empty range to a variable that is live only between two instructions. Such a range applies to the
+ * fall-through path, not to paths that jump there. */
 static bool is_live(const struct binding *binding, uint64_t address, bool has_jumped)
 {
     return binding->start <= address && (address < binding->end || (address == binding->start && !has_jumped));
@@ -131,7 +131,8 @@ static void examine_variables(struct tracker *tracker, uint64_t address, bool ha
     }
 }
 
-/* Running the callee's first instructions needs no calling convention, which the compiler's clones do not keep. */
+/* Finds the parameter that receives the block by running the callee's prologue. The calling convention cannot be used
+ * for that, because functions cloned by the compiler do not follow it. */
 static void enter_callee(struct tracker *tracker, const struct instruction *call)
 {
     struct program *program = tracker->machine.routine->program;

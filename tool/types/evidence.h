@@ -1,4 +1,5 @@
-/* Follows a new block through a function, and lists the types that it is taken for. */
+/* Follows a newly allocated block through a function and gathers type evidence: each use of the block that implies a
+ * type, such as a store to a Node * variable. */
 #pragma once
 
 #include "tool/types/machine.h"
@@ -9,16 +10,16 @@ enum evidence_kind {
     EVIDENCE_VTABLE,
     EVIDENCE_SIZEOF,   /* in the source */
     EVIDENCE_NEW,      /* the type of a new-expression */
-    EVIDENCE_ARGUMENT, /* weak: a callee may take the block for its first member or its base class */
+    EVIDENCE_ARGUMENT, /* weak: the parameter may point to the block's first member or base class */
 };
 
 struct type_evidence {
-    struct type *type;       /* what the block is taken to hold; NULL for void */
+    struct type *type;       /* the implied type; NULL for void */
     int64_t offset;          /* into the block */
-    const char *description; /* interned */
-    Dwarf_Die owner;         /* the function, real or inlined, whose word it is; or zero */
+    const char *description; /* interned; shown in reports */
+    Dwarf_Die owner;         /* the function, possibly inlined, in which the use occurs; or zero */
     enum evidence_kind kind;
-    bool is_conditional; /* it comes after a branch or where paths meet, so it may not be of every block */
+    bool is_conditional; /* found after a branch or a join, so it may not apply to every block */
 };
 
 struct block_uses {
@@ -27,12 +28,14 @@ struct block_uses {
     bool stores_count; /* a word is written at the start, as new[] does before objects that have destructors */
 };
 
-/* The machine is just before the call at `index`. `scopes` are those of the call, outermost first.
- * With `is_by_pointer` the block is stored through the first argument instead of being returned. */
+/* Fills `uses` for the call at `index`. `machine` holds the state just before it, and `scopes` are its scopes,
+ * outermost first. With `is_by_pointer` the callee stores the block through its first argument instead of returning
+ * it. */
 void evidence_gather(const struct machine *machine, uint32_t index, GArray *scopes, bool is_by_pointer,
                      struct block_uses *uses);
 
-/* `what` and `name` say what holds the block: "variable" and "n" give "variable n in make_node". */
+/* Adds an item unless it is a duplicate. `what` and `name` form its description: "variable" and "n" give "variable n in
+ * make_node". */
 void evidence_add(GArray *items, struct type_evidence item, const char *what, const char *name);
 
 #define EACH_EVIDENCE(each, array)                                                                                     \

@@ -4,7 +4,7 @@
 
 #include "tool/symbols/debug_info.h"
 
-/* Values only ever get less precise, so a few rounds settle it. This is for code that was decoded wrongly. */
+/* Values only lose precision, so the analysis converges in a few rounds. The limit guards against misdecoded code. */
 enum { MAX_ROUNDS = 40 };
 
 static bool never_returns(struct program *program, const struct instruction *call)
@@ -56,7 +56,7 @@ bool flow_falls_through(struct routine *routine, uint32_t index)
 struct solver {
     struct machine machine;
     bool *is_pending, *is_reached;
-    struct state at_switch, at_call; /* where code that no direct jump leads to is entered from */
+    struct state at_switch, at_call; /* the entry states for code that no direct jump reaches */
     bool has_switch, has_call;
 };
 
@@ -91,7 +91,7 @@ static void run_block(struct solver *solver, uint32_t index)
         machine_step(machine, index);
         if (routine->steps[index].target != NO_INSTRUCTION)
             arrive(solver, routine->steps[index].target, &machine->state);
-        /* With the frame gone, an indirect jump is a tail call. */
+        /* An indirect jump after the stack frame has been popped is a tail call, not a switch. */
         if (instruction->operation == OP_JUMP && instruction->to.kind != OPERAND_CONSTANT) {
             bool has_frame = machine->state.registers[REGISTER_STACK].offset != -WORD;
             if (!solver->has_switch || (has_frame && solver->at_switch.registers[REGISTER_STACK].offset == -WORD))
@@ -120,7 +120,7 @@ static bool is_padding(const struct instruction *instruction)
                                                  !instruction->sets_flags && instruction->to.kind == OPERAND_NONE);
 }
 
-/* The cases of a switch, and the handlers of exceptions. Returns whether that left work to do. */
+/* Runs the code that no direct jump reaches: switch cases and exception handlers. Returns whether work is pending. */
 static bool enter_unreached(struct solver *solver, GArray *entries)
 {
     struct routine *routine = solver->machine.routine;

@@ -1,10 +1,10 @@
-/* What is known at each instruction of a function, from all the paths that lead there. */
+/* Data-flow analysis: computes the machine state at an instruction by joining all the paths that lead to it. */
 #pragma once
 
 #include "tool/types/machine.h"
 
-/* Leaves the machine just before that instruction. False if no path was found to it. */
+/* Sets `machine` to the state just before instruction `index`. False if no path leads there. */
 bool flow_run_to(struct machine *machine, struct routine *routine, uint32_t index);
 
-/* Whether the next instruction can follow this one. */
+/* Whether execution can continue with the next instruction. */
 bool flow_falls_through(struct routine *routine, uint32_t index);

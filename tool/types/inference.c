@@ -12,10 +12,10 @@ enum { MAX_TAIL_CALLS = 4 };
 struct inference {
     struct stack_evidence evidence;
     struct inferred_type inferred;
-    struct type *type; /* that the verdict is of; or NULL */
-    GPtrArray *sites;  /* whose claims are in the testimony */
-    bool is_bytes;     /* the verdict stands unless a caller casts them, as it would an old wrapper's char * */
-    bool needs_caller; /* the verdict stands unless the caller meant to call another function */
+    struct type *type; /* the DWARF type of `inferred`, or NULL */
+    GPtrArray *sites;  /* the call sites that contributed to `evidence` */
+    bool is_bytes;     /* the result is a byte type, which a caller may still cast, as with a char * wrapper */
+    bool needs_caller; /* the result is final unless the caller's source calls another function */
     bool is_done;
 };
 
@@ -25,7 +25,8 @@ static struct call_site *site_at(struct stack_reader *reader, unsigned depth)
     return frame.program ? call_site_at(frame.program, frame.return_address - 1) : NULL;
 }
 
-/* The public function may have left by a tail call, and then only its caller's code still names it. */
+/* If the public libc function made a tail call, it has no frame, and only the call instruction in its caller names
+ * it. */
 static bool is_string_from_libc(struct stack_reader *reader, struct inferred_type *inferred)
 {
     for (unsigned depth = 0; depth + 1 < MAX_INFERENCE_DEPTH; depth++) {
@@ -51,8 +52,8 @@ static bool leads_to(const struct call_site *site, const struct call_site *inner
     return strcmp(site->callee.symbol, inner->symbol) == 0;
 }
 
-/* Functions that left by a tail call have no frame. Finds them, innermost first, if there is only one way.
- * Returns how many ways there may be. */
+/* A function that made a tail call has no frame. Returns the number of possible tail-call paths from `site` to `inner`.
+ * If there is exactly one, `path` gets its calls, innermost first. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_TAIL_CALLS */
 static int find_tail_calls(struct call_site *site, const struct call_site *inner, GPtrArray *path, int depth)
 {
@@ -68,7 +69,7 @@ static int find_tail_calls(struct call_site *site, const struct call_site *inner
     for (guint i = 0; i < jumps->len && path_count < 2; i++) {
         struct call_site *jump = jumps->pdata[i];
         int found = find_tail_calls(jump, inner, path, depth + 1);
-        /* An indirect jump may be the way in, if it is the only one. */
+        /* An indirect jump may lead anywhere, so it is accepted only if it is the function's sole tail call. */
         if (!found && !jump->callee.address && !jump->callee.symbol[0])
             found = jumps->len == 1 ? 1 : 2;
         if (found == 1)
@@ -124,7 +125,8 @@ static bool uses_block_as_object(struct call_site *site)
     return false;
 }
 
-/* gcc may send the callers of one function to an equal one. With no typed variable, DWARF does not tell them apart. */
+/* gcc may redirect a function's callers to an identical function. Without a typed pointer variable, DWARF cannot tell
+ * the two apart. */
 static bool may_be_folded_undetectably(struct call_site *site)
 {
     if (site->scopes->len == 0 || !merging_may_be_unmarked(site))
@@ -170,7 +172,7 @@ static void examine_call(struct inference *inference, struct call_site *site, bo
         g_array_set_size(evidence->items, 0);
         g_ptr_array_set_size(inference->sites, 0);
     }
-    /* Where the caller gave the size, it may know better what the block is for. */
+    /* If the size came from the caller, the caller may have better evidence for the type. */
     bool needs_more =
         !inference->inferred.name ||
         (evidence->is_size_hidden && inference->inferred.shape == SHAPE_SINGLE && !site->source_size.type) ||

@@ -2,14 +2,14 @@
 
 #include "tool/types/library.h"
 
-/* A constant size of two or three structs is as likely to be that of a larger struct, which DWARF may have left out. */
+/* A constant size of two or three structs may just as well be one larger struct that DWARF omits. */
 enum { MAX_COUNT_PREFIX = 64, MIN_ARRAY_LENGTH_WITHOUT_SOURCE = 4 };
 
 struct choice {
     const struct type_evidence *item;
     struct type *type;
-    bool is_weak, is_conditional; /* all that there is, is so */
-    bool is_certain;              /* it cannot be only the start of a larger object */
+    bool is_weak, is_conditional; /* set if all the evidence is weak, or all is weak or conditional */
+    bool is_certain;              /* the type is that of the whole object, not of a base or first member */
     uint64_t prefix;
 };
 
@@ -18,8 +18,8 @@ static bool applies_at(const struct type_evidence *item, uint64_t prefix)
     return item->type && (item->kind == EVIDENCE_NEW || item->offset == (int64_t)prefix);
 }
 
-/* Bytes say little where they are a callee's view of the block, or a wrapper's.
- * `other_rank` is that of the strongest claim that is not of bytes, or -1. */
+/* A byte pointer such as char * says little about the type when it belongs to a callee or a wrapper.
+ * `other_rank` is the rank of the strongest evidence for a non-byte type, or -1. */
 static bool is_ignorable_byte_type(const struct stack_evidence *evidence, const struct type_evidence *item,
                                    int other_rank)
 {
@@ -36,7 +36,7 @@ static bool is_ignorable_byte_type(const struct stack_evidence *evidence, const 
            (other_rank == 2 && item->is_conditional);
 }
 
-/* That some path hands the block to a callee proves nothing, unless the size agrees or it is to be constructed. */
+/* Passing the block to a callee on only some paths counts only if the size matches, or the block came from new. */
 static bool is_implausible(const struct stack_evidence *evidence, const struct type_evidence *item)
 {
     return item->kind == EVIDENCE_ARGUMENT && item->is_conditional && evidence->allocator != ALLOCATOR_NEW_ARRAY &&
@@ -49,7 +49,7 @@ static int rank_of(const struct type_evidence *item)
     return item->kind == EVIDENCE_ARGUMENT ? 0 : item->is_conditional ? 1 : 2;
 }
 
-/* The claims that count, with their types defined. Returns the rank of the strongest. */
+/* Copies the usable evidence to `relevant`, replacing declared types by their definitions. Returns the highest rank. */
 static int select_relevant(const struct stack_evidence *evidence, uint64_t prefix, GArray *relevant)
 {
     int other_rank = -1;
@@ -69,8 +69,8 @@ static int select_relevant(const struct stack_evidence *evidence, uint64_t prefi
     return rank;
 }
 
-/* A struct is also its first member, so the outermost of such claims holds. But a buffer of numbers that is sized by
- * a struct, or handed on as one, is not thereby a struct. */
+/* Whether `item` accounts for `other`. A pointer to a struct is also a pointer to its first member, so the outer type
+ * wins. But a buffer of numbers does not become a struct just because it is sized by one or passed as one. */
 static bool explains(const struct type_evidence *item, const struct type_evidence *other)
 {
     bool is_conclusive = item->kind != EVIDENCE_SIZEOF && item->kind != EVIDENCE_ARGUMENT;
@@ -112,7 +112,7 @@ static bool choose_type(const struct stack_evidence *evidence, GArray *relevant,
     return choice->item != NULL;
 }
 
-/* Whether the program has another struct of that size, which with `must_start` starts with the type. */
+/* Whether the unit has another struct of that size. With `must_start`, it must also start with `type`. */
 static bool has_other_struct(const struct stack_evidence *evidence, struct type *type, uint64_t size, bool must_start)
 {
     if (evidence->site->scopes->len == 0)
@@ -135,7 +135,7 @@ static bool could_start_larger_struct(const struct stack_evidence *evidence, str
     return has_other_struct(evidence, type, size, true);
 }
 
-/* Whether what follows the first object is taken for something else. */
+/* Whether the memory after the first object is used as another type. */
 static bool has_payload(const struct stack_evidence *evidence, struct type *type)
 {
     EACH_EVIDENCE (item, evidence->items)
@@ -156,7 +156,7 @@ static enum shape shape_of_constant(const struct stack_evidence *evidence, const
         return SHAPE_UNKNOWN;
     if (size == type->size)
         return source_shape == SHAPE_ARRAY ? SHAPE_ARRAY : SHAPE_SINGLE;
-    /* A lone sizeof of something else is no array of these. */
+    /* If the size is a single sizeof of another type, the block is not an array of this type. */
     const struct size_expression *source_size = &evidence->site->source_size;
     if (evidence->is_size_from_callee || (is_record && source_size->shape == SHAPE_SINGLE && !source_shape))
         return SHAPE_UNKNOWN;
@@ -180,7 +180,7 @@ static enum shape shape_of_variable(const struct stack_evidence *evidence, const
     bool is_multiple = size.stride % type->size == 0 && size.offset % unit == 0;
     bool is_opaque = size.stride == 1 && size.offset == 0;
     uint64_t payload;
-    /* With no sign of the size in the code, a claim on only some paths could fit by chance. */
+    /* If the code shows nothing about the size, evidence from only some paths could fit by chance. */
     if ((choice->is_conditional && is_opaque && !source_shape) || (evidence->is_size_from_callee && !is_record))
         return SHAPE_UNKNOWN;
     if (evidence->is_size_from_callee)
@@ -197,8 +197,8 @@ static enum shape shape_of_variable(const struct stack_evidence *evidence, const
         return SHAPE_UNKNOWN;
     if (type_is_flexible(type, &payload) || has_payload(evidence, type))
         return SHAPE_HEADER;
-    /* n + 1 of these take as much as one of them and n of something as large. Only arrays are grown an element at a
-     * time. */
+    /* An array of n + 1 objects has the same size as a header plus n items of another, equally large struct. realloc
+     * resolves the ambiguity, because only arrays grow one element at a time. */
     if (is_multiple && size.offset == unit && !size.is_joined && evidence->allocator != ALLOCATOR_REALLOC &&
         has_other_struct(evidence, type, size.stride, false))
         return SHAPE_UNKNOWN;
@@ -212,7 +212,8 @@ static enum shape shape_of_variable(const struct stack_evidence *evidence, const
     return choice->is_certain || !could_start_larger_struct(evidence, type, type->size) ? SHAPE_SINGLE : SHAPE_UNKNOWN;
 }
 
-/* Objects that have destructors come after their count, and nothing then points to the start of the block. */
+/* The size of the array cookie: new[] stores the count before objects that have destructors, so no typed pointer points
+ * to the start of the block. */
 static uint64_t find_prefix(const struct stack_evidence *evidence)
 {
     int64_t least = INT64_MAX;
@@ -240,7 +241,7 @@ static enum shape shape_of_new_array(const struct stack_evidence *evidence, cons
                : SHAPE_UNCOUNTED;
 }
 
-/* The source names a type that DWARF does not have. Any pointer is then to no more than its start. */
+/* For a type that the source names but DWARF omits. Any typed pointer then refers to a base or first member. */
 static struct inferred_type infer_from_source_name(const struct stack_evidence *evidence, GArray *relevant)
 {
     const struct size_expression *source_size = &evidence->site->source_size;
@@ -277,7 +278,8 @@ struct inferred_type inferred_type_from(const struct stack_evidence *evidence, s
     enum shape source_shape =
         source_size->type && type_equals(source_size->type, choice.type) ? source_size->shape : SHAPE_UNKNOWN;
     if (choice.type->size == 0) {
-        /* clang only declares a class whose code is in another library. A new-expression leaves no doubt even so. */
+        /* clang emits only a declaration for a class whose code is in another library. A new-expression still
+         * identifies it. */
         inferred.shape = choice.item->kind != EVIDENCE_NEW ? SHAPE_UNKNOWN
                          : is_new_array                    ? SHAPE_UNCOUNTED
                                                            : SHAPE_HEADER;
@@ -293,7 +295,7 @@ struct inferred_type inferred_type_from(const struct stack_evidence *evidence, s
     uint64_t payload;
     if (inferred.shape == SHAPE_HEADER && type_is_flexible(choice.type, &payload))
         inferred.unit_size = MIN(payload, inferred.unit_size);
-    /* The length of a string is only its size again. */
+    /* The length of a variable-sized byte array would only repeat the block's size. */
     if (inferred.shape == SHAPE_ARRAY && type_is_byte(choice.type) && !inferred.exact_size)
         inferred.shape = SHAPE_UNCOUNTED;
     if (inferred.shape == SHAPE_UNKNOWN)

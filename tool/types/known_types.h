@@ -1,4 +1,5 @@
-/* The verdicts on the stacks that start in one binary, by a hash of the frames that each depends on. */
+/* Caches the inferred types of the stacks whose innermost frame is in one binary. The key is a hash of the frames that
+ * inference read. */
 #pragma once
 
 #include "tool/types/inferred_type.h"
@@ -6,20 +7,20 @@
 struct known_type {
     uint64_t frames_hash;
     struct inferred_type inferred;
-    bool should_save; /* worth saving: nothing was missing that could change it */
+    bool should_save; /* false if missing debug information or a missing disassembler may have affected the result */
 };
 
 /* Release it with g_hash_table_unref. */
 GHashTable *known_types_new(void);
 struct known_type *known_types_find(GHashTable *table, uint64_t frames_hash);
-/* Returns the earlier one, if there is one. */
+/* If the hash is already in the table, returns the existing entry unchanged. */
 struct known_type *known_types_add(GHashTable *table, uint64_t frames_hash, struct inferred_type inferred,
                                    bool should_save);
 
-/* A hash of a stack's innermost frames, then the fields of struct type_verdict: unit size, prefix, exact size, shape,
- * name (empty if unknown) and evidence. */
+/* The GVariant type of a saved table. Each entry has the hash, then the fields of struct inferred_type: unit size,
+ * prefix, exact size, shape, name (empty if unknown) and evidence. */
 #define KNOWN_TYPES_TYPE "a(ttttyayay)"
 
-/* As the names file has them. The result is floating. */
+/* Serialises the table for the names file. The result is a floating reference. */
 GVariant *known_types_pack(GHashTable *table);
 void known_types_unpack(GHashTable *table, GVariant *packed);

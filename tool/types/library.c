@@ -59,7 +59,7 @@ struct type *library_allocated_type(struct call_site *site)
     Dwarf_Die *function = innermost_function(site);
     if (!function || strcmp(die_name(function), "allocate") != 0 || !library_owns_die(function))
         return NULL;
-    /* Others, such as polymorphic_allocator's, may take a block for many objects. */
+    /* Only the default allocator counts. Others, such as polymorphic_allocator, may put many objects in one block. */
     struct catalog *catalog = site->program->catalog;
     Dwarf_Die origin = die_origin(function);
     EACH_CHILD (die, &origin) {

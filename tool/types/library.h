@@ -1,20 +1,20 @@
-/* What is known of the C and C++ standard libraries. */
+/* Recognises allocations made by the C and C++ standard libraries, and gives them readable type names. */
 #pragma once
 
 #include "tool/types/call_site.h"
 #include "tool/types/inferred_type.h"
 
 bool library_owns_file(const char *path);
-/* Also of a variable. */
+/* Whether a function, variable or type is declared in a C++ standard library header. */
 bool library_owns_die(Dwarf_Die *function);
 
-/* The type of a std::make_unique. */
+/* If the call is in std::make_unique<T>, adds T as evidence. */
 void library_add_evidence(struct call_site *site);
 
-/* The type that the site's std::allocator is for, or NULL. */
+/* T if the call is in std::allocator<T>::allocate; otherwise NULL. */
 struct type *library_allocated_type(struct call_site *site);
-/* Names a container's node by the container, and what make_shared allocates by the object. */
+/* Renames internal types: a node after its container, and a make_shared block after its object. */
 void library_rename(struct inferred_type *inferred);
 
-/* Whether all that a function allocates is text, and if so the verdict on that. */
+/* Whether the function allocates only strings, as strdup does. If so, sets `inferred`. */
 bool library_allocates_string(const char *symbol, struct inferred_type *inferred);

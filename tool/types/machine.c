@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* Where the stack pointer is taken to be once it has been aligned: apart from all that came before. */
+/* The offset given to the stack pointer once it is realigned. It is far from all earlier slots, so that none
+ * overlap. */
 enum { ALIGNED_STACK = -(1 << 28) };
 
 void state_forget_all(struct state *state)
@@ -36,7 +37,7 @@ bool state_join(struct state *state, const struct state *other)
 {
     bool has_changed = false;
     for (int i = 0; i < REGISTER_COUNT; i++) {
-        /* Paths agree on the stack pointer. One that seems not to came through a call that never returns. */
+        /* All real paths agree on the stack pointer. A path that differs came through a call that never returns. */
         struct value both =
             i == REGISTER_STACK ? state->registers[i] : value_join(state->registers[i], other->registers[i]);
         has_changed |= !value_equals(both, state->registers[i]);
@@ -191,7 +192,7 @@ static bool returns_first_argument(const char *symbol)
     return g_strv_contains(names, symbol);
 }
 
-/* The callee may write to a variable whose address it gets. */
+/* Forgets a variable whose address is passed to a callee, which may write to it. */
 static void forget_variable(struct machine *machine, int64_t offset)
 {
     int64_t size = WORD;

@@ -1,4 +1,4 @@
-/* Runs instructions on what is known of the registers and the stack frame. */
+/* Executes instructions symbolically, tracking what is known about the registers and the stack frame. */
 #pragma once
 
 #include "tool/types/routine.h"
@@ -7,7 +7,7 @@
 enum { MAX_SLOTS = 32 };
 
 struct slot {
-    int64_t offset; /* from the CFA */
+    int64_t offset; /* from the canonical frame address (CFA) */
     uint8_t size;
     struct value value;
 };
@@ -23,19 +23,19 @@ struct machine {
     struct routine *routine;
     struct state state;
     uint64_t address; /* of the instruction */
-    /* Told of each store of the block. May be NULL. */
+    /* Called whenever a pointer to the block is stored. May be NULL. */
     void (*stored)(struct machine *machine, struct value address, struct value block);
 };
 
-/* Nothing is known but the stack pointer, and that the arguments are the arguments. */
+/* The state on entry to a function: only the stack pointer and the symbolic arguments are known. */
 void state_at_entry(struct state *state);
 void state_forget_all(struct state *state);
-/* Returns whether `state` changed. */
+/* Keeps in `state` only what also holds in `other`. Returns whether `state` changed. */
 bool state_join(struct state *state, const struct state *other);
 bool state_holds_block(const struct state *state);
 
 void machine_step(struct machine *machine, uint32_t index);
-/* What a call does, also for a jump that is a tail call. */
+/* Applies the effects of a call or tail call on the registers and the stack frame. */
 void machine_call(struct machine *machine, const struct instruction *instruction);
 void machine_store(struct machine *machine, struct value address, struct value value, uint8_t size);
 /* Gives a register the type of the variable that is in it. */
@@ -50,7 +50,7 @@ struct place {
     bool is_member;
 };
 
-/* False if the pointer at `address` has no type, or several. Other units are searched only if `is_thorough`. */
+/* Finds the pointer variable or member at `address`. False if its type is unknown or ambiguous. */
 bool machine_place_at(const struct machine *machine, struct value address, bool searches_all_units,
                       struct place *place);
 bool place_in_variable(const struct binding *binding, uint64_t offset, uint64_t stride, struct place *place);

@@ -13,7 +13,7 @@ bool merging_lost_position(struct call_site *site)
     int line = 0, column = 0;
     if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0 || line == 0)
         return true;
-    /* Calls on one line keep it, and lose their column. That says nothing in a unit that has no columns. */
+    /* Merged calls from one line keep the line and lose the column. That is no sign in a unit without columns. */
     const char *producer = die_string(&site->unit, DW_AT_producer);
     Dwarf_Lines *rows;
     size_t count;
@@ -32,7 +32,7 @@ bool merging_may_be_unmarked(struct call_site *site)
         producer = die_string(&unit, DW_AT_producer);
     if (!producer || strstr(producer, "clang"))
         return !producer;
-    /* gcc lists its flags, unless it is told not to. */
+    /* gcc records its flags in the producer string, unless that is turned off. */
     const char *level = g_strrstr(producer, " -O");
     return level ? level[3] != '0' : !strstr(producer, " -g");
 }
@@ -60,7 +60,7 @@ struct search {
     struct catalog *catalog;
     struct type *type;
     struct value size;
-    bool is_in_library; /* where the program's own variables do not get the block */
+    bool is_in_library; /* the call is in std::allocator, so the program's variables do not receive the block */
 };
 
 static bool could_be_object(const struct search *search, struct type *other)
@@ -74,7 +74,7 @@ static bool could_be_object(const struct search *search, struct type *other)
     return (search->size.is_joined && other->kind == TYPE_RECORD && other->size % search->size.stride == 0);
 }
 
-/* The same, or some number of them could. */
+/* Whether the block could be one `other`, or an array of them. */
 static bool could_be_object_or_array(const struct search *search, struct type *other)
 {
     return could_be_object(search, other) ||
@@ -82,7 +82,7 @@ static bool could_be_object_or_array(const struct search *search, struct type *o
             (uint64_t)search->size.offset % other->size == 0);
 }
 
-/* What a function returns, then its parameters and variables. */
+/* Lists a function's return type, then the types of its parameters and variables. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
 static void list_types(struct catalog *catalog, Dwarf_Die *scope, GPtrArray *types, int depth)
 {
@@ -101,7 +101,7 @@ enum similarity { DIFFERENT, SAME_SHAPE, SAME_SHAPE_OTHER_TYPE };
 static enum similarity compare_functions(const struct search *search, Dwarf_Die *own, Dwarf_Die *other)
 {
     Dwarf_Die origins[] = {die_origin(own), die_origin(other)};
-    /* Templates make a great many small functions of one shape, so only those of one name are compared. */
+    /* Templates produce many small functions of the same shape, so only those with the same name are compared. */
     bool is_library = library_owns_die(&origins[0]);
     size_t length = strcspn(die_name(own), "<");
     if (origins[0].addr == origins[1].addr ||
@@ -143,7 +143,7 @@ static bool resembles_inlined_function(const struct search *search, Dwarf_Die *o
     return false;
 }
 
-/* NULL for a reference, which is not how a new block is held. */
+/* NULL for a reference, because a new block is not held by reference. */
 static struct type *pointee_of_variable(const struct search *search, Dwarf_Die *variable)
 {
     struct type *type = type_of(search->catalog, variable);
@@ -156,7 +156,7 @@ static bool has_other_candidate_in(const struct search *search, Dwarf_Die *scope
     bool is_inlined = dwarf_tag(scope) == DW_TAG_inlined_subroutine;
     bool is_own = encloses(search, scope);
     is_in_own = is_own || (is_in_own && !is_inlined);
-    /* Another block of the same function is suspected of more, unless the source has cleared it. */
+    /* In another lexical block of the same function, arrays count too, unless the source has been checked. */
     bool allows_arrays = is_in_own && !is_own && !search->site->is_source_checked;
     if (is_inlined && !is_own && resembles_inlined_function(search, scope, SAME_SHAPE_OTHER_TYPE) &&
         !merging_scope_calls(search->site, scope, false))
@@ -212,7 +212,7 @@ static bool has_evidence_in_callers(const struct search *search, guint inlined)
     return false;
 }
 
-/* Whether the functions around an inlined call have anything by which to choose between it and another. */
+/* Without variables, the callers of an inlined function have no condition to choose between it and another call. */
 static bool callers_have_variables(const struct search *search, guint inlined)
 {
     for (guint i = 0; i < inlined; i++) {
@@ -224,7 +224,7 @@ static bool callers_have_variables(const struct search *search, guint inlined)
     return false;
 }
 
-/* With no source to compare, a block or an inlined call that was merged away shows only in the original functions. */
+/* Without the source, a lexical block or inlined call that was merged away shows only in the abstract origins. */
 static bool has_removed_candidate(const struct search *search, const struct unit_index *unit)
 {
     GArray *scopes = search->site->scopes;
@@ -256,7 +256,8 @@ static bool jumps_to(struct program *program, uint64_t function, uint64_t target
     return last && last->operation == OP_JUMP && program_callee(program, last).address == target;
 }
 
-/* gcc leaves a function that it folds into another with no code, and with no symbol, an alias, a jump or a copy. */
+/* A function that gcc folds into another has no code in DWARF. Its symbol is either missing, an alias, a jump to the
+ * other function, or a copy of it. */
 static bool was_folded_into_site(const struct search *search, Dwarf_Die *removed)
 {
     struct call_site *site = search->site;

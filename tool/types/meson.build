@@ -11,7 +11,7 @@ types_library = static_library(
   has_decoder ? 'arch/decoder_x86_64.c' : 'arch/decoder_none.c',
   # Its sources.
   'source_call.c', 'source_evidence.c', 'source_expression.c', 'source_file.c',
-  # Judging the evidence.
+  # Gathering and weighing the evidence.
   'call_site.c', 'evidence.c', 'inference.c', 'inferred_type.c', 'known_types.c', 'library.c', 'merging.c',
   link_with: symbols_library,
   dependencies: [glib, capstone, dependency('libdw'), dependency('libelf')],

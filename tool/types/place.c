@@ -1,4 +1,4 @@
-/* Finds the pointer variable or member that an address is of. */
+/* Finds the pointer variable or member that is stored at an address. */
 #include "tool/types/machine.h"
 
 static bool find_in(struct type *type, const char *name, uint64_t offset, uint64_t stride, struct place *place)
@@ -44,7 +44,7 @@ static bool find_behind_pointer(struct value address, struct place *place)
     struct type *type = address.type;
     if (address.offset >= 0 && find_in(type, NULL, (uint64_t)address.offset, address.stride, place))
         return true;
-    /* It may point into an array. Past the end of a struct with no index, though, lies more likely a larger struct. */
+    /* The pointer may point into an array. But an unindexed access past a struct more likely means a larger struct. */
     int64_t size = (int64_t)type->size;
     return size > 0 && address.stride % type->size == 0 && (address.stride || type->kind == TYPE_POINTER) &&
            find_in(type, NULL, (uint64_t)((address.offset % size + size) % size), 0, place);
@@ -73,7 +73,7 @@ bool machine_place_at(const struct machine *machine, struct value address, bool 
     case VALUE_POINTER:
         return find_behind_pointer(address, place);
     case VALUE_NUMBER:
-        /* With a stride of 1 it is some pointer and an offset, and not an index into a global array. */
+        /* A stride of 1 means an unknown pointer plus an offset, not an index into a global array. */
         return address.stride % WORD == 0 && find_in_globals(machine, address, searches_all_units, place);
     default:
         return false;

@@ -7,7 +7,7 @@
 #include "tool/symbols/demangle.h"
 #include "tool/symbols/symbol_table.h"
 
-/* An object points past a vtable's offset and type information, and past those of any virtual bases. */
+/* An object's vtable pointer points past the offset-to-top and RTTI entries, and past any virtual base offsets. */
 enum { FIRST_VTABLE_POINT = 2 * WORD, LAST_VTABLE_POINT = 8 * WORD, STUB_SIZE = 16 };
 
 struct program *program_new(const struct binary *binary)
@@ -101,7 +101,7 @@ static void read_symbols(struct program *program)
     }
 }
 
-/* gold keeps no symbol of a static function that it folds, but it does keep the debug information. */
+/* gold drops the symbol of a static function that it folds, but keeps its debug information. */
 bool program_is_folded(struct program *program, uint64_t address)
 {
     struct symbol_extent symbol;
@@ -145,7 +145,7 @@ struct callee program_callee(struct program *program, const struct instruction *
     if (address) {
         g_autoptr(GArray) stub = g_array_new(FALSE, FALSE, sizeof(struct instruction));
         program_decode(program, address, address + STUB_SIZE, stub);
-        /* The jump may follow a marker for indirect branches. */
+        /* The jump may follow an endbr64. */
         for (guint i = 0; i < MIN(stub->len, 2) && !import; i++) {
             const struct instruction *step = &g_array_index(stub, struct instruction, i);
             if (step->operation == OP_JUMP)

@@ -1,4 +1,5 @@
-/* One executable or library, with what inference has learnt of it. Addresses are the file's own. */
+/* Gives type inference the code, symbols and imports of one executable or library, and owns its caches.
+ * Addresses exclude the load bias. */
 #pragma once
 
 #include "tool/symbols/binary.h"
@@ -9,13 +10,13 @@ struct program {
     struct binary_parts parts;
     Elf *elf;
     struct catalog *catalog;
-    GHashTable *imports;   /* the symbol that the loader puts in a slot, by the slot's address */
+    GHashTable *imports;   /* imported symbols, by the address of their GOT slot */
     GHashTable *addresses; /* of symbols, by name */
-    GHashTable *vtables;   /* their symbols, by each address in them that an object may point to */
-    GHashTable *routines;  /* routine.c's */
+    GHashTable *vtables;   /* vtable symbols, by each address that an object's vtable pointer may hold */
+    GHashTable *routines;  /* cache for routine.c */
     size_t cached_instructions;
-    GHashTable *sites;   /* call_site.c's */
-    GHashTable *sources; /* source_file.c's */
+    GHashTable *sites;   /* cache for call_site.c */
+    GHashTable *sources; /* cache for source_file.c */
 };
 
 /* The binary must outlive it. */
@@ -26,19 +27,19 @@ void program_free(struct program *program);
 bool program_decode(struct program *program, uint64_t start, uint64_t end, GArray *instructions);
 
 struct callee {
-    const char *symbol; /* as the linker has it; "" if the call is indirect */
+    const char *symbol; /* mangled; "" if the call is indirect */
     uint64_t address;   /* 0 unless it is in this binary */
 };
 
-/* What a call or jump leads to, through any stub. */
+/* The target of a call or jump, looking through any PLT stub. */
 struct callee program_callee(struct program *program, const struct instruction *call);
 
 /* Whether functions of different names share the code at `address`. */
 bool program_is_folded(struct program *program, uint64_t address);
 
-/* 0 if it is not defined here. */
+/* 0 if this binary does not define the symbol. */
 uint64_t program_address_of(struct program *program, const char *symbol);
-/* The address that the loader puts in a slot, if it is of something in this binary; otherwise 0. */
+/* The address that the loader stores in a GOT slot, if this binary defines the symbol; otherwise 0. */
 uint64_t program_slot_target(struct program *program, uint64_t slot);
-/* The demangled name of the class whose objects start with `address`, or NULL. */
+/* The demangled name of the class whose vtable pointer is `address`, or NULL. */
 const char *program_class_of_vtable(struct program *program, uint64_t address);

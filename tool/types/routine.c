@@ -3,7 +3,7 @@
 #include "tool/symbols/debug_info.h"
 #include "tool/symbols/symbol_table.h"
 
-/* Each place where paths meet takes a few KiB, so these bound the memory. */
+/* The state of each basic block takes a few KiB, so these limits bound the memory. */
 enum { MAX_ROUTINE_BYTES = 512 << 10, MAX_CACHED_INSTRUCTIONS = 50000 };
 
 static void free_routine(void *pointer)
@@ -44,7 +44,7 @@ uint32_t routine_find(const struct routine *routine, uint64_t address)
     return NO_INSTRUCTION;
 }
 
-/* False if the frame base is of a form that is not followed. */
+/* False if the frame base has an unsupported form. */
 static bool find_frame_base(struct routine *routine, uint8_t *base)
 {
     Dwarf_Attribute attribute;
@@ -153,7 +153,7 @@ static int compare_addresses(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-/* A function's cold part lies apart from it, and only DWARF ties the two together. */
+/* Uses the DWARF ranges if there are any, because only they link a function to its separate cold part. */
 static struct routine *read_routine(struct program *program, Dwarf_Die function, uint64_t start, uint64_t end)
 {
     g_autoptr(GArray) code = g_array_new(FALSE, FALSE, sizeof(struct instruction));

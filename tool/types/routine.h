@@ -1,4 +1,4 @@
-/* One function's instructions, and where DWARF says that its variables are. */
+/* Decodes one function's instructions, and reads the locations of its variables from DWARF. */
 #pragma once
 
 #include "tool/types/program.h"
@@ -9,21 +9,21 @@
 struct binding {
     uint64_t start, end;
     int64_t offset;       /* from the register */
-    uint64_t piece, size; /* its place in the variable */
+    uint64_t piece, size; /* the offset and size of this piece within the variable */
     struct type *type;    /* of the whole variable */
     Dwarf_Die variable, scope;
-    Dwarf_Die owner;         /* which is the function, real or inlined */
+    Dwarf_Die owner;         /* the variable's function, which may be inlined */
     uint8_t base;            /* NO_REGISTER for the CFA */
-    bool is_in_memory;       /* at that address; otherwise that is its value */
-    bool has_fixed_location; /* it is there in all of its scope, even before it is set */
+    bool is_in_memory;       /* register + offset is the variable's address; otherwise it is its value */
+    bool has_fixed_location; /* the location holds in the whole scope, even before the variable is set */
 };
 
 struct step {
     uint32_t target;     /* the index of the instruction that it jumps to, or NO_INSTRUCTION */
-    GSList *bindings;    /* those of registers that begin here */
-    struct state *state; /* flow.c's, where paths meet */
+    GSList *bindings;    /* the register bindings that start at this instruction */
+    struct state *state; /* set by flow.c at the start of a basic block */
     bool is_leader;
-    bool is_call_known, never_returns; /* flow.c's */
+    bool is_call_known, never_returns; /* set by flow.c */
 };
 
 struct routine {
@@ -34,14 +34,14 @@ struct routine {
     struct instruction *code; /* in order of address */
     struct step *steps;
     GArray *in_registers, *in_memory; /* of struct binding */
-    bool is_solved;                   /* flow.c's */
+    bool is_solved;                   /* set by flow.c */
 };
 
-/* The function that holds `address`, or NULL if it cannot be decoded. Valid until routine_trim_cache. */
+/* The function that contains `address`, or NULL if it cannot be decoded. Valid until routine_trim_cache. */
 struct routine *routine_at(struct program *program, uint64_t address);
 void routine_trim_cache(struct program *program);
 
-/* The instruction that holds `address`, or NO_INSTRUCTION. */
+/* The index of the instruction that contains `address`, or NO_INSTRUCTION. */
 uint32_t routine_find(const struct routine *routine, uint64_t address);
 
 #define EACH_BINDING(binding, array)                                                                                   \

@@ -32,7 +32,8 @@ static struct type *type_of_operand(const struct name_scope *scope, const struct
     return source_type_of(scope, first, end);
 }
 
-/* NULL unless the tokens are a plain name, with or without its keyword, of which the unit knows nothing. */
+/* The name, if the tokens are one identifier, optionally after struct or union, that the unit's DWARF lacks; or
+ * NULL. */
 static const char *name_missing_from_dwarf(const struct name_scope *scope, const struct token *first,
                                            const struct token *end)
 {
@@ -44,7 +45,7 @@ static const char *name_missing_from_dwarf(const struct name_scope *scope, const
                : NULL;
 }
 
-/* One argument is a sum of products. Its shape is that of the first term that has a sizeof. */
+/* Parses one argument as a sum of products. The shape comes from the first term, which must have the sizeof. */
 static struct size_expression read_size(const struct name_scope *scope, const struct token *first,
                                         const struct token *end)
 {

@@ -1,4 +1,4 @@
-/* Reads an allocation as it is written: a call, or a new-expression. */
+/* Parses an allocation in the source text: a call, or a new-expression. */
 #pragma once
 
 #include "tool/types/call_site.h"
@@ -7,13 +7,13 @@
 struct source_call {
     const struct token *first, *name, *last; /* `name` is the function's or the macro's, or `new` */
     struct size_expression size;
-    bool has_sum; /* among its arguments */
+    bool has_sum; /* an argument contains +, - or & */
 
     /* What receives the result. Not set for a new-expression. */
     enum { DESTINATION_OTHER, DESTINATION_PLACE, DESTINATION_UNKNOWN_PLACE, DESTINATION_CALLER } destination;
-    struct type *place; /* the pointer */
+    struct type *place; /* the type of the pointer that is assigned */
     const struct token *place_first, *place_end;
-    struct type *cast; /* to a pointer to this; or NULL */
+    struct type *cast; /* T if the result is cast to T *; otherwise NULL */
 };
 
 /* `at` is the token that the line table gives for the call. */

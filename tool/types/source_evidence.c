@@ -10,13 +10,13 @@ struct position {
     uint64_t line, column;
 };
 
-/* One of the functions that a call is in, and the call as that function has it. */
+/* One level of inlining around a call: the function, and the call as it is written in that function. */
 struct level {
     struct name_scope scope;
     Dwarf_Die function;
     const struct source_file *file;
     struct source_call call;
-    bool is_new, is_direct_call; /* the latter if it names its callee, and so is no macro */
+    bool is_new, is_direct_call; /* a direct call names its callee, so it is not a macro */
 };
 
 static struct position position_of_code(struct call_site *site, uint64_t address)
@@ -66,7 +66,7 @@ static bool read_level(struct call_site *site, struct position position, const c
     level->is_new = g_str_has_prefix(callee, "operator new") && source_read_new(&level->scope, at, &level->call);
     if (!level->is_new && !source_read_call(&level->scope, at, &level->call))
         return false;
-    /* gcc may give a call among the arguments of another the position of that one. */
+    /* gcc may give a call that is nested in an argument the position of the outer call. */
     const struct token *nested = NULL;
     int nested_count = 0;
     for (at = level->call.name; !level->is_new && !names_callee(level->call.name, callee) && at < level->call.last;
@@ -124,7 +124,7 @@ static bool has_own_code(struct call_site *site, struct routine *routine, struct
     return has_inlined_call(site, &level->function, call, call->name->text != level->call.name->text, 0);
 }
 
-/* `callees` are the names by which the levels so far make the call. */
+/* `callees` are the names of the allocating functions found at the levels read so far. */
 static bool allocates(const struct token *at, GPtrArray *callees)
 {
     return token_is(at, "new") ||
@@ -141,7 +141,7 @@ static const struct token *allocation_in_helper(const struct level *level, const
     return NULL;
 }
 
-/* The call itself, and those in its callee's text that are given a sizeof. */
+/* Adds the called function, and each function that its body calls with a sizeof as the first argument. */
 static void add_callees(const struct level *level, GPtrArray *callees)
 {
     const struct token *body = g_hash_table_lookup(level->file->bodies, level->call.name->text);
@@ -153,7 +153,7 @@ static void add_callees(const struct level *level, GPtrArray *callees)
 
 static bool read_allocation(const struct level *level, const struct token *at, struct source_call *call)
 {
-    /* The variables in scope at one call are not those at another. */
+    /* Uses only the function's outermost scope, because the other call may be in a different block. */
     struct name_scope scope = level->scope;
     scope.end = scope.function + 1;
     return token_is(at, "new") ? source_read_new(&scope, at, call) : source_read_call(&scope, at, call);
@@ -168,7 +168,7 @@ static bool could_be_confused(const struct call_site *site, struct size_expressi
              site->arguments[1].is_joined || other.shape != SHAPE_SINGLE || site->source_size.shape != SHAPE_SINGLE));
 }
 
-/* gcc leaves no mark where it has merged calls, but the other call is then in the text and not in the code. */
+/* gcc does not mark merged calls, so this looks for an allocation that is in the source but has no instruction. */
 static bool has_merged_call(struct call_site *site, struct routine *routine, struct level *level, GPtrArray *callees)
 {
     const struct token *body = body_of(level);
@@ -222,7 +222,7 @@ static void add_level_evidence(struct call_site *site, struct level *level)
     }
     if (level->is_direct_call && (item.type = call->cast))
         evidence_add(items, item, "cast", NULL);
-    /* A macro may hold other allocations than the one that its arguments are about. */
+    /* A macro may contain allocations other than the one that its arguments describe. */
     item.type = type_defined(call->size.type);
     bool is_exact =
         type_is(item.type, TYPE_RECORD) && call->size.shape == SHAPE_SINGLE && asks_for(site, item.type->size);
@@ -236,7 +236,7 @@ static void add_level_evidence(struct call_site *site, struct level *level)
     site->source_size = (struct size_expression){call->size.shape, item.type, NULL};
 }
 
-/* Whether an inlined function is a wrapper that hands on the block, at the size that it was asked for. */
+/* Whether an inlined function is a wrapper: it returns the block and does not change the requested size. */
 static bool returns_block(struct call_site *site, struct level *level)
 {
     struct type *result = type_of(site->program->catalog, &level->function);

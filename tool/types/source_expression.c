@@ -8,7 +8,7 @@ static Dwarf_Die *scope_at(const struct name_scope *scope, guint position)
     return &g_array_index(scope->scopes, Dwarf_Die, position);
 }
 
-/* An instance may leave out what its origin declares. */
+/* Also searches the abstract origins, because an instance may omit their declarations. */
 static bool find_local(const struct name_scope *scope, const char *name, bool is_variable, Dwarf_Die *found)
 {
     for (guint i = scope->end; i-- > scope->function;) {
@@ -118,7 +118,8 @@ static bool is_named(struct catalog *catalog, Dwarf_Die *die, const char *wanted
     size_t extra = strlen(name) - strlen(wanted);
     if (!g_str_has_suffix(name, wanted) || (extra > 0 && name[extra - 1] != ':'))
         return false;
-    /* The standard library's inner names would pass for the program's own, or for a template's parameters. */
+    /* Excludes names nested in the standard library, which could be mistaken for the program's types or for template
+     * parameters. */
     return extra == 0 || extra == strlen("std::") || !(g_str_has_prefix(name, "std::") || name[0] == '_');
 }
 

@@ -40,7 +40,7 @@ static const char *end_of_token(const char *at)
     return at + 1;
 }
 
-/* Returns the end of the space, comment or directive at `at`, which is `at` if it is none. */
+/* Returns the end of the space, comment or directive at `at`, or `at` itself if a token starts there. */
 static const char *end_of_gap(const char *at)
 {
     if (at[0] == '/' && at[1] == '*') {
@@ -104,7 +104,7 @@ static struct source_file *tokenize(const char *text)
     return file;
 }
 
-/* The header of the unit's line table, if its files have checksums. libdw does not give those out. */
+/* The header of the unit's line table, if it has file checksums. libdw has no API for those. */
 static const uint8_t *checksummed_header(struct program *program, Dwarf_Die *unit, size_t *size)
 {
     Elf *elf = dwarf_getelf(program->catalog->dwarf);
@@ -137,7 +137,7 @@ static bool has_checksum_in(const uint8_t *header, size_t header_size, const cha
     return memmem(header, header_size, digest, sizeof digest) != NULL;
 }
 
-/* No program can set the time of a file's last change of status, and every write, copy and rename updates it. */
+/* Also checks ctime, which a program cannot set and which every write, copy and rename updates. */
 static bool is_older_than(const struct stat *status, uint64_t binary_ns)
 {
     uint64_t changed_ns = (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
@@ -210,7 +210,7 @@ static bool is_declared_there(const struct source_file *file, Dwarf_Die *die)
         g_str_has_prefix(name, "__") || dwarf_hasattr_integrate(die, DW_AT_artificial))
         return true;
     const struct token *token = source_file_token(file, line, column);
-    /* What a macro declares has the position of the macro, and a C++ method that of its class's name. */
+    /* A name declared by a macro has the macro's position, and a C++ method has the position of its class name. */
     if (token && column && token_is_word(token) &&
         (token_is(token + 1, "(") || token_is(token + 1, "::") || token_is(token + 1, "<")))
         return true;

@@ -1,16 +1,15 @@
-/* The tokens of a source file, given only if the file is the one that was compiled. */
+/* Tokenizes a source file, after checking that it is the file that was compiled. */
 #pragma once
 
 #include <string.h>
 
 #include "tool/types/program.h"
 
-/* Comments and directives are left out. The first and last tokens are a ";" of no line, so that no scan needs bounds.
- */
+/* Comments and preprocessor directives are skipped. A sentinel ";" at each end saves scans from checking bounds. */
 struct token {
     const char *text;
     uint32_t line, column;
-    int32_t partner; /* the distance to the matching bracket; 0 if it is none, or has none */
+    int32_t partner; /* the distance to the matching bracket; 0 for other tokens and unmatched brackets */
 };
 
 struct source_file {
@@ -21,13 +20,13 @@ struct source_file {
     bool has_checksum;   /* otherwise the caller must still check it, with source_file_declares */
 };
 
-/* NULL if it is missing or may have changed. It lasts as long as the program. */
+/* NULL if the file is missing or may have changed. The result is owned by `program`. */
 const struct source_file *source_file_open(struct program *program, Dwarf_Die *unit, const char *path);
 
-/* The token that holds a position, or the first of the line if the column is 0. Or NULL. */
+/* The token at a position, or the first on the line if the column is 0. NULL if there is none. */
 const struct token *source_file_token(const struct source_file *file, uint64_t line, uint64_t column);
 
-/* Whether a function and its variables are named just where DWARF says that they are. */
+/* Whether the names of a function and its variables appear at the positions that DWARF gives. */
 bool source_file_declares(const struct source_file *file, Dwarf_Die *function);
 
 static inline bool token_is(const struct token *token, const char *text)

@@ -75,7 +75,7 @@ static char *normalize_arguments(const char *text, int depth)
             g_ptr_array_set_size(arguments, (gint)arguments->len - 1);
         for (guint i = 0; i < arguments->len; i++) {
             g_autofree char *argument = normalize_arguments(arguments->pdata[i], depth + 1);
-            /* Only clang gives a number its suffix. */
+            /* Drops integer suffixes such as UL, which only clang writes. */
             size_t digits = strspn(argument, "-0123456789");
             if (digits && argument[digits + strspn(argument + digits, "ULul")] == '\0')
                 argument[digits] = '\0';

@@ -89,7 +89,7 @@ struct type *type_defined(struct type *type)
     return type->definition;
 }
 
-/* For a scalar the outermost typedef that a programmer would write, and for others the innermost. */
+/* Picks the typedef that names a type: the outermost public one for a scalar, and the innermost for other types. */
 static bool find_typedef(struct type *type, Dwarf_Die *found)
 {
     bool is_found = false;
@@ -239,7 +239,8 @@ static void pointers_at(struct member at, uint64_t offset, uint64_t stride, GArr
     if (at.type->kind == TYPE_POINTER && offset == 0 && stride == 0)
         g_array_append_val(members, at);
     struct type *element = at.type->kind == TYPE_ARRAY ? type_target(at.type) : NULL;
-    /* An index that starts from an array's last element is more likely next[i - 1]. */
+    /* Skips an indexed access based at an array's last element: it is more likely next[i - 1] on the following
+     * member. */
     if (element && element->size &&
         !(stride && offset >= element->size && offset + element->size >= at.type->size &&
           at.type->size > element->size))

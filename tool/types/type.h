@@ -1,5 +1,5 @@
-/* A type from DWARF, seen through its typedefs and qualifiers. NULL is void, and every function here accepts it.
- * Types last as long as their catalog. */
+/* Represents DWARF types, with typedefs and qualifiers resolved. NULL means void, and every function here accepts it.
+ * Types are owned by their catalog. */
 #pragma once
 
 #include "tool/types/catalog.h"
@@ -8,7 +8,7 @@ enum type_kind { TYPE_SCALAR, TYPE_POINTER, TYPE_ARRAY, TYPE_RECORD, TYPE_UNION,
 
 struct type {
     struct catalog *catalog;
-    Dwarf_Die written, die; /* before and after the typedefs */
+    Dwarf_Die written, die; /* before and after resolving typedefs */
     enum type_kind kind;
     uint64_t size; /* 0 if it is only declared */
     const char *name;
@@ -16,7 +16,7 @@ struct type {
 };
 
 struct type *type_from(struct catalog *catalog, Dwarf_Die *die);
-/* Of a variable or member, or what a function returns. */
+/* The type of a variable or member, or the return type of a function. */
 struct type *type_of(struct catalog *catalog, Dwarf_Die *die);
 
 /* What a pointer points to, or the innermost element of an array; otherwise NULL. */
@@ -26,7 +26,7 @@ struct type *type_pointee(struct type *type);
 /* The type itself, or its definition in another unit if it is only declared here. */
 struct type *type_defined(struct type *type);
 
-/* Interned. A struct goes by its tag if it has one. "" if it has no name at all. */
+/* Interned. A struct is named by its tag if it has one. "" for a type without any name. */
 const char *type_name(struct type *type);
 
 static inline bool type_is(const struct type *type, enum type_kind kind)
@@ -42,7 +42,7 @@ static inline bool type_is_byte(const struct type *type)
 bool type_equals(struct type *a, struct type *b);
 /* Whether a pointer to `outer` is also a pointer to `inner`: it is the same, or starts with one. */
 bool type_starts_with(struct type *outer, struct type *inner);
-/* Whether it ends in an array of no length or of one element, and if so where that begins. */
+/* Whether the struct ends in a flexible or one-element array. If so, sets the offset of that array. */
 bool type_is_flexible(struct type *type, uint64_t *payload_offset);
 
 struct member {

@@ -2,7 +2,7 @@
 
 #include "tool/types/decoder.h"
 
-/* Larger strides are not those of any type, and would soon overflow. */
+/* No type is this large, and larger strides would soon overflow. */
 #define MAX_STRIDE (UINT64_C(1) << 40)
 
 static uint64_t common_divisor(uint64_t a, uint64_t b)
@@ -70,7 +70,7 @@ struct value value_multiply(struct value a, struct value b)
     a = a.kind == VALUE_NUMBER ? a : UNKNOWN_VALUE;
     b = b.kind == VALUE_NUMBER ? b : UNKNOWN_VALUE;
     if (a.stride && b.stride) {
-        /* Each side is only a multiple of what its two terms have in common. */
+        /* Reduces each side to a multiple of the greatest common divisor of its stride and offset. */
         for (struct value *side = &a; side; side = side == &a ? &b : NULL)
             if (side->offset)
                 *side = (struct value){.stride = common_divisor(side->stride, magnitude(side->offset))};
@@ -91,8 +91,8 @@ struct value value_multiply(struct value a, struct value b)
     return product.stride ? product : value_constant(product.offset);
 }
 
-/* A size is replaced by -1 if it overflows, and wrappers treat 0 apart or replace it by 1. None of that says anything
- * of the usual path. */
+/* Compilers replace a size that overflows by -1, and wrappers special-case 0 or replace it by 1. A join ignores these
+ * constants, because they say nothing about the usual path. */
 static bool is_special_case_size(struct value value, struct value usual)
 {
     return value_is_constant(value) && usual.kind == VALUE_NUMBER &&
@@ -117,7 +117,7 @@ struct value value_join(struct value a, struct value b)
     both.stride = common_divisor(common_divisor(a.stride, b.stride), distance(a.offset, b.offset));
     if (both.stride >= MAX_STRIDE)
         return UNKNOWN_VALUE;
-    /* One offset stands for all that differ by strides, which keeps a loop from counting for ever. */
+    /* Keeps one offset for all that differ by a multiple of the stride, so that the analysis of a loop terminates. */
     both.offset = both.stride == a.stride ? a.offset : MIN(a.offset, b.offset);
     return both;
 }

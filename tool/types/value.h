@@ -1,24 +1,25 @@
-/* What is known of a register or a stack slot at one instruction, on every path that leads there. */
+/* Symbolic values: what is known about a register or stack slot on every path to an instruction.
+ * A value has the form base + offset + stride * x, where x is an unknown integer and the base depends on the kind. */
 #pragma once
 
 #include "tool/types/type.h"
 
 enum value_kind {
-    VALUE_NUMBER,  /* offset + stride * something. With a stride of 0 it is a constant, which may be an address */
-    VALUE_STACK,   /* the frame's CFA + offset */
-    VALUE_POINTER, /* the address of a `type` + offset */
-    VALUE_BLOCK,   /* the block that is being followed + offset */
+    VALUE_NUMBER,  /* no base. With a stride of 0 it is a constant, which may be an address */
+    VALUE_STACK,   /* the base is the canonical frame address (CFA) */
+    VALUE_POINTER, /* the base is the address of a `type` */
+    VALUE_BLOCK,   /* the base is the block that is being followed */
 };
 
 struct value {
     int64_t offset;
-    uint64_t stride; /* of the part that is not known; the addresses have one too when they are indexed */
+    uint64_t stride; /* nonzero in an address if it is indexed */
     struct type *type;
-    uint32_t identity; /* equal where the something is the same; 0 if that is not known */
+    uint32_t identity; /* equal in values that have the same x; 0 if unknown */
     uint8_t kind;
-    uint8_t arguments; /* a bit for each of the function's arguments that is a factor of the something */
-    bool is_exact;     /* and it has no other factor */
-    bool is_joined;    /* paths with different values meet in it */
+    uint8_t arguments; /* a bit for each of the function's arguments that is a factor of x */
+    bool is_exact;     /* x has no other factor */
+    bool is_joined;    /* it results from joining paths that had different values */
 };
 
 #define UNKNOWN_VALUE ((struct value){.stride = 1})
@@ -37,8 +38,9 @@ bool value_equals(struct value a, struct value b);
 struct value value_add(struct value a, struct value b);
 struct value value_subtract(struct value a, struct value b);
 struct value value_multiply(struct value a, struct value b);
-/* What holds of both. `a` is the earlier of them. */
+/* A value that covers both. `a` is the one that was found first. */
 struct value value_join(struct value a, struct value b);
 
-/* A number of a callee's, in its caller's terms. `arguments` is NULL if they are not known. */
+/* Rewrites a callee's number in terms of the arguments that its caller passed. `arguments` is NULL if they are
+ * unknown. */
 struct value value_substitute(struct value number, const struct value *arguments);

@@ -1,4 +1,4 @@
-/* For processors whose code is not followed. Only the frames of a stack give types there. */
+/* The decoder for unsupported processors. There, types come only from standard library frames in the stack. */
 #include "tool/types/decoder.h"
 
 bool decode_instructions(unsigned elf_machine, const uint8_t *code, size_t size, uint64_t address, GArray *out)

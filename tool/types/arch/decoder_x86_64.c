@@ -1,4 +1,5 @@
-/* Capstone has so many relocations that linking it would add milliseconds to every start of the command. */
+/* Decodes x86-64 with Capstone. The library is loaded on first use, because it has so many relocations that linking it
+ * would add milliseconds to every start of the command. */
 #include "tool/types/decoder.h"
 
 #include <capstone.h>
@@ -11,7 +12,7 @@
 static struct {
     bool was_tried;
     csh handle;
-    cs_insn *decoded; /* NULL unless all is ready */
+    cs_insn *decoded; /* NULL unless Capstone is loaded */
     __typeof__(cs_disasm_iter) *next;
     __typeof__(cs_regs_access) *accesses;
     uint8_t numbers[X86_REG_ENDING];
@@ -133,7 +134,7 @@ static void reduce_multiplication(const cs_insn *decoded, struct instruction *ou
 {
     if (decoded->id == X86_INS_SHL || decoded->id == X86_INS_SAL) {
         bool is_known = out->from.kind == OPERAND_CONSTANT && out->from.constant >= 0 && out->from.constant < 32;
-        /* By an unknown count, the result is still a multiple of what was shifted. */
+        /* After a shift by an unknown count, the result is still a multiple of the shifted value. */
         out->from = is_known ? constant(INT64_C(1) << out->from.constant) : (struct operand){.kind = OPERAND_NONE};
     } else if (decoded->detail->x86.op_count == 1) {
         out->from = out->to;
