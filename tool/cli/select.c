@@ -4,11 +4,9 @@
 
 #include "settings/patterns.h"
 #include "tool/cli/cli.h"
+#include "tool/symbols/binary.h"
 #include "tool/symbols/demangle.h"
-
-static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
-                                         .find_debuginfo = dwfl_standard_find_debuginfo,
-                                         .section_address = dwfl_offline_section_address};
+#include "tool/symbols/symbol_table.h"
 
 static int compare_offsets(const void *first, const void *second)
 {
@@ -19,14 +17,13 @@ static int compare_offsets(const void *first, const void *second)
 
 static void gather(Dwfl_Module *module, const char *watched, const char *skipped, GArray *found)
 {
-    for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++) {
-        GElf_Sym symbol;
-        GElf_Addr address;
-        const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
-        if (!name || !name[0] || symbol.st_value == 0 || GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+    struct elf_symbol symbol;
+    for (int cursor = 0; symbol_table_next(module, &cursor, &symbol);) {
+        if (!symbol.name[0] || !symbol.has_address || symbol.type != STT_FUNC)
             continue;
-        struct text shown = text_of(demangle_symbol(name));
-        struct selected_function function = {address, patterns_match(watched, shown), patterns_match(skipped, shown)};
+        struct text shown = text_of(demangle_symbol(symbol.name));
+        struct selected_function function = {symbol.address, patterns_match(watched, shown),
+                                             patterns_match(skipped, shown)};
         if (function.is_watched || function.is_skipped)
             g_array_append_val(found, function);
     }
@@ -37,10 +34,10 @@ static int run(struct invocation *invocation)
     if (invocation->operand_count != 3)
         return cli_refuse(invocation, "select needs a binary and two lists of patterns");
     const char *path = invocation->operands[0];
-    Dwfl *session = dwfl_begin(&callbacks);
-    Dwfl_Module *module = session ? dwfl_report_elf(session, path, path, -1, 0, true) : NULL;
+    Dwfl *session;
+    Dwfl_Module *module = binary_open_module(path, -1, &session);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct selected_function));
-    if (module && dwfl_report_end(session, NULL, NULL) == 0)
+    if (module)
         gather(module, invocation->operands[1], invocation->operands[2], found);
     dwfl_end(session);
     g_array_sort(found, compare_offsets);

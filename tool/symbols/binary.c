@@ -22,6 +22,15 @@ static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                          .find_debuginfo = dwfl_standard_find_debuginfo,
                                          .section_address = dwfl_offline_section_address};
 
+Dwfl_Module *binary_open_module(const char *path, int fd, Dwfl **session)
+{
+    *session = dwfl_begin(&callbacks);
+    Dwfl_Module *module = *session ? dwfl_report_elf(*session, path, path, fd, 0, true) : NULL;
+    if (module)
+        dwfl_report_end(*session, NULL, NULL);
+    return module;
+}
+
 static bool has_build_id(int fd, const char *wanted)
 {
     elf_version(EV_CURRENT);
@@ -73,15 +82,14 @@ struct binary *binary_open(const struct binary_identity *identity, const char **
         return NULL;
     struct stat status;
     uint64_t modified_ns = fstat(fd, &status) == 0 && !debug_path ? file_modified_ns(&status) : 0;
-    Dwfl *session = dwfl_begin(&callbacks);
-    Dwfl_Module *module = session ? dwfl_report_elf(session, path, path, fd, 0, true) : NULL;
+    Dwfl *session;
+    Dwfl_Module *module = binary_open_module(path, fd, &session);
     if (!module) {
         *error = "is not a readable ELF file";
         close(fd);
         dwfl_end(session);
         return NULL;
     }
-    dwfl_report_end(session, NULL, NULL);
     struct binary *binary = g_new0(struct binary, 1);
     binary->session = session;
     binary->parts = (struct binary_parts){module, symbol_table_read(module), debug_info_open(module), modified_ns};

@@ -27,6 +27,7 @@ struct source_frame {
 };
 
 struct binary;
+struct Dwfl;
 
 /* Returns NULL and sets `error` if the file is unreadable or has changed since it was recorded. */
 struct binary *binary_open(const struct binary_identity *identity, const char **error);
@@ -47,3 +48,7 @@ struct binary_parts {
     uint64_t modified_ns;          /* 0 if only the separate debug file was found */
 };
 const struct binary_parts *binary_parts(const struct binary *binary);
+
+/* Opens a file with libdw, without checking its identity or indexing it. `fd` is -1, or an open descriptor that the
+ * session takes over on success. Returns NULL on failure. Either way, the caller must pass `*session` to dwfl_end. */
+struct Dwfl_Module *binary_open_module(const char *path, int fd, struct Dwfl **session);

@@ -19,6 +19,28 @@ struct candidate {
     bool is_local;
 };
 
+bool symbol_table_next(Dwfl_Module *module, int *cursor, struct elf_symbol *symbol)
+{
+    /* Entry 0 is always the null symbol. */
+    for (int count = dwfl_module_getsymtab(module); ++*cursor < count;) {
+        GElf_Sym entry;
+        GElf_Addr address;
+        GElf_Word section;
+        const char *name = dwfl_module_getsym_info(module, *cursor, &entry, &address, &section, NULL, NULL);
+        if (!name)
+            continue;
+        *symbol = (struct elf_symbol){.name = name,
+                                      .address = address,
+                                      .size = entry.st_size,
+                                      .type = GELF_ST_TYPE(entry.st_info),
+                                      .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
+                                      .is_defined = section != SHN_UNDEF,
+                                      .has_address = entry.st_value != 0};
+        return true;
+    }
+    return false;
+}
+
 /* Sorts by address, with a function's preferred alias last: exported, then fewest leading underscores, then
  * shortest. */
 static int compare_aliases(const void *first, const void *second)
@@ -37,17 +59,13 @@ static int compare_aliases(const void *first, const void *second)
 struct symbol_table *symbol_table_read(Dwfl_Module *module)
 {
     GArray *candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
-    for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++) {
-        GElf_Sym symbol;
-        GElf_Addr address;
-        GElf_Word section;
-        const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section, NULL, NULL);
-        if (!name || !name[0] || symbol.st_value == 0 ||
-            (GELF_ST_TYPE(symbol.st_info) != STT_FUNC && GELF_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC))
+    struct elf_symbol symbol;
+    for (int cursor = 0; symbol_table_next(module, &cursor, &symbol);) {
+        if (!symbol.name[0] || !symbol.has_address || (symbol.type != STT_FUNC && symbol.type != STT_GNU_IFUNC))
             continue;
-        /* An undefined function with a value is a PLT stub, which serves as its address in a non-PIE program. */
-        uint64_t size = section == SHN_UNDEF ? 1 : MAX(symbol.st_size, 1);
-        struct candidate candidate = {address, address + size, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL};
+        /* An undefined function here is a PLT stub in a non-PIE program, and only its first byte is named. */
+        uint64_t size = symbol.is_defined ? MAX(symbol.size, 1) : 1;
+        struct candidate candidate = {symbol.address, symbol.address + size, symbol.name, symbol.is_local};
         g_array_append_val(candidates, candidate);
     }
     g_array_sort(candidates, compare_aliases);

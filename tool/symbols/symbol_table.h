@@ -4,6 +4,18 @@
 #include <elfutils/libdwfl.h>
 #include <stdbool.h>
 
+struct elf_symbol {
+    const char *name; /* mangled, and possibly empty; owned by the module */
+    uint64_t address, size;
+    uint8_t type; /* STT_FUNC, STT_OBJECT and so on */
+    bool is_local, is_defined;
+    bool has_address; /* also true of an undefined function whose PLT stub serves as its address */
+};
+
+/* Iterates over all symbols in the file's order. Set `*cursor` to 0 before the first call. False at the end. */
+bool symbol_table_next(Dwfl_Module *module, int *cursor, struct elf_symbol *symbol);
+
+/* An index of the function symbols, by address. */
 struct symbol_table;
 
 struct symbol_table *symbol_table_read(Dwfl_Module *module);

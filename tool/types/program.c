@@ -81,23 +81,20 @@ static const char *import_at(struct program *program, uint64_t slot)
     return g_hash_table_lookup(program->imports, GSIZE_TO_POINTER(slot));
 }
 
-static void read_symbols(struct program *program)
+static void index_symbols(struct program *program)
 {
     if (program->addresses)
         return;
     program->addresses = g_hash_table_new(g_str_hash, g_str_equal);
     program->vtables = g_hash_table_new(NULL, NULL);
-    for (int i = 1, count = dwfl_module_getsymtab(program->parts.module); i < count; i++) {
-        GElf_Sym symbol;
-        GElf_Addr address;
-        GElf_Word section;
-        const char *name = dwfl_module_getsym_info(program->parts.module, i, &symbol, &address, &section, NULL, NULL);
-        if (!name || section == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
+    struct elf_symbol symbol;
+    for (int cursor = 0; symbol_table_next(program->parts.module, &cursor, &symbol);) {
+        if (!symbol.is_defined || symbol.type == STT_GNU_IFUNC)
             continue;
-        g_hash_table_insert(program->addresses, (void *)name, GSIZE_TO_POINTER(address));
-        uint64_t end = g_str_has_prefix(name, "_ZTV") ? MIN(symbol.st_size, LAST_VTABLE_POINT + WORD) : 0;
+        g_hash_table_insert(program->addresses, (void *)symbol.name, GSIZE_TO_POINTER(symbol.address));
+        uint64_t end = g_str_has_prefix(symbol.name, "_ZTV") ? MIN(symbol.size, LAST_VTABLE_POINT + WORD) : 0;
         for (uint64_t point = FIRST_VTABLE_POINT; point < end; point += WORD)
-            g_hash_table_insert(program->vtables, GSIZE_TO_POINTER(address + point), (void *)name);
+            g_hash_table_insert(program->vtables, GSIZE_TO_POINTER(symbol.address + point), (void *)symbol.name);
     }
 }
 
@@ -111,7 +108,7 @@ bool program_is_folded(struct program *program, uint64_t address)
 
 uint64_t program_address_of(struct program *program, const char *symbol)
 {
-    read_symbols(program);
+    index_symbols(program);
     return GPOINTER_TO_SIZE(g_hash_table_lookup(program->addresses, symbol));
 }
 
@@ -123,7 +120,7 @@ uint64_t program_slot_target(struct program *program, uint64_t slot)
 
 const char *program_class_of_vtable(struct program *program, uint64_t address)
 {
-    read_symbols(program);
+    index_symbols(program);
     const char *symbol = g_hash_table_lookup(program->vtables, GSIZE_TO_POINTER(address));
     const char *name = symbol ? demangle_symbol(symbol) : "";
     return g_str_has_prefix(name, "vtable for ") ? name + strlen("vtable for ") : NULL;
