@@ -12,13 +12,13 @@ from harness import BUILD, COMMAND, LINK, PROGRAMS, ROOT, wait_until
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 code is followed")
 BUILDS = [(compiler, level) for compiler in ("gcc", "clang") for level in ("-O0", "-O2")]
-# The second run, which checks the command's memory, need not compile them all again.
+# The run under ASan checks only the command's use of memory, for which one build is enough.
 if "asan" in str(BUILD):
     BUILDS = [("gcc", "-O2")]
 
 
-def judge(lab, program, source):
-    """The sites that are right, unknown and wrong. A trap counts only if it is wrong."""
+def classify_sites(lab, program, source):
+    """The sites whose types are right, unknown and wrong. A TRAP may be unknown, so it is listed only if wrong."""
     recording = lab.record(program, flags=["--no-export"])
     assert recording.process.returncode == 0, recording.process.stderr
     found = {}
@@ -44,13 +44,15 @@ def test_the_corpus_with_and_without_its_sources(lab, name, compiler, level):
     driver = {"gcc": "g++", "clang": "clang++"}[compiler] if name.endswith("pp") else compiler
     lab.ok(driver, "-g", "-w", level, "-D_GNU_SOURCE", "-std=c++17" if name.endswith("pp") else "-std=c11",
            f"sources/{name}", *LINK, "-o", program)
-    right, unknown, wrong = judge(lab, program, PROGRAMS / name)
+    right, unknown, wrong = classify_sites(lab, program, PROGRAMS / name)
     assert (unknown, wrong) == ([], []) and len(right) >= (55 if name == "types.c" else 29)
 
     (lab.folder / "sources").unlink()
-    right, unknown, wrong = judge(lab, program, PROGRAMS / name)
+    right, unknown, wrong = classify_sites(lab, program, PROGRAMS / name)
     assert set(unknown) <= {"by_name_alone", "without_throwing"}
-    assert wrong == ([] if name == "types.c" else [("derived_of_equal_size", {"Plain"})])
+    # A limit in docs/types.md: `Plain *p = new Renamed` has the same code and types as `Plain *p = new Plain`.
+    # So that one trap may give the base class, as well as its true type or unknown.
+    assert [site for site in wrong if site != ("derived_of_equal_size", {"Plain"})] == []
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -58,7 +60,7 @@ def test_functions_that_the_linker_folds(lab, compiler):
     program = lab.build("types.c", "-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all", *LINK, compiler=compiler)
     symbols = lab.ok("nm", program).stdout
     assert ("make_apple" in symbols) != ("make_pear" in symbols)
-    right, _, wrong = judge(lab, program, PROGRAMS / "types.c")
+    right, _, wrong = classify_sites(lab, program, PROGRAMS / "types.c")
     assert wrong == [] and len(right) >= 40
 
 
@@ -114,7 +116,7 @@ def test_types_stay_with_the_capture(lab):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_a_changed_source_is_not_believed(lab, compiler):
+def test_a_changed_source_is_not_used(lab, compiler):
     build_copy(lab, compiler)
     recording = lab.record("./app", flags=["--no-export"])
     assert counts_by_type(lab, recording) == ALL_TYPES
@@ -125,7 +127,7 @@ def test_a_changed_source_is_not_believed(lab, compiler):
     without_leaf = {name.replace("Leaf", "unknown"): count for name, count in ALL_TYPES.items()}
     assert counts_by_type(lab, recording) == without_leaf
 
-    # Nor when the binary looks newer, if there is a checksum or the declarations have moved.
+    # Even if the binary looks newer, the checksum (clang) or a moved declaration (gcc) reveals the change.
     if compiler == "gcc":
         source.write_text(source.read_text().replace("void only_in_the_source(void)", "void  renamed;"))
     later = source.stat().st_ctime_ns + 10**9
