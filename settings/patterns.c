@@ -5,7 +5,7 @@ static bool is_blank(char letter)
     return letter == ' ' || (letter >= '\t' && letter <= '\r');
 }
 
-/* Takes the first pattern, and the comma after it, off the list. A comma inside brackets is a part of a C++ name. */
+/* Removes the first pattern and its comma from the list. A comma inside brackets is part of a C++ name. */
 static struct text take_pattern(struct text *list)
 {
     size_t length = 0;
@@ -41,21 +41,43 @@ bool patterns_parse(struct text typed, char list[PATTERNS_SIZE], struct error *e
     return true;
 }
 
+/* The length of the UTF-8 character at `at`, or 1 if the bytes there are not valid UTF-8. */
+static size_t character_length(struct text text, size_t at)
+{
+    const unsigned char *bytes = (const unsigned char *)text.data + at;
+    size_t length = bytes[0] < 0xc2 || bytes[0] > 0xf4 ? 1 : bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    if (length == 1 || length > text.length - at)
+        return 1;
+    /* The range of the second byte rules out overlong forms, surrogates and values above U+10FFFF. */
+    unsigned lowest = bytes[0] == 0xe0 ? 0xa0 : bytes[0] == 0xf0 ? 0x90 : 0x80;
+    unsigned highest = bytes[0] == 0xed ? 0x9f : bytes[0] == 0xf4 ? 0x8f : 0xbf;
+    if (bytes[1] < lowest || bytes[1] > highest)
+        return 1;
+    for (size_t i = 2; i < length; i++)
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 1;
+    return length;
+}
+
 static bool matches(struct text pattern, struct text name)
 {
     size_t at = 0, in_name = 0;
     size_t after_star = 0, star_end = 0;
     while (in_name < name.length) {
-        if (at == pattern.length && name.data[in_name] == '(' && in_name > 0)
+        if (at == pattern.length && name.data[in_name] == '(')
             return true;
         if (at < pattern.length && pattern.data[at] == '*') {
             after_star = ++at;
             star_end = in_name;
-        } else if (at < pattern.length && (pattern.data[at] == '?' || pattern.data[at] == name.data[in_name])) {
+        } else if (at < pattern.length && pattern.data[at] == '?') {
+            at++;
+            in_name += character_length(name, in_name);
+        } else if (at < pattern.length && pattern.data[at] == name.data[in_name]) {
             at++, in_name++;
         } else if (after_star) {
             at = after_star;
-            in_name = ++star_end;
+            star_end += character_length(name, star_end);
+            in_name = star_end;
         } else {
             return false;
         }
@@ -65,10 +87,17 @@ static bool matches(struct text pattern, struct text name)
     return at == pattern.length;
 }
 
+bool pattern_matches(const char *pattern, const char *name)
+{
+    return matches(text_of(pattern), text_of(name));
+}
+
 bool patterns_match(const char *list, struct text name)
 {
-    for (struct text rest = text_of(list); rest.length;)
-        if (matches(take_pattern(&rest), name))
+    for (struct text rest = text_of(list); rest.length;) {
+        struct text pattern = take_pattern(&rest);
+        if (pattern.length > 0 && matches(pattern, name))
             return true;
+    }
     return false;
 }

@@ -1,4 +1,5 @@
-/* Lists of name patterns, which are separated by commas and may hold * and ?.
+/* The glob patterns of both the library's and the command's filters. `*` matches any text, and `?` matches one UTF-8
+ * character, or one byte where the name is not valid UTF-8. A list separates its patterns with commas.
  * Any thread; no allocation; signal-safe. */
 #pragma once
 
@@ -8,10 +9,13 @@
 /* Stores the list without the spaces around its patterns. */
 bool patterns_parse(struct text typed, char list[PATTERNS_SIZE], struct error *error);
 
-/* Whether some pattern matches the whole name, or the part before a C++ function's parameters. */
+/* Whether the pattern matches the whole name, or the part before a C++ function's parameters. */
+bool pattern_matches(const char *pattern, const char *name);
+
+/* Whether any pattern of the list does. */
 bool patterns_match(const char *list, struct text name);
 
-/* What `spall-alloc select` tells the library of each function that matches, in order of offset. */
+/* `spall-alloc select` sends the library one of these for each matching function, sorted by offset. */
 struct selected_function {
     uint64_t offset;
     uint32_t is_watched, is_skipped;

@@ -1,15 +1,9 @@
 #include "tool/replay/sites.h"
 
+#include "settings/patterns.h"
+
 /* In a stripped library, this many unnamed helpers may lie between malloc and the wrapper that has a name. */
 enum { MAX_UNNAMED_INSIDE_WRAPPER = 2 };
-
-bool pattern_matches(const char *pattern, const char *name)
-{
-    if (g_pattern_match_simple(pattern, name))
-        return true;
-    g_autofree char *with_parameters = strchr(name, '(') ? g_strconcat(pattern, "(*", NULL) : NULL;
-    return with_parameters && g_pattern_match_simple(with_parameters, name);
-}
 
 static bool is_standard_library(const struct source_frame *frame)
 {

@@ -10,6 +10,3 @@ struct folding {
 
 /* A cursor whose next frame is the site. It has none only if the stack is NULL. */
 struct frame_cursor site_of(const struct stack_node *stack, const struct folding *folding);
-
-/* `pattern` may hold * and ?, and may leave out a C++ function's parameters. */
-bool pattern_matches(const char *pattern, const char *name);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "format/checksum.h"
+#include "settings/patterns.h"
 #include "tool/capture/formatting.h"
 #include "tool/replay/sites.h"
 #include "tool/types/inference.h"

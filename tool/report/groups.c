@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "os/compiler.h"
+#include "settings/patterns.h"
 #include "tool/capture/formatting.h"
 #include "tool/replay/typing.h"
 

@@ -1,5 +1,7 @@
 #include "tool/report/slow_calls.h"
 
+#include "settings/patterns.h"
+
 enum { WORST, MEDIAN };
 enum verdict { UNJUDGED, MATCHES, DIFFERS };
 
