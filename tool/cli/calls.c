@@ -105,7 +105,7 @@ static void conclude(struct query_context *context, const struct call_profile *p
                                 "fibers were suspended: medians, maxima and the slowest calls are of the "
                                 "stretches that a call ran without a break");
     query_conclude(context);
-    context->diagnostics.is_complete &= !context->diagnostics.lacks_calls;
+    context->diagnostics.is_complete &= !context->diagnostics.omits_calls;
 }
 
 static int show_functions(struct query_context *context, bool is_json)

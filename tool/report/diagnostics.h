@@ -1,26 +1,28 @@
-/* What a reader of a capture should be told: what is missing from it, and why it is empty if it is. */
+/* The warnings and notes about a capture: what is missing from it, and why it is empty if it is.
+ * diagnostics/checks.h says how to add one. */
 #pragma once
 
 #include "tool/replay/names.h"
 
 struct diagnostics {
-    bool is_complete;
-    GPtrArray *warnings; /* sentences: losses, reasons for an empty capture, and names that could not be had */
-    GPtrArray *notes;    /* sentences that only explain */
+    bool is_complete;    /* false once a loss has been added */
+    GPtrArray *warnings; /* messages about lost or omitted events, an empty capture, and unreadable binaries */
+    GPtrArray *notes;    /* messages that only inform */
     GPtrArray *muted;    /* the names of all the functions that were muted */
-    bool lacks_calls;    /* that a filter or muting left out, which does the heap's figures no harm */
+    bool omits_calls;    /* a filter or muting left calls out; the heap's figures are not affected */
 };
 
 void diagnostics_init(struct diagnostics *diagnostics);
 void diagnostics_clear(struct diagnostics *diagnostics);
 
-/* Without a replay before it, only what the headers say is found. */
+/* Runs the checks. If the capture has not been replayed, runs only those that read its headers. */
 void diagnostics_gather(struct diagnostics *diagnostics, const struct capture *capture, bool was_replayed);
-/* The same for each of some captures that have been replayed. */
+/* The same for several replayed captures. With more than one, each warning starts with its capture's path. */
 void diagnostics_gather_all(struct diagnostics *diagnostics, const GPtrArray *captures);
-/* Call once every name that will be shown has been asked for. */
+/* Warns of binaries that could not be read. Call it after looking up every name that will be shown. */
 void diagnostics_gather_names(struct diagnostics *diagnostics, const struct names *names);
 
+/* A loss is a warning that also marks the capture as incomplete. */
 void diagnostics_add_loss(struct diagnostics *diagnostics, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void diagnostics_add_warning(struct diagnostics *diagnostics, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void diagnostics_add_note(struct diagnostics *diagnostics, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,17 +1,17 @@
-#include "tool/report/diagnoses.h"
+/* Checks of one process's recording: damage, how it ended, pauses, and what the library could not record. */
+#include "tool/report/diagnostics/checks.h"
 
 #include <inttypes.h>
 
 #include "tool/capture/formatting.h"
 #include "tool/capture/process.h"
-#include "tool/report/omissions.h"
 
 static bool has_condition(const struct process *process, enum image_condition condition)
 {
     return process->file.header.conditions & condition;
 }
 
-static char *diagnose_damage(const struct process *process)
+static char *check_damage(const struct process *process)
 {
     const struct image_index *file = &process->file;
     const char *name = intern_printable(text_of(process->file_name));
@@ -25,7 +25,7 @@ static char *diagnose_damage(const struct process *process)
     return process->has_changed ? g_strdup_printf("%s is damaged: it has changed since it was exported", name) : NULL;
 }
 
-static char *diagnose_stop(const struct process *process)
+static char *check_stop(const struct process *process)
 {
     const struct image_header *header = &process->file.header;
     struct formatted when = format_duration((double)process->end_ns);
@@ -39,12 +39,12 @@ static char *diagnose_stop(const struct process *process)
                            g_strerror(header->stop_errno));
 }
 
-static char *diagnose_running(const struct process *process)
+static char *check_running(const struct process *process)
 {
     return process->ending == ENDING_RUNNING ? g_strdup("still running, so this is only the recording so far") : NULL;
 }
 
-static char *diagnose_death(const struct process *process)
+static char *check_abnormal_end(const struct process *process)
 {
     if (process->ending != ENDING_SIGNAL && process->ending != ENDING_UNKNOWN)
         return NULL;
@@ -55,28 +55,7 @@ static char *diagnose_death(const struct process *process)
                        NULL);
 }
 
-static char *diagnose_unmapped_snapshot(const struct process *process)
-{
-    return process->ending == ENDING_SNAPSHOT && has_condition(process, CONDITION_UNMAPPED)
-               ? g_strdup("its last events were still in memory, and may not be in the snapshot")
-               : NULL;
-}
-
-static char *diagnose_selection(const struct process *process)
-{
-    return has_condition(process, CONDITION_NAMES_UNMATCHED)
-               ? g_strdup("the spall-alloc command could not read a binary, whose functions then matched no name")
-               : NULL;
-}
-
-static char *diagnose_patching(const struct process *process)
-{
-    return has_condition(process, CONDITION_NOT_PATCHED)
-               ? g_strdup("the system would not let its code be changed, so muted functions still called the hooks")
-               : NULL;
-}
-
-static char *diagnose_unseen_allocator(const struct process *process)
+static char *check_hidden_allocator(const struct process *process)
 {
     if (has_condition(process, CONDITION_MALLOC_SHADOWED) && !has_condition(process, CONDITION_MALLOC_REACHED))
         return g_strdup("allocations could not be seen, because another malloc comes before ours: an allocator is "
@@ -87,7 +66,7 @@ static char *diagnose_unseen_allocator(const struct process *process)
     return NULL;
 }
 
-static char *diagnose_unwinder(const struct process *process)
+static char *check_unwinder(const struct process *process)
 {
     return has_condition(process, CONDITION_NO_UNWINDER)
                ? g_strdup(process->file.header.flags & IMAGE_FORKED
@@ -97,7 +76,7 @@ static char *diagnose_unwinder(const struct process *process)
                : NULL;
 }
 
-static char *diagnose_counted_losses(const struct process *process)
+static char *check_counted_losses(const struct process *process)
 {
     static const char *const what[LOSS_KINDS] = {
         [LOSS_CALLS_TOO_DEEP] = "calls nested too deeply to trace",
@@ -119,15 +98,21 @@ static char *diagnose_counted_losses(const struct process *process)
     return text ? g_string_free(text, FALSE) : NULL;
 }
 
-static char *diagnose_unmapped(const struct process *process)
+static char *check_unmapped_snapshot(const struct process *process)
 {
-    return has_condition(process, CONDITION_UNMAPPED)
-               ? g_strdup("the capture was not mapped (a network or copy-on-write file system, or SPALL_ALLOC_MAP=0), "
-                          "so a crash loses each thread's last events")
+    return process->ending == ENDING_SNAPSHOT && has_condition(process, CONDITION_UNMAPPED)
+               ? g_strdup("its last events were still in memory, and may not be in the snapshot")
                : NULL;
 }
 
-static char *diagnose_hooks(const struct process *process)
+static char *check_selection(const struct process *process)
+{
+    return has_condition(process, CONDITION_NAMES_UNMATCHED)
+               ? g_strdup("the spall-alloc command could not read a binary, whose functions then matched no name")
+               : NULL;
+}
+
+static char *check_hooks(const struct process *process)
 {
     return has_condition(process, CONDITION_HOOKS_SHADOWED) && process->totals.calls == 0
                ? g_strdup("calls could not be traced, because libspall-alloc is linked or loaded after libc, and the "
@@ -135,28 +120,91 @@ static char *diagnose_hooks(const struct process *process)
                : NULL;
 }
 
-static char *diagnose_own_tracer(const struct process *process)
+static char *check_patching(const struct process *process)
+{
+    return has_condition(process, CONDITION_NOT_PATCHED)
+               ? g_strdup("the system would not let its code be changed, so muted functions still called the hooks")
+               : NULL;
+}
+
+static char *check_unmapped(const struct process *process)
+{
+    return has_condition(process, CONDITION_UNMAPPED)
+               ? g_strdup("the capture was not mapped (a network or copy-on-write file system, or SPALL_ALLOC_MAP=0), "
+                          "so a crash loses each thread's last events")
+               : NULL;
+}
+
+static char *check_own_tracer(const struct process *process)
 {
     return has_condition(process, CONDITION_OWN_HOOKS) ? g_strdup("its calls go to a tracer of its own; `spall-alloc "
                                                                   "export --merge` adds the allocations to that trace")
                                                        : NULL;
 }
 
-const struct check_up check_ups[] = {
-    {diagnose_damage, .is_loss = true},
-    {diagnose_stop, .is_loss = true},
-    {diagnose_running, .is_loss = true},
-    {diagnose_death, .is_loss = true},
-    {diagnose_unseen_allocator, .is_loss = true},
-    {diagnose_unwinder, .is_loss = true},
-    {diagnose_counted_losses, .is_loss = true},
-    {diagnose_unmapped_snapshot, .is_loss = true},
-    {diagnose_selection, .is_loss = true},
-    {omission_by_pauses, .is_loss = true},
-    {omission_by_rate_zero, .is_loss = true, .needs_replay = true},
-    {diagnose_hooks, .is_loss = true, .needs_replay = true},
-    {diagnose_patching, .is_loss = false},
-    {diagnose_unmapped, .is_loss = false},
-    {diagnose_own_tracer, .is_loss = false},
+/* When `holds` was true, as "from 1 s to 2 s, and 1 more time". NULL if it never was. */
+static char *describe_periods(const struct process *process, bool (*holds)(const struct control_note *))
+{
+    const struct control_note start = {process->start_ns, process->file.header.rate, false};
+    unsigned count = 0;
+    uint64_t first_ns = 0, first_end_ns = UINT64_MAX;
+    bool held = false;
+    for (guint i = 0; i <= process->control_notes->len; i++) {
+        const struct control_note *note =
+            i ? &g_array_index(process->control_notes, struct control_note, i - 1) : &start;
+        if (holds(note) && !held && count++ == 0)
+            first_ns = note->time_ns;
+        else if (!holds(note) && held && count == 1)
+            first_end_ns = note->time_ns;
+        held = holds(note);
+    }
+    if (count == 0)
+        return NULL;
+    g_autofree char *others = count > 1 ? g_strdup_printf(", and %u more time%s", count - 1, plural(count - 1)) : NULL;
+    return g_strdup_printf("from %s to %s%s", format_duration((double)first_ns).text,
+                           first_end_ns == UINT64_MAX ? "the end" : format_duration((double)first_end_ns).text,
+                           others ? others : "");
+}
+
+static bool is_paused(const struct control_note *note)
+{
+    return note->is_paused;
+}
+
+static bool samples_nothing(const struct control_note *note)
+{
+    return rate_is_zero(note->rate);
+}
+
+static char *check_pauses(const struct process *process)
+{
+    g_autofree char *when = describe_periods(process, is_paused);
+    return when ? g_strdup_printf("recording was paused %s; calls and allocations made meanwhile are not in it", when)
+                : NULL;
+}
+
+static char *check_rate_zero(const struct process *process)
+{
+    /* A rate that is 0 throughout leaves no figure that could mislead. */
+    g_autofree char *when = process->capture->totals.samples ? describe_periods(process, samples_nothing) : NULL;
+    return when ? g_strdup_printf("the rate was 0 %s; allocations made meanwhile are in no estimate", when) : NULL;
+}
+
+const struct diagnostics_check diagnostics_process_checks[] = {
+    {DIAGNOSTICS_LOSS, .for_process = check_damage},
+    {DIAGNOSTICS_LOSS, .for_process = check_stop},
+    {DIAGNOSTICS_LOSS, .for_process = check_running},
+    {DIAGNOSTICS_LOSS, .for_process = check_abnormal_end},
+    {DIAGNOSTICS_LOSS, .for_process = check_hidden_allocator},
+    {DIAGNOSTICS_LOSS, .for_process = check_unwinder},
+    {DIAGNOSTICS_LOSS, .for_process = check_counted_losses},
+    {DIAGNOSTICS_LOSS, .for_process = check_unmapped_snapshot},
+    {DIAGNOSTICS_LOSS, .for_process = check_selection},
+    {DIAGNOSTICS_LOSS, .for_process = check_pauses},
+    {DIAGNOSTICS_LOSS, .for_process = check_rate_zero, .needs = DIAGNOSTICS_NEEDS_REPLAY},
+    {DIAGNOSTICS_LOSS, .for_process = check_hooks, .needs = DIAGNOSTICS_NEEDS_REPLAY},
+    {DIAGNOSTICS_NOTE, .for_process = check_patching},
+    {DIAGNOSTICS_NOTE, .for_process = check_unmapped},
+    {DIAGNOSTICS_NOTE, .for_process = check_own_tracer},
     {0},
 };

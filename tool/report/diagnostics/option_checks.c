@@ -1,0 +1,105 @@
+/* Checks of the recording's options: a ring that is too small, and the calls that filters and muting left out. */
+#include "tool/report/diagnostics/checks.h"
+
+#include "tool/capture/formatting.h"
+
+enum { MAX_MUTED_NAMED = 12 };
+#define UNSEEN_NAME ", a name that no call or scope had (a stripped binary has no names)"
+
+static char *check_ring_size(const struct diagnostics_input *input)
+{
+    const struct capture *capture = input->capture;
+    const struct process *first = capture->processes->len ? capture->processes->pdata[0] : NULL;
+    if (!first || !first->file.header.ring_size || (first->file.header.flags & IMAGE_FLATTENED))
+        return NULL;
+    double ring_size = (double)first->file.header.ring_size;
+    double used = (double)(int64_t)capture->manifest.ring.bytes_used;
+    if (used <= 2 * ring_size)
+        return NULL;
+    return g_strdup_printf("the ring takes %s, over twice its size of %s: that is too small for so many processes or "
+                           "threads, each of which keeps its newest events",
+                           format_bytes(used).text, format_bytes(ring_size).text);
+}
+
+static bool any_has(const struct capture *capture, enum image_condition condition)
+{
+    EACH_POINTER (struct process, process, capture->processes)
+        if (process->file.header.conditions & condition)
+            return true;
+    return false;
+}
+
+static void describe_watch(const struct capture *capture, const struct call_filter *filter, GString *text)
+{
+    uint64_t watched = 0, kept = 0;
+    EACH_POINTER (struct process, process, capture->processes) {
+        watched += process->file.header.watched_calls;
+        kept += process->file.header.kept_calls;
+    }
+    g_string_append_printf(text, "; those outside %s", intern_printable(text_of(filter->watched)));
+    if (watched == 0 && !any_has(capture, CONDITION_HAS_WATCHED))
+        g_string_append(text, UNSEEN_NAME);
+    else if (watched > 0 && filter->slow_ns)
+        g_string_append_printf(text, ", and inside the %s of its %s calls that took under %s",
+                               format_count((double)(watched - MIN(kept, watched))).text,
+                               format_count((double)watched).text, format_duration((double)filter->slow_ns).text);
+}
+
+static char *check_filters(const struct diagnostics_input *input)
+{
+    const struct capture *capture = input->capture;
+    /* A child may have been given other settings, but that is rare enough to speak of the first. */
+    EACH_POINTER (struct process, process, capture->processes) {
+        const struct call_filter *filter = &process->file.header.filter;
+        g_autoptr(GString) text = g_string_new("");
+        if (filter->watched[0])
+            describe_watch(capture, filter, text);
+        if (filter->skipped[0])
+            g_string_append_printf(text, "; those of %s%s", intern_printable(text_of(filter->skipped)),
+                                   any_has(capture, CONDITION_HAS_SKIPPED) ? "" : UNSEEN_NAME);
+        if (filter->min_duration_ns)
+            g_string_append_printf(text, "; those under %s", format_duration((double)filter->min_duration_ns).text);
+        if (filter->max_depth)
+            g_string_append_printf(text, "; those deeper than %u", filter->max_depth);
+        if (text->len > 0)
+            return g_strconcat("calls were left out as asked:", text->str + 1, NULL);
+    }
+    return NULL;
+}
+
+static char *check_unfinished_watches(const struct diagnostics_input *input)
+{
+    const struct capture *capture = input->capture;
+    return capture->totals.unfinished_watches
+               ? g_strdup("a call that --keep-slow watches was still running, and only its last part is shown")
+               : NULL;
+}
+
+static char *check_muting(const struct diagnostics_input *input)
+{
+    const struct capture *capture = input->capture;
+    const GPtrArray *names = capture->muted_names;
+    guint count = 0;
+    EACH_POINTER (struct process, process, capture->processes)
+        count = MAX(count, process->muted->len);
+    if (count == 0)
+        return NULL;
+    count = names->len ? names->len : count;
+    GString *text = g_string_new("");
+    g_string_printf(text, "%s tiny, hot function%s muted, and only the first calls were traced",
+                    format_count(count).text, count == 1 ? " was" : "s were");
+    for (guint i = 0; i < MIN(names->len, MAX_MUTED_NAMED); i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : ": ", (const char *)names->pdata[i]);
+    if (names->len == 0 || names->len > MAX_MUTED_NAMED)
+        g_string_append(text, names->len ? ", and the others that `spall-alloc info` lists"
+                                         : " (`spall-alloc info` lists them)");
+    return g_string_free(text, FALSE);
+}
+
+const struct diagnostics_check diagnostics_option_checks[] = {
+    {DIAGNOSTICS_NOTE, .for_capture = check_ring_size},
+    {DIAGNOSTICS_OMITTED_CALLS, .for_capture = check_filters},
+    {DIAGNOSTICS_OMITTED_CALLS, .for_capture = check_unfinished_watches},
+    {DIAGNOSTICS_OMITTED_CALLS, .for_capture = check_muting},
+    {0},
+};
