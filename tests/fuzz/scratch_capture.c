@@ -51,7 +51,7 @@ void fuzz_read(const char *capture_path, const char *foreign_path)
     diagnostics_init(&diagnostics);
     if (capture) {
         g_ptr_array_add(captures, capture);
-        names_learn_saved(job.names, capture);
+        names_load_saved(job.names, capture);
     }
     job.merge = foreign_path ? merge_open(foreign_path, capture, NULL, job.names, &diagnostics, &error) : NULL;
     for (size_t i = 0; i < (job.merge ? TIMELINE_EXPORTS : foreign_path ? 0 : G_N_ELEMENTS(exports)); i++) {

@@ -52,7 +52,7 @@ struct capture *cli_open_capture(const char *path, struct names *names)
     struct error error;
     struct capture *capture = capture_open(path, &error);
     if (capture)
-        names_learn_saved(names, capture);
+        names_load_saved(names, capture);
     else
         cli_say("%s", error.text);
     return capture;

@@ -7,9 +7,9 @@
 
 enum { DEFAULT_TOP = 15 };
 
-static bool is_real(const struct change *change)
+static bool is_significant(const struct change *change)
 {
-    return change->is_real;
+    return change->is_significant;
 }
 
 static bool is_any(const struct change *change)
@@ -21,9 +21,9 @@ static void print_figures(const struct change *change, bool is_sampled)
 {
     struct interval bytes = change->difference.bytes;
     printf("%s%12s%s",
-           style(!change->is_real  ? STYLE_DIM
-                 : bytes.value > 0 ? STYLE_RED
-                                   : STYLE_GREEN),
+           style(!change->is_significant ? STYLE_DIM
+                 : bytes.value > 0       ? STYLE_RED
+                                         : STYLE_GREEN),
            format_estimate(bytes, format_byte_change).text, style(STYLE_PLAIN));
     if (is_sampled)
         printf("  %-23s", format_interval(bytes, format_byte_change).text);
@@ -44,7 +44,7 @@ guint print_changes(const GArray *changes, enum grouping grouping, bool is_sampl
                    is_sampled ? "  interval               " : "", "blocks", "old", "new",
                    grouping == BY_TYPE ? "type" : "site", style(STYLE_PLAIN));
         print_figures(change, is_sampled);
-        fputs(change->is_real ? "" : "(noise?) ", stdout);
+        fputs(change->is_significant ? "" : "(noise?) ", stdout);
         print_group(change->group, grouping);
     }
     if (count > top)
@@ -55,7 +55,7 @@ guint print_changes(const GArray *changes, enum grouping grouping, bool is_sampl
 static void describe_change(json_object *object, const struct change *change)
 {
     json_set_figures(object, change->difference, change->old.samples + change->new.samples);
-    json_set_bool(object, "significant", change->is_real);
+    json_set_bool(object, "significant", change->is_significant);
     json_set_estimate(object, "old_bytes", change->old.bytes.estimate);
     json_set_estimate(object, "new_bytes", change->new.bytes.estimate);
     json_set_estimate(object, "old_count", change->old.count.estimate);
@@ -68,10 +68,10 @@ static void show(const struct invocation *invocation, const struct query_context
     struct change total = compare_totals(old, new, context->metric);
     g_autoptr(GArray) changes = compare_rows(old, new, context->metric);
     bool is_sampled = old->coarseness.is_sampled || new->coarseness.is_sampled;
-    bool (*is_wanted)(const struct change *) = cli_flag(invocation, "all") ? is_any : is_real;
+    bool (*is_wanted)(const struct change *) = cli_flag(invocation, "all") ? is_any : is_significant;
     guint noise = 0;
     for (guint i = 0; i < changes->len; i++)
-        noise += !g_array_index(changes, struct change, i).is_real;
+        noise += !g_array_index(changes, struct change, i).is_significant;
     if (cli_flag(invocation, "json")) {
         json_object *document = json_document(&context->diagnostics);
         json_set_text(document, "metric", metric_names[context->metric]);
@@ -95,11 +95,11 @@ static void show(const struct invocation *invocation, const struct query_context
            format_bytes(total.old.bytes.estimate).text, format_bytes(total.new.bytes.estimate).text);
     if (is_sampled)
         printf(" (95%%: %s%s)", format_interval(total.difference.bytes, format_byte_change).text,
-               total.is_real ? "" : ", so it may be noise");
+               total.is_significant ? "" : ", so it may be noise");
     puts("\n");
     if (print_changes(changes, new->grouping, is_sampled, context->top, is_wanted) == 0)
         puts(noise ? "Nothing changed by more than sampling noise." : "Nothing changed.");
-    if (noise && is_wanted == is_real)
+    if (noise && is_wanted == is_significant)
         printf("%u difference%s within sampling noise (--all shows them; a finer rate would tell)\n", noise,
                plural(noise));
     print_warnings(&context->diagnostics);

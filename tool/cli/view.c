@@ -77,9 +77,9 @@ static int run(struct invocation *invocation)
     const char *output = cli_flag(invocation, "output");
     if (!query_start(&context, invocation, 0) || !flag_measure(invocation, "max-size", parse_size, &max_size))
         return STATUS_BAD_INPUT;
-    if (max_size < LEAST_PAGE_SIZE)
+    if (max_size < MIN_PAGE_SIZE)
         return cli_refuse(invocation, "bad --max-size '%s': a page needs at least %s", cli_flag(invocation, "max-size"),
-                          format_bytes(LEAST_PAGE_SIZE).text);
+                          format_bytes(MIN_PAGE_SIZE).text);
     if (invocation->operand_count != 1)
         return cli_refuse(invocation, "view needs one capture, as in: %s", invocation->command->example);
     if (output && !output[0])

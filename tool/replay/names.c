@@ -95,7 +95,7 @@ static struct known_binary *binary_of(struct names *names, const struct binary_i
     return known;
 }
 
-void names_learn_saved(struct names *names, const struct capture *capture)
+void names_load_saved(struct names *names, const struct capture *capture)
 {
     for (size_t i = 0; capture->saved_symbols && i < g_variant_n_children(capture->saved_symbols); i++) {
         g_autoptr(GVariant) binary = g_variant_get_child_value(capture->saved_symbols, i);

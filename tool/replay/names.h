@@ -46,7 +46,7 @@ struct names *names_new(void);
 void names_free(struct names *names);
 
 /* Makes the names that an export saved in the capture available. */
-void names_learn_saved(struct names *names, const struct capture *capture);
+void names_load_saved(struct names *names, const struct capture *capture);
 /* Names every location of the capture that has been met, and saves them in it. On failure errno has the cause. */
 bool names_save(struct names *names, const struct capture *capture);
 

@@ -16,7 +16,7 @@ static void judge(struct change *change, const struct heap_profile *old, const s
     struct estimate after = heap_profile_estimate(new, &change->new, metric, !change->group, z);
     change->difference = (struct estimate){interval_difference(after.bytes, before.bytes, 1),
                                            interval_difference(after.count, before.count, 1)};
-    change->is_real = excludes_zero(change->difference.bytes) || excludes_zero(change->difference.count);
+    change->is_significant = excludes_zero(change->difference.bytes) || excludes_zero(change->difference.count);
 }
 
 struct change compare_totals(const struct heap_profile *old, const struct heap_profile *new, enum metric metric)

@@ -7,7 +7,7 @@ struct change {
     const struct group *group; /* the new one's, if it has it; NULL for the total */
     struct tally old, new;
     struct estimate difference;
-    bool is_real;
+    bool is_significant;
 };
 
 struct change compare_totals(const struct heap_profile *old, const struct heap_profile *new, enum metric metric);

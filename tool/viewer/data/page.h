@@ -6,7 +6,7 @@
 /* Every page starts with this. */
 #define PAGE_SIGNATURE "<!doctype html><!-- spall-alloc view -->"
 
-enum { DEFAULT_PAGE_SIZE = 32 << 20, LEAST_PAGE_SIZE = 256 << 10 };
+enum { DEFAULT_PAGE_SIZE = 32 << 20, MIN_PAGE_SIZE = 256 << 10 };
 
 /* Replays the job's one capture twice. Past `max_size` bytes it leaves out detail, and adds a note of that to the
  * findings. Those of the capture and of its names are gathered too, since the page shows them. */
