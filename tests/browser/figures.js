@@ -157,7 +157,7 @@ test('the flame graph sums each function with its callees', async () => {
             name,
         );
     await page.click(branch('spawn_particles'));
-    assert.match(await page.textContent('#lit-legend'), /spawn_particles4,800 blocks/);
+    assert.match(await page.textContent('#highlighted-legend'), /spawn_particles4,800 blocks/);
     assert.equal(
         (await page.locator(branch('spawn_particles')).boundingBox()).width,
         (await page.locator('.flame-graph').boundingBox()).width,

@@ -61,7 +61,7 @@ test('the summary leads to the slow call, the peak and the leak', async () => {
 
     await page.goBack();
     await page.click('[aria-label="Never freed"] .row');
-    assert.match(await page.textContent('#lit-legend'), /log_score120 blocks: never freed/);
+    assert.match(await page.textContent('#highlighted-legend'), /log_score120 blocks: never freed/);
     assert.match(await page.textContent('#tab .more'), /log_score game_loop.c:\d+frame game_loop.c:\d+main/);
 });
 

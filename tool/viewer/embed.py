@@ -3,7 +3,7 @@
 usage: embed.py OUTPUT.c OUTPUT.d PAGE_FOLDER
 
 A browser will not import modules from a file on disk, so each becomes a function that returns its exports. They may
-use only `import {a, b} from './c.js';` and `export` before a declaration, and may not import in a circle.
+use only `import {a, b} from './c.js';` and `export` before a declaration, and may not have circular imports.
 """
 import re
 import sys
@@ -31,7 +31,7 @@ class Bundle:
         if path in self.names:
             return self.names[path]
         if path in self.inputs:
-            sys.exit(f"{path} is imported in a circle")
+            sys.exit(f"{path} is part of an import cycle")
         code = COMMENT.sub("", self.read(path))
         code = IMPORT.sub(lambda match: f"const {match[1]} = {self.add_module(path.parent / match[2])};", code)
         exports = ", ".join(match[2] for match in EXPORT.finditer(code))

@@ -1,7 +1,7 @@
-// The state, what follows from it, and the moves that several parts of the page offer.
+// The page's state, the values derived from it, and the actions that several parts of the page share.
 /** @import {Capture} from './capture/capture.js' */
 /** @import {Metric, Range} from './figures/heap.js' */
-/** @import {Light, Pick, State} from './state.js' */
+/** @import {Highlight, Pick, State} from './state.js' */
 import {describeGroup, grouper, totalOf} from './figures/groups.js';
 import {Heap, METRICS} from './figures/heap.js';
 import {Search} from './figures/search.js';
@@ -10,19 +10,19 @@ import {findLongestCalls} from './figures/slow_calls.js';
 import {firstState, fitView} from './state.js';
 import {Lanes} from './timeline/lanes.js';
 
-/** Of a range's width, on either side of it when it is zoomed to. */
+/** The margin on each side of a range that is zoomed to, as a fraction of its width. */
 const MARGIN = 0.15;
 /** A call that is narrower than this share of the view is too small to be seen. */
-const LEAST_VISIBLE_SHARE = 0.01;
-/** Of the whole recording, when the peak is zoomed to. */
+const MIN_VISIBLE_SHARE = 0.01;
+/** The view's width when going to the peak, as a fraction of the recording. */
 const PEAK_VIEW_SHARE = 0.25;
 
 /**
- * Computes a value again only once one of its inputs is another.
+ * Returns a function that recomputes the value only when one of the inputs has changed.
  * @template Value
  * @param {() => unknown[]} inputsOf @param {() => Value} compute
  */
-function remembered(inputsOf, compute) {
+function memoized(inputsOf, compute) {
     /** @type {{inputs: unknown[], value: Value} | undefined} */
     let known;
     return () => {
@@ -53,59 +53,59 @@ export class App {
         return this.heap().memory.coarseness.isSampled;
     }
 
-    /** Whether a block that the page never sees freed was indeed never freed. */
+    /** Whether the page covers the end of every process, so that a block with no free on it was never freed. */
     get hasEnded() {
         const {to, duration, processes} = this.capture.facts;
         return to === duration && !processes.some(process => process.isRunning);
     }
 
-    heap = remembered(
+    heap = memoized(
         () => [this.state.memory],
         () => new Heap(this.capture, this.state.memory),
     );
-    series = remembered(
+    series = memoized(
         () => [this.heap(), this.state.colour],
         () => new Series(this.heap(), this.state.colour),
     );
-    lanes = remembered(
+    lanes = memoized(
         () => [this.heap(), this.state.toggled],
         () => new Lanes(this.heap(), this.state.toggled),
     );
-    search = remembered(
+    search = memoized(
         () => [this.heap(), this.state.search.trim()],
         () => (this.state.search.trim() ? new Search(this.heap(), this.state.search.trim()) : null),
     );
-    selection = remembered(
+    selection = memoized(
         () => [this.heap(), this.state.metric, this.range],
         () => this.heap().select(this.state.metric, this.range),
     );
-    totals = remembered(
+    totals = memoized(
         () => [this.heap(), this.range],
         () => new Map(METRICS.map(metric => [metric, totalOf(this.capture, this.heap().select(metric, this.range))])),
     );
-    lit = remembered(
-        () => [this.state.light, this.state.light && this.selection(), this.series()],
-        () => this.state.light && this.lightUp(this.state.light),
+    highlighted = memoized(
+        () => [this.state.highlight, this.state.highlight && this.selection(), this.series()],
+        () => this.state.highlight && this.findHighlighted(this.state.highlight),
     );
 
-    /** @param {Light} light */
-    lightUp({by, id}) {
+    /** @param {Highlight} highlight */
+    findHighlighted({by, id}) {
         const {samples, stacks} = this.capture;
         const nodes = by === 'stack' ? stacks.passThrough(node => stacks.paths[node] === id) : [];
         const groupOf = by === 'stack' ? null : grouper(this.capture, by);
         const chosen = this.selection().samples.filter(i =>
             groupOf ? groupOf(i) === id : !id || nodes[samples.stacks[i]],
         );
-        const isLit = new Uint8Array(samples.count);
-        for (const sample of chosen) isLit[sample] = 1;
+        const isHighlighted = new Uint8Array(samples.count);
+        for (const sample of chosen) isHighlighted[sample] = 1;
         const name = by !== 'stack' ? describeGroup(this.capture, by, id).name : id ? stacks.frameOf(id).name : 'all';
-        const events = this.heap().events.filter(event => isLit[event >>> 1]);
-        return {name, samples: chosen, isLit, live: this.series().sum(events)};
+        const events = this.heap().events.filter(event => isHighlighted[event >>> 1]);
+        return {name, samples: chosen, isHighlighted, live: this.series().sum(events)};
     }
 
     /**
      * @param {Partial<State>} change
-     * @param {boolean} isJump the view glides to its new place, and the browser's Back button returns from it
+     * @param {boolean} isJump the view is animated to its new place, and the browser's Back button returns from it
      */
     set(change, isJump = false) {
         this.state = {...this.state, ...change, ...(change.view && {view: fitView(change.view, this.capture.facts)})};
@@ -113,11 +113,11 @@ export class App {
     }
 
     /**
-     * Acts now, and again whenever one of the inputs has become another.
+     * Calls `act` now, and again whenever one of the inputs changes.
      * @param {() => unknown[]} inputsOf @param {() => void} act
      */
     watch(inputsOf, act) {
-        const check = remembered(inputsOf, act);
+        const check = memoized(inputsOf, act);
         this.listeners.push(check);
         check();
     }
@@ -153,7 +153,7 @@ export class App {
         this.set({view: {from: from + nanoseconds, to: to + nanoseconds}});
     }
 
-    /** @param {Range} range @param {Partial<State>} change to make with it */
+    /** @param {Range} range @param {Partial<State>} change applied with the zoom */
     zoomTo({from, to}, change = {}) {
         this.set({...change, view: {from: from - MARGIN * (to - from), to: to + MARGIN * (to - from)}}, true);
     }
@@ -170,13 +170,13 @@ export class App {
     }
 
     /**
-     * Picks something, and moves the view no more than it takes to see it.
+     * Selects a call or a mark, and moves the view just enough to show it.
      * @param {Pick} pick
      */
     reveal(pick) {
         const {from, to} = this.extentOf(pick);
         const {view} = this.state;
-        const isTiny = pick.what === 'call' && to - from < LEAST_VISIBLE_SHARE * (view.to - view.from);
+        const isTiny = pick.what === 'call' && to - from < MIN_VISIBLE_SHARE * (view.to - view.from);
         const width = isTiny ? 10 * (to - from) : view.to - view.from;
         const middle = (from + Math.min(to, from + width / 2)) / 2;
         const isInView = !isTiny && to >= view.from && from <= view.to;
@@ -190,20 +190,20 @@ export class App {
     goToCall(span) {
         /** @type {Pick} */
         const pick = {what: 'call', index: span};
-        this.zoomTo(this.extentOf(pick), {pick, tab: 'details', light: null});
+        this.zoomTo(this.extentOf(pick), {pick, tab: 'details', highlight: null});
     }
 
     /**
      * Lists a metric of the whole recording.
-     * @param {Metric} metric @param {Light | null} light
+     * @param {Metric} metric @param {Highlight | null} highlight
      */
-    goToMetric(metric, light = null) {
+    goToMetric(metric, highlight = null) {
         const {facts} = this.capture;
         const {time} = this.heap().peak;
         const reach = ((facts.to - facts.from) * PEAK_VIEW_SHARE) / 2;
         const view = metric === 'peak' ? {from: time - reach, to: time + reach} : facts;
-        const by = light && light.by !== 'stack' ? light.by : this.state.by;
-        this.set({view, tab: 'allocations', shape: 'table', range: null, pick: null, metric, by, light}, true);
+        const by = highlight && highlight.by !== 'stack' ? highlight.by : this.state.by;
+        this.set({view, tab: 'allocations', shape: 'table', range: null, pick: null, metric, by, highlight}, true);
     }
 
     /** @param {1 | -1} direction */

@@ -26,7 +26,7 @@ export function fill(parent, children) {
 }
 
 /**
- * As fill, but the keyboard's focus passes to the element that takes the place of the one that had it.
+ * Like fill, but moves the keyboard focus to the new element that has the same data-key.
  * @param {HTMLElement} parent @param {Child[]} children
  */
 export function refill(parent, children) {
@@ -34,8 +34,8 @@ export function refill(parent, children) {
     const hadFocus = focused !== parent && parent.contains(focused);
     const key = focused?.getAttribute('data-key');
     fill(parent, children);
-    const heir = hadFocus && key ? parent.querySelector(`[data-key="${CSS.escape(key)}"]`) : null;
-    if (hadFocus) (heir instanceof HTMLElement ? heir : parent).focus({preventScroll: true});
+    const replacement = hadFocus && key ? parent.querySelector(`[data-key="${CSS.escape(key)}"]`) : null;
+    if (hadFocus) (replacement instanceof HTMLElement ? replacement : parent).focus({preventScroll: true});
 }
 
 /**

@@ -5,17 +5,17 @@ import {byId} from './dom.js';
 import {firstAbove, firstAtLeast} from './sorted.js';
 import {TABS} from './state.js';
 
-/** While a key is held: the zoom, as a power of e, and the pan, in views, for each second. */
+/** Speeds while a key is held. Zoom is in powers of e per second, and pan in view widths per second. */
 const ZOOM_SPEED = 4;
 const PAN_SPEED = 1.2;
-/** By their places, so that they lie together on any keyboard. Each is a zoom and a pan. */
+/** By physical key, so that they are adjacent in any layout. Each value is [zoom, pan]. */
 const MOVES = new Map([
     ['KeyW', [-1, 0]],
     ['KeyS', [1, 0]],
     ['KeyA', [0, -1]],
     ['KeyD', [0, 1]],
 ]);
-/** In seconds: the briefest tap moves as far as this. */
+/** The briefest tap moves as far as holding the key for this many seconds. */
 const TAP = 0.04;
 
 /** @param {App} app @param {() => number} pointerShare */
@@ -31,11 +31,11 @@ function listenToMoves(app, pointerShare) {
         else app.pan(pan * PAN_SPEED * seconds * (to - from));
     };
     /** @param {number} last */
-    const goOn = last =>
+    const scheduleFrame = last =>
         (frame = requestAnimationFrame(() => {
             const now = performance.now();
             held.forEach(code => move(code, Math.min(0.1, (now - last) / 1000)));
-            if (held.size) goOn(now);
+            if (held.size) scheduleFrame(now);
         }));
     addEventListener('keyup', event => held.delete(event.code));
     addEventListener('blur', () => held.clear());
@@ -44,7 +44,7 @@ function listenToMoves(app, pointerShare) {
         held.add(code);
         move(code, TAP);
         cancelAnimationFrame(frame);
-        goOn(performance.now());
+        scheduleFrame(performance.now());
     };
 }
 
@@ -99,7 +99,7 @@ function walk(app, key) {
  * @returns {Record<string, () => void>}
  */
 function actionsOf(app) {
-    const {pick, range, light, view, search} = app.state;
+    const {pick, range, highlight, view, search} = app.state;
     const middle = (view.from + view.to) / 2;
     return {
         '/': () => /** @type {HTMLInputElement} */ (byId('search')).select(),
@@ -117,7 +117,8 @@ function actionsOf(app) {
         f: () =>
             pick?.what === 'call' ? app.goToCall(pick.index) : range ? app.zoomTo(range) : pick && app.reveal(pick),
         r: () => app.selectRange(pick?.what === 'call' ? app.extentOf(pick) : view),
-        Escape: () => app.set(light ? {light: null} : pick ? {pick: null} : search ? {search: ''} : {range: null}),
+        Escape: () =>
+            app.set(highlight ? {highlight: null} : pick ? {pick: null} : search ? {search: ''} : {range: null}),
         ...Object.fromEntries(TABS.map((tab, i) => [i + 1, () => app.set({tab})])),
     };
 }

@@ -4,20 +4,20 @@ import {Capture} from './capture/capture.js';
 import {readPayload} from './capture/payload.js';
 import {byId} from './dom.js';
 import {listenToKeys} from './keys.js';
-import {keepPanel} from './panel/panel.js';
+import {bindPanel} from './panel/panel.js';
 import {fromFragment, toFragment} from './state.js';
-import {keepLegends} from './timeline/legends.js';
+import {bindLegends} from './timeline/legends.js';
 import {listenToPointer} from './timeline/pointer.js';
 import {Timeline} from './timeline/timeline.js';
-import {keepTheme, keepToolbar} from './toolbar.js';
+import {bindTheme, bindToolbar} from './toolbar.js';
 
 /** Browsers refuse to change the URL many times a second. */
 const FRAGMENT_PAUSE_MILLISECONDS = 150;
-/** Jumps that follow sooner, as under a held key, are one step for the Back button. */
+/** Jumps closer together than this, as from a held key, are one step for the Back button. */
 const JUMP_PAUSE_MILLISECONDS = 400;
 
 /** @param {App} app */
-function keepFragment(app) {
+function bindFragment(app) {
     let timer = 0;
     let lastJump = -Infinity;
     let before = app.state;
@@ -44,12 +44,12 @@ async function start() {
     payload.remove();
     app.state = fromFragment(location.hash, app.first, app.capture);
     byId('page').hidden = false;
-    keepFragment(app);
-    keepToolbar(app);
-    keepLegends(app);
-    keepPanel(app);
+    bindFragment(app);
+    bindToolbar(app);
+    bindLegends(app);
+    bindPanel(app);
     const timeline = new Timeline(app);
-    keepTheme(app, () => timeline.changeTheme());
+    bindTheme(app, () => timeline.changeTheme());
     listenToKeys(timeline, listenToPointer(timeline));
     byId('loading').remove();
     // For the browser's console, the tests and the benchmark.

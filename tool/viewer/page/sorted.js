@@ -28,7 +28,7 @@ export function firstAbove(values, value, low = 0, high = values.length) {
 export function gallop(values, value, low, high) {
     let step = 1;
     for (; low + step < high && values[low + step] < value; step *= 4) low += step;
-    // A loop of its own sees only one kind of array, which the engine compiles to much quicker code.
+    // A separate loop sees only one array type, so the JavaScript engine compiles it to much faster code.
     for (high = Math.min(high, low + step); low < high; ) {
         const middle = (low + high) >> 1;
         if (values[middle] < value) low = middle + 1;

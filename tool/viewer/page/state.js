@@ -12,27 +12,27 @@ export const COLOURINGS = /** @type {const} */ (['type', 'site']);
 const THEMES = /** @type {const} */ (['auto', 'light', 'dark']);
 /** In nanoseconds. */
 const NARROWEST_VIEW = 20;
-/** With less of the bytes typed than this, colouring by type would show little but `unknown`. */
-const LEAST_TYPED_SHARE = 0.25;
+/** If a smaller fraction of the bytes has a type, colouring by type would show mostly `unknown`. */
+const MIN_TYPED_SHARE = 0.25;
 
 /**
  * @typedef {{what: 'call' | 'mark', index: number}} Pick
- * @typedef {{by: Grouping | 'stack', id: number}} Light a group, or a path of the call tree
+ * @typedef {{by: Grouping | 'stack', id: number}} Highlight a group, or a path of the call tree
  *
  * @typedef {object} State
  * @property {Range} view
  * @property {number} scroll of the threads, in pixels
- * @property {number[]} toggled the threads that are folded, or unfolded, against their default
+ * @property {number[]} toggled the threads that the user has folded or unfolded
  * @property {Range | null} range the selected one
- * @property {Pick | null} pick
- * @property {Light | null} light whose marks are lit, within the metric and the range
+ * @property {Pick | null} pick the selected call or mark
+ * @property {Highlight | null} highlight the group whose marks are highlighted, within the metric and the range
  * @property {string} search
  * @property {typeof TABS[number]} tab
  * @property {Metric} metric
  * @property {Grouping} by
  * @property {typeof SHAPES[number]} shape
  * @property {typeof COLOURINGS[number]} colour
- * @property {number} memory a place in capture.memories
+ * @property {number} memory an index into capture.memories
  * @property {typeof THEMES[number]} theme
  */
 
@@ -72,13 +72,13 @@ export function firstState({facts, samples, memories, sampleMemories}) {
         toggled: [],
         range: null,
         pick: null,
-        light: null,
+        highlight: null,
         search: '',
         tab: 'summary',
         metric: 'allocated',
         by: 'site',
         shape: 'table',
-        colour: typed >= LEAST_TYPED_SHARE * total ? 'type' : 'site',
+        colour: typed >= MIN_TYPED_SHARE * total ? 'type' : 'site',
         memory,
         theme: 'auto',
     };
@@ -86,21 +86,22 @@ export function firstState({facts, samples, memories, sampleMemories}) {
 
 /** @param {State} state */
 function textsOf(state) {
-    const {view, scroll, toggled, range, pick, light, memory, ...words} = state;
+    const {view, scroll, toggled, range, pick, highlight, memory, ...words} = state;
     return {
         view: `${Math.round(view.from)}-${Math.round(view.to)}`,
         range: range ? `${range.from}-${range.to}` : '',
         scroll: String(Math.round(scroll)),
         toggled: toggled.join('.'),
         pick: pick ? `${pick.what}-${pick.index}` : '',
-        light: light ? `${light.by}-${light.id}` : '',
+        // Saved links use the key `light`.
+        light: highlight ? `${highlight.by}-${highlight.id}` : '',
         memory: String(memory),
         ...words,
     };
 }
 
 /**
- * Leaves out what is as it was at first.
+ * Leaves out the values that equal the initial state's.
  * @param {State} state @param {State} first
  */
 export function toFragment(state, first) {
@@ -110,7 +111,7 @@ export function toFragment(state, first) {
 }
 
 /**
- * Passes over whatever does not fit this capture.
+ * Ignores any value that is invalid for this capture.
  * @param {string} fragment @param {State} first @param {Capture} capture
  * @returns {State}
  */
@@ -132,7 +133,7 @@ export function fromFragment(fragment, first, {facts, spans, samples, stacks, me
         return +number < counts[name] ? {name, number: +number} : null;
     };
     const pick = numbered('pick', {call: spans.count, mark: samples.count});
-    const light = numbered('light', {
+    const highlight = numbered('light', {
         site: facts.sites.length,
         type: facts.types.length,
         size: Infinity,
@@ -146,7 +147,7 @@ export function fromFragment(fragment, first, {facts, spans, samples, stacks, me
         scroll: Math.max(0, Number(given.get('scroll')) || 0),
         toggled: given.get('toggled')?.match(/\d+/g)?.map(Number) ?? [],
         pick: pick && {what: pick.name, index: pick.number},
-        light: light && {by: light.name, id: light.number},
+        highlight: highlight && {by: highlight.name, id: highlight.number},
         search: given.get('search') ?? '',
         tab: word('tab', TABS, first.tab),
         metric: word('metric', METRICS, first.metric),

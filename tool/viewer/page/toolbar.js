@@ -1,7 +1,7 @@
 // The bar at the top, and the banner under it.
 /** @import {App} from './app.js' */
 import {byId, element, fill} from './dom.js';
-import {commandFor, counted, wordsForCount, wordsForDuration, wordsForRange} from './words.js';
+import {commandFor, counted, formatCount, formatDuration, formatRange} from './format.js';
 
 /** So that a search of millions of calls does not run for every letter. */
 const TYPING_PAUSE_MILLISECONDS = 120;
@@ -18,27 +18,27 @@ function describeMatches(app) {
           : app.isSampled
             ? 'sample'
             : 'allocation';
-    return search.count ? (number ? `${wordsForCount(number)} of ` : '') + counted(search.count, noun) : 'no match';
+    return search.count ? (number ? `${formatCount(number)} of ` : '') + counted(search.count, noun) : 'no match';
 }
 
 /** @param {App} app */
-function keepSearch(app) {
+function bindSearch(app) {
     const box = /** @type {HTMLInputElement} */ (byId('search'));
     let timer = 0;
     /** @param {1 | -1} direction */
     const step = direction => {
         clearTimeout(timer);
-        app.set({search: box.value, light: null});
+        app.set({search: box.value, highlight: null});
         app.stepSearch(direction);
     };
     box.addEventListener('input', () => {
         clearTimeout(timer);
-        timer = setTimeout(() => app.set({search: box.value, light: null}), TYPING_PAUSE_MILLISECONDS);
+        timer = setTimeout(() => app.set({search: box.value, highlight: null}), TYPING_PAUSE_MILLISECONDS);
     });
     box.addEventListener('keydown', event => {
         if (event.key === 'Enter') step(event.shiftKey ? -1 : 1);
         if (event.key !== 'Escape') return;
-        // The browser would empty the box, and the matches are still wanted.
+        // By default Escape empties the box, but the matches should stay.
         event.preventDefault();
         byId('threads').focus();
     });
@@ -55,10 +55,10 @@ function keepSearch(app) {
 }
 
 /**
- * Returns at once, and calls back whenever the colours have changed.
+ * Applies the theme, and calls `onChange` whenever the colours change.
  * @param {App} app @param {() => void} onChange
  */
-export function keepTheme(app, onChange) {
+export function bindTheme(app, onChange) {
     const system = matchMedia('(prefers-color-scheme: dark)');
     const usual = () => (system.matches ? 'dark' : 'light');
     const apply = () => {
@@ -101,7 +101,7 @@ function detailedPart({state, capture: {facts}}) {
 }
 
 /** @param {App} app */
-function keepBanner(app) {
+function bindBanner(app) {
     const {facts} = app.capture;
     const command = element('code', {class: 'command'});
     fill(byId('banner'), [
@@ -128,7 +128,7 @@ function keepBanner(app) {
 }
 
 /** @param {App} app */
-function keepMemoryChoice(app) {
+function bindMemoryChoice(app) {
     const {memories} = app.capture;
     const menu = /** @type {HTMLSelectElement} */ (byId('memory'));
     fill(
@@ -136,7 +136,7 @@ function keepMemoryChoice(app) {
         memories.map(({name}) => element('option', {}, name)),
     );
     byId('memory-choice').hidden = memories.length < 2;
-    menu.addEventListener('change', () => app.set({memory: menu.selectedIndex, light: null, pick: null}));
+    menu.addEventListener('change', () => app.set({memory: menu.selectedIndex, highlight: null, pick: null}));
     app.watch(
         () => [app.state.memory],
         () => (menu.selectedIndex = app.state.memory),
@@ -144,17 +144,17 @@ function keepMemoryChoice(app) {
 }
 
 /** @param {App} app */
-export function keepToolbar(app) {
+export function bindToolbar(app) {
     const {facts} = app.capture;
     const isWhole = facts.from === 0 && facts.to === facts.duration;
     document.title = `${facts.name} – spall-alloc`;
     byId('title').textContent = facts.name;
     byId('subtitle').textContent = isWhole
-        ? wordsForDuration(facts.duration)
-        : `${wordsForRange(facts)}, of ${wordsForDuration(facts.duration)}`;
+        ? formatDuration(facts.duration)
+        : `${formatRange(facts)}, of ${formatDuration(facts.duration)}`;
     byId('whole').addEventListener('click', () => app.set({view: app.first.view}, true));
     byId('help-button').addEventListener('click', () => /** @type {HTMLDialogElement} */ (byId('help')).showModal());
-    keepMemoryChoice(app);
-    keepSearch(app);
-    keepBanner(app);
+    bindMemoryChoice(app);
+    bindSearch(app);
+    bindBanner(app);
 }

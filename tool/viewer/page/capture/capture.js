@@ -1,4 +1,4 @@
-// All that the page was given. Nothing changes it.
+// All the data of the page. It is read-only.
 /** @import {Columns, Facts} from './payload.js' */
 import {readGauges} from './gauges.js';
 import {findMemories} from './memories.js';
@@ -18,7 +18,7 @@ export class Capture {
         const {memories, ofSample} = findMemories(facts, this.samples);
         this.memories = memories;
         this.sampleMemories = ofSample;
-        /** The range that the figures are of when none is selected. */
+        /** The range that the figures cover when none is selected. */
         this.whole = {from: facts.askedFrom, to: facts.to};
     }
 

@@ -1,4 +1,4 @@
-// What the kernel and jemalloc say of the processes' memory, summed over those that were running.
+// The gauges: the kernel's and jemalloc's memory counters, summed over the processes that were running.
 /** @import {Facts} from './payload.js' */
 import {RunningSums} from '../figures/running_sums.js';
 

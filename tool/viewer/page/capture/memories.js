@@ -1,4 +1,4 @@
-// The heap, each custom pool, and the anonymous mappings. They overlap, and so are never summed.
+// The kinds of memory: the heap, each custom pool, and the anonymous mappings. They overlap, so they are never summed.
 /** @import {Coarseness} from '../figures/estimate.js' */
 /** @import {Facts} from './payload.js' */
 /** @import {Samples} from './samples.js' */
@@ -29,7 +29,7 @@ function describe({coarseness, thinning}, kind, pool) {
 }
 
 /**
- * The heap comes first, and then those of the others that have samples.
+ * Lists the heap, and then each other kind of memory that has samples.
  * @param {Facts} facts @param {Samples} samples
  */
 export function findMemories(facts, {kinds, pools}) {

@@ -15,19 +15,19 @@
  * @property {string} name of the capture
  * @property {number} duration of the capture
  * @property {number} askedFrom the start of the figures, which is before `from` only if a ring has dropped events
- * @property {number} from the start of the part of it that the page has
+ * @property {number} from the start of the part of the capture that is on the page
  * @property {number} to
- * @property {number} shortLife
+ * @property {number} shortLifetime
  * @property {boolean} isComplete
  * @property {string[]} warnings
  * @property {string[]} notes
  * @property {string[]} muted the functions of which only the first calls were traced
  * @property {string | null} abridgement what the page keeps, if that is not everything
- * @property {number} keptShare of the spans or of the samples, whichever is less
+ * @property {number} keptShare the fraction of the spans or of the samples that is kept, whichever is less
  * @property {number} shortestSpan shorter ones are left out
- * @property {number} thinning the most bytes that a sample which is left out can stand for
+ * @property {number} thinning an upper bound on the bytes that an omitted sample stands for
  * @property {number} earlierSamples how many had ended before `from`
- * @property {{isSampled: boolean, meanBytes: number, callWeight: number | null}} coarseness null is infinite
+ * @property {{isSampled: boolean, meanBytes: number, callWeight: number | null}} coarseness null means infinite
  * @property {Process[]} processes
  * @property {Thread[]} threads
  * @property {TracedFunction[]} functions
@@ -79,7 +79,7 @@ export async function readPayload(base64) {
     return {facts, columns};
 }
 
-/** @param {Float64Array} halves a column that has two numbers for each real one */
+/** @param {Float64Array} halves a column that has two 32-bit halves for each double */
 export function readReals(halves) {
     const bits = new DataView(new ArrayBuffer(8));
     return new Float64Array(halves.length / 2).map((_, i) => {

@@ -4,7 +4,7 @@
 import {gallop} from '../sorted.js';
 import {readReals} from './payload.js';
 
-/** Of enum sample_flag. */
+/** Values of enum sample_flag. */
 export const STACK_TOO_DEEP = 2;
 export const STACK_BROKEN = 4;
 export const RESERVED = 256;
@@ -17,32 +17,33 @@ export class Samples {
         this.count = columns.sampleSteps.length;
         this.times = columns.sampleSteps.map(step => (time += step % 2 ? (1 - step) / 2 : step / 2));
         /** The time of the free, or of the process's end. */
-        this.ends = columns.sampleLives.map((life, i) => this.times[i] + life);
+        this.ends = columns.sampleLifetimes.map((lifetime, i) => this.times[i] + lifetime);
         this.sizes = columns.sampleSizes;
         this.weights = readReals(columns.sampleWeights);
         this.threads = new Uint32Array(columns.sampleThreads);
         /** The thread that freed it, or -1. */
         this.freers = new Int32Array(columns.sampleFreers).map(freer => freer - 1);
-        /** Of the traced calls around it, kept or not. */
+        /** How many traced calls were open around it, including those left off the page. */
         this.tracedDepths = new Uint32Array(columns.sampleDepths);
-        /** Of enum memory_kind. */
+        /** Values of enum memory_kind. */
         this.kinds = new Uint8Array(columns.sampleKinds);
         this.flags = new Uint16Array(columns.sampleFlags);
         this.stacks = new Uint32Array(columns.sampleStacks);
         this.sites = new Uint32Array(columns.sampleSites);
         this.types = new Uint32Array(columns.sampleTypes);
-        // These four are places among the texts.
+        // These four are indices into facts.texts.
         this.typeNames = new Uint32Array(columns.sampleTypeNames);
         this.evidence = new Uint32Array(columns.sampleEvidence);
         this.pools = new Uint32Array(columns.samplePools);
         this.tasks = new Uint32Array(columns.sampleTasks);
         let begun = 0;
-        /** All allocations and ends, in order: twice the sample, plus one for its end. */
+        /** All allocations and ends, in order. Each is 2 * sample for an allocation, and 2 * sample + 1 for an end. */
         this.events = new Uint32Array(columns.order).map(back => (back ? 2 * (begun - back) + 1 : 2 * begun++));
     }
 
     /**
-     * Otherwise it is live but no allocation: it is from before a ring's window, or what munmap left of a mapping.
+     * False for a block that is live but is not a new allocation: one from before a ring's window, or the part of a
+     * mapping that munmap left.
      * @param {number} sample
      */
     isNew(sample) {

@@ -91,7 +91,7 @@ export class Spans {
     }
 
     /**
-     * Or -1.
+     * Returns -1 if the span has no caller.
      * @param {number} span
      */
     callerOf(span) {
@@ -100,7 +100,7 @@ export class Spans {
     }
 
     /**
-     * The first, and the one after the last.
+     * Returns the first callee, and the index after the last.
      * @param {number} span
      */
     calleesOf(span) {

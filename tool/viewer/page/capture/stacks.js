@@ -35,7 +35,7 @@ export class Stacks {
         return frames;
     }
 
-    /** For each node, the first that is reached through the same functions, from whichever lines. */
+    /** For each node, the first node with the same chain of function names, ignoring line numbers. */
     get paths() {
         if (this.knownPaths) return this.knownPaths;
         const paths = (this.knownPaths = new Uint32Array(this.count));

@@ -76,7 +76,7 @@ export class Tally {
 
     /**
      * @param {Coarseness} coarseness
-     * @param {boolean} isMixed the blocks are of all kinds, so small ones may be there even if none was sampled
+     * @param {boolean} isMixed the sizes vary, so there may be small blocks even if none was sampled
      * @returns {Estimate}
      */
     estimate({meanBytes, callWeight}, isMixed, zLow = Z_95) {
@@ -95,7 +95,7 @@ export class Tally {
 }
 
 /**
- * By its continued fraction, which is exact to a double's digits for an x above 1.3.
+ * Uses the continued fraction, which is accurate to double precision for x above 1.3.
  * @param {number} x
  */
 function erfc(x) {
@@ -105,7 +105,7 @@ function erfc(x) {
 }
 
 /**
- * The z at which the largest of `count` estimates is as safe as a single one is at Z_95.
+ * The z-score at which `count` intervals all hold together with 95% confidence (the Bonferroni correction).
  * @param {number} count
  */
 export function zForMany(count) {

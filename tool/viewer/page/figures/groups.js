@@ -1,9 +1,9 @@
-// Sorts a selection of samples into rows, or into a call tree.
+// Groups a selection of samples into rows, or into a call tree.
 /** @import {Capture} from '../capture/capture.js' */
 /** @import {Place} from '../capture/payload.js' */
 /** @import {Estimate} from './estimate.js' */
 /** @import {Selection} from './heap.js' */
-import {wordsForCount} from '../words.js';
+import {formatCount} from '../format.js';
 import {Tally} from './estimate.js';
 
 export const GROUPINGS = /** @type {const} */ (['site', 'type', 'size', 'thread', 'process']);
@@ -33,7 +33,7 @@ export function describeGroup(capture, grouping, id) {
         return (grouping === 'site' ? capture.facts.sites : capture.facts.types)[id];
     const name =
         grouping === 'size'
-            ? `${wordsForCount(id)} B`
+            ? `${formatCount(id)} B`
             : grouping === 'thread'
               ? capture.threadName(id)
               : capture.processName(id);
@@ -61,7 +61,7 @@ export function totalOf({samples}, selection) {
 }
 
 /**
- * With the most bytes first.
+ * Returns the rows, with the most bytes first.
  * @param {Capture} capture @param {Selection} selection @param {Grouping} grouping
  * @returns {Row[]}
  */
@@ -75,7 +75,7 @@ export function rowsOf(capture, selection, grouping) {
 }
 
 /**
- * The branches by their paths. The root's is 0.
+ * Returns the call tree's branches by path. The root's path is 0.
  * @param {Capture} capture @param {Selection} selection
  */
 export function callTreeOf(capture, selection) {

@@ -22,7 +22,7 @@ export function sumEvents({samples, facts}, events, seriesOf, seriesCount = 1) {
     const times = new Float64Array(events.length);
     const amounts = new Float64Array(events.length);
     const series = new Uint8Array(events.length);
-    // A block from before a ring's window arrives when that starts.
+    // A block from before a ring's window is counted from the window's start.
     const keptFrom = facts.threads.map(thread => facts.processes[thread.process].keptFrom);
     for (let i = 0, time = 0; i < events.length; i++) {
         const sample = events[i] >>> 1;
@@ -73,9 +73,9 @@ export class Heap {
     testFor(metric, range) {
         const {samples} = this.capture;
         const {times, ends, freers, count} = samples;
-        const {duration, shortLife} = this.capture.facts;
+        const {duration, shortLifetime} = this.capture.facts;
         const {from, to} = range;
-        // With no end inside the capture, what is live is what each process left when it ended.
+        // If the range reaches the end of the capture, "live" means not freed when the process ended.
         const outlasts = (/** @type {number} */ i) => (to < duration ? ends[i] > to : freers[i] < 0);
         const isAllocated = (/** @type {number} */ i) => times[i] >= from && times[i] <= to && samples.isNew(i);
         switch (metric) {
@@ -86,7 +86,7 @@ export class Heap {
             case 'live':
                 return i => times[i] <= to && outlasts(i);
             case 'churn':
-                return i => isAllocated(i) && freers[i] >= 0 && ends[i] - times[i] < shortLife;
+                return i => isAllocated(i) && freers[i] >= 0 && ends[i] - times[i] < shortLifetime;
             case 'peak': {
                 const isLive = new Uint8Array(count);
                 for (const event of this.events.subarray(0, this.peakWithin(range).events))

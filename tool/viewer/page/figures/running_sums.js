@@ -1,5 +1,5 @@
-// The running sums of changes over time, in several series. Any moment and any stretch can be asked about without
-// going through all the changes, which is what lets a chart cost the same at every zoom.
+// Prefix sums of changes over time, in several series. The sums at a time and the peak of a range are found without
+// visiting every change, so a chart costs about the same at every zoom.
 
 const BLOCK_BITS = 4;
 const BLOCK = 1 << BLOCK_BITS;
@@ -15,12 +15,12 @@ export class RunningSums {
         this.amounts = amounts;
         this.series = series;
         this.seriesCount = seriesCount;
-        /** Of all the series, after each number of changes. */
+        /** The total of all the series, after each number of changes. */
         this.totals = new Float64Array(times.length + 1);
         const blockCount = Math.floor(times.length / BLOCK) + 1;
         this.checkpoints = new Float64Array(blockCount * seriesCount);
         this.blockPeaks = new Int32Array(blockCount);
-        /** The totals there again, side by side, which spares a cache miss for each block. */
+        /** The total at each block's peak. Keeping them contiguous avoids a cache miss for each block. */
         this.blockHeights = new Float64Array(blockCount);
         const sums = new Float64Array(seriesCount);
         for (let count = 1; count <= times.length; count++) {
@@ -56,9 +56,9 @@ export class RunningSums {
         let height = totals[least];
         for (let count = least + 1; count <= most; ) {
             const isWholeBlock = count % BLOCK === 0 && count + BLOCK - 1 <= most;
-            const rival = isWholeBlock ? blockHeights[count >> BLOCK_BITS] : totals[count];
-            if (rival > height) {
-                height = rival;
+            const candidate = isWholeBlock ? blockHeights[count >> BLOCK_BITS] : totals[count];
+            if (candidate > height) {
+                height = candidate;
                 peak = isWholeBlock ? blockPeaks[count >> BLOCK_BITS] : count;
             }
             count += isWholeBlock ? BLOCK : 1;

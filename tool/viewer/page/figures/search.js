@@ -5,7 +5,7 @@
 import {indicesWhere} from '../sorted.js';
 
 /**
- * A whole name matches only itself, and anything else matches the names that hold it. Letter case does not matter.
+ * A query that equals a name matches only that name. Any other query matches as a substring. Case is ignored.
  * @param {Capture} capture @param {string} query
  */
 function matcherFor({facts, stacks}, query) {
@@ -27,19 +27,19 @@ export class Search {
 
         this.calls = indicesWhere(spans.count, span => functions[spans.functions[span]]);
         this.spans = spans.part(this.calls);
-        this.isLit = samples.kinds.map(
+        this.isHighlighted = samples.kinds.map(
             (_, i) => +(heap.hasMark(i) && (types[samples.types[i]] || nodes[samples.stacks[i]] > 0)),
         );
-        // Where a function's calls can be stepped through, its allocations would only be in the way.
+        // If any calls match, step through those, and skip the allocations that match only by backtrace.
         this.marks = indicesWhere(
             samples.count,
-            i => this.isLit[i] > 0 && (!this.calls.length || types[samples.types[i]]),
+            i => this.isHighlighted[i] > 0 && (!this.calls.length || types[samples.types[i]]),
         );
         this.count = this.calls.length + this.marks.length;
     }
 
     /**
-     * @param {(time: number, rank: number) => void} visit `rank` tells the matches apart, and orders those of one time
+     * @param {(time: number, rank: number) => void} visit `rank` is unique, and orders matches with equal times
      */
     each(visit) {
         const {spans, samples} = this.capture;
@@ -54,7 +54,7 @@ export class Search {
     }
 
     /**
-     * Counts from 1; 0 if the pick is not a match.
+     * The pick's position among the matches, from 1, or 0 if it is not a match.
      * @param {Pick | null} pick
      */
     numberOf(pick) {
@@ -66,7 +66,7 @@ export class Search {
     }
 
     /**
-     * The match after or before a pick, or else a time. It wraps around.
+     * The match after or before `origin`, which is a pick or a time. It wraps around.
      * @param {Pick | number} origin @param {1 | -1} direction
      * @returns {Pick | null}
      */

@@ -8,7 +8,7 @@ export const OTHER_SERIES = 8;
 const UNKNOWN_TYPE = 'unknown';
 
 /**
- * A group can matter for what it allocates, for its part in the peak, or for what it leaves behind.
+ * Ranks the groups by their shares of the allocated bytes, of the peak, and of the bytes never freed.
  * @param {Heap} heap @param {(sample: number) => number} groupOf
  */
 function rankGroups(heap, groupOf) {
@@ -16,7 +16,7 @@ function rankGroups(heap, groupOf) {
     const scores = new Map();
     for (const metric of /** @type {const} */ (['allocated', 'peak', 'live'])) {
         const tallies = [...tallyBy(heap.capture, heap.select(metric, heap.capture.whole).samples, groupOf)];
-        // All of a trifling leak is still a trifle.
+        // The lower bound keeps a tiny leak from ranking high just because it is the only one.
         const total = Math.max(
             heap.peak.bytes / 2,
             tallies.reduce((sum, [, tally]) => sum + tally.bytes.estimate, 1),
@@ -40,7 +40,7 @@ export class Series {
         const others = [known.length > OTHER_SERIES && 'others', known.length < ranked.length && UNKNOWN_TYPE].filter(
             Boolean,
         );
-        /** Of each series; that of OTHER_SERIES is empty if it has no samples. */
+        /** The name of each series. That of OTHER_SERIES is empty if it has no samples. */
         this.names = this.groups.map(id => {
             const {name, line} = places[id];
             return line && this.groups.some(other => other !== id && places[other].name === name)

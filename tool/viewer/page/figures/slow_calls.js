@@ -1,10 +1,12 @@
-// Finds the calls that are worth a look.
+// Finds the unusually slow calls for the summary.
 /** @import {Capture} from '../capture/capture.js' */
 
 /** With fewer calls, a median says little. */
-const LEAST_CALLS = 3;
-const LEAST_RATIO = 2;
-/** A caller that has no more than this many times its callee's excess is slow only because of that callee. */
+const MIN_CALLS = 3;
+const MIN_RATIO = 2;
+/**
+ * A caller whose time above its median is at most this multiple of its callee's is slow only because of that callee.
+ */
 const SAME_CAUSE = 1.25;
 
 /**
@@ -43,7 +45,7 @@ export function findSlowCalls(capture, longest, limit) {
             const {figures, kind} = capture.functionOf(span);
             const duration = spans.durationOf(span);
             if (!figures || kind === 'stall') return [];
-            const isUnusual = figures.calls >= LEAST_CALLS && duration >= LEAST_RATIO * figures.median;
+            const isUnusual = figures.calls >= MIN_CALLS && duration >= MIN_RATIO * figures.median;
             return [{span, isUnusual, excess: isUnusual ? duration - figures.median : duration}];
         })
         .sort((a, b) => +b.isUnusual - +a.isUnusual || b.excess - a.excess);

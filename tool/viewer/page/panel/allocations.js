@@ -4,9 +4,9 @@
 import {button, choice, element} from '../dom.js';
 import {GROUPINGS, rowsOf, tallyBy} from '../figures/groups.js';
 import {SHAPES} from '../state.js';
-import {commandFor, wordsForDuration, wordsForRange, wordsForShare, wordsForTime} from '../words.js';
+import {commandFor, formatDuration, formatRange, formatShare, formatTime} from '../format.js';
 import {flameGraph} from './flame_graph.js';
-import {METRIC_WORDS, metricTile} from './metrics.js';
+import {METRIC_LABELS, metricTile} from './metrics.js';
 import {backtraceOf, groupContent, remark} from './parts.js';
 import {Table} from './table.js';
 
@@ -14,10 +14,10 @@ const FRAMES_IN_A_ROW = 6;
 const table = new Table(1);
 
 /**
- * What a lit row unfolds to: the backtrace that has most of its bytes.
+ * The content of an expanded row: the backtrace that has most of its bytes.
  * @param {App} app @param {Row} row @param {Uint32Array} chosen its samples
  */
-function litRow(app, row, chosen) {
+function highlightedRow(app, row, chosen) {
     const {samples, facts} = app.capture;
     const [stack, tally] = [...tallyBy(app.capture, chosen, sample => samples.stacks[sample])].reduce((best, each) =>
         each[1].bytes.estimate > best[1].bytes.estimate ? each : best,
@@ -30,7 +30,7 @@ function litRow(app, row, chosen) {
         'div',
         {},
         tally.samples < chosen.length &&
-            remark(`The backtrace with most of the bytes (${wordsForShare(tally.bytes.estimate, row.bytes.value)}):`),
+            remark(`The backtrace with most of the bytes (${formatShare(tally.bytes.estimate, row.bytes.value)}):`),
         backtraceOf(app, chosen.find(sample => samples.stacks[sample] === stack) ?? largest, FRAMES_IN_A_ROW),
         element(
             'div',
@@ -43,18 +43,18 @@ function litRow(app, row, chosen) {
 
 /** @param {App} app */
 function groupTable(app) {
-    const {by, light} = app.state;
-    const isLit = (/** @type {Row} */ row) => light?.by === by && light.id === row.id;
+    const {by, highlight} = app.state;
+    const isHighlighted = (/** @type {Row} */ row) => highlight?.by === by && highlight.id === row.id;
     const content = groupContent(app, by, rowsOf(app.capture, app.selection(), by), row => {
-        app.set({light: isLit(row) ? null : {by, id: row.id}});
+        app.set({highlight: isHighlighted(row) ? null : {by, id: row.id}});
     });
-    const lit = app.lit();
+    const highlighted = app.highlighted();
     return table.show({
         ...content,
         describe: row => ({
             ...content.describe(row),
-            isPressed: isLit(row),
-            more: lit && isLit(row) && litRow(app, row, lit.samples),
+            isPressed: isHighlighted(row),
+            more: highlighted && isHighlighted(row) && highlightedRow(app, row, highlighted.samples),
         }),
     });
 }
@@ -84,8 +84,8 @@ export function allocationsTab(app) {
     const {range, metric, by, shape} = app.state;
     const heading = range
         ? [
-              element('h2', {}, wordsForRange(range)),
-              element('small', {}, wordsForDuration(range.to - range.from)),
+              element('h2', {}, formatRange(range)),
+              element('small', {}, formatDuration(range.to - range.from)),
               button({class: 'link'}, () => app.zoomTo(range), 'Zoom'),
               button({class: 'link'}, () => app.set({range: null}), 'Clear'),
           ]
@@ -95,24 +95,24 @@ export function allocationsTab(app) {
             app,
             each,
             total,
-            METRIC_WORDS[each].title(app, !!range),
+            METRIC_LABELS[each].title(app, !!range),
             () => app.set({metric: each}),
             each === metric,
         ),
     );
-    const when = metric === 'peak' ? `, at ${wordsForTime(app.heap().peakWithin(app.range).time)}` : '';
+    const when = metric === 'peak' ? `, at ${formatTime(app.heap().peakWithin(app.range).time)}` : '';
     const isEmpty = app.selection().samples.length === 0;
     return [
         element('div', {class: 'heading'}, ...heading),
         element('div', {class: 'tiles'}, ...tiles),
         remark(
-            `${METRIC_WORDS[metric].meaning.replace('the range', range ? '$&' : 'the recording').replace(/,|$/, `${when}$&`)}.`,
+            `${METRIC_LABELS[metric].meaning.replace('the range', range ? '$&' : 'the recording').replace(/,|$/, `${when}$&`)}.`,
         ),
         element(
             'div',
             {class: 'actions'},
             choice('Shape', SHAPES, shape, chosen => app.set({shape: chosen}), {flames: 'flame graph'}),
-            shape === 'table' && choice('Group by', GROUPINGS, by, chosen => app.set({by: chosen, light: null})),
+            shape === 'table' && choice('Group by', GROUPINGS, by, chosen => app.set({by: chosen, highlight: null})),
         ),
         isEmpty
             ? remark(app.isSampled ? 'No such block was sampled.' : 'There is no such block.')

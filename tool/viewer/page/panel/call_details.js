@@ -7,30 +7,30 @@ import {
     counted,
     estimatedBlocks,
     estimatedBytes,
-    wordsForBytes,
-    wordsForCount,
-    wordsForDuration,
-    wordsForInterval,
-    wordsForPlace,
-    wordsForRatio,
-    wordsForShare,
-    wordsForTime,
-} from '../words.js';
-import {spellOut} from './metrics.js';
+    formatBytes,
+    formatCount,
+    formatDuration,
+    formatInterval,
+    formatPlace,
+    formatRatio,
+    formatShare,
+    formatTime,
+} from '../format.js';
+import {formatInFull} from './metrics.js';
 import {factList, groupContent, placeCells, remark, shortTable} from './parts.js';
 
 const LISTED = 6;
 const ENDINGS = {
     returned: '',
     unwound: 'left by longjmp, an exception or the end of its thread',
-    suspended: 'suspended, as its fiber gave way',
+    suspended: 'suspended, because its fiber yielded',
     cut: 'cut off: its end is not on this page',
-    split: 'split, as a scope under it ended; it goes on at once',
+    split: 'split, because an enclosing scope ended; it continues immediately',
 };
 const KINDS = {
     function: '',
     scope: '',
-    stall: 'The profiler held the thread up here, to write its records out.',
+    stall: 'The profiler paused the thread here, to write its records.',
     inferred:
         'This call was not traced. It is drawn across neighbouring samples that have it in their backtraces, so ' +
         'it may have been longer, or several calls.',
@@ -67,15 +67,14 @@ function callees(app, span) {
                             element('small', {}, row.count > 1 && counted(row.count, 'call')),
                         ],
                     },
-                    {title: 'time', key: () => 0, cells: row => [wordsForDuration(row.time)]},
-                    {title: 'share', key: () => 0, cells: row => [wordsForShare(row.time, whole)]},
+                    {title: 'time', key: () => 0, cells: row => [formatDuration(row.time)]},
+                    {title: 'share', key: () => 0, cells: row => [formatShare(row.time, whole)]},
                 ],
                 describe: row => ({key: row.longest, share: row.time / (whole || 1)}),
                 choose: row => app.reveal({what: 'call', index: row.longest}),
             },
             LISTED,
-            facts.shortestSpan > 0 &&
-                remark(`Calls under ${wordsForDuration(facts.shortestSpan)} are not on this page.`),
+            facts.shortestSpan > 0 && remark(`Calls under ${formatDuration(facts.shortestSpan)} are not on this page.`),
         )
     );
 }
@@ -89,7 +88,7 @@ function allocations(app, span, selection) {
             tab: 'allocations',
             metric: 'allocated',
             by: 'site',
-            light: {by: 'site', id},
+            highlight: {by: 'site', id},
         }),
     );
     return (
@@ -109,19 +108,19 @@ function describeTotal({capture}, selection) {
     if (!total.samples) return selection.coarseness.isSampled ? 'nothing that was sampled' : 'nothing';
     return element(
         'span',
-        {title: spellOut(total)},
+        {title: formatInFull(total)},
         element('b', {}, estimatedBytes(total.bytes)),
         ` in ${estimatedBlocks(total.count)} `,
-        element('small', {}, wordsForInterval(total.bytes, wordsForBytes)),
+        element('small', {}, formatInterval(total.bytes, formatBytes)),
     );
 }
 
 /**
- * Its index is that of `calls --slowest`, and is known only if the page has all the calls.
+ * The call's index as `calls --slowest` shows it. It is known only if the page has all the calls.
  * @param {App} app @param {number} span @param {number} calls
  */
 function describeIndex({capture: {spans, facts}}, span, calls) {
-    if (facts.shortestSpan > 0 || facts.from > 0 || spans.isResumed(span)) return `one of ${wordsForCount(calls)}`;
+    if (facts.shortestSpan > 0 || facts.from > 0 || spans.isResumed(span)) return `one of ${formatCount(calls)}`;
     let index = 0;
     for (let other = 0; other < spans.count; other++)
         if (
@@ -130,7 +129,7 @@ function describeIndex({capture: {spans, facts}}, span, calls) {
             !spans.isResumed(other)
         )
             index++;
-    return `#${wordsForCount(index)} of ${wordsForCount(calls)} (from #0)`;
+    return `#${formatCount(index)} of ${formatCount(calls)} (from #0)`;
 }
 
 /** @param {App} app @param {number} span */
@@ -150,17 +149,17 @@ export function callDetails(app, span) {
             'div',
             {class: 'heading'},
             element('h2', {}, element('code', {}, traced.name)),
-            element('small', {title: traced.file}, wordsForPlace(traced)),
+            element('small', {title: traced.file}, formatPlace(traced)),
         ),
         KINDS[traced.kind] && remark(KINDS[traced.kind]),
         facts.muted.includes(traced.name) && remark('This function was muted, so only its first calls were traced.'),
         factList({
             [traced.kind === 'inferred' ? 'Seen for' : 'Took']: [
-                element('b', {}, wordsForDuration(duration)),
+                element('b', {}, formatDuration(duration)),
                 hasPeers &&
                     figures.median > 0 &&
-                    `, ${wordsForRatio(duration / figures.median)} its median of ` +
-                        `${figures.isMedianExact ? '' : '~'}${wordsForDuration(figures.median)}`,
+                    `, ${formatRatio(duration / figures.median)} its median of ` +
+                        `${figures.isMedianExact ? '' : '~'}${formatDuration(figures.median)}`,
             ],
             Allocated: describeTotal(app, selection),
             Call:
@@ -168,7 +167,7 @@ export function callDetails(app, span) {
                 (hasPeers
                     ? describeIndex(app, span, figures.calls) + (longest === span ? ', the slowest' : '')
                     : 'the only one'),
-            [beganEarlier ? 'Went on at' : 'Began at']: wordsForTime(
+            [beganEarlier ? 'Resumed at' : 'Began at']: formatTime(
                 spans.starts[span],
                 Math.min(duration, spans.starts[span] / 100) / 10,
             ),
@@ -188,7 +187,7 @@ export function callDetails(app, span) {
             {class: 'actions'},
             button({title: 'F'}, () => app.goToCall(span), 'Zoom to it'),
             button({title: 'R'}, () => app.selectRange(app.extentOf({what: 'call', index: span})), 'Select its range'),
-            button({}, () => app.set({search: traced.name, light: null}), 'Find all'),
+            button({}, () => app.set({search: traced.name, highlight: null}), 'Find all'),
             hasPeers && longest !== span && button({}, () => app.goToCall(longest), 'Go to the slowest'),
         ),
         allocations(app, span, selection),

@@ -2,7 +2,7 @@
 /** @import {App} from '../app.js' */
 /** @import {CallFigures} from '../capture/payload.js' */
 import {element} from '../dom.js';
-import {wordsForCount, wordsForDuration} from '../words.js';
+import {formatCount, formatDuration} from '../format.js';
 import {placeCells, remark} from './parts.js';
 import {Table} from './table.js';
 
@@ -26,7 +26,7 @@ export function functionsTab(app) {
         key: (/** @type {typeof rows[0]} */ {figures}) => figures[title],
         cells: (/** @type {typeof rows[0]} */ {figures}) => [
             title === 'median' && !figures.isMedianExact && '~',
-            (title === 'calls' ? wordsForCount : wordsForDuration)(figures[title]),
+            (title === 'calls' ? formatCount : formatDuration)(figures[title]),
         ],
     });
     return [

@@ -2,23 +2,23 @@
 /** @import {App} from '../app.js' */
 import {RESERVED} from '../capture/samples.js';
 import {button, element, swatch} from '../dom.js';
-import {counted, wordsForBytes, wordsForCount, wordsForDuration, wordsForTime} from '../words.js';
+import {counted, formatBytes, formatCount, formatDuration, formatTime} from '../format.js';
 import {backtraceOf, factList, section} from './parts.js';
 
 /** @param {App} app @param {number} sample */
-function describeLife({capture: {samples, facts}}, sample) {
-    const life = wordsForDuration(samples.ends[sample] - samples.times[sample]);
-    if (samples.freers[sample] >= 0) return `${life}, until ${wordsForTime(samples.ends[sample])}`;
+function describeLifetime({capture: {samples, facts}}, sample) {
+    const lifetime = formatDuration(samples.ends[sample] - samples.times[sample]);
+    if (samples.freers[sample] >= 0) return `${lifetime}, until ${formatTime(samples.ends[sample])}`;
     return facts.processes[facts.threads[samples.threads[sample]].process].isRunning
-        ? `not freed so far, after ${life}`
-        : `never freed: live for the last ${life} of its process's recording`;
+        ? `not freed so far, after ${lifetime}`
+        : `never freed: live for the last ${lifetime} of its process's recording`;
 }
 
 /** @param {number} weight @param {number} size */
 function describeWeight(weight, size) {
     return weight === 1
         ? '1: it stands for itself alone'
-        : `${weight < 100 ? weight.toFixed(2) : wordsForCount(weight)}: it stands for that many blocks, ~${wordsForBytes(weight * size)}`;
+        : `${weight < 100 ? weight.toFixed(2) : formatCount(weight)}: it stands for that many blocks, ~${formatBytes(weight * size)}`;
 }
 
 /** @param {App} app @param {number} sample */
@@ -30,9 +30,9 @@ export function markDetails(app, sample) {
     const type = capture.typeName(sample);
     const memory = capture.memories[capture.sampleMemories[sample]];
     const span = capture.spanAround(sample);
-    const life = {from: samples.times[sample], to: samples.ends[sample]};
-    const lightBy = (/** @type {'site' | 'type'} */ by, /** @type {number} */ id) => () =>
-        app.set({light: {by, id}, by, metric: 'allocated', range: null});
+    const lifetime = {from: samples.times[sample], to: samples.ends[sample]};
+    const highlightBy = (/** @type {'site' | 'type'} */ by, /** @type {number} */ id) => () =>
+        app.set({highlight: {by, id}, by, metric: 'allocated', range: null});
     return [
         element(
             'div',
@@ -41,7 +41,7 @@ export function markDetails(app, sample) {
                 'h2',
                 {},
                 swatch(app.series().ofSample[sample]),
-                wordsForBytes(size),
+                formatBytes(size),
                 ' ',
                 element('code', {}, type || `in ${capture.siteOf(sample).name}`),
             ),
@@ -55,10 +55,10 @@ export function markDetails(app, sample) {
                 memory.name + (samples.flags[sample] & RESERVED ? ', reserved with no access' : ''),
             Origin:
                 !samples.isNew(sample) &&
-                (life.from < facts.from ? "from before the ring's window" : 'what munmap left of a mapping'),
+                (lifetime.from < facts.from ? "from before the ring's window" : 'what munmap left of a mapping'),
             Weight: describeWeight(samples.weights[sample], size),
-            'Made at': wordsForTime(life.from, Math.min(life.from / 1e4, (life.to - life.from) / 100)),
-            Lifetime: describeLife(app, sample),
+            'Made at': formatTime(lifetime.from, Math.min(lifetime.from / 1e4, (lifetime.to - lifetime.from) / 100)),
+            Lifetime: describeLifetime(app, sample),
             Process: facts.processes.length > 1 && capture.processName(facts.threads[thread].process),
             Thread: capture.threadName(thread),
             'Freed by':
@@ -76,9 +76,9 @@ export function markDetails(app, sample) {
         element(
             'div',
             {class: 'actions'},
-            button({}, () => app.zoomTo(life), 'Zoom to its life'),
-            button({}, lightBy('site', samples.sites[sample]), 'Light its site'),
-            type && button({}, lightBy('type', samples.types[sample]), 'Light its type'),
+            button({}, () => app.zoomTo(lifetime), 'Zoom to its lifetime'),
+            button({}, highlightBy('site', samples.sites[sample]), 'Highlight its site'),
+            type && button({}, highlightBy('type', samples.types[sample]), 'Highlight its type'),
         ),
         section('Backtrace', backtraceOf(app, sample)),
     ];

@@ -3,17 +3,10 @@
 /** @import {Estimate} from '../figures/estimate.js' */
 /** @import {Metric} from '../figures/heap.js' */
 import {button, element} from '../dom.js';
-import {
-    estimatedBlocks,
-    estimatedBytes,
-    wordsForBytes,
-    wordsForCount,
-    wordsForDuration,
-    wordsForInterval,
-} from '../words.js';
+import {estimatedBlocks, estimatedBytes, formatBytes, formatCount, formatDuration, formatInterval} from '../format.js';
 
 /** @type {Record<Metric, {title: (app: App, isPart: boolean) => string, meaning: string}>} */
-export const METRIC_WORDS = {
+export const METRIC_LABELS = {
     allocated: {title: () => 'Allocated', meaning: 'Allocated in the range'},
     survived: {
         title: (app, isPart) => (isPart ? 'Survived it' : app.hasEnded ? 'Never freed' : 'Not freed'),
@@ -28,7 +21,7 @@ export const METRIC_WORDS = {
         meaning: 'Live when the heap was at its largest in the range, whenever it was allocated',
     },
     churn: {
-        title: app => `Freed within ${wordsForDuration(app.capture.facts.shortLife).replace('.00', '')}`,
+        title: app => `Freed within ${formatDuration(app.capture.facts.shortLifetime).replace('.00', '')}`,
         meaning: 'Allocated in the range, and freed soon after',
     },
 };
@@ -37,10 +30,10 @@ export const METRIC_WORDS = {
  * The figures in full, for a tooltip.
  * @param {Estimate} estimate
  */
-export function spellOut({bytes, count, samples}) {
+export function formatInFull({bytes, count, samples}) {
     const figure = (/** @type {Estimate['bytes']} */ interval, /** @type {string} */ unit) =>
-        `${wordsForCount(interval.value)} ${unit} ${wordsForInterval(interval, wordsForCount).replace(/.+/, '(95%: $&)')}`.trim();
-    return `${figure(bytes, 'bytes')}\n${figure(count, 'blocks')}\n${wordsForCount(samples)} sampled`;
+        `${formatCount(interval.value)} ${unit} ${formatInterval(interval, formatCount).replace(/.+/, '(95%: $&)')}`.trim();
+    return `${figure(bytes, 'bytes')}\n${figure(count, 'blocks')}\n${formatCount(samples)} sampled`;
 }
 
 /**
@@ -53,12 +46,12 @@ export function metricTile(app, metric, total, title, act, isPressed) {
             class: 'tile',
             'aria-pressed': isPressed,
             'data-key': metric,
-            title: `${METRIC_WORDS[metric].meaning}:\n${spellOut(total)}`,
+            title: `${METRIC_LABELS[metric].meaning}:\n${formatInFull(total)}`,
         },
         act,
         element('span', {}, title),
         element('b', {}, estimatedBytes(total.bytes)),
         element('small', {}, estimatedBlocks(total.count)),
-        app.isSampled && element('small', {}, wordsForInterval(total.bytes, wordsForBytes)),
+        app.isSampled && element('small', {}, formatInterval(total.bytes, formatBytes)),
     );
 }

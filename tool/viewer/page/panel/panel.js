@@ -11,7 +11,7 @@ import {remark} from './parts.js';
 import {summaryTab} from './summary.js';
 
 /** In CSS pixels, for the panel and the timeline alike. */
-const LEAST_WIDTH = 300;
+const MIN_WIDTH = 300;
 const KEY_STEP = 40;
 
 /** @param {App} app */
@@ -30,7 +30,7 @@ function directionOf({key}) {
 function listenToSplitter() {
     const splitter = byId('splitter');
     const resize = (/** @type {number} */ width) => {
-        byId('page').style.setProperty('--panel-width', `${clamp(width, LEAST_WIDTH, innerWidth - LEAST_WIDTH)}px`);
+        byId('page').style.setProperty('--panel-width', `${clamp(width, MIN_WIDTH, innerWidth - MIN_WIDTH)}px`);
     };
     splitter.addEventListener('pointerdown', event => splitter.setPointerCapture(event.pointerId));
     splitter.addEventListener(
@@ -44,15 +44,15 @@ function listenToSplitter() {
 }
 
 /** @param {App} app */
-export function keepPanel(app) {
+export function bindPanel(app) {
     const content = byId('tab');
     const makers = {summary: summaryTab, allocations: allocationsTab, functions: functionsTab, details: detailsTab};
     const inputs = () => {
-        const {tab, pick, range, metric, by, shape, light} = app.state;
+        const {tab, pick, range, metric, by, shape, highlight} = app.state;
         return [
             tab,
             app.series(),
-            ...(tab === 'details' ? [pick] : tab === 'allocations' ? [range, metric, by, shape, light] : []),
+            ...(tab === 'details' ? [pick] : tab === 'allocations' ? [range, metric, by, shape, highlight] : []),
         ];
     };
     app.watch(

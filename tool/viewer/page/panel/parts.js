@@ -1,4 +1,4 @@
-// What several tabs show.
+// Elements that several tabs use.
 /** @import {App} from '../app.js' */
 /** @import {Place} from '../capture/payload.js' */
 /** @import {Child} from '../dom.js' */
@@ -10,19 +10,19 @@ import {
     estimatedBytes,
     estimatedCount,
     shortPath,
-    wordsForBytes,
-    wordsForInterval,
-    wordsForPlace,
-    wordsForShare,
-} from '../words.js';
-import {spellOut} from './metrics.js';
+    formatBytes,
+    formatInterval,
+    formatPlace,
+    formatShare,
+} from '../format.js';
+import {formatInFull} from './metrics.js';
 import {rowElements} from './table.js';
 
 /** @param {Place} place @param {Child} [key] its colour */
 export function placeCells(place, key) {
     return [
         element('code', {title: place.name}, key, place.name),
-        element('small', {title: place.file}, wordsForPlace(place)),
+        element('small', {title: place.file}, formatPlace(place)),
     ];
 }
 
@@ -43,16 +43,16 @@ export function groupContent(app, grouping, rows, choose) {
         {
             title: 'bytes',
             key: row => row.bytes.value,
-            cells: row => [estimatedBytes(row.bytes), element('small', {}, wordsForInterval(row.bytes, wordsForBytes))],
+            cells: row => [estimatedBytes(row.bytes), element('small', {}, formatInterval(row.bytes, formatBytes))],
         },
-        {title: 'share', key: row => row.bytes.value, cells: row => [wordsForShare(row.bytes.value, total)]},
+        {title: 'share', key: row => row.bytes.value, cells: row => [formatShare(row.bytes.value, total)]},
         {title: 'blocks', key: row => row.count.value, cells: row => [estimatedCount(row.count)]},
     ];
     return {
         columns,
         rows,
         choose,
-        describe: row => ({key: row.id, title: spellOut(row), share: row.bytes.value / (total || 1)}),
+        describe: row => ({key: row.id, title: formatInFull(row), share: row.bytes.value / (total || 1)}),
     };
 }
 
@@ -127,7 +127,7 @@ export function backtraceOf({capture}, sample, limit = Infinity) {
                             'small',
                             {title: frame.line ? `${frame.file}:${frame.line}` : frame.module},
                             frame.isInlined && 'inlined, ',
-                            wordsForPlace(frame) || shortPath(frame.module),
+                            formatPlace(frame) || shortPath(frame.module),
                         ),
                     ),
                 ),

@@ -4,8 +4,8 @@
 import {element} from '../dom.js';
 import {rowsOf, totalOf} from '../figures/groups.js';
 import {findSlowCalls} from '../figures/slow_calls.js';
-import {counted, wordsForDuration, wordsForRatio, wordsForTime} from '../words.js';
-import {METRIC_WORDS, metricTile} from './metrics.js';
+import {counted, formatDuration, formatRatio, formatTime} from '../format.js';
+import {METRIC_LABELS, metricTile} from './metrics.js';
 import {groupContent, placeCells, remark, shortTable} from './parts.js';
 
 const LISTED = 4;
@@ -26,16 +26,16 @@ function slowCalls(app) {
                     key: () => 0,
                     cells: ({span}) => [
                         placeCells(capture.functionOf(span))[0],
-                        element('small', {}, `at ${wordsForTime(spans.starts[span])}`),
+                        element('small', {}, `at ${formatTime(spans.starts[span])}`),
                     ],
                 },
-                {title: 'took', key: () => 0, cells: ({span}) => [wordsForDuration(spans.durationOf(span))]},
+                {title: 'took', key: () => 0, cells: ({span}) => [formatDuration(spans.durationOf(span))]},
                 {
                     title: 'of median',
                     key: () => 0,
                     cells: ({span, isUnusual}) => [
                         isUnusual &&
-                            wordsForRatio(spans.durationOf(span) / (capture.functionOf(span).figures?.median || 1)),
+                            formatRatio(spans.durationOf(span) / (capture.functionOf(span).figures?.median || 1)),
                     ],
                 },
             ],
@@ -71,7 +71,7 @@ export function summaryTab(app) {
     const {capture} = app;
     const parts = /** @type {Metric[]} */ (['allocated', 'peak', 'survived']).map(metric => ({
         metric,
-        title: METRIC_WORDS[metric].title(app, false),
+        title: METRIC_LABELS[metric].title(app, false),
         selection: app.heap().select(metric, capture.whole),
     }));
     const tiles = parts.map(({metric, title, selection}) =>
@@ -84,7 +84,7 @@ export function summaryTab(app) {
                 metric === 'allocated'
                     ? 'Top sites'
                     : metric === 'peak'
-                      ? `${title} (${wordsForTime(app.heap().peak.time)})`
+                      ? `${title} (${formatTime(app.heap().peak.time)})`
                       : title,
                 groupContent(app, 'site', rowsOf(capture, selection, 'site'), ({id}) =>
                     app.goToMetric(metric, {by: 'site', id}),

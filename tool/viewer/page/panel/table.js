@@ -1,7 +1,7 @@
 // A table that sorts by any column, and shows more rows on request.
 /** @import {Child} from '../dom.js' */
 import {button, element, refill} from '../dom.js';
-import {wordsForCount} from '../words.js';
+import {formatCount} from '../format.js';
 
 const ROWS_AT_A_TIME = 100;
 
@@ -22,7 +22,7 @@ const ROWS_AT_A_TIME = 100;
  * @property {(row: Row) => void} choose
  */
 
-/** It keeps its order while its content is replaced. */
+/** Keeps its sort order when its content is replaced. */
 export class Table {
     isReversed = false;
     limit = ROWS_AT_A_TIME;
@@ -81,7 +81,7 @@ export class Table {
                     button(
                         {class: 'link', 'data-key': 'more'},
                         showMore,
-                        `Show more (${wordsForCount(rows.length - this.limit)} left)`,
+                        `Show more (${formatCount(rows.length - this.limit)} left)`,
                     ),
                 ),
         ];

@@ -2,7 +2,7 @@
 /** @import {App} from '../app.js' */
 /** @import {Scene} from './timeline.js' */
 import {byId} from '../dom.js';
-import {wordsForTime} from '../words.js';
+import {formatTime} from '../format.js';
 import {drawColumns, levelColumns} from './columns.js';
 import {blend} from './palette.js';
 import {Scale} from './scale.js';
@@ -61,7 +61,7 @@ export class Ruler {
         context.font = palette.font;
         context.fillStyle = palette.faintText;
         for (const tick of scale.ticks) {
-            const text = wordsForTime(tick, scale.tickStep, scale.to);
+            const text = formatTime(tick, scale.tickStep, scale.to);
             if (scale.xOf(tick) + 5 + context.measureText(text).width <= scale.width)
                 context.fillText(text, scale.xOf(tick) + 5, surface.height / surface.ratio / 2 + 1);
         }

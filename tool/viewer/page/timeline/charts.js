@@ -1,11 +1,11 @@
-// The charts above the threads: the live heap, the lit blocks, the processes' gauges, and the allocation rate.
+// The charts above the threads: the live heap, the highlighted blocks, the gauges, and the allocation rate.
 /** @import {App} from '../app.js' */
 /** @import {Child} from '../dom.js' */
 /** @import {Columns} from './columns.js' */
 /** @import {Scene} from './timeline.js' */
 import {byId, element, swatch} from '../dom.js';
 import {OTHER_SERIES} from '../figures/series.js';
-import {wordsForBytes} from '../words.js';
+import {formatBytes} from '../format.js';
 import {columnAt, drawColumns, levelColumns, rateColumns} from './columns.js';
 import {blend} from './palette.js';
 import {Surface} from './surface.js';
@@ -13,10 +13,10 @@ import {Surface} from './surface.js';
 /** In CSS pixels: room above the highest column, for its figure and for the title or the peak's label. */
 const HEADROOM = 21;
 const TEXT_LINE = 13;
-/** At the right, for the figure. */
+/** The width reserved at the right for the scale's top value. */
 const FIGURE_WIDTH = 80;
 const RATE_COLUMN_WIDTH = 4;
-/** By gauge. */
+/** The colour of each gauge. */
 export const GAUGE_SERIES = [OTHER_SERIES, 0, 2, 1, 4];
 /** Retained address space can dwarf the real memory, so it does not set the scale. */
 const RETAINED = 4;
@@ -58,8 +58,8 @@ class Chart {
     }
 
     /** @param {number} bytes */
-    words(bytes) {
-        return (this.app.isSampled && bytes >= 0.5 ? '~' : '') + wordsForBytes(bytes);
+    format(bytes) {
+        return (this.app.isSampled && bytes >= 0.5 ? '~' : '') + formatBytes(bytes);
     }
 
     /**
@@ -71,8 +71,11 @@ class Chart {
         const {total, values} = columnAt(this.columns[0], x);
         const {names} = this.app.series();
         return [
-            line(null, 'total', this.words(total)),
-            ...Array.from(values, (value, i) => value >= 0.5 && line(swatch(i), names[i], this.words(value))).reverse(),
+            line(null, 'total', this.format(total)),
+            ...Array.from(
+                values,
+                (value, i) => value >= 0.5 && line(swatch(i), names[i], this.format(value)),
+            ).reverse(),
         ];
     }
 }
@@ -86,14 +89,14 @@ export class HeapChart extends Chart {
         const {palette, scale} = scene;
         const [columns] = (this.columns = [levelColumns(scene.series.live, scale)]);
         drawColumns(this.surface, columns, palette.series, this.start(scene));
-        const context = this.finish(scene, this.words(columns.most));
+        const context = this.finish(scene, this.format(columns.most));
         const {range, metric, tab} = this.app.state;
         const heap = this.app.heap();
         const peak = range && metric === 'peak' && tab === 'allocations' ? heap.peakWithin(range) : heap.peak;
         const x = scale.xOf(peak.time);
         this.peakLabel = null;
         if (peak.bytes < 0.5 || x < -1 || x > scale.width + 1) return;
-        const text = `${peak === heap.peak ? 'peak' : 'peak of the range'} ${this.words(peak.bytes)}`;
+        const text = `${peak === heap.peak ? 'peak' : 'peak of the range'} ${this.format(peak.bytes)}`;
         const width = context.measureText(text).width;
         const left = x + 8 + width < scale.width - FIGURE_WIDTH ? x + 8 : Math.max(0, x - 8 - width);
         context.fillStyle = palette.paper;
@@ -110,14 +113,14 @@ export class HeapChart extends Chart {
     }
 }
 
-export class LitChart extends Chart {
+export class HighlightChart extends Chart {
     /** @param {Scene} scene */
     draw(scene) {
-        const lit = this.app.lit();
-        if (!lit) return;
-        const [columns] = (this.columns = [levelColumns(lit.live, scene.scale)]);
+        const highlighted = this.app.highlighted();
+        if (!highlighted) return;
+        const [columns] = (this.columns = [levelColumns(highlighted.live, scene.scale)]);
         drawColumns(this.surface, columns, scene.palette.series, this.start(scene));
-        this.finish(scene, this.words(columns.most));
+        this.finish(scene, this.format(columns.most));
     }
 }
 
@@ -126,12 +129,12 @@ export class RateChart extends Chart {
     draw(scene) {
         const [columns] = (this.columns = [rateColumns(scene.series.allocated, scene.scale, RATE_COLUMN_WIDTH)]);
         drawColumns(this.surface, columns, scene.palette.series, this.start(scene));
-        this.finish(scene, this.words(columns.most));
+        this.finish(scene, this.format(columns.most));
     }
 
     /** @override @param {number} bytes */
-    words(bytes) {
-        return `${super.words(bytes)}/s`;
+    format(bytes) {
+        return `${super.format(bytes)}/s`;
     }
 }
 
@@ -163,14 +166,14 @@ export class GaugeChart extends Chart {
                     );
             });
         });
-        this.finish(scene, wordsForBytes(most));
+        this.finish(scene, formatBytes(most));
     }
 
     /** @override @param {number} x */
     describe(x) {
         return this.app.capture.gauges.map(({name, id}, i) => {
             const {total} = columnAt(this.columns[i], x);
-            return line(swatch(GAUGE_SERIES[id]), name, total ? wordsForBytes(total) : 'no reading');
+            return line(swatch(GAUGE_SERIES[id]), name, total ? formatBytes(total) : 'no reading');
         });
     }
 }

@@ -48,7 +48,7 @@ export function levelColumns(sums, scale) {
 }
 
 /**
- * By the second.
+ * Each column shows a rate per second.
  * @param {RunningSums} sums @param {Scale} scale @param {number} width
  */
 export function rateColumns(sums, scale, width) {
@@ -71,7 +71,7 @@ export function columnAt({values, totals, seriesCount, left, width}, x) {
 }
 
 /**
- * Anything that is not nothing gets at least a pixel.
+ * Every non-zero value gets at least one pixel.
  * @param {Surface} surface @param {Columns} columns @param {ArrayLike<number>} colours
  * @param {number} height of the highest column, in device pixels
  */

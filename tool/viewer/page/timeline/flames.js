@@ -1,4 +1,4 @@
-// The threads' flame charts, on one canvas that stays put while they scroll through it.
+// The threads' flame charts. They share one fixed canvas, which is redrawn as they scroll.
 /** @import {App} from '../app.js' */
 /** @import {Pick} from '../state.js' */
 /** @import {Lane} from './lanes.js' */
@@ -6,8 +6,8 @@
 /** @import {Scene} from './timeline.js' */
 import {byId} from '../dom.js';
 import {clamp} from '../sorted.js';
-import {shortened, wordsForDuration} from '../words.js';
-import {HEADER_HEIGHT, MOST_THIN_ROWS, ROW_HEIGHT, THIN_ROW_HEIGHT} from './lanes.js';
+import {shortened, formatDuration} from '../format.js';
+import {HEADER_HEIGHT, MAX_THIN_ROWS, ROW_HEIGHT, THIN_ROW_HEIGHT} from './lanes.js';
 import {Marks, radiusOf} from './marks.js';
 import {drawLevel} from './span_rows.js';
 import {Surface} from './surface.js';
@@ -16,8 +16,8 @@ import {Surface} from './surface.js';
 const REACH = 3;
 const TEXT_INSET = 4;
 const STRIP_HEIGHT = 30;
-/** Text is the dearest thing in a frame, so only the widest calls get their names. */
-const MOST_LABELS = 400;
+/** Text is the most expensive part of a frame, so only the widest calls get labels. */
+const MAX_LABELS = 400;
 
 export class Flames {
     surface = new Surface(byId('flames'));
@@ -63,7 +63,7 @@ export class Flames {
         const depth = this.app.capture.spans.depthOf(lane.thread);
         const top = lane.top + HEADER_HEIGHT - scene.scroll;
         if (lane.isFolded) {
-            for (let row = 0; row < Math.min(depth, MOST_THIN_ROWS); row++)
+            for (let row = 0; row < Math.min(depth, MAX_THIN_ROWS); row++)
                 this.drawRow(scene, lane, row, top + ROW_HEIGHT + row * THIN_ROW_HEIGHT, THIN_ROW_HEIGHT);
             this.marks.draw(this.surface, scene, lane, {firstRow: 0, rowCount: 1, top, gathers: true});
             return;
@@ -72,7 +72,7 @@ export class Flames {
         const stripRow = Math.round((height - STRIP_HEIGHT - top) / ROW_HEIGHT);
         const strip = {firstRow: stripRow, rowCount: 1, top: height - ROW_HEIGHT, gathers: true};
         const goesOn = stripRow > first && top + lane.rows * ROW_HEIGHT > height + ROW_HEIGHT;
-        const hasStrip = goesOn && this.marks.choose(scene, lane, strip).spots.some(sample => sample >= 0);
+        const hasStrip = goesOn && this.marks.choose(scene, lane, strip).bins.some(sample => sample >= 0);
         const bottom = hasStrip ? height - STRIP_HEIGHT : height;
         const end = Math.min(lane.rows, Math.ceil((bottom - top) / ROW_HEIGHT));
         for (let row = first; row < Math.min(end, depth); row++)
@@ -101,7 +101,7 @@ export class Flames {
     }
 
     /** @param {Scene} scene @param {Lane} lane @param {number} depth @param {number} top @param {number} height */
-    drawRow({scale, palette, isLit, search}, lane, depth, top, height) {
+    drawRow({scale, palette, isHighlighted, search}, lane, depth, top, height) {
         const {surface} = this;
         const {spans} = this.app.capture;
         const y = Math.max(0, surface.device(top));
@@ -109,8 +109,8 @@ export class Flames {
         if (y >= Math.min(bottom, surface.height)) return;
         const level = spans.threadOffsets[lane.thread] + depth;
         drawLevel(surface, scale, y, spans, level, {
-            colours: isLit ? palette.dimCalls : palette.calls,
-            crowd: isLit ? palette.dimCrowd : palette.crowd,
+            colours: isHighlighted ? palette.dimCalls : palette.calls,
+            crowd: isHighlighted ? palette.dimCrowd : palette.crowd,
             label: lane.isFolded
                 ? undefined
                 : (span, left, right) => this.labels.push({span, left, right, y: top + ROW_HEIGHT / 2}),
@@ -125,8 +125,8 @@ export class Flames {
         context.font = palette.codeFont;
         context.fillStyle = palette.text;
         const letterWidth = context.measureText('0').width;
-        if (this.labels.length > MOST_LABELS)
-            this.labels.sort((a, b) => b.right - b.left - (a.right - a.left)).length = MOST_LABELS;
+        if (this.labels.length > MAX_LABELS)
+            this.labels.sort((a, b) => b.right - b.left - (a.right - a.left)).length = MAX_LABELS;
         for (const {span, left, right, y} of this.labels) {
             const {name, kind} = capture.functionOf(span);
             const room = Math.floor((right - left - 1.5 * TEXT_INSET) / letterWidth);
@@ -134,7 +134,7 @@ export class Flames {
             if (room < name.length + 9 || kind === 'inferred') continue;
             context.globalAlpha = 0.6;
             context.fillText(
-                wordsForDuration(capture.spans.durationOf(span)),
+                formatDuration(capture.spans.durationOf(span)),
                 left + TEXT_INSET + (name.length + 1) * letterWidth,
                 y,
             );

@@ -1,9 +1,9 @@
-// The tooltip, the outline and the time line that follow the pointer.
+// The tooltip, the outline and the vertical line that follow the pointer.
 /** @import {Child} from '../dom.js' */
 /** @import {Pick} from '../state.js' */
 /** @import {Timeline} from './timeline.js' */
 import {byId, element, fill, swatch} from '../dom.js';
-import {wordsForBytes, wordsForDuration, wordsForPlace, wordsForRatio, wordsForTime} from '../words.js';
+import {formatBytes, formatDuration, formatPlace, formatRatio, formatTime} from '../format.js';
 
 /** In CSS pixels, from the pointer. */
 const OFFSET = 14;
@@ -21,14 +21,14 @@ function describePick({app: {capture}, scene}, {what, index}) {
             figures &&
             figures.calls > 1 &&
             figures.median > 0 &&
-            `, ${wordsForRatio(duration / figures.median)} its median`;
+            `, ${formatRatio(duration / figures.median)} its median`;
         return [
             element('code', {}, name),
             element(
                 'div',
                 {},
                 kind === 'inferred' ? 'seen for ' : '',
-                element('b', {}, wordsForDuration(duration)),
+                element('b', {}, formatDuration(duration)),
                 ratio,
             ),
         ];
@@ -39,17 +39,17 @@ function describePick({app: {capture}, scene}, {what, index}) {
             'div',
             {},
             swatch(scene.series.ofSample[index]),
-            element('b', {}, wordsForBytes(samples.sizes[index])),
+            element('b', {}, formatBytes(samples.sizes[index])),
             ' ',
             element('code', {}, capture.typeName(index)),
         ),
-        element('div', {}, element('code', {}, site.name), ' ', element('small', {}, wordsForPlace(site))),
+        element('div', {}, element('code', {}, site.name), ' ', element('small', {}, formatPlace(site))),
         element(
             'small',
             {},
             samples.freers[index] < 0
                 ? 'not freed'
-                : `lived ${wordsForDuration(samples.ends[index] - samples.times[index])}`,
+                : `lived ${formatDuration(samples.ends[index] - samples.times[index])}`,
         ),
     ];
 }
@@ -81,7 +81,7 @@ export function showHover(timeline, event) {
         byId('time-line').style.left = `${x}px`;
         chart.surface.canvas.classList.toggle('pointing', chart === heapChart && heapChart.isOnPeak(x, y));
         showTooltip(event, [
-            element('small', {}, wordsForTime(scale.timeAt(x), scale.perPixel, scale.to)),
+            element('small', {}, formatTime(scale.timeAt(x), scale.perPixel, scale.to)),
             ...chart.describe(x),
         ]);
     } else if (target === flames.surface.canvas) {

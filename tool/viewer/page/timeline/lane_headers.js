@@ -3,7 +3,7 @@
 /** @import {Lane} from './lanes.js' */
 import {button, byId, element} from '../dom.js';
 import {clamp} from '../sorted.js';
-import {counted} from '../words.js';
+import {counted} from '../format.js';
 import {HEADER_HEIGHT} from './lanes.js';
 
 export class LaneHeaders {

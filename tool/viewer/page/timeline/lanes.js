@@ -6,9 +6,9 @@ export const HEADER_HEIGHT = 22;
 export const ROW_HEIGHT = 18;
 /** A folded lane has a row with all its marks, and under that a squashed picture of its outer calls. */
 export const THIN_ROW_HEIGHT = 2;
-export const MOST_THIN_ROWS = 8;
+export const MAX_THIN_ROWS = 8;
 const PADDING = 4;
-/** Past this many rows in all, the lanes start folded, but for one that has most of the calls and samples. */
+/** With more rows than this in total, the lanes start folded, except one that has most of the calls and samples. */
 const ROWS_BEFORE_FOLDING = 40;
 const MAIN_LANE_SHARE = 0.75;
 
@@ -21,7 +21,7 @@ const MAIN_LANE_SHARE = 0.75;
  * @property {number} top
  * @property {number} height
  * @property {Uint32Array} marks its samples
- * @property {Float64Array} times theirs
+ * @property {Float64Array} times the times of `marks`
  */
 
 export class Lanes {
@@ -48,7 +48,7 @@ export class Lanes {
         this.all = shown.map(({thread, process, rows, marks}, i) => {
             const isMain = spans.countOf(thread) + marks.length >= MAIN_LANE_SHARE * eventCount;
             const isFolded = (areMany && !isMain) !== toggled.includes(thread);
-            const thinRows = Math.min(MOST_THIN_ROWS, spans.depthOf(thread));
+            const thinRows = Math.min(MAX_THIN_ROWS, spans.depthOf(thread));
             const height =
                 HEADER_HEIGHT + PADDING + (isFolded ? ROW_HEIGHT + thinRows * THIN_ROW_HEIGHT : rows * ROW_HEIGHT);
             this.height += height;

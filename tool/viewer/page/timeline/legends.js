@@ -3,9 +3,9 @@
 import {button, byId, choice, element, fill, refill, swatch} from '../dom.js';
 import {describeGroup} from '../figures/groups.js';
 import {OTHER_SERIES} from '../figures/series.js';
-import {METRIC_WORDS} from '../panel/metrics.js';
+import {METRIC_LABELS} from '../panel/metrics.js';
 import {COLOURINGS} from '../state.js';
-import {counted, wordsForPlace} from '../words.js';
+import {counted, formatPlace} from '../format.js';
 import {GAUGE_SERIES} from './charts.js';
 
 /**
@@ -27,13 +27,18 @@ function title(chart, text) {
 /** @param {App} app */
 function heapLegend(app) {
     const {grouping, groups, names} = app.series();
-    const {light} = app.state;
+    const {highlight} = app.state;
     const keys = groups.map((id, series) => {
         const group = describeGroup(app.capture, grouping, id);
-        const isLit = light?.by === grouping && light.id === id;
+        const isHighlighted = highlight?.by === grouping && highlight.id === id;
         return button(
-            {class: 'key', 'aria-pressed': isLit, 'data-key': id, title: `${group.name} ${wordsForPlace(group)}`},
-            () => app.set(isLit ? {light: null} : {light: {by: grouping, id}, by: grouping, metric: 'allocated'}),
+            {class: 'key', 'aria-pressed': isHighlighted, 'data-key': id, title: `${group.name} ${formatPlace(group)}`},
+            () =>
+                app.set(
+                    isHighlighted
+                        ? {highlight: null}
+                        : {highlight: {by: grouping, id}, by: grouping, metric: 'allocated'},
+                ),
             swatch(series),
             element('span', {}, names[series]),
         );
@@ -51,26 +56,26 @@ function heapLegend(app) {
 }
 
 /** @param {App} app */
-function litLegend(app) {
-    const lit = app.lit();
+function highlightedLegend(app) {
+    const highlighted = app.highlighted();
     const {metric, range} = app.state;
     const noun = app.isSampled ? 'sample' : 'block';
-    return lit
+    return highlighted
         ? [
-              title('lit', 'Lit blocks'),
-              element('code', {}, lit.name),
+              title('highlighted', 'Highlighted blocks'),
+              element('code', {}, highlighted.name),
               element(
                   'small',
                   {},
-                  `${counted(lit.samples.length, noun)}: ${METRIC_WORDS[metric].title(app, !!range).toLowerCase()}`,
+                  `${counted(highlighted.samples.length, noun)}: ${METRIC_LABELS[metric].title(app, !!range).toLowerCase()}`,
               ),
-              button({class: 'link', title: 'Esc'}, () => app.set({light: null}), 'Clear'),
+              button({class: 'link', title: 'Esc'}, () => app.set({highlight: null}), 'Clear'),
           ]
         : [];
 }
 
 /** @param {App} app */
-export function keepLegends(app) {
+export function bindLegends(app) {
     const {gauges, facts} = app.capture;
     byId('gauge-track').hidden = gauges.length === 0;
     fill(byId('rate-legend'), [title('rate', 'Allocation rate')]);
@@ -83,11 +88,11 @@ export function keepLegends(app) {
         ]),
     ]);
     app.watch(
-        () => [app.series(), app.lit()],
+        () => [app.series(), app.highlighted()],
         () => {
             refill(byId('heap-legend'), heapLegend(app));
-            refill(byId('lit-legend'), litLegend(app));
-            byId('lit-track').hidden = !app.lit();
+            refill(byId('highlighted-legend'), highlightedLegend(app));
+            byId('highlighted-track').hidden = !app.highlighted();
         },
     );
 }

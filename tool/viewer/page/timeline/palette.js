@@ -5,7 +5,7 @@ import {OTHER_SERIES} from '../figures/series.js';
 const HUES = 12;
 
 /**
- * As it lies in an ImageData on a little-endian machine.
+ * Converts a colour to an ImageData pixel, for a little-endian machine.
  * @param {string} colour #rrggbb
  */
 function pixelOf(colour) {

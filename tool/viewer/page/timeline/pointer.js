@@ -5,7 +5,7 @@ import {clamp} from '../sorted.js';
 import {hideHover, showHover} from './hover.js';
 
 /** In CSS pixels. A press that moves less is a click. */
-const LEAST_DRAG = 4;
+const MIN_DRAG = 4;
 /** How near to an edge a drag must start, to move that edge. */
 const GRIP = 5;
 const ZOOM_PER_WHEEL_PIXEL = 0.0022;
@@ -14,7 +14,7 @@ const PINCH_GAIN = 4;
 const PIXELS_PER_WHEEL_LINE = 32;
 
 /**
- * Its points are in CSS pixels from the left of the tracks, and from where the drag began.
+ * `x` is in CSS pixels from the left of the tracks, and `dy` from where the drag began.
  * @typedef {{move: (x: number, dy: number) => void, finish?: () => void, click?: () => void}} Drag
  */
 
@@ -143,7 +143,7 @@ export function listenToPointer(timeline) {
             showHover(timeline, event);
         } else if (event.pointerId === press.start.pointerId) {
             const dy = event.clientY - press.start.clientY;
-            press.hasMoved ||= Math.hypot(event.clientX - press.start.clientX, dy) >= LEAST_DRAG;
+            press.hasMoved ||= Math.hypot(event.clientX - press.start.clientX, dy) >= MIN_DRAG;
             if (press.hasMoved) {
                 hideHover();
                 press.drag.move(xOf(event), dy);

@@ -42,7 +42,7 @@ export class Scale {
     }
 
     /**
-     * The same, with no more digits than a pixel deserves.
+     * The same, rounded to about the precision of one pixel.
      * @param {number} x
      */
     roundTimeAt(x) {
@@ -52,7 +52,7 @@ export class Scale {
 }
 
 /**
- * A view on the way between two. It zooms at an even rate, about the one time that stays in place.
+ * Interpolates between two views. It zooms at an even rate, about the one time that stays in place.
  * @param {Range} start @param {Range} goal @param {number} progress from 0 to 1
  */
 export function viewBetween(start, goal, progress) {

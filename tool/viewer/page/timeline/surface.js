@@ -1,5 +1,5 @@
-// A canvas with a buffer of pixels behind it. Tens of thousands of small shapes are far quicker to fill by hand than
-// through the canvas, and take the same time with or without a GPU. Text and lines go on top, after `show`.
+// A canvas with a pixel buffer. Writing tens of thousands of small shapes to the buffer is much faster than the canvas
+// API, and takes the same time with or without a GPU. Text and lines go on top, after `show`.
 /** @import {Scale} from './scale.js' */
 import {clamp} from '../sorted.js';
 
@@ -10,7 +10,7 @@ export class Surface {
         this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext('2d', {alpha: false}));
         this.image = new ImageData(1, 1);
         this.pixels = new Int32Array(0);
-        /** Device pixels to a CSS one. The buffer's measures are in device pixels, and the context's in CSS ones. */
+        /** Device pixels per CSS pixel. The buffer uses device pixels, and the context uses CSS pixels. */
         this.ratio = 1;
         this.width = 0;
         this.height = 0;
@@ -65,7 +65,10 @@ export class Surface {
             this.pixels.copyWithin(copy * this.width, y * this.width, (y + 1) * this.width);
     }
 
-    /** @param {number} x @param {number} y @param {number} radius @param {number} pixel @param {number} rim its colour */
+    /**
+     * @param {number} x @param {number} y @param {number} radius @param {number} pixel
+     * @param {number} rim the outline's colour
+     */
     diamond(x, y, radius, pixel, rim) {
         const {pixels, width, height} = this;
         for (let row = Math.max(0, y - radius - 1), last = Math.min(height - 1, y + radius + 1); row <= last; row++) {

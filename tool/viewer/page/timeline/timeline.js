@@ -6,16 +6,16 @@
 /** @import {Pick} from '../state.js' */
 import {byId} from '../dom.js';
 import {clamp} from '../sorted.js';
-import {wordsForDuration} from '../words.js';
+import {formatDuration} from '../format.js';
 import {Overview, Ruler} from './axis.js';
-import {GaugeChart, HeapChart, LitChart, RateChart} from './charts.js';
+import {GaugeChart, HeapChart, HighlightChart, RateChart} from './charts.js';
 import {Flames} from './flames.js';
 import {LaneHeaders} from './lane_headers.js';
 import {HEADER_HEIGHT, ROW_HEIGHT} from './lanes.js';
 import {Palette} from './palette.js';
 import {Scale, viewBetween} from './scale.js';
 
-const GLIDE_MILLISECONDS = 260;
+const ANIMATION_MILLISECONDS = 260;
 
 /**
  * What one frame is drawn from.
@@ -25,7 +25,7 @@ const GLIDE_MILLISECONDS = 260;
  * @property {Palette} palette
  * @property {Series} series
  * @property {Search | null} search
- * @property {Uint8Array | undefined} isLit by sample, when only some are
+ * @property {Uint8Array | undefined} isHighlighted by sample; undefined if nothing is highlighted
  */
 
 /** @param {HTMLElement} band @param {Scale} scale @param {Range | null} range */
@@ -42,7 +42,7 @@ export class Timeline {
     /** @type {Range | null} the range that is being dragged out */
     draft = null;
     /** @type {{start: Range, since: number} | null} */
-    glide = null;
+    animation = null;
     isDue = false;
 
     /** @param {App} app */
@@ -53,7 +53,7 @@ export class Timeline {
         this.heapChart = new HeapChart(app, 'heap');
         this.charts = [
             this.heapChart,
-            new LitChart(app, 'lit'),
+            new HighlightChart(app, 'highlighted'),
             new GaugeChart(app, 'gauges'),
             new RateChart(app, 'rate'),
         ];
@@ -64,7 +64,7 @@ export class Timeline {
         this.draw();
         app.listeners.push((change, isJump) => {
             if (change.view)
-                this.glide =
+                this.animation =
                     isJump && !matchMedia('(prefers-reduced-motion)').matches
                         ? {start: this.scene.scale, since: performance.now()}
                         : null;
@@ -122,7 +122,7 @@ export class Timeline {
             palette,
             series: app.series(),
             search: app.search(),
-            isLit: (app.lit() ?? app.search())?.isLit,
+            isHighlighted: (app.highlighted() ?? app.search())?.isHighlighted,
         };
     }
 
@@ -137,8 +137,9 @@ export class Timeline {
 
     draw() {
         const {state} = this.app;
-        const progress = this.glide ? (performance.now() - this.glide.since) / GLIDE_MILLISECONDS : 1;
-        const view = this.glide && progress < 1 ? viewBetween(this.glide.start, state.view, progress) : state.view;
+        const progress = this.animation ? (performance.now() - this.animation.since) / ANIMATION_MILLISECONDS : 1;
+        const view =
+            this.animation && progress < 1 ? viewBetween(this.animation.start, state.view, progress) : state.view;
         if (progress < 1) this.request();
         this.layOut();
         const scene = (this.scene = this.sceneFor(view));
@@ -151,6 +152,6 @@ export class Timeline {
         placeBand(byId('range'), scene.scale, range);
         placeBand(byId('overview-range'), this.overview.scale, range);
         placeBand(byId('overview-view'), this.overview.scale, view);
-        byId('range-length').textContent = range && `↔ ${wordsForDuration(range.to - range.from)}`;
+        byId('range-length').textContent = range && `↔ ${formatDuration(range.to - range.from)}`;
     }
 }

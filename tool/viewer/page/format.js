@@ -1,4 +1,4 @@
-// Text for people, in the forms that the command uses.
+// Formats numbers and names in the same way as the command.
 /** @import {Place} from './capture/payload.js' */
 /** @import {Interval} from './figures/estimate.js' */
 
@@ -13,47 +13,47 @@ function scaled(value, step, units) {
 }
 
 /** @param {number} bytes */
-export function wordsForBytes(bytes) {
+export function formatBytes(bytes) {
     return scaled(Math.max(0, bytes), 1024, bytes >= 1023.5 ? ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'] : ['B']);
 }
 
 /** @param {number} nanoseconds */
-export function wordsForDuration(nanoseconds) {
+export function formatDuration(nanoseconds) {
     return scaled(nanoseconds, 1000, TIME_UNITS);
 }
 
 /** @param {number} count */
-export function wordsForCount(count) {
+export function formatCount(count) {
     return GROUPED.format(count);
 }
 
 /** @param {number} count @param {string} noun */
 export function counted(count, noun) {
-    return `${wordsForCount(count)} ${noun}${count === 1 ? '' : noun.endsWith('s') ? 'es' : 's'}`;
+    return `${formatCount(count)} ${noun}${count === 1 ? '' : noun.endsWith('s') ? 'es' : 's'}`;
 }
 
 /**
- * A moment, with the digits that tell it from one `precision` later.
+ * Formats a time with enough digits to distinguish it from one that is `precision` later.
  * @param {number} time @param {number} precision @param {number} largest the time that chooses the unit
  */
-export function wordsForTime(time, precision = time / 1000, largest = time) {
+export function formatTime(time, precision = time / 1000, largest = time) {
     const unit = Math.min(TIME_UNITS.length - 1, Math.floor(Math.log10(Math.max(1, largest)) / 3));
     const decimals = Math.max(0, 3 * unit - Math.floor(Math.log10(Math.max(1, precision))));
     return `${(time / 1000 ** unit).toFixed(decimals)} ${TIME_UNITS[unit]}`;
 }
 
 /** @param {{from: number, to: number}} range */
-export function wordsForRange({from, to}) {
-    return [from, to].map(time => wordsForTime(time, (to - from) / 100, to)).join(' to ');
+export function formatRange({from, to}) {
+    return [from, to].map(time => formatTime(time, (to - from) / 100, to)).join(' to ');
 }
 
 /** @param {number} ratio */
-export function wordsForRatio(ratio) {
-    return `${ratio >= 10 ? wordsForCount(ratio) : ratio.toPrecision(2)}×`;
+export function formatRatio(ratio) {
+    return `${ratio >= 10 ? formatCount(ratio) : ratio.toPrecision(2)}×`;
 }
 
 /** @param {number} part @param {number} whole */
-export function wordsForShare(part, whole) {
+export function formatShare(part, whole) {
     const percent = whole > 0 ? (100 * part) / whole : 0;
     return percent > 0 && percent < 0.5 ? '<1%' : `${percent.toFixed(0)}%`;
 }
@@ -65,13 +65,13 @@ function isExact({low, high}) {
 
 /** @param {Interval} bytes */
 export function estimatedBytes(bytes) {
-    return (isExact(bytes) ? '' : '~') + wordsForBytes(bytes.value);
+    return (isExact(bytes) ? '' : '~') + formatBytes(bytes.value);
 }
 
 /** @param {Interval} count */
 export function estimatedCount(count) {
     const {value} = count;
-    return isExact(count) ? wordsForCount(value) : `~${wordsForCount(value < 1000 ? value : +value.toPrecision(3))}`;
+    return isExact(count) ? formatCount(value) : `~${formatCount(value < 1000 ? value : +value.toPrecision(3))}`;
 }
 
 /** @param {Interval} count */
@@ -79,15 +79,15 @@ export function estimatedBlocks(count) {
     return `${estimatedCount(count)} block${Math.round(count.value) === 1 ? '' : 's'}`;
 }
 
-/** @param {Interval} interval @param {(value: number) => string} words */
-export function wordsForInterval(interval, words) {
+/** @param {Interval} interval @param {(value: number) => string} format */
+export function formatInterval(interval, format) {
     return isExact(interval)
         ? ''
-        : `${words(interval.low)} to ${interval.high === Infinity ? '?' : words(interval.high)}`;
+        : `${format(interval.low)} to ${interval.high === Infinity ? '?' : format(interval.high)}`;
 }
 
 /**
- * Parameters go first, and then the middle, since a library's names tend to start alike.
+ * Shortens a name by removing its parameters, and then its middle, since a library's names tend to start alike.
  * @param {string} name @param {number} room in letters
  */
 export function shortened(name, room) {
@@ -104,7 +104,7 @@ export function shortPath(path) {
 }
 
 /** @param {Place} place */
-export function wordsForPlace({file, line}) {
+export function formatPlace({file, line}) {
     return line ? `${shortPath(file)}:${line}` : '';
 }
 
