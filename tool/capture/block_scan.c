@@ -18,7 +18,7 @@ static void count_damage(const struct block_scan *scan, struct image_index *inde
         index->damaged_bytes += MIN(end, scan->committed_size) - start;
 }
 
-/* Returns the offset of the next sound header, or the size of the file. */
+/* Returns the offset of the next valid header, or the size of the file. */
 static uint64_t skip_to_block(const struct block_scan *scan, struct image_index *index, uint64_t start)
 {
     const int fd = scan->fd;
@@ -42,8 +42,9 @@ static uint64_t skip_to_block(const struct block_scan *scan, struct image_index 
     return scan->size;
 }
 
-/* Records that are taken back and written anew leave no sign in the header, so the slot must be seen at rest. */
-static bool is_at_rest(int fd, const struct block_entry *entry, const uint8_t *bytes)
+/* A thread can rewind its buffer and overwrite records without changing the header, so read the buffer a second time
+ * and compare. */
+static bool is_unchanged(int fd, const struct block_entry *entry, const uint8_t *bytes)
 {
     struct block_header after;
     size_t length = entry->header.length;
@@ -59,13 +60,13 @@ static void snapshot_buffer(const struct block_scan *scan, struct image_index *i
     g_autofree uint8_t *bytes = g_malloc0(capacity + 1);
     size_t available = 0;
     for (int attempt = 1;; attempt++) {
-        /* A running thread may empty the slot while it is being read. */
+        /* A running thread may flush its buffer while it is being read. */
         struct block_header after;
         available = os_read_at(scan->fd, bytes, capacity, entry->offset + sizeof *header);
         bool may_rewind = scan->calls_may_rewind && header->stream < SAMPLE_STREAM_BIT;
         if (!read_header_at(scan->fd, entry->offset, &after) || after.size != header->size ||
             (after.stream == header->stream && after.sequence == header->sequence && after.length >= header->length &&
-             (!may_rewind || is_at_rest(scan->fd, entry, bytes))))
+             (!may_rewind || is_unchanged(scan->fd, entry, bytes))))
             break;
         *header = after;
         if (attempt == SNAPSHOT_ATTEMPTS) {
@@ -73,7 +74,7 @@ static void snapshot_buffer(const struct block_scan *scan, struct image_index *i
             break;
         }
     }
-    index->loose_checksum = checksum(bytes, available, checksum(header, sizeof *header, index->loose_checksum));
+    index->mutable_checksum = checksum(bytes, available, checksum(header, sizeof *header, index->mutable_checksum));
     header->length = (uint32_t)MIN(header->length, available);
     entry->buffer_checksum = checksum(bytes, header->length, checksum(header, sizeof *header, 0));
     entry->payload = g_memdup2(bytes, header->length + 1);

@@ -30,8 +30,8 @@ char *capture_find_directory(const char *path)
 
 bool capture_is_lone_file(const char *path)
 {
-    g_autofree char *folder = capture_find_directory(path);
-    return g_file_test(folder, G_FILE_TEST_IS_REGULAR);
+    g_autofree char *directory = capture_find_directory(path);
+    return g_file_test(directory, G_FILE_TEST_IS_REGULAR);
 }
 
 static bool refuse_newer(const struct capture *capture, uint32_t version, struct error *error)
@@ -49,13 +49,13 @@ static bool read_manifest(struct capture *capture, struct error *error)
 {
     struct manifest *manifest = &capture->manifest;
     capture->manifest_fd = openat(capture->directory_fd, MANIFEST_FILE, READ_FLAGS);
-    /* First: what is not in use now will not change while it is read. */
+    /* Test the lock before reading: a capture that is not in use now cannot change during the read. */
     capture->is_live = capture->manifest_fd < 0 || os_file_is_locked(capture->manifest_fd, FILE_LOCK_IN_USE);
     size_t size = capture->manifest_fd < 0 ? 0 : os_read_at(capture->manifest_fd, manifest, sizeof *manifest, 0);
-    enum preamble_status verdict = preamble_check(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
-    if (verdict == PREAMBLE_NEWER)
+    enum preamble_status status = preamble_check(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
+    if (status == PREAMBLE_NEWER)
         return refuse_newer(capture, manifest->preamble.version, error);
-    capture->has_manifest = verdict == PREAMBLE_VALID && (size == sizeof *manifest || size == MANIFEST_SHORT_SIZE);
+    capture->has_manifest = status == PREAMBLE_VALID && (size == sizeof *manifest || size == MANIFEST_SHORT_SIZE);
     if (!capture->has_manifest)
         memset(manifest, 0, sizeof *manifest);
     capture->size = capture->manifest_size = size;
@@ -96,7 +96,8 @@ static void read_image(struct capture *capture, const char *name, GVariant *seal
     struct stat status;
     int fd = openat(capture->directory_fd, name, READ_FLAGS);
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
-        /* Or it was killed then. One that had started is in the manifest's count, and so is missed. */
+        /* An empty file belongs to a process that is starting, or was killed while starting. If the process got
+         * further, the manifest counts it, and the diagnostics report its file as missing. */
         bool is_just_starting = status.st_size == 0 && !seal && capture->has_manifest;
         struct process *process = is_just_starting ? NULL : process_read(capture, name, fd, seal);
         if (process && process->file.is_dropped && !seal)
@@ -110,9 +111,9 @@ static void read_image(struct capture *capture, const char *name, GVariant *seal
         close(fd);
 }
 
-/* Images may have been started or dropped since it was read. Even one that was not in use: a process lets go of it for
- * a moment when it execs. */
-static void catch_up_with_manifest(struct capture *capture)
+/* Images may have been added or dropped since the manifest was read. That is so even if it was unlocked, because a
+ * process releases its lock briefly during exec. */
+static void reread_manifest(struct capture *capture)
 {
     struct manifest now = {0};
     if (!capture->has_manifest || os_read_at(capture->manifest_fd, &now, sizeof now, 0) != capture->manifest_size)
@@ -133,21 +134,21 @@ static bool read_images(struct capture *capture, struct error *error)
             g_hash_table_remove(seals, name);
         }
     }
-    catch_up_with_manifest(capture);
+    reread_manifest(capture);
     GHashTableIter absent;
     g_hash_table_iter_init(&absent, seals);
     for (void *name; g_hash_table_iter_next(&absent, &name, NULL);)
         g_ptr_array_add(capture->missing_files, (void *)intern_printable(text_of(name)));
     EACH_POINTER (struct process, process, capture->processes)
-        if (process->file.verdict == PREAMBLE_NEWER)
+        if (process->file.status == PREAMBLE_NEWER)
             return refuse_newer(capture, process->file.header.preamble.version, error);
     if (!capture->has_manifest && capture->processes->len == 0)
-        return error_set(error, "%s is not a capture: it has no sound " MANIFEST_FILE " and no " IMAGE_SUFFIX " file",
+        return error_set(error, "%s is not a capture: it has no valid " MANIFEST_FILE " and no " IMAGE_SUFFIX " file",
                          capture->path);
     return true;
 }
 
-static void arrange(struct capture *capture)
+static void order_and_rebase_times(struct capture *capture)
 {
     g_ptr_array_sort(capture->processes, compare_starts);
     lineage_trace(capture);
@@ -182,13 +183,13 @@ static void arrange(struct capture *capture)
     capture->kept_from_ns = MAX(capture->kept_from_ns, capture->dropped_until_ns);
 }
 
-static bool open_folder(struct capture *capture, const char *asked_for, struct error *error)
+static bool open_directory(struct capture *capture, const char *asked_for, struct error *error)
 {
     capture->directory_fd = open(capture->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (capture->directory_fd >= 0)
         return true;
     if (errno == ENOTDIR)
-        return error_set(error, "%s is not a capture, and has no " CAPTURE_SUFFIX " folder beside it", asked_for);
+        return error_set(error, "%s is not a capture, and has no " CAPTURE_SUFFIX " directory beside it", asked_for);
     return error_set(error, "cannot read %s: %s", capture->path, g_strerror(errno));
 }
 
@@ -203,11 +204,11 @@ struct capture *capture_open(const char *path, struct error *error)
     capture->missing_files = g_ptr_array_new();
     capture->muted_names = g_ptr_array_new();
     capture->unrecorded_launches = g_array_new(FALSE, FALSE, sizeof(struct unrecorded_launch));
-    if (open_folder(capture, path, error) && read_manifest(capture, error)) {
+    if (open_directory(capture, path, error) && read_manifest(capture, error)) {
         capture->has_damaged_names =
             names_file_read(capture->directory_fd, &capture->seals, &capture->saved_symbols) != PREAMBLE_VALID;
         if (read_images(capture, error)) {
-            arrange(capture);
+            order_and_rebase_times(capture);
             return capture;
         }
     }
@@ -268,7 +269,7 @@ const struct recorded_module *capture_program(const struct capture *capture)
 
 GVariant *capture_make_seals(const struct capture *capture)
 {
-    /* A seal once made is kept, or a second export would vouch for the damage. */
+    /* Keep the existing seals, or a second export would record the checksum of a damaged file as correct. */
     g_autoptr(GHashTable) earlier = seals_by_name(capture);
     GVariantBuilder seals;
     g_variant_builder_init(&seals, G_VARIANT_TYPE(SEALS_TYPE));
@@ -281,7 +282,7 @@ GVariant *capture_make_seals(const struct capture *capture)
     EACH_POINTER (struct process, process, capture->processes)
         is_finished &= !process->is_in_use;
     EACH_POINTER (struct process, process, capture->processes) {
-        /* Under a ring, the processes that go on will cut it down and remove it. */
+        /* Under a ring, the processes that are still running may shorten this image or remove it. */
         bool may_change = process->is_in_use || (process->file.header.ring_size && !is_finished);
         if (!may_change && !g_hash_table_contains(earlier, process->file_name))
             g_variant_builder_add_value(&seals, process_make_seal(process));
@@ -294,7 +295,7 @@ GVariant *capture_make_seals(const struct capture *capture)
 bool process_is_exact(const struct process *process)
 {
     const struct thinning *thinning = &process->file.header.thinning;
-    return process->file.verdict == PREAMBLE_VALID && thinning->mean_bytes == 0 && thinning->call_weight == 0;
+    return process->file.status == PREAMBLE_VALID && thinning->mean_bytes == 0 && thinning->call_weight == 0;
 }
 
 bool capture_is_exact(const struct capture *capture)

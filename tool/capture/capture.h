@@ -1,5 +1,5 @@
-/* A capture as it stands on disk: its processes, their threads and modules, and where their records are.
- * Times are nanoseconds since the recording began. Names are printable. */
+/* A capture as read from disk: its processes, their threads and modules, and where their records are. Times are
+ * nanoseconds since the recording began. Names are printable (see formatting.h). */
 #pragma once
 
 #include <glib.h>
@@ -8,19 +8,20 @@
 #include "tool/capture/image_index.h"
 #include "tool/symbols/binary.h"
 
-/* Added to a pid or tid that is taken. Above any real one, and round, so that the id can still be read in the sum. */
+/* Added to a pid or tid that is already in use, to make it unique. It is larger than any real id, and a round number,
+ * so the original id is still readable in the sum. */
 #define REPEATED_ID_STEP 10000000U
 
 enum { MAX_OPEN_CALLS_KEPT = 32 };
 
-/* What the last replay found. Estimates are sums of weights. */
+/* Counted by the last replay. Estimates are sums of sample weights. */
 struct totals {
-    uint64_t calls; /* and named spans; one that is resumed counts once */
+    uint64_t calls; /* includes named spans; a resumed call counts once */
     uint64_t samples, frees;
-    double count, bytes; /* of the heap: custom allocators' blocks are not among them */
+    double count, bytes; /* heap estimates, without custom allocators' blocks */
     uint64_t custom_samples;
-    uint64_t mappings;           /* which are not among the samples */
-    uint64_t unfinished_watches; /* calls under --keep-slow whose first records were still held back */
+    uint64_t mappings;           /* not counted in `samples` */
+    uint64_t unfinished_watches; /* --keep-slow calls whose first records were not yet written */
     uint64_t deep_stacks, broken_stacks;
     uint64_t lost_chunks;
     uint64_t stall_ns;
@@ -33,14 +34,14 @@ struct recorded_thread {
     uint64_t handle; /* pthread_self() */
     const char *name;
     GPtrArray *chunks;        /* of struct block_entry, in order */
-    GPtrArray *sample_chunks; /* likewise, where its samples have a stream of their own */
+    GPtrArray *sample_chunks; /* the same for its sample stream, if it has one */
     uint64_t start_ns;
 
     /* Set by a replay. */
     struct totals totals;
     uint64_t end_ns;
     bool has_events;
-    uint32_t open_count;                         /* of the calls whose ends are not in the capture */
+    uint32_t open_count;                         /* calls whose ends are not in the capture */
     const char *open_calls[MAX_OPEN_CALLS_KEPT]; /* innermost first */
 };
 
@@ -67,19 +68,19 @@ struct process {
     char *file_name;
     struct image_index file;
     bool is_in_use;
-    bool has_changed; /* since an export sealed it */
+    bool has_changed; /* the file no longer matches its seal */
 
     const char *name;
     uint32_t pid;
-    uint32_t shown_pid; /* unique in the capture, as a pid is not across exec */
+    uint32_t shown_pid; /* unique in the capture, unlike `pid`, which exec keeps */
     uint64_t start_ns;
-    uint64_t end_ns; /* its end or that of its recording, if known; otherwise the last time it is known to have run */
+    uint64_t end_ns; /* when it or its recording ended, or else the last time it is known to have run */
     enum ending ending;
     int ending_code;       /* the exit status or the signal */
     const char *exec_path; /* with ENDING_EXEC, if known */
 
     struct cut_note cut;   /* zero unless a ring has dropped something */
-    uint64_t kept_from_ns; /* when that was */
+    uint64_t kept_from_ns; /* the events before this time were dropped */
 
     GArray *clock;
     GArray *control_notes; /* of struct control_note, in order of time */
@@ -93,7 +94,7 @@ struct process {
 struct unrecorded_launch {
     const char *path;
     bool is_loss;
-    bool is_pending; /* so recent that its image may be yet to come */
+    bool is_pending; /* so recent that its image may still appear */
 };
 
 struct capture {
@@ -102,27 +103,27 @@ struct capture {
     struct manifest manifest; /* zero where it is damaged */
     size_t manifest_size;
     bool is_live;    /* some process may be writing to it */
-    bool is_growing; /* some process is starting that has not been read */
+    bool is_growing; /* a process is starting, and its image has not been read */
     bool has_manifest, has_damaged_names, has_changed_manifest;
-    uint64_t origin_ns;    /* CLOCK_MONOTONIC */
-    uint64_t opened_ns;    /* likewise: just before anything was read */
-    uint64_t size;         /* in bytes */
-    uint64_t kept_from_ns; /* under --ring, the events from here on are all there. Some processes have earlier ones */
-    uint64_t dropped_until_ns; /* the ring has dropped whole processes, which had ended by then */
+    uint64_t origin_ns;        /* CLOCK_MONOTONIC */
+    uint64_t opened_ns;        /* CLOCK_MONOTONIC, just before the first read */
+    uint64_t size;             /* in bytes */
+    uint64_t kept_from_ns;     /* under --ring, no process has lost an event after this time */
+    uint64_t dropped_until_ns; /* the ring has dropped whole processes that ended by this time */
 
     GPtrArray *processes; /* in order of start */
     GPtrArray *threads;
     GArray *unrecorded_launches;
-    GPtrArray *missing_files; /* that were there when it was sealed, or that cannot be read */
+    GPtrArray *missing_files; /* sealed files that are gone, and files that cannot be read */
 
     GVariant *seals, *saved_symbols; /* from the names file, or NULL */
     struct totals totals;
-    GPtrArray *muted_names; /* in order, each once; set by a replay */
+    GPtrArray *muted_names; /* sorted and distinct; set by a replay */
 };
 
-/* `path` is the capture, or the timeline beside it. NULL only if nothing at all can be read. */
+/* `path` is the capture directory, or the timeline beside it. Returns NULL only if nothing can be read. */
 struct capture *capture_open(const char *path, struct error *error);
-/* app.spall goes with app.capture, and app.spall.old with app.capture.old. A new string. */
+/* Maps app.spall to app.capture, and app.spall.old to app.capture.old. Returns a new string. */
 char *capture_find_directory(const char *path);
 /* Whether `path` is a file that has no capture beside it. */
 bool capture_is_lone_file(const char *path);
@@ -130,13 +131,13 @@ void capture_close(struct capture *capture);
 
 bool capture_has_running(const struct capture *capture);
 uint64_t capture_duration(const struct capture *capture);
-/* The executable of the last image of the first process, as far as that can be told; or NULL. */
+/* A best guess at the executable of the first process's last image, or NULL. */
 const struct recorded_module *capture_program(const struct capture *capture);
 
-/* Checksums of the files that can no longer change, for the names file. Floating. */
+/* Returns a floating GVariant with the seal (see names_file.h) of each file that can no longer change. */
 GVariant *capture_make_seals(const struct capture *capture);
 
-/* Whether every allocation that could be seen was recorded. */
+/* Whether every allocation that reached the library was recorded, rather than sampled. */
 bool process_is_exact(const struct process *process);
 bool capture_is_exact(const struct capture *capture);
 

@@ -1,6 +1,7 @@
 #include "tool/capture/clock_map.h"
 
-/* A pair is good to some tens of nanoseconds, so a line this long is good to a few parts in a million. */
+/* A clock pair is accurate to tens of nanoseconds, so the slope of a segment this long is accurate to a few parts per
+ * million. */
 #define MIN_SEGMENT_NS 10000000
 
 static int compare_ticks(const void *a, const void *b)
@@ -28,12 +29,12 @@ GArray *clock_map_new(GArray *pairs)
             continue;
         if (count > 0 && (pair.ticks == knots[count - 1].ticks || pair.ns <= knots[count - 1].ns))
             continue;
-        /* The newest knot slides on until its line is long enough. */
+        /* Replace the newest knot until its segment is long enough. */
         if (count > 1 && knots[count - 1].ns - knots[count - 2].ns < MIN_SEGMENT_NS)
             count--;
         knots[count++] = pair;
     }
-    /* A short last line would be a poor guide to the ticks after it. */
+    /* Later ticks are extrapolated from the last segment, so it must not be short. */
     if (count > 2 && knots[count - 1].ns - knots[count - 2].ns < MIN_SEGMENT_NS) {
         knots[count - 2] = knots[count - 1];
         count--;

@@ -8,13 +8,13 @@
 
 static struct formatted scaled(double value, double step, const char *const *units, size_t unit_count)
 {
-    struct formatted words;
+    struct formatted result;
     size_t unit = 0;
     for (; fabs(value) >= 999.5 && unit + 1 < unit_count; unit++)
         value /= step;
     int decimals = unit == 0 || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
-    snprintf(words.text, sizeof words.text, "%.*f %s", decimals, value, units[unit]);
-    return words;
+    snprintf(result.text, sizeof result.text, "%.*f %s", decimals, value, units[unit]);
+    return result;
 }
 
 struct formatted format_bytes(double bytes)
@@ -34,17 +34,17 @@ struct formatted format_duration(double nanoseconds)
 struct formatted format_count(double count)
 {
     char digits[32];
-    struct formatted words;
+    struct formatted result;
     snprintf(digits, sizeof digits, fabs(count) < 1e18 ? "%.0f" : "%.3g", count);
     size_t length = strlen(digits);
     size_t used = 0;
     for (size_t i = 0; i < length; i++) {
         if (i > 0 && digits[i - 1] != '-' && (length - i) % 3 == 0 && fabs(count) < 1e18)
-            words.text[used++] = ',';
-        words.text[used++] = digits[i];
+            result.text[used++] = ',';
+        result.text[used++] = digits[i];
     }
-    words.text[used] = '\0';
-    return words;
+    result.text[used] = '\0';
+    return result;
 }
 
 char *describe_control(const struct manifest *manifest)
@@ -61,13 +61,13 @@ double to_three_digits(double value)
 
 struct formatted format_rate(struct rate rate)
 {
-    struct formatted words;
+    struct formatted result;
     if (rate.kind == RATE_BY_CALLS)
-        snprintf(words.text, sizeof words.text, "%g", rate.value);
+        snprintf(result.text, sizeof result.text, "%g", rate.value);
     else
-        snprintf(words.text, sizeof words.text, rate.kind == RATE_AUTO ? "auto (%.30s)" : "%.30s",
+        snprintf(result.text, sizeof result.text, rate.kind == RATE_AUTO ? "auto (%.30s)" : "%.30s",
                  format_bytes(rate.value).text);
-    return words;
+    return result;
 }
 
 void append_printable(GString *out, struct text raw)

@@ -1,4 +1,5 @@
-/* Text for people. Each function returns a small buffer by value, so that its .text can go straight to printf. */
+/* Formats numbers and names for display. The format_ functions return a small buffer by value, so its .text can be
+ * passed straight to printf. */
 #pragma once
 
 #include <glib.h>
@@ -16,10 +17,10 @@ struct formatted format_duration(double nanoseconds);
 struct formatted format_count(double count);
 struct formatted format_rate(struct rate rate);
 
-/* What `ctl` has asked for, as a new string. */
+/* Describes the state that `ctl` has requested. Returns a new string. */
 char *describe_control(const struct manifest *manifest);
 
-/* An estimate does not deserve more. */
+/* Rounds to three significant digits, since an estimate is no more precise than that. */
 double to_three_digits(double value);
 
 static inline const char *plural(double count)
@@ -32,7 +33,7 @@ static inline const char *plural(double count)
 void append_printable(GString *out, struct text raw);
 const char *intern_printable(struct text raw);
 
-/* Of a field that need not be terminated. */
+/* The same for a fixed-size field that may have no terminator. */
 static inline const char *intern_field(const char *field, size_t capacity)
 {
     return intern_printable((struct text){field, strnlen(field, capacity)});

@@ -19,10 +19,10 @@ static void read_file_header(struct image_index *index, int fd)
         uint8_t bytes[HEADER_PAGE_SIZE];
     } page = {.bytes = {0}};
     size_t size = os_read_at(fd, &page, sizeof page, 0);
-    index->loose_checksum = checksum(&page, size, 0);
-    index->verdict = size < sizeof page.header ? PREAMBLE_DAMAGED
-                                               : preamble_check(&page.header.preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE);
-    if (index->verdict == PREAMBLE_VALID)
+    index->mutable_checksum = checksum(&page, size, 0);
+    index->status = size < sizeof page.header ? PREAMBLE_DAMAGED
+                                              : preamble_check(&page.header.preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE);
+    if (index->status == PREAMBLE_VALID)
         memcpy(&index->header, &page.header, sizeof index->header);
     index->header.filter.watched[PATTERNS_SIZE - 1] = index->header.filter.skipped[PATTERNS_SIZE - 1] = '\0';
     index->header.preamble.version = page.header.preamble.version;
@@ -34,18 +34,18 @@ static uint64_t size_of(int fd)
     return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
 }
 
-static int open_file(struct image_index *index, int folder, const char *name, uint32_t file)
+static int open_file(struct image_index *index, int directory_fd, const char *name, uint32_t file)
 {
     if (index->fds[file] < 0)
-        index->fds[file] =
-            openat(folder, file ? ring_file_name(name, (int)file - 1).text : name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        index->fds[file] = openat(directory_fd, file ? ring_file_name(name, (int)file - 1).text : name,
+                                  O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     return index->fds[file];
 }
 
-static void close_files(struct image_index *index, uint32_t but_for)
+static void close_files(struct image_index *index, uint32_t kept_files)
 {
     for (uint32_t file = 0; file <= RING_FILES; file++) {
-        if (index->fds[file] >= 0 && !(but_for >> file & 1)) {
+        if (index->fds[file] >= 0 && !(kept_files >> file & 1)) {
             close(index->fds[file]);
             index->fds[file] = -1;
         }
@@ -65,15 +65,16 @@ static void take_copy(int *fd)
     *fd = is_copied ? copy : *fd;
 }
 
-/* Meanwhile the oldest file may be replaced or emptied, or all may be removed. The header says so first. */
-static void open_ring(struct image_index *index, int folder, const char *name, int fd)
+/* While the files are being opened, a running process may replace or empty the oldest, or remove them all. It updates
+ * the header first, so retry until the header is unchanged. */
+static void open_ring(struct image_index *index, int directory_fd, const char *name, int fd)
 {
     struct ring_state *ring = &index->header.ring;
     for (int attempt = 0; attempt < RING_ATTEMPTS; attempt++) {
         uint64_t first = ring->first;
         close_files(index, 0);
         for (uint32_t file = 1; file <= RING_FILES; file++) {
-            open_file(index, folder, name, file);
+            open_file(index, directory_fd, name, file);
             if (index->is_in_use && (index->header.conditions & CONDITION_REUSES_FILES))
                 take_copy(&index->fds[file]);
             else
@@ -91,10 +92,10 @@ static void open_ring(struct image_index *index, int folder, const char *name, i
     index->is_dropped = found_ended_ns == IMAGE_IS_DROPPED;
 }
 
-static void read_ring(struct image_index *index, int folder, const char *name, int fd)
+static void read_ring(struct image_index *index, int directory_fd, const char *name, int fd)
 {
     const struct ring_state *ring = &index->header.ring;
-    open_ring(index, folder, name, fd);
+    open_ring(index, directory_fd, name, fd);
     if (ring->last - ring->first >= RING_FILES) {
         index->damaged_bytes++;
         return;
@@ -106,7 +107,7 @@ static void read_ring(struct image_index *index, int folder, const char *name, i
                                   is_last ? (index->is_in_use ? 0 : ring->committed_size) : UINT64_MAX,
                                   .skips_live_samples = step > 0};
         index->ring_files_size += scan.size;
-        /* The files are made just after the image's own. */
+        /* The ring's files are created just after the image file, so a new image may have none yet. */
         bool is_missing = scan.fd < 0 && (ring->last > 0 || ring->committed_size > 0);
         index->damaged_bytes += is_missing || (is_last ? scan.size < scan.committed_size : scan.size == 0);
         block_scan_run(&scan, index, 0);
@@ -116,7 +117,7 @@ static void read_ring(struct image_index *index, int folder, const char *name, i
 static void scan_own_file(struct image_index *index, int fd)
 {
     struct block_scan scan = {fd, 0, index->file_size = size_of(fd),
-                              index->verdict == PREAMBLE_VALID ? index->header.committed_size : UINT64_MAX,
+                              index->status == PREAMBLE_VALID ? index->header.committed_size : UINT64_MAX,
                               .calls_may_rewind = index->is_in_use && call_filter_rewinds(&index->header.filter)};
     index->valid_size = block_scan_run(&scan, index, index->valid_size);
 }
@@ -130,7 +131,7 @@ static bool is_short_of_descriptors(const struct image_index *index)
     return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)highest > limit.rlim_cur / 2;
 }
 
-/* The ring's files may be gone by the time that their chunks are needed. */
+/* The ring's files may be removed before their chunks are needed, so keep them open or load the chunks now. */
 static void hold_ring_chunks(struct image_index *index)
 {
     bool takes_copies = is_short_of_descriptors(index);
@@ -143,39 +144,40 @@ static void hold_ring_chunks(struct image_index *index)
     }
 }
 
-void image_index_read(struct image_index *index, int folder, const char *name, int fd, bool is_live)
+void image_index_read(struct image_index *index, int directory_fd, const char *name, int fd, bool is_live)
 {
     *index = (struct image_index){.blocks = g_array_new(FALSE, FALSE, sizeof(struct block_entry)),
                                   .valid_size = HEADER_PAGE_SIZE};
     memset(index->fds, -1, sizeof index->fds);
-    /* First: a file that is not in use now will not change while it is read. */
+    /* Test the lock first: a file that is not in use now cannot change during the read. */
     index->is_in_use = os_file_is_locked(fd, FILE_LOCK_IN_USE);
-    /* Then the header: in a growing file, what it says is committed is surely there. */
+    /* Read the header before the size, so that a growing file is at least as long as its committed size. */
     read_file_header(index, fd);
-    if (index->verdict == PREAMBLE_NEWER)
+    if (index->status == PREAMBLE_NEWER)
         return;
     uint64_t size = size_of(fd);
-    index->loose_checksum = checksum(&size, sizeof size, index->loose_checksum);
+    index->mutable_checksum = checksum(&size, sizeof size, index->mutable_checksum);
     scan_own_file(index, fd);
     if (index->header.ring_size && !(index->header.flags & IMAGE_FLATTENED))
-        read_ring(index, folder, name, fd);
-    /* What the slots and segments rest on may have been written since: earlier chunks, modules, a new rate. */
-    if (index->is_in_use && index->verdict == PREAMBLE_VALID) {
+        read_ring(index, directory_fd, name, fd);
+    /* The thread buffers and segments just read may depend on data written since the first scan: earlier chunks,
+     * modules or a new rate. */
+    if (index->is_in_use && index->status == PREAMBLE_VALID) {
         scan_own_file(index, fd);
         os_read_at(fd, &index->header.thinning, sizeof index->header.thinning, offsetof(struct image_header, thinning));
     }
     if (is_live || index->is_in_use)
         hold_ring_chunks(index);
-    image_index_rest(index);
+    image_index_close_files(index);
 }
 
-bool image_index_read_chunk(struct image_index *index, int folder, const char *name, const struct block_entry *chunk,
-                            uint8_t *payload)
+bool image_index_read_chunk(struct image_index *index, int directory_fd, const char *name,
+                            const struct block_entry *chunk, uint8_t *payload)
 {
-    return block_read_payload(open_file(index, folder, name, chunk->file), chunk, payload);
+    return block_read_payload(open_file(index, directory_fd, name, chunk->file), chunk, payload);
 }
 
-void image_index_rest(struct image_index *index)
+void image_index_close_files(struct image_index *index)
 {
     close_files(index, index->held_files);
 }

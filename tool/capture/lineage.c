@@ -42,7 +42,7 @@ static GArray *read_launches(struct process *process)
 static bool has_image_since(const GPtrArray *same_pid, uint64_t time_ns)
 {
     const struct process *last = same_pid ? same_pid->pdata[same_pid->len - 1] : NULL;
-    return last && (last->start_ns >= time_ns || last->file.verdict != PREAMBLE_VALID);
+    return last && (last->start_ns >= time_ns || last->file.status != PREAMBLE_VALID);
 }
 
 static bool is_recent(uint64_t time_ns, uint64_t seen_ns)
@@ -50,7 +50,7 @@ static bool is_recent(uint64_t time_ns, uint64_t seen_ns)
     return seen_ns && time_ns + LOADING_NS > seen_ns;
 }
 
-/* No process marks the capture while the only one execs, so this goes by the process itself. */
+/* While the only process is in exec, nothing holds the capture's lock, so test whether the process itself exists. */
 static bool may_be_loading(const struct capture *capture, uint32_t pid, uint64_t time_ns)
 {
     return pid && is_recent(time_ns, capture->opened_ns) && time_ns < os_monotonic_ns() && !os_process_has_ended(pid);
@@ -60,7 +60,7 @@ static void note_unrecorded(struct process *process, const struct launch *launch
 {
     struct capture *capture = process->capture;
     const struct launch_note *note = &launch->note;
-    /* A program that is only linked with us is not expected to take us into its children. */
+    /* A program that links the library, rather than preloading it, is not expected to have its children recorded. */
     bool is_loss = (process->file.header.flags & IMAGE_PRELOADED) || note->pid == capture->manifest.first_pid;
     bool is_pending = is_recent(note->time_ns, capture->manifest.snapshot_ns);
     if (!capture->manifest.snapshot_ns) {
@@ -89,7 +89,7 @@ static void follow_launches(struct process *process, GHashTable *by_pid, bool ha
     }
 }
 
-static void take_own_word(struct process *process)
+static void read_ending_from_header(struct process *process)
 {
     const struct image_header *header = &process->file.header;
     process->ending = header->end_kind == END_EXIT       ? ENDING_EXIT
@@ -99,8 +99,9 @@ static void take_own_word(struct process *process)
     process->ending_code = header->exit_status;
 }
 
-/* `run` waited for the first process, whose last image may not be the last that has its pid. */
-static void take_parents_word(struct capture *capture, const GPtrArray *same_pid)
+/* `run` saved the first process's wait status. Its pid may have been reused since, so the status belongs to the last
+ * image that started before the process ended. */
+static void read_ending_from_wait_status(struct capture *capture, const GPtrArray *same_pid)
 {
     const struct manifest *manifest = &capture->manifest;
     struct process *last = NULL;
@@ -117,7 +118,7 @@ static void take_parents_word(struct capture *capture, const GPtrArray *same_pid
     last->ending_code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-/* The mark alone does not tell, since a process that has ended has it until its memory has been freed. */
+/* The lock is not enough to tell, because a process that has ended holds it until its memory has been freed. */
 static bool awaits_image(const struct capture *capture)
 {
     const struct manifest *manifest = &capture->manifest;
@@ -138,21 +139,21 @@ void lineage_trace(struct capture *capture)
         if (!same_pid)
             g_hash_table_insert(by_pid, GUINT_TO_POINTER(process->pid), same_pid = g_ptr_array_new());
         g_ptr_array_add(same_pid, process);
-        take_own_word(process);
+        read_ending_from_header(process);
     }
     EACH_POINTER (struct process, process, capture->processes) {
         follow_launches(process, by_pid, has_grown);
         GPtrArray *same_pid = g_hash_table_lookup(by_pid, GUINT_TO_POINTER(process->pid));
         guint position = 0;
         g_ptr_array_find(same_pid, process, &position);
-        /* The last image keeps the real pid: it is the program that the wrappers before it were for. */
+        /* The last image keeps the real pid, since the earlier ones are usually wrappers that exec the real program. */
         process->shown_pid = process->pid + (position + 1 == same_pid->len ? 0 : (position + 1) * REPEATED_ID_STEP);
         if (process->ending == ENDING_UNKNOWN && process->is_in_use)
             process->ending = ENDING_RUNNING;
     }
     capture->is_growing |= awaits_image(capture);
     capture->is_live |= capture->is_growing;
-    take_parents_word(capture, g_hash_table_lookup(by_pid, GUINT_TO_POINTER(capture->manifest.first_pid)));
+    read_ending_from_wait_status(capture, g_hash_table_lookup(by_pid, GUINT_TO_POINTER(capture->manifest.first_pid)));
     EACH_POINTER (struct process, process, capture->processes) {
         const struct image_header *header = &process->file.header;
         if (header->stop_reason != STOP_NONE && header->stop.ticks)

@@ -3,5 +3,5 @@
 
 #include "tool/capture/capture.h"
 
-/* The processes are in order of start, and their times are still on CLOCK_MONOTONIC. */
+/* The processes must be sorted by start, with their times still on CLOCK_MONOTONIC. */
 void lineage_trace(struct capture *capture);

@@ -10,10 +10,10 @@
 
 enum { MAX_FILE_SIZE = 1 << 30 };
 
-enum preamble_status names_file_read(int folder, GVariant **seals, GVariant **symbols)
+enum preamble_status names_file_read(int directory_fd, GVariant **seals, GVariant **symbols)
 {
     *seals = *symbols = NULL;
-    int fd = openat(folder, NAMES_FILE, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = openat(directory_fd, NAMES_FILE, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return errno == ENOENT ? PREAMBLE_VALID : PREAMBLE_DAMAGED;
     struct stat status;
@@ -21,10 +21,10 @@ enum preamble_status names_file_read(int folder, GVariant **seals, GVariant **sy
     struct file_preamble *contents = g_malloc(size + 1);
     bool is_whole = size > sizeof *contents && os_read_at(fd, contents, size, 0) == size;
     close(fd);
-    enum preamble_status verdict = is_whole ? preamble_check(contents, NAMES_MAGIC, size) : PREAMBLE_DAMAGED;
-    if (verdict != PREAMBLE_VALID) {
+    enum preamble_status result = is_whole ? preamble_check(contents, NAMES_MAGIC, size) : PREAMBLE_DAMAGED;
+    if (result != PREAMBLE_VALID) {
         g_free(contents);
-        return verdict;
+        return result;
     }
     g_autoptr(GVariant) both =
         g_variant_ref_sink(g_variant_new_from_data(G_VARIANT_TYPE("(" SEALS_TYPE SYMBOLS_TYPE ")"), contents + 1,

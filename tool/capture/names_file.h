@@ -1,6 +1,6 @@
-/* The file that an export adds to a capture: the names of its addresses and the types of its blocks, so that it no
- * longer needs the binaries or their sources, and checksums of the bytes that could have none while they were being
- * written. For the command only. */
+/* The `names` file, which an export adds to a capture. It holds the names of the addresses and the inferred types, so
+ * that the binaries and sources are no longer needed. It also holds a seal for each file: checksums of the bytes that
+ * changed during the recording and so had none. */
 #pragma once
 
 #include <glib.h>
@@ -8,14 +8,14 @@
 #include "format/checksum.h"
 #include "tool/types/known_types.h"
 
-/* Per file: its name, its loose checksum, and the offset and checksum of each slot. */
+/* Per file: its name, its `mutable_checksum`, and the offset and checksum of each thread buffer. */
 #define SEALS_TYPE "a(ayta(tt))"
 /* Per binary: its key, and per address the offset, whether it is a function's start, and the frames (function,
  * file, line, signature; an empty function is unknown); then its inferred types. */
 #define SYMBOLS_TYPE "a(aya(tba(ayayuy))" KNOWN_TYPES_TYPE ")"
 
-/* The two parts, or a verdict on why not. A file that is absent is PREAMBLE_VALID, with both NULL. */
-enum preamble_status names_file_read(int folder, GVariant **seals, GVariant **symbols);
+/* Reads the two parts. They are NULL unless the file is valid. An absent file counts as PREAMBLE_VALID. */
+enum preamble_status names_file_read(int directory_fd, GVariant **seals, GVariant **symbols);
 
-/* Replaces the file in one step. Takes floating references. On failure errno has the cause. */
+/* Replaces the file atomically. Consumes floating references. On failure errno has the cause. */
 bool names_file_write(const char *capture_path, GVariant *seals, GVariant *symbols);

@@ -1,5 +1,5 @@
-/* Reads the commonest records of a capture with many samples, several at a time: frees, and untyped allocations that
- * have all but their id and size in common with the one before. Anything else is left to record_read. */
+/* A fast path that reads the commonest sample records in batches. These "plain" records are frees, and untyped
+ * allocations that differ from the previous one only in time, id and size. record_read handles the rest. */
 #pragma once
 
 #include "tool/capture/record_reader.h"
@@ -9,7 +9,8 @@ struct plain_record {
     bool is_free;
 };
 
-/* A varint of up to three bytes, without a branch. A longer one sets a bit in `too_long`. Four bytes must be there. */
+/* Reads a varint of up to three bytes without a branch. A longer one sets a bit in `too_long`. Four bytes must be
+ * readable. */
 static OS_ALWAYS_INLINE uint32_t plain_varint(const uint8_t **at, uint32_t *too_long)
 {
     uint32_t bytes;
@@ -21,7 +22,7 @@ static OS_ALWAYS_INLINE uint32_t plain_varint(const uint8_t **at, uint32_t *too_
     return (bytes & 0x7f) | (bytes >> 1 & 0x3f80) | (bytes >> 2 & 0x1fc000);
 }
 
-/* Reads up to `capacity` of them, none later than `last_ticks`, and returns how many. */
+/* Reads up to `capacity` plain records, none later than `last_ticks`, and returns how many. */
 static OS_ALWAYS_INLINE size_t plain_records_read(struct record_reader *reader, uint64_t last_ticks,
                                                   struct plain_record *records, size_t capacity)
 {
@@ -58,7 +59,7 @@ static OS_ALWAYS_INLINE size_t plain_records_read(struct record_reader *reader, 
     return count;
 }
 
-/* What an allocation among them is, but for its time, id and size. */
+/* The fields that all the plain allocations share. The caller fills in the time, id and size. */
 static inline struct record plain_allocation_model(const struct record_reader *reader)
 {
     const struct record_state *state = &reader->state;

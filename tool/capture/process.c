@@ -8,16 +8,16 @@
 #include "tool/capture/formatting.h"
 #include "tool/capture/threads.h"
 
-/* A call in a signal handler can be timed a little before its module is noticed. */
+/* A call in a signal handler can have a timestamp slightly earlier than the record of its module. */
 #define NOTICE_SLACK_NS 1000000
 
-/* A slot that no longer matches its seal cannot be told from nonsense, so it is emptied. */
+/* A thread buffer that no longer matches its seal may hold anything, so its records are discarded. */
 static void check_seal(struct process *process, GVariant *seal)
 {
-    uint64_t loose_checksum, offset, buffer_checksum;
+    uint64_t mutable_checksum, offset, buffer_checksum;
     g_autoptr(GVariantIter) buffers = NULL;
-    g_variant_get(seal, "(ayta(tt))", NULL, &loose_checksum, &buffers);
-    process->has_changed = loose_checksum != process->file.loose_checksum;
+    g_variant_get(seal, "(ayta(tt))", NULL, &mutable_checksum, &buffers);
+    process->has_changed = mutable_checksum != process->file.mutable_checksum;
     if (!process->has_changed)
         return;
     g_autoptr(GHashTable) sealed = g_hash_table_new(NULL, NULL);
@@ -40,7 +40,7 @@ GVariant *process_make_seal(const struct process *process)
     EACH_BLOCK (block, process)
         if (block->header.kind == BLOCK_THREAD_BUFFER)
             g_variant_builder_add(&buffers, "(tt)", block->offset, block->buffer_checksum);
-    return g_variant_new("(^ayta(tt))", process->file_name, process->file.loose_checksum, &buffers);
+    return g_variant_new("(^ayta(tt))", process->file_name, process->file.mutable_checksum, &buffers);
 }
 
 static void add_module(struct process *process, const struct block_entry *block)
@@ -142,7 +142,7 @@ struct process *process_read(struct capture *capture, const char *file_name, int
     read_blocks(process);
 
     const struct image_header *header = &process->file.header;
-    bool is_valid = process->file.verdict == PREAMBLE_VALID;
+    bool is_valid = process->file.status == PREAMBLE_VALID;
     if (!process->name)
         process->name = is_valid ? intern_field(header->program, sizeof header->program) : "unknown";
     process->pid = is_valid ? header->pid : (uint32_t)strtoul(file_name, NULL, 10);
@@ -177,8 +177,8 @@ void process_free(struct process *process)
 
 const struct recorded_module *process_find_module(const struct process *process, uint64_t address, uint64_t time_ns)
 {
-    /* Modules that share addresses come in order of time. Where two claim a moment, the note of an unload is
-     * missing, and the later one is right if it had been noticed. */
+    /* Modules at the same addresses are listed in order of time. If two cover the same time, an unload record is
+     * missing, and the later module is right once it has been recorded. */
     const struct recorded_module *found = NULL;
     for (guint i = 0; i < process->modules->len; i++) {
         const struct recorded_module *module = &g_array_index(process->modules, struct recorded_module, i);

@@ -1,4 +1,4 @@
-/* Builds a process of capture.h from its image file. */
+/* Reads an image file into a struct process. */
 #pragma once
 
 #include "tool/capture/capture.h"
@@ -7,15 +7,15 @@
 struct process *process_read(struct capture *capture, const char *file_name, int fd, GVariant *seal);
 void process_free(struct process *process);
 
-/* Floating. */
+/* Returns a floating reference. */
 GVariant *process_make_seal(const struct process *process);
 
 /* The module that held `address` at a time of CLOCK_MONOTONIC, or NULL. */
 const struct recorded_module *process_find_module(const struct process *process, uint64_t address, uint64_t time_ns);
-/* The first time after that at which a module was dropped, or UINT64_MAX. */
+/* The first time after `time_ns` at which a module was unloaded, or UINT64_MAX. */
 uint64_t process_next_unload(const struct process *process, uint64_t time_ns);
 
-/* How it ended, in words that follow its name. */
+/* A new string to print after the process's name, such as "exited with status 0". */
 char *process_describe_ending(const struct process *process);
 
 /* `payload` has room for the chunk's length. */

@@ -1,6 +1,6 @@
 #include "tool/capture/record_reader.h"
 
-/* No sampler draws so rarely, and the weights of such samples would overflow any sum. */
+/* No real sampler has a lower probability, and the weights of such samples would overflow a sum. */
 #define MIN_PROBABILITY 1e-18
 
 void record_reader_start(struct record_reader *reader, const uint8_t *payload, size_t length, uint64_t base_ticks)
@@ -11,7 +11,7 @@ void record_reader_start(struct record_reader *reader, const uint8_t *payload, s
     record_state_reset(&reader->state, base_ticks);
 }
 
-/* After this every read yields zero, so the callers need check only once. */
+/* After this every read returns zero, so callers need to check for errors only once. */
 static uint64_t reject(struct record_reader *reader)
 {
     reader->is_malformed = true;
@@ -36,7 +36,7 @@ static OS_ALWAYS_INLINE uint64_t get_varint(struct record_reader *reader)
     const uint8_t *at = reader->next;
     if (UNLIKELY(reader->end - at < 2))
         return get_any_varint(reader);
-    /* Whether a size or a time takes one byte or two is a coin toss, so that is not left to a branch. */
+    /* One-byte and two-byte values are about equally common, so a branch on the length would often be mispredicted. */
     unsigned first = at[0], second = at[1] & (0 - (first >> 7));
     if (UNLIKELY(second >= 0x80))
         return get_any_varint(reader);

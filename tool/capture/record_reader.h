@@ -1,4 +1,4 @@
-/* Decodes what record_writer.h encodes, from bytes that may be anything. */
+/* Decodes what record_writer.h encodes. The input is untrusted. */
 #pragma once
 
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "format/record.h"
 #include "os/compiler.h"
 
-/* Texts point into the payload, and frames into the reader: both last until the next record. */
+/* Texts point into the payload, and frames into the reader. Both are valid until the next record is read. */
 struct record {
     enum record_kind kind;
     uint64_t ticks;
@@ -21,7 +21,7 @@ struct record {
         } end;
         struct {
             struct sample_record sample;
-            uint32_t shared_frames; /* outer frames that are as in the chunk's sample before */
+            uint32_t shared_frames; /* outer frames shared with the chunk's previous sample */
         } allocation;
         struct {
             uint64_t address;
@@ -43,7 +43,7 @@ struct record_reader {
 void record_reader_start(struct record_reader *reader, const uint8_t *payload, size_t length, uint64_t base_ticks);
 bool record_read_general(struct record_reader *reader, struct record *record);
 
-/* All of a reader that the short forms need, small enough for a loop to keep in registers. */
+/* The part of a reader that the short record forms need, small enough for a loop to keep in registers. */
 struct record_cursor {
     const uint8_t *next, *end;
     uint64_t ticks, function;
@@ -61,7 +61,7 @@ static inline void record_reader_move_to(struct record_reader *reader, struct re
     reader->state.function = cursor.function;
 }
 
-/* False, and reads nothing, unless the next record has one of the short forms. */
+/* Reads the next record if it has a short form. Otherwise returns false and consumes nothing. */
 static OS_ALWAYS_INLINE bool record_read_short(struct record_cursor *cursor, struct record *record)
 {
     const uint8_t *at = cursor->next;

@@ -15,7 +15,7 @@ struct copy {
     uint8_t *buffer;
 };
 
-/* A slot becomes a chunk, and so gets its checksums. */
+/* A thread buffer is written as a chunk, with checksums. */
 static bool copy_block(struct copy *copy, const struct block_entry *block)
 {
     static const char padding[BLOCK_ALIGNMENT];
@@ -67,9 +67,9 @@ static bool copy_header(const struct copy *copy)
     return os_write_at(copy->fd, &(struct iovec){header, HEADER_PAGE_SIZE}, 1, 0);
 }
 
-static bool copy_process(struct process *process, const char *folder)
+static bool copy_process(struct process *process, const char *directory_path)
 {
-    g_autofree char *path = g_build_filename(folder, process->file_name, NULL);
+    g_autofree char *path = g_build_filename(directory_path, process->file_name, NULL);
     g_autofree uint8_t *buffer = g_malloc(MAX_BLOCK_SIZE);
     struct copy copy = {process, open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR),
                         HEADER_PAGE_SIZE, false, buffer};
@@ -77,7 +77,7 @@ static bool copy_process(struct process *process, const char *folder)
         return false;
     bool is_copied = copy_blocks(&copy) && copy_header(&copy);
     int cause = errno;
-    image_index_rest(&process->file);
+    image_index_close_files(&process->file);
     if (close(copy.fd) != 0)
         return false;
     errno = cause;
@@ -96,7 +96,7 @@ bool snapshot_write(struct capture *capture, const char *timeline, struct captur
     if (!capture_directory_create(timeline, &manifest, directory, error))
         return false;
     EACH_POINTER (struct process, process, capture->processes) {
-        if (process->file.verdict == PREAMBLE_VALID && !copy_process(process, directory->capture)) {
+        if (process->file.status == PREAMBLE_VALID && !copy_process(process, directory->capture)) {
             error_set(error, "cannot write %.500s: %s", directory->capture, g_strerror(errno));
             close(directory->manifest_fd);
             capture_directory_remove(AT_FDCWD, directory->capture);

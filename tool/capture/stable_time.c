@@ -4,23 +4,24 @@
 
 /* A thread may have read the clock for an event that it has yet to commit. */
 #define COMMIT_LAG_NS 1000000000
-/* More than the longest that a process goes on sampling without writing an anchor for its clock. */
+/* Longer than any process keeps sampling without writing a clock anchor (see clock_map.h). */
 #define ANCHOR_REACH_NS 300000000
 
-static bool retreat_from(uint64_t *edge_ns, uint64_t first_ns, uint64_t last_ns)
+static bool move_before(uint64_t *edge_ns, uint64_t first_ns, uint64_t last_ns)
 {
     bool is_inside = *edge_ns > first_ns && *edge_ns <= last_ns;
     *edge_ns = is_inside ? first_ns : *edge_ns;
     return is_inside;
 }
 
-/* The times on the last line of a clock map will still move a little. Its samples are all near one of its ends. */
-static bool retreat_from_last_line(uint64_t *edge_ns, const struct process *process)
+/* Times in the last segment of a clock map can still change slightly. That segment's samples all lie near its two ends,
+ * so move the edge before those parts. */
+static bool move_before_last_segment(uint64_t *edge_ns, const struct process *process)
 {
     uint64_t start_ns = capture_time(process->capture, clock_map_stable_ns(process->clock));
     uint64_t near_end_ns = MAX(start_ns + ANCHOR_REACH_NS, process->end_ns) - ANCHOR_REACH_NS;
-    return retreat_from(edge_ns, near_end_ns, process->end_ns + ANCHOR_REACH_NS) ||
-           retreat_from(edge_ns, start_ns, start_ns + ANCHOR_REACH_NS);
+    return move_before(edge_ns, near_end_ns, process->end_ns + ANCHOR_REACH_NS) ||
+           move_before(edge_ns, start_ns, start_ns + ANCHOR_REACH_NS);
 }
 
 uint64_t capture_stable_ns(const struct capture *capture)
@@ -31,7 +32,7 @@ uint64_t capture_stable_ns(const struct capture *capture)
         has_moved = false;
         EACH_POINTER (struct process, process, capture->processes) {
             is_running |= process->ending == ENDING_RUNNING;
-            has_moved |= process->ending == ENDING_RUNNING && retreat_from_last_line(&edge_ns, process);
+            has_moved |= process->ending == ENDING_RUNNING && move_before_last_segment(&edge_ns, process);
         }
     }
     return is_running ? edge_ns : capture_duration(capture);

@@ -1,7 +1,8 @@
-/* How far a capture has got: where a window can end, so that every later reading finds the same samples in it. */
+/* Finds the latest time at which a window of a running capture can end, such that every later read of the capture finds
+ * the same samples in the window. */
 #pragma once
 
 #include "tool/capture/capture.h"
 
-/* With no process running it is the duration. */
+/* If no process is running, this is the capture's duration. */
 uint64_t capture_stable_ns(const struct capture *capture);

@@ -31,7 +31,8 @@ struct recorded_thread *threads_find(const struct process *process, uint32_t str
     return found ? *found : NULL;
 }
 
-static struct recorded_thread *meet(struct process *process, GHashTable *by_stream, uint32_t stream, uint32_t tid)
+static struct recorded_thread *find_or_add_thread(struct process *process, GHashTable *by_stream, uint32_t stream,
+                                                  uint32_t tid)
 {
     struct recorded_thread *thread = g_hash_table_lookup(by_stream, GUINT_TO_POINTER(stream));
     if (!thread) {
@@ -52,18 +53,19 @@ static bool belongs_after(const struct process *process, const GPtrArray *stream
 {
     const struct block_entry *last = stream->len ? stream->pdata[stream->len - 1] : NULL;
     if (last && last->header.sequence == header->sequence)
-        return false; /* the slot that this chunk was written from */
+        return false; /* the thread buffer that this chunk was written from */
     if (header->kind != BLOCK_THREAD_BUFFER || !process->is_in_use)
         return true;
-    /* Under --keep-slow the chunks before it may be held back, or it may have been taken back since it was read. */
+    /* Under --keep-slow the chunks before a buffer may not be written yet, so sequence numbers can have gaps. The
+     * buffer may also have been rewound since it was read. */
     if (process->file.header.filter.slow_ns && header->stream < SAMPLE_STREAM_BIT)
         return !last || header->base_ticks >= last->header.base_ticks;
-    /* A running thread's slot may be ahead of the chunks as they were when they were read. */
+    /* A running thread's buffer may be newer than the chunks that were read, which would leave a gap. */
     return last ? header->sequence == last->header.sequence + 1 : header->sequence == 0 || process->cut.end.ticks;
 }
 
-/* A thread may have left nothing in a ring but blocks that are still live. */
-static void meet_owners_of_live_samples(struct process *process, GHashTable *by_stream)
+/* Under a ring, a thread's only remaining records may be its samples in the live list. */
+static void add_owners_of_live_samples(struct process *process, GHashTable *by_stream)
 {
     g_autofree struct record_reader *reader = NULL;
     EACH_BLOCK (block, process) {
@@ -73,7 +75,7 @@ static void meet_owners_of_live_samples(struct process *process, GHashTable *by_
         record_reader_start(reader, block->payload, block->header.length, 0);
         for (struct record record; record_read(reader, &record);)
             if (record.kind == RECORD_ORIGIN)
-                meet(process, by_stream, record.origin.stream, record.origin.thread_id);
+                find_or_add_thread(process, by_stream, record.origin.stream, record.origin.thread_id);
     }
 }
 
@@ -85,7 +87,7 @@ void threads_gather(struct process *process, GPtrArray *chunks, GHashTable *give
     EACH_POINTER (struct block_entry, chunk, chunks) {
         const struct block_header *header = &chunk->header;
         struct recorded_thread *thread =
-            meet(process, by_stream, header->stream % SAMPLE_STREAM_BIT, header->thread_id);
+            find_or_add_thread(process, by_stream, header->stream % SAMPLE_STREAM_BIT, header->thread_id);
         GPtrArray *stream = header->stream < SAMPLE_STREAM_BIT ? thread->chunks : thread->sample_chunks;
         if (!belongs_after(process, stream, header))
             continue;
@@ -97,7 +99,7 @@ void threads_gather(struct process *process, GPtrArray *chunks, GHashTable *give
         thread->tid = header->thread_id;
         thread->handle = header->thread_handle;
     }
-    meet_owners_of_live_samples(process, by_stream);
+    add_owners_of_live_samples(process, by_stream);
     g_ptr_array_sort(process->threads, compare_streams);
     EACH_POINTER (struct recorded_thread, thread, process->threads) {
         const GPtrArray *stream = thread->chunks->len ? thread->chunks : thread->sample_chunks;

@@ -9,16 +9,16 @@
 struct abridgement {
     bool drops_inferred;
     enum args_detail detail;
-    /* Calls that hold no allocation are left out if shorter than `boundary_ns`, and kept from `safe_ns` on. Those
-     * between are kept while the budget, in bytes, lasts. All are 0 if every call fits. */
+    /* Calls that contain no allocation are left out if shorter than `boundary_ns`, and kept if at least `safe_ns` long.
+     * Those in between are kept until `boundary_budget` bytes are used. All three are 0 if every call fits. */
     uint64_t boundary_ns, safe_ns;
     int64_t boundary_budget;
 };
 
-/* Plays the timeline. Release the result with g_free. */
-struct weights *weights_of(const struct timeline *timeline, struct sample_texts *texts);
+/* Plays the timeline to measure its parts. Release the result with g_free. */
+struct timeline_sizes *timeline_sizes_measure(const struct timeline *timeline, struct sample_texts *texts);
 
-struct abridgement abridgement_for(const struct weights *weights, uint64_t limit, const struct lanes *lanes,
+struct abridgement abridgement_for(const struct timeline_sizes *sizes, uint64_t limit, const struct lanes *lanes,
                                    guint thread_count);
 
 static inline size_t whole_call_size(const struct whole_call *call)

@@ -1,5 +1,5 @@
-/* Writes Chrome's trace event JSON as a stream, which no JSON library that builds a tree could. For the command
- * only. Texts are valid UTF-8. Times are nanoseconds. */
+/* Writes Chrome's trace event JSON as a stream, since a trace is too large to build as a json-c tree. Texts are valid
+ * UTF-8. Times are nanoseconds. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,7 +15,7 @@ struct chrome_writer {
 void chrome_start(struct chrome_writer *writer, struct output *output);
 void chrome_finish(struct chrome_writer *writer, bool is_complete, const char *const *warnings, size_t warning_count);
 
-/* An event is a start, any number of args, and an end. `phase` is B, E, i, C or M. */
+/* Write an event with chrome_event, any number of args, and chrome_event_end. `phase` is B, E, i, C or M. */
 void chrome_event(struct chrome_writer *writer, char phase, uint32_t pid, uint32_t tid, uint64_t time, struct text name,
                   const char *category);
 void chrome_text_arg(struct chrome_writer *writer, const char *key, struct text value);

@@ -1,4 +1,4 @@
-/* The exports. Each replays its input, writes to the output, and adds what it had to leave out to the findings. */
+/* The exports. Each replays its input, writes to the output, and adds a diagnostic for anything that it left out. */
 #pragma once
 
 #include "tool/export/output.h"
@@ -7,14 +7,14 @@
 #include "tool/report/heap_profile.h"
 
 struct export_job {
-    GPtrArray *captures; /* the timelines take one, or none if there is a file to play alone */
+    GPtrArray *captures; /* a timeline takes one, or none if it only converts another tool's file */
     struct merge *merge; /* for the timelines; or NULL */
     struct names *names;
     struct query query;
     enum metric metric; /* for folded stacks */
     uint64_t max_spall_size;
     bool infers_spans;
-    struct diagnostics *diagnostics; /* the export gathers the captures' own into these too */
+    struct diagnostics *diagnostics; /* the export also adds the captures' diagnostics */
     struct output *output;
 };
 

@@ -129,7 +129,7 @@ static void write_gauges(struct trace *trace, const struct process *process)
 void export_chrome(const struct export_job *job)
 {
     struct timeline timeline = export_timeline(job);
-    timeline_play(&timeline, &timeline_ignorer);
+    timeline_play(&timeline, &timeline_null_visitor);
     diagnostics_gather_all(job->diagnostics, job->captures);
 
     struct trace trace = {.texts = sample_texts_new(), .window = timeline.window};
@@ -144,7 +144,7 @@ void export_chrome(const struct export_job *job)
             write_name(&trace, "thread_name", lane->pid, lane->tid, lane->thread_name);
     }
     timeline_play(&timeline, &(struct timeline_visitor){&trace, write_begin, write_end, write_sample,
-                                                        timeline_ignorer.end_thread, write_counter});
+                                                        timeline_null_visitor.end_thread, write_counter});
     /* A merged trace is on the other tool's clock. */
     if (timeline.capture && !timeline.merge)
         EACH_POINTER (struct process, process, timeline.capture->processes)

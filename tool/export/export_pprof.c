@@ -1,5 +1,6 @@
-/* A window is what a continuous profiler expects: what was allocated after its start and up to its end, so that
- * consecutive windows share nothing; and all that was in use at its end, whenever that was allocated. */
+/* Windows work as a continuous profiler expects. The alloc figures cover the time after the start, up to and including
+ * the end, so consecutive windows do not overlap. The inuse figures cover every block that was live at the end,
+ * whenever it was allocated. */
 #include "tool/export/export.h"
 
 #include "os/clock.h"
@@ -12,7 +13,7 @@ struct bucket {
     double values[PPROF_VALUES];
 };
 
-struct gathering {
+struct collector {
     struct window window;
     struct grouper *grouper;
     struct pair_map buckets; /* by group and stack */
@@ -30,20 +31,20 @@ static void add_sample(struct bucket *bucket, enum pprof_value objects, enum ppr
 
 static void allocate(void *context, struct sample *sample)
 {
-    struct gathering *gathering = context;
-    if (sample->time_ns > gathering->window.to_ns || sample_kind(sample) != MEMORY_HEAP)
+    struct collector *collector = context;
+    if (sample->time_ns > collector->window.to_ns || sample_kind(sample) != MEMORY_HEAP)
         return;
-    const struct group *group = grouper_place(gathering->grouper, sample);
+    const struct group *group = grouper_place(collector->grouper, sample);
     if (!group)
         return;
-    struct bucket *bucket = pair_map_get(&gathering->buckets, (uintptr_t)group, (uintptr_t)sample->stack);
+    struct bucket *bucket = pair_map_get(&collector->buckets, (uintptr_t)group, (uintptr_t)sample->stack);
     if (!bucket) {
         bucket = g_new(struct bucket, 1);
         *bucket = (struct bucket){group, sample->stack, {0}};
-        pair_map_put(&gathering->buckets, (uintptr_t)group, (uintptr_t)sample->stack, bucket);
+        pair_map_put(&collector->buckets, (uintptr_t)group, (uintptr_t)sample->stack, bucket);
     }
     sample->user = bucket;
-    bool is_in_window = sample->time_ns > gathering->window.from_ns || gathering->window.from_ns == 0;
+    bool is_in_window = sample->time_ns > collector->window.from_ns || collector->window.from_ns == 0;
     if (is_in_window && sample_is_new_heap_block(sample))
         add_sample(bucket, PPROF_ALLOC_OBJECTS, PPROF_ALLOC_SPACE, sample);
 }
@@ -51,20 +52,21 @@ static void allocate(void *context, struct sample *sample)
 static void release(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
 {
     (void)by;
-    if (sample->user && time_ns > ((struct gathering *)context)->window.to_ns)
+    if (sample->user && time_ns > ((struct collector *)context)->window.to_ns)
         add_sample(sample->user, PPROF_INUSE_OBJECTS, PPROF_INUSE_SPACE, sample);
 }
 
-/* A process's blocks go with it. With no end to the window, though, they are what it left behind. */
+/* The blocks of a process that has ended are not in use. If the window has no end, they count, to show what was never
+ * freed. */
 static void survive(void *context, struct sample *sample, uint64_t time_ns)
 {
-    const struct gathering *gathering = context;
-    if (sample->user && (gathering->window.to_ns == UINT64_MAX || time_ns >= gathering->end_ns ||
+    const struct collector *collector = context;
+    if (sample->user && (collector->window.to_ns == UINT64_MAX || time_ns >= collector->end_ns ||
                          sample->thread->process->ending == ENDING_RUNNING))
         add_sample(sample->user, PPROF_INUSE_OBJECTS, PPROF_INUSE_SPACE, sample);
 }
 
-/* A running process that has nothing to record is later than its last event. */
+/* A running process may be idle, so the recording can extend past its last event. */
 static uint64_t end_of_window(const struct capture *capture, struct window window)
 {
     uint64_t reached_ns = capture_duration(capture);
@@ -75,20 +77,20 @@ static uint64_t end_of_window(const struct capture *capture, struct window windo
 }
 
 /* Each capture has its own time 0. Their sum is dated by the earliest, and lasts as long as the longest. */
-static void gather(struct gathering *gathering, struct capture *capture, struct names *names)
+static void gather(struct collector *collector, struct capture *capture, struct names *names)
 {
-    gathering->end_ns = end_of_window(capture, gathering->window);
-    grouper_start_capture(gathering->grouper, capture);
-    replay(capture, names, &(struct visitor){gathering, .allocate = allocate, .free = release, .survive = survive});
-    coarseness_include(&gathering->coarseness, capture);
+    collector->end_ns = end_of_window(capture, collector->window);
+    grouper_start_capture(collector->grouper, capture);
+    replay(capture, names, &(struct visitor){collector, .allocate = allocate, .free = release, .survive = survive});
+    coarseness_include(&collector->coarseness, capture);
 
-    /* The replay may have found events after the last that the headers knew of. */
-    uint64_t end_ns = end_of_window(capture, gathering->window);
-    uint64_t start_ns = MAX(gathering->window.from_ns, capture->kept_from_ns);
+    /* The replay may have found events later than any time in the headers. */
+    uint64_t end_ns = end_of_window(capture, collector->window);
+    uint64_t start_ns = MAX(collector->window.from_ns, capture->kept_from_ns);
     uint64_t start_wall_ns = capture->manifest.start_wall_ns + start_ns;
-    if (capture->has_manifest && (!gathering->start_wall_ns || start_wall_ns < gathering->start_wall_ns))
-        gathering->start_wall_ns = start_wall_ns;
-    gathering->duration_ns = MAX(gathering->duration_ns, end_ns - MIN(start_ns, end_ns));
+    if (capture->has_manifest && (!collector->start_wall_ns || start_wall_ns < collector->start_wall_ns))
+        collector->start_wall_ns = start_wall_ns;
+    collector->duration_ns = MAX(collector->duration_ns, end_ns - MIN(start_ns, end_ns));
 }
 
 static void write_bucket(struct pprof_writer *writer, const struct bucket *bucket, const struct folding *folding)
@@ -106,20 +108,20 @@ static void write_bucket(struct pprof_writer *writer, const struct bucket *bucke
 
 void export_pprof(const struct export_job *job)
 {
-    struct gathering gathering = {job->query.window, .grouper = grouper_new(&job->query, BY_LABELS)};
+    struct collector collector = {job->query.window, .grouper = grouper_new(&job->query, BY_LABELS)};
     EACH_POINTER (struct capture, capture, job->captures)
-        gather(&gathering, capture, job->names);
+        gather(&collector, capture, job->names);
     diagnostics_gather_all(job->diagnostics, job->captures);
 
     struct pprof_writer *writer = pprof_start();
-    PAIR_MAP_EACH (entry, &gathering.buckets)
+    PAIR_MAP_EACH (entry, &collector.buckets)
         write_bucket(writer, entry->value, &job->query.folding);
-    if (gathering.coarseness.is_sampled)
+    if (collector.coarseness.is_sampled)
         pprof_add_comment(writer, "The figures are estimates from samples.");
     EACH_POINTER (const char, warning, job->diagnostics->warnings)
         pprof_add_comment(writer, warning);
-    pprof_finish(writer, job->output, gathering.start_wall_ns, gathering.duration_ns,
-                 MAX(gathering.coarseness.mean_bytes, 1));
-    pair_map_clear(&gathering.buckets, g_free);
-    grouper_free(gathering.grouper);
+    pprof_finish(writer, job->output, collector.start_wall_ns, collector.duration_ns,
+                 MAX(collector.coarseness.mean_bytes, 1));
+    pair_map_clear(&collector.buckets, g_free);
+    grouper_free(collector.grouper);
 }

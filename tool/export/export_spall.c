@@ -1,12 +1,13 @@
-/* Two passes: the first weighs the calls by duration, and the second writes those that fit. */
+/* Writes a .spall timeline in two passes. The first measures the bytes that the calls of each duration would take, and
+ * the second writes the calls that fit. */
 #include "tool/export/export.h"
 
 #include "tool/capture/formatting.h"
 #include "tool/export/abridgement.h"
 #include "tool/export/spall_writer.h"
 
-/* A begin is held back until something is written under it or it proves long enough. A kept call is never shorter
- * than its children, so the spans that must be written are always the bottom of the stack. */
+/* A begin is held back until something inside the span is written, or the span proves long enough to keep. A call is
+ * never shorter than its callees, so the written spans are always the outermost ones on the stack. */
 struct thread_state {
     struct spall_lane *lane; /* NULL for a thread that has none */
     bool shows_spans;
@@ -43,7 +44,8 @@ static void hold_begin(void *context, const struct recorded_thread *thread, cons
     state->spans[state->depth++] = *span;
 }
 
-/* Keeping a call at the boundary keeps its held parents, which may be at the boundary too, so they are paid for. */
+/* Keeping a call of boundary length also keeps its held callers, which may be of boundary length too. So charge the
+ * budget for them as well. */
 static inline bool spend_with_held(struct layout *layout, const struct thread_state *state, int64_t size)
 {
     for (uint32_t i = state->written_depth; i < state->depth && size <= layout->plan.boundary_budget; i++)
@@ -86,9 +88,9 @@ static void write_whole_calls(void *context, const struct recorded_thread *threa
     const uint64_t boundary_ns = layout->plan.boundary_ns, safe_ns = layout->plan.safe_ns;
     const struct whole_call *outside = calls->caller, *open = outside;
     uint64_t left_out = 0, longest_ns = layout->longest_left_out_ns;
-    struct spall_pen pen = spall_pen_take(state->lane);
+    struct spall_appender appender = spall_appender_take(state->lane);
     for (const struct whole_call *call = calls; call < calls + count; call++) {
-        /* The callees of a call that is left out go too: they are no longer, and a spent budget stays spent. */
+        /* The callees of an omitted call are omitted too: they cannot be longer, and the budget never grows. */
         uint64_t duration = call->end_ns - call->begin_ns;
         if (duration < safe_ns &&
             (duration < boundary_ns || !spend_with_held(layout, state, (int64_t)whole_call_size(call)))) {
@@ -97,18 +99,18 @@ static void write_whole_calls(void *context, const struct recorded_thread *threa
             continue;
         }
         if (G_UNLIKELY(state->written_depth < state->depth)) {
-            spall_pen_return(state->lane, pen);
+            spall_appender_return(state->lane, appender);
             write_held_begins(state);
-            pen = spall_pen_take(state->lane);
+            appender = spall_appender_take(state->lane);
         }
         for (; open != call->caller; open = open->caller)
-            spall_pen_end(state->lane, &pen, open->end_ns);
-        spall_pen_begin(state->lane, &pen, call->begin_ns, call->label->name);
+            spall_appender_end(state->lane, &appender, open->end_ns);
+        spall_appender_begin(state->lane, &appender, call->begin_ns, call->label->name);
         open = call;
     }
     for (; open != outside; open = open->caller)
-        spall_pen_end(state->lane, &pen, open->end_ns);
-    spall_pen_return(state->lane, pen);
+        spall_appender_end(state->lane, &appender, open->end_ns);
+    spall_appender_return(state->lane, appender);
     layout->calls_left_out += left_out;
     layout->longest_left_out_ns = longest_ns;
 }
@@ -144,14 +146,14 @@ static void write_names(struct output *output, const struct lanes *lanes, bool i
     }
     for (guint i = 0; i < lanes->lanes->len; i++) {
         const struct lane *lane = &g_array_index(lanes->lanes, struct lane, i);
-        /* The file may travel without the message. */
+        /* Say so in the file too, since it may be shared without the warning. */
         g_autofree char *name = g_strconcat(lane->process_name, is_abridged ? " (shortest calls left out)" : "", NULL);
         if (g_hash_table_add(named, GUINT_TO_POINTER(lane->pid)))
             spall_write_name(output, lane->pid, lane->tid, true, text_of(name));
     }
 }
 
-static void tell_omissions(const struct export_job *job, const struct layout *layout, const struct lanes *lanes)
+static void add_diagnostics(const struct export_job *job, const struct layout *layout, const struct lanes *lanes)
 {
     struct formatted limit = format_bytes((double)job->max_spall_size);
     if (layout->calls_left_out > 0)
@@ -167,7 +169,7 @@ static void tell_omissions(const struct export_job *job, const struct layout *la
     if (layout->plan.detail != WITH_STACK)
         diagnostics_add_warning(
             job->diagnostics,
-            "the allocations alone would pass %s (--max-spall-size), so the timeline left out their %s", limit.text,
+            "the allocations alone would exceed %s (--max-spall-size), so the timeline left out their %s", limit.text,
             layout->plan.detail == WITH_SITE ? "stacks" : "sites and stacks");
     if (job->output->size > job->max_spall_size)
         diagnostics_add_warning(
@@ -176,12 +178,14 @@ static void tell_omissions(const struct export_job *job, const struct layout *la
             "kept; a lower rate would shrink it",
             format_bytes((double)job->output->size).text, limit.text);
     if (lanes->overflow_threads > 0)
-        diagnostics_add_warning(job->diagnostics,
-                                "the viewers take %d threads at once, so the timeline left out the calls of %u more; "
-                                "their allocations share one row",
-                                SPALL_MAX_LANES, lanes->overflow_threads);
+        diagnostics_add_warning(
+            job->diagnostics,
+            "the spall viewers show at most %d threads, so the timeline left out the calls of %u more; "
+            "their allocations share one row",
+            SPALL_MAX_LANES, lanes->overflow_threads);
     else if (lanes->are_shared)
-        diagnostics_add_note(job->diagnostics, "the viewers take %d threads, so threads that never overlap share rows",
+        diagnostics_add_note(job->diagnostics,
+                             "the spall viewers show at most %d threads, so threads that never overlap share rows",
                              SPALL_MAX_LANES);
 }
 
@@ -204,12 +208,12 @@ static void write_timeline(const struct export_job *job, bool is_native)
     g_autofree struct layout *layout = g_new0(struct layout, 1);
     g_autofree struct thread_state *states = layout->threads = g_new0(struct thread_state, threads->len);
     layout->texts = sample_texts_new();
-    g_autofree struct weights *weights = weights_of(&timeline, layout->texts);
+    g_autofree struct timeline_sizes *sizes = timeline_sizes_measure(&timeline, layout->texts);
     diagnostics_gather_all(job->diagnostics, job->captures);
 
     struct lanes lanes;
     lanes_assign(&lanes, threads, SPALL_MAX_LANES);
-    layout->plan = abridgement_for(weights, job->max_spall_size, &lanes, threads->len);
+    layout->plan = abridgement_for(sizes, job->max_spall_size, &lanes, threads->len);
     g_autofree struct spall_lane *rows = g_new(struct spall_lane, lanes.lanes->len);
     g_autoptr(GHashTable) native_ids = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < lanes.lanes->len; i++) {
@@ -233,7 +237,7 @@ static void write_timeline(const struct export_job *job, bool is_native)
     timeline_play_in_runs(&timeline,
                           &(struct timeline_visitor){layout, hold_begin, write_end, write_sample, end_thread, NULL},
                           write_whole_calls);
-    tell_omissions(job, layout, &lanes);
+    add_diagnostics(job, layout, &lanes);
     lanes_clear(&lanes);
     sample_texts_free(layout->texts);
 }

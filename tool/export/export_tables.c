@@ -45,7 +45,7 @@ void export_folded(const struct export_job *job)
     heap_profile_free(profile);
 }
 
-struct sheet {
+struct csv_writer {
     const struct export_job *job;
     struct grouper *grouper;
 };
@@ -69,12 +69,13 @@ static void put_number_cell(struct output *output, uint64_t number)
     output_number(output, number);
 }
 
-static void write_line(struct sheet *sheet, const struct sample *sample, const struct recorded_thread *freed_by,
-                       uint64_t freed_ns)
+static void write_line(struct csv_writer *csv_writer, const struct sample *sample,
+                       const struct recorded_thread *freed_by, uint64_t freed_ns)
 {
-    struct output *output = sheet->job->output;
-    const struct group *group =
-        window_holds(sheet->job->query.window, sample->time_ns) ? grouper_place(sheet->grouper, sample) : NULL;
+    struct output *output = csv_writer->job->output;
+    const struct group *group = window_holds(csv_writer->job->query.window, sample->time_ns)
+                                    ? grouper_place(csv_writer->grouper, sample)
+                                    : NULL;
     if (!group)
         return;
     static const char *const kinds[] = {[MEMORY_HEAP] = "heap", [MEMORY_POOL] = "custom", [MEMORY_MAPPING] = "mmap"};
@@ -120,13 +121,13 @@ static void write_survivor(void *context, struct sample *sample, uint64_t time_n
 
 void export_csv(const struct export_job *job)
 {
-    struct sheet sheet = {job, grouper_new(&job->query, BY_STACK)};
+    struct csv_writer csv_writer = {job, grouper_new(&job->query, BY_STACK)};
     output_text(job->output, "time_ns,size,type,weight,kind,pid,process,tid,thread,task,lifetime_ns,freed_by_tid,"
                              "function,file,line,stack,pool,carried\r\n");
     EACH_POINTER (struct capture, capture, job->captures) {
-        grouper_start_capture(sheet.grouper, capture);
-        replay(capture, job->names, &(struct visitor){&sheet, .free = write_freed, .survive = write_survivor});
+        grouper_start_capture(csv_writer.grouper, capture);
+        replay(capture, job->names, &(struct visitor){&csv_writer, .free = write_freed, .survive = write_survivor});
     }
     diagnostics_gather_all(job->diagnostics, job->captures);
-    grouper_free(sheet.grouper);
+    grouper_free(csv_writer.grouper);
 }

@@ -3,12 +3,12 @@
 #include <math.h>
 
 #define FAR_AWAY_NS 0x1p62
-/* A trace can begin in a constructor that runs before recording does, and its last flush can follow our last word. */
+/* A trace can begin in a constructor that runs before recording starts, and can end after the capture's last event. */
 #define SLACK_NS 200000.0
 
 const char *const clock_kind_names[] = {"counter", "monotonic", "raw", NULL};
 
-/* The two clocks drift apart while NTP steers one of them. */
+/* CLOCK_MONOTONIC and CLOCK_MONOTONIC_RAW drift apart, because NTP adjusts the first. */
 static double raw_offset_at(const struct process *process, double monotonic_ns)
 {
     const struct image_header *header = &process->file.header;

@@ -9,7 +9,7 @@ enum clock_kind { CLOCK_KIND_COUNTER, CLOCK_KIND_MONOTONIC, CLOCK_KIND_RAW, CLOC
 extern const char *const clock_kind_names[CLOCK_KINDS + 1];
 
 struct foreign_clock {
-    const struct process *process; /* NULL: the file's own unit, from its first event */
+    const struct process *process; /* NULL to use the file's own unit, counted from its first event */
     enum clock_kind kind;
     double ns_per_tick;
     uint64_t first_tick;
@@ -20,5 +20,5 @@ struct foreign_clock {
 bool foreign_clock_fit(struct foreign_clock *clock, const struct spall_file *file, const struct process *process,
                        enum clock_kind kind);
 
-/* In the capture's time. */
+/* Converts the trace's ticks to nanoseconds since the recording began. */
 uint64_t foreign_clock_ns(struct foreign_clock *clock, uint64_t ticks);

@@ -53,7 +53,7 @@ static void list_levels(GArray *array, const struct stack_node *stack)
     }
 }
 
-/* A frame can be the same call only if its caller is at the same place. */
+/* Two samples can be in the same call only if the callers above it are at the same source line. */
 static guint count_shared(const GArray *first, const GArray *second)
 {
     guint shared = 0;
@@ -87,7 +87,7 @@ static void pass_stall_on(const struct timeline_visitor *next, const struct reco
     next->end(next->context, thread, &stall->span, stall->end_ns, SPAN_RETURNED);
 }
 
-/* `shared` of the waiting sample's frames go on to the next one. */
+/* Emits the waiting sample. Its `shared` outermost frames stay open, since the next sample has them too. */
 static void pass_waiting_on(struct inference *inference, struct inferred_thread *state, guint shared)
 {
     const struct timeline_visitor *next = inference->next;

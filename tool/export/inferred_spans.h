@@ -1,5 +1,5 @@
-/* Draws spans for a thread that was not instrumented: one for each frame that consecutive samples share, from the
- * first of them to the last. A sample is passed on when the next is known. */
+/* Infers spans for a thread that was not instrumented: one for each frame that consecutive samples share, from the
+ * first of those samples to the last. Each sample waits until the next one is known. */
 #pragma once
 
 #include "tool/export/timeline.h"

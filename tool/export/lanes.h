@@ -1,4 +1,5 @@
-/* Gives each thread a row of the timeline. Call after a replay, which finds when each thread ended. */
+/* Assigns each thread a lane, which is a row of the timeline. Call it after a replay, which finds when each thread
+ * ended. */
 #pragma once
 
 #include "tool/capture/capture.h"
@@ -13,11 +14,11 @@ struct lane {
 struct lanes {
     GArray *lanes;
     uint32_t *of_thread; /* by thread index; NO_LANE for one that has no events */
-    /* The lane of the threads that overlap too many others to have one of their own, or NO_LANE. Their spans would
-     * not nest there, so it can take only allocations. */
+    /* The lane shared by the threads for which no lane was left, or NO_LANE. Their spans would not nest, so it shows
+     * only allocations. */
     uint32_t overflow;
     uint32_t overflow_threads;
-    bool are_shared; /* between threads that never ran at the same time */
+    bool are_shared; /* some lanes hold several threads that never ran at the same time */
 };
 
 void lanes_assign(struct lanes *lanes, GPtrArray *threads, uint32_t max_lanes);

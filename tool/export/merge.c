@@ -29,8 +29,9 @@ static struct recorded_thread *add_thread(struct merge *merge, uint32_t pid, uin
     return thread;
 }
 
-/* Tracers take the kernel's id, the low half of pthread_self(), or 0 for a program's only or first thread. */
-static int affinity(const struct merge *merge, const struct spall_row *row, const struct recorded_thread *thread)
+/* Tracers use the kernel's thread id, the low half of pthread_self(), or 0 for the main thread. A higher score is a
+ * better match. */
+static int match_score(const struct merge *merge, const struct spall_row *row, const struct recorded_thread *thread)
 {
     if (row->tid == thread->tid)
         return 4;
@@ -54,7 +55,7 @@ static void match_threads(struct merge *merge, const struct process *process, st
     EACH_POINTER (struct recorded_thread, thread, process->threads) {
         int best = 0;
         for (guint i = 0; i < rows->len && thread->totals.samples > 0; i++) {
-            int score = affinity(merge, rows->pdata[i], thread);
+            int score = match_score(merge, rows->pdata[i], thread);
             if (score > best)
                 merge->targets[thread->index] = merge->threads->pdata[i];
             best = MAX(best, score);
@@ -105,11 +106,11 @@ static uint64_t score_clock(struct merge *merge, struct foreign_clock clock)
     struct depth_score score = {depths, 0};
     merge->clock = clock;
     merge_play(merge, &(struct timeline_visitor){&score, score_begin, score_end, score_mark,
-                                                 timeline_ignorer.end_thread, NULL});
+                                                 timeline_null_visitor.end_thread, NULL});
     return score.sum;
 }
 
-static void settle_clock(struct merge *merge, struct diagnostics *diagnostics)
+static void choose_clock(struct merge *merge, struct diagnostics *diagnostics)
 {
     struct foreign_clock first = merge->clock;
     struct foreign_clock raw;
@@ -120,8 +121,8 @@ static void settle_clock(struct merge *merge, struct diagnostics *diagnostics)
     merge->clock = is_raw ? raw : first;
     diagnostics_add_warning(
         diagnostics,
-        "the trace fits both the monotonic and the raw clock, which are %s apart; the %s one was taken, as "
-        "the allocations fit its spans no worse (--merge-clock chooses)",
+        "the trace fits both the monotonic and the raw clock, which are %s apart; the %s one was used, because the "
+        "allocations fit its spans at least as well (--merge-clock overrides this)",
         format_duration((double)llabs(first.process->file.header.start_raw_offset_ns)).text,
         clock_kind_names[merge->clock.kind]);
 }
@@ -138,7 +139,8 @@ static bool is_named_by_file(const struct merge *merge, const struct process *pr
     return false;
 }
 
-/* Of the processes that ran all through the trace, one whose ids it has; or else the last to start. */
+/* Among the processes that ran throughout the trace, chooses one whose pid or thread ids are in it, or else the last to
+ * start. */
 static bool find_process(struct merge *merge, const char *clock_name, struct diagnostics *diagnostics,
                          struct error *error)
 {
@@ -158,12 +160,12 @@ static bool find_process(struct merge *merge, const char *clock_name, struct dia
     }
     if (candidates > 1)
         diagnostics_add_warning(
-            diagnostics, "%u processes ran throughout the trace, which has none of their ids; %s (pid %u) was taken",
+            diagnostics, "%u processes ran throughout the trace, which has none of their ids; %s (pid %u) was used",
             candidates, merge->clock.process->name, merge->clock.process->pid);
     return candidates > 0 ||
            error_set(error,
                      "its times fit no process of the capture, by %s: it is from another run, or its clock "
-                     "is of another kind or counts from a start of its own",
+                     "is of another kind or has a different origin",
                      clock_name ? "the clock given" : "the cycle counter, CLOCK_MONOTONIC or CLOCK_MONOTONIC_RAW");
 }
 
@@ -197,7 +199,7 @@ static bool load(struct merge *merge, const char *path, const char *clock_name, 
                          g_mapped_file_get_length(merge->mapping), error))
         return false;
     if (file->is_damaged)
-        diagnostics_add_loss(diagnostics, "%s is damaged or cut short; its sound events were read",
+        diagnostics_add_loss(diagnostics, "%s is damaged or cut short; its valid events were read",
                              intern_printable(text_of(path)));
     merge->clock = (struct foreign_clock){.ns_per_tick = file->ns_per_tick, .first_tick = file->first_tick};
     if (merge->capture && file->event_count == 0)
@@ -212,7 +214,7 @@ static bool load(struct merge *merge, const char *path, const char *clock_name, 
         replay(merge->capture, merge->names, &(struct visitor){0});
         match_threads(merge, process, diagnostics);
         if (!clock_name)
-            settle_clock(merge, diagnostics);
+            choose_clock(merge, diagnostics);
     }
     return true;
 }

@@ -28,7 +28,7 @@ static const struct label *function_label(struct merge_player *player, uint64_t 
     const struct merge *merge = player->merge;
     const struct process *process = merge->clock.process;
     const struct recorded_module *module = NULL;
-    /* The capture noticed a module when it first met it, which may have been at any time. */
+    /* The capture records a module at its first use, which may be later than this call, so ignore that time. */
     for (guint i = 0; process && i < process->modules->len && !module; i++) {
         const struct recorded_module *known = &g_array_index(process->modules, struct recorded_module, i);
         if (address >= known->note.start && address < known->note.end &&

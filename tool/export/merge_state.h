@@ -1,4 +1,4 @@
-/* What merge.c, which matches a file with a capture, shares with merge_play.c. */
+/* State shared by merge.c, which matches a file with a capture, and merge_play.c. */
 #pragma once
 
 #include "tool/export/foreign_clock.h"
@@ -9,10 +9,10 @@ struct merge {
     struct spall_file file;
     struct capture *capture;
     struct names *names;
-    struct foreign_clock clock;     /* its process is the capture's one that wrote the file */
-    struct recorded_module program; /* to name a native file's addresses by, if there is no capture */
+    struct foreign_clock clock;     /* its `process` is the one in the capture that wrote the file */
+    struct recorded_module program; /* symbolizes a native file's addresses if there is no capture */
 
-    GHashTable *processes;            /* stand-ins, by the file's pid */
-    GPtrArray *threads;               /* stand-ins; the first are the file's rows */
+    GHashTable *processes;            /* placeholders, by the file's pid */
+    GPtrArray *threads;               /* placeholders; the file's rows come first */
     struct recorded_thread **targets; /* by the index of a thread of the capture: where its allocations go, or NULL */
 };

@@ -17,7 +17,8 @@ void output_flush(struct output *output)
     output->used = 0;
 }
 
-/* Only full buffers are written: at such round offsets the kernel caches in large pages, which repays the copy. */
+/* Only full buffers are written. At such aligned offsets the kernel caches the file in large pages, which saves more
+ * than the copy costs. */
 void output_write_large(struct output *output, const void *data, size_t size)
 {
     output->size += size;

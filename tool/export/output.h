@@ -1,4 +1,4 @@
-/* A buffered destination for an export. The first error sticks, so writers need not check. For the command only. */
+/* A buffered destination for an export. It keeps the first error, so writers need not check each write. */
 #pragma once
 
 #include <stdint.h>
@@ -34,5 +34,5 @@ static inline void output_text(struct output *output, const char *text)
 }
 
 void output_number(struct output *output, uint64_t number);
-/* As short as nine significant digits allow, with a point whatever the locale. */
+/* Writes at most nine significant digits, with a decimal point in every locale. */
 void output_real(struct output *output, double number);

@@ -36,7 +36,7 @@ static int64_t string_id(struct pprof_writer *writer, const char *text)
     return GPOINTER_TO_UINT(id);
 }
 
-/* The id of a pair of numbers. If that is new, it is one more than the table's size was. */
+/* Returns the id of a pair of numbers. New pairs get consecutive ids from 1. */
 static uint64_t pair_id(GHashTable *ids, uint64_t first, uint64_t second)
 {
     void *key = GSIZE_TO_POINTER(first << 32 | (uint32_t)(second ^ first * 0x9e3779b1));
@@ -162,7 +162,7 @@ void pprof_finish(struct pprof_writer *writer, struct output *output, uint64_t s
     Pprof__Unit *types[PPROF_VALUES] = {
         make_unit(writer, "alloc_objects", "count"), make_unit(writer, "alloc_space", "bytes"),
         make_unit(writer, "inuse_objects", "count"), make_unit(writer, "inuse_space", "bytes")};
-    /* It tells pprof that the names are all there, and that it need not look for binaries. */
+    /* This mapping tells pprof that the profile is fully symbolized, so that it does not look for binaries. */
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = ONLY_MAPPING;
     mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined = 1;

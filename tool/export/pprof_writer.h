@@ -1,4 +1,4 @@
-/* Writes a gzipped pprof heap profile. Texts are valid UTF-8. For the command only. */
+/* Writes a gzipped pprof heap profile. Texts are valid UTF-8. */
 #pragma once
 
 #include <glib.h>

@@ -55,7 +55,7 @@ static bool take_texts(struct spall_cursor *cursor, size_t name_size, size_t arg
            take_text(cursor, name_length, &event->name) && take_text(cursor, args_length, &event->args);
 }
 
-/* Each of these takes one item, and returns whether it was a begin or an end. */
+/* Each take_ function below consumes one item, and returns true if it was a begin or end event. */
 
 static bool take_manual(struct spall_cursor *cursor, struct spall_event *event)
 {
@@ -123,7 +123,7 @@ static void enter_buffer(struct spall_cursor *cursor, size_t offset)
     cursor->function = 0;
 }
 
-/* In version 1 a row's buffer ends at the first event of another. */
+/* In version 1, a row's buffer ends at the first event of another row. */
 static bool take_own_old(struct spall_cursor *cursor, struct spall_event *event)
 {
     uint64_t key;

@@ -1,5 +1,5 @@
-/* Reads the .spall files of other tools: the manual format, versions 1 and 3, and the native one, version 3.
- * The bytes may be anything. For the command only. */
+/* Reads the .spall files of other tools: the manual format, versions 1 and 3, and the native format, version 3. The
+ * input is untrusted. */
 #pragma once
 
 #include <glib.h>

@@ -1,5 +1,5 @@
-/* Writes spall's manual or native format, version 3, within what the stock viewers accept. For the command only.
- * Texts are valid UTF-8, and are cut at a character boundary. Times are nanoseconds. */
+/* Writes spall's manual or native format, version 3, within the limits of the stock viewers. Texts are valid UTF-8, and
+ * are truncated at a character boundary. Times are nanoseconds. */
 #pragma once
 
 #include <stdbool.h>
@@ -27,23 +27,24 @@ enum {
     SPALL_END_SIZE = 9,
     SPALL_MAX_TEXT = 255,
     SPALL_BUFFER_SIZE = 128 << 10,
-    /* The web viewer dies somewhere past this. */
+    /* The web viewer crashes if there are many more lanes than this. */
     SPALL_MAX_LANES = 1000,
 };
 
-/* One row of the timeline. The viewers refuse a file in which a row's time goes back, so here it never does. */
+/* One row of the timeline. The viewers refuse a file in which a row's time goes backwards, so earlier times are
+ * clamped. */
 struct spall_lane {
     struct output *output;
     uint32_t pid, tid;
     uint64_t first_time, latest_time;
     uint8_t *buffer; /* NULL while there is nothing to flush */
     size_t used;
-    bool is_native; /* which has no pid */
+    bool is_native; /* the native format has no pid */
     uint32_t depth, max_depth;
 };
 
 void spall_write_header(struct output *output);
-/* Every span carries its name, so the program is only there for the viewer to open. */
+/* Every span carries its name. The program's path is written only because the viewer opens it. */
 void spall_write_native_header(struct output *output, const char *program, uint64_t base_address);
 
 /* Write names before any span: the web viewer refuses a file that ends in a short name. */
@@ -108,37 +109,38 @@ static inline void spall_end(struct spall_lane *lane, uint64_t time)
     spall_lane_event(lane, false, time, 0);
 }
 
-/* A lane's position, held in registers by a loop that writes many spans with no args. */
-struct spall_pen {
-    uint8_t *next, *limit; /* any event fits before the limit, which is NULL if the lane must write the next itself */
+/* A lane's write position, which a loop that writes many spans without args can keep in registers. */
+struct spall_appender {
+    uint8_t *next, *limit; /* any event fits before `limit`; NULL forces the slow path */
     uint64_t latest_time;
 };
 
-static inline struct spall_pen spall_pen_take(const struct spall_lane *lane)
+static inline struct spall_appender spall_appender_take(const struct spall_lane *lane)
 {
     if (!lane->buffer || lane->is_native)
-        return (struct spall_pen){0};
-    return (struct spall_pen){lane->buffer + lane->used,
-                              lane->buffer + SPALL_BUFFER_SIZE - SPALL_BEGIN_SIZE - SPALL_MAX_TEXT, lane->latest_time};
+        return (struct spall_appender){0};
+    return (struct spall_appender){lane->buffer + lane->used,
+                                   lane->buffer + SPALL_BUFFER_SIZE - SPALL_BEGIN_SIZE - SPALL_MAX_TEXT,
+                                   lane->latest_time};
 }
 
-static inline void spall_pen_return(struct spall_lane *lane, struct spall_pen pen)
+static inline void spall_appender_return(struct spall_lane *lane, struct spall_appender appender)
 {
-    if (pen.limit) {
-        lane->used = (size_t)(pen.next - lane->buffer);
-        lane->latest_time = pen.latest_time;
+    if (appender.limit) {
+        lane->used = (size_t)(appender.next - lane->buffer);
+        lane->latest_time = appender.latest_time;
     }
 }
 
-static inline void spall_pen_event(struct spall_pen *pen, uint8_t type, uint64_t time)
+static inline void spall_appender_event(struct spall_appender *appender, uint8_t type, uint64_t time)
 {
-    pen->latest_time = time = time > pen->latest_time ? time : pen->latest_time;
-    pen->next[0] = type;
-    memcpy(pen->next + 1, &time, sizeof time);
-    pen->next += 1 + sizeof time;
+    appender->latest_time = time = time > appender->latest_time ? time : appender->latest_time;
+    appender->next[0] = type;
+    memcpy(appender->next + 1, &time, sizeof time);
+    appender->next += 1 + sizeof time;
 }
 
-/* Most names are so short that a call of memcpy would cost more than the rest of their span. */
+/* Most names are so short that calling memcpy would cost more than writing the rest of the span. */
 static inline void spall_copy_name(uint8_t *to, const char *from, size_t length)
 {
     if (length > 32) {
@@ -159,30 +161,30 @@ static inline void spall_copy_name(uint8_t *to, const char *from, size_t length)
     }
 }
 
-static OS_ALWAYS_INLINE void spall_pen_begin(struct spall_lane *lane, struct spall_pen *pen, uint64_t time,
-                                             struct text name)
+static OS_ALWAYS_INLINE void spall_appender_begin(struct spall_lane *lane, struct spall_appender *appender,
+                                                  uint64_t time, struct text name)
 {
-    if (UNLIKELY((uintptr_t)pen->next >= (uintptr_t)pen->limit)) {
-        spall_pen_return(lane, *pen);
+    if (UNLIKELY((uintptr_t)appender->next >= (uintptr_t)appender->limit)) {
+        spall_appender_return(lane, *appender);
         spall_begin(lane, time, name, (struct text){"", 0});
-        *pen = spall_pen_take(lane);
+        *appender = spall_appender_take(lane);
         return;
     }
     size_t length = spall_text_length(name);
-    spall_pen_event(pen, SPALL_BEGIN, time);
-    pen->next[0] = (uint8_t)length;
-    pen->next[1] = 0;
-    spall_copy_name(pen->next + 2, name.data, length);
-    pen->next += 2 + length;
+    spall_appender_event(appender, SPALL_BEGIN, time);
+    appender->next[0] = (uint8_t)length;
+    appender->next[1] = 0;
+    spall_copy_name(appender->next + 2, name.data, length);
+    appender->next += 2 + length;
 }
 
-static OS_ALWAYS_INLINE void spall_pen_end(struct spall_lane *lane, struct spall_pen *pen, uint64_t time)
+static OS_ALWAYS_INLINE void spall_appender_end(struct spall_lane *lane, struct spall_appender *appender, uint64_t time)
 {
-    if (UNLIKELY((uintptr_t)pen->next >= (uintptr_t)pen->limit)) {
-        spall_pen_return(lane, *pen);
+    if (UNLIKELY((uintptr_t)appender->next >= (uintptr_t)appender->limit)) {
+        spall_appender_return(lane, *appender);
         spall_end(lane, time);
-        *pen = spall_pen_take(lane);
+        *appender = spall_appender_take(lane);
         return;
     }
-    spall_pen_event(pen, SPALL_END, time);
+    spall_appender_event(appender, SPALL_END, time);
 }

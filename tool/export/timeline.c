@@ -24,7 +24,8 @@ static void ignore_end_thread(void *context, struct recorded_thread *thread)
     (void)context, (void)thread;
 }
 
-const struct timeline_visitor timeline_ignorer = {NULL, ignore_begin, ignore_end, ignore_mark, ignore_end_thread, NULL};
+const struct timeline_visitor timeline_null_visitor = {NULL,        ignore_begin,      ignore_end,
+                                                       ignore_mark, ignore_end_thread, NULL};
 
 /* Spans that began before the window are held back until it is known that they reach it. */
 struct clipped_thread {
@@ -149,7 +150,7 @@ struct player {
 
 static void note_spans(struct player *player, const struct recorded_thread *thread)
 {
-    /* Only a process that was still running when it was read can have spans that its header did not announce. */
+    /* Spans in a process without CONDITION_HAS_SPANS mean that it was still running when its header was read. */
     if (G_UNLIKELY(!player->has_spans[thread->index]))
         inference_finish_thread(player->inference, thread);
     player->has_spans[thread->index] = true;
@@ -167,7 +168,7 @@ static void play_begin(void *context, const struct recorded_thread *thread, cons
 {
     struct player *player = context;
     if (G_UNLIKELY(span->label->kind == LABEL_STALL))
-        return; /* it is shown whole, at its end */
+        return; /* play_end emits its begin and end together */
     note_spans(player, thread);
     player->visitor->begin(player->visitor->context, thread, span);
 }
@@ -188,7 +189,7 @@ static void play_allocation(void *context, struct sample *sample)
     const struct timeline *timeline = player->timeline;
     const struct recorded_thread *thread = sample->thread;
     const struct process *process = thread->process;
-    bool has_no_spans = process->file.verdict == PREAMBLE_VALID && !process->has_changed &&
+    bool has_no_spans = process->file.status == PREAMBLE_VALID && !process->has_changed &&
                         !(process->file.header.conditions & CONDITION_HAS_SPANS) && !player->has_spans[thread->index];
     bool infers =
         timeline->infers_spans && has_no_spans && !(timeline->plain_threads && timeline->plain_threads[thread->index]);

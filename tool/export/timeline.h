@@ -1,11 +1,12 @@
-/* The events of a timeline, as the exports want them: a capture's, with spans inferred where it has none; or
- * another tool's, with a capture's allocations put in; and cut to a window. */
+/* Produces a timeline's events for the exports, clipped to a window. They come from a capture, with inferred spans if
+ * it has no traced ones, or from another tool's trace, with a capture's allocations added. A mark is a sampled
+ * allocation shown on the timeline. */
 #pragma once
 
 #include "tool/replay/query.h"
 #include "tool/replay/replay.h"
 
-/* Any member but `heap` must be set. Spans are balanced and in order within a thread. */
+/* Every member except `heap` must be set. Spans are balanced and in order within a thread. */
 struct timeline_visitor {
     void *context;
     void (*begin)(void *context, const struct recorded_thread *thread, const struct span *span);
@@ -13,13 +14,14 @@ struct timeline_visitor {
                 enum span_end how);
     void (*mark)(void *context, const struct recorded_thread *thread, const struct sample *sample);
     void (*end_thread)(void *context, struct recorded_thread *thread);
-    /* A block comes (1) or goes (-1) in the process of `thread`. In order of time, and not cut to the window. */
+    /* A block is allocated (1) or freed (-1) in the process of `thread`. Called in order of time, and not clipped to
+     * the window. */
     void (*heap)(void *context, const struct recorded_thread *thread, const struct sample *sample, int direction,
                  uint64_t time_ns);
 };
 
 /* Does nothing with any event. */
-extern const struct timeline_visitor timeline_ignorer;
+extern const struct timeline_visitor timeline_null_visitor;
 
 struct timeline {
     struct capture *capture; /* NULL if only another tool's file is played */
@@ -27,10 +29,10 @@ struct timeline {
     struct names *names;
     struct window window;
     bool infers_spans;
-    const bool *plain_threads; /* by index: get no inferred spans, and so keep their marks in order of time; or NULL */
+    const bool *plain_threads; /* by index: threads without inferred spans, whose marks stay in time order; or NULL */
 };
 
-/* Of struct recorded_thread, by index. A play sets their `has_events` and `end_ns`. */
+/* An array of struct recorded_thread, by index. Playing the timeline sets their `has_events` and `end_ns`. */
 GPtrArray *timeline_threads(const struct timeline *timeline);
 
 void timeline_play(const struct timeline *timeline, const struct timeline_visitor *visitor);

@@ -12,10 +12,10 @@ struct known_binary {
     const char *key; /* the same for every copy of one build */
     struct binary_identity identity;
     struct binary *binary;
-    bool was_tried, was_missed;
-    const char *why_not;
+    bool was_tried, is_missing;
+    const char *open_error;
     struct pair_map locations;
-    struct pair_map saved; /* by offset and kind: the frames, as a GVariant */
+    struct pair_map saved; /* by offset and is_function: the frames, as a GVariant */
     uint64_t key_hash;
     struct program *program;
     GHashTable *types;
@@ -23,7 +23,7 @@ struct known_binary {
 
 struct names {
     GHashTable *binaries; /* by key */
-    struct pair_map loose_locations, stacks, function_labels;
+    struct pair_map locations_without_binary, stacks, function_labels;
     GHashTable *span_labels; /* by name */
     GString *key;
     uint32_t label_count;
@@ -62,7 +62,7 @@ void names_free(struct names *names)
     g_hash_table_unref(names->binaries);
     g_hash_table_unref(names->span_labels);
     g_string_free(names->key, TRUE);
-    pair_map_clear(&names->loose_locations, free_location);
+    pair_map_clear(&names->locations_without_binary, free_location);
     pair_map_clear(&names->stacks, g_free);
     pair_map_clear(&names->function_labels, g_free);
     pair_map_clear(&names->typing.stack_types, g_free);
@@ -141,7 +141,7 @@ static void unpack_frames(GVariant *packed, GArray *frames)
 static void open_once(struct known_binary *known)
 {
     if (!known->was_tried)
-        known->binary = binary_open(&known->identity, &known->why_not);
+        known->binary = binary_open(&known->identity, &known->open_error);
     known->was_tried = true;
 }
 
@@ -150,11 +150,11 @@ static void look_up(struct known_binary *known, const struct location *location,
     GVariant *saved = pair_map_get(&known->saved, location->offset, location->is_function);
     if (saved)
         unpack_frames(saved, frames);
-    /* A name without a line is worth another try: the debug files may have been installed since. */
+    /* Look up a saved name again if it has no line: debug files may have been installed since. */
     if (frames->len > 0 && g_array_index(frames, struct source_frame, 0).line > 0)
         return;
     open_once(known);
-    known->was_missed |= !known->binary && !saved;
+    known->is_missing |= !known->binary && !saved;
     if (!known->binary)
         return;
     g_autoptr(GArray) fresh = g_array_new(FALSE, FALSE, sizeof(struct source_frame));
@@ -162,7 +162,7 @@ static void look_up(struct known_binary *known, const struct location *location,
         g_array_append_vals(fresh, (struct source_frame[]){binary_function_at(known->binary, location->offset)}, 1);
     else
         binary_frames_before(known->binary, location->offset, fresh);
-    /* The binary may also have been stripped since. */
+    /* Keep the saved name if the binary has been stripped since. */
     if (frames->len > 0 && !g_array_index(fresh, struct source_frame, 0).function)
         return;
     g_array_append_vals(g_array_set_size(frames, 0), fresh->data, fresh->len);
@@ -214,7 +214,7 @@ struct program *location_program(struct location *location)
         return NULL;
     open_once(known);
     if (!known->binary)
-        location_frames(location, NULL); /* which notes that it is missed, unless an export has seen it */
+        location_frames(location, NULL); /* marks the binary as missing, unless its names were saved */
     else if (!known->program)
         known->program = program_new(known->binary);
     return known->program;
@@ -259,7 +259,7 @@ struct location *names_location(struct names *names, const struct recorded_modul
                                 bool is_function)
 {
     struct known_binary *known = module ? binary_of(names, &module->identity) : NULL;
-    struct pair_map *locations = known ? &known->locations : &names->loose_locations;
+    struct pair_map *locations = known ? &known->locations : &names->locations_without_binary;
     uint64_t offset = address - (module ? module->note.bias : 0);
     struct location *location = pair_map_get(locations, offset, is_function);
     if (!location) {
@@ -327,19 +327,19 @@ void *names_describe_span(struct names *names, struct text raw_name, struct text
     return own;
 }
 
-void names_list_errors(const struct names *names, GPtrArray *sentences)
+void names_list_errors(const struct names *names, GPtrArray *messages)
 {
     GHashTableIter each;
     g_hash_table_iter_init(&each, names->binaries);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         const struct known_binary *known = value;
-        if (known->was_missed && strchr(known->identity.path, '/'))
-            g_ptr_array_add(sentences,
+        if (known->is_missing && strchr(known->identity.path, '/'))
+            g_ptr_array_add(messages,
                             g_strdup_printf("%s %s, so its functions are shown as module+offset",
-                                            intern_printable(text_of(known->identity.path)), known->why_not));
+                                            intern_printable(text_of(known->identity.path)), known->open_error));
     }
     if (decoder_error())
-        g_ptr_array_add(sentences, g_strdup_printf("%s, so most types are unknown", decoder_error()));
+        g_ptr_array_add(messages, g_strdup_printf("%s, so most types are unknown", decoder_error()));
 }
 
 const struct source_frame *frame_cursor_next(struct frame_cursor *cursor)

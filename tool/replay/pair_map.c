@@ -31,7 +31,7 @@ void *pair_map_take(struct pair_map *map, uint64_t first, uint64_t second)
     void *value = found ? found->value : NULL;
     if (!value)
         return NULL;
-    /* The rest of the run is put back in, since some of it may belong in the gap. */
+    /* Reinsert the rest of the probe sequence, since some of its entries may belong in the freed position. */
     map->count--;
     found->value = NULL;
     for (size_t i = (size_t)(found - map->entries); map->entries[i = (i + 1) & (map->capacity - 1)].value;) {

@@ -1,5 +1,5 @@
-/* A hash table from two words to a pointer. A replay does a few look-ups per sample, and GHashTable, which would
- * need an allocated key and an indirect call for each, would be most of its time. */
+/* A hash table from two 64-bit keys to a pointer. A replay does several look-ups per sample. GHashTable needs an
+ * allocated key and an indirect call for each, and would take most of the replay's time. */
 #pragma once
 
 #include <stddef.h>
@@ -10,7 +10,7 @@ struct pair_entry {
     void *value; /* NULL if vacant */
 };
 
-/* Zero is an empty map. */
+/* A zeroed struct is an empty map. */
 struct pair_map {
     struct pair_entry *entries;
     size_t count, capacity;

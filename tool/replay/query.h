@@ -20,7 +20,7 @@ static inline bool window_is_whole(struct window window)
 struct query {
     struct window window;
     const char *thread, *type, *function; /* patterns, or NULL */
-    uint64_t short_lifetime_ns;           /* a block that is freed sooner is churn */
+    uint64_t short_lifetime_ns;           /* a block freed sooner counts as churn */
     struct folding folding;
 };
 

@@ -1,20 +1,20 @@
-/* Merges the threads' streams by time. A thread runs on until one of its allocations or frees would overtake
- * another's, so threads that only make calls cost no merging at all. */
+/* Merges the threads' streams by time. A thread is replayed until its next allocation or free is later than another
+ * thread's next event, so threads that only make calls need no merging. */
 #include "tool/replay/replay.h"
 
 #include "tool/capture/process.h"
 #include "tool/replay/replay_thread.h"
 
-/* A thread that has something to do at `time_ns` or later, or with no thread the end of a process. */
-struct turn {
+/* A thread whose next event is at `time_ns` or later. If `thread` is NULL, the end of a process. */
+struct step {
     uint64_t time_ns;
     struct process_replay *shared;
     struct recorded_thread *thread;
     struct thread_replay *replay; /* NULL until it starts */
 };
 
-struct agenda {
-    struct turn *turns; /* a heap, earliest first */
+struct queue {
+    struct step *steps; /* a heap, earliest first */
     size_t count;
 };
 
@@ -25,27 +25,27 @@ void replay_report_progress(void (*report)(double share))
     report_progress = report;
 }
 
-static void agenda_add(struct agenda *agenda, struct turn turn)
+static void queue_push(struct queue *queue, struct step step)
 {
-    size_t at = agenda->count++;
-    for (; at > 0 && agenda->turns[(at - 1) / 2].time_ns > turn.time_ns; at = (at - 1) / 2)
-        agenda->turns[at] = agenda->turns[(at - 1) / 2];
-    agenda->turns[at] = turn;
+    size_t at = queue->count++;
+    for (; at > 0 && queue->steps[(at - 1) / 2].time_ns > step.time_ns; at = (at - 1) / 2)
+        queue->steps[at] = queue->steps[(at - 1) / 2];
+    queue->steps[at] = step;
 }
 
-static struct turn agenda_take(struct agenda *agenda)
+static struct step queue_pop(struct queue *queue)
 {
-    struct turn *turns = agenda->turns;
-    struct turn first = turns[0];
-    struct turn last = turns[--agenda->count];
+    struct step *steps = queue->steps;
+    struct step first = steps[0];
+    struct step last = steps[--queue->count];
     size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < agenda->count; at = child) {
-        child += child + 1 < agenda->count && turns[child + 1].time_ns < turns[child].time_ns;
-        if (turns[child].time_ns >= last.time_ns)
+    for (size_t child; (child = 2 * at + 1) < queue->count; at = child) {
+        child += child + 1 < queue->count && steps[child + 1].time_ns < steps[child].time_ns;
+        if (steps[child].time_ns >= last.time_ns)
             break;
-        turns[at] = turns[child];
+        steps[at] = steps[child];
     }
-    turns[at] = last;
+    steps[at] = last;
     return first;
 }
 
@@ -56,15 +56,15 @@ static void end_process(struct process_replay *shared, uint64_t time_ns)
     pair_map_clear(&shared->early_frees, NULL);
     pair_map_clear(&shared->listed, NULL);
     pair_map_clear(&shared->addresses, NULL);
-    image_index_rest(&process->file);
+    image_index_close_files(&process->file);
     process->totals = (struct totals){0};
     EACH_POINTER (struct recorded_thread, thread, process->threads)
         totals_add(&process->totals, &thread->totals);
     totals_add(&process->capture->totals, &process->totals);
 }
 
-/* One that is still running outlasts all the others, however long ago its own last event was. */
-static uint64_t last_sign_of_life(const struct process *process)
+/* A running process ends after all the others, however old its last event is. */
+static uint64_t last_time_alive(const struct process *process)
 {
     if ((process->ending == ENDING_RUNNING || process->ending == ENDING_SNAPSHOT) && !process->file.header.stop_reason)
         return UINT64_MAX;
@@ -74,22 +74,22 @@ static uint64_t last_sign_of_life(const struct process *process)
     return time_ns;
 }
 
-static void take_turn(struct agenda *agenda, struct turn turn)
+static void run_step(struct queue *queue, struct step step)
 {
-    if (!turn.thread) {
-        end_process(turn.shared,
-                    turn.time_ns < UINT64_MAX ? turn.time_ns : capture_duration(turn.shared->process->capture));
+    if (!step.thread) {
+        end_process(step.shared,
+                    step.time_ns < UINT64_MAX ? step.time_ns : capture_duration(step.shared->process->capture));
         return;
     }
-    if (!turn.shared->has_started && turn.shared->process->cut.end.ticks)
-        process_replay_start(turn.shared);
-    turn.shared->has_started = true;
-    if (!turn.replay)
-        turn.replay = thread_replay_new(turn.shared, turn.thread);
-    if (thread_replay_run(turn.replay, agenda->count ? agenda->turns[0].time_ns : UINT64_MAX, &turn.time_ns))
-        agenda_add(agenda, turn);
-    else if (--turn.shared->unfinished_threads == 0)
-        agenda_add(agenda, (struct turn){last_sign_of_life(turn.shared->process), turn.shared, NULL, NULL});
+    if (!step.shared->has_started && step.shared->process->cut.end.ticks)
+        process_replay_start(step.shared);
+    step.shared->has_started = true;
+    if (!step.replay)
+        step.replay = thread_replay_new(step.shared, step.thread);
+    if (thread_replay_run(step.replay, queue->count ? queue->steps[0].time_ns : UINT64_MAX, &step.time_ns))
+        queue_push(queue, step);
+    else if (--step.shared->unfinished_threads == 0)
+        queue_push(queue, (struct step){last_time_alive(step.shared->process), step.shared, NULL, NULL});
 }
 
 static int compare_names(const void *first, const void *second)
@@ -116,21 +116,21 @@ static void name_muted_functions(struct capture *capture, struct names *names)
 void replay(struct capture *capture, struct names *names, const struct visitor *visitor)
 {
     g_autofree struct process_replay *processes = g_new0(struct process_replay, capture->processes->len);
-    g_autofree struct turn *turns = g_new(struct turn, capture->threads->len + 1);
-    struct agenda agenda = {turns, 0};
+    g_autofree struct step *steps = g_new(struct step, capture->threads->len + 1);
+    struct queue queue = {steps, 0};
     capture->totals = (struct totals){0};
     name_muted_functions(capture, names);
     EACH_POINTER (struct process, process, capture->processes) {
         struct process_replay *shared = &processes[process->index];
         *shared = (struct process_replay){process, names, visitor, .unfinished_threads = process->threads->len};
         EACH_POINTER (struct recorded_thread, thread, process->threads)
-            agenda_add(&agenda, (struct turn){thread->start_ns, shared, thread, NULL});
+            queue_push(&queue, (struct step){thread->start_ns, shared, thread, NULL});
     }
-    for (uint64_t bytes_read = 0; agenda.count > 0;) {
-        struct turn turn = agenda_take(&agenda);
-        take_turn(&agenda, turn);
-        if (turn.shared->bytes_read && report_progress)
-            report_progress((double)(bytes_read += turn.shared->bytes_read) / (double)capture->size);
-        turn.shared->bytes_read = 0;
+    for (uint64_t bytes_read = 0; queue.count > 0;) {
+        struct step step = queue_pop(&queue);
+        run_step(&queue, step);
+        if (step.shared->bytes_read && report_progress)
+            report_progress((double)(bytes_read += step.shared->bytes_read) / (double)capture->size);
+        step.shared->bytes_read = 0;
     }
 }

@@ -1,10 +1,10 @@
-/* The one pass over a capture that every report and export is built on. It decodes the records, names them, mends
- * what is missing, and fills in the capture's totals. Its memory follows the live samples, the open spans and the
- * distinct stacks, and not the length of the capture.
+/* The one pass over a capture that every report and export is built on. It decodes the records, resolves their
+ * addresses, closes spans whose ends were lost, and fills in the capture's totals. Its memory use grows with the live
+ * samples, open spans and distinct stacks, not with the length of the capture.
  *
- * Allocations, frees and the ends of processes arrive in order of time across the capture. Spans arrive in order
- * within their thread, among its allocations, and always balanced. The exception is a sample with
- * SAMPLE_CARRIED, which is live but no new allocation, and may have an earlier time: see sample_arrival_ns. */
+ * Allocations, frees and the ends of processes arrive in order of time across the capture. A thread's spans arrive in
+ * order with its allocations, and are always balanced. The exception is a sample with SAMPLE_CARRIED: it is live but is
+ * not a new allocation, and may have an earlier time (see sample_arrival_ns). */
 #pragma once
 
 #include "format/record.h"
@@ -16,8 +16,8 @@
 
 enum span_origin {
     ORIGIN_NEW,
-    ORIGIN_RESUMED, /* goes on with a fiber's call, or with one that began in the parent process */
-    ORIGIN_SPLIT,   /* goes on with the thread's last span that ended as SPAN_SPLIT */
+    ORIGIN_RESUMED, /* continues a fiber's call, or one that began in the parent process */
+    ORIGIN_SPLIT,   /* continues the thread's last span that ended as SPAN_SPLIT */
 };
 
 struct span {
@@ -28,8 +28,8 @@ struct span {
 };
 
 struct sample {
-    /* What a free needs comes first, to share a cache line. */
-    void *user; /* the visitor's, from the allocation to the free; NULL at first */
+    /* The fields that a free reads come first, to share a cache line. */
+    void *user; /* for the visitor's use until the free; NULL at first */
     uint64_t time_ns;
     uint64_t size;
     double weight;
@@ -50,7 +50,7 @@ static inline enum memory_kind sample_kind(const struct sample *sample)
     return sample->flags & SAMPLE_CUSTOM ? MEMORY_POOL : sample->flags & SAMPLE_MAPPING ? MEMORY_MAPPING : MEMORY_HEAP;
 }
 
-/* A block that was allocated before a ring's window arrives when that starts. */
+/* When the visitor gets the sample. For a block allocated before a ring's window, that is the window's start. */
 static inline uint64_t sample_arrival_ns(const struct sample *sample)
 {
     return MAX(sample->time_ns, sample->thread->process->kept_from_ns);
@@ -75,11 +75,11 @@ struct visitor {
     void (*end_thread)(void *context, struct recorded_thread *thread);
     /* If set, most calls come here, and not to `begin` and `end`. */
     whole_calls_visit *whole_calls;
-    /* Leaves untagged samples without a type, which spares reading the binaries. */
+    /* Skips type inference, which avoids reading the binaries. */
     bool ignores_types;
 };
 
 void replay(struct capture *capture, struct names *names, const struct visitor *visitor);
 
-/* Called now and then in every later replay, with the share of it that is done. */
+/* Sets a function that later replays call periodically, with the fraction that is done. */
 void replay_report_progress(void (*report)(double share));

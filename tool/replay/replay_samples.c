@@ -1,4 +1,4 @@
-/* The samples and frees of a thread's replay. */
+/* Replays a thread's samples and frees. */
 #include "tool/replay/replay_state.h"
 
 #include "tool/capture/formatting.h"
@@ -34,7 +34,8 @@ static OS_ALWAYS_INLINE const char *intern_again(const char **last, struct text 
 static OS_ALWAYS_INLINE void describe(struct thread_replay *replay, const struct record *record, struct sample *sample)
 {
     const struct sample_record *recorded = &record->allocation.sample;
-    /* Field by field: gcc would first clear all of it, with an instruction that is slow to start. */
+    /* Assigned field by field: for an initializer, gcc first clears the struct with an instruction that has a high
+     * start-up cost. */
     sample->user = NULL;
     sample->time_ns = replay->now_ns;
     sample->size = recorded->size;
@@ -78,8 +79,9 @@ void replay_allocation(struct thread_replay *replay, const struct record *record
     struct process_replay *shared = replay->shared;
     const struct cut_note *cut = &shared->process->cut;
     uint64_t id = record->allocation.sample.id;
-    /* From before the cut, only those in its list count: the frees of the others may be gone. A block that
-     * realloc failed to move is written again, in case it was out of the table while the list was made. */
+    /* A sample from before the ring's cut counts only if it is in the live list, because the frees of the others may
+     * have been dropped. Also skip duplicates: after a failed realloc the library writes the block again, in case it
+     * was out of the live table while the list was made. */
     bool is_known =
         (G_UNLIKELY(cut->begin_ticks) && (record->ticks < cut->begin_ticks || pair_map_get(&shared->listed, id, 0))) ||
         (G_UNLIKELY(record->allocation.sample.flags & SAMPLE_CARRIED) && sample_table_holds(&shared->live, id));
@@ -113,21 +115,21 @@ void replay_plain_samples(struct thread_replay *replay, uint64_t horizon_ns)
 {
     struct record_reader *reader = &replay->calls.reader;
     const struct sample_table *live = &replay->shared->live;
-    struct clock_stretch clock;
+    struct clock_range clock;
     uint64_t limit_ns = replay->origin_ns + MIN(horizon_ns, MAX_CLOCK_VALUE);
     struct plain_record batch[BATCH_RECORDS];
-    if (!clock_stretch_from(&replay->clock, reader->state.ticks, replay->origin_ns + replay->now_ns, limit_ns, &clock))
+    if (!clock_range_from(&replay->clock, reader->state.ticks, replay->origin_ns + replay->now_ns, limit_ns, &clock))
         return;
     for (size_t count = BATCH_RECORDS; count == BATCH_RECORDS;) {
         count = plain_records_read(reader, clock.end_tick - 1, batch, BATCH_RECORDS);
         if (count == 0)
             return;
-        /* Finding a freed sample is two cache misses. In a batch they overlap. */
+        /* Finding a freed sample costs two cache misses. Prefetching a batch overlaps them. */
         for (size_t i = 0; i < count && live->count > 0; i++)
             __builtin_prefetch(*sample_table_bucket(live, batch[i].id));
         struct record allocation = plain_allocation_model(reader);
         for (const struct plain_record *record = batch; record < batch + count; record++) {
-            replay->now_ns = clock_stretch_ns(&clock, record->ticks) - replay->origin_ns;
+            replay->now_ns = clock_range_ns(&clock, record->ticks) - replay->origin_ns;
             if (record->is_free) {
                 replay_free(replay, record->id);
                 continue;
@@ -150,7 +152,7 @@ static void read_listed(struct thread_replay *replay, const struct block_entry *
         uint64_t monotonic_ns = clock_map_ns(shared->process->clock, &replay->clock, origin.origin.ticks);
         replay->thread = threads_find(shared->process, origin.origin.stream);
         replay->now_ns = MIN(capture_time(shared->process->capture, monotonic_ns), shared->process->kept_from_ns);
-        replay->next_unload_ns = 0; /* the list is in no order of time */
+        replay->next_unload_ns = 0; /* the list is not sorted by time */
         struct sample *sample = sample_table_add(&shared->live, record.allocation.sample.id);
         describe(replay, &record, sample);
         sample->flags |= SAMPLE_CARRIED;

@@ -1,9 +1,9 @@
-/* The calls and named spans of a thread's replay. */
+/* Replays a thread's calls and named spans. */
 #include "tool/replay/replay_state.h"
 
 enum { BATCH_CALLS = 512 };
 
-/* Address 0, which an empty entry has, is the span that is not shown. */
+/* Address 0 stands for a hidden span and has no label, so an empty cache entry is already correct for it. */
 static OS_ALWAYS_INLINE const struct label *label_of(struct thread_replay *replay, uint64_t function)
 {
     struct recent_function *recent = &replay->recent_functions[function / 16 % RECENT_FUNCTIONS];
@@ -12,13 +12,13 @@ static OS_ALWAYS_INLINE const struct label *label_of(struct thread_replay *repla
     return recent->label;
 }
 
-static inline void announce_begin(struct thread_replay *replay, const struct span *span)
+static inline void emit_begin(struct thread_replay *replay, const struct span *span)
 {
     if (span->label && replay->visitor->begin)
         replay->visitor->begin(replay->visitor->context, replay->thread, span);
 }
 
-static inline void announce_end(struct thread_replay *replay, const struct span *span, enum span_end how)
+static inline void emit_end(struct thread_replay *replay, const struct span *span, enum span_end how)
 {
     if (span->label && replay->visitor->end)
         replay->visitor->end(replay->visitor->context, replay->thread, span, replay->now_ns, how);
@@ -35,18 +35,18 @@ static OS_ALWAYS_INLINE void push(struct thread_replay *replay, const struct lab
     *entry = (struct open_entry){{label, args, replay->now_ns, origin}, owned};
     replay->thread->totals.calls += origin == ORIGIN_NEW;
     replay->thread->has_events |= label != NULL;
-    announce_begin(replay, &entry->span);
+    emit_begin(replay, &entry->span);
 }
 
 static OS_ALWAYS_INLINE void pop(struct thread_replay *replay, enum span_end how)
 {
     struct open_entry *entry = &replay->open[--replay->depth];
-    announce_end(replay, &entry->span, how);
+    emit_end(replay, &entry->span, how);
     if (G_UNLIKELY(entry->owned))
         g_free(entry->owned);
 }
 
-/* Ends a span under others, which are split in two so that the timeline stays nested. */
+/* Ends a span that is not the innermost. The spans inside it are split in two, so that the timeline stays nested. */
 static void end_beneath(struct thread_replay *replay, uint32_t above, enum span_end how)
 {
     if (above >= replay->depth) {
@@ -55,7 +55,7 @@ static void end_beneath(struct thread_replay *replay, uint32_t above, enum span_
     }
     uint32_t top = replay->depth;
     for (uint32_t i = 0; i < above; i++)
-        announce_end(replay, &replay->open[--replay->depth].span, SPAN_SPLIT);
+        emit_end(replay, &replay->open[--replay->depth].span, SPAN_SPLIT);
     pop(replay, how);
     for (uint32_t i = top - above; i < top; i++)
         push(replay, replay->open[i].span.label, replay->open[i].span.args, replay->open[i].owned, ORIGIN_SPLIT);
@@ -74,9 +74,9 @@ static void show_stall(struct thread_replay *replay, const struct record *record
     struct span span = {names_span_label(replay->shared->names, LABEL_STALL, text_of(STALL_NAME)), text_of(""),
                         replay->now_ns, ORIGIN_NEW};
     replay->thread->has_events = true;
-    announce_begin(replay, &span);
+    emit_begin(replay, &span);
     replay->thread->totals.stall_ns += advance_to(replay, record->ticks + record->stall_ticks) - span.begin_ns;
-    announce_end(replay, &span, SPAN_RETURNED);
+    emit_end(replay, &span, SPAN_RETURNED);
 }
 
 /* DWARF may have a plain name where the symbol table has a qualified one, so a part of the name is enough. */
@@ -88,8 +88,9 @@ static bool is_among(const struct label *label, const struct source_frame *frame
     return is_found;
 }
 
-/* Ends the inlined calls that the position is not inside. They stay on the stack unseen, as the runtime has them. */
-static void judge_position(struct thread_replay *replay, const struct record *record)
+/* Ends the inlined calls that do not contain the position. They stay on the stack as hidden spans, to match the
+ * library's stack. */
+static void apply_position(struct thread_replay *replay, const struct record *record)
 {
     uint32_t count;
     notice_unloads(replay);
@@ -100,7 +101,7 @@ static void judge_position(struct thread_replay *replay, const struct record *re
         struct span *span = &replay->open[replay->depth - i].span;
         if (span->label && is_among(span->label, frames, count))
             return;
-        announce_end(replay, span, SPAN_UNWOUND);
+        emit_end(replay, span, SPAN_UNWOUND);
         span->label = NULL;
     }
 }
@@ -111,7 +112,7 @@ static OS_ALWAYS_INLINE void enter(struct thread_replay *replay, uint64_t functi
     push(replay, label_of(replay, function), text_of(""), NULL, origin);
 }
 
-/* The call hooks' own records are nearly all there is in a traced program, so they have a loop of their own. */
+/* The short records of the call hooks make up most of a traced program, so they have their own loop. */
 void replay_short_records(struct thread_replay *replay)
 {
     struct record_cursor cursor = record_cursor_of(&replay->calls.reader);
@@ -125,7 +126,7 @@ void replay_short_records(struct thread_replay *replay)
     record_reader_move_to(&replay->calls.reader, cursor);
 }
 
-static void announce_whole_calls(struct thread_replay *replay, struct whole_call *first, struct whole_call *end)
+static void emit_whole_calls(struct thread_replay *replay, struct whole_call *first, struct whole_call *end)
 {
     if (first == end)
         return;
@@ -135,39 +136,39 @@ static void announce_whole_calls(struct thread_replay *replay, struct whole_call
         replay->visitor->whole_calls(replay->visitor->context, replay->thread, first, (size_t)(end - first));
 }
 
-/* The calls that have not returned go on the stack like any other, and the runs between them are whole. */
-static void announce_batch(struct thread_replay *replay, struct whole_call *first, struct whole_call *end,
-                           struct whole_call *innermost)
+/* Calls that have not returned are pushed on the stack as usual. The runs between them are passed on as whole calls. */
+static void emit_batch(struct thread_replay *replay, struct whole_call *first, struct whole_call *end,
+                       struct whole_call *innermost)
 {
     struct whole_call *open = NULL;
     for (struct whole_call *caller; innermost; open = innermost, innermost = caller) {
         caller = innermost->caller;
-        innermost->caller = open; /* the chain now leads inwards */
+        innermost->caller = open; /* reverses the list: outermost first */
     }
     for (; open; first = open + 1, open = open->caller) {
-        announce_whole_calls(replay, first, open);
+        emit_whole_calls(replay, first, open);
         replay->now_ns = open->begin_ns;
         push(replay, open->label, text_of(""), NULL, ORIGIN_NEW);
     }
-    announce_whole_calls(replay, first, end);
+    emit_whole_calls(replay, first, end);
 }
 
-/* As replay_short_records, for a visitor that can do without a begin and an end for each call. It stops before
- * anything unusual: the end of an earlier span, a bend in the clock, or an unload. */
+/* Like replay_short_records, for a visitor that does not need a begin and an end for each call. It stops before
+ * anything unusual: the end of an earlier span, a new clock segment, or an unload. */
 void replay_whole_calls(struct thread_replay *replay)
 {
     struct whole_call calls[BATCH_CALLS], *next = calls, *innermost = NULL;
     struct record_cursor cursor = record_cursor_of(&replay->calls.reader);
-    struct clock_stretch clock;
+    struct clock_range clock;
     if (replay->depth >= MAX_CALL_DEPTH - BATCH_CALLS ||
-        !clock_stretch_from(&replay->clock, cursor.ticks, replay->origin_ns + replay->now_ns, replay->next_unload_ns,
-                            &clock))
+        !clock_range_from(&replay->clock, cursor.ticks, replay->origin_ns + replay->now_ns, replay->next_unload_ns,
+                          &clock))
         return;
     clock.first_ns -= replay->origin_ns;
     struct record record;
     for (struct record_cursor ahead = cursor; record_read_short(&ahead, &record) && record.ticks < clock.end_tick;
          cursor = ahead) {
-        uint64_t now_ns = clock_stretch_ns(&clock, record.ticks);
+        uint64_t now_ns = clock_range_ns(&clock, record.ticks);
         if (record.kind == RECORD_ENTER) {
             struct recent_function *recent = &replay->recent_functions[record.function / 16 % RECENT_FUNCTIONS];
             if (G_UNLIKELY(recent->address != record.function))
@@ -189,19 +190,19 @@ void replay_whole_calls(struct thread_replay *replay)
     if (next == calls)
         return;
     record_reader_move_to(&replay->calls.reader, cursor);
-    announce_batch(replay, calls, next, innermost);
-    replay->now_ns = clock_stretch_ns(&clock, cursor.ticks);
+    emit_batch(replay, calls, next, innermost);
+    replay->now_ns = clock_range_ns(&clock, cursor.ticks);
 }
 
-/* The names of the open spans are news only to a replay that has none of them. */
+/* A recall record names the spans that are already open. It is needed only if the replay did not see them begin. */
 static void recall(struct thread_replay *replay, uint32_t count)
 {
-    bool is_news = replay->depth == 0 && count <= replay->hidden_depth;
+    bool is_needed = replay->depth == 0 && count <= replay->hidden_depth;
     struct record record;
     for (; count > 0 && record_read(&replay->calls.reader, &record); count--) {
-        if (is_news && record.kind == RECORD_REENTER)
+        if (is_needed && record.kind == RECORD_REENTER)
             enter(replay, record.function, ORIGIN_RESUMED);
-        else if (is_news && record.kind == RECORD_REBEGIN)
+        else if (is_needed && record.kind == RECORD_REBEGIN)
             begin_named(replay, &record);
         else
             continue;
@@ -224,7 +225,7 @@ void replay_span_record(struct thread_replay *replay, const struct record *recor
         end_beneath(replay, record->end.above, record->end.how);
         break;
     case RECORD_POSITION:
-        judge_position(replay, record);
+        apply_position(replay, record);
         break;
     case RECORD_STALL:
         show_stall(replay, record);
@@ -255,6 +256,6 @@ void replay_enter_window(struct thread_replay *replay)
         entry->span.origin = ORIGIN_RESUMED;
         entry->span.begin_ns = replay->now_ns;
         thread->has_events |= entry->span.label != NULL;
-        announce_begin(replay, &entry->span);
+        emit_begin(replay, &entry->span);
     }
 }

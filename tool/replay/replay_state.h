@@ -1,4 +1,4 @@
-/* What the parts of a thread's replay share: replay_thread.c, replay_spans.c and replay_samples.c. */
+/* State shared by replay_thread.c, replay_spans.c and replay_samples.c. */
 #pragma once
 
 #include "tool/capture/process.h"
@@ -6,8 +6,8 @@
 
 enum { RECENT_FUNCTIONS = 256 };
 
-/* The stack of a thread as the runtime had it. A span with no label is not shown: it marks a fiber, or it began
- * in a chunk that is lost. */
+/* An entry of the thread's stack, which mirrors the library's. A span with no label is hidden: it marks the base of a
+ * fiber, or it began in a lost chunk. */
 struct open_entry {
     struct span span;
     void *owned; /* the args, and the label if it was not interned */
@@ -27,16 +27,16 @@ struct source {
 struct thread_replay {
     struct process_replay *shared;
     struct recorded_thread *thread;
-    const struct visitor *visitor; /* for spans. It ignores them until a ring's window starts */
+    const struct visitor *visitor; /* for spans; a null visitor until a ring's window starts */
     void (*run_calls)(struct thread_replay *replay);
     uint64_t origin_ns, now_ns;
     struct clock_segment clock;
-    uint64_t next_unload_ns; /* CLOCK_MONOTONIC; what is known of addresses holds until then */
+    uint64_t next_unload_ns; /* CLOCK_MONOTONIC; cached addresses are valid until then */
     bool is_before_window;
 
     struct open_entry *open;
     uint32_t depth, capacity;
-    uint32_t hidden_depth; /* of unshown spans under all of `open` */
+    uint32_t hidden_depth; /* hidden spans outside all of `open` */
 
     struct recent_function {
         uint64_t address;
@@ -44,7 +44,7 @@ struct thread_replay {
     } recent_functions[RECENT_FUNCTIONS];
     const char *last_type, *last_pool, *tag_evidence;
     uint32_t known_frames;
-    struct source *apart; /* or NULL */
+    struct source *sample_stream; /* or NULL */
     struct source calls;
     const struct stack_node *nodes[MAX_BACKTRACE_FRAMES]; /* of the last sample, outermost first */
 };
@@ -78,9 +78,9 @@ static OS_ALWAYS_INLINE void *look_up(struct thread_replay *replay, uint64_t add
 void replay_span_record(struct thread_replay *replay, const struct record *record);
 /* Ends the innermost spans until the thread is no deeper than `depth`. */
 void replay_end_spans(struct thread_replay *replay, uint64_t depth, enum span_end how);
-/* Announces the open spans to the real visitor, as going on from now. */
+/* Switches to the real visitor, and passes it the open spans as resumed. */
 void replay_enter_window(struct thread_replay *replay);
-/* These take as many of the call hooks' own records as they can. */
+/* Fast paths: these consume as many of the call hooks' short records as they can. */
 void replay_short_records(struct thread_replay *replay);
 void replay_whole_calls(struct thread_replay *replay);
 
@@ -88,7 +88,7 @@ void replay_whole_calls(struct thread_replay *replay);
 
 void replay_allocation(struct thread_replay *replay, const struct record *record);
 void replay_free(struct thread_replay *replay, uint64_t id);
-/* Takes as many of the commonest sample records as it can, up to the horizon. */
+/* Fast path: consumes as many plain sample records as it can, up to `horizon_ns`. */
 void replay_plain_samples(struct thread_replay *replay, uint64_t horizon_ns);
-/* The samples that were live when a ring's window starts. `replay` has no thread. */
+/* Replays the samples that were live when a ring's window starts. `replay` has no thread. */
 void replay_listed_samples(struct thread_replay *replay);

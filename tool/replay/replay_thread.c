@@ -12,7 +12,7 @@ void *replay_resolve_address(struct thread_replay *replay, uint64_t address, boo
         process_find_module(shared->process, address - !is_function, replay->origin_ns + replay->now_ns);
     struct location *location = names_location(shared->names, module, address, is_function);
     void *result = is_function ? (void *)names_function_label(shared->names, location) : location;
-    /* A library may yet be loaded where there was none. */
+    /* Do not cache a failure: a library may be loaded at this address later. */
     if (module)
         pair_map_put(&shared->addresses, address, replay->next_unload_ns << 1 | is_function, result);
     return result;
@@ -33,7 +33,7 @@ static OS_ALWAYS_INLINE void apply(struct thread_replay *replay, const struct re
         replay_span_record(replay, record);
 }
 
-/* Nothing says which of the open spans outlived the lost records. */
+/* Records were lost, so it is unknown which spans are still open. End them all. */
 static void note_gap(struct thread_replay *replay, const struct source *source)
 {
     if (source == &replay->calls)
@@ -72,7 +72,7 @@ static bool start_next_chunk(struct thread_replay *replay, struct source *source
             continue;
         }
         if (chunk->header.sequence != (before ? before->header.sequence + 1 : 0)) {
-            /* What a ring has dropped is no damage. */
+            /* Chunks that a ring dropped do not count as damage. */
             if (chunk->header.base_ticks >= replay->shared->process->cut.end.ticks &&
                 (before || !replay->shared->process->cut.end.ticks))
                 ++*(was_held_back ? &totals->unfinished_watches : &totals->lost_chunks);
@@ -91,9 +91,9 @@ static bool start_next_chunk(struct thread_replay *replay, struct source *source
 
 static void release_replay(struct thread_replay *replay)
 {
-    if (replay->apart)
-        g_free(replay->apart->buffer);
-    g_free(replay->apart);
+    if (replay->sample_stream)
+        g_free(replay->sample_stream->buffer);
+    g_free(replay->sample_stream);
     g_free(replay->open);
     g_free(replay->calls.buffer);
     g_free(replay);
@@ -145,16 +145,16 @@ void process_replay_start(struct process_replay *shared)
 
 struct thread_replay *thread_replay_new(struct process_replay *shared, struct recorded_thread *thread)
 {
-    static const struct visitor ignorer;
+    static const struct visitor null_visitor;
     struct thread_replay *replay = new_replay(shared, thread->chunks);
     replay->thread = thread;
     replay->is_before_window = shared->process->cut.end.ticks != 0;
-    replay->visitor = replay->is_before_window ? &ignorer : shared->visitor;
+    replay->visitor = replay->is_before_window ? &null_visitor : shared->visitor;
     bool needs_each_call = !shared->visitor->whole_calls && (shared->visitor->begin || shared->visitor->end);
     replay->run_calls = needs_each_call ? replay_short_records : replay_whole_calls;
     replay->now_ns = thread->start_ns;
     if (thread->sample_chunks->len > 0)
-        start_source(replay->apart = g_malloc(sizeof *replay->apart), thread->sample_chunks);
+        start_source(replay->sample_stream = g_malloc(sizeof *replay->sample_stream), thread->sample_chunks);
     thread->totals = (struct totals){0};
     thread->open_count = 0;
     return replay;
@@ -170,26 +170,27 @@ static bool peek(struct thread_replay *replay, struct source *source)
     return source != NULL;
 }
 
-/* On a coarse clock, a sample shares its tick with the call that it is in. */
+/* With a coarse clock, a sample can have the same tick as the begin or end of its call. Ties put it inside the call. */
 static struct source *earliest_source(struct thread_replay *replay)
 {
-    bool has_sample = peek(replay, replay->apart);
+    bool has_sample = peek(replay, replay->sample_stream);
     if (!peek(replay, &replay->calls))
-        return has_sample ? replay->apart : NULL;
+        return has_sample ? replay->sample_stream : NULL;
     const struct record *call = &replay->calls.pending;
-    return has_sample && replay->apart->pending.ticks < call->ticks + (call->kind == RECORD_END) ? replay->apart
-                                                                                                 : &replay->calls;
+    return has_sample && replay->sample_stream->pending.ticks < call->ticks + (call->kind == RECORD_END)
+               ? replay->sample_stream
+               : &replay->calls;
 }
 
-/* A record at a time: for a thread with two streams, and for what comes before a ring's window. */
-static bool run_carefully(struct thread_replay *replay, uint64_t horizon_ns, uint64_t *next_ns)
+/* The slow path, one record at a time: for a thread with a sample stream, and for records before a ring's window. */
+static bool run_slow(struct thread_replay *replay, uint64_t horizon_ns, uint64_t *next_ns)
 {
     for (struct source *source; (source = earliest_source(replay));) {
         if (replay->is_before_window && source->pending.ticks >= replay->shared->process->cut.end.ticks)
             replay_enter_window(replay);
         *next_ns = advance_to(replay, source->pending.ticks);
         if ((*next_ns > horizon_ns && is_of_heap(&source->pending)) || replay->shared->bytes_read ||
-            (!replay->apart && !replay->is_before_window))
+            (!replay->sample_stream && !replay->is_before_window))
             return true;
         source->has_pending = false;
         apply(replay, &source->pending);
@@ -200,8 +201,8 @@ static bool run_carefully(struct thread_replay *replay, uint64_t horizon_ns, uin
 
 bool thread_replay_run(struct thread_replay *replay, uint64_t horizon_ns, uint64_t *next_ns)
 {
-    if (G_UNLIKELY(replay->apart || replay->is_before_window))
-        return run_carefully(replay, horizon_ns, next_ns);
+    if (G_UNLIKELY(replay->sample_stream || replay->is_before_window))
+        return run_slow(replay, horizon_ns, next_ns);
     struct source *source = &replay->calls;
     struct record record;
     bool is_pending = source->has_pending;
@@ -218,7 +219,7 @@ bool thread_replay_run(struct thread_replay *replay, uint64_t horizon_ns, uint64
             return true;
         }
         apply(replay, &record);
-        /* With another thread's event close ahead, or among calls, a batch would be too short to pay. */
+        /* Batching does not pay if another thread's event comes soon, or if calls are mixed with the samples. */
         if (replay->depth == 0 && is_of_heap(&record) && horizon_ns > now_ns + MIN_BATCH_NS)
             replay_plain_samples(replay, horizon_ns);
         if (replay->depth > 0)

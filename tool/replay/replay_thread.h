@@ -14,8 +14,8 @@ struct process_replay {
     bool has_started;
     uint32_t unfinished_threads;
     struct sample_table live;
-    struct pair_map early_frees; /* ids whose free was timed before their allocation */
-    struct pair_map listed;      /* ids in the list that a ring's window starts with */
+    struct pair_map early_frees; /* ids whose free has an earlier time than their allocation */
+    struct pair_map listed;      /* ids in the live list at the start of a ring's window */
     struct pair_map addresses;   /* by address, kind and the next unload: a label or a location */
     uint64_t bytes_read;
 };
@@ -25,6 +25,6 @@ void process_replay_start(struct process_replay *shared);
 
 struct thread_replay *thread_replay_new(struct process_replay *shared, struct recorded_thread *thread);
 
-/* Goes on until the next allocation or free that is later than `horizon_ns`, or the end of a chunk. Returns false
- * when the thread is finished, and has then freed the replay. Otherwise nothing is left before *next_ns. */
+/* Runs until the next allocation or free that is later than `horizon_ns`, or the end of a chunk, and sets *next_ns to a
+ * lower bound on the thread's next event. Returns false, and frees the replay, when the thread is finished. */
 bool thread_replay_run(struct thread_replay *replay, uint64_t horizon_ns, uint64_t *next_ns);

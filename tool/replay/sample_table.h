@@ -1,5 +1,5 @@
-/* A process's live samples, by id. Ids mostly count up, so their low bits are the hash: neighbours in time are
- * neighbours in memory, and a look-up nearly always ends at the first entry. */
+/* A process's live samples, by id. Ids mostly count up, so their low bits are the hash. Samples close in time are then
+ * close in memory, and a look-up nearly always ends at the first entry. */
 #pragma once
 
 #include "tool/replay/replay.h"
@@ -12,7 +12,7 @@ struct sample_entry {
 
 enum { SAMPLE_TABLE_SMALL = 1 << 17 };
 
-/* Zero is an empty table. */
+/* A zeroed struct is an empty table. */
 struct sample_table {
     struct sample_entry **buckets;
     size_t count, capacity;
@@ -27,14 +27,14 @@ void sample_table_clear(struct sample_table *table,
 
 static inline struct sample_entry **sample_table_bucket(const struct sample_table *table, uint64_t id)
 {
-    /* A short thread uses only the first few of its run of ids. The second term spreads those out. */
+    /* A short-lived thread uses only the first few ids of its range. The second term spreads those over the buckets. */
     return &table->buckets[(id + (id >> 8) * 17) & (table->capacity - 1)];
 }
 
 /* Returns room for the sample. */
 static inline struct sample *sample_table_add(struct sample_table *table, uint64_t id)
 {
-    /* While it is small it is kept sparse, since each entry that is passed over is a wrong guess for the processor. */
+    /* A small table is kept sparse, because each collision costs a branch misprediction. */
     if (G_UNLIKELY((table->capacity < SAMPLE_TABLE_SMALL ? 8 : 2) * table->count >= table->capacity))
         sample_table_grow(table);
     struct sample_entry *entry = table->spare;

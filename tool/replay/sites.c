@@ -15,7 +15,7 @@ static bool is_standard_library(const struct source_frame *frame)
     return strstr(frame->file, "/include/c++/") || g_str_has_prefix(frame->file, "/rustc/");
 }
 
-/* A name alone would take in functions that merely use malloc, so where DWARF has the signature, that must fit too. */
+/* Some functions only mention malloc in their name, so the signature must fit too, if DWARF has it. */
 static bool looks_like_wrapper(const struct source_frame *frame)
 {
     static const char *const words[] = {"malloc",   "calloc", "realloc", "zalloc",

@@ -5,8 +5,8 @@
 
 struct folding {
     bool is_automatic;
-    GPtrArray *patterns; /* of further wrappers; or NULL */
+    GPtrArray *patterns; /* more functions to treat as wrappers; or NULL */
 };
 
-/* A cursor whose next frame is the site. It has none only if the stack is NULL. */
+/* Returns a cursor whose next frame is the site. The cursor is empty only if the stack is NULL. */
 struct frame_cursor site_of(const struct stack_node *stack, const struct folding *folding);

@@ -1,5 +1,5 @@
-/* Nearly all of a traced program is calls that begin and return with nothing but other such calls between. They can
- * be handed on in runs, which costs a fraction of a begin and an end for each. */
+/* A whole call is one that begins and returns with nothing but other whole calls in between. They make up most of a
+ * traced program. Passing them to a visitor in runs (arrays) is much cheaper than a begin and an end for each. */
 #pragma once
 
 #include "tool/replay/names.h"
@@ -10,7 +10,7 @@ struct whole_call {
     struct whole_call *caller;
 };
 
-/* A run has at least one call, and is in order of start. Its outermost calls have the same `caller` as the first,
- * which is only to be compared. It is valid during the call. */
+/* A run has at least one call, is sorted by start, and is valid only during the callback. Its outermost calls have the
+ * same `caller` as its first call. That pointer may be compared, but not dereferenced. */
 typedef void whole_calls_visit(void *context, const struct recorded_thread *thread, const struct whole_call *calls,
                                size_t count);

@@ -5,9 +5,9 @@
 struct open_call {
     struct function_stats *stats; /* NULL if it began outside the window */
     uint64_t start_ns;
-    uint64_t callee_ns; /* of the piece that is open */
+    uint64_t callee_ns; /* since the call began or was last split */
     uint32_t id;
-    bool has_samples; /* spares clearing `allocated` for the many calls that have none */
+    bool has_samples; /* avoids clearing `allocated` for the many calls that have none */
     struct tally allocated;
 };
 
@@ -15,7 +15,7 @@ struct call_stack {
     bool is_wanted;
     struct open_call *calls;
     uint32_t depth, capacity;
-    GArray *split;   /* calls that go on as soon as the span under them has ended */
+    GArray *split;   /* split calls, which resume once the outer span has ended */
     uint32_t *opens; /* by label id: how many of the open calls are of that function */
     uint32_t opens_size;
 };
@@ -78,7 +78,7 @@ static void make_room(struct call_profile *profile, struct call_stack *stack, co
     }
 }
 
-static OS_NOINLINE void begin_any(void *context, const struct recorded_thread *thread, const struct span *span)
+static OS_NOINLINE void begin_slow(void *context, const struct recorded_thread *thread, const struct span *span)
 {
     struct call_profile *profile = context;
     struct call_stack *stack = &profile->stacks[thread->index];
@@ -118,8 +118,8 @@ static void set_aside(struct call_stack *stack, const struct open_call *call)
     g_array_append_vals(stack->split, call, 1);
 }
 
-static OS_NOINLINE void end_any(void *context, const struct recorded_thread *thread, const struct span *span,
-                                uint64_t time_ns, enum span_end how)
+static OS_NOINLINE void end_slow(void *context, const struct recorded_thread *thread, const struct span *span,
+                                 uint64_t time_ns, enum span_end how)
 {
     struct call_profile *profile = context;
     struct call_stack *stack = &profile->stacks[thread->index];
@@ -153,8 +153,7 @@ static OS_NOINLINE void end_any(void *context, const struct recorded_thread *thr
                                                  call->has_samples ? call->allocated : (struct tally){0}, how});
 }
 
-/* These two take the ordinary call of a function that has been seen often. They call nothing, which halves their cost.
- */
+/* Fast paths for an ordinary call of a frequent function. They make no calls themselves, which halves their cost. */
 
 static void begin(void *context, const struct recorded_thread *thread, const struct span *span)
 {
@@ -163,7 +162,7 @@ static void begin(void *context, const struct recorded_thread *thread, const str
     uint32_t id = span->label->id;
     struct function_stats *stats = id < stack->opens_size ? profile->functions->pdata[id] : NULL;
     if (G_UNLIKELY(!stats || stack->depth == stack->capacity || span->origin != ORIGIN_NEW || profile->has_window)) {
-        begin_any(context, thread, span);
+        begin_slow(context, thread, span);
         return;
     }
     struct open_call *call = &stack->calls[stack->depth++];
@@ -184,7 +183,7 @@ static void end(void *context, const struct recorded_thread *thread, const struc
     struct open_call *call = stack->depth > 1 ? &stack->calls[stack->depth - 1] : NULL;
     if (G_UNLIKELY(!call || how != SPAN_RETURNED || call->has_samples || !call->stats || profile->on_call ||
                    durations_are_exact(&call->stats->durations))) {
-        end_any(context, thread, span, time_ns, how);
+        end_slow(context, thread, span, time_ns, how);
         return;
     }
     struct function_stats *stats = call->stats;

@@ -1,4 +1,5 @@
-/* Time and allocation per traced function or scope. A visitor for a replay, so that others can feed it a part. */
+/* Time and allocations per traced function or scope. It is a replay visitor, so a caller can also feed it just some of
+ * the events. */
 #pragma once
 
 #include "tool/replay/query.h"
@@ -8,7 +9,7 @@
 
 struct function_stats {
     const char *name;
-    const struct label *label; /* NULL for the spans whose names could not be kept */
+    const struct label *label; /* NULL for the spans past the limit on distinct names */
     uint64_t calls;
     uint64_t total_ns; /* time in a recursive call counts once */
     uint64_t self_ns;
@@ -16,7 +17,7 @@ struct function_stats {
     struct tally allocated; /* by it and its callees */
 };
 
-/* One call, as it ends. A fiber's call is one for each time that it ran. */
+/* A call that has ended. A fiber's call is reported once for each time that it ran. */
 struct finished_call {
     const struct label *label;
     const struct recorded_thread *thread;
@@ -40,11 +41,11 @@ struct call_profile {
     guint stack_count;
 };
 
-/* Of the query, the thread filter applies, and the window to when a call begins. */
+/* Uses the query's thread filter and window. A call is in the window if it begins there. */
 struct call_profile *call_profile_new(const struct capture *capture, const struct query *query);
 void call_profile_free(struct call_profile *profile);
 struct visitor call_profile_visitor(struct call_profile *profile);
-/* The same, for a replay that is given it as it is. It takes calls in runs where it can. */
+/* A faster visitor that takes whole calls in runs. It must be passed directly to replay(). */
 struct visitor call_profile_fast_visitor(struct call_profile *profile);
 
 /* The functions that were called, with the most total time first. The profiler's own stalls are among them. */

@@ -1,6 +1,6 @@
 #include "tool/report/call_tree.h"
 
-/* Far more than 1,024 real frames come to with what is inlined into them. It bounds the recursion over a tree. */
+/* Bounds the recursion over a tree. It is well above a backtrace of 1,024 frames plus their inlined frames. */
 enum { MAX_TREE_DEPTH = 4096 };
 
 struct tree_node *call_tree_new(void)

@@ -1,4 +1,4 @@
-/* Cells that kept their stacks, as a tree of functions from the outermost down to the sites. */
+/* Builds a tree of functions, from the outermost down to the sites, from a heap profile that kept its stacks. */
 #pragma once
 
 #include "tool/report/heap_profile.h"
@@ -15,5 +15,5 @@ struct tree_node *call_tree_new(void);
 void call_tree_free(struct tree_node *root);
 
 void call_tree_add(struct tree_node *root, const struct row *row, enum metric metric, const struct folding *folding);
-/* Puts the children with the most bytes first, all the way down. */
+/* Sorts the children of every node, with the most bytes first. */
 void call_tree_sort(struct tree_node *root);

@@ -9,8 +9,8 @@ static bool excludes_zero(struct interval interval)
     return interval.low > 0 || interval.high < 0;
 }
 
-static void judge(struct change *change, const struct heap_profile *old, const struct heap_profile *new,
-                  enum metric metric, double z)
+static void estimate_change(struct change *change, const struct heap_profile *old, const struct heap_profile *new,
+                            enum metric metric, double z)
 {
     struct estimate before = heap_profile_estimate(old, &change->old, metric, !change->group, z);
     struct estimate after = heap_profile_estimate(new, &change->new, metric, !change->group, z);
@@ -22,7 +22,7 @@ static void judge(struct change *change, const struct heap_profile *old, const s
 struct change compare_totals(const struct heap_profile *old, const struct heap_profile *new, enum metric metric)
 {
     struct change change = {.old = old->heaps[0].totals[metric], .new = new->heaps[0].totals[metric]};
-    judge(&change, old, new, metric, Z_95);
+    estimate_change(&change, old, new, metric, Z_95);
     return change;
 }
 
@@ -57,10 +57,10 @@ GArray *compare_rows(const struct heap_profile *old, const struct heap_profile *
     g_autoptr(GHashTable) positions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     gather(changes, positions, old, metric, false);
     gather(changes, positions, new, metric, true);
-    double z = z_for_many(2.0 * changes->len); /* each row is judged by its bytes and by its count */
+    double z = z_for_many(2.0 * changes->len); /* two tests per row: bytes and count */
     for (guint i = changes->len; i-- > 0;) {
         struct change *change = &g_array_index(changes, struct change, i);
-        judge(change, old, new, metric, z);
+        estimate_change(change, old, new, metric, z);
         if (change->difference.bytes.value == 0 && change->difference.count.value == 0)
             g_array_remove_index_fast(changes, i);
     }

@@ -4,7 +4,7 @@
 #include "tool/report/heap_profile.h"
 
 struct change {
-    const struct group *group; /* the new one's, if it has it; NULL for the total */
+    const struct group *group; /* from the new profile if it is there; NULL for the total */
     struct tally old, new;
     struct estimate difference;
     bool is_significant;
@@ -12,6 +12,6 @@ struct change {
 
 struct change compare_totals(const struct heap_profile *old, const struct heap_profile *new, enum metric metric);
 
-/* Of struct change, with the largest change in bytes first. Groups that are exactly the same are left out.
- * The intervals are widened so that, with 95% confidence, none of the rows is called real by chance. */
+/* Returns an array of struct change, with the largest change in bytes first. Unchanged groups are left out. The
+ * intervals are widened so that, with 95% confidence, no row is significant by chance. */
 GArray *compare_rows(const struct heap_profile *old, const struct heap_profile *new, enum metric metric);

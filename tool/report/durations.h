@@ -8,7 +8,7 @@
 
 enum { MAX_EXACT_DURATIONS = HISTOGRAM_BUCKETS };
 
-/* Zero is empty. */
+/* A zeroed struct is an empty set. */
 struct durations {
     uint64_t count, max;
     uint64_t *values; /* the durations themselves or, past MAX_EXACT_DURATIONS of them, a count per bucket */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* The least that malloc hands out in practice. */
+/* The smallest block that malloc returns in practice. */
 #define SMALL_BLOCK 16.0
 #define UNSEEN_SIZE_MARGIN 2.0
 
@@ -31,7 +31,7 @@ void coarseness_include(struct coarseness *coarseness, const struct capture *cap
     }
 }
 
-/* Of the gamma distribution with this mean and variance, by Wilson and Hilferty's cube. */
+/* A quantile of the gamma distribution with this mean and variance, by the Wilson-Hilferty approximation. */
 static double gamma_quantile(double mean, double variance, double z)
 {
     if (mean <= 0 || variance <= 0 || isinf(mean))
@@ -53,12 +53,12 @@ struct estimate tally_estimate(const struct tally *tally, const struct coarsenes
                                struct confidence confidence)
 {
     double bytes_step = coarseness->mean_bytes;
-    /* The samples' own weights are not enough to go by: they may all be from before the rate got coarse. */
+    /* The samples' own weights can be too small a bound: they may all predate a change to a coarser rate. */
     double unseen_size =
         confidence.is_mixed || tally->samples == 0 ? SMALL_BLOCK : tally->bytes.estimate / tally->count.estimate;
     double count_step = MAX(coarseness->call_weight, coarseness->mean_bytes / (unseen_size + 1));
-    /* Sampling by calls says nothing about the size of what it did not draw. The fewer sizes it has seen, the more
-     * likely it is that a larger one exists. */
+    /* Sampling by calls gives no bound on the sizes of the unsampled blocks. The fewer samples there are, the more
+     * likely it is that a larger block exists. */
     if (isinf(coarseness->call_weight) || (coarseness->call_weight > 0 && tally->samples == 0))
         bytes_step = INFINITY;
     else if (coarseness->call_weight > 0)

@@ -1,4 +1,4 @@
-/* Sums of samples, and what they say about the truth. docs/sampling.md explains the intervals. */
+/* Sums of samples, and confidence intervals for the true totals. docs/sampling.md explains the intervals. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,8 +10,8 @@
 
 struct sum {
     double estimate, variance;
-    double certain;      /* of the samples themselves */
-    double largest_step; /* the most that one uncertain sample has added */
+    double certain;      /* the unweighted sum, which is a lower bound */
+    double largest_step; /* the largest term from a sample with a weight above 1 */
 };
 
 struct tally {
@@ -19,7 +19,7 @@ struct tally {
     struct sum bytes, count;
 };
 
-/* How coarse the sampling was: what one more sample, which happened not to be drawn, could have added. */
+/* The lowest sampling rates that were used. They bound what one more sample could have added to an estimate. */
 struct coarseness {
     bool is_sampled;
     double mean_bytes;  /* of the coarsest sampler by bytes, or 0 */
@@ -45,7 +45,7 @@ static inline void sum_add(struct sum *sum, double amount, double weight, double
     }
 }
 
-/* For a condition that is a coin toss, and that a branch would guess wrong. */
+/* Branch-free, for a condition that is hard to predict. */
 static inline void tally_add_if(struct tally *tally, uint64_t size, double weight, bool condition)
 {
     tally->samples += condition;
@@ -63,7 +63,7 @@ static inline void tally_remove(struct tally *tally, uint64_t size, double weigh
     sum_add(&tally->bytes, (double)size, weight, -1);
     sum_add(&tally->count, 1, weight, -1);
     if (--tally->samples == 0)
-        *tally = (struct tally){0}; /* and with it the rounding errors */
+        *tally = (struct tally){0}; /* also clears the rounding errors */
 }
 
 void tally_merge(struct tally *sum, const struct tally *part);
@@ -72,14 +72,14 @@ void coarseness_include(struct coarseness *coarseness, const struct capture *cap
 
 struct confidence {
     double z_low, z_high;
-    bool is_mixed; /* the blocks are of all kinds, so small ones may be there even if none was sampled */
+    bool is_mixed; /* the sizes vary, so there may be small blocks even if none was sampled */
 };
 
 struct estimate tally_estimate(const struct tally *tally, const struct coarseness *coarseness,
                                struct confidence confidence);
 
-/* The z at which the largest of `count` estimates is as safe as a single one is at Z_95. */
+/* The z-score at which `count` intervals all hold together with 95% confidence (the Bonferroni correction). */
 double z_for_many(double count);
 
-/* Of a - factor * b, for independent a and b. */
+/* The interval of a - factor * b, for independent a and b. */
 struct interval interval_difference(struct interval a, struct interval b, double factor);

@@ -10,7 +10,8 @@ static uint64_t distance(uint64_t a, uint64_t b)
     return a > b ? a - b : b - a;
 }
 
-/* Not every reading has the allocator's counters. The next or the last one will do if it has, and RSS was the same. */
+/* Not every reading has the allocator's counters. Use an adjacent reading that has them, if its RSS is about the
+ * same. */
 static struct gauge_reading fullest_near(const GArray *readings, guint index, struct window window)
 {
     const struct gauge_reading *all = &g_array_index(readings, struct gauge_reading, 0);
@@ -35,9 +36,10 @@ void footprint_start(struct footprint *footprint, const struct capture *capture,
             const struct gauge_reading *reading = &g_array_index(process->readings, struct gauge_reading, i);
             if (!is_usable(reading, window))
                 continue;
-            /* A forked child starts as large as its parent, and none of that is its own. */
-            bool is_heir = process != footprint->process && (process->file.header.flags & IMAGE_FORKED);
-            if (reading->bytes[GAUGE_RSS] > most + (is_heir ? most / 4 : 0)) {
+            /* A forked child starts with its parent's RSS, so it must be clearly larger to be chosen over the
+             * parent. */
+            bool is_forked_child = process != footprint->process && (process->file.header.flags & IMAGE_FORKED);
+            if (reading->bytes[GAUGE_RSS] > most + (is_forked_child ? most / 4 : 0)) {
                 most = reading->bytes[GAUGE_RSS];
                 footprint->process = process;
                 largest = i;

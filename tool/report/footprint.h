@@ -1,5 +1,5 @@
-/* Sets what the program asked for against what the allocator and the kernel say that it had, at two moments of the
- * process whose RSS was highest. No filter of the query applies. */
+/* Compares the bytes that the program requested with the allocator's and the kernel's figures. It looks at the process
+ * with the highest RSS, at its largest and at its last reading. The query's filters do not apply. */
 #pragma once
 
 #include "tool/replay/query.h"
@@ -9,7 +9,7 @@
 struct footprint_level {
     struct tally requested; /* the live heap */
     double rounding;        /* what glibc's malloc adds to those blocks */
-    double mapped;          /* anonymous mappings, but for those made with no access */
+    double mapped;          /* anonymous mappings, except those made with PROT_NONE */
 };
 
 enum { FOOTPRINT_LARGEST, FOOTPRINT_LAST, FOOTPRINT_MOMENTS };
@@ -22,14 +22,14 @@ struct footprint {
 
 void footprint_start(struct footprint *footprint, const struct capture *capture, struct window window);
 
-/* What glibc takes for a block: a word more, rounded up to 16 bytes, and at least 32. */
+/* glibc's overhead for a block: it adds a word, rounds up to 16 bytes, and uses at least 32. */
 static inline uint64_t footprint_rounding(uint64_t size)
 {
     return MAX((size + 23) & ~UINT64_C(15), 32) - size;
 }
 
-/* For every block, when it is freed or its process ends. */
-static inline void footprint_add_life(struct footprint *footprint, const struct sample *sample, uint64_t time_ns)
+/* Call it for every block, when the block is freed or its process ends. */
+static inline void footprint_add_lifetime(struct footprint *footprint, const struct sample *sample, uint64_t time_ns)
 {
     if (G_LIKELY(sample->time_ns > footprint->readings[FOOTPRINT_LARGEST].time_ns ||
                  time_ns < footprint->readings[FOOTPRINT_LARGEST].time_ns) &&
@@ -51,6 +51,6 @@ static inline void footprint_add_life(struct footprint *footprint, const struct 
     }
 }
 
-/* Bytes that the allocator holds beyond those requested, or a negative number if that is not known. For jemalloc that
- * is all that it has resident. For glibc it is headers and rounding only, without the free memory that it keeps. */
+/* The bytes that the allocator holds beyond those requested, or a negative number if that is unknown. For jemalloc this
+ * covers all its resident memory. For glibc it covers only headers and rounding, not free memory. */
 double footprint_overhead(const struct footprint *footprint, int moment);

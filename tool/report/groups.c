@@ -10,12 +10,13 @@
 struct grouper {
     const struct query *query;
     enum grouping grouping;
-    GHashTable *groups;             /* by a text that tells them apart */
-    struct pair_map seen;           /* observed_types, by what the grouping looks at in a sample */
+    GHashTable *groups;             /* by a key that identifies the group */
+    struct pair_map seen;           /* observed types, by the sample fields that the grouping uses */
     struct pair_map observed_types; /* by group, and the origin or name of the type */
-    struct pair_map verdicts;       /* of the filters, by stack or by type */
+    struct pair_map filter_results; /* cached by stack or by type */
     bool *wanted_threads;
-    /* The last sample, if another like it would change nothing. `type` is NULL if it was inferred, at any length. */
+    /* Caches the last sample's group, if placing an equal sample would have no side effect. `type` is NULL for an
+     * inferred type, which matches at any array length. */
     struct {
         const struct stack_node *stack;
         const struct recorded_thread *thread;
@@ -47,7 +48,7 @@ void grouper_free(struct grouper *grouper)
     g_hash_table_unref(grouper->groups);
     pair_map_clear(&grouper->seen, NULL);
     pair_map_clear(&grouper->observed_types, g_free);
-    pair_map_clear(&grouper->verdicts, NULL);
+    pair_map_clear(&grouper->filter_results, NULL);
     g_free(grouper->wanted_threads);
     g_free(grouper);
 }
@@ -85,13 +86,13 @@ static bool has_function(const struct stack_node *stack, const char *pattern)
 static bool passes_filter(struct grouper *grouper, const struct sample *sample, bool is_of_type)
 {
     uintptr_t subject = is_of_type ? (uintptr_t)sample->type : (uintptr_t)sample->stack;
-    void *verdict = pair_map_get(&grouper->verdicts, subject, is_of_type);
-    if (!verdict) {
+    void *result = pair_map_get(&grouper->filter_results, subject, is_of_type);
+    if (!result) {
         bool passes = is_of_type ? typing_matches(grouper->query->type, type_of(sample))
                                  : has_function(sample->stack, grouper->query->function);
-        pair_map_put(&grouper->verdicts, subject, is_of_type, verdict = passes ? &wanted : &unwanted);
+        pair_map_put(&grouper->filter_results, subject, is_of_type, result = passes ? &wanted : &unwanted);
     }
-    return verdict == &wanted;
+    return result == &wanted;
 }
 
 static bool is_wanted(struct grouper *grouper, const struct sample *sample)
@@ -101,7 +102,7 @@ static bool is_wanted(struct grouper *grouper, const struct sample *sample)
            (!grouper->query->function || passes_filter(grouper, sample, false));
 }
 
-/* Offsets change with every build, so unnamed code goes by its module and the nearest caller that has a name. */
+/* Offsets change with every build, so unnamed code is identified by its module and its nearest named caller. */
 static void name_across_builds(const struct source_frame *frame, struct frame_cursor cursor, GString *name)
 {
     const char *plus = strrchr(frame->function, '+');
@@ -112,7 +113,7 @@ static void name_across_builds(const struct source_frame *frame, struct frame_cu
         g_string_append_printf(name, " < %s", frame->function);
 }
 
-/* `detail` receives what tells groups of one name apart. */
+/* `detail` receives the text that distinguishes groups with the same name. */
 static void describe_site(const struct grouper *grouper, const struct sample *sample, struct group *group,
                           GString *name, GString *detail)
 {

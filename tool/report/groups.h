@@ -1,4 +1,4 @@
-/* Sorts samples into the rows of a report, and leaves out those that the query's filters do not want. */
+/* Groups samples into the rows of a report, and leaves out those that fail the query's filters. */
 #pragma once
 
 #include "tool/replay/query.h"
@@ -25,30 +25,30 @@ struct observed_type {
 
 struct group {
     const char *name;
-    struct frame_cursor site; /* of its first sample, where the grouping has to do with stacks */
+    struct frame_cursor site; /* of its first sample, when grouping by site, stack or function */
     const char *file;         /* "" if none */
     uint32_t line;
-    const char *type, *thread, *process; /* where the grouping has to do with them */
+    const char *type, *thread, *process; /* set if the grouping uses them */
     uint64_t size;
-    GPtrArray *observed_types; /* by site, stack and type; otherwise NULL */
+    GPtrArray *observed_types; /* when grouping by site, stack or type; otherwise NULL */
     struct group *row;         /* see group_row */
 };
 
-/* The group that it is shown as part of, once all samples are placed. Only then is it known whether the arrays of one
- * call all have one length. */
+/* The group whose row shows this group. Call it after all the samples are placed: only then is it known whether the
+ * arrays from one call site all have the same length. */
 static inline const struct group *group_row(const struct group *group)
 {
     return group->row ? group->row : group;
 }
 
-/* Groups last as long as this, and are shared by all the captures that it is used on. */
+/* Groups live as long as the grouper, and are shared by all the captures that it is used on. */
 struct grouper *grouper_new(const struct query *query, enum grouping grouping);
 void grouper_free(struct grouper *grouper);
 
 /* Call before each capture's first sample. */
 void grouper_start_capture(struct grouper *grouper, const struct capture *capture);
 
-/* NULL if the filters leave the sample out. The window is not one of them. */
+/* Returns the sample's group, or NULL if the filters leave it out. The window is not applied. */
 const struct group *grouper_place(struct grouper *grouper, const struct sample *sample);
 
 bool query_wants_thread(const struct query *query, const struct recorded_thread *thread);

@@ -51,12 +51,13 @@ static struct heap *heap_of_pool(struct heap_profile *profile, const char *name)
     return heap;
 }
 
-/* A new peak costs nothing: a cell copies its figures only when it is about to change after one. */
+/* Peaks are recorded lazily: a cell copies its live figures only when it first changes after a new peak. */
 static inline void keep_peak(const struct heap *heap, struct cell *cell)
 {
     if (cell->peak_number != heap->peak_number) {
         cell->at_peak = cell->live_now;
-        /* These may be of blocks that are gone. Those that were live at the peak set them as they end. */
+        /* These may come from blocks freed before the peak. The blocks live at the peak set them again when they
+         * end. */
         cell->at_peak.bytes.largest_step = cell->at_peak.count.largest_step = 0;
         cell->peak_number = heap->peak_number;
     }
@@ -120,11 +121,12 @@ static void allocate(void *context, struct sample *sample)
         note_level(heap, time_ns);
 }
 
-static inline void end_life(struct heap_profile *profile, const struct sample *sample, uint64_t time_ns, bool is_freed)
+static inline void end_lifetime(struct heap_profile *profile, const struct sample *sample, uint64_t time_ns,
+                                bool is_freed)
 {
     struct cell *cell = sample->user;
     const struct query *query = profile->query;
-    footprint_add_life(&profile->footprint, sample, time_ns);
+    footprint_add_lifetime(&profile->footprint, sample, time_ns);
     if (!cell)
         return;
     if (sample->time_ns >= query->window.from_ns) {
@@ -149,12 +151,12 @@ static inline void end_life(struct heap_profile *profile, const struct sample *s
 static void release(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
 {
     (void)by;
-    end_life(context, sample, time_ns, true);
+    end_lifetime(context, sample, time_ns, true);
 }
 
 static void survive(void *context, struct sample *sample, uint64_t time_ns)
 {
-    end_life(context, sample, time_ns, false);
+    end_lifetime(context, sample, time_ns, false);
 }
 
 static void finish_capture(struct heap *heap)
@@ -177,7 +179,7 @@ void heap_profile_add(struct heap_profile *profile, struct capture *capture, str
     uint64_t from_ns =
         capture->kept_from_ns > window.to_ns ? window.from_ns : MAX(window.from_ns, capture->kept_from_ns);
     profile->shown = (struct window){from_ns, MAX(from_ns, MIN(window.to_ns, duration))};
-    /* With no end inside the capture, "live" is what each process left when it ended. */
+    /* If the window reaches the end of the capture, "live" means not freed when the process ended. */
     profile->live_until_ns = window.to_ns < duration ? window.to_ns : UINT64_MAX;
     EACH_POINTER (struct heap, heap, profile->all_heaps)
         start_capture(profile, heap);

@@ -9,12 +9,13 @@ enum metric {
     METRIC_ALLOCATED, /* in the window */
     METRIC_LIVE,      /* allocated in the window, and not freed by its end */
     METRIC_PEAK,      /* live when the heap was at its largest within the window, whenever it was allocated */
-    METRIC_CHURN,     /* allocated in the window, and freed within the query's short life */
+    METRIC_CHURN,     /* allocated in the window, and freed within the query's short_lifetime_ns */
     METRIC_COUNT,
 };
 
 enum { CHART_COLUMNS = 64 };
 
+/* The figures of one group, or of one stack within a group. */
 struct cell {
     struct heap *heap;
     const struct group *group;
@@ -22,7 +23,7 @@ struct cell {
     struct tally metrics[METRIC_COUNT];
 
     struct tally live_now, at_peak;
-    uint64_t peak_number; /* `at_peak` is of this peak. If there has been a later one, `live_now` is of that */
+    uint64_t peak_number; /* the peak that `at_peak` is for; for a later peak, use `live_now` */
 };
 
 /* The blocks of one kind of memory, or of one pool. Heaps overlap, and are never summed. */
@@ -34,7 +35,7 @@ struct heap {
     uint64_t samples_seen;
     /* Of the last capture: */
     uint64_t peak_ns;
-    double chart[CHART_COLUMNS]; /* the most that was live in each stretch of the window */
+    double chart[CHART_COLUMNS]; /* the highest live bytes in each column of the window */
 
     double live_bytes, peak_bytes;
     uint64_t peak_number;
@@ -48,14 +49,14 @@ struct heap_profile {
     struct grouper *grouper;
     enum grouping grouping;
     bool keeps_stacks;
-    struct heap heaps[MEMORY_KINDS]; /* MEMORY_POOL has the custom blocks that are of no named pool */
-    GPtrArray *all_heaps;            /* those, and then one for each name of a pool */
-    GHashTable *pools;               /* the latter, by name */
+    struct heap heaps[MEMORY_KINDS]; /* MEMORY_POOL has the custom blocks without a pool name */
+    GPtrArray *all_heaps;            /* `heaps`, and then one for each named pool */
+    GHashTable *pools;               /* the named pools' heaps, by name */
     uint64_t samples_seen;
     struct footprint footprint; /* of the last capture */
     struct coarseness coarseness;
     uint32_t capture_count;
-    struct window shown; /* the part of the window that the last capture has whole */
+    struct window shown; /* the part of the window for which the last capture has every event */
     uint64_t live_until_ns;
 };
 
@@ -65,7 +66,7 @@ void heap_profile_free(struct heap_profile *profile);
 /* Captures are summed. Each has its own time 0, and its own peak. */
 void heap_profile_add(struct heap_profile *profile, struct capture *capture, struct names *names);
 
-/* Of one of a heap's totals, or of a part of it. */
+/* The estimate for one of a heap's totals, or for a part of that total. */
 struct estimate heap_profile_estimate(const struct heap_profile *profile, const struct tally *tally, enum metric metric,
                                       bool is_total, double z);
 

@@ -7,11 +7,11 @@
 
 enum { SCHEMA = 1 };
 
-static void set_sentences(json_object *object, const char *key, const GPtrArray *sentences)
+static void set_messages(json_object *object, const char *key, const GPtrArray *messages)
 {
     json_object *array = json_set_array(object, key);
-    EACH_POINTER (const char, sentence, sentences)
-        json_object_array_add(array, json_object_new_string(sentence));
+    EACH_POINTER (const char, message, messages)
+        json_object_array_add(array, json_object_new_string(message));
 }
 
 json_object *json_document(const struct diagnostics *diagnostics)
@@ -19,9 +19,9 @@ json_object *json_document(const struct diagnostics *diagnostics)
     json_object *document = json_object_new_object();
     json_set_count(document, "schema", SCHEMA);
     json_set_bool(document, "complete", diagnostics->is_complete);
-    set_sentences(document, "warnings", diagnostics->warnings);
-    set_sentences(document, "notes", diagnostics->notes);
-    set_sentences(document, "muted", diagnostics->muted);
+    set_messages(document, "warnings", diagnostics->warnings);
+    set_messages(document, "notes", diagnostics->notes);
+    set_messages(document, "muted", diagnostics->muted);
     return document;
 }
 

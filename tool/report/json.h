@@ -1,4 +1,4 @@
-/* Short ways to build the commands' JSON with json-c. */
+/* Helpers that build the commands' JSON with json-c. */
 #pragma once
 
 #include <json-c/json.h>
@@ -10,7 +10,7 @@ json_object *json_document(const struct diagnostics *diagnostics);
 /* Prints it to standard output, and releases it. */
 void json_print(json_object *document);
 
-/* A NULL text is null. */
+/* A NULL text becomes JSON null. */
 void json_set_text(json_object *object, const char *key, const char *text);
 void json_set_bool(json_object *object, const char *key, bool value);
 void json_set_count(json_object *object, const char *key, uint64_t value);

@@ -3,10 +3,10 @@
 #include "settings/patterns.h"
 
 enum { WORST, MEDIAN };
-enum verdict { UNJUDGED, MATCHES, DIFFERS };
+enum match { UNTESTED, MATCHES, DIFFERS };
 
-/* Feeds a profile with what happens inside one call. */
-struct close_up {
+/* Profiles the events inside one call. */
+struct call_detail {
     const struct slow_call *of;
     struct call_profile *profile;
     struct visitor visitor;
@@ -18,15 +18,15 @@ struct search {
     struct slow_calls *found;
     const char *pattern;
     uint64_t limit;
-    GByteArray *verdicts; /* by label id */
-    uint64_t cutoff_ns;   /* no shorter call can be among the slowest */
+    GByteArray *matches; /* by label id */
+    uint64_t cutoff_ns;  /* no shorter call can be among the slowest */
     struct durations durations;
     GArray *examples;                    /* the first calls, while the median is exact */
-    struct slow_call *example_by_bucket; /* and one of each length after that */
+    struct slow_call *example_by_bucket; /* and after that, one for each histogram bucket */
 
     GPtrArray *by_start;     /* the calls whose index is wanted */
-    uint64_t *starts_before; /* how many calls start after the one before in by_start, and before this one */
-    struct close_up close_ups[2];
+    uint64_t *starts_before; /* for each call of by_start: the calls that start since the previous one */
+    struct call_detail details[2];
     GHashTable *sites;
 };
 
@@ -34,12 +34,12 @@ static bool is_target(struct search *search, const struct label *label)
 {
     if (label->id == OTHER_SPANS_ID)
         return pattern_matches(search->pattern, label->name.data);
-    while (search->verdicts->len <= label->id)
-        g_byte_array_append(search->verdicts, &(guint8){UNJUDGED}, 1);
-    guint8 *verdict = &search->verdicts->data[label->id];
-    if (*verdict == UNJUDGED)
-        *verdict = pattern_matches(search->pattern, label->name.data) ? MATCHES : DIFFERS;
-    return *verdict == MATCHES;
+    while (search->matches->len <= label->id)
+        g_byte_array_append(search->matches, &(guint8){UNTESTED}, 1);
+    guint8 *match = &search->matches->data[label->id];
+    if (*match == UNTESTED)
+        *match = pattern_matches(search->pattern, label->name.data) ? MATCHES : DIFFERS;
+    return *match == MATCHES;
 }
 
 static int compare_lengths(const void *first, const void *second)
@@ -114,9 +114,9 @@ static void count_start(struct search *search, const struct recorded_thread *thr
     search->starts_before[low]++;
 }
 
-static bool is_inside(const struct close_up *close_up, const struct recorded_thread *thread)
+static bool is_inside(const struct call_detail *detail, const struct recorded_thread *thread)
 {
-    return close_up->depth > 0 && close_up->of->call.thread == thread;
+    return detail->depth > 0 && detail->of->call.thread == thread;
 }
 
 static void begin(void *context, const struct recorded_thread *thread, const struct span *span)
@@ -125,14 +125,14 @@ static void begin(void *context, const struct recorded_thread *thread, const str
     bool is_of_target = is_target(search, span->label);
     if (is_of_target && span->origin != ORIGIN_SPLIT)
         count_start(search, thread, span->begin_ns);
-    for (struct close_up *close_up = search->close_ups; close_up <= search->close_ups + MEDIAN; close_up++) {
-        const struct finished_call *call = &close_up->of->call;
+    for (struct call_detail *detail = search->details; detail <= search->details + MEDIAN; detail++) {
+        const struct finished_call *call = &detail->of->call;
         bool opens =
-            is_of_target && !close_up->is_done && call->thread == thread &&
+            is_of_target && !detail->is_done && call->thread == thread &&
             (span->begin_ns == call->start_ns || (span->origin == ORIGIN_SPLIT && span->begin_ns > call->start_ns));
-        if (opens || is_inside(close_up, thread)) {
-            close_up->depth++;
-            close_up->visitor.begin(close_up->profile, thread, span);
+        if (opens || is_inside(detail, thread)) {
+            detail->depth++;
+            detail->visitor.begin(detail->profile, thread, span);
         }
     }
 }
@@ -141,12 +141,11 @@ static void end(void *context, const struct recorded_thread *thread, const struc
                 enum span_end how)
 {
     struct search *search = context;
-    for (struct close_up *close_up = search->close_ups; close_up <= search->close_ups + MEDIAN; close_up++) {
-        if (!is_inside(close_up, thread))
+    for (struct call_detail *detail = search->details; detail <= search->details + MEDIAN; detail++) {
+        if (!is_inside(detail, thread))
             continue;
-        close_up->visitor.end(close_up->profile, thread, span, time_ns, how);
-        close_up->is_done =
-            --close_up->depth == 0 && time_ns >= close_up->of->call.start_ns + close_up->of->call.total_ns;
+        detail->visitor.end(detail->profile, thread, span, time_ns, how);
+        detail->is_done = --detail->depth == 0 && time_ns >= detail->of->call.start_ns + detail->of->call.total_ns;
     }
 }
 
@@ -154,7 +153,7 @@ static void allocate(void *context, struct sample *sample)
 {
     struct search *search = context;
     for (int which = WORST; which <= MEDIAN; which++) {
-        bool counts = is_inside(&search->close_ups[which], sample->thread) && sample_is_new_heap_block(sample);
+        bool counts = is_inside(&search->details[which], sample->thread) && sample_is_new_heap_block(sample);
         const struct group *group = counts ? grouper_place(search->found->grouper, sample) : NULL;
         if (!group)
             continue;
@@ -187,8 +186,8 @@ static int compare_sites(const void *first, const void *second)
 
 static void contrast_callees(struct search *search)
 {
-    const GPtrArray *functions[] = {search->close_ups[WORST].profile->functions,
-                                    search->close_ups[MEDIAN].profile->functions};
+    const GPtrArray *functions[] = {search->details[WORST].profile->functions,
+                                    search->details[MEDIAN].profile->functions};
     for (guint id = 0; id < MAX(functions[WORST]->len, functions[MEDIAN]->len); id++) {
         struct callee_contrast contrast = {0};
         for (int which = WORST; which <= MEDIAN; which++) {
@@ -199,7 +198,7 @@ static void contrast_callees(struct search *search)
             contrast.calls[which] = stats->calls;
             contrast.self_ns[which] = stats->self_ns;
             contrast.total_ns[which] = stats->total_ns;
-            /* Its total is the whole difference. What can set it apart is its own time. */
+            /* The target's total time is the whole difference, which explains nothing, so compare its self time. */
             if (stats->label && is_target(search, stats->label))
                 contrast.total_ns[which] = stats->self_ns;
         }
@@ -210,7 +209,7 @@ static void contrast_callees(struct search *search)
     g_array_sort(search->found->sites, compare_sites);
 }
 
-static void look_closer(struct search *search, struct capture *capture, struct names *names)
+static void compare_with_median(struct search *search, struct capture *capture, struct names *names)
 {
     struct slow_calls *found = search->found;
     const struct query everything = DEFAULT_QUERY;
@@ -222,10 +221,10 @@ static void look_closer(struct search *search, struct capture *capture, struct n
     g_autofree uint64_t *starts = search->starts_before = g_new0(uint64_t, by_start->len + 1);
     search->sites = g_hash_table_new(NULL, NULL);
     for (int which = WORST; which <= MEDIAN; which++) {
-        struct close_up *close_up = &search->close_ups[which];
-        close_up->of = which == WORST ? &g_array_index(found->slowest, struct slow_call, 0) : &found->median;
-        close_up->profile = call_profile_new(capture, &everything);
-        close_up->visitor = call_profile_visitor(close_up->profile);
+        struct call_detail *detail = &search->details[which];
+        detail->of = which == WORST ? &g_array_index(found->slowest, struct slow_call, 0) : &found->median;
+        detail->profile = call_profile_new(capture, &everything);
+        detail->visitor = call_profile_visitor(detail->profile);
     }
     grouper_start_capture(found->grouper, capture);
     replay(capture, names, &(struct visitor){search, .begin = begin, .end = end, .allocate = allocate});
@@ -235,7 +234,7 @@ static void look_closer(struct search *search, struct capture *capture, struct n
     contrast_callees(search);
     g_hash_table_unref(search->sites);
     for (int which = WORST; which <= MEDIAN; which++)
-        call_profile_free(search->close_ups[which].profile);
+        call_profile_free(search->details[which].profile);
 }
 
 void slow_calls_find(struct slow_calls *found, struct capture *capture, struct names *names, const struct query *query,
@@ -262,10 +261,10 @@ void slow_calls_find(struct slow_calls *found, struct capture *capture, struct n
     found->call_count = search.durations.count;
     if (found->call_count > 0) {
         found->median = median_call(&search);
-        look_closer(&search, capture, names);
+        compare_with_median(&search, capture, names);
     }
     durations_clear(&search.durations);
-    g_byte_array_unref(search.verdicts);
+    g_byte_array_unref(search.matches);
     g_array_unref(search.examples);
     g_free(search.example_by_bucket);
 }

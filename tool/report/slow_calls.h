@@ -1,11 +1,11 @@
-/* The slowest calls of one function, and what sets the worst apart from the median one. Two replays. */
+/* Finds the slowest calls of one function, and compares the slowest with the median call. Takes two replays. */
 #pragma once
 
 #include "tool/report/call_profile.h"
 #include "tool/report/groups.h"
 
 struct slow_call {
-    struct finished_call call; /* its label may be gone: see `name` */
+    struct finished_call call; /* its label may have been freed: use `name` */
     const char *name;
     uint64_t index; /* among all the function's calls in the capture, in order of start */
 };
@@ -25,7 +25,7 @@ struct slow_calls {
     uint64_t call_count;
     GArray *slowest; /* of struct slow_call, slowest first */
     struct slow_call median;
-    GArray *callees, *sites;      /* of the contrasts, with the worst call's greatest excess first */
+    GArray *callees, *sites;      /* sorted by how far the worst call exceeds the median one */
     struct call_profile *profile; /* of the whole capture */
     struct grouper *grouper;
 };

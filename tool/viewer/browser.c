@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A launcher that fails does so at once. One that is still running after this long is taken to be the browser. */
-enum { PATIENCE_MICROSECONDS = 1000000, POLL_MICROSECONDS = 10000 };
+/* A launcher that fails does so quickly. One that is still running after this long is assumed to be the browser. */
+enum { WAIT_MICROSECONDS = 1000000, POLL_MICROSECONDS = 10000 };
 
 static bool is_set(const char *variable)
 {
@@ -32,8 +32,7 @@ static char *launch(char **words)
         return g_strdup_printf("%s %s", words[0],
                                error->code == G_SPAWN_ERROR_NOENT ? "is not installed" : "cannot be run");
     int status = 0;
-    for (int waited = 0; waited < PATIENCE_MICROSECONDS && waitpid(pid, &status, WNOHANG) == 0;
-         waited += POLL_MICROSECONDS)
+    for (int waited = 0; waited < WAIT_MICROSECONDS && waitpid(pid, &status, WNOHANG) == 0; waited += POLL_MICROSECONDS)
         g_usleep(POLL_MICROSECONDS);
     return status == 0 ? NULL : g_strdup_printf("%s failed", words[0]);
 }
@@ -61,12 +60,12 @@ char *browser_open(const char *path)
     if (!is_set("BROWSER"))
         return is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") ? run_command_line("xdg-open", whole_path)
                                                               : g_strdup("there is no display");
-    /* By custom, it may list several between colons. */
+    /* By convention, BROWSER may list several commands, separated by colons. */
     g_auto(GStrv) lines = g_regex_split_simple(":(?!//)", g_getenv("BROWSER"), G_REGEX_RAW, 0);
-    char *why_not = NULL;
-    for (char **line = lines; *line && (line == lines || why_not); line++) {
-        g_free(why_not);
-        why_not = run_command_line(*line, whole_path);
+    char *failure = NULL;
+    for (char **line = lines; *line && (line == lines || failure); line++) {
+        g_free(failure);
+        failure = run_command_line(*line, whole_path);
     }
-    return why_not;
+    return failure;
 }

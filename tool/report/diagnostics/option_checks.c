@@ -48,7 +48,7 @@ static void describe_watch(const struct capture *capture, const struct call_filt
 static char *check_filters(const struct diagnostics_input *input)
 {
     const struct capture *capture = input->capture;
-    /* A child may have been given other settings, but that is rare enough to speak of the first. */
+    /* A child rarely has different settings, so describe only the first process that has a filter. */
     EACH_POINTER (struct process, process, capture->processes) {
         const struct call_filter *filter = &process->file.header.filter;
         g_autoptr(GString) text = g_string_new("");
@@ -71,7 +71,7 @@ static char *check_unfinished_watches(const struct diagnostics_input *input)
 {
     const struct capture *capture = input->capture;
     return capture->totals.unfinished_watches
-               ? g_strdup("a call that --keep-slow watches was still running, and only its last part is shown")
+               ? g_strdup("a call selected by --keep-slow was still running, so only its last part is shown")
                : NULL;
 }
 

@@ -15,13 +15,13 @@ static char *check_damage(const struct process *process)
 {
     const struct image_index *file = &process->file;
     const char *name = intern_printable(text_of(process->file_name));
-    if (file->verdict != PREAMBLE_VALID)
-        return g_strdup_printf("%s has a damaged or truncated header; its sound chunks were read", name);
+    if (file->status != PREAMBLE_VALID)
+        return g_strdup_printf("%s has a damaged or truncated header; its valid chunks were read", name);
     if (file->file_size < file->header.committed_size)
-        return g_strdup_printf("%s is truncated, at %" PRIu64 " of %" PRIu64 " bytes; its sound chunks were read", name,
+        return g_strdup_printf("%s is truncated, at %" PRIu64 " of %" PRIu64 " bytes; its valid chunks were read", name,
                                file->file_size, (uint64_t)file->header.committed_size);
     if (file->damaged_bytes || process->totals.lost_chunks || has_condition(process, CONDITION_COPY_OF_DAMAGE))
-        return g_strdup_printf("%s is damaged, and some events are lost; its sound chunks were read", name);
+        return g_strdup_printf("%s is damaged, and some events are lost; its valid chunks were read", name);
     return process->has_changed ? g_strdup_printf("%s is damaged: it has changed since it was exported", name) : NULL;
 }
 
@@ -58,7 +58,8 @@ static char *check_abnormal_end(const struct process *process)
 static char *check_hidden_allocator(const struct process *process)
 {
     if (has_condition(process, CONDITION_MALLOC_SHADOWED) && !has_condition(process, CONDITION_MALLOC_REACHED))
-        return g_strdup("allocations could not be seen, because another malloc comes before ours: an allocator is "
+        return g_strdup("allocations could not be seen, because another malloc takes precedence over the profiler's: "
+                        "an allocator is "
                         "linked into the executable or ahead of libspall-alloc, or the library was loaded late");
     if (has_condition(process, CONDITION_MALLOC_BYPASSED))
         return g_strdup("a library loaded with RTLD_DEEPBIND calls libc's malloc directly, and its allocations, "
@@ -82,7 +83,7 @@ static char *check_counted_losses(const struct process *process)
         [LOSS_CALLS_TOO_DEEP] = "calls nested too deeply to trace",
         [LOSS_IN_SIGNAL_HANDLER] = "events in signal handlers that interrupted the profiler",
         [LOSS_NO_THREAD_STATE] = "events of threads for which there was no memory, or no room under the limit",
-        [LOSS_UNTRACKED_SAMPLES] = "samples whose frees could not be watched for, for lack of memory",
+        [LOSS_UNTRACKED_SAMPLES] = "samples whose frees could not be tracked, for lack of memory",
         [LOSS_BEFORE_START] = "allocations made before recording could start",
         [LOSS_TEXT_CUT] = "ends of names longer than 4,096 bytes",
         [LOSS_FIBER_FRAMES] = "suspended fibers whose open calls could not be kept",
@@ -108,7 +109,8 @@ static char *check_unmapped_snapshot(const struct process *process)
 static char *check_selection(const struct process *process)
 {
     return has_condition(process, CONDITION_NAMES_UNMATCHED)
-               ? g_strdup("the spall-alloc command could not read a binary, whose functions then matched no name")
+               ? g_strdup("the spall-alloc command could not read a binary, so the call filters matched none of its "
+                          "functions")
                : NULL;
 }
 
@@ -129,15 +131,15 @@ static char *check_patching(const struct process *process)
 
 static char *check_unmapped(const struct process *process)
 {
-    return has_condition(process, CONDITION_UNMAPPED)
-               ? g_strdup("the capture was not mapped (a network or copy-on-write file system, or SPALL_ALLOC_MAP=0), "
-                          "so a crash loses each thread's last events")
-               : NULL;
+    return has_condition(process, CONDITION_UNMAPPED) ? g_strdup("the capture was not memory-mapped (a network or "
+                                                                 "copy-on-write file system, or SPALL_ALLOC_MAP=0), "
+                                                                 "so a crash loses each thread's last events")
+                                                      : NULL;
 }
 
 static char *check_own_tracer(const struct process *process)
 {
-    return has_condition(process, CONDITION_OWN_HOOKS) ? g_strdup("its calls go to a tracer of its own; `spall-alloc "
+    return has_condition(process, CONDITION_OWN_HOOKS) ? g_strdup("the program has its own call tracer; `spall-alloc "
                                                                   "export --merge` adds the allocations to that trace")
                                                        : NULL;
 }
@@ -185,9 +187,10 @@ static char *check_pauses(const struct process *process)
 
 static char *check_rate_zero(const struct process *process)
 {
-    /* A rate that is 0 throughout leaves no figure that could mislead. */
+    /* If the rate was always 0 there are no estimates, so none can mislead. */
     g_autofree char *when = process->capture->totals.samples ? describe_periods(process, samples_nothing) : NULL;
-    return when ? g_strdup_printf("the rate was 0 %s; allocations made meanwhile are in no estimate", when) : NULL;
+    return when ? g_strdup_printf("the rate was 0 %s; the estimates leave out the allocations made meanwhile", when)
+                : NULL;
 }
 
 const struct diagnostics_check diagnostics_process_checks[] = {

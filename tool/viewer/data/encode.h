@@ -5,7 +5,7 @@
 #include "tool/viewer/data/kept_spans.h"
 #include "tool/viewer/data/payload.h"
 
-/* The processes, their threads and gauges, and how coarse the sampling was. */
+/* The processes, their threads and gauges, and their lowest sampling rates. */
 void encode_processes(struct payload *payload, const struct capture *capture, struct window window);
 /* `calls` has the figures of all calls, kept or not. */
 void encode_spans(struct payload *payload, const struct kept_spans *spans, const struct call_profile *calls);

@@ -83,27 +83,28 @@ static void encode_groups(struct column *column, json_object *list, enum groupin
     pair_map_clear(&ids, NULL);
 }
 
-struct ending_turn {
-    uint64_t turn;
+struct sample_end {
+    uint64_t event;
     guint index;
 };
 
 static int compare_endings(const void *first, const void *second)
 {
-    const struct ending_turn *a = first;
-    const struct ending_turn *b = second;
-    return (a->turn > b->turn) - (a->turn < b->turn);
+    const struct sample_end *a = first;
+    const struct sample_end *b = second;
+    return (a->event > b->event) - (a->event < b->event);
 }
 
-/* The replay's order, on which the peak depends: 0 for the next allocation, or N for the end of the Nth latest. */
+/* Encodes the order of the replay's events, which the peak depends on. 0 is the next allocation, and N is the end of
+ * the Nth most recent one. */
 static void encode_order(struct column *order, const struct kept_sample *samples, guint count)
 {
-    g_autofree struct ending_turn *endings = g_new(struct ending_turn, count + 1);
+    g_autofree struct sample_end *endings = g_new(struct sample_end, count + 1);
     for (guint i = 0; i < count; i++)
-        endings[i] = (struct ending_turn){samples[i].end_turn, i};
+        endings[i] = (struct sample_end){samples[i].end_event, i};
     qsort(endings, count, sizeof *endings, compare_endings);
     for (guint begun = 0, ended = 0; ended < count; ended++) {
-        for (; begun < count && samples[begun].begin_turn < endings[ended].turn; begun++)
+        for (; begun < count && samples[begun].begin_event < endings[ended].event; begun++)
             column_add(order, 0);
         column_add(order, begun - endings[ended].index);
     }
@@ -132,7 +133,7 @@ void encode_samples(struct payload *payload, const struct kept_samples *kept)
     const struct kept_sample *samples = (const void *)kept->samples->data;
     guint count = kept->samples->len;
     struct column *steps = payload_column(payload, "sampleSteps");
-    struct column *lives = payload_column(payload, "sampleLives");
+    struct column *lifetimes = payload_column(payload, "sampleLifetimes");
     struct column *sizes = payload_column(payload, "sampleSizes");
     struct column *weights = payload_column(payload, "sampleWeights");
     struct column *threads = payload_column(payload, "sampleThreads");
@@ -146,7 +147,7 @@ void encode_samples(struct payload *payload, const struct kept_samples *kept)
         uint64_t time_ns = sample->time_ns;
         column_add(steps, time_ns >= last_ns ? (time_ns - last_ns) << 1 : (last_ns - time_ns) << 1 | 1);
         last_ns = time_ns;
-        column_add(lives, samples[i].end_ns - time_ns);
+        column_add(lifetimes, samples[i].end_ns - time_ns);
         column_add(sizes, sample->size);
         column_add_real(weights, kept_sample_weight(kept, &samples[i]));
         column_add(threads, sample->thread->index);

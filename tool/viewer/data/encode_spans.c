@@ -7,7 +7,7 @@ struct span_encoder {
     const struct kept_spans *spans;
     const struct call_profile *calls;
     json_object *functions;
-    struct pair_map function_ids; /* by label id and, under OTHER_SPANS_ID, by name; each is one too large */
+    struct pair_map function_ids; /* id + 1, by label id and, for OTHER_SPANS_ID, by name */
     struct column *gaps, *durations, *names, *flags, *args;
 };
 
@@ -21,7 +21,7 @@ static void describe_figures(json_object *object, struct function_stats *stats)
     json_set_bool(object, "isMedianExact", durations_are_exact(&stats->durations));
 }
 
-/* `name` is for a span whose label could not be kept. */
+/* `name` is used only for a span that has no interned label. */
 static uint64_t function_id(struct span_encoder *encoder, const struct label *label, const char *name)
 {
     static const char *const kinds[] = {

@@ -2,25 +2,26 @@
 
 #include <stdlib.h>
 
-/* The heap's curve and its leaks rest on the few blocks that live long, so those are up to this much likelier kept. */
-#define LONG_LIFE_BONUS 30.0
+/* The heap's curve and its leaks depend on a few long-lived blocks, so those are up to this many times more likely to
+ * be kept. */
+#define LONG_LIFETIME_BONUS 30.0
 /* Fixed, so that one capture always gives the same page. */
 enum { SEED = 1 };
 
-struct gathering {
+struct collector {
     struct kept_samples *kept;
     struct visitor calls;
     struct window window;
-    uint64_t limit, turn;
+    uint64_t limit, event;
     double duration_ns;
     GRand *random;
     uint32_t *depths; /* by thread index */
 };
 
-/* What is known of a sample at its allocation is packed into its `user` until its end. */
+/* A sample's event number and call depth are packed into its `user` field until it ends. */
 enum { DEPTH_BITS = 22 };
 _Static_assert(MAX_CALL_DEPTH < 1 << DEPTH_BITS && sizeof(void *) == sizeof(uint64_t),
-               "a turn and a depth fit a pointer");
+               "an event number and a depth fit a pointer");
 
 static int compare_priorities(const void *a, const void *b)
 {
@@ -47,45 +48,45 @@ void kept_samples_reduce(struct kept_samples *kept, uint64_t limit)
 
 static void begin(void *context, const struct recorded_thread *thread, const struct span *span)
 {
-    const struct visitor *calls = &((struct gathering *)context)->calls;
-    ((struct gathering *)context)->depths[thread->index]++;
+    const struct visitor *calls = &((struct collector *)context)->calls;
+    ((struct collector *)context)->depths[thread->index]++;
     calls->begin(calls->context, thread, span);
 }
 
 static void end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
                 enum span_end how)
 {
-    const struct visitor *calls = &((struct gathering *)context)->calls;
-    ((struct gathering *)context)->depths[thread->index]--;
+    const struct visitor *calls = &((struct collector *)context)->calls;
+    ((struct collector *)context)->depths[thread->index]--;
     calls->end(calls->context, thread, span, time_ns, how);
 }
 
 static void end_thread(void *context, struct recorded_thread *thread)
 {
-    const struct visitor *calls = &((struct gathering *)context)->calls;
+    const struct visitor *calls = &((struct collector *)context)->calls;
     calls->end_thread(calls->context, thread);
 }
 
 static void allocate(void *context, struct sample *sample)
 {
-    struct gathering *gathering = context;
-    gathering->calls.allocate(gathering->calls.context, sample);
-    sample->user = GSIZE_TO_POINTER(++gathering->turn << DEPTH_BITS | gathering->depths[sample->thread->index]);
+    struct collector *collector = context;
+    collector->calls.allocate(collector->calls.context, sample);
+    sample->user = GSIZE_TO_POINTER(++collector->event << DEPTH_BITS | collector->depths[sample->thread->index]);
 }
 
-static void end_life(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
+static void end_lifetime(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
 {
-    struct gathering *gathering = context;
-    struct kept_samples *kept = gathering->kept;
+    struct collector *collector = context;
+    struct kept_samples *kept = collector->kept;
     const struct group *site = grouper_place(kept->sites, sample);
     const struct group *type = grouper_place(kept->types, sample);
-    kept->earlier += time_ns < gathering->window.from_ns;
-    if (sample->time_ns > gathering->window.to_ns || time_ns < gathering->window.from_ns)
+    kept->earlier += time_ns < collector->window.from_ns;
+    if (sample->time_ns > collector->window.to_ns || time_ns < collector->window.from_ns)
         return;
     kept->seen++;
-    double share_of_time = MIN(1, (double)(time_ns - sample->time_ns) / gathering->duration_ns);
-    double importance = sample->weight * ((double)sample->size + 1) * (1 + LONG_LIFE_BONUS * share_of_time);
-    double priority = importance / (1 - g_rand_double(gathering->random));
+    double share_of_time = MIN(1, (double)(time_ns - sample->time_ns) / collector->duration_ns);
+    double importance = sample->weight * ((double)sample->size + 1) * (1 + LONG_LIFETIME_BONUS * share_of_time);
+    double priority = importance / (1 - g_rand_double(collector->random));
     if (!(priority > kept->threshold))
         return;
     uint64_t packed = GPOINTER_TO_SIZE(sample->user);
@@ -94,26 +95,26 @@ static void end_life(void *context, struct sample *sample, const struct recorded
                                 type,
                                 time_ns,
                                 by,
-                                .begin_turn = packed >> DEPTH_BITS,
-                                .end_turn = ++gathering->turn,
+                                .begin_event = packed >> DEPTH_BITS,
+                                .end_event = ++collector->event,
                                 .depth = packed & ((1 << DEPTH_BITS) - 1),
                                 .importance = importance,
                                 .priority = priority};
     g_array_append_val(kept->samples, whole);
-    if (kept->samples->len > gathering->limit + gathering->limit / 2)
-        kept_samples_reduce(kept, gathering->limit);
+    if (kept->samples->len > collector->limit + collector->limit / 2)
+        kept_samples_reduce(kept, collector->limit);
 }
 
 static void survive(void *context, struct sample *sample, uint64_t time_ns)
 {
-    end_life(context, sample, NULL, MAX(time_ns, sample->time_ns));
+    end_lifetime(context, sample, NULL, MAX(time_ns, sample->time_ns));
 }
 
-static int compare_turns(const void *first, const void *second)
+static int compare_begin_events(const void *first, const void *second)
 {
     const struct kept_sample *a = first;
     const struct kept_sample *b = second;
-    return (a->begin_turn > b->begin_turn) - (a->begin_turn < b->begin_turn);
+    return (a->begin_event > b->begin_event) - (a->begin_event < b->begin_event);
 }
 
 void kept_samples_gather(struct kept_samples *kept, struct capture *capture, struct names *names,
@@ -127,13 +128,13 @@ void kept_samples_gather(struct kept_samples *kept, struct capture *capture, str
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     g_autofree uint32_t *depths = g_new0(uint32_t, capture->threads->len);
     double duration_ns = (double)MIN(capture_duration(capture), window.to_ns) - (double)window.from_ns;
-    struct gathering gathering = {kept, call_profile_visitor(calls), window, limit,
+    struct collector collector = {kept, call_profile_visitor(calls), window, limit,
                                   0,    MAX(duration_ns, 1),         random, depths};
     replay(capture, names,
-           &(struct visitor){&gathering, .begin = begin, .end = end, .allocate = allocate, .free = end_life,
+           &(struct visitor){&collector, .begin = begin, .end = end, .allocate = allocate, .free = end_lifetime,
                              .survive = survive, .end_thread = end_thread});
     kept_samples_reduce(kept, limit);
-    g_array_sort(kept->samples, compare_turns);
+    g_array_sort(kept->samples, compare_begin_events);
 }
 
 void kept_samples_clear(struct kept_samples *kept)

@@ -1,5 +1,5 @@
-/* The samples that a page shows: those that were live at some time in its window or, past a limit, a random part of
- * them with larger weights. The part is drawn by priority sampling, which leaves every sum unbiased. */
+/* The samples that a page shows: those that were live at some time in its window. Past a limit it keeps a random subset
+ * with larger weights, drawn by priority sampling, which leaves every sum unbiased. */
 #pragma once
 
 #include "tool/report/call_profile.h"
@@ -10,7 +10,7 @@ struct kept_sample {
     const struct group *site, *type;
     uint64_t end_ns;                        /* of its free, or of its process */
     const struct recorded_thread *freed_by; /* NULL if it was never freed */
-    uint64_t begin_turn, end_turn;          /* its places in the replay, which order events of one time */
+    uint64_t begin_event, end_event;        /* positions in the replay, which order events with equal times */
     uint32_t depth;                         /* of the traced calls around it */
     double importance, priority;
 };

@@ -78,10 +78,10 @@ void kept_spans_gather(struct kept_spans *spans, const struct timeline *timeline
     guint thread_count = timeline_threads(timeline)->len;
     *spans =
         (struct kept_spans){g_new0(struct kept_thread, thread_count), thread_count, g_ptr_array_new(), .limit = limit};
-    timeline_play_in_runs(
-        timeline,
-        &(struct timeline_visitor){spans, begin, end, timeline_ignorer.mark, timeline_ignorer.end_thread, NULL},
-        take_whole_calls);
+    timeline_play_in_runs(timeline,
+                          &(struct timeline_visitor){spans, begin, end, timeline_null_visitor.mark,
+                                                     timeline_null_visitor.end_thread, NULL},
+                          take_whole_calls);
     kept_spans_reduce(spans, limit);
 }
 

@@ -7,17 +7,18 @@
 /* The HTML around the payload, which tool/viewer/embed.py makes. */
 extern const unsigned char page_before_payload[], page_after_payload[];
 
-/* Of the page's size limit. They are more than most take, so that the browser's work is bounded too. */
+/* The page keeps one span or sample for each this many bytes of its size limit. Most take less space, but the count
+ * also bounds the browser's work. */
 enum { BYTES_PER_SPAN = 8, BYTES_PER_SAMPLE = 64 };
 /* A page keeps this much whatever its limit. */
-enum { LEAST_SPANS = 100, LEAST_SAMPLES = 100 };
-/* So that a GArray can hold half as many again. */
-#define MOST_KEPT (UINT64_C(1) << 24)
+enum { MIN_SPANS = 100, MIN_SAMPLES = 100 };
+/* Low enough that a GArray can hold 1.5 times as many. */
+#define MAX_KEPT (UINT64_C(1) << 24)
 
 struct page {
     const struct export_job *job;
     struct capture *capture;
-    struct window window; /* the query's, less what a ring has dropped */
+    struct window window; /* the query's window, without what a ring has dropped */
     struct call_profile *calls;
     struct kept_spans spans;
     struct kept_samples samples;
@@ -50,14 +51,14 @@ static void encode_facts(json_object *facts, const struct page *page)
     const struct diagnostics *diagnostics = page->job->diagnostics;
     struct window window = page->window;
     uint64_t duration = capture_duration(page->capture);
-    /* A page gets passed around, so it does not say where the capture lies. */
+    /* Pages get shared, so leave out the capture's directory. */
     g_autofree char *name = g_path_get_basename(page->capture->path);
     json_set_text(facts, "name", intern_printable(text_of(name)));
     json_set_count(facts, "duration", duration);
     json_set_count(facts, "askedFrom", page->job->query.window.from_ns);
     json_set_count(facts, "from", window.from_ns);
     json_set_count(facts, "to", MAX(window.from_ns, MIN(window.to_ns, duration)));
-    json_set_count(facts, "shortLife", page->job->query.short_lifetime_ns);
+    json_set_count(facts, "shortLifetime", page->job->query.short_lifetime_ns);
     json_set_bool(facts, "isComplete", diagnostics->is_complete);
     set_texts(facts, "warnings", diagnostics->warnings);
     set_texts(facts, "muted", diagnostics->muted);
@@ -91,12 +92,12 @@ static char *encode_within(struct page *page, uint64_t room)
         char *payload = encode(page, is_first_try);
         size_t size = strlen(payload);
         guint sample_count = page->samples.samples->len;
-        if (size <= room || (page->spans.count <= LEAST_SPANS && sample_count <= LEAST_SAMPLES))
+        if (size <= room || (page->spans.count <= MIN_SPANS && sample_count <= MIN_SAMPLES))
             return payload;
         g_free(payload);
         double share = 0.85 * (double)room / (double)size;
-        kept_spans_reduce(&page->spans, MAX(LEAST_SPANS, (uint64_t)(share * (double)page->spans.count)));
-        kept_samples_reduce(&page->samples, MAX(LEAST_SAMPLES, (uint64_t)(share * sample_count)));
+        kept_spans_reduce(&page->spans, MAX(MIN_SPANS, (uint64_t)(share * (double)page->spans.count)));
+        kept_samples_reduce(&page->samples, MAX(MIN_SAMPLES, (uint64_t)(share * sample_count)));
     }
 }
 
@@ -106,11 +107,11 @@ void page_write(const struct export_job *job, uint64_t max_size)
     page.window.from_ns = MIN(MAX(page.window.from_ns, page.capture->kept_from_ns), page.window.to_ns);
     page.calls = call_profile_new(page.capture, &job->query);
     kept_samples_gather(&page.samples, page.capture, job->names, &job->query,
-                        MIN(max_size / BYTES_PER_SAMPLE, MOST_KEPT), page.calls);
+                        MIN(max_size / BYTES_PER_SAMPLE, MAX_KEPT), page.calls);
     diagnostics_gather_all(job->diagnostics, job->captures);
     struct timeline timeline = export_timeline(job);
     timeline.window = page.window;
-    kept_spans_gather(&page.spans, &timeline, MIN(max_size / BYTES_PER_SPAN, MOST_KEPT));
+    kept_spans_gather(&page.spans, &timeline, MIN(max_size / BYTES_PER_SPAN, MAX_KEPT));
 
     const char *before = (const char *)page_before_payload;
     const char *after = (const char *)page_after_payload;

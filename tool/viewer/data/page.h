@@ -1,4 +1,4 @@
-/* Writes a capture as one HTML file that needs nothing else. */
+/* Writes a capture as one self-contained HTML file. */
 #pragma once
 
 #include "tool/export/export.h"
@@ -8,6 +8,6 @@
 
 enum { DEFAULT_PAGE_SIZE = 32 << 20, MIN_PAGE_SIZE = 256 << 10 };
 
-/* Replays the job's one capture twice. Past `max_size` bytes it leaves out detail, and adds a note of that to the
- * findings. Those of the capture and of its names are gathered too, since the page shows them. */
+/* Replays the job's one capture twice. To stay within `max_size` bytes it leaves out detail, and adds a note that says
+ * so. It also gathers the capture's diagnostics, since the page shows them. */
 void page_write(const struct export_job *job, uint64_t max_size);

@@ -1,5 +1,5 @@
-/* A page's data: a line of JSON, then named columns of numbers, all deflated and in base64. So no name from the
- * program ever meets the HTML parser. tool/viewer/page/capture/payload.js reads it. */
+/* A page's data: a line of JSON, then named columns of numbers, all deflated and encoded in base64. The encoding keeps
+ * the program's names away from the HTML parser. tool/viewer/page/capture/payload.js reads it. */
 #pragma once
 
 #include <glib.h>
@@ -25,7 +25,7 @@ char *payload_finish(struct payload *payload);
 
 /* A new column, which the payload owns. */
 struct column *payload_column(struct payload *payload, const char *name);
-/* The place of a text in the payload's list of them. NULL and "" are 0. */
+/* Returns the index of a text in the payload's string table. NULL and "" are 0. */
 uint32_t payload_text(struct payload *payload, const char *text);
 
 static inline void column_add(struct column *column, uint64_t value)
@@ -36,5 +36,5 @@ static inline void column_add(struct column *column, uint64_t value)
     column->count++;
 }
 
-/* Takes two of the column's numbers, and loses no bit. */
+/* Stores the double exactly, as two of the column's numbers. */
 void column_add_real(struct column *column, double value);
