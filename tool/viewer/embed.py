@@ -1,6 +1,6 @@
 """Joins the page's HTML, styles and modules into C arrays, with nothing but Python.
 
-usage: embed.py OUTPUT.c OUTPUT.d PAGE_FOLDER
+usage: embed.py OUTPUT.c OUTPUT.d PAGE_DIRECTORY
 
 A browser will not import modules from a file on disk, so each becomes a function that returns its exports. They may
 use only `import {a, b} from './c.js';` and `export` before a declaration, and may not have circular imports.
@@ -53,11 +53,12 @@ def for_make(path: Path) -> str:
     return re.sub(r"([ #])", r"\\\1", str(path)).replace("$", "$$")
 
 
-def main(output: Path, dependencies: Path, folder: Path) -> None:
+def main(output: Path, dependencies: Path, directory: Path) -> None:
     bundle = Bundle()
-    bundle.add_module(folder / "main.js")
-    before, after = bundle.read(folder / "page.html").split("@PAYLOAD@")
-    styles = "".join(bundle.read(folder / "styles" / f"{name}.css") for name in ("themes", "page", "timeline", "panel"))
+    bundle.add_module(directory / "main.js")
+    before, after = bundle.read(directory / "page.html").split("@PAYLOAD@")
+    styles = "".join(bundle.read(directory / "styles" / f"{name}.css")
+                     for name in ("themes", "page", "timeline", "panel"))
     output.write_text(c_array("page_before_payload", before.replace("/*@STYLES@*/", styles))
                       + c_array("page_after_payload", after.replace("/*@SCRIPT@*/", f"'use strict';\n{bundle.script}")))
     dependencies.write_text(f"{for_make(output)}: {' '.join(map(for_make, bundle.inputs))}\n", encoding="utf-8")

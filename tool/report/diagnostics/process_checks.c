@@ -131,7 +131,7 @@ static char *check_patching(const struct process *process)
 
 static char *check_unmapped(const struct process *process)
 {
-    return has_condition(process, CONDITION_UNMAPPED) ? g_strdup("the capture was not memory-mapped (a network or "
+    return has_condition(process, CONDITION_UNMAPPED) ? g_strdup("the capture was not mapped into memory (a network or "
                                                                  "copy-on-write file system, or SPALL_ALLOC_MAP=0), "
                                                                  "so a crash loses each thread's last events")
                                                       : NULL;
