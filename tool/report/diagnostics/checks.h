@@ -29,9 +29,9 @@ struct diagnostics_input {
 /* Exactly one of the two functions is set. A row with neither ends a table. */
 struct diagnostics_check {
     enum diagnostics_level level;
+    enum diagnostics_needs needs;
     char *(*for_capture)(const struct diagnostics_input *input);
     char *(*for_process)(const struct process *process); /* its message is printed after the process's name and pid */
-    enum diagnostics_needs needs;
 };
 
 /* The tables run in this order, each from top to bottom, and the messages keep that order. */

@@ -55,6 +55,7 @@ static bool pending_is_loss(const struct diagnostics_input *input)
     return input->so_far->is_complete && has_loss(input->capture, true);
 }
 
+/* This must run first, because check_pending_as_loss changes the answer of pending_is_loss. */
 static char *check_pending_as_note(const struct diagnostics_input *input)
 {
     return pending_is_loss(input) ? NULL : list_launches(input->capture, true, PENDING_HEADING);
