@@ -3,6 +3,7 @@
 #include "alloc/live.h"
 #include "runtime/output/image.h"
 #include "runtime/output/phase.h"
+#include "runtime/output/timebase.h"
 #include "settings/quantity.h"
 
 enum {
@@ -68,7 +69,7 @@ static uint32_t choose_mean(uint64_t mean, uint64_t elapsed_ns)
 
 void auto_rate_take_report(struct auto_rate_report report)
 {
-    uint64_t now = image_ticks();
+    uint64_t now = timebase_ticks();
     if (UNLIKELY(LOAD_RELAXED(window.serial) != LOAD_RELAXED(image.serial))) {
         window.calls = window.samples = window.cost_ns = window.bytes = window.credit_ns = window.samples_so_far = 0;
         mean_bytes = 0;
@@ -82,10 +83,10 @@ void auto_rate_take_report(struct auto_rate_report report)
         window.bytes += report.bytes;
     }
     uint64_t start = LOAD_RELAXED(window.start_ticks);
-    bool is_over = now >= start + image_ticks_in(WINDOW_NS) || LOAD_RELAXED(window.cost_ns) > MAX_WINDOW_COST_NS;
+    bool is_over = now >= start + timebase_ticks_in(WINDOW_NS) || LOAD_RELAXED(window.cost_ns) > MAX_WINDOW_COST_NS;
     if (!is_over || now <= start || !atomic_compare_exchange_strong(&window.start_ticks, &start, now))
         return;
-    uint64_t ticks_per_us = image_ticks_in(1000000) / 1000 + 1;
+    uint64_t ticks_per_us = timebase_ticks_in(1000000) / 1000 + 1;
     uint32_t mean = choose_mean(mean_bytes, (now - start) / ticks_per_us * 1000);
     uint64_t excess =
         within(live_count(image.serial), MANY_LIVE_SAMPLES, 2 * (uint64_t)MANY_LIVE_SAMPLES) - MANY_LIVE_SAMPLES;

@@ -2,7 +2,7 @@
 
 #include "alloc/next.h"
 #include "backtrace/walk.h"
-#include "runtime/lifecycle/lifecycle.h"
+#include "runtime/lifecycle/fork_handlers.h"
 
 /* Weak, which also has an executable export it if it has jemalloc inside. */
 extern int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size) __attribute__((weak));
@@ -17,7 +17,7 @@ static void ask(uint64_t bytes[GAUGE_KINDS])
                                                    [GAUGE_RETAINED] = "stats.retained"};
     /* The figures are stale until the epoch is written. */
     uint64_t epoch = 1;
-    if (!lifecycle_ran_fork_handlers() || mallctl("epoch", NULL, NULL, &epoch, sizeof epoch) != 0)
+    if (!fork_handlers_have_run() || mallctl("epoch", NULL, NULL, &epoch, sizeof epoch) != 0)
         return;
     for (int gauge = GAUGE_ALLOCATED; gauge < GAUGE_KINDS; gauge++) {
         size_t value;

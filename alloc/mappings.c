@@ -7,6 +7,7 @@
 #include "os/critical.h"
 #include "os/lock.h"
 #include "runtime/output/gauges.h"
+#include "runtime/output/timebase.h"
 #include "runtime/trace/guard.h"
 
 struct mapping {
@@ -35,12 +36,13 @@ static void lock_table(void)
     }
 }
 
-void mappings_visit(live_sample_visitor *visit)
+static bool list_live(live_sample_visitor *visit)
 {
     lock_table();
     for (size_t i = 0; i < table.count; i++)
         sample_log_visit_copy(visit, table.entries[i].copy);
     os_unlock_critical(&lock);
+    return true;
 }
 
 uint64_t mappings_moment(void)
@@ -51,7 +53,7 @@ uint64_t mappings_moment(void)
 void mappings_before_unmap(void)
 {
     if (phase_now() == PHASE_RECORDING && !os_in_critical_section())
-        gauges_poll(image_ticks(), NULL);
+        gauges_poll(timebase_ticks(), NULL);
 }
 
 static size_t first_starting_below(uintptr_t address)
@@ -133,7 +135,7 @@ static int remove_all(struct thread *thread, uintptr_t start, uintptr_t end, uin
     return first;
 }
 
-/* A recording is never started from here: the caller may be an allocator, with its locks held. */
+/* Never initialises: the caller may be an allocator, with its locks held. */
 static struct thread *begin(struct cpu_frame from)
 {
     struct thread *thread = phase_now() == PHASE_RECORDING ? guard_enter_recording(from) : NULL;
@@ -144,7 +146,7 @@ static struct thread *begin(struct cpu_frame from)
 
 static void finish(struct thread *thread)
 {
-    gauges_poll(image_ticks(), NULL);
+    gauges_poll(timebase_ticks(), NULL);
     os_critical_leave();
     guard_leave(thread);
 }
@@ -181,6 +183,7 @@ void mappings_add(uintptr_t start, size_t size, int flags, struct cpu_frame from
                                        .flags = SAMPLE_MAPPING | (flags & MAPPING_RESERVED ? SAMPLE_RESERVED : 0)};
         sampling_describe(thread, &sample, &from);
         sample_log_prepare(thread, &sample, &from);
+        ring_set_lister(LIVE_MAPPINGS, list_live);
         lock_table();
         insert(thread, (struct mapping){start, end, ++last_moment, NULL, flags}, &sample);
         os_unlock_critical(&lock);

@@ -2,11 +2,9 @@
  * Any thread; memory from mmap only; errno is kept; signal-safe. */
 #pragma once
 
-#include "os/cpu.h"
-#include "runtime/output/ring.h"
+#include <stddef.h>
 
-/* Needs a critical section. */
-void mappings_visit(live_sample_visitor *visit);
+#include "os/cpu.h"
 
 /* 0 if there has never been one. Read it before a call that unmaps, and give it to mappings_remove after: another
  * thread may have mapped the same addresses by then. */

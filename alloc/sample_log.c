@@ -1,9 +1,9 @@
 #include "alloc/sample_log.h"
 
 #include "alloc/live.h"
-#include "alloc/mappings.h"
 #include "os/lock.h"
 #include "runtime/output/notes.h"
+#include "runtime/output/timebase.h"
 #include "runtime/trace/fibers.h"
 #include "runtime/trace/guard.h"
 #include "runtime/trace/nesting.h"
@@ -17,13 +17,10 @@ enum { ID_RUN = 256 };
 static struct os_lock copies_lock;
 static struct sample_store copies;
 
-static bool list_live(live_sample_visitor *visit);
-
 struct sample_copy *sample_log_copy(struct sample_store *store, const struct thread *thread,
                                     const struct sample_record *sample)
 {
-    ring_set_lister(list_live);
-    return sample_copy_new(store, (struct sample_origin){image_ticks(), thread->stream, thread_shown_id(thread)},
+    return sample_copy_new(store, (struct sample_origin){timebase_ticks(), thread->stream, thread_shown_id(thread)},
                            sample);
 }
 
@@ -41,10 +38,7 @@ static void visit_token(void *visit, uint64_t token)
 
 static bool list_live(live_sample_visitor *visit)
 {
-    if (!live_visit(image.serial, visit_token, (void *)&visit))
-        return false;
-    mappings_visit(visit);
-    return true;
+    return live_visit(image.serial, visit_token, (void *)&visit);
 }
 
 static void lock_copies(void)
@@ -104,6 +98,7 @@ void sample_log_track(struct thread *thread, uintptr_t key, const struct sample_
 {
     uint64_t token = sample->id;
     if (UNLIKELY(image.ring_size)) {
+        ring_set_lister(LIVE_BLOCKS, list_live);
         lock_copies();
         struct sample_copy *copy = sample_log_copy(&copies, thread, sample);
         os_unlock(&copies_lock);

@@ -11,7 +11,9 @@
 #include "format/checksum.h"
 #include "os/critical.h"
 #include "runtime/lifecycle/lifecycle.h"
+#include "runtime/lifecycle/recording.h"
 #include "runtime/output/notes.h"
+#include "runtime/output/timebase.h"
 #include "runtime/trace/guard.h"
 
 OS_THREAD_LOCAL struct sampling_gate sampling_gate;
@@ -36,7 +38,7 @@ static struct rate recording_rate(enum phase phase)
 {
     local.is_auto = false;
     if (phase == PHASE_RECORDING)
-        control_notice();
+        notes_sync_control();
     if (phase != PHASE_RECORDING || control_is_paused())
         return (struct rate){.kind = RATE_BY_CALLS};
     struct rate rate = control_rate();
@@ -51,7 +53,7 @@ static void start_samplers(uint64_t epoch, enum phase phase)
     static _Atomic uint64_t thread_count;
     if (local.generation != os_generation()) {
         uint64_t ordinal = thread_count++;
-        local.random = checksum(&ordinal, sizeof ordinal, lifecycle_sampling_seed());
+        local.random = checksum(&ordinal, sizeof ordinal, recording.sampling_seed);
         local.generation = os_generation();
     }
     local.recording = &local.samplers[0];
@@ -243,7 +245,7 @@ struct held_sample sampling_hold(const void *block, struct cpu_frame from)
         held.serial = LOAD_RELAXED(image.serial);
         held.token = live_take(held.serial, live_key(block, 0));
         if (held.token)
-            gauges_poll(image_ticks(), gauges_of_allocator()); /* RSS may be about to fall */
+            gauges_poll(timebase_ticks(), gauges_of_allocator()); /* RSS may be about to fall */
         guard_leave_fast(thread);
     }
     return held;

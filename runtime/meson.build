@@ -7,13 +7,16 @@ command_from_library = run_command(
 
 runtime_library = static_library(
   'runtime',
-  'output/command.c', 'output/control.c', 'output/capture.c', 'output/gauges.c', 'output/image.c',
-  'output/kept_file.c', 'output/message.c', 'output/notes.c', 'output/phase.c', 'output/ring.c',
-  'trace/code_table.c', 'trace/fibers.c', 'trace/filters.c', 'trace/guard.c', 'trace/mute.c', 'trace/nesting.c',
-  'trace/open_spans.c', 'trace/selection.c', 'trace/stream.c', 'trace/thread.c', 'trace/watch.c',
-  'lifecycle/lifecycle.c',
-  'hooks/annotations.c', 'hooks/calls.c', 'hooks/dlclose.c', 'hooks/filtered_calls.c', 'hooks/native_auto.c',
-  'hooks/linux/process_calls.c',
+  'output/capture.c', 'output/capture_file.c', 'output/command.c', 'output/control.c', 'output/gauges.c',
+  'output/image.c', 'output/image_file.c', 'output/message.c', 'output/notes.c', 'output/phase.c', 'output/ring.c',
+  'output/timebase.c',
+  'trace/code_table.c', 'trace/fibers.c', 'trace/filter_state.c', 'trace/filters.c', 'trace/guard.c', 'trace/mute.c',
+  'trace/nesting.c', 'trace/open_spans.c', 'trace/selection.c', 'trace/span_filter.c', 'trace/span_recall.c',
+  'trace/stream.c', 'trace/thread.c', 'trace/watch.c',
+  'lifecycle/ending.c', 'lifecycle/fork_handlers.c', 'lifecycle/lifecycle.c', 'lifecycle/recording.c',
+  'lifecycle/requests.c',
+  'hooks/annotations.c', 'hooks/call_sites.c', 'hooks/calls.c', 'hooks/calls_filtered.c', 'hooks/calls_slow.c',
+  'hooks/dlclose.c', 'hooks/load_and_exit.c', 'hooks/native_auto.c', 'hooks/linux/process_calls.c',
   c_args: '-DCOMMAND_FROM_LIBRARY="@0@"'.format(command_from_library),
   kwargs: in_program,
 )

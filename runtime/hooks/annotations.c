@@ -6,6 +6,7 @@
 
 #include "os/critical.h"
 #include "runtime/lifecycle/lifecycle.h"
+#include "runtime/lifecycle/requests.h"
 #include "runtime/output/notes.h"
 #include "runtime/trace/guard.h"
 #include "runtime/trace/nesting.h"
@@ -13,7 +14,7 @@
 const char *spall_scope_begin(const char *name)
 {
     struct cpu_frame from = CPU_CALLER_FRAME();
-    struct thread *thread = guard_enter_recording(from);
+    struct thread *thread = lifecycle_initialise_and_enter(from);
     if (thread) {
         struct walk walk;
         walk_start(&walk, from, &thread->readable);
@@ -27,7 +28,7 @@ const char *spall_scope_begin(const char *name)
 void spall_scope_end(const char *const *name)
 {
     struct cpu_frame from = CPU_CALLER_FRAME();
-    struct thread *thread = guard_enter_recording(from);
+    struct thread *thread = lifecycle_initialise_and_enter(from);
     if (thread) {
         struct walk walk;
         walk_start(&walk, from, &thread->readable);
@@ -56,10 +57,10 @@ void spall_name_thread(const char *name)
 void spall_name_process(const char *name)
 {
     if (name)
-        lifecycle_name_process(name);
+        request_name_process(name);
 }
 
 bool spall_snapshot(const char *name)
 {
-    return lifecycle_snapshot(name ? name : "");
+    return request_snapshot(name ? name : "");
 }

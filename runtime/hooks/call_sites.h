@@ -13,11 +13,10 @@ static inline _Atomic uint64_t *site_entry(uintptr_t hook)
     return &hook_sites[(hook >> 4) % COUNT_OF(hook_sites)];
 }
 
-static OS_ALWAYS_INLINE void guard_release(struct thread *thread)
-{
-    SIGNAL_FENCE();
-    STORE_RELEASE(thread->guard_sp, 0);
-}
+/* `span` has just been opened by the hook call that returns to `hook`. */
+void call_sites_learn(uintptr_t hook, struct open_span *span);
+/* Call when a module has been unloaded. */
+void call_sites_forget(void);
 
 /* The CFA of the frame that called the enter hook, or 0 unless it is `top`'s frame or one that `top` called. */
 static OS_ALWAYS_INLINE uintptr_t expected_cfa(const struct open_span *top, uintptr_t hook, uintptr_t sp,
@@ -76,14 +75,3 @@ static inline bool could_be_open(const struct thread *thread, uintptr_t function
         span--;
     return span->id == function;
 }
-
-/* The hooks, at the addresses that the loader's tables hold. */
-void own_hook_enter(void *function, void *return_address) OS_HIDDEN;
-void own_hook_exit(void *function, void *return_address) OS_HIDDEN;
-
-void hook_enter_slow(uintptr_t function, uintptr_t return_address);
-void hook_exit_slow(uintptr_t function, uintptr_t return_address);
-
-/* `sp` and `hook` are the stack pointer and the return address of the hook's call. */
-void hook_enter_filtered(uintptr_t function, uintptr_t return_address, uintptr_t sp, uintptr_t hook);
-void hook_exit_filtered(uintptr_t function, uintptr_t return_address, uintptr_t sp, uintptr_t hook);

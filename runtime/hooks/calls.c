@@ -1,16 +1,11 @@
 /* A hook takes the fast path when its call plainly follows from the innermost open one. That path reads the
  * counter, writes one short record and keeps the stack of open spans, with no lock and no system call. */
-#include "runtime/hooks/calls.h"
-
-#include "backtrace/modules.h"
+#include "format/record_writer.h"
 #include "os/critical.h"
 #include "runtime/hooks/call_sites.h"
-#include "runtime/lifecycle/lifecycle.h"
+#include "runtime/hooks/calls_filtered.h"
+#include "runtime/hooks/calls_slow.h"
 #include "runtime/trace/guard.h"
-#include "runtime/trace/mute.h"
-#include "runtime/trace/nesting.h"
-
-_Atomic uint64_t hook_sites[1 << SITE_BITS];
 
 OS_EXPORT void hook_enter(void *function, void *return_address) __asm__("__cyg_profile_func_enter");
 OS_EXPORT void hook_exit(void *function, void *return_address) __asm__("__cyg_profile_func_exit");
@@ -30,80 +25,6 @@ int hook_find_object(void *address, void *result)
         STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
     }
     return os_next_find_object(address, result);
-}
-
-void hooks_forget_sites(void)
-{
-    for (size_t i = 0; i < COUNT_OF(hook_sites); i++)
-        if (LOAD_RELAXED(hook_sites[i]))
-            STORE_RELAXED(hook_sites[i], 0);
-}
-
-static void learn_site(uintptr_t hook, struct open_span *span)
-{
-    struct open_span *parent = span - 1;
-    uint64_t words = span->cfa ? (span->cfa - span->sp) / sizeof(uintptr_t) : SITE_UNUSUAL;
-    if (span->cfa && nesting_share_frame(parent, span))
-        words = SITE_INLINED;
-    STORE_RELAXED(*site_entry(hook), hook << SITE_SIZE_BITS | (words < SITE_UNUSUAL ? words : SITE_UNUSUAL));
-}
-
-/* Starts the event of a slow hook, with `walk` at the frame that called the hook. */
-static struct thread *enter_slow_hook(struct cpu_frame from, uintptr_t function, bool is_exit, struct walk *walk)
-{
-    if (os_in_critical_section() || lifecycle_initialise(from.pc) != PHASE_RECORDING)
-        return NULL;
-    struct thread *thread = guard_enter(from);
-    if (!thread) {
-        guard_defer_call(function, is_exit);
-        return NULL;
-    }
-    if (!guard_join_recording(thread)) {
-        guard_leave(thread);
-        return NULL;
-    }
-    walk_start(walk, from, &thread->readable);
-    walk_leave_library(walk);
-    return thread;
-}
-
-OS_NOINLINE void hook_enter_slow(uintptr_t function, uintptr_t return_address)
-{
-    struct walk walk;
-    struct thread *thread = enter_slow_hook(CPU_CALLER_FRAME(), function, false, &walk);
-    if (!thread)
-        return;
-    uintptr_t sp = walk.frame.sp;
-    struct open_span *span = NULL;
-    if (thread_traces_calls(thread)) {
-        uintptr_t hook = walk.frame.pc;
-        if (filters.wanted.mutes)
-            mute_note_site(hook, function);
-        if (LOAD_RELAXED(*site_entry(hook)) >> SITE_SIZE_BITS != hook)
-            modules_notice(function);
-        span = nesting_open(thread, &walk, OPEN_CALL, function, return_address);
-        if (span)
-            learn_site(hook, span);
-    }
-    if (!span)
-        note_inlined_recursion(thread->top, function, sp);
-    guard_leave(thread);
-}
-
-OS_NOINLINE void hook_exit_slow(uintptr_t function, uintptr_t return_address)
-{
-    struct walk walk;
-    struct thread *thread = enter_slow_hook(CPU_CALLER_FRAME(), function, true, &walk);
-    if (!thread)
-        return;
-    /* The compiler may have left the frame and jumped to the hook. */
-    bool is_tail_call = walk.frame.pc == return_address;
-    if (filters.wanted.mutes && !is_tail_call)
-        mute_note_site(walk.frame.pc, function);
-    if ((is_tail_call || !ends_inlined_recursion(thread->top, function, walk.frame.sp)) &&
-        (thread_traces_calls(thread) || could_be_open(thread, function)))
-        nesting_close(thread, &walk, OPEN_CALL, function, is_tail_call);
-    guard_leave(thread);
 }
 
 static OS_ALWAYS_INLINE bool can_take_fast_path(const struct thread *thread)

@@ -3,7 +3,7 @@
 #include "backtrace/modules.h"
 #include "backtrace/rule_cache.h"
 #include "os/critical.h"
-#include "runtime/hooks/calls.h"
+#include "runtime/hooks/call_sites.h"
 #include "runtime/lifecycle/lifecycle.h"
 #include "runtime/output/notes.h"
 #include "runtime/trace/filters.h"
@@ -14,7 +14,7 @@ void dlclose_notice_unloads(void)
     if (!modules_drop_unloaded())
         return;
     rule_cache_clear();
-    hooks_forget_sites();
+    call_sites_forget();
     if (lifecycle_initialise(0) == PHASE_RECORDING)
         notes_sync_modules();
     struct thread *thread = filters.are_on ? guard_enter(CPU_CALLER_FRAME()) : NULL;

@@ -3,6 +3,8 @@
 
 #include "os/critical.h"
 #include "runtime/lifecycle/lifecycle.h"
+#include "runtime/lifecycle/requests.h"
+#include "runtime/output/image_file.h"
 #include "runtime/output/notes.h"
 #include "runtime/trace/filters.h"
 #include "runtime/trace/guard.h"
@@ -12,12 +14,12 @@ enum { MIN_BUFFER_SIZE = 512 };
 
 bool spall_auto_init(const char *path)
 {
-    return path && path[0] && lifecycle_open_requested(path);
+    return path && path[0] && request_open(path);
 }
 
 void spall_auto_quit(void)
 {
-    lifecycle_close_requested();
+    request_close();
 }
 
 static struct thread *begin_change(struct cpu_frame from)
@@ -71,7 +73,7 @@ void spall_auto_set_thread_instrumenting(bool is_on)
 
 static struct thread *begin_in_place(struct cpu_frame from)
 {
-    struct thread *thread = guard_enter_recording(from);
+    struct thread *thread = lifecycle_initialise_and_enter(from);
     if (thread && thread->top->sp) {
         struct walk walk;
         walk_start(&walk, from, &thread->readable);
@@ -137,10 +139,10 @@ bool spall_auto_buffer_end(void)
 
 bool spall_auto_buffer_flush(void)
 {
-    struct thread *thread = guard_enter_recording(CPU_CALLER_FRAME());
+    struct thread *thread = lifecycle_initialise_and_enter(CPU_CALLER_FRAME());
     if (thread) {
-        image_sync_buffer(thread->serial, &thread->calls.buffer);
-        image_sync_buffer(thread->serial, &thread->samples->buffer);
+        image_file_sync_buffer(thread->serial, &thread->calls.buffer);
+        image_file_sync_buffer(thread->serial, &thread->samples->buffer);
         guard_leave(thread);
     }
     return true;

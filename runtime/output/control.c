@@ -1,7 +1,6 @@
 #include "runtime/output/control.h"
 
 #include "os/file.h"
-#include "os/lock.h"
 #include "os/memory.h"
 #include "runtime/output/image.h"
 
@@ -22,20 +21,4 @@ struct rate control_rate(void)
 {
     uint64_t packed = LOAD_RELAXED(control_view.manifest.control.rate);
     return packed ? control_unpack_rate(packed) : image.rate;
-}
-
-void control_notice(void)
-{
-    static struct os_lock lock;
-    static _Atomic uint64_t noticed; /* the version plus the image's serial */
-    uint64_t version = LOAD_ACQUIRE(control_view.manifest.control.version);
-    uint32_t serial = LOAD_RELAXED(image.serial);
-    if (LIKELY(LOAD_RELAXED(noticed) == version + serial) || (version == 0 && !control_is_paused()))
-        return;
-    os_lock_critical(&lock);
-    if (atomic_exchange(&noticed, version + serial) != version + serial) {
-        struct control_note note = {os_monotonic_ns(), control_rate(), control_is_paused()};
-        image_append(serial, &(struct block_header){.kind = BLOCK_CONTROL}, &note, sizeof note);
-    }
-    os_unlock_critical(&lock);
 }

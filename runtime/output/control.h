@@ -23,6 +23,3 @@ static inline bool control_is_paused(void)
 
 /* The rate that was last asked for, or else the one of the settings. */
 struct rate control_rate(void);
-
-/* Notes in the image what has changed. Call it before acting on a new epoch, while recording. */
-void control_notice(void);

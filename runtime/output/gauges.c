@@ -7,6 +7,7 @@
 #include "runtime/output/control.h"
 #include "runtime/output/image.h"
 #include "runtime/output/ring.h"
+#include "runtime/output/timebase.h"
 
 /* Readings grow sparser as the run goes on, which keeps their number small and a short run well covered. */
 enum { MIN_INTERVAL_NS = 2000000, MAX_INTERVAL_NS = 250000000, READINGS_PER_AGE = 50, COST_SHARE = 500 };
@@ -65,9 +66,9 @@ void gauges_read(allocator_gauges *ask)
         /* One slow reading was most likely interrupted, so the estimate only creeps up. */
         uint64_t *cost = &least_cost_ns[ask != NULL];
         *cost = now_ns - reading.time_ns < *cost ? now_ns - reading.time_ns : *cost + *cost / 8;
-        gauges_due[0] = gauges_due[ask != NULL] = image_ticks() + image_ticks_in(interval_ns(now_ns, *cost));
+        gauges_due[0] = gauges_due[ask != NULL] = timebase_ticks() + timebase_ticks_in(interval_ns(now_ns, *cost));
         struct block_header block = {.kind = BLOCK_GAUGES};
-        image_read_clock(&block.clock); /* anchors the reader's clock, which a slot's moving pair cannot */
+        timebase_read_pair(&block.clock); /* anchors the reader's clock, which a slot's moving pair cannot */
         ring_append(image.serial, &block, &reading, sizeof reading);
     }
     os_unlock_critical(&lock);
@@ -76,6 +77,7 @@ void gauges_read(allocator_gauges *ask)
 void gauges_read_unless_taken(uint64_t due, allocator_gauges *ask)
 {
     /* If the reading is never finished, the next is late and no worse. */
-    if (atomic_compare_exchange_strong(&gauges_due[ask != NULL], &due, image_ticks() + image_ticks_in(MAX_INTERVAL_NS)))
+    if (atomic_compare_exchange_strong(&gauges_due[ask != NULL], &due,
+                                       timebase_ticks() + timebase_ticks_in(MAX_INTERVAL_NS)))
         gauges_read(ask);
 }

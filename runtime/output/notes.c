@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "backtrace/modules.h"
+#include "os/clock.h"
 #include "os/lock.h"
-#include "runtime/output/image.h"
+#include "runtime/output/control.h"
+#include "runtime/output/image_file.h"
 #include "runtime/output/ring.h"
 
 _Static_assert((int)MODULE_BUILD_ID_CAPACITY == (int)MAX_BUILD_ID_SIZE, "a module's build id fits its note");
@@ -22,8 +24,8 @@ static void append(enum block_kind kind, const void *note, size_t note_size, con
     memcpy(payload, note, note_size);
     memcpy(payload + note_size, path, path_length);
     /* A launch is an event like any other, and a shell makes them without end. Modules are needed for good. */
-    (kind == BLOCK_LAUNCH ? ring_append : image_append)(image.serial, &(struct block_header){.kind = kind}, payload,
-                                                        note_size + path_length);
+    (kind == BLOCK_LAUNCH ? ring_append : image_file_append)(image.serial, &(struct block_header){.kind = kind},
+                                                             payload, note_size + path_length);
 }
 
 static void write_change(const struct module_change *change)
@@ -61,9 +63,26 @@ void notes_sync_modules(void)
     os_unlock_critical(&lock);
 }
 
+void notes_sync_control(void)
+{
+    static struct os_lock control_lock;
+    static _Atomic uint64_t noticed; /* the version plus the image's serial */
+    uint64_t version = LOAD_ACQUIRE(control_view.manifest.control.version);
+    uint32_t serial = LOAD_RELAXED(image.serial);
+    if (LIKELY(LOAD_RELAXED(noticed) == version + serial) || (version == 0 && !control_is_paused()))
+        return;
+    os_lock_critical(&control_lock);
+    if (atomic_exchange(&noticed, version + serial) != version + serial) {
+        struct control_note note = {os_monotonic_ns(), control_rate(), control_is_paused()};
+        image_file_append(serial, &(struct block_header){.kind = BLOCK_CONTROL}, &note, sizeof note);
+    }
+    os_unlock_critical(&control_lock);
+}
+
 void notes_write_name(uint32_t stream, struct text name)
 {
-    image_append(image.serial, &(struct block_header){.kind = BLOCK_NAME, .stream = stream}, name.data, name.length);
+    image_file_append(image.serial, &(struct block_header){.kind = BLOCK_NAME, .stream = stream}, name.data,
+                      name.length);
 }
 
 void notes_write_launch(uint32_t pid, const char *path, uint64_t time_ns, bool failed)

@@ -7,6 +7,9 @@
 /* Writes the module changes that the file does not have yet. Call it between noticing an address and recording it. */
 void notes_sync_modules(void);
 
+/* Writes what `ctl` has changed, if anything. Call it before acting on a new epoch, while recording. */
+void notes_sync_control(void);
+
 /* Stream 0 is the process. */
 void notes_write_name(uint32_t stream, struct text name);
 

@@ -31,3 +31,9 @@ bool phase_change(enum phase from, enum phase to)
         os_wake_all(&os_fork_page.phase);
     return true;
 }
+
+enum phase phase_after_export(void)
+{
+    os_wait_while(&os_fork_page.phase, PHASE_EXPORTING);
+    return phase_now();
+}

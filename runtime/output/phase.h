@@ -47,6 +47,10 @@ void phase_next_epoch(void);
 /* False, and nothing changes, if the phase is not `from`. */
 bool phase_change(enum phase from, enum phase to);
 
+/* The phase, once it is no longer PHASE_EXPORTING. The program has finished by then, and its other threads would
+ * otherwise run on for as long as the export takes. Not for a critical section. */
+enum phase phase_after_export(void);
+
 /* Lets the allocator's entry points skip all their checks, unless or until the epoch is no longer `epoch`. */
 void phase_go_dormant(uint64_t epoch);
 

@@ -9,7 +9,8 @@
 #include "os/fork_page.h"
 #include "os/lock.h"
 #include "runtime/output/capture.h"
-#include "runtime/output/image.h"
+#include "runtime/output/image_file.h"
+#include "runtime/output/timebase.h"
 
 enum { CUT_BLOCK_SIZE = sizeof(struct block_header) + sizeof(struct cut_note) };
 
@@ -19,14 +20,14 @@ static struct os_lock descriptors_lock;
 static struct {
     uint32_t serial; /* 0 while there is no ring */
     int file_count;
-    struct kept_file files[RING_FILES];
+    struct capture_file files[RING_FILES];
     uint64_t listed_sizes[RING_FILES]; /* of the list of live samples that each starts with */
     uint64_t first, last;
 } ring;
-static bool (*_Atomic lister)(live_sample_visitor *visit);
+static live_sample_lister *_Atomic listers[LIVE_TABLES];
 
 static struct {
-    struct kept_file *file;
+    struct capture_file *file;
     size_t length;
     struct record_state coder;
     uint8_t payload[MAX_THREAD_BUFFER_SIZE];
@@ -57,10 +58,10 @@ bool ring_open(struct error *error)
     os_lock_critical(&lock);
     reclaim();
     for (ring.file_count = 0; ring.file_count < RING_FILES; ring.file_count++) {
-        snprintf(ring.files[ring.file_count].name, KEPT_NAME_SIZE, "%s",
-                 ring_file_name(image.file.name, ring.file_count).text);
+        snprintf(ring.files[ring.file_count].name, CAPTURE_FILE_NAME_SIZE, "%s",
+                 ring_file_name(image_file.name, ring.file_count).text);
         ring.listed_sizes[ring.file_count] = 0;
-        if (!kept_file_create(&ring.files[ring.file_count]))
+        if (!capture_file_create(&ring.files[ring.file_count]))
             break;
     }
     bool is_open = ring.file_count == RING_FILES ||
@@ -75,15 +76,15 @@ void ring_close(void)
 {
     os_lock_critical(&lock);
     while (ring.file_count > 0)
-        kept_file_close(&ring.files[--ring.file_count]);
+        capture_file_close(&ring.files[--ring.file_count]);
     ring.serial = 0;
     os_unlock_critical(&lock);
 }
 
-void ring_set_lister(bool (*list)(live_sample_visitor *visit))
+void ring_set_lister(enum live_table table, live_sample_lister *list)
 {
-    if (!LOAD_RELAXED(lister))
-        lister = list;
+    if (!LOAD_RELAXED(listers[table]))
+        listers[table] = list;
 }
 
 /* A larger slot makes the least that each segment holds larger too. */
@@ -91,7 +92,7 @@ bool ring_can_spare(uint64_t bytes)
 {
     os_lock_critical(&lock);
     bool can = !image.ring_size ||
-               (image.file.size + bytes <= image.ring_size / 4 &&
+               (image_file.size + bytes <= image.ring_size / 4 &&
                 (int64_t)bytes <= ring_space_free(capture.manifest, image.ring_size) / 4 / (1 + RING_FILES));
     os_unlock_critical(&lock);
     return can;
@@ -118,7 +119,7 @@ static uint64_t segment_capacity(void)
     int64_t aim = (room + (int64_t)(events_in(0) + events_in(1) + events_in(2))) / (RING_FILES + 1);
     int64_t most = room + (int64_t)events_in(ring.last);
     int64_t share = aim < most ? aim : most;
-    uint64_t undroppable = image.file.size < image.ring_size ? image.file.size : image.ring_size;
+    uint64_t undroppable = image_file.size < image.ring_size ? image_file.size : image.ring_size;
     uint64_t listed = ring.listed_sizes[ring.last % RING_FILES];
     uint64_t least = (listed > undroppable ? listed : undroppable) / 4;
     return share > (int64_t)least ? (uint64_t)share : least;
@@ -127,10 +128,10 @@ static uint64_t segment_capacity(void)
 static void write_listed(void)
 {
     if (listing.length)
-        image_append_to(listing.file, ring.serial, &(struct block_header){.kind = BLOCK_LIVE}, listing.payload,
-                        listing.length);
+        image_file_append_to(listing.file, ring.serial, &(struct block_header){.kind = BLOCK_LIVE}, listing.payload,
+                             listing.length);
     int number = (int)(listing.file - ring.files);
-    image_note_listed(number, ring.listed_sizes[number] = listing.file->size);
+    image_file_note_listed(number, ring.listed_sizes[number] = listing.file->size);
     listing.length = 0;
     record_state_reset(&listing.coder, 0);
 }
@@ -147,18 +148,19 @@ static void list_sample(const struct sample_origin *origin, const struct sample_
  * and the child of a fork that is under way would inherit it, so the turn is left to a later write if it can be. */
 static bool clear_file(uint64_t segment, bool is_overdue)
 {
-    struct kept_file *file = &ring.files[segment % RING_FILES];
+    struct capture_file *file = &ring.files[segment % RING_FILES];
     os_lock(&descriptors_lock);
     bool is_forking = os_fork_page.forks_under_way;
     bool can_replace = image_is_own() && (!is_forking || is_overdue);
-    bool empties = (is_forking || !can_replace) && !os_file_is_locked(kept_file_descriptor(file), FILE_LOCK_BEING_READ);
+    bool empties =
+        (is_forking || !can_replace) && !os_file_is_locked(capture_file_descriptor(file), FILE_LOCK_BEING_READ);
     bool is_cleared = false;
     if (empties || can_replace) {
         manifest_refund(capture.manifest, file->size, events_in(segment));
-        is_cleared = empties ? kept_file_empty(file)
-                             : kept_file_renew(file, ring_file_name(image.file.name, RING_SPARE_FILE).text);
+        is_cleared = empties ? capture_file_empty(file)
+                             : capture_file_renew(file, ring_file_name(image_file.name, RING_SPARE_FILE).text);
         if (!is_cleared)
-            image_give_up();
+            image_file_fail();
     }
     os_unlock(&descriptors_lock);
     return is_cleared;
@@ -169,41 +171,43 @@ static bool clear_file(uint64_t segment, bool is_overdue)
 static void start_segment(bool is_overdue)
 {
     uint64_t next = ring.last + 1;
-    struct kept_file *file = listing.file = &ring.files[next % RING_FILES];
+    struct capture_file *file = listing.file = &ring.files[next % RING_FILES];
     notice_emptied_segments();
     if (next - ring.first >= RING_FILES)
         ring.first++;
-    image_note_ring(ring.first, ring.last);
+    image_file_note_ring(ring.first, ring.last);
     if (!clear_file(next, is_overdue))
         return;
-    struct cut_note cut = {.begin_ticks = image_ticks()};
+    struct cut_note cut = {.begin_ticks = timebase_ticks()};
     listing.length = 0;
     write_listed();
-    bool (*list)(live_sample_visitor *) = lister;
-    if (list && !list(list_sample))
-        return;
+    for (int table = 0; table < LIVE_TABLES; table++) {
+        live_sample_lister *list = listers[table];
+        if (list && !list(list_sample))
+            return;
+    }
     write_listed();
-    image_read_clock(&cut.end);
-    if (!image_append_to(file, ring.serial, &(struct block_header){.kind = BLOCK_CUT}, &cut, sizeof cut))
+    timebase_read_pair(&cut.end);
+    if (!image_file_append_to(file, ring.serial, &(struct block_header){.kind = BLOCK_CUT}, &cut, sizeof cut))
         return;
-    image_note_ring(ring.first, ring.last = next);
+    image_file_note_ring(ring.first, ring.last = next);
 }
 
 /* The mark keeps other processes from emptying a segment meanwhile. If one is doing that, the turn can wait. */
 static void turn(bool is_overdue)
 {
-    struct kept_file *current = &ring.files[ring.last % RING_FILES];
-    if (capture.is_shared && !os_file_lock(kept_file_descriptor(current), FILE_LOCK_RESERVED) && errno == EAGAIN)
+    struct capture_file *current = &ring.files[ring.last % RING_FILES];
+    if (capture.is_shared && !os_file_lock(capture_file_descriptor(current), FILE_LOCK_RESERVED) && errno == EAGAIN)
         return;
     start_segment(is_overdue);
     if (capture.is_shared)
-        os_file_unlock(kept_file_descriptor(current), FILE_LOCK_RESERVED);
+        os_file_unlock(capture_file_descriptor(current), FILE_LOCK_RESERVED);
 }
 
 bool ring_append(uint32_t serial, struct block_header *block, const void *payload, size_t length)
 {
     if (!image.ring_size)
-        return image_append(serial, block, payload, length);
+        return image_file_append(serial, block, payload, length);
     os_lock_critical(&lock);
     if (serial == ring.serial) {
         reclaim();
@@ -213,8 +217,8 @@ bool ring_append(uint32_t serial, struct block_header *block, const void *payloa
         if (used > CUT_BLOCK_SIZE && used + sizeof *block + length > capacity)
             turn(used > capacity + image.ring_size / 8);
     }
-    bool is_written =
-        serial == ring.serial && image_append_to(&ring.files[ring.last % RING_FILES], serial, block, payload, length);
+    bool is_written = serial == ring.serial &&
+                      image_file_append_to(&ring.files[ring.last % RING_FILES], serial, block, payload, length);
     os_unlock_critical(&lock);
     return is_written;
 }

@@ -5,6 +5,7 @@
 
 #include "format/record.h"
 #include "os/error.h"
+#include "runtime/output/image_file.h"
 
 /* For life.c, with the image. They do nothing if it has no ring. */
 bool ring_open(struct error *error);
@@ -14,7 +15,7 @@ void ring_close(void);
  * the fork is counted as under way. */
 void ring_before_fork(void);
 
-/* As image_append, which it is if there is no ring. */
+/* As image_file_append, which it is if there is no ring. */
 bool ring_append(uint32_t serial, struct block_header *block, const void *payload, size_t length);
 
 /* Whether the image's own file can take so much more, within the ring's promise of twice its size. */
@@ -22,6 +23,9 @@ bool ring_can_spare(uint64_t bytes);
 
 typedef void live_sample_visitor(const struct sample_origin *origin, const struct sample_record *sample);
 
-/* `list` is called in a critical section, from inside any write of a chunk. It visits every live sample of the image,
- * or returns false if it cannot now. */
-void ring_set_lister(bool (*list)(live_sample_visitor *visit));
+/* Visits every live sample in one table, or returns false if it cannot now. It is called in a critical section, from
+ * inside any write of a chunk. */
+typedef bool live_sample_lister(live_sample_visitor *visit);
+
+enum live_table { LIVE_BLOCKS, LIVE_MAPPINGS, LIVE_TABLES };
+void ring_set_lister(enum live_table table, live_sample_lister *list);

@@ -5,8 +5,8 @@
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/process.h"
-#include "runtime/lifecycle/lifecycle.h"
 #include "runtime/output/notes.h"
+#include "runtime/output/timebase.h"
 #include "runtime/trace/fibers.h"
 #include "runtime/trace/filters.h"
 #include "runtime/trace/open_spans.h"
@@ -107,7 +107,7 @@ void guard_leave(struct thread *thread)
     bool is_current = phase_now() == PHASE_RECORDING && thread->stream &&
                       thread->serial == LOAD_RELAXED(image.serial) && !thread->may_have_thrown &&
                       thread->noticed_epoch == thread->entered_epoch;
-    bool is_plain = thread_traces_calls(thread) && !filters.are_on && !LOAD_RELAXED(image.ticks_are_ns);
+    bool is_plain = thread_traces_calls(thread) && !filters.are_on && !LOAD_RELAXED(timebase.ticks_are_ns);
     STORE_RELAXED(thread->fast_epoch,
                   !is_current ? EPOCH_NEVER : thread->entered_epoch | (is_plain ? 0 : EPOCH_FILTERED));
     SIGNAL_FENCE();
@@ -131,7 +131,7 @@ void guard_defer_call(uintptr_t function, bool is_exit)
         guard_count_refused();
         return;
     }
-    thread->deferred[index] = (struct deferred_call){image_ticks(), function, is_exit};
+    thread->deferred[index] = (struct deferred_call){timebase_ticks(), function, is_exit};
     STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
 }
 
@@ -171,8 +171,8 @@ static bool join_recording(struct thread *thread)
 {
     os_critical_enter();
     /* A forked child is inside the calls that its parent was in. Otherwise their ends have been missed. */
-    bool continues = thread->stream && lifecycle_is_forked_from(thread->serial);
-    uint32_t depth = continues ? open_spans_depth(thread) : 0;
+    bool continues = thread->stream && image_is_forked_from(thread->serial);
+    uint32_t depth = continues ? thread_span_depth(thread) : 0;
     thread->top = thread->spans;
     bool has_joined = stream_start(thread);
     if (has_joined) {
@@ -191,7 +191,7 @@ bool guard_catch_up(struct thread *thread)
 {
     if ((!thread->stream || thread->serial != image.serial) && !join_recording(thread))
         return false;
-    control_notice();
+    notes_sync_control();
     thread->noticed_epoch = thread->entered_epoch;
     if (thread->deferred_count)
         record_deferred_calls(thread);
@@ -200,7 +200,7 @@ bool guard_catch_up(struct thread *thread)
 
 struct thread *guard_enter_recording(struct cpu_frame from)
 {
-    if (os_in_critical_section() || lifecycle_initialise(from.pc) != PHASE_RECORDING)
+    if (os_in_critical_section() || phase_after_export() != PHASE_RECORDING)
         return NULL;
     struct thread *thread = guard_enter(from);
     if (!thread) {

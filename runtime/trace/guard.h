@@ -50,6 +50,13 @@ static OS_ALWAYS_INLINE struct thread *guard_enter(struct cpu_frame from)
     return thread;
 }
 
+/* For the fast paths, which take the guard with cpu_swap_if and change nothing that guard_leave looks at. */
+static OS_ALWAYS_INLINE void guard_release(struct thread *thread)
+{
+    SIGNAL_FENCE();
+    STORE_RELEASE(thread->guard_sp, 0);
+}
+
 /* As guard_leave, for an event that has changed nothing about how the thread's calls are traced. */
 static OS_ALWAYS_INLINE void guard_leave_fast(struct thread *thread)
 {
@@ -57,6 +64,5 @@ static OS_ALWAYS_INLINE void guard_leave_fast(struct thread *thread)
         guard_leave(thread);
         return;
     }
-    SIGNAL_FENCE();
-    STORE_RELEASE(thread->guard_sp, 0);
+    guard_release(thread);
 }

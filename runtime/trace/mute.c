@@ -3,7 +3,9 @@
 #include "backtrace/rule_lookup.h"
 #include "os/critical.h"
 #include "os/patch.h"
+#include "runtime/output/image_file.h"
 #include "runtime/output/notes.h"
+#include "runtime/output/timebase.h"
 
 /* Under an emulator no call is this quick, so the build that is tested there sets its own. */
 #ifndef TINY_NS
@@ -29,7 +31,7 @@ static _Atomic bool is_refused;
 static void write_note(const struct traced_function *function)
 {
     struct muted_note note = {os_monotonic_ns(), function->entry.address};
-    image_append(image.serial, &(struct block_header){.kind = BLOCK_MUTED}, &note, sizeof note);
+    image_file_append(image.serial, &(struct block_header){.kind = BLOCK_MUTED}, &note, sizeof note);
 }
 
 void mute_write_notes(void)
@@ -64,8 +66,8 @@ void mute_count_call(struct traced_function *function, uint64_t start_ticks, uin
         ticks += LOAD_RELAXED(function->ticks);
     STORE_RELAXED(function->ticks, ticks);
     STORE_RELAXED(function->calls, calls < RUN_LENGTH ? calls : 0);
-    if (UNLIKELY(calls >= RUN_LENGTH) && ticks < image_ticks_in((uint64_t)RUN_LENGTH * TINY_NS) &&
-        start_ticks < LOAD_RELAXED(function->since_ticks) + image_ticks_in(HOT_NS) &&
+    if (UNLIKELY(calls >= RUN_LENGTH) && ticks < timebase_ticks_in((uint64_t)RUN_LENGTH * TINY_NS) &&
+        start_ticks < LOAD_RELAXED(function->since_ticks) + timebase_ticks_in(HOT_NS) &&
         !(function->flags & FUNCTION_WATCHED))
         mute(function);
 }

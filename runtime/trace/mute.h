@@ -2,7 +2,7 @@
  * Any thread; memory from mmap only; signal-safe. */
 #pragma once
 
-#include "runtime/trace/filters.h"
+#include "runtime/trace/filter_state.h"
 
 /* These three need an event that is recording. */
 

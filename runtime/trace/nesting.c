@@ -81,7 +81,7 @@ static bool enter_fiber(struct thread *thread, uintptr_t stack_id, const struct 
         return false;
     uint64_t now = stream_now(thread);
     open_spans_push(thread, (struct open_span){.kind = OPEN_FIBER}, now, true);
-    thread->fiber_index = open_spans_depth(thread);
+    thread->fiber_index = thread_span_depth(thread);
     thread->fiber_id = stack_id;
 
     /* The stack may have been given to a new fiber since. */

@@ -3,7 +3,8 @@
 #include "os/critical.h"
 #include "os/memory.h"
 #include "runtime/output/notes.h"
-#include "runtime/trace/filters.h"
+#include "runtime/trace/span_filter.h"
+#include "runtime/trace/span_recall.h"
 
 /* A program that never ends its manual spans would make every return below them cost more than the last. */
 enum { MAX_SPANS_ABOVE = 64 };
@@ -12,7 +13,7 @@ bool open_spans_reserve(struct thread *thread, size_t count)
 {
     if (LIKELY(count <= (size_t)(thread->last_span - thread->top)))
         return true;
-    size_t depth = open_spans_depth(thread);
+    size_t depth = thread_span_depth(thread);
     size_t capacity = (size_t)(thread->last_span - thread->spans) + 1;
     size_t larger = capacity;
     while (larger <= depth + count)
@@ -35,7 +36,7 @@ static uint8_t *begin_push(struct thread *thread, struct open_span *span, size_t
 {
     uint8_t *out = stream_reserve(&thread->calls, RECORD_ROOM + room);
     if (filters.are_on)
-        filters_note_begin(thread, span, ticks, resumed);
+        span_filter_begin(thread, span, ticks, resumed);
     return out;
 }
 
@@ -49,12 +50,6 @@ static void finish_push(struct thread *thread, const uint8_t *record_end, const 
     thread->top++;
 }
 
-/* A scope that a longjmp left may not have been noticed yet, and its name may be gone. */
-static const char *name_if_there(const struct open_span *span)
-{
-    return span->id && os_is_readable(span->id) ? (const char *)span->id : NULL;
-}
-
 void open_spans_push(struct thread *thread, struct open_span span, uint64_t ticks, bool resumed)
 {
     struct record_state *coder = &thread->calls.coder;
@@ -63,7 +58,7 @@ void open_spans_push(struct thread *thread, struct open_span span, uint64_t tick
         finish_push(thread, record_put_enter(out, coder, ticks, span.id, resumed), &span);
         return;
     }
-    struct text name = notes_bounded_string(resumed ? name_if_there(&span) : (const char *)span.id);
+    struct text name = notes_bounded_string(resumed ? span_name_if_readable(&span) : (const char *)span.id);
     uint8_t *out = begin_push(thread, &span, name.length, ticks, resumed);
     finish_push(thread, record_put_begin(out, coder, ticks, name, (struct text){"", 0}, resumed), &span);
 }
@@ -79,7 +74,7 @@ void open_spans_push_manual(struct thread *thread, struct text name, struct text
 {
     struct open_span span = {.kind = OPEN_MANUAL};
     place_over(&span, thread->top);
-    if (open_spans_are_recalled() && thread->manual_depth < MAX_RECALLED_MANUAL_SPANS) {
+    if (span_recall_is_needed() && thread->manual_depth < MAX_RECALLED_MANUAL_SPANS) {
         char *kept = thread->manual_names[thread->manual_depth];
         size_t length = name.length < NAME_CAPACITY ? name.length : NAME_CAPACITY - 1;
         *(char *)mempcpy(kept, name.data, length) = '\0';
@@ -88,40 +83,6 @@ void open_spans_push_manual(struct thread *thread, struct text name, struct text
     uint64_t now = stream_now(thread);
     uint8_t *out = begin_push(thread, &span, name.length + args.length, now, false);
     finish_push(thread, record_put_begin(out, &thread->calls.coder, now, name, args, false), &span);
-}
-
-bool open_spans_are_recalled(void)
-{
-    return image.ring_size || filters.wanted.slow_ns;
-}
-
-static struct text recalled_name(const struct open_span *span, size_t most)
-{
-    const char *name = span->kind == OPEN_SCOPE || span->kind == OPEN_MANUAL ? name_if_there(span) : NULL;
-    return (struct text){name, name ? strnlen(name, most < MAX_TEXT_LENGTH ? most : MAX_TEXT_LENGTH) : 0};
-}
-
-void open_spans_recall(struct thread *thread, size_t room)
-{
-    const size_t record_size = 2 + MAX_VARINT_SIZE;
-    const struct open_span *span = thread->top;
-    size_t for_names = 0;
-    for (room -= record_size; span > thread->spans; span--) {
-        size_t length = recalled_name(span, room).length;
-        if (record_size + length > room)
-            break;
-        room -= record_size + length;
-        for_names += length;
-    }
-    struct record_state *coder = &thread->calls.coder;
-    uint8_t *out = record_put_recall(block_payload(thread->calls.buffer.header), coder, (uint32_t)(thread->top - span));
-    while (span++ < thread->top) {
-        struct text name = recalled_name(span, for_names);
-        for_names -= name.length;
-        out = name.data ? record_put_begin(out, coder, 0, name, (struct text){"", 0}, true)
-                        : record_put_enter(out, coder, 0, span->kind == OPEN_CALL ? span->id : 0, true);
-    }
-    stream_commit(&thread->calls, out);
 }
 
 static void take_off(struct thread *thread, struct open_span *span)
@@ -147,7 +108,7 @@ static void remove_span(struct thread *thread, struct open_span *span, enum span
         /* Its exit hook may have been turned off, so all that is known is that it ran until the last record. */
         if (how == SPAN_UNWOUND && filters_leave_out(span->filtering.function))
             how = SPAN_CUT, ticks = thread->calls.coder.ticks;
-        if (filters_note_end(thread, span, how, ticks)) {
+        if (span_filter_end(thread, span, how, ticks)) {
             take_off(thread, span);
             stream_rewind(&thread->calls, &span->filtering.before);
             return;
@@ -194,7 +155,7 @@ void open_spans_carry_over(struct thread *thread, uint32_t depth)
         if (span.kind != OPEN_MANUAL)
             open_spans_push(thread, span, now, true);
         if (span.kind == OPEN_FIBER) {
-            thread->fiber_index = open_spans_depth(thread);
+            thread->fiber_index = thread_span_depth(thread);
             thread->fiber_id = fiber_id;
         }
     }

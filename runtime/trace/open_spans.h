@@ -7,11 +7,6 @@
 
 #include "runtime/trace/stream.h"
 
-static inline uint32_t open_spans_depth(const struct thread *thread)
-{
-    return (uint32_t)(thread->top - thread->spans);
-}
-
 /* Makes room for `count` more, which may move them all. False, with the loss counted, if there is none. */
 bool open_spans_reserve(struct thread *thread, size_t count);
 
@@ -24,11 +19,6 @@ void open_spans_end(struct thread *thread, struct open_span *span, enum span_end
 
 /* Ends every span above `kept`, but for manual ones, which end only when the program says so. */
 void open_spans_end_above(struct thread *thread, const struct open_span *kept, enum span_end how);
-
-/* Whether a reader may have to start at any chunk. */
-bool open_spans_are_recalled(void);
-/* Starts an empty chunk with as many of the innermost spans as fit into `room` bytes. */
-void open_spans_recall(struct thread *thread, size_t room);
 
 /* At the start of a stream: records again the spans that were open, or forgets them. */
 void open_spans_carry_over(struct thread *thread, uint32_t depth);

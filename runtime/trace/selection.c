@@ -5,7 +5,7 @@
 #include "backtrace/modules.h"
 #include "runtime/output/command.h"
 #include "runtime/output/message.h"
-#include "runtime/trace/filters.h"
+#include "runtime/trace/filter_state.h"
 #include "settings/patterns.h"
 
 struct selection {

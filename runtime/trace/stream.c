@@ -7,9 +7,11 @@
 #include "os/process.h"
 #include "runtime/output/capture.h"
 #include "runtime/output/gauges.h"
+#include "runtime/output/image_file.h"
 #include "runtime/output/ring.h"
-#include "runtime/trace/filters.h"
-#include "runtime/trace/open_spans.h"
+#include "runtime/output/timebase.h"
+#include "runtime/trace/filter_state.h"
+#include "runtime/trace/span_recall.h"
 #include "runtime/trace/watch.h"
 
 /* Most processes and threads record little, so a slot starts small and is replaced once it has proved busy. */
@@ -31,15 +33,16 @@ static void begin_chunk(struct stream_writer *writer, uint32_t sequence, uint64_
     header->sequence = sequence;
     header->thread_id = thread_shown_id(thread);
     header->thread_handle = (uintptr_t)pthread_self();
-    header->depth = has_calls ? open_spans_depth(thread) : 0;
+    header->depth = has_calls ? thread_span_depth(thread) : 0;
     header->base_ticks = base_ticks;
-    image_read_clock(&header->clock);
+    timebase_read_pair(&header->clock);
     os_thread_name(thread->kernel_id, header->thread_name);
     record_state_reset(&writer->coder, base_ticks);
     STORE_RELAXED(writer->fast_limit, writer->buffer.size - (uint32_t)sizeof *header - RECORD_ROOM);
     size_t spare = writer->buffer.size - FRESH_ROOM;
-    if (header->depth > 0 && open_spans_are_recalled())
-        open_spans_recall(thread, spare < writer->buffer.size / 4 ? spare : writer->buffer.size / 4);
+    if (header->depth > 0 && span_recall_is_needed())
+        stream_commit(writer,
+                      span_recall_write(thread, spare < writer->buffer.size / 4 ? spare : writer->buffer.size / 4));
 }
 
 static void detach(struct stream_writer *writer)
@@ -64,12 +67,12 @@ static uint32_t write_chunk(struct stream_writer *writer)
         return header->sequence;
     struct block_header chunk = *header;
     chunk.kind = BLOCK_CHUNK;
-    image_read_clock(&chunk.clock);
-    image_calibrate(&chunk.clock);
+    timebase_read_pair(&chunk.clock);
+    timebase_calibrate(&chunk.clock);
     if (writer == &thread->calls && thread->watch.is_undecided && watch_holds_back(thread, &chunk))
         return chunk.sequence + 1;
     if (!ring_append(thread->serial, &chunk, block_payload(header), header->length)) {
-        image_sync_buffer(thread->serial, &writer->buffer);
+        image_file_sync_buffer(thread->serial, &writer->buffer);
         detach(writer);
     }
     return chunk.sequence + 1;
@@ -80,7 +83,7 @@ static bool prepare_buffer(struct stream_writer *writer, uint32_t serial)
     struct thread_buffer buffer = {0};
     if (writer->thread->serial == serial && writer->buffer.header)
         write_chunk(writer);
-    else if (image_add_buffer(serial, MIN_THREAD_BUFFER_SIZE, &buffer) || writer->buffer.header)
+    else if (image_file_add_buffer(serial, MIN_THREAD_BUFFER_SIZE, &buffer) || writer->buffer.header)
         thread_replace_buffer(writer, buffer);
     return writer->buffer.header != NULL;
 }
@@ -100,9 +103,9 @@ bool stream_start(struct thread *thread)
     thread->serial = serial;
     thread->stream = has_buffers ? ++image.stream_count : 0;
     if (has_buffers)
-        begin_chunk(&thread->calls, 0, image_ticks());
+        begin_chunk(&thread->calls, 0, timebase_ticks());
     if (has_buffers && has_sample_stream)
-        begin_chunk(&thread->sample_stream, 0, image_ticks());
+        begin_chunk(&thread->sample_stream, 0, timebase_ticks());
     os_critical_leave();
     return has_buffers;
 }
@@ -112,7 +115,7 @@ static void grow_buffer(struct stream_writer *writer)
     struct thread_buffer larger;
     if (capture.manifest->max_size / BUFFERS_PER_CAPTURE >= MAX_THREAD_BUFFER_SIZE &&
         ring_can_spare(MAX_THREAD_BUFFER_SIZE) &&
-        image_add_buffer(writer->thread->serial, MAX_THREAD_BUFFER_SIZE, &larger)) {
+        image_file_add_buffer(writer->thread->serial, MAX_THREAD_BUFFER_SIZE, &larger)) {
         STORE_RELEASE(writer->buffer.header->length, 0);
         thread_replace_buffer(writer, larger);
     }
@@ -127,23 +130,23 @@ void stream_drain(struct stream_writer *writer)
         !is_held)
         grow_buffer(writer);
     begin_chunk(writer, sequence, writer->coder.ticks);
-    gauges_poll(image_ticks(), NULL);
+    gauges_poll(timebase_ticks(), NULL);
     os_critical_leave();
 }
 
 void stream_drain_for_room(struct stream_writer *writer)
 {
-    uint64_t start = image_ticks();
+    uint64_t start = timebase_ticks();
     stream_drain(writer);
-    uint64_t end = image_ticks();
+    uint64_t end = timebase_ticks();
     uint8_t *out = block_payload(writer->buffer.header) + LOAD_RELAXED(writer->buffer.header->length);
     stream_commit(writer, record_put_stall(out, &writer->coder, start, end > start ? end - start : 0));
 }
 
 void stream_refresh_clock(struct thread *thread)
 {
-    image_read_clock(&thread->calls.buffer.header->clock);
-    image_calibrate(&thread->calls.buffer.header->clock);
+    timebase_read_pair(&thread->calls.buffer.header->clock);
+    timebase_calibrate(&thread->calls.buffer.header->clock);
 }
 
 static void sync_writer(const struct thread *thread, const struct stream_writer *writer)
@@ -152,7 +155,7 @@ static void sync_writer(const struct thread *thread, const struct stream_writer 
         return;
     if (thread->stream)
         os_thread_name(thread->kernel_id, writer->buffer.header->thread_name);
-    image_sync_buffer(thread->serial, &writer->buffer);
+    image_file_sync_buffer(thread->serial, &writer->buffer);
 }
 
 void stream_sync(struct thread *thread)

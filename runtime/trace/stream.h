@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/record_writer.h"
+#include "runtime/output/timebase.h"
 #include "runtime/trace/thread.h"
 
 /* Starts the thread's streams in the open image. False if it cannot have its slots. */
@@ -52,7 +53,7 @@ void stream_refresh_clock(struct thread *thread);
 static inline uint64_t stream_now(struct thread *thread)
 {
     const uint64_t stale_ticks = 1 << 22;
-    uint64_t now = image_ticks();
+    uint64_t now = timebase_ticks();
     if (UNLIKELY(now - thread->calls.buffer.header->clock.ticks > stale_ticks))
         stream_refresh_clock(thread);
     return now;

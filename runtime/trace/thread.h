@@ -4,7 +4,8 @@
 
 #include "backtrace/cache.h"
 #include "format/record.h"
-#include "runtime/output/image.h"
+#include "os/memory.h"
+#include "runtime/output/image_file.h"
 
 enum { MAX_THREADS = 16384, MAX_DEFERRED_CALLS = 4096, NAME_CAPACITY = 256 };
 enum { MAX_HIDDEN_MANUAL_SPANS = 1024, MAX_RECALLED_MANUAL_SPANS = 64 };
@@ -117,6 +118,17 @@ struct thread *thread_attach(void (*on_end)(struct thread *));
 
 /* In a forked child, takes the state over from the thread that forked. */
 void thread_adopt(struct thread *thread);
+
+static inline uint32_t thread_span_depth(const struct thread *thread)
+{
+    return (uint32_t)(thread->top - thread->spans);
+}
+
+/* A scope that a longjmp left may not have been noticed yet, and its name may be gone. */
+static inline const char *span_name_if_readable(const struct open_span *span)
+{
+    return span->id && os_is_readable(span->id) ? (const char *)span->id : NULL;
+}
 
 static inline bool thread_traces_calls(const struct thread *thread)
 {

@@ -3,7 +3,8 @@
 #include "os/critical.h"
 #include "os/memory.h"
 #include "runtime/output/ring.h"
-#include "runtime/trace/filters.h"
+#include "runtime/output/timebase.h"
+#include "runtime/trace/filter_state.h"
 
 /* A call that fills this much is kept. */
 enum { MAX_HELD_SIZE = 256 << 20 };
@@ -25,7 +26,7 @@ void watch_begin(struct thread *thread, uint64_t ticks)
 
 static bool is_slow(const struct watch *watch, uint64_t ticks)
 {
-    return ticks > watch->start_ticks && ticks - watch->start_ticks >= image_ticks_in(filters.wanted.slow_ns);
+    return ticks > watch->start_ticks && ticks - watch->start_ticks >= timebase_ticks_in(filters.wanted.slow_ns);
 }
 
 void watch_keep(struct thread *thread)

@@ -9,10 +9,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "os/clock.h"
 #include "os/critical.h"
 #include "os/loader.h"
 #include "runtime/hooks/dlclose.h"
+#include "runtime/lifecycle/ending.h"
 #include "runtime/lifecycle/lifecycle.h"
+#include "runtime/lifecycle/recording.h"
 #include "runtime/output/capture.h"
 #include "runtime/output/image.h"
 #include "runtime/output/notes.h"
@@ -52,7 +55,7 @@ static void before_exec(const char *path)
 {
     find_next();
     note_launch(getpid(), path, os_monotonic_ns(), false);
-    lifecycle_sync();
+    recording_sync();
 }
 
 static int after_failed_exec(int result)
@@ -154,7 +157,7 @@ DEFINE_SPAWN(posix_spawnp)
 static void note_shell(void)
 {
     find_next();
-    if (!lifecycle_is_inherited())
+    if (!recording_is_inherited())
         note_launch(0, "/bin/sh", os_monotonic_ns(), false);
 }
 
@@ -184,7 +187,7 @@ OS_EXPORT int dlclose(void *library)
 static _Noreturn void exit_now(int status)
 {
     find_next();
-    lifecycle_exit(status);
+    recording_end_at_exit(status);
     next._exit(status);
     __builtin_unreachable();
 }
@@ -205,7 +208,7 @@ static OS_THREAD_LOCAL bool is_in_daemon;
 static void after_fork_in_parent(void)
 {
     if (is_in_daemon)
-        lifecycle_exit(EXIT_SUCCESS);
+        recording_end_at_exit(EXIT_SUCCESS);
 }
 
 OS_EXPORT int daemon(int keeps_folder, int keeps_descriptors)
@@ -221,7 +224,7 @@ static int quick_exit_status;
 
 static void at_quick_exit_end(void)
 {
-    lifecycle_exit(quick_exit_status);
+    recording_end_at_exit(quick_exit_status);
 }
 
 __attribute__((constructor)) static void register_handlers(void)

@@ -1,7 +1,9 @@
-/* The call hooks under a filter, in a pause, and on a clock that is not the cycle counter. Like the fast path this
- * walks no stack, and leaves whatever does not plainly follow to the slow path. */
+#include "runtime/hooks/calls_filtered.h"
+
 #include "runtime/hooks/call_sites.h"
+#include "runtime/hooks/calls_slow.h"
 #include "runtime/trace/fibers.h"
+#include "runtime/trace/guard.h"
 #include "runtime/trace/mute.h"
 #include "runtime/trace/open_spans.h"
 

@@ -1,4 +1,4 @@
-#include "runtime/output/kept_file.h"
+#include "runtime/output/capture_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 #include "runtime/output/image.h"
 
 /* Too large for a fiber's stack. */
-static char paths[2][PATH_MAX + KEPT_NAME_SIZE];
+static char paths[2][PATH_MAX + CAPTURE_FILE_NAME_SIZE];
 static struct os_lock paths_lock;
 
 static const char *path_of(const char *name, int which)
@@ -28,7 +28,7 @@ static int open_by_name(const char *name, int flags)
     return fd < 0 ? fd : os_move_descriptor_away(fd);
 }
 
-bool kept_file_create(struct kept_file *file)
+bool capture_file_create(struct capture_file *file)
 {
     file->size = 0;
     file->fd = open_by_name(file->name, O_CREAT | O_EXCL);
@@ -41,7 +41,7 @@ bool kept_file_create(struct kept_file *file)
     return false;
 }
 
-void kept_file_close(struct kept_file *file)
+void capture_file_close(struct capture_file *file)
 {
     int cause = errno;
     if (os_file_is(file->fd, &file->id))
@@ -50,7 +50,7 @@ void kept_file_close(struct kept_file *file)
     errno = cause;
 }
 
-int kept_file_descriptor(struct kept_file *file)
+int capture_file_descriptor(struct capture_file *file)
 {
     /* The program may have closed our descriptor, or put a file of its own on its number. */
     if (os_file_is(file->fd, &file->id))
@@ -69,18 +69,18 @@ int kept_file_descriptor(struct kept_file *file)
     return fd;
 }
 
-static bool replace(struct kept_file *file, const char *spare_name)
+static bool replace(struct capture_file *file, const char *spare_name)
 {
-    struct kept_file fresh;
+    struct capture_file fresh;
     snprintf(fresh.name, sizeof fresh.name, "%s", spare_name);
-    if (!kept_file_create(&fresh))
+    if (!capture_file_create(&fresh))
         return false;
     os_lock(&paths_lock);
     bool is_moved = rename(path_of(fresh.name, 0), path_of(file->name, 1)) == 0;
     if (!is_moved)
         unlink(paths[0]);
     os_unlock(&paths_lock);
-    kept_file_close(is_moved ? file : &fresh);
+    capture_file_close(is_moved ? file : &fresh);
     if (is_moved) {
         memcpy(fresh.name, file->name, sizeof fresh.name);
         *file = fresh;
@@ -88,20 +88,20 @@ static bool replace(struct kept_file *file, const char *spare_name)
     return is_moved;
 }
 
-bool kept_file_empty(struct kept_file *file)
+bool capture_file_empty(struct capture_file *file)
 {
-    int fd = kept_file_descriptor(file);
+    int fd = capture_file_descriptor(file);
     if (fd < 0 || ftruncate(fd, 0) != 0)
         return false;
     file->size = 0;
     return true;
 }
 
-bool kept_file_renew(struct kept_file *file, const char *spare_name)
+bool capture_file_renew(struct capture_file *file, const char *spare_name)
 {
     /* Even an empty one, so that readers learn early if that cannot be done. */
     if (replace(file, spare_name))
         return true;
     image_note_condition(CONDITION_REUSES_FILES);
-    return kept_file_empty(file);
+    return capture_file_empty(file);
 }

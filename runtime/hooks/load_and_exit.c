@@ -1,0 +1,39 @@
+/* The library's constructor and its exit handler. */
+#include <stdlib.h>
+
+#include "os/critical.h"
+#include "runtime/hooks/dlclose.h"
+#include "runtime/lifecycle/ending.h"
+#include "runtime/lifecycle/fork_handlers.h"
+#include "runtime/lifecycle/lifecycle.h"
+#include "runtime/lifecycle/recording.h"
+#include "runtime/output/capture.h"
+#include "runtime/output/gauges.h"
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    dlclose_check_bindings();
+    /* In an event, like every other reading, so that what the allocator calls is not traced. */
+    allocator_gauges *ask = gauges_at_exit;
+    bool can_ask = ask && lifecycle_initialise(0) == PHASE_RECORDING && image_is_own();
+    struct thread *thread = can_ask ? guard_enter(CPU_CALLER_FRAME()) : NULL;
+    if (thread) {
+        gauges_read(ask);
+        guard_leave(thread);
+    }
+    recording_end_at_exit(status);
+}
+
+/* What is left for here takes libc's locks, which the first malloc may have come from under. */
+__attribute__((constructor)) static void on_load(void)
+{
+    lifecycle_initialise(0);
+    os_critical_enter();
+    /* Registered before main, so it runs after the program's handlers and after every library's destructors. */
+    on_exit(at_exit, NULL);
+    fork_handlers_register();
+    if (recording.opener == OPENED_BY_ENVIRONMENT || recording.opener == OPENED_UNNAMED)
+        capture_advertise();
+    os_critical_leave();
+}

@@ -1,0 +1,68 @@
+#include "runtime/lifecycle/ending.h"
+
+#include <string.h>
+
+#include "os/critical.h"
+#include "os/process.h"
+#include "runtime/lifecycle/lifecycle.h"
+#include "runtime/lifecycle/recording.h"
+#include "runtime/output/capture.h"
+#include "runtime/output/command.h"
+#include "runtime/output/gauges.h"
+#include "runtime/trace/stream.h"
+
+static void note_end(enum image_end kind, int status)
+{
+    thread_visit_all(stream_sync);
+    image_file_note_end(kind, status);
+}
+
+static char timeline_name[FILE_NAME_SIZE];
+
+static void export_timeline(void)
+{
+    command_export(capture.path, timeline_name, recording.settings.max_spall_size);
+}
+
+void recording_end(enum image_end kind, int status)
+{
+    gauges_read(NULL);
+    if (kind == END_CLOSED)
+        phase_change(PHASE_RECORDING, PHASE_IDLE);
+    /* Before it looks at the others, so that of two that end together, one sees that it is the last. */
+    note_end(kind, status);
+    bool exports =
+        recording.settings.exports && !(capture.manifest->flags & MANIFEST_SUPERVISED) && capture_take_export();
+    /* A process that does not export goes on recording, to its last instruction. */
+    if (!exports && kind == END_EXIT)
+        return;
+    if (kind == END_EXIT) {
+        phase_change(phase_now(), PHASE_EXPORTING);
+        note_end(kind, status);
+    }
+    memcpy(timeline_name, capture.manifest->timeline, sizeof timeline_name - 1);
+    recording_drop();
+    if (exports && kind == END_EXIT)
+        os_run_ignoring_signals(export_timeline);
+    else if (exports)
+        export_timeline();
+    phase_change(PHASE_EXPORTING, PHASE_IDLE);
+}
+
+void recording_end_at_exit(int status)
+{
+    lifecycle_initialise(0);
+    /* A vfork child has our memory, but it is not our process that ends. */
+    if (os_in_critical_section() || recording.opener == OPENED_BY_NOBODY || !image_is_own())
+        return;
+    os_lock_critical(&recording.lock);
+    if (recording.opener != OPENED_BY_NOBODY)
+        recording_end(END_EXIT, status & 0xff);
+    os_unlock_critical(&recording.lock);
+}
+
+void recording_sync(void)
+{
+    if (image_is_own())
+        thread_visit_all(stream_sync);
+}

@@ -1,0 +1,262 @@
+#include "runtime/output/image_file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "format/checksum.h"
+#include "os/file.h"
+#include "os/lock.h"
+#include "os/memory.h"
+#include "os/process.h"
+#include "runtime/output/capture.h"
+#include "runtime/output/message.h"
+#include "runtime/output/phase.h"
+#include "runtime/output/timebase.h"
+
+struct capture_file image_file;
+
+static struct os_lock lock;
+static struct {
+    bool is_open, is_stopped, maps;
+} state;
+
+static void write_in_place(const void *data, size_t size, uint64_t offset)
+{
+    int fd = capture_file_descriptor(&image_file);
+    if (fd >= 0)
+        os_write_at(fd, &(struct iovec){(void *)data, size}, 1, offset);
+}
+
+static void sync_header(void)
+{
+    if (!state.maps)
+        write_in_place(image.header, sizeof *image.header, 0);
+}
+
+static void stop(enum stop_reason reason, int cause)
+{
+    state.is_stopped = true;
+    image.header->stop_errno = cause;
+    timebase_read_pair(&image.header->stop);
+    image.header->stop_reason = reason;
+    sync_header();
+    phase_change(PHASE_RECORDING, PHASE_IDLE);
+    if (!capture_may_announce_stop())
+        return;
+    if (reason == STOP_SIZE_CAP)
+        message_say("recording stopped at the size limit of %llu KiB (SPALL_ALLOC_MAX_SIZE); the program goes on",
+                    (unsigned long long)capture.manifest->max_size >> 10);
+    else
+        message_say("recording stopped: cannot write %s: %s; the program goes on", capture.path, os_error_text(cause));
+}
+
+/* Writes a block that is in `parts` at `offset`. Returns the descriptor that it used, or -1. */
+static int extend(struct capture_file *target, uint32_t serial, struct iovec *parts, int count, uint64_t offset)
+{
+    if (!state.is_open || state.is_stopped || serial != image.serial)
+        return -1;
+    const struct block_header *block = parts[0].iov_base;
+    uint64_t end = offset + block->size;
+    uint64_t growth = end - target->size;
+    if (!capture_charge(growth, image.ring_size && block->kind != BLOCK_LIVE ? growth : 0)) {
+        stop(STOP_SIZE_CAP, 0);
+        return -1;
+    }
+    int fd = capture_file_descriptor(target);
+    if (fd < 0 || !os_write_at(fd, parts, count, offset)) {
+        stop(fd < 0 ? STOP_FILE_LOST : STOP_WRITE_FAILED, errno);
+        return -1;
+    }
+    target->size = end;
+    if (target == &image_file)
+        image.header->committed_size = target->size;
+    sync_header();
+    return fd;
+}
+
+bool image_file_append_to(struct capture_file *target, uint32_t serial, struct block_header *block, const void *payload,
+                          size_t length)
+{
+    static const char padding[BLOCK_ALIGNMENT];
+    block_seal(block, payload, length);
+    struct iovec parts[] = {
+        {block, sizeof *block}, {(void *)payload, length}, {(void *)padding, block->size - sizeof *block - length}};
+    os_lock_critical(&lock);
+    bool is_written = extend(target, serial, parts, COUNT_OF(parts), target->size) >= 0;
+    /* A segment does not count until its live samples have all been listed. */
+    if (is_written && target != &image_file && block->kind != BLOCK_LIVE && block->kind != BLOCK_CUT)
+        image.header->ring.committed_size = target->size;
+    os_unlock_critical(&lock);
+    return is_written;
+}
+
+bool image_file_append(uint32_t serial, struct block_header *block, const void *payload, size_t length)
+{
+    return image_file_append_to(&image_file, serial, block, payload, length);
+}
+
+void image_file_note_ring(uint64_t first, uint64_t last)
+{
+    os_lock_critical(&lock);
+    if (last != image.header->ring.last)
+        image.header->ring.committed_size = 0;
+    image.header->ring.first = first;
+    image.header->ring.last = last;
+    sync_header();
+    os_unlock_critical(&lock);
+}
+
+void image_file_note_listed(int ring_file, uint64_t size)
+{
+    os_lock_critical(&lock);
+    image.header->listed_sizes[ring_file] = size;
+    sync_header();
+    os_unlock_critical(&lock);
+}
+
+void image_file_fail(void)
+{
+    int cause = errno;
+    os_lock_critical(&lock);
+    if (state.is_open && !state.is_stopped)
+        stop(STOP_WRITE_FAILED, cause);
+    os_unlock_critical(&lock);
+}
+
+static void note_unmapped(void)
+{
+    if (!(atomic_fetch_or(&image.header->conditions, CONDITION_UNMAPPED) & CONDITION_UNMAPPED))
+        sync_header();
+}
+
+bool image_file_add_buffer(uint32_t serial, uint32_t size, struct thread_buffer *buffer)
+{
+    struct block_header *memory = os_map(size);
+    if (memory)
+        *memory = (struct block_header){
+            .magic = BLOCK_MAGIC, .kind = BLOCK_THREAD_BUFFER, .size = size, .header_checksum = ~size};
+    os_lock_critical(&lock);
+    /* Writing the zeros takes the disk space now, when failing is an error and not a SIGBUS. */
+    uint64_t offset = (image_file.size + CPU_PAGE_SIZE - 1) / CPU_PAGE_SIZE * CPU_PAGE_SIZE;
+    int fd = memory ? extend(&image_file, serial, &(struct iovec){memory, size}, 1, offset) : -1;
+    struct block_header *view = fd >= 0 && state.maps ? os_map_file(fd, offset, size) : NULL;
+    if (fd >= 0 && !view)
+        note_unmapped();
+    os_unlock_critical(&lock);
+    if (fd < 0 || view)
+        os_unmap(memory, size);
+    if (fd >= 0)
+        *buffer = (struct thread_buffer){view ? view : memory, offset, size, view != NULL};
+    return fd >= 0;
+}
+
+void image_file_sync_buffer(uint32_t serial, const struct thread_buffer *buffer)
+{
+    if (buffer->is_view)
+        return;
+    os_lock_critical(&lock);
+    if (state.is_open && serial == image.serial && buffer->offset) {
+        /* The owner may be adding records, so the length is read before the bytes that it covers. */
+        struct block_header snapshot = *buffer->header;
+        write_in_place(block_payload(buffer->header), snapshot.length, buffer->offset + sizeof snapshot);
+        write_in_place(&snapshot, sizeof snapshot, buffer->offset);
+    }
+    os_unlock_critical(&lock);
+}
+
+static bool create_file(void)
+{
+    for (unsigned turn = 0;; turn++) {
+        snprintf(image_file.name, sizeof image_file.name, "%u-%u" IMAGE_SUFFIX, (unsigned)image.pid, turn);
+        if (capture_file_create(&image_file))
+            return true;
+        if (errno != EEXIST)
+            return false;
+    }
+}
+
+static bool start_file(struct image_header *page, bool wants_mapping)
+{
+    if (!create_file())
+        return false;
+    int fd = image_file.fd;
+    if (!os_write_at(fd, &(struct iovec){page, HEADER_PAGE_SIZE}, 1, 0)) {
+        capture_file_close(&image_file);
+        return false;
+    }
+    struct clock_pair now;
+    timebase_read_pair(&now);
+    timebase_calibrate(&now);
+    struct image_header *view = wants_mapping && os_mapping_is_safe(fd) ? os_map_file(fd, 0, HEADER_PAGE_SIZE) : NULL;
+    image.header = view ? view : page;
+    image_file.size = HEADER_PAGE_SIZE;
+    state.is_open = true;
+    state.is_stopped = false;
+    state.maps = view != NULL;
+    if (view)
+        os_unmap(page, HEADER_PAGE_SIZE);
+    else
+        note_unmapped();
+    return true;
+}
+
+bool image_file_open(const struct settings *settings, uint64_t seed, uint32_t flags, struct error *error)
+{
+    /* A crowd of children must not use up what the rings that are running need for their live samples. */
+    struct manifest *manifest = capture.manifest;
+    bool is_crowded = settings->ring_size > 0 && manifest->first_pid != (uint32_t)getpid() &&
+                      manifest_is_past(manifest, manifest->max_size / 4 * 3);
+    uint64_t of_ring = settings->ring_size ? HEADER_PAGE_SIZE : 0;
+    if (!capture.is_shared)
+        manifest->ring.bytes_used = 0;
+    if (is_crowded || !capture_charge(HEADER_PAGE_SIZE, of_ring))
+        return error_set(error, "the capture has reached its size limit (SPALL_ALLOC_MAX_SIZE)");
+    struct image_header *page = os_map(HEADER_PAGE_SIZE);
+    if (!page)
+        return error_set(error, "out of memory");
+    os_lock_critical(&lock);
+    if (!(flags & IMAGE_FORKED))
+        timebase.ticks_are_ns = !settings->uses_counter || !os_counter_is_trusted();
+    image.pid = (uint32_t)getpid();
+    image.stream_count = 0;
+    image.parent_serial = flags & IMAGE_FORKED ? image.serial : 0;
+    image.serial++;
+    image_describe(page, settings, seed, flags);
+    bool is_started = start_file(page, settings->maps_buffers);
+    /* Only now, so that a reader finds a file for each image that is counted. */
+    if (is_started) {
+        image.ordinal = manifest->image_count++;
+    } else {
+        error_set(error, "cannot write %.500s: %s", capture.path, os_error_text(errno));
+        os_unmap(page, HEADER_PAGE_SIZE);
+        manifest_refund(manifest, HEADER_PAGE_SIZE, of_ring);
+    }
+    os_unlock_critical(&lock);
+    return is_started;
+}
+
+void image_file_note_end(enum image_end kind, int exit_status)
+{
+    os_lock_critical(&lock);
+    if (state.is_open) {
+        image.header->exit_status = exit_status;
+        image.header->end_raw_offset_ns = os_raw_clock_offset_ns();
+        timebase_read_pair(&image.header->end);
+        image.header->end_kind = kind;
+        sync_header();
+    }
+    os_unlock_critical(&lock);
+}
+
+void image_file_close(void)
+{
+    os_lock_critical(&lock);
+    if (state.is_open) {
+        os_detach_view(image_release_header(), HEADER_PAGE_SIZE);
+        capture_file_close(&image_file);
+        state.is_open = false;
+    }
+    os_unlock_critical(&lock);
+}

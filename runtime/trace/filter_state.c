@@ -1,0 +1,3 @@
+#include "runtime/trace/filter_state.h"
+
+struct filters filters;

@@ -1,0 +1,54 @@
+/* The call filters that are in force, and what is known about each traced function.
+ * Any thread; no allocation; signal-safe. */
+#pragma once
+
+#include "runtime/trace/code_table.h"
+#include "runtime/trace/thread.h"
+
+enum function_flag {
+    FUNCTION_WATCHED = 1,
+    FUNCTION_SKIPPED = 2,
+    FUNCTION_MUTED = 4,
+    FUNCTION_TAILS_TRIED = 8, /* see mute.c */
+    FUNCTION_UNTRACED = FUNCTION_SKIPPED | FUNCTION_MUTED,
+};
+
+struct traced_function {
+    struct code_entry entry;
+    _Atomic uint32_t flags;
+    /* Of its latest run of calls, under --mute. Threads may lose each other's updates. */
+    _Atomic uint32_t calls;
+    _Atomic uint64_t ticks, since_ticks;
+    _Atomic uintptr_t last_sites[2]; /* of its enter and exit hooks, which mute.c has been told of */
+    struct traced_function *next_muted;
+};
+
+struct filters {
+    bool are_on;
+    struct call_filter wanted;
+    struct code_table functions;
+};
+extern struct filters filters OS_HIDDEN;
+
+/* NULL if it has not been met yet. Needs no event. */
+static inline struct traced_function *filters_find(uintptr_t function)
+{
+    return code_table_find(&filters.functions, function);
+}
+
+static inline bool filters_leave_out(const struct traced_function *function)
+{
+    return function && (LOAD_RELAXED(function->flags) & FUNCTION_UNTRACED);
+}
+
+/* Whether only a watched call or scope could be recorded now. */
+static inline bool filters_are_waiting(const struct thread *thread)
+{
+    return filters.wanted.watched[0] && !thread->watch.is_open;
+}
+
+static inline bool filters_are_full(const struct thread *thread)
+{
+    return filters.wanted.max_depth &&
+           (size_t)(thread->top - thread->spans) - (thread->fiber_index != 0) >= filters.wanted.max_depth;
+}
