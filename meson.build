@@ -12,6 +12,9 @@ add_project_arguments(
   '-D_GNU_SOURCE', '-Wshadow', '-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat-security',
   language: 'c',
 )
+if get_option('assertions')
+  add_project_arguments('-DOS_HAS_ASSERTIONS=1', language: 'c')
+endif
 # Text is handled alike on every processor.
 add_project_arguments('-fsigned-char', language: 'c')
 if not compiler.has_header_symbol('dlfcn.h', '_dl_find_object', args: '-D_GNU_SOURCE')

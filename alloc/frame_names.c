@@ -147,7 +147,7 @@ size_t spall_resolve_backtrace(const spall_alloc_t *alloc, spall_frame_t *frames
     size_t count = 0;
     if (!alloc)
         return 0;
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_FRAME_NAMES);
     intern_all(alloc, 1);
     if (unnamed) {
         profile_with_fetched(intern_all);

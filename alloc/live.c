@@ -91,7 +91,7 @@ static OS_NOINLINE void empty_shard(struct shard *shard, uint32_t serial, bool i
 static OS_ALWAYS_INLINE struct shard *lock_shard(uint32_t serial, uintptr_t key)
 {
     struct shard *shard = &shards[live_filter_word(key) / WORDS_PER_SHARD];
-    bool is_intact = os_lock(&shard->lock);
+    bool is_intact = os_lock(&shard->lock, LOCK_LIVE_SHARD);
     if (UNLIKELY(!is_intact || (int32_t)(serial - shard->serial) > 0))
         empty_shard(shard, serial, is_intact);
     return shard;
@@ -192,7 +192,7 @@ bool live_visit(uint32_t serial, void (*visit)(void *context, uint64_t token), v
         /* A shard of an earlier image may have been locked at a fork. */
         if (LOAD_RELAXED(shard->serial) != serial)
             continue;
-        if (!os_lock_briefly(&shard->lock))
+        if (!os_lock_briefly(&shard->lock, LOCK_LIVE_SHARD))
             return false;
         for (size_t i = 0; i < shard->capacity; i++)
             if (shard->entries[i].key)

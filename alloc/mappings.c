@@ -29,7 +29,7 @@ static _Atomic uint64_t last_moment;
 
 static void lock_table(void)
 {
-    if (!os_lock_critical(&lock) || table.serial != image.serial) {
+    if (!os_lock_critical(&lock, LOCK_MAPPINGS) || table.serial != image.serial) {
         if (table.serial)
             memset(&table, 0, sizeof table);
         table.serial = image.serial;

@@ -19,7 +19,7 @@ static uint64_t tags_in_use[LIVE_TAGS / 64] = {(2 << LIVE_TAG_CUSTOM) - 1};
 
 static void lock_pools(void)
 {
-    if (!os_lock(&lock))
+    if (!os_lock(&lock, LOCK_POOLS))
         memset(&slab, 0, sizeof slab);
 }
 

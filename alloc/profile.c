@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "alloc/next.h"
+#include "os/assert.h"
 #include "os/clock.h"
 #include "os/critical.h"
 #include "os/lock.h"
@@ -153,10 +154,11 @@ static void fill(struct kept_sample *kept, const struct thread *thread, const st
 
 void profile_add(const struct thread *thread, const struct sample_record *sample)
 {
+    OS_ASSERT(thread_holds_guard(thread));
     for (uint32_t count = profile_count; count <= thread->index;)
         atomic_compare_exchange_weak(&profile_count, &count, thread->index + 1);
     struct thread_profile *profile = &profiles[thread->index];
-    os_lock(&profile->lock);
+    os_lock(&profile->lock, LOCK_THREAD_PROFILE);
     struct kept_sample *kept =
         take_room(profile, sizeof *kept + sample->frame_count * sizeof(void *) + sample->type.length + 1);
     if (kept) {
@@ -203,7 +205,7 @@ static void merge(struct cursor *heap, size_t count, spall_alloc_t *out)
 static void begin_fetch_or_free(void)
 {
     os_critical_enter();
-    if (os_lock(&fetch_lock))
+    if (os_lock(&fetch_lock, LOCK_PROFILE_FETCH))
         os_unmap(fetched, fetched_count * sizeof *fetched);
     fetched = NULL;
     fetched_count = 0;
@@ -216,7 +218,7 @@ spall_alloc_results_t spall_fetch_alloc_profile(void)
     size_t total = 0;
     begin_fetch_or_free();
     for (uint32_t i = 0, count = profile_count; i < count; i++) {
-        os_lock(&profiles[i].lock);
+        os_lock(&profiles[i].lock, LOCK_THREAD_PROFILE);
         if (profiles[i].count)
             heap[cursor_count++] = (struct cursor){profiles[i].first, profiles[i].count};
         total += profiles[i].count;
@@ -238,7 +240,7 @@ void spall_free_alloc_profile(void)
     dropped_count = 0;
     for (uint32_t i = 0, count = profile_count; i < count; i++) {
         struct thread_profile *profile = &profiles[i];
-        os_lock(&profile->lock);
+        os_lock(&profile->lock, LOCK_THREAD_PROFILE);
         struct block *block = profile->block;
         profile->count = 0;
         profile->first = profile->last = NULL;
@@ -255,7 +257,7 @@ void spall_free_alloc_profile(void)
 
 void profile_with_fetched(void (*visit)(const spall_alloc_t *allocs, size_t count))
 {
-    os_lock(&fetch_lock);
+    os_lock(&fetch_lock, LOCK_PROFILE_FETCH);
     visit(fetched, fetched_count);
     os_unlock(&fetch_lock);
 }

@@ -1,6 +1,7 @@
 #include "alloc/sample_log.h"
 
 #include "alloc/live.h"
+#include "os/assert.h"
 #include "os/lock.h"
 #include "runtime/output/notes.h"
 #include "runtime/output/timebase.h"
@@ -43,7 +44,7 @@ static bool list_live(live_sample_visitor *visit)
 
 static void lock_copies(void)
 {
-    if (!os_lock(&copies_lock))
+    if (!os_lock(&copies_lock, LOCK_SAMPLE_COPIES))
         memset(&copies, 0, sizeof copies);
 }
 
@@ -82,6 +83,7 @@ void sample_log_prepare(struct thread *thread, struct sample_record *sample, con
 
 static bool track(struct thread *thread, uintptr_t key, uint64_t token)
 {
+    OS_ASSERT(thread_holds_guard(thread));
     uint64_t replaced = 0;
     if (UNLIKELY(!token || !live_put(thread->serial, key, token, &replaced))) {
         give_up_token(token);

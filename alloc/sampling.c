@@ -9,6 +9,7 @@
 #include "alloc/profile.h"
 #include "alloc/sample_log.h"
 #include "format/checksum.h"
+#include "os/assert.h"
 #include "os/critical.h"
 #include "runtime/lifecycle/lifecycle.h"
 #include "runtime/lifecycle/recording.h"
@@ -133,6 +134,7 @@ static struct text pool_name(const spall_pool_t *pool)
 static void record_sample(struct thread *thread, struct sample_record *sample, const struct allocation *allocation,
                           const struct cpu_frame *from)
 {
+    OS_ASSERT(!os_in_critical_section());
     sample_log_prepare(thread, sample, from);
     sample->probability = sampler_joint_probability(local.recording, local.profile, sample->size);
     if (allocation->pool) {

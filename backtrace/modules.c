@@ -80,7 +80,7 @@ const struct module *modules_notice(uintptr_t address)
     struct module *module = find_loaded(&object);
     if (module)
         return module;
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_MODULES);
     module = find_loaded(&object);
     if (!module)
         module = add_module(&object);
@@ -93,7 +93,7 @@ bool modules_drop_unloaded(void)
     if (!loaded)
         return false;
     bool dropped_any = false;
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_MODULES);
     for (struct module *_Atomic *link = &loaded; *link;) {
         struct module *module = *link;
         struct os_object current;

@@ -175,7 +175,7 @@ static void take_step(void *argument)
 static void lock_libunwind(void)
 {
     /* _Fork and clone skip the fork handlers, so another thread may have been inside libunwind's locks. */
-    if (!os_lock(&lock))
+    if (!os_lock(&lock, LOCK_LIBUNWIND))
         is_usable = false;
 }
 

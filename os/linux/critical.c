@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/assert.h"
+
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 /* Blocking a fault turns it into a kill. Signal 33 is how glibc makes every thread follow a setuid. */
@@ -54,6 +56,7 @@ void os_critical_enter(void)
 
 void os_critical_leave(void)
 {
+    OS_ASSERT(os_critical_depth > 0);
     if (--os_critical_depth > 0)
         return;
     uint64_t previous = saved.signal_mask;

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "os/assert.h"
 #include "os/critical.h"
 #include "os/fork_page.h"
 
@@ -41,29 +42,50 @@ static OS_NOINLINE bool lock_contended(struct os_lock *lock, uint32_t held)
     }
 }
 
-static void note_held(struct os_lock *lock)
+bool os_holds_lock(enum lock_rank rank)
 {
+    const struct os_lock *lock = innermost_held;
+    while (lock && lock->rank != rank)
+        lock = lock->outer;
+    return lock != NULL;
+}
+
+bool os_holds_lock_from(enum lock_rank rank)
+{
+    const struct os_lock *lock = innermost_held;
+    while (lock && lock->rank < rank)
+        lock = lock->outer;
+    return lock != NULL;
+}
+
+static void note_held(struct os_lock *lock, enum lock_rank rank)
+{
+    if (OS_HAS_ASSERTIONS)
+        lock->rank = rank;
     lock->outer = innermost_held;
     SIGNAL_FENCE();
     innermost_held = lock;
 }
 
-bool os_lock(struct os_lock *lock)
+bool os_lock(struct os_lock *lock, enum lock_rank rank)
 {
+    OS_ASSERT(!os_holds_lock_from(rank));
+    OS_ASSERT(!os_holds_lock_from(LOCK_FILE_PATHS));
+    OS_ASSERT(os_in_critical_section() || (rank >= LOCK_THREAD_PROFILE && rank < LOCK_RECORDING));
     uint32_t held = os_generation() << 1;
     uint32_t unlocked = 0;
     bool clean = atomic_compare_exchange_strong(&lock->word, &unlocked, held) || lock_contended(lock, held);
-    note_held(lock);
+    note_held(lock, rank);
     return clean;
 }
 
-bool os_lock_briefly(struct os_lock *lock)
+bool os_lock_briefly(struct os_lock *lock, enum lock_rank rank)
 {
     const int patience = 2000;
     for (int attempt = 0; attempt < patience; attempt++) {
         uint32_t unlocked = 0;
         if (atomic_compare_exchange_strong(&lock->word, &unlocked, os_generation() << 1)) {
-            note_held(lock);
+            note_held(lock, rank);
             return true;
         }
         if (unlocked >> 1 != os_generation())
@@ -75,6 +97,7 @@ bool os_lock_briefly(struct os_lock *lock)
 
 void os_unlock(struct os_lock *lock)
 {
+    OS_ASSERT(lock == innermost_held);
     innermost_held = lock->outer;
     /* Not an exchange, which would cost as much as taking the lock. A thread that starts to wait between these two
      * is not woken, and so waits with a time limit. */
@@ -84,15 +107,16 @@ void os_unlock(struct os_lock *lock)
         futex(&lock->word, FUTEX_WAKE_PRIVATE, 1, NULL);
 }
 
-bool os_lock_critical(struct os_lock *lock)
+bool os_lock_critical(struct os_lock *lock, enum lock_rank rank)
 {
     os_critical_enter();
-    return os_lock(lock);
+    return os_lock(lock, rank);
 }
 
 void os_unlock_critical(struct os_lock *lock)
 {
     os_unlock(lock);
+    OS_ASSERT(os_critical_depth > 1 || !os_holds_lock_from(LOCK_RECORDING));
     os_critical_leave();
 }
 

@@ -88,9 +88,9 @@ static _Atomic unsigned unloads_under_way;
 
 void os_unload_begin(void)
 {
-    os_lock(&search_lock);
+    os_lock_critical(&search_lock, LOCK_LINK_MAPS);
     unloads_under_way++;
-    os_unlock(&search_lock);
+    os_unlock_critical(&search_lock);
 }
 
 void os_unload_end(void)
@@ -102,7 +102,7 @@ bool os_any_object_binds_to_libc(const char *name)
 {
     bool is_found = false;
     bool is_past_loader = false;
-    os_lock(&search_lock);
+    os_lock(&search_lock, LOCK_LINK_MAPS);
     /* The dlclose that is under way made this search just before. */
     for (const struct link_map *map = unloads_under_way ? NULL : _r_debug.r_map; map && !is_found; map = map->l_next) {
         struct os_object whole; /* it is found only once it has been loaded in full */

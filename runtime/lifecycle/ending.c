@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "os/assert.h"
 #include "os/critical.h"
 #include "os/process.h"
 #include "runtime/lifecycle/lifecycle.h"
@@ -26,6 +27,8 @@ static void export_timeline(void)
 
 void recording_end(enum image_end kind, int status)
 {
+    OS_ASSERT(os_holds_lock(LOCK_RECORDING));
+    OS_ASSERT(recording.opener != OPENED_BY_NOBODY);
     gauges_read(NULL);
     if (kind == END_CLOSED)
         phase_change(PHASE_RECORDING, PHASE_IDLE);
@@ -55,7 +58,7 @@ void recording_end_at_exit(int status)
     /* A vfork child has our memory, but it is not our process that ends. */
     if (os_in_critical_section() || recording.opener == OPENED_BY_NOBODY || !image_is_own())
         return;
-    os_lock_critical(&recording.lock);
+    os_lock_critical(&recording.lock, LOCK_RECORDING);
     if (recording.opener != OPENED_BY_NOBODY)
         recording_end(END_EXIT, status & 0xff);
     os_unlock_critical(&recording.lock);

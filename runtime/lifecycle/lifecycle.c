@@ -4,6 +4,7 @@
 
 #include "backtrace/rule_lookup.h"
 #include "format/checksum.h"
+#include "os/assert.h"
 #include "os/clock.h"
 #include "os/loader.h"
 #include "os/process.h"
@@ -50,6 +51,7 @@ static void start_from_environment(const char *inherited)
 
 bool lifecycle_load_helpers(void)
 {
+    OS_ASSERT(os_in_critical_section() && !os_holds_lock_from(LOCK_RECORDING));
     os_use_real_clock();
     return rule_lookup_load();
 }
@@ -70,14 +72,14 @@ static void start_image(void)
     if (!inherited && !settings_variable(RATE_VARIABLE) && !settings_variable(OUTPUT_VARIABLE))
         return;
     lifecycle_load_helpers();
-    os_lock_critical(&recording.lock);
+    os_lock_critical(&recording.lock, LOCK_RECORDING);
     start_from_environment(inherited);
     os_unlock_critical(&recording.lock);
 }
 
 static void continue_in_child(void)
 {
-    os_lock_critical(&recording.lock);
+    os_lock_critical(&recording.lock, LOCK_RECORDING);
     uint32_t pid = (uint32_t)getpid();
     recording.sampling_seed = checksum(&pid, sizeof pid, recording.sampling_seed);
     if (recording.opener != OPENED_BY_NOBODY && is_followed()) {

@@ -4,11 +4,13 @@
 
 #include "backtrace/rule_lookup.h"
 #include "format/checksum.h"
+#include "os/assert.h"
 #include "os/process.h"
 #include "runtime/output/capture.h"
 #include "runtime/output/gauges.h"
 #include "runtime/output/message.h"
 #include "runtime/output/notes.h"
+#include "runtime/output/phase.h"
 #include "runtime/output/ring.h"
 #include "runtime/trace/filters.h"
 #include "runtime/trace/mute.h"
@@ -29,6 +31,7 @@ bool recording_is_inherited(void)
 
 void recording_close_image(void)
 {
+    OS_ASSERT(os_holds_lock(LOCK_RECORDING));
     thread_visit_all(stream_detach);
     gauges_close();
     ring_close();
@@ -44,6 +47,8 @@ void recording_drop(void)
 
 bool recording_open_image(enum opener by, uint32_t flags)
 {
+    OS_ASSERT(os_holds_lock(LOCK_RECORDING));
+    OS_ASSERT(phase_now() != PHASE_RECORDING);
     if (!image_file_open(&recording.settings, recording.seed, flags | (is_preloaded() ? IMAGE_PRELOADED : 0),
                          &recording.error) ||
         !ring_open(&recording.error)) {

@@ -43,7 +43,7 @@ bool request_open(const char *timeline)
     lifecycle_initialise(0);
     os_critical_enter();
     lifecycle_load_helpers();
-    os_lock_critical(&recording.lock);
+    os_lock_critical(&recording.lock, LOCK_RECORDING);
     bool is_open = open_as_requested(timeline);
     os_unlock_critical(&recording.lock);
     os_critical_leave();
@@ -53,7 +53,7 @@ bool request_open(const char *timeline)
 void request_close(void)
 {
     lifecycle_initialise(0);
-    os_lock_critical(&recording.lock);
+    os_lock_critical(&recording.lock, LOCK_RECORDING);
     if (recording.opener == OPENED_BY_REQUEST)
         recording_end(END_CLOSED, 0);
     os_unlock_critical(&recording.lock);
@@ -62,7 +62,7 @@ void request_close(void)
 void request_name_process(const char *name)
 {
     lifecycle_initialise(0);
-    os_lock_critical(&recording.lock);
+    os_lock_critical(&recording.lock, LOCK_RECORDING);
     if (strncmp(recording.process_name, name, sizeof recording.process_name - 1) != 0) {
         snprintf(recording.process_name, sizeof recording.process_name, "%s", name);
         if (recording.opener != OPENED_BY_NOBODY)

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "os/assert.h"
+#include "os/critical.h"
 #include "os/lock.h"
 #include "runtime/output/capture.h"
 #include "runtime/output/image.h"
@@ -22,7 +24,7 @@ static const char *path_of(const char *name, int which)
 
 static int open_by_name(const char *name, int flags)
 {
-    os_lock(&paths_lock);
+    os_lock(&paths_lock, LOCK_FILE_PATHS);
     int fd = open(path_of(name, 0), flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
     os_unlock(&paths_lock);
     return fd < 0 ? fd : os_move_descriptor_away(fd);
@@ -52,6 +54,7 @@ void capture_file_close(struct capture_file *file)
 
 int capture_file_descriptor(struct capture_file *file)
 {
+    OS_ASSERT(os_in_critical_section());
     /* The program may have closed our descriptor, or put a file of its own on its number. */
     if (os_file_is(file->fd, &file->id))
         return file->fd;
@@ -75,7 +78,7 @@ static bool replace(struct capture_file *file, const char *spare_name)
     snprintf(fresh.name, sizeof fresh.name, "%s", spare_name);
     if (!capture_file_create(&fresh))
         return false;
-    os_lock(&paths_lock);
+    os_lock(&paths_lock, LOCK_FILE_PATHS);
     bool is_moved = rename(path_of(fresh.name, 0), path_of(file->name, 1)) == 0;
     if (!is_moved)
         unlink(paths[0]);

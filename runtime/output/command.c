@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "backtrace/modules.h"
+#include "os/assert.h"
+#include "os/critical.h"
 #include "os/lock.h"
 #include "os/process.h"
 #include "runtime/output/message.h"
@@ -19,7 +21,7 @@ static char *find_command(void)
     static struct os_lock lock;
     static char library[PATH_MAX], command[PATH_MAX + 64];
     const struct module *own = modules_notice((uintptr_t)find_command);
-    os_lock(&lock);
+    os_lock(&lock, LOCK_COMMAND_PATH);
     if (!command[0] && own && realpath(own->path, library)) {
         *strrchr(library, '/') = '\0';
         for (size_t i = 0; i < COUNT_OF(places) && !command[0]; i++) {
@@ -34,6 +36,7 @@ static char *find_command(void)
 
 bool command_run(char *arguments[], const int descriptors[3])
 {
+    OS_ASSERT(os_in_critical_section());
     arguments[0] = find_command();
     return arguments[0] && os_run_program(arguments, descriptors) == 0;
 }

@@ -22,7 +22,7 @@ static uint64_t start_ns;
 
 void gauges_open(bool is_wanted)
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_GAUGES);
     is_open = is_wanted;
     if (is_wanted)
         os_resident_open(&source);
@@ -33,7 +33,7 @@ void gauges_open(bool is_wanted)
 
 void gauges_close(void)
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_GAUGES);
     if (atomic_exchange(&is_open, false))
         os_resident_close(&source);
     gauges_due[0] = gauges_due[1] = UINT64_MAX;
@@ -59,7 +59,7 @@ void gauges_read(allocator_gauges *ask)
     if (ask)
         ask(reading.bytes);
     errno = saved_errno;
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_GAUGES);
     if (is_open) {
         os_resident_read(&source, image.pid, &reading.bytes[GAUGE_RSS]);
         uint64_t now_ns = os_monotonic_ns();

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "format/checksum.h"
+#include "os/assert.h"
 #include "os/file.h"
 #include "os/lock.h"
 #include "os/memory.h"
@@ -24,6 +25,7 @@ static struct {
 
 static void write_in_place(const void *data, size_t size, uint64_t offset)
 {
+    OS_ASSERT(os_holds_lock(LOCK_IMAGE_FILE));
     int fd = capture_file_descriptor(&image_file);
     if (fd >= 0)
         os_write_at(fd, &(struct iovec){(void *)data, size}, 1, offset);
@@ -55,6 +57,8 @@ static void stop(enum stop_reason reason, int cause)
 /* Writes a block that is in `parts` at `offset`. Returns the descriptor that it used, or -1. */
 static int extend(struct capture_file *target, uint32_t serial, struct iovec *parts, int count, uint64_t offset)
 {
+    OS_ASSERT(os_holds_lock(LOCK_IMAGE_FILE));
+    OS_ASSERT(offset >= target->size);
     if (!state.is_open || state.is_stopped || serial != image.serial)
         return -1;
     const struct block_header *block = parts[0].iov_base;
@@ -83,7 +87,7 @@ bool image_file_append_to(struct capture_file *target, uint32_t serial, struct b
     block_seal(block, payload, length);
     struct iovec parts[] = {
         {block, sizeof *block}, {(void *)payload, length}, {(void *)padding, block->size - sizeof *block - length}};
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_IMAGE_FILE);
     bool is_written = extend(target, serial, parts, COUNT_OF(parts), target->size) >= 0;
     /* A segment does not count until its live samples have all been listed. */
     if (is_written && target != &image_file && block->kind != BLOCK_LIVE && block->kind != BLOCK_CUT)
@@ -99,7 +103,7 @@ bool image_file_append(uint32_t serial, struct block_header *block, const void *
 
 void image_file_note_ring(uint64_t first, uint64_t last)
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_IMAGE_FILE);
     if (last != image.header->ring.last)
         image.header->ring.committed_size = 0;
     image.header->ring.first = first;
@@ -110,7 +114,7 @@ void image_file_note_ring(uint64_t first, uint64_t last)
 
 void image_file_note_listed(int ring_file, uint64_t size)
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_IMAGE_FILE);
     image.header->listed_sizes[ring_file] = size;
     sync_header();
     os_unlock_critical(&lock);
@@ -119,7 +123,7 @@ void image_file_note_listed(int ring_file, uint64_t size)
 void image_file_fail(void)
 {
     int cause = errno;
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_IMAGE_FILE);
     if (state.is_open && !state.is_stopped)
         stop(STOP_WRITE_FAILED, cause);
     os_unlock_critical(&lock);
@@ -137,7 +141,7 @@ bool image_file_add_buffer(uint32_t serial, uint32_t size, struct thread_buffer 
     if (memory)
         *memory = (struct block_header){
             .magic = BLOCK_MAGIC, .kind = BLOCK_THREAD_BUFFER, .size = size, .header_checksum = ~size};
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_IMAGE_FILE);
     /* Writing the zeros takes the disk space now, when failing is an error and not a SIGBUS. */
     uint64_t offset = (image_file.size + CPU_PAGE_SIZE - 1) / CPU_PAGE_SIZE * CPU_PAGE_SIZE;
     int fd = memory ? extend(&image_file, serial, &(struct iovec){memory, size}, 1, offset) : -1;
@@ -156,7 +160,7 @@ void image_file_sync_buffer(uint32_t serial, const struct thread_buffer *buffer)
 {
     if (buffer->is_view)
         return;
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_IMAGE_FILE);
     if (state.is_open && serial == image.serial && buffer->offset) {
         /* The owner may be adding records, so the length is read before the bytes that it covers. */
         struct block_header snapshot = *buffer->header;
@@ -216,7 +220,7 @@ bool image_file_open(const struct settings *settings, uint64_t seed, uint32_t fl
     struct image_header *page = os_map(HEADER_PAGE_SIZE);
     if (!page)
         return error_set(error, "out of memory");
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_IMAGE_FILE);
     if (!(flags & IMAGE_FORKED))
         timebase.ticks_are_ns = !settings->uses_counter || !os_counter_is_trusted();
     image.pid = (uint32_t)getpid();
@@ -239,7 +243,7 @@ bool image_file_open(const struct settings *settings, uint64_t seed, uint32_t fl
 
 void image_file_note_end(enum image_end kind, int exit_status)
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_IMAGE_FILE);
     if (state.is_open) {
         image.header->exit_status = exit_status;
         image.header->end_raw_offset_ns = os_raw_clock_offset_ns();
@@ -252,7 +256,7 @@ void image_file_note_end(enum image_end kind, int exit_status)
 
 void image_file_close(void)
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_IMAGE_FILE);
     if (state.is_open) {
         os_detach_view(image_release_header(), HEADER_PAGE_SIZE);
         capture_file_close(&image_file);

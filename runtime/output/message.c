@@ -27,7 +27,7 @@ void message_say(const char *format, ...)
 {
     static struct os_lock lock;
     static char line[2048];
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_MESSAGE);
     memcpy(line, PREFIX, sizeof PREFIX);
     va_list arguments;
     va_start(arguments, format);

@@ -53,7 +53,7 @@ void notes_sync_modules(void)
     if (LIKELY(LOAD_ACQUIRE(written_serial) == LOAD_RELAXED(image.serial) &&
                !modules_next_change(LOAD_ACQUIRE(last_written))))
         return;
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_NOTES);
     if (written_serial != image.serial) {
         last_written = NULL;
         written_serial = image.serial;
@@ -71,7 +71,7 @@ void notes_sync_control(void)
     uint32_t serial = LOAD_RELAXED(image.serial);
     if (LIKELY(LOAD_RELAXED(noticed) == version + serial) || (version == 0 && !control_is_paused()))
         return;
-    os_lock_critical(&control_lock);
+    os_lock_critical(&control_lock, LOCK_CONTROL);
     if (atomic_exchange(&noticed, version + serial) != version + serial) {
         struct control_note note = {os_monotonic_ns(), control_rate(), control_is_paused()};
         image_file_append(serial, &(struct block_header){.kind = BLOCK_CONTROL}, &note, sizeof note);
@@ -88,7 +88,7 @@ void notes_write_name(uint32_t stream, struct text name)
 void notes_write_launch(uint32_t pid, const char *path, uint64_t time_ns, bool failed)
 {
     struct launch_note note = {time_ns, pid, failed};
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_NOTES);
     append(BLOCK_LAUNCH, &note, sizeof note, path);
     os_unlock_critical(&lock);
 }

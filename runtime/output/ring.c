@@ -37,7 +37,7 @@ static void reclaim(void)
 {
     if (!capture.is_shared || !ring_space_needs_sweep(capture.manifest) || !image_is_own())
         return;
-    os_lock(&descriptors_lock);
+    os_lock(&descriptors_lock, LOCK_RING_DESCRIPTORS);
     if (!os_fork_page.forks_under_way)
         ring_space_sweep(capture.manifest, image.ring_size, capture.path);
     os_unlock(&descriptors_lock);
@@ -46,7 +46,7 @@ static void reclaim(void)
 /* Not holding the lock through the fork, whose other handlers may wait for a thread that wants it. */
 void ring_before_fork(void)
 {
-    os_lock(&descriptors_lock);
+    os_lock(&descriptors_lock, LOCK_RING_DESCRIPTORS);
     os_unlock(&descriptors_lock);
 }
 
@@ -55,7 +55,7 @@ bool ring_open(struct error *error)
 {
     if (!image.ring_size)
         return true;
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_RING);
     reclaim();
     for (ring.file_count = 0; ring.file_count < RING_FILES; ring.file_count++) {
         snprintf(ring.files[ring.file_count].name, CAPTURE_FILE_NAME_SIZE, "%s",
@@ -74,7 +74,7 @@ bool ring_open(struct error *error)
 
 void ring_close(void)
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_RING);
     while (ring.file_count > 0)
         capture_file_close(&ring.files[--ring.file_count]);
     ring.serial = 0;
@@ -90,7 +90,7 @@ void ring_set_lister(enum live_table table, live_sample_lister *list)
 /* A larger slot makes the least that each segment holds larger too. */
 bool ring_can_spare(uint64_t bytes)
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_RING);
     bool can = !image.ring_size ||
                (image_file.size + bytes <= image.ring_size / 4 &&
                 (int64_t)bytes <= ring_space_free(capture.manifest, image.ring_size) / 4 / (1 + RING_FILES));
@@ -149,7 +149,7 @@ static void list_sample(const struct sample_origin *origin, const struct sample_
 static bool clear_file(uint64_t segment, bool is_overdue)
 {
     struct capture_file *file = &ring.files[segment % RING_FILES];
-    os_lock(&descriptors_lock);
+    os_lock(&descriptors_lock, LOCK_RING_DESCRIPTORS);
     bool is_forking = os_fork_page.forks_under_way;
     bool can_replace = image_is_own() && (!is_forking || is_overdue);
     bool empties =
@@ -208,7 +208,7 @@ bool ring_append(uint32_t serial, struct block_header *block, const void *payloa
 {
     if (!image.ring_size)
         return image_file_append(serial, block, payload, length);
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_RING);
     if (serial == ring.serial) {
         reclaim();
         notice_emptied_segments();

@@ -6,7 +6,7 @@
  * cost. Callers are inside an event, so no handler of this thread's can come here. */
 void *code_table_add(struct code_table *table, const struct code_entry *model, size_t size)
 {
-    if (!os_lock(&table->lock))
+    if (!os_lock(&table->lock, LOCK_CODE_TABLE))
         table->arena = (struct os_arena){0};
     struct code_entry *entry = code_table_find(table, model->address);
     if (!entry && (entry = os_arena_take(&table->arena, size))) {
@@ -21,7 +21,7 @@ void *code_table_add(struct code_table *table, const struct code_entry *model, s
 
 void code_table_sweep(struct code_table *table, bool (*is_gone)(struct code_entry *entry))
 {
-    os_lock(&table->lock);
+    os_lock(&table->lock, LOCK_CODE_TABLE);
     for (size_t i = 0; i < COUNT_OF(table->buckets); i++) {
         for (struct code_entry *_Atomic *link = &table->buckets[i]; *link;) {
             if (is_gone(*link))
@@ -31,4 +31,11 @@ void code_table_sweep(struct code_table *table, bool (*is_gone)(struct code_entr
         }
     }
     os_unlock(&table->lock);
+}
+
+void code_table_clear(struct code_table *table)
+{
+    for (size_t i = 0; i < COUNT_OF(table->buckets); i++)
+        if (LOAD_RELAXED(table->buckets[i]))
+            STORE_RELAXED(table->buckets[i], NULL);
 }

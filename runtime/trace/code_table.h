@@ -40,3 +40,6 @@ void *code_table_add(struct code_table *table, const struct code_entry *model, s
 
 /* Removes the entries for which `is_gone` holds. */
 void code_table_sweep(struct code_table *table, bool (*is_gone)(struct code_entry *entry));
+
+/* Removes every entry. It takes no lock, so it is for a moment when nothing is being recorded. */
+void code_table_clear(struct code_table *table);

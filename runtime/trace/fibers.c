@@ -1,5 +1,6 @@
 #include "runtime/trace/fibers.h"
 
+#include "os/assert.h"
 #include "os/lock.h"
 #include "os/memory.h"
 
@@ -60,7 +61,8 @@ static struct node *new_node(void)
 
 void fibers_park(uintptr_t stack_id, const struct open_span *spans, size_t count)
 {
-    os_lock(&lock);
+    OS_ASSERT(thread_holds_guard(current_thread));
+    os_lock(&lock, LOCK_FIBERS);
     take_locked(stack_id, NULL, 0);
     struct node *outermost = NULL;
     struct node **tail = &outermost;
@@ -83,7 +85,7 @@ void fibers_park(uintptr_t stack_id, const struct open_span *spans, size_t count
 size_t fibers_parked_count(uintptr_t stack_id)
 {
     size_t count = 0;
-    os_lock(&lock);
+    os_lock(&lock, LOCK_FIBERS);
     for (const struct node *node = *find_link(stack_id); node; node = node->inner)
         count++;
     os_unlock(&lock);
@@ -92,7 +94,7 @@ size_t fibers_parked_count(uintptr_t stack_id)
 
 size_t fibers_take(uintptr_t stack_id, struct open_span *spans, size_t capacity)
 {
-    os_lock(&lock);
+    os_lock(&lock, LOCK_FIBERS);
     size_t count = take_locked(stack_id, spans, capacity);
     os_unlock(&lock);
     return count;

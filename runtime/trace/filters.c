@@ -7,18 +7,12 @@
 #include "runtime/trace/selection.h"
 #include "settings/patterns.h"
 
-static bool is_any(struct code_entry *entry)
-{
-    (void)entry;
-    return true;
-}
-
 void filters_start(const struct call_filter *wanted)
 {
     /* A later recording of the same process may have other names. */
     if (filters.are_on && (strcmp(wanted->watched, filters.wanted.watched) != 0 ||
                            strcmp(wanted->skipped, filters.wanted.skipped) != 0)) {
-        code_table_sweep(&filters.functions, is_any);
+        code_table_clear(&filters.functions);
         selection_forget();
     }
     filters.wanted = *wanted;

@@ -1,6 +1,7 @@
 #include "runtime/trace/guard.h"
 
 #include "backtrace/modules.h"
+#include "os/assert.h"
 #include "os/critical.h"
 #include "os/lock.h"
 #include "os/memory.h"
@@ -104,6 +105,7 @@ struct thread *guard_enter_slow(const struct cpu_frame *from)
 
 void guard_leave(struct thread *thread)
 {
+    OS_ASSERT(thread_holds_guard(thread));
     bool is_current = phase_now() == PHASE_RECORDING && thread->stream &&
                       thread->serial == LOAD_RELAXED(image.serial) && !thread->may_have_thrown &&
                       thread->noticed_epoch == thread->entered_epoch;

@@ -3,6 +3,7 @@
  * and one that jumps out of an event is found out by the next. */
 #pragma once
 
+#include "os/assert.h"
 #include "runtime/output/phase.h"
 #include "runtime/trace/thread.h"
 
@@ -53,6 +54,7 @@ static OS_ALWAYS_INLINE struct thread *guard_enter(struct cpu_frame from)
 /* For the fast paths, which take the guard with cpu_swap_if and change nothing that guard_leave looks at. */
 static OS_ALWAYS_INLINE void guard_release(struct thread *thread)
 {
+    OS_ASSERT(thread_holds_guard(thread));
     SIGNAL_FENCE();
     STORE_RELEASE(thread->guard_sp, 0);
 }

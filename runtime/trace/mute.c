@@ -36,7 +36,7 @@ static void write_note(const struct traced_function *function)
 
 void mute_write_notes(void)
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_MUTE);
     if (muted)
         notes_sync_modules();
     for (const struct traced_function *function = muted; function; function = function->next_muted)
@@ -47,7 +47,7 @@ void mute_write_notes(void)
 
 static OS_NOINLINE void mute(struct traced_function *function)
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_MUTE);
     if (!(function->flags & FUNCTION_MUTED)) {
         write_note(function);
         function->next_muted = muted;
@@ -123,7 +123,7 @@ void mute_silence_site(uintptr_t site, struct traced_function *function, uintptr
         if (hits < HITS_BEFORE_PATCH)
             return;
     }
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_MUTE);
     if (!site)
         function->flags |= FUNCTION_TAILS_TRIED;
     /* A jump to the exit hook from a function's own code can only be that function's exit. */

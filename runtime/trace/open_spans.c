@@ -1,5 +1,6 @@
 #include "runtime/trace/open_spans.h"
 
+#include "os/assert.h"
 #include "os/critical.h"
 #include "os/memory.h"
 #include "runtime/output/notes.h"
@@ -42,6 +43,7 @@ static uint8_t *begin_push(struct thread *thread, struct open_span *span, size_t
 
 static void finish_push(struct thread *thread, const uint8_t *record_end, const struct open_span *span)
 {
+    OS_ASSERT(thread->top < thread->last_span);
     if (span->kind != OPEN_FIBER)
         image_note_condition(CONDITION_HAS_SPANS);
     stream_commit(&thread->calls, record_end);
@@ -87,6 +89,7 @@ void open_spans_push_manual(struct thread *thread, struct text name, struct text
 
 static void take_off(struct thread *thread, struct open_span *span)
 {
+    OS_ASSERT(span > thread->spans && span <= thread->top);
     uint32_t index = (uint32_t)(span - thread->spans);
     if (index == thread->fiber_index)
         thread->fiber_id = thread->fiber_index = 0;

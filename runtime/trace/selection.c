@@ -59,7 +59,7 @@ static const struct selection *selection_of(const struct module *module)
     struct selection *selection = find(module);
     if (selection)
         return selection;
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_SELECTION);
     if (!(selection = find(module)) && (selection = ask_command(module))) {
         selection->module = module;
         selection->next = selections;

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "os/assert.h"
 #include "os/critical.h"
 #include "os/memory.h"
 #include "os/process.h"
@@ -123,6 +124,7 @@ static void grow_buffer(struct stream_writer *writer)
 
 void stream_drain(struct stream_writer *writer)
 {
+    OS_ASSERT(thread_holds_guard(writer->thread));
     os_critical_enter();
     uint32_t sequence = write_chunk(writer);
     bool is_held = writer == &writer->thread->calls && writer->thread->watch.is_undecided;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/record_writer.h"
+#include "os/assert.h"
 #include "runtime/output/timebase.h"
 #include "runtime/trace/thread.h"
 
@@ -18,6 +19,7 @@ void stream_drain_for_room(struct stream_writer *writer);
 /* Where to write a record of at most `room` bytes. */
 static inline uint8_t *stream_reserve(struct stream_writer *writer, size_t room)
 {
+    OS_ASSERT(thread_holds_guard(writer->thread));
     if (UNLIKELY(LOAD_RELAXED(writer->buffer.header->length) + room >
                  writer->buffer.size - sizeof(struct block_header)))
         stream_drain_for_room(writer);
@@ -28,6 +30,8 @@ static inline uint8_t *stream_reserve(struct stream_writer *writer, size_t room)
 static inline void stream_commit(struct stream_writer *writer, const uint8_t *end)
 {
     struct block_header *header = writer->buffer.header;
+    OS_ASSERT(thread_holds_guard(writer->thread));
+    OS_ASSERT(end >= block_payload(header) + header->length && end <= (uint8_t *)header + writer->buffer.size);
     STORE_RELEASE(header->length, (uint32_t)(end - block_payload(header)));
 }
 
@@ -42,6 +46,7 @@ static inline struct stream_mark stream_mark(const struct stream_writer *writer)
 /* The mark is in the slot's chunk. */
 static inline void stream_rewind(struct stream_writer *writer, const struct stream_mark *mark)
 {
+    OS_ASSERT(mark->sequence == writer->buffer.header->sequence);
     writer->coder.ticks = mark->ticks;
     writer->coder.function = mark->function;
     STORE_RELEASE(writer->buffer.header->length, mark->length);

@@ -94,7 +94,7 @@ static void reset(struct thread *thread, uint32_t kernel_id)
 
 struct thread *thread_attach(void (*on_end)(struct thread *))
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_THREAD_POOL);
     if (!end_handler && pthread_key_create(&end_key, run_end_handler) == 0)
         end_handler = on_end;
     /* A signal handler may have done this just before the critical section began. */
@@ -124,7 +124,7 @@ void thread_adopt(struct thread *thread)
 
 void thread_visit_all(void (*visit)(struct thread *))
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_THREAD_POOL);
     for (uint32_t i = 0; i < pool_size; i++)
         visit(pool[i]);
     os_unlock_critical(&lock);
@@ -132,7 +132,7 @@ void thread_visit_all(void (*visit)(struct thread *))
 
 void thread_replace_buffer(struct stream_writer *writer, struct thread_buffer buffer)
 {
-    os_lock_critical(&lock);
+    os_lock_critical(&lock, LOCK_THREAD_POOL);
     struct thread_buffer old = writer->buffer;
     writer->buffer = buffer;
     os_unlock(&lock);

@@ -130,6 +130,12 @@ static inline const char *span_name_if_readable(const struct open_span *span)
     return span->id && os_is_readable(span->id) ? (const char *)span->id : NULL;
 }
 
+/* For assertions. */
+static inline bool thread_holds_guard(const struct thread *thread)
+{
+    return thread && thread == current_thread && LOAD_RELAXED(thread->guard_sp);
+}
+
 static inline bool thread_traces_calls(const struct thread *thread)
 {
     return !thread->skips_calls && !thread->is_paused;
