@@ -7,24 +7,23 @@
 #include "settings/quantity.h"
 
 enum {
-    /* Counted and not timed, so that whether a small program is recorded whole does not depend on the machine. */
+    /* The first samples are always taken. A count, so that the speed of the machine cannot change a small recording. */
     FREE_SAMPLES = 12000,
-    /* The cost of a sample and its free, with cold caches. A model, since a measurement would take in every preemption.
-     */
+    /* Estimated cost of a sample and its free, with cold caches. Measuring it would include every preemption. */
     SAMPLE_NS = 500,
     FRAME_NS = 16,
     BUDGET_SHARE = 100,
     MAX_CREDIT_NS = 2000000,
     WINDOW_NS = 10000000,
-    /* A window also ends once it has cost twice what a whole one may. */
+    /* A window ends early once it has cost twice its budget. */
     MAX_WINDOW_COST_NS = 2 * WINDOW_NS / BUDGET_SHARE,
-    /* Live samples cost memory for as long as their blocks last. With twice this many, the rate is the coarsest. */
+    /* Each live sample costs memory. Past this many the rate gets coarser, and at twice as many it is the coarsest. */
     MANY_LIVE_SAMPLES = 32 << 10,
     FINEST_BYTES = 64,
     COARSEST_BYTES = (int)AUTO_RATE_BYTES,
 };
 
-/* All in whole numbers, which leaves the program's floating-point state alone. */
+/* Integer arithmetic only, which leaves the program's floating-point state alone. */
 static _Atomic uint32_t mean_bytes; /* 0 for every allocation */
 static struct {
     _Alignas(64) _Atomic uint64_t start_ticks;
@@ -58,7 +57,7 @@ static uint32_t choose_mean(uint64_t mean, uint64_t elapsed_ns)
     window.samples_so_far += samples;
     if (window.samples_so_far < FREE_SAMPLES || calls * sample_cost < allowed || (!mean && earned > cost))
         return 0;
-    /* Aiming under the budget earns the credit that lets a later burst be taken whole. */
+    /* Aim under the budget: the credit that this saves lets a later burst be recorded in full. */
     uint64_t target = allowed * 3 / 4 + 1;
     if (!mean)
         return (uint32_t)within(bytes / (target / sample_cost + 1), FINEST_BYTES, COARSEST_BYTES);

@@ -4,10 +4,10 @@
 
 #include "format/layout.h"
 
-/* A thread reports after this many allocations, so that a quiet program is noticed though nothing is sampled. */
+/* A thread reports after this many allocations, so that the rate can get finer again while nothing is sampled. */
 enum { AUTO_RATE_REPORT_CALLS = 128 };
 
-/* When it changes, so does the epoch. */
+/* The epoch changes whenever this does. */
 struct rate auto_rate_now(void);
 
 /* What a thread has done since its last report. */

@@ -1,11 +1,12 @@
-/* Serves what the loader allocates for us at start-up, when the program's allocator may not have been found, and
- * keeps it out of the program's heap. Blocks are zeroed and never reused. Any thread; signal-safe. */
+/* A static heap for what the loader allocates on our behalf at start-up, when the program's allocator may not have been
+ * found yet. Blocks are zeroed and never reused.
+ * Any thread; signal-safe. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* NULL when it is full. live_may_hold is true of the block, so free takes its slow path and can look for it. */
+/* NULL when it is full. The block is flagged in the live filter, so that free takes its slow path and recognises it. */
 void *early_heap_allocate(size_t size);
 bool early_heap_owns(const void *block);
 size_t early_heap_size_of(const void *block);

@@ -1,5 +1,5 @@
 /* spall_resolve_backtrace. Reading symbols takes libdw, which must not enter the program, so the addresses go to
- * `spall-alloc symbolize` in one batch. tool/cli/symbolize.c describes what the two say to each other. */
+ * `spall-alloc symbolize` in one batch. tool/cli/symbolize.c describes the protocol. */
 #include <spall_alloc.h>
 
 #include <stdio.h>
@@ -60,7 +60,7 @@ static void intern_all(const spall_alloc_t *allocs, size_t count)
             intern(&allocs[i], level);
 }
 
-static bool write_question(int fd, const struct named_address *entry)
+static bool write_request(int fd, const struct named_address *entry)
 {
     const struct module *module = entry->module;
     char numbers[2 * MODULE_BUILD_ID_CAPACITY + 80];
@@ -72,22 +72,22 @@ static bool write_question(int fd, const struct named_address *entry)
 }
 
 /* The command's whole answer, with a terminator after it, or NULL. */
-static char *ask_command(const char **end)
+static char *query_command(const char **end)
 {
-    int question = os_scratch_file();
+    int request = os_scratch_file();
     int answer = os_scratch_file();
-    bool is_asked = question >= 0 && answer >= 0;
+    bool is_asked = request >= 0 && answer >= 0;
     for (const struct named_address *entry = unnamed; entry && is_asked; entry = entry->next_unnamed)
-        is_asked = !entry->module || write_question(question, entry);
+        is_asked = !entry->module || write_request(request, entry);
     char *text = NULL;
-    if (is_asked && lseek(question, 0, SEEK_SET) == 0 &&
-        command_run((char *[]){NULL, "symbolize", NULL}, (const int[]){question, answer, -1})) {
+    if (is_asked && lseek(request, 0, SEEK_SET) == 0 &&
+        command_run((char *[]){NULL, "symbolize", NULL}, (const int[]){request, answer, -1})) {
         size_t size = (size_t)lseek(answer, 0, SEEK_END);
         text = os_arena_take(&arena, size + 1);
         *end = text ? text + os_read_at(answer, text, size, 0) : NULL;
     }
-    if (question >= 0)
-        close(question);
+    if (request >= 0)
+        close(request);
     if (answer >= 0)
         close(answer);
     return text;
@@ -121,7 +121,7 @@ static void name_the_unnamed(void)
 {
     static bool has_complained;
     const char *end = NULL;
-    const char *cursor = ask_command(&end);
+    const char *cursor = query_command(&end);
     if (!cursor && !has_complained)
         message_say("cannot run the spall-alloc command, so frames are named by module and offset");
     has_complained |= !cursor;

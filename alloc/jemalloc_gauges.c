@@ -4,7 +4,7 @@
 #include "backtrace/walk.h"
 #include "runtime/lifecycle/fork_handlers.h"
 
-/* Weak, which also has an executable export it if it has jemalloc inside. */
+/* The weak reference also makes the linker export mallctl from an executable that has jemalloc linked in. */
 extern int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size) __attribute__((weak));
 
 allocator_gauges *_Atomic jemalloc_gauges;
@@ -15,7 +15,7 @@ static void ask(uint64_t bytes[GAUGE_KINDS])
                                                    [GAUGE_ACTIVE] = "stats.active",
                                                    [GAUGE_RESIDENT] = "stats.resident",
                                                    [GAUGE_RETAINED] = "stats.retained"};
-    /* The figures are stale until the epoch is written. */
+    /* jemalloc refreshes its statistics only when its "epoch" is written. */
     uint64_t epoch = 1;
     if (!fork_handlers_have_run() || mallctl("epoch", NULL, NULL, &epoch, sizeof epoch) != 0)
         return;

@@ -1,4 +1,4 @@
-/* jemalloc's own account of its memory. Any thread, but only from where malloc could be called; not signal-safe. */
+/* Reads jemalloc's statistics. Any thread, but only from where malloc could be called; not signal-safe. */
 #pragma once
 
 #include "runtime/output/gauges.h"

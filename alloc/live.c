@@ -6,7 +6,7 @@
 #include "os/memory.h"
 
 enum { SHARD_BITS = 6, WORDS_PER_SHARD = LIVE_FILTER_WORDS >> SHARD_BITS, FIRST_CAPACITY = 256 };
-/* A counter that gets here stays here, which costs speed and never an entry. */
+/* A saturated counter is never decremented. That can slow frees down, but never loses an entry. */
 enum { SATURATED = UINT8_MAX };
 
 struct entry {
@@ -163,7 +163,7 @@ uint64_t live_take(uint32_t serial, uintptr_t key)
     return token;
 }
 
-/* What it reads may be changing, but no address is wrong for a prefetch. */
+/* It reads without the lock, which is safe because prefetching a wrong address does no harm. */
 __attribute__((no_sanitize("thread", "undefined"))) void live_prefetch(uintptr_t key)
 {
     const struct shard *shard = &shards[live_filter_word(key) / WORDS_PER_SHARD];

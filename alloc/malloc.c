@@ -13,7 +13,8 @@
 #include "runtime/lifecycle/lifecycle.h"
 #include "runtime/output/image.h"
 
-/* A sanitizer starts before libc does, and its first dlsym allocates when half of libc's functions lead nowhere. */
+/* A sanitizer starts before libc does, and its first dlsym allocates while many of libc's functions cannot be
+ * called. */
 static bool is_too_early(void)
 {
     bool is_early = !environ && !LOAD_ACQUIRE(next_is_found);
@@ -53,7 +54,7 @@ static OS_NOINLINE void free_slow(void *block)
 {
     if (early_heap_owns(block))
         return;
-    /* Reading the clock and taking a lock keep the processor from fetching these ahead by itself. */
+    /* Reading the clock and taking a lock stop the processor from loading these speculatively. */
     live_prefetch((uintptr_t)block);
     __builtin_prefetch((char *)block - sizeof(size_t));
     sampling_forget(block, &CPU_CALLER_FRAME());
@@ -77,8 +78,8 @@ OS_EXPORT void *calloc(size_t count, size_t element_size)
         if (early)
             return early;
     } else if (UNLIKELY(os_is_loader_address((uintptr_t)__builtin_return_address(0)))) {
-        /* The loader comes here before it maps a library. That also catches unloads that bypass our dlclose, and
-         * leaves no moment at which a new library could be taken for the one that was in its place. */
+        /* The loader calls calloc before it maps a library. Checking here catches unloads that bypass our dlclose,
+         * before a new library can take the addresses of the old one. */
         dlclose_notice_unloads();
     }
     RETURN_NEW_BLOCK(size, next_allocator.calloc(count, element_size));

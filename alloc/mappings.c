@@ -12,12 +12,12 @@
 
 struct mapping {
     uintptr_t start, end;
-    uint64_t moment;
+    uint64_t sequence;
     struct sample_copy *copy;
     int flags;
 };
 
-/* Records are written without the lock, because a ring may then ask for the list. */
+/* Records are written without the lock, because writing one may make the ring list the mappings. */
 static struct os_lock lock;
 static struct {
     uint32_t serial;
@@ -25,7 +25,7 @@ static struct {
     size_t count, capacity;
     struct sample_store store;
 } table;
-static _Atomic uint64_t last_moment;
+static _Atomic uint64_t last_sequence;
 
 static void lock_table(void)
 {
@@ -45,9 +45,9 @@ static bool list_live(live_sample_visitor *visit)
     return true;
 }
 
-uint64_t mappings_moment(void)
+uint64_t mappings_sequence(void)
 {
-    return last_moment;
+    return last_sequence;
 }
 
 void mappings_before_unmap(void)
@@ -87,7 +87,7 @@ static void insert(const struct thread *thread, struct mapping mapping, const st
     *place = mapping;
 }
 
-/* What is left of a mapping goes on as samples of its own, with the same backtrace. */
+/* After a partial unmap, each remaining part becomes a new sample with the same backtrace. */
 static void keep_part(const struct thread *thread, struct mapping whole, uintptr_t start, uintptr_t end,
                       struct sample_record *part)
 {
@@ -96,15 +96,15 @@ static void keep_part(const struct thread *thread, struct mapping whole, uintptr
     part->size = end - start;
     part->flags |= SAMPLE_CARRIED;
     if (part->id)
-        insert(thread, (struct mapping){start, end, whole.moment, NULL, whole.flags}, part);
+        insert(thread, (struct mapping){start, end, whole.sequence, NULL, whole.flags}, part);
 }
 
 /* Returns the mapping's flags, or -1 if the range holds no more. */
-static int remove_one(struct thread *thread, uintptr_t start, uintptr_t end, uint64_t moment)
+static int remove_one(struct thread *thread, uintptr_t start, uintptr_t end, uint64_t sequence)
 {
     lock_table();
     size_t index = first_starting_below(end);
-    while (index < table.count && table.entries[index].end > start && table.entries[index].moment > moment)
+    while (index < table.count && table.entries[index].end > start && table.entries[index].sequence > sequence)
         index++;
     if (index == table.count || table.entries[index].end <= start) {
         os_unlock_critical(&lock);
@@ -127,10 +127,10 @@ static int remove_one(struct thread *thread, uintptr_t start, uintptr_t end, uin
     return whole.flags;
 }
 
-static int remove_all(struct thread *thread, uintptr_t start, uintptr_t end, uint64_t moment)
+static int remove_all(struct thread *thread, uintptr_t start, uintptr_t end, uint64_t sequence)
 {
     int first = -1;
-    for (int flags; (flags = remove_one(thread, start, end, moment)) >= 0;)
+    for (int flags; (flags = remove_one(thread, start, end, sequence)) >= 0;)
         first = flags;
     return first;
 }
@@ -157,12 +157,12 @@ static uintptr_t end_of(uintptr_t start, size_t size)
     return (start + size + page_size - 1) & ~(page_size - 1);
 }
 
-int mappings_remove(uintptr_t start, size_t size, uint64_t moment, struct cpu_frame from)
+int mappings_remove(uintptr_t start, size_t size, uint64_t sequence, struct cpu_frame from)
 {
-    struct thread *thread = moment ? begin(from) : NULL;
+    struct thread *thread = sequence ? begin(from) : NULL;
     if (!thread)
         return -1;
-    int flags = remove_all(thread, start, end_of(start, size), moment);
+    int flags = remove_all(thread, start, end_of(start, size), sequence);
     finish(thread);
     return flags;
 }
@@ -185,7 +185,7 @@ void mappings_add(uintptr_t start, size_t size, int flags, struct cpu_frame from
         sample_log_prepare(thread, &sample, &from);
         ring_set_lister(LIVE_MAPPINGS, list_live);
         lock_table();
-        insert(thread, (struct mapping){start, end, ++last_moment, NULL, flags}, &sample);
+        insert(thread, (struct mapping){start, end, ++last_sequence, NULL, flags}, &sample);
         os_unlock_critical(&lock);
         sample_log_write(thread, &sample);
     }

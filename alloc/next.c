@@ -19,7 +19,7 @@ OS_THREAD_LOCAL bool next_is_running;
 static bool follows_us;
 static struct os_object allocator_library;
 
-/* The linker exports from an executable whatever a library of its refers to. */
+/* These weak references make the linker export the renamed functions from the executable. */
 #define EACH_RENAMED(X)                                                                                                \
     X(malloc)                                                                                                          \
     X(free)                                                                                                            \
@@ -74,7 +74,7 @@ bool next_find(void)
     FIND(mmap);
     FIND(munmap);
     FIND(mremap);
-    /* glibc's never calls an entry point of ours. */
+    /* glibc's realloc never calls one of our entry points, so it needs no wrapper. */
     next_allocator.plain_realloc =
         os_is_libc_address((uintptr_t)next_allocator.realloc) ? next_allocator.realloc : realloc_as_running;
     follows_us = os_symbol_binds_to_us("malloc");
@@ -98,7 +98,7 @@ bool next_contains(const void *address)
     return (uintptr_t)address >= allocator_library.start && (uintptr_t)address < allocator_library.end;
 }
 
-/* gcc's ASan refuses to start unless it is the first library, lest another take its calls. We pass them all on. */
+/* gcc's ASan refuses to start unless it is the first library, in case another takes its calls. We pass them all on. */
 OS_EXPORT const char *asan_default_options(void) __asm__("__asan_default_options");
 
 const char *asan_default_options(void)

@@ -30,12 +30,12 @@ struct allocator {
 extern struct allocator next_allocator OS_HIDDEN;
 extern _Atomic bool next_is_found OS_HIDDEN;
 
-/* Set around calls into the allocator, some of which are built on its other entry points. */
+/* Set around calls into the allocator, so that a block is not counted twice when one of its functions calls another. */
 extern OS_THREAD_LOCAL bool next_is_running OS_HIDDEN;
 
 bool next_find(void);
 
-/* False only for an allocation that finding the allocator makes. */
+/* Finds the allocator if that has not been done. False only for an allocation that the search itself makes. */
 static inline bool next_ensure_found(void)
 {
     return LIKELY(LOAD_ACQUIRE(next_is_found)) || next_find();

@@ -81,10 +81,10 @@ __attribute__((constructor)) static void find_next(void)
         return;
     os_critical_enter();
     struct os_object standard = {0};
-    void *landmark = os_next_symbol("_ZSt15get_new_handlerv");
-    bool has_any = landmark || next_contains((const void *)next_allocator.malloc) || os_next_symbol("_Znwm");
-    if (landmark)
-        os_find_object((uintptr_t)landmark, &standard);
+    void *known_symbol = os_next_symbol("_ZSt15get_new_handlerv");
+    bool has_any = known_symbol || next_contains((const void *)next_allocator.malloc) || os_next_symbol("_Znwm");
+    if (known_symbol)
+        os_find_object((uintptr_t)known_symbol, &standard);
     for (enum operator_id id = 0; id < OPERATOR_COUNT; id++) {
         enum operator_id base = operators[id].base;
         next[id] = has_any ? os_next_symbol(operators[id].symbol) : NULL;
@@ -97,7 +97,7 @@ __attribute__((constructor)) static void find_next(void)
     STORE_RELEASE(is_found, true);
 }
 
-/* In a C program the C++ library may have come with a plugin, out of sight of RTLD_NEXT, or not at all. */
+/* A C program may have no C++ library, or one that a plugin loaded, which RTLD_NEXT does not search. */
 static new_function *find_in_standard_library(enum operator_id id)
 {
     static const char *const libraries[] = {"libstdc++.so.6", "libc++.so.1"};

@@ -6,7 +6,7 @@
 
 enum { FIRST_CAPACITY = 16 };
 
-/* An open-addressed set. A block that is freed alone stays in it until it is rebuilt. */
+/* An open-addressed set of keys. The key of a freed block stays in it until the set is rebuilt. */
 struct pool_samples {
     uint32_t tag;
     size_t count, capacity;
@@ -82,7 +82,7 @@ void pools_track(struct thread *thread, spall_pool_t *pool, const void *block, c
     if (set) {
         insert(set, live_key(block, set->tag));
         __atomic_store_n(&pool->samples, set, __ATOMIC_RELAXED);
-        /* Under the lock, or a rebuild could take the key for dead. */
+        /* Under the lock, or a rebuild could drop the key as not live. */
         sample_log_track(thread, live_key(block, set->tag), sample);
     } else {
         image_count_loss(LOSS_UNTRACKED_SAMPLES);

@@ -1,5 +1,5 @@
-/* Remembers which live samples are of which pool, so that a pool can be released whole.
- * Any thread, inside an event; memory from mmap only. */
+/* Remembers which live samples belong to which pool, so that a pool can be released whole.
+ * Any thread, holding its guard; memory from mmap only. */
 #pragma once
 
 #include <spall_alloc.h>

@@ -13,7 +13,7 @@
 
 enum { BLOCK_SIZE = 64 << 10 };
 
-/* Followed by its frames and its type. Never changes once it is counted. */
+/* Followed by its frames and its type. Never changes once it is in the list. */
 struct kept_sample {
     spall_alloc_t alloc;
     struct kept_sample *next;
@@ -24,7 +24,7 @@ struct block {
     size_t used;
 };
 
-/* Belongs to a thread state, and so passes to a later thread. It stays in time order. */
+/* One for each thread state, so a later thread may inherit it. Its samples are in time order. */
 struct thread_profile {
     _Alignas(64) struct os_lock lock;
     struct block *block;
@@ -162,7 +162,7 @@ void profile_add(const struct thread *thread, const struct sample_record *sample
     struct kept_sample *kept =
         take_room(profile, sizeof *kept + sample->frame_count * sizeof(void *) + sample->type.length + 1);
     if (kept) {
-        /* In this order the list is whole at any moment, which is what a forked child gets. */
+        /* In this order the list is consistent at every moment, since another thread may fork at any time. */
         fill(kept, thread, sample);
         SIGNAL_FENCE();
         *(profile->last ? &profile->last->next : &profile->first) = kept;

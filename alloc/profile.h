@@ -10,7 +10,7 @@
 /* A rate of 0 by calls while the profile is stopped. */
 struct rate profile_rate(void);
 
-/* Inside an event of `thread`. Copies the sample, whose probability is the profile's. */
+/* Copies a sample, whose probability is at the profile's rate. The thread holds its guard. */
 void profile_add(const struct thread *thread, const struct sample_record *sample);
 void profile_count_dropped(void);
 

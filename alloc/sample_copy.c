@@ -79,7 +79,7 @@ void sample_copy_free(struct sample_store *store, struct sample_copy *copy)
     slab_give(&store->slab, copy, sizeof *copy);
     if (--part->users > 0)
         return;
-    /* It is not there if the store was emptied after a fork. */
+    /* It may be missing, if the store was emptied after a fork. */
     struct shared_part **link = &store->buckets[part->bucket];
     while (*link && *link != part)
         link = &(*link)->next;

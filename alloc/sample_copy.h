@@ -1,4 +1,4 @@
-/* Samples that outlast the thread's scratch buffer. Those with the same backtrace and texts share them.
+/* Copies of live samples. Those with the same backtrace, type and pool share one copy of them.
  * The caller serialises; memory from mmap only; signal-safe. */
 #pragma once
 

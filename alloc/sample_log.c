@@ -9,7 +9,7 @@
 #include "runtime/trace/guard.h"
 #include "runtime/trace/nesting.h"
 
-/* Threads take sample ids in runs, so that they do not fight over one counter. */
+/* Threads take sample ids in batches, to avoid contention on the counter. */
 enum { ID_RUN = 256 };
 
 /* A token is the sample's id or, under a ring, this bit and the address of a copy of the sample. */
@@ -114,7 +114,7 @@ uint64_t sample_log_write(struct thread *thread, const struct sample_record *sam
     struct stream_writer *writer = thread->samples;
     uint8_t *out = stream_reserve(writer, record_sample_room(sample));
     uint64_t now = stream_now(thread);
-    stream_commit(writer, record_put_sample(out, &writer->coder, now, sample));
+    stream_commit(writer, record_put_sample(out, &writer->encoder, now, sample));
     thread->backtrace_is_written =
         sample->frames + sample->frame_count == thread->backtrace_cache.frames + BACKTRACE_CAPACITY;
     return now;
@@ -124,7 +124,7 @@ void sample_log_write_free(struct thread *thread, uint64_t id)
 {
     struct stream_writer *writer = thread->samples;
     uint8_t *out = stream_reserve(writer, RECORD_ROOM);
-    stream_commit(writer, record_put_free(out, &writer->coder, stream_now(thread), id));
+    stream_commit(writer, record_put_free(out, &writer->encoder, stream_now(thread), id));
 }
 
 void sample_log_end(struct thread *thread, uint32_t serial, uint64_t token, allocator_gauges *ask)
@@ -137,7 +137,7 @@ void sample_log_end(struct thread *thread, uint32_t serial, uint64_t token, allo
     uint64_t now = stream_now(thread);
     if (gauges_poll(now, ask))
         now = stream_now(thread);
-    stream_commit(writer, record_put_free(out, &writer->coder, now, id));
+    stream_commit(writer, record_put_free(out, &writer->encoder, now, id));
 }
 
 void sample_log_put_back(struct thread *thread, uint32_t serial, uintptr_t key, uint64_t token)
@@ -151,7 +151,8 @@ void sample_log_put_back(struct thread *thread, uint32_t serial, uintptr_t key, 
         track(thread, key, token);
         return;
     }
-    /* A ring may have listed the live samples meanwhile. The copy lasts, since only this thread can free the block. */
+    /* The ring may have listed the live samples while this one was out of the table, so write it again. The copy stays
+     * valid, since only this thread can free the block. */
     struct sample_record again = sample_copy_read(copy);
     again.flags |= SAMPLE_CARRIED;
     if (track(thread, key, token))

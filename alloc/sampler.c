@@ -12,7 +12,7 @@ static uint64_t next_random(uint64_t *state)
     return bits ^ bits >> 31;
 }
 
-/* Each sum is a function of its own, so that the compiler cannot move it outside the protected stretch. */
+/* Each calculation is a separate function, so that the compiler cannot move it past cpu_float_state_enter or _leave. */
 static OS_NOINLINE void draw_distance(struct sampler *sampler, uint64_t *random)
 {
     double uniform = ((double)(next_random(random) >> 12) + 0.5) * 0x1p-52;

@@ -17,12 +17,12 @@
 #include "runtime/output/timebase.h"
 #include "runtime/trace/guard.h"
 
-OS_THREAD_LOCAL struct sampling_gate sampling_gate;
+OS_THREAD_LOCAL struct sampling_fast_path sampling_fast_path;
 
-/* The recording and the profile each have a rate, and neither may thin the other. */
+/* The recording and the in-memory profile each have a sampler, since their rates are independent. */
 static OS_THREAD_LOCAL struct {
     struct sampler samplers[2];
-    struct sampler *recording, *profile; /* one of them is the gate's, unless both are on */
+    struct sampler *recording, *profile; /* if only one is on, it points into sampling_fast_path */
     uint64_t random;
     uint32_t generation; /* that `random` was seeded in */
     void *task;
@@ -64,18 +64,18 @@ static void start_samplers(uint64_t epoch, enum phase phase)
     struct sampler **only = sampler_is_off(local.profile)     ? &local.recording
                             : sampler_is_off(local.recording) ? &local.profile
                                                               : NULL;
-    sampling_gate.sampler = only ? **only : (struct sampler){0};
+    sampling_fast_path.sampler = only ? **only : (struct sampler){0};
     if (only)
-        *only = &sampling_gate.sampler;
-    /* Only a process that has never recorded is sure to have no block that free must look for. */
+        *only = &sampling_fast_path.sampler;
+    /* free can skip the live filter only in a process that has never recorded. */
     bool is_dormant = phase == PHASE_IDLE && sampler_is_off(local.profile) && !image.serial && early_heap_is_unused();
     if (is_dormant)
         phase_go_dormant(epoch);
     if (!local.is_auto)
-        sampling_gate.calls_left = is_dormant ? -1 : INT64_MAX;
-    else if (sampling_gate.calls_left < -1 || sampling_gate.calls_left > AUTO_RATE_REPORT_CALLS)
-        sampling_gate.calls_left = AUTO_RATE_REPORT_CALLS;
-    sampling_gate.epoch = epoch;
+        sampling_fast_path.calls_left = is_dormant ? -1 : INT64_MAX;
+    else if (sampling_fast_path.calls_left < -1 || sampling_fast_path.calls_left > AUTO_RATE_REPORT_CALLS)
+        sampling_fast_path.calls_left = AUTO_RATE_REPORT_CALLS;
+    sampling_fast_path.epoch = epoch;
 }
 
 static bool catch_up(uintptr_t caller)
@@ -85,7 +85,7 @@ static bool catch_up(uintptr_t caller)
         image_count_loss(LOSS_BEFORE_START);
         return false;
     }
-    /* The gate must stay shut until the allocator can be called. */
+    /* The fast path must stay off until the allocator can be called. */
     if (!next_ensure_found())
         return false;
     jemalloc_gauges_find();
@@ -97,9 +97,9 @@ static bool catch_up(uintptr_t caller)
 static void report_to_auto_rate(void)
 {
     struct auto_rate_report report = local.report;
-    report.calls = (uint32_t)(AUTO_RATE_REPORT_CALLS - sampling_gate.calls_left);
+    report.calls = (uint32_t)(AUTO_RATE_REPORT_CALLS - sampling_fast_path.calls_left);
     local.report = (struct auto_rate_report){0};
-    sampling_gate.calls_left = AUTO_RATE_REPORT_CALLS;
+    sampling_fast_path.calls_left = AUTO_RATE_REPORT_CALLS;
     auto_rate_take_report(report);
 }
 
@@ -116,7 +116,7 @@ void sampling_describe(struct thread *thread, struct sample_record *sample, cons
                      (backtrace.end == BACKTRACE_BROKEN ? SAMPLE_STACK_BROKEN : 0);
 }
 
-/* The allocator is asked only where the program has just called it, or is about to. */
+/* It is safe to call the allocator only where the program has just called it, or is about to. */
 static allocator_gauges *gauges_of_allocator(void)
 {
     return next_is_running ? NULL : LOAD_RELAXED(jemalloc_gauges);
@@ -174,10 +174,10 @@ static bool is_made_by_allocator(const struct cpu_frame *from)
 void *sampling_consider_at(const struct allocation *allocation, const struct cpu_frame *from)
 {
     if (os_in_critical_section() ||
-        ((sampling_gate.epoch != phase_epoch() || !sampling_gate.epoch) && !catch_up(from->pc)))
+        ((sampling_fast_path.epoch != phase_epoch() || !sampling_fast_path.epoch) && !catch_up(from->pc)))
         return allocation->block;
-    /* A new rate starts with the next allocation, so this one's weight is that of the sampler that judges it. */
-    if (UNLIKELY(sampling_gate.calls_left < 0) && local.is_auto)
+    /* A new rate applies from the next allocation, so this one's weight comes from the sampler that decided on it. */
+    if (UNLIKELY(sampling_fast_path.calls_left < 0) && local.is_auto)
         report_to_auto_rate();
     bool is_for_recording = sampler_takes(local.recording, allocation->size, &local.random);
     bool is_for_profile = !sampler_passes(local.profile, allocation->size) &&
@@ -197,7 +197,7 @@ void *sampling_consider_at(const struct allocation *allocation, const struct cpu
     return allocation->block;
 }
 
-/* Entries outlast a recording that has stopped, and taking them out keeps later frees on the fast path. */
+/* Also runs after the recording has stopped: removing old entries keeps later frees on the fast path. */
 static OS_ALWAYS_INLINE struct thread *begin_removal(const void *block, struct cpu_frame from)
 {
     if (!block || os_in_critical_section() || lifecycle_initialise(from.pc) < PHASE_IDLE)

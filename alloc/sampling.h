@@ -1,6 +1,6 @@
 /* Takes samples for the recording and for the in-memory profile, and records the frees of sampled blocks.
- * Any thread; memory from mmap only; errno is kept. In a signal handler that interrupted one of our own events,
- * the sample or free is counted as lost. */
+ * Any thread; memory from mmap only; errno is kept. In a signal handler that interrupted the library, the sample or
+ * free is counted as lost. */
 #pragma once
 
 #include <spall_alloc.h>
@@ -9,19 +9,19 @@
 #include "runtime/output/phase.h"
 #include "runtime/trace/thread.h"
 
-struct sampling_gate {
-    struct sampler sampler; /* the one that is on; if both are, one that passes nothing */
+struct sampling_fast_path {
+    struct sampler sampler; /* the one that is on; if both are, one that always takes the slow path */
     uint64_t epoch;
-    int64_t calls_left; /* before the rate `auto` wants to hear from this thread; negative while dormant */
+    int64_t calls_left; /* until this thread next reports to the rate `auto`; negative while dormant */
 };
-extern OS_THREAD_LOCAL struct sampling_gate sampling_gate OS_HIDDEN;
+extern OS_THREAD_LOCAL struct sampling_fast_path sampling_fast_path OS_HIDDEN;
 
-/* The whole cost of an allocation that is not sampled. If it returns false, call sampling_consider. */
+/* The fast path: all that an unsampled allocation runs. If it returns false, call sampling_consider. */
 static OS_ALWAYS_INLINE bool sampling_skips(size_t size)
 {
-    if (UNLIKELY(--sampling_gate.calls_left < 0))
+    if (UNLIKELY(--sampling_fast_path.calls_left < 0))
         return phase_is_dormant();
-    return LIKELY(sampling_gate.epoch == phase_epoch_fast()) && sampler_passes(&sampling_gate.sampler, size);
+    return LIKELY(sampling_fast_path.epoch == phase_epoch_fast()) && sampler_passes(&sampling_fast_path.sampler, size);
 }
 
 struct allocation {
@@ -34,8 +34,8 @@ struct allocation {
 
 void *sampling_consider_at(const struct allocation *allocation, const struct cpu_frame *from);
 
-/* Call after the allocation. `from` is the frame that asked for it. Returns the block. Structures go on from here by
- * address, since a copy of one that was just written stalls the processor. */
+/* Call after the allocation. `from` is the frame that asked for it. Returns the block. The structures are passed on by
+ * address, since copying one that was just written stalls the processor. */
 static OS_ALWAYS_INLINE void *sampling_consider(struct allocation allocation, struct cpu_frame from)
 {
     return sampling_consider_at(&allocation, &from);
@@ -46,8 +46,8 @@ void sampling_forget(const void *block, const struct cpu_frame *from);
 void sampling_forget_custom(const spall_pool_t *pool, const void *block, struct cpu_frame from);
 void sampling_forget_pool(spall_pool_t *pool, struct cpu_frame from);
 
-/* A realloc may fail, yet the address may be another thread's the moment it succeeds. So the block's sample is
- * taken out before the call, and afterwards either recorded as freed or put back. */
+/* A realloc may fail, but as soon as it succeeds another thread may get the old address. So the block's sample is
+ * removed before the call, and afterwards either recorded as freed or put back. */
 struct held_sample {
     uint64_t token;
     uint32_t serial;
@@ -57,5 +57,5 @@ void sampling_release(struct held_sample held, const void *block, bool is_freed,
 
 void sampling_set_task(void *task);
 
-/* Inside an event: adds the backtrace, in the thread's scratch buffer, and the task. */
+/* Adds the backtrace and the task to a sample. The thread holds its guard. */
 void sampling_describe(struct thread *thread, struct sample_record *sample, const struct cpu_frame *from);

@@ -1,4 +1,4 @@
-/* Memory in pieces of any size that are given back one by one. It returns to the system only if a piece is large.
+/* An allocator with a free list for each size. Only large pieces go back to the system.
  * The caller serialises; memory from mmap only; signal-safe. */
 #pragma once
 

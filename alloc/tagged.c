@@ -8,7 +8,7 @@
 static const char *without_keyword(const char *type)
 {
     static const char *const keywords[] = {"struct ", "union ", "enum ", "class "};
-    /* No string function: the program may have replaced it with a traced one, and we are not yet in an event. */
+    /* No string function: the program may have replaced it with a traced one, and we do not hold the guard yet. */
     for (size_t i = 0; type && i < COUNT_OF(keywords); i++) {
         size_t same = 0;
         while (keywords[i][same] && keywords[i][same] == type[same])

@@ -2,7 +2,7 @@
 
 #include "os/process.h"
 
-/* The loader's entry point, under the libraries' constructors, has no table to say that it is the end. */
+/* The loader's entry point, which runs the libraries' constructors, has no unwind table to mark it as outermost. */
 static enum backtrace_end end_of(const struct walk *walk)
 {
     return walk->rule.kind == RULE_OUTERMOST || os_is_thread_stack_end(walk->frame.pc, walk->frame.sp, false)
@@ -10,7 +10,7 @@ static enum backtrace_end end_of(const struct walk *walk)
                : BACKTRACE_BROKEN;
 }
 
-/* For a stack with anything unusual on it. Keeps nothing. */
+/* Finishes the walk of an unusual stack, and caches nothing. */
 static OS_NOINLINE struct backtrace finish_plainly(struct backtrace_cache *cache, struct walk walk, uint32_t count,
                                                    bool has_moved)
 {
@@ -22,7 +22,7 @@ static OS_NOINLINE struct backtrace finish_plainly(struct backtrace_cache *cache
     return (struct backtrace){cache->frames, count, 0, has_moved ? BACKTRACE_TOO_DEEP : end_of(&walk)};
 }
 
-/* The first kept frame after `at` that the stack no longer leads to, or the capacity. */
+/* The first cached frame after `at` that no longer matches the stack, or BACKTRACE_CAPACITY if all match. */
 __attribute__((no_sanitize("address", "thread"))) static inline uint32_t
 first_changed(const struct backtrace_cache *cache, uint32_t at)
 {
@@ -42,7 +42,7 @@ first_changed(const struct backtrace_cache *cache, uint32_t at)
     return at;
 }
 
-/* Puts the `count` new frames in front of the kept one at `at`. */
+/* Puts the `count` new frames in front of the cached one at `at`. */
 static inline struct backtrace keep(struct backtrace_cache *cache, uint32_t count, uint32_t at)
 {
     uint32_t reused = BACKTRACE_CAPACITY - at;
@@ -64,11 +64,11 @@ struct backtrace backtrace_collect(struct backtrace_cache *cache, const struct c
     struct walk walk;
     walk_start(&walk, (struct cpu_frame){start->pc, start->sp, start->fp}, readable);
     walk_leave_library(&walk);
-    uint32_t era = LOAD_ACQUIRE(rule_cache_era);
-    uint32_t at = BACKTRACE_CAPACITY - (cache->rules_era == era ? cache->kept : 0);
+    uint32_t version = LOAD_ACQUIRE(rule_cache_version);
+    uint32_t at = BACKTRACE_CAPACITY - (cache->rules_version == version ? cache->kept : 0);
     cache->kept = 0; /* in case a signal handler jumps out of this */
     SIGNAL_FENCE();
-    cache->rules_era = era;
+    cache->rules_version = version;
     struct cpu_frame_shape shape = {0};
     for (uint32_t count = 0;;) {
         const struct cpu_frame frame = walk.frame;

@@ -1,6 +1,6 @@
-/* A thread's backtraces. The last one is kept, and its outer frames are used again where the stack still has every
- * word that they were found from. That gives exactly what a whole walk would, with loads that do not wait for each
- * other. Only the owning thread; no allocation; signal-safe. */
+/* Takes a thread's backtraces, and caches the last one. Its outer frames are reused if every stack word that they were
+ * derived from is unchanged. The result equals a full walk, and is faster because those loads are independent.
+ * Only the owning thread; no allocation; signal-safe. */
 #pragma once
 
 #include "backtrace/walk.h"
@@ -10,8 +10,8 @@ enum { BACKTRACE_CAPACITY = 1024 };
 enum backtrace_end { BACKTRACE_WHOLE, BACKTRACE_TOO_DEEP, BACKTRACE_BROKEN };
 
 struct backtrace {
-    /* Return addresses, innermost first, without this library's. That of an interrupted frame is stored plus one, so
-     * that every entry minus one lies in the instruction it stands for. Valid until the trail's next use. */
+    /* Return addresses, innermost first, without this library's. The pc of a frame that a signal interrupted is stored
+     * plus one, so that subtracting one is right for every entry. Valid until the cache's next use. */
     const uint64_t *frames;
     uint32_t count;
     uint32_t reused; /* outer frames that are the same as in the last one */
@@ -27,10 +27,10 @@ struct cached_frame {
     bool any_needs_fp; /* this frame, or one further out */
 };
 
-/* Zero is an empty trail. The frames that are kept end where the arrays do, and new ones gather at the start. */
+/* Zero is an empty cache. Cached frames fill the end of the arrays, and new ones are collected at the start. */
 struct backtrace_cache {
     uint32_t kept;
-    uint32_t rules_era;
+    uint32_t rules_version;
     uint64_t frames[BACKTRACE_CAPACITY];
     struct cached_frame steps[BACKTRACE_CAPACITY];
 };

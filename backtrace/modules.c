@@ -16,7 +16,7 @@ static uint32_t module_count;
 static struct module_change journal_head;
 static struct module_change *journal_tail = &journal_head;
 
-/* An entry and its twin, so that dropping a module cannot fail for want of memory. */
+/* Both journal entries are allocated together, so that dropping a module cannot fail for lack of memory. */
 struct module_storage {
     struct module_change noticed, dropped;
 };

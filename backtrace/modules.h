@@ -1,4 +1,4 @@
-/* The executables and libraries that recorded addresses lie in, noticed as the addresses turn up.
+/* The executables and libraries that contain recorded addresses. Each is added when one of its addresses is first seen.
  * Any thread; memory from mmap only. Changes take a lock inside a critical section, so all of it is signal-safe. */
 #pragma once
 

@@ -3,7 +3,7 @@
 
 #include "os/cpu.h"
 
-/* cfa, pc and fp are the offsets of the rule's shape. */
+/* cfa, pc and fp stand for the offsets in struct cpu_frame_shape. */
 enum rule_kind {
     RULE_FROM_SP = 1, /* CFA = sp + cfa. The return address is at CFA + pc, and the caller's fp at CFA + fp, or
                          unchanged if that offset is 0 */
@@ -22,7 +22,7 @@ union rule {
         uint32_t shape_low;
         uint16_t shape_high;
         uint8_t kind;
-        uint8_t is_hidden; /* no frame of the program's: this library's, or a null return address */
+        uint8_t is_hidden; /* left out of backtraces: this library's frame, or a null return address */
     };
     uint64_t bits;
 };

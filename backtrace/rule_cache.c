@@ -25,8 +25,8 @@ static void remember(uintptr_t address, union rule rule)
     if (!entry)
         entry = vacancy_in(overflow_bucket(address));
     if (!entry) {
-        unsigned turn = evictions++;
-        entry = (turn & 1 ? overflow_bucket(address) : rule_cache_bucket(address)) + turn / 2 % RULE_CACHE_WAYS;
+        unsigned victim = evictions++;
+        entry = (victim & 1 ? overflow_bucket(address) : rule_cache_bucket(address)) + victim / 2 % RULE_CACHE_WAYS;
     }
     STORE_RELAXED(entry->check, address ^ rule.bits);
     STORE_RELEASE(entry->rule, rule.bits);
@@ -46,14 +46,14 @@ union rule rule_cache_search(uintptr_t address)
     struct cpu_frame_shape signal_shape;
     bool is_signal_return = cpu_is_signal_return(address, &signal_shape);
     if (!module && !is_signal_return)
-        return (union rule){.kind = RULE_NO_MODULE}; /* not kept: a library may be loaded there later */
+        return (union rule){.kind = RULE_NO_MODULE}; /* not cached: a library may be loaded there later */
     union rule rule = is_signal_return ? rule_make(RULE_SIGNAL, signal_shape) : rule_lookup(module, address);
     rule.is_hidden = os_is_own_address(address);
     remember(address, rule);
     return rule;
 }
 
-_Atomic uint32_t rule_cache_era;
+_Atomic uint32_t rule_cache_version;
 
 void rule_cache_clear(void)
 {
@@ -66,5 +66,5 @@ void rule_cache_clear(void)
             }
         }
     }
-    rule_cache_era++;
+    rule_cache_version++;
 }

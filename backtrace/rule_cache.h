@@ -1,4 +1,5 @@
-/* Remembers the rule of each code address, for all threads. A cached rule's module has been noticed.
+/* Caches the unwind rule of each code address, for all threads. The module of a cached rule is already in modules.h's
+ * list.
  * Any thread; no allocation; signal-safe. A hit takes no lock and makes no system call. */
 #pragma once
 
@@ -15,7 +16,7 @@ extern struct rule_cache_entry rule_cache[1 << RULE_CACHE_BUCKET_BITS][RULE_CACH
 
 static inline struct rule_cache_entry *rule_cache_bucket(uintptr_t address)
 {
-    /* Neighbours in the code share a page here, which keeps a small program's share of the table small. */
+    /* Nearby addresses get nearby buckets, so a small program touches few pages of the table. */
     return rule_cache[(address >> 6 ^ address >> 19) & ((1 << RULE_CACHE_BUCKET_BITS) - 1)];
 }
 
@@ -32,6 +33,6 @@ static inline union rule rule_cache_get(uintptr_t address)
     return rule_cache_search(address);
 }
 
-/* Call when a module has been unloaded. It starts a new era. */
-extern _Atomic uint32_t rule_cache_era OS_HIDDEN;
+/* Call when a module has been unloaded. It increments rule_cache_version. */
+extern _Atomic uint32_t rule_cache_version OS_HIDDEN;
 void rule_cache_clear(void);

@@ -1,6 +1,6 @@
-/* Asks libunwind for the rule at an address. libunwind takes one step in a pretend process whose registers hold
- * symbols, and the rule is read off the result. It never sees the real stack and never calls the loader, which
- * avoids its deadlocks, its pipe and its per-thread tables.
+/* Looks up the unwind rule at an address. libunwind takes one step with symbolic register values, and the rule is read
+ * from the result. It never sees the real stack and never calls the loader, which avoids its deadlocks and its
+ * per-thread tables.
  * Any thread. Only rule_lookup_load allocates (through the loader); the rest is signal-safe. */
 #pragma once
 
@@ -20,7 +20,7 @@ union rule rule_lookup(const struct module *module, uintptr_t address);
 /* Where the function around `address` starts, going by the unwind tables, or 0. Takes no lock. */
 uintptr_t rule_lookup_function_start(uintptr_t address);
 
-/* For fork handlers: libunwind has locks of its own, so other threads keep out of it while a fork is counted as under
- * way. The first waits for one that is inside, and needs a critical section. */
+/* For fork handlers. libunwind has its own locks, so other threads stay out of it during a fork. The first function
+ * waits for any thread that is inside, and needs a critical section. */
 void rule_lookup_before_fork(void);
 void rule_lookup_after_fork(void);

@@ -28,7 +28,8 @@ bool walk_probe_address(struct readable_range *readable, uintptr_t address);
 static inline void walk_start(struct walk *walk, struct cpu_frame frame, struct readable_range *readable)
 {
     *walk = (struct walk){.frame = frame, .readable = readable};
-    /* The word below frame.sp is part of a frame of ours. What was known may be of a stack that is gone. */
+    /* The word below frame.sp is in one of our frames, so it is readable. The old range may be on a stack that is
+     * gone. */
     uintptr_t written = frame.sp - sizeof(uintptr_t);
     if (UNLIKELY(written - readable->start >= readable->size)) {
         uintptr_t page = written & ~(uintptr_t)(CPU_PAGE_SIZE - 1);

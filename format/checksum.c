@@ -4,7 +4,7 @@
 
 enum { LANES = 4, STRIDE = LANES * sizeof(uint64_t) };
 
-/* One-to-one in each argument, so a change within one word always reaches the result. */
+/* A bijection in each argument, so a change within one word always reaches the result. */
 static inline uint64_t absorb(uint64_t state, uint64_t word)
 {
     state = (state ^ word) * UINT64_C(0x9e3779b97f4a7c15);
@@ -45,7 +45,7 @@ static uint32_t short_checksum(const void *data, size_t size)
     return (uint32_t)(sum ^ sum >> 32);
 }
 
-/* The checksum that the structure would have with a sound preamble of this version. */
+/* The checksum that the structure would have with a valid preamble of this version. */
 static uint64_t fixed_part_checksum(const struct file_preamble *preamble, const char *magic, size_t fixed_size)
 {
     struct file_preamble sound = {.version = CAPTURE_VERSION, .fixed_size = (uint32_t)fixed_size};

@@ -12,7 +12,7 @@ static inline bool has_suffix(const char *text, const char *suffix)
     return length >= strlen(suffix) && strcmp(text + length - strlen(suffix), suffix) == 0;
 }
 
-/* A file that is to take the place of one of the others has this number until then. */
+/* The temporary number of a new ring file, until it is renamed over an old one. */
 enum { RING_SPARE_FILE = RING_FILES };
 
 struct ring_file_name {

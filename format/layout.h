@@ -62,10 +62,10 @@ static inline bool rate_is_zero(struct rate rate)
 /* Which calls a recording keeps. Zero keeps them all. Patterns are separated by commas. */
 struct call_filter {
     uint64_t min_duration_ns;
-    uint64_t slow_ns; /* a watched call that is shorter is dropped, with all that it called */
+    uint64_t slow_ns; /* --keep-slow: a shorter watched call is dropped, with all that it called */
     uint32_t max_depth;
     uint32_t mutes;
-    char watched[PATTERNS_SIZE]; /* if there are any, no call is kept outside these */
+    char watched[PATTERNS_SIZE]; /* --only or --keep-slow: if set, no call outside these is kept */
     char skipped[PATTERNS_SIZE];
 };
 
@@ -74,7 +74,7 @@ static inline bool call_filter_is_on(const struct call_filter *filter)
     return filter->min_duration_ns || filter->max_depth || filter->mutes || filter->watched[0] || filter->skipped[0];
 }
 
-/* Whether calls are taken back after they were written. Samples then have a stream of their own. */
+/* Whether a call's records may be removed after they were written. Samples then go to a separate sample stream. */
 static inline bool call_filter_rewinds(const struct call_filter *filter)
 {
     return filter->min_duration_ns || filter->slow_ns;
@@ -88,7 +88,7 @@ struct control {
 };
 #define CONTROL_STEP (UINT64_C(1) << 32)
 
-/* One word, so that nobody reads half a change: the value, with the kind plus one for its last two bits. */
+/* Packed into one word, so that it changes atomically: the value, with the kind plus one in its lowest two bits. */
 static inline uint64_t control_pack_rate(struct rate rate)
 {
     uint64_t bits;
@@ -112,13 +112,13 @@ enum manifest_flag {
     MANIFEST_FIRST_ONLY = 2, /* child processes are not followed */
 };
 
-/* How the processes that have a ring use the space that they share. */
+/* The budget that all the processes under --ring share. */
 struct shared_ring {
-    _Atomic uint64_t bytes_used;       /* by all their files, lists of live samples aside */
-    _Atomic uint64_t bytes_moved;      /* the sum of all charges and refunds so far */
-    _Atomic uint64_t sweep_at;         /* from this many on, it is time to look for images to cut down */
-    _Atomic uint64_t sweep_at_moved;   /* or from this many moved */
-    _Atomic uint64_t sweep_due_ns;     /* or from this moment on */
+    _Atomic uint64_t bytes_used;       /* by all their files, except lists of live samples */
+    _Atomic uint64_t bytes_moved;      /* the total of all bytes ever added or given back */
+    _Atomic uint64_t sweep_at;         /* a sweep is due when bytes_used reaches this */
+    _Atomic uint64_t sweep_at_moved;   /* or bytes_moved reaches this */
+    _Atomic uint64_t sweep_due_ns;     /* or at this time */
     _Atomic uint64_t dropped_until_ns; /* every dropped image had ended by then */
     _Atomic uint64_t dropped_images;
 };
@@ -147,9 +147,9 @@ struct manifest {
     uint64_t reserved_too; /* keeps `control`, which every event reads, off the cache line that is written */
     struct control control;
     uint64_t snapshot_ns; /* in a copy of a running capture, when it was taken */
-    /* Without `run`: all ones from the first process's export on, and then the image_count of a later export. */
+    /* Without `run`: UINT64_MAX once the first process has exported, then the image_count at the latest export. */
     _Atomic uint64_t exported_images;
-    _Atomic uint64_t last_fork_ns; /* by any process, whose child is to have an image */
+    _Atomic uint64_t last_fork_ns; /* of the latest fork whose child should create an image */
     uint64_t reserved_again[2];    /* keeps the ring's counters off that cache line too */
     struct shared_ring ring;
 };
@@ -157,7 +157,7 @@ struct manifest {
 /* A manifest may also end here, and the rest is then zero. */
 #define MANIFEST_SHORT_SIZE offsetof(struct manifest, snapshot_ns)
 
-/* `of_ring` of the bytes were counted against the space that the rings share, too. */
+/* Gives bytes back to the size limit, and `of_ring` of them to the ring's budget too. */
 static inline void manifest_refund(struct manifest *manifest, uint64_t bytes, uint64_t of_ring)
 {
     manifest->ring.bytes_moved += bytes;
@@ -165,7 +165,7 @@ static inline void manifest_refund(struct manifest *manifest, uint64_t bytes, ui
     manifest->ring.bytes_used -= of_ring;
 }
 
-/* After a process has died halfway through a refund, the count can be below zero until it is corrected. */
+/* The count can be negative for a while, after a process has died halfway through giving bytes back. */
 static inline bool manifest_is_past(const struct manifest *manifest, uint64_t size)
 {
     int64_t used = (int64_t)manifest->bytes_used;
@@ -188,12 +188,12 @@ enum image_flag {
     IMAGE_TICKS_ARE_NS = 2,
     IMAGE_SEED_GIVEN = 4,
     IMAGE_PRELOADED = 8,
-    IMAGE_FLATTENED = 16, /* a snapshot's, which has the blocks of its ring in this one file */
+    IMAGE_FLATTENED = 16, /* in a snapshot: the blocks of its ring are in this one file */
 };
 
 /* Things that the process found out about itself. */
 enum image_condition {
-    CONDITION_UNMAPPED = 1,           /* slots reach the file only when they fill and at an orderly end */
+    CONDITION_UNMAPPED = 1,           /* thread buffers reach the file only when full, and at a normal exit */
     CONDITION_MALLOC_SHADOWED = 2,    /* another malloc comes before ours */
     CONDITION_MALLOC_REACHED = 4,     /* ours was called */
     CONDITION_HOOKS_SHADOWED = 8,     /* libc's empty call hooks come before ours */
@@ -206,8 +206,8 @@ enum image_condition {
     CONDITION_NAMES_UNMATCHED = 1024, /* the command that finds functions by name could not be run */
     CONDITION_COPY_OF_DAMAGE = 2048,  /* a snapshot could not copy all of it */
     CONDITION_HAS_SKIPPED = 4096,     /* some function or scope had a name that is to be skipped */
-    CONDITION_HAS_WATCHED = 8192,     /* or to be watched */
-    CONDITION_REUSES_FILES = 16384,   /* it empties the files of its ring, since it cannot replace them */
+    CONDITION_HAS_WATCHED = 8192,     /* likewise for --only or --keep-slow */
+    CONDITION_REUSES_FILES = 16384,   /* it truncates its ring files, since it cannot create new ones */
 };
 
 enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED, END_SNAPSHOT };
@@ -239,7 +239,7 @@ struct ring_state {
     _Atomic uint64_t committed_size; /* of the last */
 };
 
-/* The first page of the file of one process image: the life of a process between two execs. */
+/* The first page of the file of one process image: a process from its fork or exec to its next exec or exit. */
 struct image_header {
     struct file_preamble preamble;
     struct clock_pair start;
@@ -253,7 +253,7 @@ struct image_header {
     uint64_t ring_size; /* 0 if there is no ring */
     struct call_filter filter;
 
-    _Atomic uint64_t committed_size; /* the file was whole up to here */
+    _Atomic uint64_t committed_size; /* the file was complete up to here */
     struct clock_pair stop, end;
     int64_t end_raw_offset_ns;
     _Atomic uint32_t stop_reason;
@@ -267,15 +267,15 @@ struct image_header {
     struct ring_state ring;
     _Atomic uint64_t watched_calls, kept_calls; /* of those that have ended */
     uint64_t listed_sizes[RING_FILES];          /* how much of each of the ring's files is its list of live samples */
-    uint64_t found_ended_ns;                    /* set by another process, which was looking for images to drop */
+    uint64_t found_ended_ns;                    /* when another process's sweep first found it ended */
 };
 #define IMAGE_FIXED_SIZE offsetof(struct image_header, committed_size)
-/* As found_ended_ns: its files are being removed. */
+/* A value of found_ended_ns: the image's files are being removed. */
 #define IMAGE_IS_DROPPED UINT64_MAX
 
 enum block_kind {
     BLOCK_THREAD_BUFFER = 1, /* records that a thread is still adding to; no checksums */
-    BLOCK_CHUNK,             /* the records of a slot that filled */
+    BLOCK_CHUNK,             /* the records of a thread buffer that filled */
     BLOCK_MODULE,            /* struct module_note, then the path */
     BLOCK_UNLOAD,            /* struct unload_note */
     BLOCK_NAME,              /* the name of the thread `stream`, or of the process if that is 0 */
@@ -287,14 +287,14 @@ enum block_kind {
     BLOCK_CUT,               /* struct cut_note, after those */
 };
 
-/* Added to a stream's number, for the thread's samples and frees where they are kept apart from its calls. */
+/* Added to a stream's number for the thread's sample stream, where it has one. */
 #define SAMPLE_STREAM_BIT 0x80000000U
 
 struct block_header {
     uint32_t magic;
     uint32_t kind;
     uint32_t size;           /* of the whole block, this header included */
-    _Atomic uint32_t length; /* of the payload. Storing it commits a slot's newest record */
+    _Atomic uint32_t length; /* of the payload. Storing it commits a thread buffer's newest record */
     uint32_t stream;         /* one for each thread, from 1 */
     uint32_t sequence;       /* within the stream, from 0 */
     uint32_t thread_id;
@@ -329,7 +329,7 @@ struct launch_note {
     uint32_t failed;
 };
 
-/* The process took up a change that `ctl` had made. */
+/* The process applied a change that `ctl` had made. */
 struct control_note {
     uint64_t time_ns;
     struct rate rate;

@@ -1,11 +1,11 @@
-/* The records inside a chunk or slot: what record_writer.h and record_reader.h share. */
+/* The records inside a chunk or thread buffer: what record_writer.h and record_reader.h share. */
 #pragma once
 
 #include <string.h>
 
 #include "format/layout.h"
 
-/* The low bits of a record's first byte. The three short forms are the call hooks' own. */
+/* The low bits of a record's first byte. The three short forms are for the call hooks' fast path. */
 enum {
     TAG_SHORT_EXIT = 0, /* one bit, then 15 of ticks */
     TAG_NEAR_ENTER = 1, /* three bits, 13 of ticks, then 16 of distance from the function before */
@@ -24,7 +24,7 @@ enum record_kind {
     RECORD_END,        /* an open call or span ends; any above it stay open */
     RECORD_ALLOCATION, /* a sample */
     RECORD_FREE,       /* of a sampled block */
-    RECORD_STALL,      /* the thread waited for us to write its slot out */
+    RECORD_STALL,      /* the thread waited for us to write its buffer out */
     RECORD_POSITION,   /* where the innermost frame is, for telling which of its inlined calls are still open */
     RECORD_RECALL,     /* starts a chunk: the next so many records only repeat the innermost spans that are open */
     RECORD_ORIGIN,     /* the thread and time of the sample that follows, in a list of live ones */
@@ -36,7 +36,7 @@ enum span_end {
     SPAN_UNWOUND,   /* its frame was found gone: longjmp, an exception, the end of the thread */
     SPAN_SUSPENDED, /* it may go on later */
     SPAN_CUT,       /* its end is not in the capture */
-    SPAN_SPLIT,     /* never written: a span under it ends, and it goes on at once */
+    SPAN_SPLIT,     /* never written: the reader uses it when a span below this one ends */
 };
 
 enum sample_flag {
@@ -47,7 +47,7 @@ enum sample_flag {
     SAMPLE_NEW_TASK = 16,
     SAMPLE_TYPED = 32,
     SAMPLE_MAPPING = 64,   /* an anonymous mmap */
-    SAMPLE_CARRIED = 128,  /* live, but no new allocation: it is from before a ring's window, or what munmap left */
+    SAMPLE_CARRIED = 128,  /* live, but not a new allocation: from before a ring's window, or left by munmap */
     SAMPLE_RESERVED = 256, /* a mapping that was made with no access */
     SAMPLE_POOLED = 512,
     SAMPLE_PUBLIC_FLAGS = 7 | SAMPLE_MAPPING | SAMPLE_CARRIED | SAMPLE_RESERVED,

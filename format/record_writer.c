@@ -18,7 +18,7 @@ static OS_ALWAYS_INLINE uint8_t *put_varint(uint8_t *out, uint64_t value)
     return out + 1;
 }
 
-/* Whether a size or a time takes one byte or two is a coin toss, so that is not left to a branch. */
+/* Branch-free, because whether a size or a time takes one byte or two is unpredictable. */
 static OS_ALWAYS_INLINE uint8_t *put_amount(uint8_t *out, uint64_t value)
 {
     if (UNLIKELY(value >= 1 << 14))

@@ -16,5 +16,5 @@ int64_t os_raw_clock_offset_ns(void);
 /* Whether the kernel keeps its own time with the cycle counter, which it does only if all cores agree. */
 bool os_counter_is_trusted(void);
 
-/* Reads the cycle counter and the monotonic clock at, as nearly as can be had, one moment. */
+/* Reads the cycle counter and the monotonic clock as close together as possible. */
 void os_read_clock_pair(uint64_t *ticks, uint64_t *ns);

@@ -1,4 +1,4 @@
-/* Spellings of the compiler features that the runtime leans on. */
+/* Short names for the compiler features that the library uses. */
 #pragma once
 
 #include <stdatomic.h>
@@ -19,7 +19,7 @@
 #define STORE_RELAXED(object, value) atomic_store_explicit(&(object), value, memory_order_relaxed)
 #define LOAD_ACQUIRE(object) atomic_load_explicit(&(object), memory_order_acquire)
 #define STORE_RELEASE(object, value) atomic_store_explicit(&(object), value, memory_order_release)
-/* Orders this thread's accesses against its own signal handlers, and against its sudden death. */
+/* Orders this thread's accesses as seen by its own signal handlers, or after it is killed. */
 #define SIGNAL_FENCE() atomic_signal_fence(memory_order_seq_cst)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -34,7 +34,7 @@ static inline bool cpu_swap_if(_Atomic uintptr_t *word, uintptr_t expected, uint
 static inline uint32_t cpu_float_state_enter(void);
 static inline void cpu_float_state_leave(uint32_t saved);
 
-/* A shape fits into CPU_SHAPE_BITS if it comes back unchanged. */
+/* A shape fits into CPU_SHAPE_BITS if unpacking gives it back unchanged. */
 static inline uint64_t cpu_pack_shape(struct cpu_frame_shape shape);
 static inline struct cpu_frame_shape cpu_unpack_shape(uint64_t bits);
 

@@ -1,5 +1,6 @@
 /* A critical section hides our slow work from the program: no signal handler runs, the thread cannot be cancelled,
- * errno comes back, and whatever libc calls or allocates for us is not recorded. Sections nest.
+ * errno is restored, and whatever libc calls or allocates for us is not recorded. Sections nest. They exclude no other
+ * thread; locks do that.
  * Any thread; no allocation; signal-safe. The outermost one costs two system calls. */
 #pragma once
 

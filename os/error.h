@@ -1,4 +1,4 @@
-/* A one-line account of why something could not be done. Any thread; no allocation. */
+/* A one-line error message. Any thread; no allocation. */
 #pragma once
 
 #include <stdbool.h>

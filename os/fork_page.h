@@ -9,7 +9,7 @@
 
 union os_fork_page {
     struct {
-        _Atomic uint32_t epoch; /* the runtime's: see runtime/lifecycle/lifecycle.h */
+        _Atomic uint32_t epoch; /* see runtime/output/phase.h */
         _Atomic uint32_t phase; /* likewise */
         _Atomic uint32_t generation;
         _Atomic uint32_t is_dormant;      /* see runtime/output/phase.h */

@@ -15,7 +15,7 @@ struct os_object {
     const void *handle;
 };
 
-/* libc's _dl_find_object, behind ours. The first call of this or of the next few uses dlsym. */
+/* Calls libc's _dl_find_object, which we interpose. The first call to it, or to the three below, uses dlsym. */
 int os_next_find_object(void *address, void *result);
 
 /* Signal-safe. */
@@ -36,11 +36,11 @@ size_t os_object_build_id(const struct os_object *object, uint8_t *id, size_t ca
 /* The absolute path of the object's file, or failing that the loader's name for it. Needs a critical section. */
 void os_object_path(const struct os_object *object, char *path, size_t capacity);
 
-/* Whether this library is where the loader's search for a symbol ends. Only for use at start-up. */
+/* Whether the loader resolves this symbol to our definition. Only for use at start-up. */
 bool os_symbol_binds_to_us(const char *name);
 
-/* Whether some plugin's references to a function lead to libc directly, as they do under
- * RTLD_DEEPBIND. Needs a critical section. The other two go around dlclose, and keep it from unmapping what is read. */
+/* Whether any plugin's reference to a function is bound directly to libc, as under RTLD_DEEPBIND. Needs a critical
+ * section. Call the other two around dlclose, so that it cannot unmap what the search is reading. */
 bool os_any_object_binds_to_libc(const char *name);
 void os_unload_begin(void);
 void os_unload_end(void);

@@ -11,9 +11,9 @@ void os_unmap(void *memory, size_t size);
 /* Like realloc, for memory from os_map or for NULL. */
 void *os_remap(void *memory, size_t old_size, size_t new_size);
 
-/* A writable view whose stores reach the file even if the process is killed, or NULL. */
+/* A writable view (a shared mapping) of a file, or NULL. Stores reach the file even if the process is killed. */
 void *os_map_file(int fd, uint64_t offset, size_t size);
-/* The same, read-only, in the place of whole pages of ours. */
+/* A read-only view, which replaces whole pages of ours at `address`. */
 bool os_view_file_at(void *address, int fd, size_t size);
 /* Turns a view into private zeroed memory, so that a thread that still writes there harms nothing. */
 void os_detach_view(void *view, size_t size);

@@ -12,15 +12,15 @@ bool os_disable_call(uintptr_t return_address, uintptr_t target);
 /* Makes each jump to `target` in a stretch of code a return, where the processor allows that. */
 bool os_disable_jumps(uintptr_t start, uintptr_t end, uintptr_t target);
 
-/* The rest is between patch.c and each processor's file. */
+/* The rest is the interface between patch.c and each processor's file. */
 
-/* The segment that the code lies in, and the object that the segment is of. */
+/* A code segment, and the loaded object that contains it. */
 struct code_bounds {
     uintptr_t start, end;
     uintptr_t object_start, object_end;
 };
 
-/* One store that other processors see whole. */
+/* One atomic store. */
 struct code_patch {
     uintptr_t address;
     uint32_t value;

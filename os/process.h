@@ -10,7 +10,7 @@ enum { OS_THREAD_NAME_SIZE = 16 };
 uint32_t os_thread_id(void);
 /* The id that libc has on record. In a vfork child that is still the id of the thread that made it. */
 uint32_t os_recorded_thread_id(void);
-/* Whether or not its parent has waited for it. */
+/* True for a zombie too. */
 bool os_process_has_ended(uint32_t process_id);
 bool os_thread_exists(uint32_t process_id, uint32_t thread_id);
 /* Leaves `name` alone if the thread is gone. */
@@ -36,11 +36,12 @@ const char *os_variable(const char *name);
 /* `assignment` is NAME=value, and must outlive the process. */
 bool os_put_variable(char *assignment);
 
-/* Runs `function` on our memory in a process that can open no descriptor. False if that could not be arranged. */
+/* Runs `function` in a child process that shares our memory and can open no descriptor. False if that could not be
+ * arranged. */
 bool os_run_without_descriptors(void (*function)(void));
 
-/* Runs `function` with every signal ignored that the program has not caused itself. A process that has finished but
- * lingers must not die of a timer that it would never have lived to see. */
+/* Runs `function` with asynchronous signals ignored. A process that is only waiting for its export must not die of a
+ * timer that would otherwise have expired after its exit. */
 void os_run_ignoring_signals(void (*function)(void));
 
 /* Runs a program to its end, with no SIGCHLD, and returns its wait status or -1. It gets the three descriptors as

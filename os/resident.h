@@ -1,4 +1,4 @@
-/* How much of this process is in memory. One thread at a time, inside a critical section; no allocation. */
+/* Reads this process's resident set size. One thread at a time, inside a critical section; no allocation. */
 #pragma once
 
 #include "os/file.h"

@@ -1,4 +1,5 @@
-/* mmap and its kin. Each passes its call on. glibc's own calls never come here, and jemalloc's are the heap's. */
+/* Interposes mmap, munmap and mremap. glibc's own calls never come here, and jemalloc's are ignored because they are
+ * already counted as heap. */
 #include <stdarg.h>
 #include <sys/mman.h>
 
@@ -7,14 +8,14 @@
 #include "os/loader.h"
 #include "os/memory.h"
 
-/* By these names, since the headers may turn the one into the other. */
+/* Declared by symbol name, since the headers may redirect mmap to mmap64. */
 OS_EXPORT void *map(void *address, size_t size, int access, int flags, int fd, off_t offset) __asm__("mmap");
 OS_EXPORT void *map_64(void *address, size_t size, int access, int flags, int fd, off_t offset) __asm__("mmap64")
     __attribute__((alias("mmap")));
 /* What a statically linked allocator calls instead: see static-allocator.symbols. */
 OS_EXPORT void *spall_allocator_mmap(void *address, size_t size, int access, int flags, int fd, off_t offset);
 
-/* The next functions cannot be looked for from here: that may allocate, and the caller may be an allocator. */
+/* Do not look up the next functions here: dlsym may allocate, and the caller may be an allocator. */
 static bool has_next(void)
 {
     return LOAD_ACQUIRE(next_is_found);
@@ -38,7 +39,7 @@ void *spall_allocator_mmap(void *address, size_t size, int access, int flags, in
 void *map(void *address, size_t size, int access, int flags, int fd, off_t offset)
 {
     struct cpu_frame from = CPU_CALLER_FRAME();
-    uint64_t moment = mappings_moment();
+    uint64_t sequence = mappings_sequence();
     void *start = pass_on(address, size, access, flags, fd, offset);
     if (start == MAP_FAILED || !is_programs(from))
         return start;
@@ -46,23 +47,23 @@ void *map(void *address, size_t size, int access, int flags, int fd, off_t offse
         mappings_add((uintptr_t)start, size,
                      (flags & MAP_SHARED ? MAPPING_SHARED : 0) | (access == PROT_NONE ? MAPPING_RESERVED : 0), from);
     else if (flags & MAP_FIXED)
-        mappings_remove((uintptr_t)start, size, moment, from);
+        mappings_remove((uintptr_t)start, size, sequence, from);
     return start;
 }
 
 OS_EXPORT int munmap(void *address, size_t size)
 {
     struct cpu_frame from = CPU_CALLER_FRAME();
-    uint64_t moment = mappings_moment();
-    if (moment && is_programs(from))
+    uint64_t sequence = mappings_sequence();
+    if (sequence && is_programs(from))
         mappings_before_unmap();
     int result = (has_next() ? next_allocator.munmap : os_raw_munmap)(address, size);
     if (result == 0 && is_programs(from))
-        mappings_remove((uintptr_t)address, size, moment, from);
+        mappings_remove((uintptr_t)address, size, sequence, from);
     return result;
 }
 
-/* Counts as realloc does. */
+/* Counted like realloc: a free and a new allocation. */
 OS_EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 {
     struct cpu_frame from = CPU_CALLER_FRAME();
@@ -70,16 +71,16 @@ OS_EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     va_start(rest, flags);
     void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
-    uint64_t moment = mappings_moment();
+    uint64_t sequence = mappings_sequence();
     void *start = has_next() ? next_allocator.mremap(old, old_size, size, flags, wanted)
                              : os_raw_mremap(old, old_size, size, flags, wanted);
     if (start == MAP_FAILED || !is_programs(from))
         return start;
     bool old_is_gone = old_size > 0 && !(flags & MREMAP_DONTUNMAP);
-    int kind = old_is_gone ? mappings_remove((uintptr_t)old, old_size, moment, from) : -1;
+    int kind = old_is_gone ? mappings_remove((uintptr_t)old, old_size, sequence, from) : -1;
     if (kind >= 0)
         mappings_add((uintptr_t)start, size, kind, from);
     else if (flags & MREMAP_FIXED)
-        mappings_remove((uintptr_t)start, size, moment, from);
+        mappings_remove((uintptr_t)start, size, sequence, from);
     return start;
 }

@@ -162,7 +162,7 @@ static void take_step(void *argument)
     unw_cursor_t cursor;
     unw_word_t cfa, pc, fp;
     int outcome = libunwind.init_remote(&cursor, space, lookup) == 0 ? libunwind.step(&cursor) : -1;
-    /* Where there is a link register, libunwind makes a guess from it that nothing turns off. */
+    /* With a link register and no table, libunwind guesses the caller, and that cannot be turned off. */
     if (!lookup->has_table)
         return;
     if (outcome == 0)
@@ -252,8 +252,8 @@ bool rule_lookup_load(void)
     if (!space) {
         libunwind = found;
         space = libunwind.create_addr_space(&accessors, 0);
-        /* libunwind's first call opens a pipe that we have no use for, on the descriptors that the program
-         * expects next. Where it cannot, it does without. */
+        /* libunwind's first call opens a pipe that we do not need, on the descriptors that the program would get next.
+         * It works without the pipe if it cannot open one. */
         if (space && !os_run_without_descriptors(configure_space))
             configure_space();
         is_usable = space != NULL;
@@ -264,7 +264,7 @@ bool rule_lookup_load(void)
 
 bool rule_lookup_is_usable(void)
 {
-    /* In a forked child, taking the lock is what tells. */
+    /* In a forked child, taking the lock reveals whether another thread held it at the fork. */
     os_critical_enter();
     lock_libunwind();
     os_unlock_critical(&lock);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum { NEGATE_RA_STATE = 0x2d, PRIMARY_SHIFT = 6, PRIMARY_OFFSET = 2 };
-/* A description's length, its link to the common part, and its function's start and size. */
+/* An FDE starts with its length, the offset of its CIE, and its function's start and size. */
 enum { DESCRIPTION_HEADER_SIZE = 4 * sizeof(uint32_t) };
 
 /* Each instruction's operands: a digit for so many bytes, n for a LEB128 number, b for a block and its length. */

@@ -1,4 +1,4 @@
-/* The little of .eh_frame that is read without libunwind. Any thread; no allocation; signal-safe. */
+/* The parts of .eh_frame that we read without libunwind. Any thread; no allocation; signal-safe. */
 #pragma once
 
 #include "os/loader.h"

@@ -18,7 +18,7 @@
 
 enum { MAX_ALTERNATIVES = 10000, MAX_STEM_LENGTH = 230 };
 
-/* Ordered so that the greater of two decides. */
+/* Ordered so that, of the timeline's and the capture's, the greater value decides. */
 enum occupant { NOTHING, FINISHED_RECORDING, LIVE_RECORDING, SOMETHING_ELSE };
 
 struct names {
@@ -119,7 +119,7 @@ static bool move_to_old(int folder, const struct names *names)
     struct names old;
     snprintf(old.timeline, sizeof old.timeline, "%.250s" OLD_SUFFIX, names->timeline);
     snprintf(old.capture, sizeof old.capture, "%.250s" OLD_SUFFIX, names->capture);
-    /* An empty placeholder is no reason to give up the recording before it. */
+    /* An empty placeholder file must not push out the previous .old recording. */
     struct stat status;
     if (capture_occupant(folder, names->capture) == NOTHING &&
         fstatat(folder, names->timeline, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_size == 0)

@@ -1,4 +1,4 @@
-/* Takes a name for a new recording without harming what is there.
+/* Creates the capture directory of a new recording, without harming any existing file. For the library and the command.
  * Any thread, inside a critical section; no allocation. */
 #pragma once
 
@@ -12,7 +12,7 @@ struct capture_directory {
     char capture[PATH_MAX]; /* absolute */
     char timeline_name[FILE_NAME_SIZE];
     struct error detour; /* why the name is not the one asked for, or empty */
-    int manifest_fd;     /* marks the capture as in use for as long as it, or a view of it, is open */
+    int manifest_fd;     /* holds FILE_LOCK_IN_USE for as long as it is open or mapped */
 };
 
 /* Makes the capture that goes with the path `timeline`, and writes the manifest into it. */

@@ -18,7 +18,7 @@ enum image_state image_files_read(struct image_files *image)
         memset(header, 0, sizeof *header);
         return IMAGE_INVALID;
     }
-    /* With no view of the file, its mark is gone while the program has closed our descriptor. */
+    /* A process that has not mapped its file loses the file lock whenever the program closes our descriptor. */
     bool mark_is_proof = header->found_ended_ns || !(header->conditions & CONDITION_UNMAPPED);
     return !is_in_use && (mark_is_proof || os_process_has_ended(header->pid)) ? IMAGE_ENDED : IMAGE_RUNNING;
 }
@@ -92,7 +92,7 @@ void image_files_remove_segment(struct image_files *image)
         remove_ring_file(image, number);
 }
 
-/* In this order, a reader never misses a file without finding the reason. */
+/* The drop is recorded before any file goes, so a reader that finds a file missing also finds the reason. */
 static bool announce_drop(const struct image_files *image)
 {
     const struct image_header *header = &image->header;
@@ -107,7 +107,7 @@ static bool announce_drop(const struct image_files *image)
     return false;
 }
 
-/* The image's own file goes last, since whoever takes its name makes the others anew. */
+/* The .image file goes last: once its name is free, a new image with the same pid may create the ring files again. */
 bool image_files_drop(const struct image_files *image)
 {
     if (image->header.found_ended_ns != IMAGE_IS_DROPPED && !announce_drop(image))
@@ -126,8 +126,8 @@ static int open_segment(const struct image_files *image, uint64_t segment)
                   O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 }
 
-/* Removing the file would free nothing, since the process keeps it open. A reader marks it and then looks at the
- * header, so one of us sees the other. */
+/* Removing the file would free nothing, since the process keeps it open. A reader locks the file and then reads the
+ * header, and we do the reverse, so at least one of us sees the other. */
 static bool empty_first_segment(struct image_files *image)
 {
     int number = (int)(image->header.ring.first % RING_FILES);
@@ -143,7 +143,7 @@ static bool empty_first_segment(struct image_files *image)
     return is_emptied;
 }
 
-/* The process reserves the file of its last segment too, before it starts the next. */
+/* The running process takes the same lock on its last segment before it starts the next, so the two cannot overlap. */
 bool image_files_empty_segment(struct image_files *image)
 {
     const struct ring_state *ring = &image->header.ring;

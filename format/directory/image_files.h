@@ -1,5 +1,6 @@
-/* Measures and cuts down the files of an image, for any process of its recording. Whatever is removed is refunded in
- * the manifest. The caller holds the capture's lock, inside a critical section; no allocation; signal-safe. */
+/* Measures and shrinks the files of any image of a recording. The bytes that it removes go back to the shared budget in
+ * the manifest. The caller holds the capture directory's lock, inside a critical section; no allocation;
+ * signal-safe. */
 #pragma once
 
 #include "format/layout.h"
@@ -13,14 +14,14 @@ struct image_files {
 
 struct image_sizes {
     uint64_t total;
-    uint64_t counted;       /* against the ring's space: all but the lists of live samples */
+    uint64_t counted;       /* against the ring's budget: all but the lists of live samples */
     uint64_t events;        /* the part of that which is in segments */
-    uint64_t oldest_events; /* and in the first of them */
+    uint64_t oldest_events; /* the part of that which is in the oldest segment */
 };
 
 enum image_state { IMAGE_INVALID, IMAGE_RUNNING, IMAGE_ENDED };
 
-/* Fills in the header, which is zero if it is not sound. */
+/* Fills in the header, which is zero if it is not valid. */
 enum image_state image_files_read(struct image_files *image);
 struct image_sizes image_files_measure(const struct image_files *image);
 
@@ -32,5 +33,5 @@ void image_files_note_ended(struct image_files *image, uint64_t now_ns);
 void image_files_remove_segment(struct image_files *image);
 bool image_files_drop(const struct image_files *image);
 
-/* Empties the oldest segment of one that is running, unless it is being read or the process is starting another. */
+/* Empties the oldest segment of a running image, unless it is being read or the process is starting another. */
 bool image_files_empty_segment(struct image_files *image);

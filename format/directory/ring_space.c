@@ -10,7 +10,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 
-/* What the manifest and the saved names may take. */
+/* Set aside for the manifest and the names file. */
 enum { SIDE_FILES_SIZE = 16 << 10 };
 
 enum { LEAST_REST_NS = 1000000000, REST_PER_WORK = 200, MOST_PASSES_FOR_RUNNING = 8 };
@@ -20,12 +20,13 @@ static struct {
     struct manifest *manifest;
     uint64_t ring_size;
     uint64_t now_ns;
-    /* What a pass is to cut. Ended images go by when they were found so, since a killed one tells no time. */
+    /* Which images this pass shrinks. Ended ones are ordered by when a sweep first found them ended, since a killed
+     * process records no end time. */
     uint64_t due_until_ns;
-    uint64_t due_from_events; /* of running ones */
+    uint64_t due_from_events; /* running ones with at least this many bytes of events */
 } sweep;
 
-/* What one pass over the folder has found, and left. */
+/* The totals after one pass over the directory. */
 static struct pass {
     bool has_missed_some;
     uint64_t total_size, counted_size, ended_size;
@@ -35,12 +36,12 @@ static struct pass {
 
 int64_t ring_space_free(const struct manifest *manifest, uint64_t ring_size)
 {
-    /* Several processes may take the last of it at once. */
+    /* A margin, because several processes may use the last free bytes at the same time. */
     uint64_t margin = manifest->image_count > 1 ? ring_size / 8 : 0;
     return (int64_t)(2 * ring_size - SIDE_FILES_SIZE - margin - manifest->ring.bytes_used);
 }
 
-/* What a busy ring comes to, with this much room. */
+/* The size that a busy ring converges to, given the free space. */
 static int64_t fair_share(void)
 {
     return RING_FILES * ring_space_free(sweep.manifest, sweep.ring_size);
@@ -52,34 +53,34 @@ static void count(struct image_sizes sizes)
     pass.counted_size += sizes.counted;
 }
 
-/* An image loses its older segments first, so the last moments of one that crashed are kept the longest. One that has
- * only now been found ended stays, since dropping it would leave no stretch of time that is whole. */
+/* An image loses its oldest segments first, so the last moments before a crash are kept longest. One that this sweep
+ * has just found ended is not dropped, since that would leave no period that all processes cover. */
 static void visit_ended(struct image_files *image)
 {
     const struct image_header *header = &image->header;
     image_files_note_ended(image, sweep.now_ns);
     bool is_due = header->found_ended_ns && header->found_ended_ns <= sweep.due_until_ns;
-    bool is_news = header->found_ended_ns == sweep.now_ns;
+    bool is_newly_ended = header->found_ended_ns == sweep.now_ns;
     if (is_due && header->ring.first < header->ring.last)
         image_files_remove_segment(image);
-    else if ((header->found_ended_ns == IMAGE_IS_DROPPED || (is_due && !is_news)) && image_files_drop(image))
+    else if ((header->found_ended_ns == IMAGE_IS_DROPPED || (is_due && !is_newly_ended)) && image_files_drop(image))
         return;
     struct image_sizes sizes = image_files_measure(image);
     count(sizes);
     pass.ended_size += sizes.counted;
-    bool can_shrink = header->found_ended_ns && (!is_news || header->ring.first < header->ring.last);
+    bool can_shrink = header->found_ended_ns && (!is_newly_ended || header->ring.first < header->ring.last);
     if (can_shrink && (!pass.oldest_ns || header->found_ended_ns < pass.oldest_ns))
         pass.oldest_ns = header->found_ended_ns;
 }
 
-/* The room swings as the rings turn, so it takes twice the share to be sure. */
+/* The free space fluctuates as rings rotate, so only twice the fair share counts as too much. */
 static bool is_over_share(uint64_t events)
 {
     return events > 0 && (int64_t)events > 2 * fair_share();
 }
 
-/* Where there is no room for anyone, a process is not left with a last segment that may be all but empty. One that has
- * no view of its header would write over our change. */
+/* Never leave a process with only a last segment that may be nearly empty. And skip a process that has not mapped its
+ * header, since it would overwrite our change. */
 static bool can_spare_segment(const struct image_header *header, struct image_sizes sizes)
 {
     uint64_t spare = header->ring.last - header->ring.first;
@@ -135,18 +136,18 @@ static bool make_pass(int folder, uint64_t due_until_ns, uint64_t due_from_event
     return os_each_entry(folder, visit);
 }
 
-/* By as much as the writes of the same time cannot explain. */
-static void correct(_Atomic uint64_t *counter, uint64_t counted, uint64_t found, uint64_t doubt)
+/* Corrects a counter by the part of its error that concurrent writes (`uncertainty`) cannot explain. */
+static void correct(_Atomic uint64_t *counter, uint64_t counted, uint64_t found, uint64_t uncertainty)
 {
     int64_t error = (int64_t)(found - counted);
-    if (error > (int64_t)doubt)
-        *counter += (uint64_t)error - doubt;
-    else if (-error > (int64_t)doubt)
-        *counter += (uint64_t)error + doubt;
+    if (error > (int64_t)uncertainty)
+        *counter += (uint64_t)error - uncertainty;
+    else if (-error > (int64_t)uncertainty)
+        *counter += (uint64_t)error + uncertainty;
 }
 
 /* A process that dies between counting a change and making it leaves the counts wrong. */
-static bool take_stock(int folder)
+static bool recount(int folder)
 {
     struct manifest *manifest = sweep.manifest;
     uint64_t moved = manifest->ring.bytes_moved;
@@ -157,33 +158,33 @@ static bool take_stock(int folder)
         return true;
     moved = manifest->ring.bytes_moved - moved;
     correct(&manifest->ring.bytes_used, counted, pass.counted_size, moved);
-    /* A charge that was refused stays. */
+    /* Past the size limit, leave the count as it is, so that every process stops. */
     if (!manifest_is_past(manifest, manifest->max_size))
         correct(&manifest->bytes_used, total, pass.total_size + sizeof *manifest, moved);
     return true;
 }
 
-/* Together, the ended images are allowed what one running ring is. */
+/* All ended images together get the share of one running ring. */
 static bool ended_take_too_much(void)
 {
     return (pass.ended_size > sweep.ring_size / 4 && (int64_t)pass.ended_size > fair_share()) ||
            manifest_is_past(sweep.manifest, sweep.manifest->max_size / 2);
 }
 
-static void cut_down_ended(int folder)
+static void shrink_ended(int folder)
 {
-    /* The same image is the oldest once for each of its segments, or for ever if its files cannot be changed. */
+    /* Each segment of an image takes one pass. More repeats mean that its files cannot be changed. */
     for (int repeats = 0; pass.oldest_ns && ended_take_too_much();) {
         repeats = pass.oldest_ns <= sweep.due_until_ns ? repeats + 1 : 0;
-        /* An eighth of the time at once, so that there are few passes however many images are due. */
+        /* Each pass covers an eighth of the age, which keeps the passes few however many images are due. */
         uint64_t age_ns = pass.oldest_ns < sweep.now_ns ? sweep.now_ns - pass.oldest_ns : 0;
         if (repeats > RING_FILES || !make_pass(folder, pass.oldest_ns + age_ns / 8, UINT64_MAX))
             break;
     }
 }
 
-/* The largest first, since the room that they free may spare the others. */
-static void cut_down_running(int folder)
+/* The largest first, since the space that they free may be enough. */
+static void shrink_running(int folder)
 {
     for (int passes = 0; passes < MOST_PASSES_FOR_RUNNING && is_over_share(pass.most_events); passes++)
         if (!make_pass(folder, 0, pass.most_events / 2))
@@ -211,7 +212,7 @@ bool ring_space_needs_sweep(const struct manifest *manifest)
 
 void ring_space_sweep(struct manifest *manifest, uint64_t ring_size, const char *path)
 {
-    /* A process that has given up the right to do this leaves it to the others. */
+    /* A process that has dropped its privileges may be unable to open it, and leaves the sweep to others. */
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return;
@@ -219,9 +220,9 @@ void ring_space_sweep(struct manifest *manifest, uint64_t ring_size, const char 
         sweep.manifest = sweep.image.manifest = manifest;
         sweep.ring_size = ring_size;
         sweep.now_ns = os_monotonic_ns();
-        if (take_stock(folder)) {
-            cut_down_ended(folder);
-            cut_down_running(folder);
+        if (recount(folder)) {
+            shrink_ended(folder);
+            shrink_running(folder);
         }
         plan_next_sweep(&manifest->ring);
         /* Closing would not be enough, if another thread has forked meanwhile. */

@@ -26,7 +26,7 @@
 
 static inline uint64_t cpu_ticks(void)
 {
-    /* Like rdtsc it may be read a little early. The reader allows for that, so no barrier is paid for. */
+    /* Like rdtsc it may be read a little early. The reader allows for that, so no barrier is needed. */
     uint64_t ticks;
     __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
     return ticks;
@@ -110,7 +110,7 @@ static inline uintptr_t cpu_plain_address(uintptr_t saved)
     return link;
 }
 
-/* That code is the kernel's, or an emulator's. Its two instructions are part of the ABI, as is the frame. */
+/* The signal trampoline is the kernel's, or an emulator's. Its two instructions and its frame are part of the ABI. */
 static inline bool cpu_is_signal_return(uintptr_t address, struct cpu_frame_shape *shape)
 {
     const uint32_t mov_x8_rt_sigreturn = 0xd2801168;

@@ -31,7 +31,7 @@ static inline void cpu_relax(void)
 
 static inline bool cpu_swap_if(_Atomic uintptr_t *word, uintptr_t expected, uintptr_t desired)
 {
-    /* No lock prefix, which is where the cost would be. */
+    /* Without the lock prefix, which is the expensive part. */
     bool is_swapped;
     __asm__ volatile("cmpxchg %3, %1"
                      : "=@ccz"(is_swapped), "+m"(*(uintptr_t *)word), "+a"(expected)
@@ -69,7 +69,7 @@ static inline uintptr_t cpu_plain_address(uintptr_t saved)
     return saved;
 }
 
-/* Here that code is libc's, and has a table. */
+/* On x86-64 the signal trampoline is libc's, and has an unwind table. */
 static inline bool cpu_is_signal_return(uintptr_t address, struct cpu_frame_shape *shape)
 {
     (void)address, (void)shape;

@@ -2,7 +2,7 @@
 #include "os/patch.h"
 
 #define NOP 0xd503201fU
-#define LANDING_MARK 0xd503245fU /* bti c */
+#define BTI_C 0xd503245fU /* bti c */
 #define BRANCH_TO_X17 0xd61f0220U
 
 enum { INSTRUCTION_SIZE = 4 };
@@ -15,7 +15,7 @@ static intptr_t signed_field(uint32_t bits, int width)
 /* adrp x16, page; ldr x17, [x16, offset]; add x16, x16, offset; br x17 */
 static bool is_stub_of(const struct code_bounds *code, uintptr_t stub, uintptr_t target)
 {
-    if (code_holds(code, stub, INSTRUCTION_SIZE) && *(const uint32_t *)stub == LANDING_MARK)
+    if (code_holds(code, stub, INSTRUCTION_SIZE) && *(const uint32_t *)stub == BTI_C)
         stub += INSTRUCTION_SIZE;
     const uint32_t *words = (const uint32_t *)stub;
     if (!code_holds(code, stub, 4 * sizeof *words) || (words[0] & 0x9f00001f) != 0x90000010 ||

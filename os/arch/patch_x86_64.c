@@ -1,4 +1,4 @@
-/* Each patch is of the opcode alone, and leaves an instruction of the same length or a return. */
+/* Each patch changes only the opcode byte, and leaves either an instruction of the same length or a return. */
 #include "os/patch.h"
 
 #include <string.h>
@@ -17,7 +17,7 @@ enum {
     INDIRECT_LENGTH = 6,
 };
 
-/* The place that the last four bytes of an instruction name. */
+/* The target of the 32-bit displacement that ends an instruction. */
 static uintptr_t destination(uintptr_t instruction_end)
 {
     int32_t distance;
@@ -32,14 +32,14 @@ static bool is_through_slot(const struct code_bounds *code, uintptr_t address, u
            code_slot_holds(code, destination(address + INDIRECT_LENGTH), target);
 }
 
-/* Linkers put a landing mark, a prefix, or the loading of the stub's number before its jump. */
+/* A PLT stub may have endbr64, a bnd prefix, or a load of its index before its jump. */
 static bool is_stub_of(const struct code_bounds *code, uintptr_t stub, uintptr_t target)
 {
-    static const uint8_t landing_mark[] = {0xf3, 0x0f, 0x1e, 0xfa};
+    static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
     static const uint8_t load_number[] = {0x41, 0xbb};
     const size_t load_length = 6;
-    if (code_holds(code, stub, sizeof landing_mark) && memcmp((void *)stub, landing_mark, sizeof landing_mark) == 0)
-        stub += sizeof landing_mark;
+    if (code_holds(code, stub, sizeof endbr64) && memcmp((void *)stub, endbr64, sizeof endbr64) == 0)
+        stub += sizeof endbr64;
     if (code_holds(code, stub, load_length) && memcmp((void *)stub, load_number, sizeof load_number) == 0)
         stub += load_length;
     if (code_holds(code, stub, 1) && *(const uint8_t *)stub == BOUND_PREFIX)
@@ -65,7 +65,8 @@ bool cpu_plan_call_patch(const struct code_bounds *code, uintptr_t return_addres
     return is_through_slot(code, patch->address, CALL_THROUGH_SLOT, target);
 }
 
-/* The code is not disassembled. Bytes inside another instruction would have to give this exact 32-bit distance. */
+/* The code is not disassembled. A false match would need the bytes of another instruction to equal this exact 32-bit
+ * displacement. */
 bool cpu_plan_jump_patch(const struct code_bounds *code, uintptr_t address, uintptr_t target, struct code_patch *patch)
 {
     *patch = (struct code_patch){address, RETURN, 1};

@@ -53,7 +53,7 @@ int64_t os_raw_clock_offset_ns(void)
 
 bool os_counter_is_trusted(void)
 {
-    /* A guest may prefer kvm-clock. The kernel strikes a counter that it distrusts off this list. */
+    /* A guest may prefer kvm-clock. The kernel removes an unstable counter from this list. */
     char sources[128];
     if (!os_read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources, sizeof sources))
         return false;

@@ -12,7 +12,7 @@
 
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
-/* Blocking a fault turns it into a kill. Signal 33 is how glibc makes every thread follow a setuid. */
+/* A fault whose signal is blocked kills the process. glibc uses signal 33 to apply a setuid to every thread. */
 static const uint64_t never_blocked = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
                                       SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(33);
 
@@ -23,8 +23,8 @@ static OS_THREAD_LOCAL struct {
     int error_number, cancel_state, cancel_type;
 } saved;
 
-/* If the stack is about to overflow, it must do so here. A handler that recovers by a jump would otherwise leave a
- * section unfinished, with a lock held. */
+/* Makes a stack overflow happen before the section begins. Otherwise a handler that recovers with longjmp would leave
+ * the section open, with a lock held. */
 static OS_NOINLINE void touch_stack(void)
 {
     volatile char room[3072];
@@ -38,8 +38,8 @@ void os_critical_enter(void)
         touch_stack();
         int cancel_type;
         pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancel_type);
-        /* glibc may have a cancellation signal on its way, and would wait for it for ever once it is blocked.
-         * Any cancellation point waits it out, and this thread has agreed to be cancelled anywhere. */
+        /* glibc may have sent a cancellation signal, and would wait for ever if we blocked it. A cancellation point
+         * receives it first, which is allowed because this thread's cancellation is asynchronous. */
         int error_number = errno;
         if (cancel_type != PTHREAD_CANCEL_DEFERRED)
             poll(NULL, 0, 0);

@@ -49,7 +49,7 @@ int os_move_descriptor_away(int fd)
     return fd;
 }
 
-/* The critical section has kept the signal of a failed write pending. Take it before the program does. */
+/* The failed write raised a signal, which is pending because it is blocked. Consume it before the program sees it. */
 static bool fail_without_signal(void)
 {
     int cause = errno;
@@ -132,7 +132,7 @@ bool os_each_entry(int folder, bool (*visit)(int folder, const char *name))
     return size == 0;
 }
 
-/* Each mark is a lock on the byte of its number. */
+/* Each kind locks a different byte of the file. */
 static struct flock lock_of(enum os_file_lock kind, short type)
 {
     return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_start = kind, .l_len = 1};
@@ -156,7 +156,7 @@ bool os_file_is_locked(int fd, enum os_file_lock kind)
     return fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
 }
 
-/* True too if that cannot be told. */
+/* Also true if the file system's type is unknown. */
 static bool is_on_one_of(int fd, const uint32_t *types, size_t count)
 {
     struct statfs system;

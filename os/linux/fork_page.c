@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-/* A whole page of .bss is anonymous memory, as MADV_WIPEONFORK demands, and is one instruction away. */
+/* A whole page of .bss is anonymous memory, as MADV_WIPEONFORK demands, and needs no pointer to reach. */
 union os_fork_page os_fork_page;
 
 static _Atomic uint32_t last_generation;
@@ -13,7 +13,7 @@ uint32_t os_start_generation(void)
 {
     if (!kernel_wipes) {
         int saved_errno = errno;
-        /* An emulator may agree to any advice and follow none, so it is first given some that does not exist. */
+        /* An emulator may accept any advice and ignore it, so first check that invalid advice is refused. */
         kernel_wipes = madvise(&os_fork_page, sizeof os_fork_page, -1) != 0 &&
                        madvise(&os_fork_page, sizeof os_fork_page, MADV_WIPEONFORK) == 0;
         errno = saved_errno;
@@ -28,7 +28,7 @@ uint32_t os_start_generation(void)
 
 void os_wipe_fork_page(void)
 {
-    /* Otherwise the kernel has done it, and an earlier fork handler may have filled the page again. */
+    /* If the kernel has wiped it, an earlier fork handler may have filled it again, so leave it. */
     if (kernel_wipes)
         return;
     os_fork_page.is_dormant = 0;

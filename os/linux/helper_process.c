@@ -97,7 +97,7 @@ static int execute(void *argument)
     return 127;
 }
 
-/* exec makes any child signal its parent when it ends, so a go-between that never execs is that parent. */
+/* After exec, a child always sends SIGCHLD when it ends. So its parent is an intermediate process that never execs. */
 static int supervise(void *argument)
 {
     struct launch *launch = argument;

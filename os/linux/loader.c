@@ -37,7 +37,7 @@ int os_next_find_object(void *address, void *result)
 {
     static int (*_Atomic next)(void *, void *);
     if (UNLIKELY(!LOAD_RELAXED(next))) {
-        /* There is no next one if libc was linked ahead of us, and then the first is libc's. */
+        /* If libc was linked ahead of us there is no next definition, and the default one is libc's. */
         void *function = os_next_symbol("_dl_find_object");
         STORE_RELAXED(next, (int (*)(void *, void *))(function ? function : dlsym(RTLD_DEFAULT, "_dl_find_object")));
     }

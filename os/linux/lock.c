@@ -99,8 +99,8 @@ void os_unlock(struct os_lock *lock)
 {
     OS_ASSERT(lock == innermost_held);
     innermost_held = lock->outer;
-    /* Not an exchange, which would cost as much as taking the lock. A thread that starts to wait between these two
-     * is not woken, and so waits with a time limit. */
+    /* A load and a store are cheaper than an exchange. A thread that starts to wait between them is not woken, which is
+     * why waits have a time limit. */
     uint32_t word = LOAD_RELAXED(lock->word);
     STORE_RELEASE(lock->word, 0);
     if (UNLIKELY(word & CONTENDED))

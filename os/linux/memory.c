@@ -5,8 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "os/cpu.h"
-
 enum { ARENA_BLOCK = 64 << 10, ARENA_ALIGNMENT = 16 };
 
 static void *map(void *address, size_t size, int flags, int fd, uint64_t offset)
@@ -20,7 +18,7 @@ static void *map(void *address, size_t size, int flags, int fd, uint64_t offset)
 /* A file's layout is the same for every page size, so a view may begin within a page. */
 static size_t offset_in_page(uint64_t position)
 {
-    return position & ((CPU_MAX_PAGE_SIZE == CPU_PAGE_SIZE ? CPU_PAGE_SIZE : (size_t)getpagesize()) - 1);
+    return position & ((size_t)getpagesize() - 1);
 }
 
 void *os_map(size_t size)

@@ -1,5 +1,5 @@
-/* The questions of os/loader.h about where symbols bind, answered from the objects' dynamic sections.
- * dlsym cannot answer them: it returns the stub of a non-PIE program that merely takes a function's address. */
+/* Finds where symbols bind, from the objects' dynamic sections. dlsym cannot tell: it returns the stub of a non-PIE
+ * program that merely takes a function's address. */
 #include "os/loader.h"
 
 #include <link.h>
@@ -71,7 +71,7 @@ static bool relocations_reach_libc(const struct link_map *object, ElfW(Sxword) t
 {
     const ElfW(Rela) *relocations = dynamic_table(object, table_tag);
     size_t count = relocations ? dynamic_value(object, size_tag) / sizeof *relocations : 0;
-    /* The linker puts the relocations that name no symbol first, and they are most. */
+    /* Skip the relative relocations, which name no symbol. The linker puts them first. */
     for (size_t i = table_tag == DT_RELA ? dynamic_value(object, DT_RELACOUNT) : 0; i < count; i++) {
         if (!symbol_is(object, ELF64_R_SYM(relocations[i].r_info), name, false))
             continue;
@@ -103,9 +103,9 @@ bool os_any_object_binds_to_libc(const char *name)
     bool is_found = false;
     bool is_past_loader = false;
     os_lock(&search_lock, LOCK_LINK_MAPS);
-    /* The dlclose that is under way made this search just before. */
+    /* Skip the search during a dlclose, which has just made one. */
     for (const struct link_map *map = unloads_under_way ? NULL : _r_debug.r_map; map && !is_found; map = map->l_next) {
-        struct os_object whole; /* it is found only once it has been loaded in full */
+        struct os_object whole; /* os_find_object finds only objects that are fully loaded */
         is_found = is_past_loader && os_find_object((uintptr_t)map->l_ld, &whole) &&
                    (relocations_reach_libc(map, DT_JMPREL, DT_PLTRELSZ, name) ||
                     relocations_reach_libc(map, DT_RELA, DT_RELASZ, name));

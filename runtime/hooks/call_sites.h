@@ -1,10 +1,11 @@
-/* What hooks.c and filtered_hooks.c share. The calling thread only; no allocation; signal-safe. */
+/* A cache of the places that call the enter hook, which lets the fast paths check nesting without unwinding.
+ * The calling thread only; no allocation; signal-safe. */
 #pragma once
 
 #include "runtime/trace/thread.h"
 
-/* What the slow path learned about each place that calls the enter hook: its address, above the size in words of
- * its frame. A site that is here has had its module recorded. */
+/* An entry holds the hook's return address in its high bits, and the frame's size in words in its low bits. The module
+ * of a cached site has been recorded. */
 enum { SITE_BITS = 16, SITE_SIZE_BITS = 16, SITE_INLINED = 0, SITE_UNUSUAL = (1 << SITE_SIZE_BITS) - 1 };
 extern _Atomic uint64_t hook_sites[1 << SITE_BITS] OS_HIDDEN;
 
@@ -18,7 +19,7 @@ void call_sites_learn(uintptr_t hook, struct open_span *span);
 /* Call when a module has been unloaded. */
 void call_sites_forget(void);
 
-/* The CFA of the frame that called the enter hook, or 0 unless it is `top`'s frame or one that `top` called. */
+/* The CFA of the frame that called the enter hook, if that is `top`'s frame or its direct callee. Otherwise 0. */
 static OS_ALWAYS_INLINE uintptr_t expected_cfa(const struct open_span *top, uintptr_t hook, uintptr_t sp,
                                                uintptr_t return_address)
 {
@@ -36,7 +37,7 @@ static OS_ALWAYS_INLINE uintptr_t expected_cfa(const struct open_span *top, uint
     return top->cfa;
 }
 
-/* Field by field, which spares the part that is for the filters. */
+/* Field by field, to avoid writing the part that only the filters use. */
 static OS_ALWAYS_INLINE void describe_call(struct open_span *span, uintptr_t function, uintptr_t return_address,
                                            uintptr_t sp, uintptr_t cfa, uintptr_t hook)
 {
@@ -49,9 +50,9 @@ static OS_ALWAYS_INLINE void describe_call(struct open_span *span, uintptr_t fun
     span->inlined_recursions = 0;
 }
 
-/* A recursive call that the compiler has inlined has the function and the frame of its caller, so its exit would be
- * taken for the caller's. The first is for an enter hook that records nothing, and the second for an exit hook that
- * the function called and did not jump to. */
+/* An inlined recursive call has the same function and frame as its caller. If it is not recorded, its exit would be
+ * taken for the caller's, so such calls are counted. The first function is for an enter hook that records nothing. The
+ * second is for an exit hook that is not a tail call. */
 
 static inline void note_inlined_recursion(struct open_span *top, uintptr_t function, uintptr_t sp)
 {
@@ -67,7 +68,7 @@ static inline bool ends_inlined_recursion(struct open_span *top, uintptr_t funct
     return is_recursion;
 }
 
-/* While calls are not traced, only one that began before then can end. */
+/* While tracing is off, an exit matters only if it ends the innermost call from before. */
 static inline bool could_be_open(const struct thread *thread, uintptr_t function)
 {
     const struct open_span *span = thread->top;

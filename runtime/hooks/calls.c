@@ -1,5 +1,5 @@
-/* A hook takes the fast path when its call plainly follows from the innermost open one. That path reads the
- * counter, writes one short record and keeps the stack of open spans, with no lock and no system call. */
+/* The -finstrument-functions hooks. A hook takes the fast path when its call directly follows from the innermost open
+ * one. That path reads the counter, writes one short record and updates the open spans, with no lock or system call. */
 #include "format/record_writer.h"
 #include "os/critical.h"
 #include "runtime/hooks/call_sites.h"
@@ -13,8 +13,8 @@ OS_EXPORT void hook_exit(void *function, void *return_address) __asm__("__cyg_pr
 void own_hook_enter(void *function, void *return_address) __attribute__((alias("__cyg_profile_func_enter")));
 void own_hook_exit(void *function, void *return_address) __attribute__((alias("__cyg_profile_func_exit")));
 
-/* The C++ unwinder asks this about each frame, which makes it the one sign of an exception that does not depend on
- * which C++ library the program has, or on where it was loaded. */
+/* The C++ unwinder calls this for each frame. It is the only sign of an exception that does not depend on which C++
+ * library the program has, or on where it was loaded. */
 OS_EXPORT int hook_find_object(void *address, void *result) __asm__("_dl_find_object");
 
 int hook_find_object(void *address, void *result)
@@ -39,7 +39,8 @@ static OS_ALWAYS_INLINE bool is_filtered(const struct thread *thread)
            !os_in_critical_section();
 }
 
-/* The time is read before the thread is busy: most signals strike then, and their handlers need not be deferred. */
+/* The clock is read before the guard is taken. Most signals arrive during that read, and their handlers' calls then
+ * need not be deferred. */
 static OS_ALWAYS_INLINE bool enter_fast(struct thread *thread, uintptr_t function, uintptr_t return_address,
                                         uintptr_t sp, uintptr_t hook)
 {
@@ -56,11 +57,12 @@ static OS_ALWAYS_INLINE bool enter_fast(struct thread *thread, uintptr_t functio
         struct block_header *buffer = thread->calls.buffer.header;
         uint32_t length = LOAD_RELAXED(buffer->length);
         is_plain = LIKELY(length < LOAD_RELAXED(thread->calls.fast_limit)) &&
-                   LIKELY(record_fits_short_enter(&thread->calls.coder, now, function));
+                   LIKELY(record_fits_short_enter(&thread->calls.encoder, now, function));
         if (LIKELY(is_plain)) {
             uint8_t *out = block_payload(buffer) + length;
             STORE_RELEASE(buffer->length,
-                          length + (uint32_t)(record_put_short_enter(out, &thread->calls.coder, now, function) - out));
+                          length +
+                              (uint32_t)(record_put_short_enter(out, &thread->calls.encoder, now, function) - out));
             SIGNAL_FENCE();
             thread->top = top + 1;
         }
@@ -80,11 +82,12 @@ static OS_ALWAYS_INLINE bool exit_fast(struct thread *thread, uintptr_t function
     bool is_plain = LIKELY(top->id == function) && LIKELY(!top->inlined_recursions) &&
                     LIKELY(sp == (is_tail_call ? top->cfa : top->sp)) &&
                     LIKELY(length < LOAD_RELAXED(thread->calls.fast_limit)) &&
-                    LIKELY(record_fits_short_exit(&thread->calls.coder, now));
+                    LIKELY(record_fits_short_exit(&thread->calls.encoder, now));
     if (LIKELY(is_plain)) {
         thread->top = top - 1;
         uint8_t *out = block_payload(buffer) + length;
-        STORE_RELEASE(buffer->length, length + (uint32_t)(record_put_short_exit(out, &thread->calls.coder, now) - out));
+        STORE_RELEASE(buffer->length,
+                      length + (uint32_t)(record_put_short_exit(out, &thread->calls.encoder, now) - out));
     }
     guard_release(thread);
     return is_plain;

@@ -7,11 +7,11 @@
 #include "runtime/trace/mute.h"
 #include "runtime/trace/open_spans.h"
 
-static bool silence(struct thread *thread, uintptr_t site, struct traced_function *function, uintptr_t hook,
-                    uintptr_t sp)
+static bool patch_out_hook(struct thread *thread, uintptr_t site, struct traced_function *function, uintptr_t hook,
+                           uintptr_t sp)
 {
-    if (mute_can_silence(site, function) && cpu_swap_if(&thread->guard_sp, 0, sp)) {
-        mute_silence_site(site, function, hook);
+    if (mute_can_patch(site, function) && cpu_swap_if(&thread->guard_sp, 0, sp)) {
+        mute_patch_site(site, function, hook);
         guard_release(thread);
     }
     return true;
@@ -19,7 +19,7 @@ static bool silence(struct thread *thread, uintptr_t site, struct traced_functio
 
 static OS_ALWAYS_INLINE bool is_too_deep(const struct thread *thread, uintptr_t sp)
 {
-    return filters_are_full(thread) && sp < thread->top->sp && !LOAD_RELAXED(fibers_are_in_use);
+    return filters_at_max_depth(thread) && sp < thread->top->sp && !LOAD_RELAXED(fibers_are_in_use);
 }
 
 static OS_ALWAYS_INLINE void note_site(struct traced_function *known, int which, uintptr_t site)
@@ -40,7 +40,7 @@ static OS_ALWAYS_INLINE uint8_t *end_of_records(const struct stream_writer *call
     return block_payload(calls->buffer.header) + LOAD_RELAXED(calls->buffer.header->length);
 }
 
-/* These two are open_spans_push and open_spans_end, cut down for the commonest case. */
+/* These two are the common cases of open_spans_push and open_spans_end. */
 
 static OS_ALWAYS_INLINE void push_described(struct thread *thread, struct traced_function *known)
 {
@@ -48,13 +48,13 @@ static OS_ALWAYS_INLINE void push_described(struct thread *thread, struct traced
     struct open_span *span = thread->top + 1;
     uint64_t now = stream_now(thread);
     span->filtering = (struct span_filtering){now, known, stream_mark(calls), .may_rewind = true};
-    if (UNLIKELY(!has_room(calls) || filters_are_waiting(thread))) {
+    if (UNLIKELY(!has_room(calls) || filters_await_watched(thread))) {
         open_spans_push(thread, *span, now, false);
         return;
     }
-    stream_commit(calls, record_fits_short_enter(&calls->coder, now, span->id)
-                             ? record_put_short_enter(end_of_records(calls), &calls->coder, now, span->id)
-                             : record_put_enter(end_of_records(calls), &calls->coder, now, span->id, false));
+    stream_commit(calls, record_fits_short_enter(&calls->encoder, now, span->id)
+                             ? record_put_short_enter(end_of_records(calls), &calls->encoder, now, span->id)
+                             : record_put_enter(end_of_records(calls), &calls->encoder, now, span->id, false));
     SIGNAL_FENCE();
     thread->top = span;
 }
@@ -65,7 +65,7 @@ static OS_ALWAYS_INLINE void pop_returned(struct thread *thread, struct traced_f
     struct open_span *span = thread->top;
     const struct span_filtering *filtering = &span->filtering;
     uint64_t now = stream_now(thread);
-    if (UNLIKELY(!has_room(calls) || !record_fits_short_exit(&calls->coder, now) || filters.wanted.min_duration_ns ||
+    if (UNLIKELY(!has_room(calls) || !record_fits_short_exit(&calls->encoder, now) || filters.wanted.min_duration_ns ||
                  !known || filtering->is_watched || filtering->is_resumed)) {
         open_spans_end(thread, span, SPAN_RETURNED, now);
         return;
@@ -74,7 +74,7 @@ static OS_ALWAYS_INLINE void pop_returned(struct thread *thread, struct traced_f
         mute_count_call(known, filtering->start_ticks, now - filtering->start_ticks);
     thread->top = span - 1;
     SIGNAL_FENCE();
-    stream_commit(calls, record_put_short_exit(end_of_records(calls), &calls->coder, now));
+    stream_commit(calls, record_put_short_exit(end_of_records(calls), &calls->encoder, now));
 }
 
 static OS_ALWAYS_INLINE bool enter_with_filters(struct thread *thread, uintptr_t function, uintptr_t return_address,
@@ -89,15 +89,15 @@ static OS_ALWAYS_INLINE bool enter_with_filters(struct thread *thread, uintptr_t
     }
     struct traced_function *known = filters.are_on ? filters_find(function) : NULL;
     if (filters_leave_out(known))
-        return silence(thread, hook, known, (uintptr_t)own_hook_enter, sp);
+        return patch_out_hook(thread, hook, known, (uintptr_t)own_hook_enter, sp);
     if ((filters.are_on && !known) || !cpu_swap_if(&thread->guard_sp, 0, sp))
         return false;
     note_site(known, 0, hook);
     struct open_span *top = thread->top;
-    bool is_done = (known && filters_are_waiting(thread) && !(LOAD_RELAXED(known->flags) & FUNCTION_WATCHED)) ||
+    bool is_done = (known && filters_await_watched(thread) && !(LOAD_RELAXED(known->flags) & FUNCTION_WATCHED)) ||
                    is_too_deep(thread, sp);
     uintptr_t cfa = is_done ? 0 : expected_cfa(top, hook, sp, return_address);
-    if (cfa && top != thread->last_span && !filters_are_full(thread) &&
+    if (cfa && top != thread->last_span && !filters_at_max_depth(thread) &&
         !(known && filters_leave_out(top->filtering.function))) {
         describe_call(top + 1, function, return_address, sp, cfa, hook);
         push_described(thread, known);
@@ -111,7 +111,7 @@ static OS_ALWAYS_INLINE bool exit_with_filters(struct thread *thread, uintptr_t 
 {
     struct traced_function *known = filters.are_on ? filters_find(function) : NULL;
     if (filters_leave_out(known))
-        return silence(thread, site, known, (uintptr_t)own_hook_exit, sp);
+        return patch_out_hook(thread, site, known, (uintptr_t)own_hook_exit, sp);
     if (!cpu_swap_if(&thread->guard_sp, 0, sp))
         return false;
     note_site(known, 1, site);
@@ -120,7 +120,7 @@ static OS_ALWAYS_INLINE bool exit_with_filters(struct thread *thread, uintptr_t 
     if (is_done && !ends_inlined_recursion(top, function, sp))
         pop_returned(thread, known);
     else if (!is_done && !could_be_open(thread, function))
-        is_done = !thread_traces_calls(thread) || filters_are_waiting(thread) || is_too_deep(thread, sp - !site);
+        is_done = !thread_traces_calls(thread) || filters_await_watched(thread) || is_too_deep(thread, sp - !site);
     guard_release(thread);
     return is_done;
 }

@@ -6,7 +6,7 @@
 #include "runtime/trace/mute.h"
 #include "runtime/trace/nesting.h"
 
-/* Starts the event of a slow hook, with `walk` at the frame that called the hook. */
+/* Takes the guard, and starts `walk` at the frame that called the hook. */
 static struct thread *enter_slow_hook(struct cpu_frame from, uintptr_t function, bool is_exit, struct walk *walk)
 {
     if (os_in_critical_section() || lifecycle_initialise(from.pc) != PHASE_RECORDING)

@@ -1,8 +1,8 @@
-/* What libraries that come and go mean for a recording. Any thread; memory from mmap only; not signal-safe. */
+/* Handles libraries that are unloaded during a recording. Any thread; memory from mmap only; not signal-safe. */
 #pragma once
 
 /* Forgets the code of libraries that have been unloaded, before other code can take their addresses. */
 void dlclose_notice_unloads(void);
 
-/* Notes whether a plugin's allocations go past us. */
+/* Sets a condition if some plugin is bound to libc's malloc, and so bypasses ours. */
 void dlclose_check_bindings(void);

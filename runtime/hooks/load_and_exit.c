@@ -14,7 +14,7 @@ static void at_exit(int status, void *unused)
 {
     (void)unused;
     dlclose_check_bindings();
-    /* In an event, like every other reading, so that what the allocator calls is not traced. */
+    /* The guard keeps the allocator's own calls from being traced. */
     allocator_gauges *ask = gauges_at_exit;
     bool can_ask = ask && lifecycle_initialise(0) == PHASE_RECORDING && image_is_own();
     struct thread *thread = can_ask ? guard_enter(CPU_CALLER_FRAME()) : NULL;
@@ -25,7 +25,7 @@ static void at_exit(int status, void *unused)
     recording_end_at_exit(status);
 }
 
-/* What is left for here takes libc's locks, which the first malloc may have come from under. */
+/* These steps take locks of libc's, which the caller of the first malloc may hold. So they wait for the constructor. */
 __attribute__((constructor)) static void on_load(void)
 {
     lifecycle_initialise(0);
@@ -34,6 +34,6 @@ __attribute__((constructor)) static void on_load(void)
     on_exit(at_exit, NULL);
     fork_handlers_register();
     if (recording.opener == OPENED_BY_ENVIRONMENT || recording.opener == OPENED_UNNAMED)
-        capture_advertise();
+        capture_put_in_environment();
     os_critical_leave();
 }

@@ -35,7 +35,7 @@ bool spall_auto_thread_init(uint32_t thread_id, size_t buffer_size)
         return false;
     bool is_first = !thread->has_given_id;
     if (is_first) {
-        /* After spall_auto_thread_quit the same thread comes back as another. */
+        /* After spall_auto_thread_quit, a new id makes it a new thread in the capture. */
         if (thread->skips_calls && thread->top == thread->spans && thread->given_id != thread_id)
             thread->stream = 0;
         thread->given_id = thread_id;
@@ -87,12 +87,13 @@ static struct text given_text(const char *data, signed long length)
     return length < 0 ? notes_bounded_string(data) : notes_bounded_text(data, (size_t)length);
 }
 
-/* The end of a span that was left out must not end another. Past the limit, none is left out. */
+/* Remembers which manual spans the filters left out, so that their ends close no other span. Past the depth limit none
+ * is left out. */
 static bool hides_next(struct thread *thread, struct text name)
 {
     uint32_t depth = thread->manual_depth;
     if (depth >= MAX_HIDDEN_MANUAL_SPANS)
-        return filters_are_waiting(thread);
+        return filters_await_watched(thread);
     bool is_hidden =
         thread->is_paused || (filters.are_on && !filters_admit(thread, &(struct open_span){.kind = OPEN_MANUAL}, name));
     uint64_t *word = &thread->hidden_manual_spans[depth / 64];

@@ -32,7 +32,7 @@ void recording_end(enum image_end kind, int status)
     gauges_read(NULL);
     if (kind == END_CLOSED)
         phase_change(PHASE_RECORDING, PHASE_IDLE);
-    /* Before it looks at the others, so that of two that end together, one sees that it is the last. */
+    /* Record our end before checking the other processes: if two end together, one must see that it is the last. */
     note_end(kind, status);
     bool exports =
         recording.settings.exports && !(capture.manifest->flags & MANIFEST_SUPERVISED) && capture_take_export();

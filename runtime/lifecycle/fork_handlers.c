@@ -21,7 +21,8 @@ static void after_fork_in_child(void)
     os_wipe_fork_page();
     handled_generation = os_generation();
     rule_lookup_after_fork();
-    /* Now, because the child may give up the right to make its file before its first event. */
+    /* Do not wait for the first event: the child may drop its privileges before then, and be unable to create its
+     * file. */
     lifecycle_initialise(0);
 }
 

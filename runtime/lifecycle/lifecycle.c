@@ -37,7 +37,7 @@ static void start_from_environment(const char *inherited)
     bool has_settings = settings_from_environment(&recording.settings, &recording.error);
     enum join_result joined =
         has_settings && inherited ? capture_join(inherited, &recording.settings) : JOIN_OTHER_OUTPUT;
-    /* The process that started this one has noted that it did, so the gap will show without a word from each. */
+    /* No message: the parent has recorded this launch, so the capture gets a warning. */
     if (joined == JOIN_FAILED)
         return;
     if (!has_settings || (joined == JOIN_OTHER_OUTPUT && !create_named_by_pattern()))

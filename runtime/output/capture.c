@@ -27,8 +27,8 @@ static void set_path(const char *path)
     snprintf(assignment, sizeof assignment, CAPTURE_VARIABLE "=%s", capture.path);
 }
 
-/* Closes `fd`. The manifest is rewritten in place and so needs no disk space, except on copy-on-write systems;
- * where it cannot be shared, each process counts against the size cap alone. */
+/* Closes `fd`. Stores to the mapped manifest need no new disk space, except on copy-on-write file systems. There it is
+ * not mapped, and each process has the whole size limit to itself. */
 static bool adopt_manifest(int fd, const struct manifest *contents, const char *path)
 {
     os_file_lock(fd, FILE_LOCK_IN_USE);
@@ -67,7 +67,7 @@ enum join_result capture_join(const char *path, const struct settings *settings)
     struct manifest manifest;
     snprintf(directory.capture, sizeof directory.capture, "%s/" MANIFEST_FILE, path);
     int fd = open(directory.capture, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-    /* A shell that outlived some recording still has its variable. */
+    /* A shell that outlived an earlier recording still has that recording's variable. */
     if (fd < 0)
         return errno == ENOENT && (settings->output[0] || settings_variable(RATE_VARIABLE)) ? JOIN_OTHER_OUTPUT
                                                                                             : JOIN_FAILED;
@@ -99,7 +99,7 @@ void capture_leave(void)
     control_detach();
 }
 
-void capture_advertise(void)
+void capture_put_in_environment(void)
 {
     os_put_variable(assignment);
 }
@@ -109,7 +109,7 @@ bool capture_charge(uint64_t bytes, uint64_t of_ring)
     struct manifest *manifest = capture.manifest;
     manifest->ring.bytes_moved += bytes;
     manifest->ring.bytes_used += of_ring;
-    /* A refused charge stays, so that every process stops at its next one and the recording has one end. */
+    /* The bytes stay counted even if they do not fit, so that every other process stops at its next write too. */
     manifest->bytes_used += bytes;
     return !manifest_is_past(manifest, manifest->max_size);
 }
@@ -150,10 +150,10 @@ bool capture_take_export(void)
         manifest->exported_images = UINT64_MAX;
         return true;
     }
-    /* The first process may go on as a program that is not recorded, and start many more. */
+    /* The first process may have exec'd a program that is not recorded, and may start many more. */
     if (!manifest->exported_images && !os_process_has_ended(manifest->first_pid))
         return false;
-    /* First, so that it covers no image that the search misses. */
+    /* Read before the search, so that the count includes no image that the search misses. */
     uint64_t count = manifest->image_count;
     return are_all_finished() && (!capture.is_shared || atomic_exchange(&manifest->exported_images, count) != count);
 }

@@ -1,5 +1,5 @@
-/* This process's part in a capture folder, and the manifest that it shares with the others.
- * Only life.c changes it, under its lock. Any thread may read it. No allocation; needs a critical section. */
+/* This process's link to its capture directory, and the manifest that it shares with the other processes.
+ * Any thread may read it; changes need recording.lock. No allocation; needs a critical section. */
 #pragma once
 
 #include <limits.h>
@@ -24,18 +24,18 @@ enum join_result capture_join(const char *path, const struct settings *settings)
 /* Gives the capture a new name while it is being written. */
 bool capture_rename(const char *timeline, struct error *error);
 
-/* Stops holding the capture as in use. */
+/* Releases this process's file lock on the capture. */
 void capture_leave(void);
 
 /* Puts the capture's path in the environment, for the programs that this one starts. */
-void capture_advertise(void);
+void capture_put_in_environment(void);
 
-/* Counts bytes against the size cap, or fails if they do not fit. `of_ring` of them count against the space that the
- * rings share, too. Signal-safe. */
+/* Counts bytes against the size limit, and `of_ring` of them against the ring's budget too. False if they do not fit.
+ * Signal-safe. */
 bool capture_charge(uint64_t bytes, uint64_t of_ring);
 
 /* True the first time that any of the capture's processes asks. Signal-safe. */
 bool capture_may_announce_stop(void);
 
-/* Whether this process, which has noted its end, is to export: the first does, and one of those that end last. */
+/* Whether this process, which has recorded its end, should export. The first process does, and so does the last one. */
 bool capture_take_export(void);

@@ -102,7 +102,7 @@ bool capture_file_empty(struct capture_file *file)
 
 bool capture_file_renew(struct capture_file *file, const char *spare_name)
 {
-    /* Even an empty one, so that readers learn early if that cannot be done. */
+    /* Replace even an empty file, so that readers learn early if this process cannot. */
     if (replace(file, spare_name))
         return true;
     image_note_condition(CONDITION_REUSES_FILES);

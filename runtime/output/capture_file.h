@@ -13,7 +13,7 @@ struct capture_file {
     uint64_t size; /* of what has been written */
 };
 
-/* Makes the file whose name is set, unless there is one, and marks it as in use. */
+/* Creates the file whose name is set, and locks it as in use. Fails if it exists. */
 bool capture_file_create(struct capture_file *file);
 void capture_file_close(struct capture_file *file);
 
@@ -21,6 +21,6 @@ void capture_file_close(struct capture_file *file);
 int capture_file_descriptor(struct capture_file *file);
 
 bool capture_file_empty(struct capture_file *file);
-/* Leaves an empty file of the same name. Whoever has the old one open can go on reading it, unless this process has
- * lost the right to make files, which its image then says. `spare_name` is used on the way. Not for a vfork child. */
+/* Replaces the file with an empty one, made as `spare_name` and renamed, so that readers can finish the old one. If
+ * this process may no longer create files, it truncates the file and sets a condition. Not for a vfork child. */
 bool capture_file_renew(struct capture_file *file, const char *spare_name);

@@ -13,7 +13,7 @@
 #include "os/process.h"
 #include "runtime/output/message.h"
 
-/* Beside the library in the build tree, and at a fixed distance from it under any prefix. */
+/* Beside the library in the build tree, and at a fixed relative path once installed. */
 static const char *const places[] = {"spall-alloc", COMMAND_FROM_LIBRARY};
 
 static char *find_command(void)

@@ -63,12 +63,12 @@ void gauges_read(allocator_gauges *ask)
     if (is_open) {
         os_resident_read(&source, image.pid, &reading.bytes[GAUGE_RSS]);
         uint64_t now_ns = os_monotonic_ns();
-        /* One slow reading was most likely interrupted, so the estimate only creeps up. */
+        /* A slow reading was probably preempted, so the estimate falls at once but rises slowly. */
         uint64_t *cost = &least_cost_ns[ask != NULL];
         *cost = now_ns - reading.time_ns < *cost ? now_ns - reading.time_ns : *cost + *cost / 8;
         gauges_due[0] = gauges_due[ask != NULL] = timebase_ticks() + timebase_ticks_in(interval_ns(now_ns, *cost));
         struct block_header block = {.kind = BLOCK_GAUGES};
-        timebase_read_pair(&block.clock); /* anchors the reader's clock, which a slot's moving pair cannot */
+        timebase_read_pair(&block.clock); /* a lasting reading, unlike a thread buffer's */
         ring_append(image.serial, &block, &reading, sizeof reading);
     }
     os_unlock_critical(&lock);
@@ -76,7 +76,7 @@ void gauges_read(allocator_gauges *ask)
 
 void gauges_read_unless_taken(uint64_t due, allocator_gauges *ask)
 {
-    /* If the reading is never finished, the next is late and no worse. */
+    /* Postpone the next reading first, in case this one never finishes. */
     if (atomic_compare_exchange_strong(&gauges_due[ask != NULL], &due,
                                        timebase_ticks() + timebase_ticks_in(MAX_INTERVAL_NS)))
         gauges_read(ask);

@@ -6,14 +6,14 @@
 #include "os/compiler.h"
 
 /* Fills in the gauges after GAUGE_RSS, if it can. It is called outside any critical section, since it may wait for a
- * thread that a collector has stopped. */
+ * thread that a garbage collector has stopped. */
 typedef void allocator_gauges(uint64_t bytes[GAUGE_KINDS]);
 
-/* For life.c, with the image. */
+/* Called when an image is opened and closed. */
 void gauges_open(bool is_wanted);
 void gauges_close(void);
 
-/* In ticks, for readings without the allocator's counters and with them. */
+/* When the next reading is due, in ticks: [0] without the allocator's counters, [1] with them. */
 extern _Atomic uint64_t gauges_due[2] OS_HIDDEN;
 
 /* Takes a reading now. `ask` may be NULL. */
@@ -31,5 +31,5 @@ static inline bool gauges_poll(uint64_t now_ticks, allocator_gauges *ask)
     return true;
 }
 
-/* What to ask at an orderly exit. */
+/* Reads the allocator's counters at a normal exit, or is NULL. */
 extern allocator_gauges *_Atomic gauges_at_exit OS_HIDDEN;

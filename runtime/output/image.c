@@ -67,7 +67,7 @@ void image_count_watched_call(bool is_kept)
         current->kept_calls++;
 }
 
-/* A function of its own, so that the compiler cannot move the division outside the protected stretch. */
+/* A separate function, so that the compiler cannot move the division past cpu_float_state_enter or _leave. */
 static OS_NOINLINE void raise_thinning(struct thinning *thinning, const struct rate *rate)
 {
     if (rate->kind == RATE_BY_CALLS && rate->value == 1)

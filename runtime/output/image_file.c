@@ -89,7 +89,7 @@ bool image_file_append_to(struct capture_file *target, uint32_t serial, struct b
         {block, sizeof *block}, {(void *)payload, length}, {(void *)padding, block->size - sizeof *block - length}};
     os_lock_critical(&lock, LOCK_IMAGE_FILE);
     bool is_written = extend(target, serial, parts, COUNT_OF(parts), target->size) >= 0;
-    /* A segment does not count until its live samples have all been listed. */
+    /* A new segment is committed only after its whole list of live samples. */
     if (is_written && target != &image_file && block->kind != BLOCK_LIVE && block->kind != BLOCK_CUT)
         image.header->ring.committed_size = target->size;
     os_unlock_critical(&lock);
@@ -172,8 +172,8 @@ void image_file_sync_buffer(uint32_t serial, const struct thread_buffer *buffer)
 
 static bool create_file(void)
 {
-    for (unsigned turn = 0;; turn++) {
-        snprintf(image_file.name, sizeof image_file.name, "%u-%u" IMAGE_SUFFIX, (unsigned)image.pid, turn);
+    for (unsigned attempt = 0;; attempt++) {
+        snprintf(image_file.name, sizeof image_file.name, "%u-%u" IMAGE_SUFFIX, (unsigned)image.pid, attempt);
         if (capture_file_create(&image_file))
             return true;
         if (errno != EEXIST)
@@ -208,14 +208,15 @@ static bool start_file(struct image_header *page, bool wants_mapping)
 
 bool image_file_open(const struct settings *settings, uint64_t seed, uint32_t flags, struct error *error)
 {
-    /* A crowd of children must not use up what the rings that are running need for their live samples. */
+    /* Keep the last quarter of the size limit for the running rings' lists of live samples, however many children
+     * start. */
     struct manifest *manifest = capture.manifest;
-    bool is_crowded = settings->ring_size > 0 && manifest->first_pid != (uint32_t)getpid() &&
-                      manifest_is_past(manifest, manifest->max_size / 4 * 3);
+    bool is_nearly_full = settings->ring_size > 0 && manifest->first_pid != (uint32_t)getpid() &&
+                          manifest_is_past(manifest, manifest->max_size / 4 * 3);
     uint64_t of_ring = settings->ring_size ? HEADER_PAGE_SIZE : 0;
     if (!capture.is_shared)
         manifest->ring.bytes_used = 0;
-    if (is_crowded || !capture_charge(HEADER_PAGE_SIZE, of_ring))
+    if (is_nearly_full || !capture_charge(HEADER_PAGE_SIZE, of_ring))
         return error_set(error, "the capture has reached its size limit (SPALL_ALLOC_MAX_SIZE)");
     struct image_header *page = os_map(HEADER_PAGE_SIZE);
     if (!page)

@@ -23,7 +23,7 @@ static void append(enum block_kind kind, const void *note, size_t note_size, con
     size_t path_length = strnlen(path, PATH_MAX);
     memcpy(payload, note, note_size);
     memcpy(payload + note_size, path, path_length);
-    /* A launch is an event like any other, and a shell makes them without end. Modules are needed for good. */
+    /* Launches go to the ring, since a shell makes any number of them. Modules are needed for the whole recording. */
     (kind == BLOCK_LAUNCH ? ring_append : image_file_append)(image.serial, &(struct block_header){.kind = kind},
                                                              payload, note_size + path_length);
 }

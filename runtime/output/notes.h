@@ -1,4 +1,4 @@
-/* The blocks that are about the process rather than a thread's events: modules, names and launches.
+/* The blocks that are about the process rather than a thread's events: modules, names, launches and changes by `ctl`.
  * Any thread; no allocation; signal-safe. */
 #pragma once
 

@@ -1,9 +1,7 @@
-/* What the library is doing, in two words that every fast path can afford to look at.
- * Any thread; no allocation; signal-safe.
- *
- * A thread notes the epoch at which it last read the library's state, and takes a slow path when that differs.
- * Starting, stopping, a change of rate and a fork (which zeroes both words) all reach it in that one way. So does
- * `ctl`, whose version is the epoch's upper half. */
+/* The phase, which is the state of the lifecycle, and the epoch, which tells threads that something has changed. Each
+ * thread remembers the epoch at which it last read the library's state, and takes a slow path when the epoch differs. A
+ * start, a stop, a change of rate, a fork and `ctl` all change it.
+ * Any thread; no allocation; signal-safe. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +10,7 @@
 #include "runtime/output/control.h"
 
 enum phase {
-    PHASE_UNINITIALISED, /* a new process image, or a forked child: see life.h */
+    PHASE_UNINITIALISED, /* a new process image, or a forked child */
     PHASE_INITIALISING,
     PHASE_IDLE,
     PHASE_RECORDING,
@@ -21,7 +19,7 @@ enum phase {
 
 /* No epoch has this value. */
 #define EPOCH_NEVER UINT64_C(0xffffffff)
-/* Nor this bit. In a thread's fast_epoch, it sends the call hooks through the filters. */
+/* No epoch has this bit. In a thread's fast_epoch, it sends the call hooks through the filters. */
 #define EPOCH_FILTERED (UINT64_C(1) << 63)
 
 static inline enum phase phase_now(void)
@@ -51,7 +49,7 @@ bool phase_change(enum phase from, enum phase to);
  * otherwise run on for as long as the export takes. Not for a critical section. */
 enum phase phase_after_export(void);
 
-/* Lets the allocator's entry points skip all their checks, unless or until the epoch is no longer `epoch`. */
+/* Makes the library dormant: the allocator's entry points skip all their checks while the epoch is `epoch`. */
 void phase_go_dormant(uint64_t epoch);
 
 static OS_ALWAYS_INLINE bool phase_is_dormant(void)

@@ -29,7 +29,7 @@ static live_sample_lister *_Atomic listers[LIVE_TABLES];
 static struct {
     struct capture_file *file;
     size_t length;
-    struct record_state coder;
+    struct record_state encoder;
     uint8_t payload[MAX_THREAD_BUFFER_SIZE];
 } listing;
 
@@ -43,14 +43,14 @@ static void reclaim(void)
     os_unlock(&descriptors_lock);
 }
 
-/* Not holding the lock through the fork, whose other handlers may wait for a thread that wants it. */
+/* The lock is not held across the fork, because another fork handler may wait for a thread that needs it. */
 void ring_before_fork(void)
 {
     os_lock(&descriptors_lock, LOCK_RING_DESCRIPTORS);
     os_unlock(&descriptors_lock);
 }
 
-/* All are made now, since the program may give up the right to make files. */
+/* All the files are created now, since the program may drop its privileges later. */
 bool ring_open(struct error *error)
 {
     if (!image.ring_size)
@@ -87,7 +87,7 @@ void ring_set_lister(enum live_table table, live_sample_lister *list)
         listers[table] = list;
 }
 
-/* A larger slot makes the least that each segment holds larger too. */
+/* A larger thread buffer also raises the minimum size of each segment. */
 bool ring_can_spare(uint64_t bytes)
 {
     os_lock_critical(&lock, LOCK_RING);
@@ -103,16 +103,17 @@ static uint64_t events_in(uint64_t segment)
     return ring.files[segment % RING_FILES].size - ring.listed_sizes[segment % RING_FILES];
 }
 
-/* Whoever empties a segment has it refunded. */
+/* Catches up with segments that another process's sweep has emptied. That process gave their bytes back to the
+ * budget. */
 static void notice_emptied_segments(void)
 {
     for (; ring.first < image_first_segment() && ring.first < ring.last; ring.first++)
         ring.files[ring.first % RING_FILES].size = ring.listed_sizes[ring.first % RING_FILES] = 0;
 }
 
-/* A ring aims at three quarters of what it has and what is free. Alone, two full segments are then the ring's size,
- * and several busy rings come to equal shares. The floor is there because very many threads must not leave no history,
- * and because listing many live samples for few events would be all that we did. */
+/* A ring's three segments aim at three quarters of its current size plus the free budget. For a single process, two
+ * full segments then equal --ring's size; several busy processes converge to equal shares. The minimum keeps some
+ * history when there are very many threads, and bounds the time that goes into listing live samples. */
 static uint64_t segment_capacity(void)
 {
     int64_t room = ring_space_free(capture.manifest, image.ring_size);
@@ -133,19 +134,20 @@ static void write_listed(void)
     int number = (int)(listing.file - ring.files);
     image_file_note_listed(number, ring.listed_sizes[number] = listing.file->size);
     listing.length = 0;
-    record_state_reset(&listing.coder, 0);
+    record_state_reset(&listing.encoder, 0);
 }
 
 static void list_sample(const struct sample_origin *origin, const struct sample_record *sample)
 {
     if (listing.length + RECORD_ROOM + record_sample_room(sample) > sizeof listing.payload)
         write_listed();
-    uint8_t *out = record_put_origin(listing.payload + listing.length, &listing.coder, *origin);
-    listing.length = (size_t)(record_put_sample(out, &listing.coder, 0, sample) - listing.payload);
+    uint8_t *out = record_put_origin(listing.payload + listing.length, &listing.encoder, *origin);
+    listing.length = (size_t)(record_put_sample(out, &listing.encoder, 0, sample) - listing.payload);
 }
 
-/* A new file leaves the old one to its readers, but takes a descriptor. A vfork child cannot hand that to its parent,
- * and the child of a fork that is under way would inherit it, so the turn is left to a later write if it can be. */
+/* Replacing the file lets readers finish the old one, but needs a new descriptor. A vfork child cannot pass that to its
+ * parent, and the child of a concurrent fork would inherit it. In those cases the file is truncated if nobody is
+ * reading it; otherwise the rotation waits for a later write. */
 static bool clear_file(uint64_t segment, bool is_overdue)
 {
     struct capture_file *file = &ring.files[segment % RING_FILES];
@@ -193,8 +195,8 @@ static void start_segment(bool is_overdue)
     image_file_note_ring(ring.first, ring.last = next);
 }
 
-/* The mark keeps other processes from emptying a segment meanwhile. If one is doing that, the turn can wait. */
-static void turn(bool is_overdue)
+/* The file lock keeps other processes from emptying a segment meanwhile. If one is doing so, rotate later. */
+static void rotate(bool is_overdue)
 {
     struct capture_file *current = &ring.files[ring.last % RING_FILES];
     if (capture.is_shared && !os_file_lock(capture_file_descriptor(current), FILE_LOCK_RESERVED) && errno == EAGAIN)
@@ -215,7 +217,7 @@ bool ring_append(uint32_t serial, struct block_header *block, const void *payloa
         uint64_t used = events_in(ring.last);
         uint64_t capacity = segment_capacity();
         if (used > CUT_BLOCK_SIZE && used + sizeof *block + length > capacity)
-            turn(used > capacity + image.ring_size / 8);
+            rotate(used > capacity + image.ring_size / 8);
     }
     bool is_written = serial == ring.serial &&
                       image_file_append_to(&ring.files[ring.last % RING_FILES], serial, block, payload, length);

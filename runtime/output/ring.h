@@ -7,18 +7,18 @@
 #include "os/error.h"
 #include "runtime/output/image_file.h"
 
-/* For life.c, with the image. They do nothing if it has no ring. */
+/* Called when an image is opened and closed. They do nothing without --ring. */
 bool ring_open(struct error *error);
 void ring_close(void);
 
-/* Waits until no descriptor is open for a moment, which the child would inherit. Call it in a critical section, once
- * the fork is counted as under way. */
+/* Waits until the ring has no temporary descriptor open, which the child would inherit. Call it in a critical section,
+ * after incrementing forks_under_way. */
 void ring_before_fork(void);
 
-/* As image_file_append, which it is if there is no ring. */
+/* Appends to the current segment, or to the image's file if there is no ring. */
 bool ring_append(uint32_t serial, struct block_header *block, const void *payload, size_t length);
 
-/* Whether the image's own file can take so much more, within the ring's promise of twice its size. */
+/* Whether the .image file can grow by this much within the ring's budget. */
 bool ring_can_spare(uint64_t bytes);
 
 typedef void live_sample_visitor(const struct sample_origin *origin, const struct sample_record *sample);

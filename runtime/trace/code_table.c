@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* The lock is taken with signals open, as thousands of entries are added and a critical section would be most of the
- * cost. Callers are inside an event, so no handler of this thread's can come here. */
+/* The lock is taken with signals unblocked, since a critical section would be most of the cost. Callers hold the guard,
+ * so a signal handler on this thread cannot get here. */
 void *code_table_add(struct code_table *table, const struct code_entry *model, size_t size)
 {
     if (!os_lock(&table->lock, LOCK_CODE_TABLE))

@@ -1,5 +1,5 @@
-/* Facts by code address, for all threads. Entries never move, and their memory is never given back.
- * Any thread; memory from mmap only. A look-up takes no lock and is signal-safe; a change needs an event. */
+/* A hash table keyed by code address, for all threads. Entries never move, and their memory is never freed.
+ * Any thread; memory from mmap only. A look-up takes no lock and is signal-safe; a change needs the guard. */
 #pragma once
 
 #include "os/compiler.h"
@@ -8,7 +8,7 @@
 
 enum { CODE_TABLE_BITS = 15 };
 
-/* The first member of whatever is kept. */
+/* The first member of every entry. */
 struct code_entry {
     uintptr_t address;
     struct code_entry *_Atomic next;
@@ -23,7 +23,7 @@ struct code_table {
 
 static inline struct code_entry *_Atomic *code_table_bucket(struct code_table *table, uintptr_t address)
 {
-    /* Neighbours in the code share a page here, which keeps a small program's share of the table small. */
+    /* Nearby addresses get nearby buckets, so a small program touches few pages of the table. */
     return &table->buckets[(address >> 6 ^ address >> (6 + CODE_TABLE_BITS)) % COUNT_OF(table->buckets)];
 }
 

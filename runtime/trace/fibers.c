@@ -4,7 +4,7 @@
 #include "os/lock.h"
 #include "os/memory.h"
 
-/* Fibers that are dropped while suspended are never taken again, so there has to be a limit. */
+/* A fiber that is destroyed while suspended never takes its spans back, so there has to be a limit. */
 enum { BUCKET_BITS = 14, MAX_NODES = 1 << 21 };
 
 /* The first node of a stack's list is also its entry in a bucket. */

@@ -1,5 +1,5 @@
 /* The open spans of fibers that are not running, kept until some thread resumes them.
- * Any thread, inside an event; memory from mmap only. */
+ * Any thread, holding its guard; memory from mmap only. */
 #pragma once
 
 #include "runtime/trace/thread.h"

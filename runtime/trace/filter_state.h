@@ -16,10 +16,10 @@ enum function_flag {
 struct traced_function {
     struct code_entry entry;
     _Atomic uint32_t flags;
-    /* Of its latest run of calls, under --mute. Threads may lose each other's updates. */
+    /* Count and time of its latest calls, for --mute. Concurrent updates may be lost, which does no harm. */
     _Atomic uint32_t calls;
     _Atomic uint64_t ticks, since_ticks;
-    _Atomic uintptr_t last_sites[2]; /* of its enter and exit hooks, which mute.c has been told of */
+    _Atomic uintptr_t last_sites[2]; /* the call sites of its enter and exit hooks that mute.c last saw */
     struct traced_function *next_muted;
 };
 
@@ -30,7 +30,7 @@ struct filters {
 };
 extern struct filters filters OS_HIDDEN;
 
-/* NULL if it has not been met yet. Needs no event. */
+/* NULL if it has not been called yet. Needs no guard. */
 static inline struct traced_function *filters_find(uintptr_t function)
 {
     return code_table_find(&filters.functions, function);
@@ -42,12 +42,12 @@ static inline bool filters_leave_out(const struct traced_function *function)
 }
 
 /* Whether only a watched call or scope could be recorded now. */
-static inline bool filters_are_waiting(const struct thread *thread)
+static inline bool filters_await_watched(const struct thread *thread)
 {
     return filters.wanted.watched[0] && !thread->watch.is_open;
 }
 
-static inline bool filters_are_full(const struct thread *thread)
+static inline bool filters_at_max_depth(const struct thread *thread)
 {
     return filters.wanted.max_depth &&
            (size_t)(thread->top - thread->spans) - (thread->fiber_index != 0) >= filters.wanted.max_depth;

@@ -9,7 +9,7 @@
 
 void filters_start(const struct call_filter *wanted)
 {
-    /* A later recording of the same process may have other names. */
+    /* A later recording of the same process may filter by other names. */
     if (filters.are_on && (strcmp(wanted->watched, filters.wanted.watched) != 0 ||
                            strcmp(wanted->skipped, filters.wanted.skipped) != 0)) {
         code_table_clear(&filters.functions);
@@ -31,7 +31,7 @@ void filters_forget_unloaded(void)
     mute_forget_sites(is_unloaded);
 }
 
-static struct traced_function *meet(uintptr_t address)
+static struct traced_function *find_or_add_function(uintptr_t address)
 {
     struct traced_function *known = filters_find(address);
     if (known)
@@ -44,17 +44,17 @@ bool filters_admit(struct thread *thread, struct open_span *span, struct text na
 {
     uint32_t flags = 0;
     if (span->kind == OPEN_CALL) {
-        span->filtering.function = meet(span->id);
+        span->filtering.function = find_or_add_function(span->id);
         flags = span->filtering.function ? span->filtering.function->flags : selection_flags(span->id);
     } else {
         flags |= patterns_match(filters.wanted.skipped, name) ? FUNCTION_SKIPPED : 0;
-        flags |= filters_are_waiting(thread) && patterns_match(filters.wanted.watched, name) ? FUNCTION_WATCHED : 0;
+        flags |= filters_await_watched(thread) && patterns_match(filters.wanted.watched, name) ? FUNCTION_WATCHED : 0;
     }
     if (flags & FUNCTION_SKIPPED)
         image_note_condition(CONDITION_HAS_SKIPPED);
     filters_end_muted(thread);
-    return !(flags & FUNCTION_UNTRACED) && !filters_are_full(thread) &&
-           (!filters_are_waiting(thread) || (flags & FUNCTION_WATCHED));
+    return !(flags & FUNCTION_UNTRACED) && !filters_at_max_depth(thread) &&
+           (!filters_await_watched(thread) || (flags & FUNCTION_WATCHED));
 }
 
 void filters_end_muted(struct thread *thread)

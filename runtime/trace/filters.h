@@ -1,14 +1,14 @@
 /* Decides which calls and scopes are recorded under --mute, --skip, --only, --keep-slow, --min-duration and
- * --max-depth. Unless it says otherwise: only the owning thread, inside an event that is recording; memory from mmap
+ * --max-depth. Unless it says otherwise: only the owning thread, holding its guard while recording; memory from mmap
  * only; signal-safe. */
 #pragma once
 
 #include "runtime/trace/filter_state.h"
 
-/* For life.c, before the recording starts. */
+/* Call before the recording starts. Needs no guard. */
 void filters_start(const struct call_filter *wanted);
 
-/* Inside any event, when libraries have been unloaded. */
+/* Call when libraries have been unloaded. The recording may have stopped. */
 void filters_forget_unloaded(void);
 
 /* Whether to open a span on top of the others. `name` is that of a scope or a manual span. */

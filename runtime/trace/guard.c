@@ -13,14 +13,14 @@
 #include "runtime/trace/open_spans.h"
 #include "runtime/trace/watch.h"
 
-/* No real frame has it, so the next repair ends a deferred call that never returned. */
+/* DEFERRED_SP is no real frame's, so the next repair ends a deferred call that never returned. */
 enum { DEFERRED_SP = 1, MAX_HANDLER_FRAMES = 1 << 16, MAX_HANDLER_BYTES = 16 << 10 };
 
 enum interruption {
-    ABANDONED, /* a signal handler jumped out of it */
+    ABANDONED, /* a signal handler jumped out of the library */
     BY_SIGNAL,
-    BY_OUR_OWN_CALL, /* of a libc function that the program has replaced with a traced one */
-    BY_FIBER_SWITCH, /* in a signal handler; it may go on at any time */
+    BY_OUR_OWN_CALL, /* we called a libc function that the program has replaced with a traced one */
+    BY_FIBER_SWITCH, /* a signal handler switched fibers; the holder may resume at any time */
 };
 static OS_THREAD_LOCAL enum interruption last_interruption;
 
@@ -39,7 +39,7 @@ static bool is_on_stack_of(const struct walk *end, uintptr_t sp, uintptr_t guard
 {
     if (guard_sp >= sp)
         return guard_sp <= end->frame.sp;
-    /* Below us, a fiber's stack cannot be told from its neighbour's. A thread's own has a guard under it. */
+    /* Below our frame, a fiber's stack cannot be told from the next one. A thread's own stack ends in a guard page. */
     if (!os_is_thread_stack_end(end->frame.pc, end->frame.sp, end->rule.kind == RULE_OUTERMOST))
         return sp - guard_sp < CPU_SIGNAL_FRAME_MIN;
     while (guard_sp < sp && os_is_readable(guard_sp))
@@ -47,7 +47,7 @@ static bool is_on_stack_of(const struct walk *end, uintptr_t sp, uintptr_t guard
     return guard_sp >= sp;
 }
 
-/* What has become of the event that marked the thread busy. */
+/* Finds why the guard is still held, by looking for its holder on the stack. */
 static OS_NOINLINE enum interruption find_interruption(struct cpu_frame from, uintptr_t guard_sp)
 {
     struct readable_range readable = {0};
@@ -62,13 +62,13 @@ static OS_NOINLINE enum interruption find_interruption(struct cpu_frame from, ui
     }
     if (is_on_stack_of(&walk, from.sp, guard_sp) || os_is_on_signal_stack(guard_sp))
         return ABANDONED;
-    /* A walk that breaks off just below it is most likely in a handler that has no unwind tables. */
+    /* A walk that fails just below the holder's frame is probably in a signal handler that has no unwind tables. */
     return guard_sp - walk.frame.sp < MAX_HANDLER_BYTES && walk.rule.kind != RULE_OUTERMOST && !fibers_are_in_use
                ? BY_SIGNAL
                : BY_FIBER_SWITCH;
 }
 
-/* The coder may be ahead of what was committed, and a new chunk resets it. */
+/* The encoder's state may be ahead of what was committed, so a new chunk is started to reset it. */
 static OS_NOINLINE void recover_from_jump(struct thread *thread)
 {
     os_unlock_abandoned();
@@ -172,7 +172,8 @@ static void record_deferred_calls(struct thread *thread)
 static bool join_recording(struct thread *thread)
 {
     os_critical_enter();
-    /* A forked child is inside the calls that its parent was in. Otherwise their ends have been missed. */
+    /* A forked child is still inside its parent's open calls. In any other new image, their exits may have been
+     * missed. */
     bool continues = thread->stream && image_is_forked_from(thread->serial);
     uint32_t depth = continues ? thread_span_depth(thread) : 0;
     thread->top = thread->spans;

@@ -1,24 +1,26 @@
-/* The way into and out of a thread's state, for every slow path.
- * Any thread; memory from mmap only; signal-safe. A signal handler that interrupts an event cannot start another,
- * and one that jumps out of an event is found out by the next. */
+/* The re-entrancy guard: a thread holds it while it changes its state or writes a record. A signal handler that
+ * interrupts the holder cannot take it. If a handler jumps out of the holder, the next guard_enter detects that and
+ * recovers.
+ * Any thread; memory from mmap only; signal-safe. */
 #pragma once
 
 #include "os/assert.h"
 #include "runtime/output/phase.h"
 #include "runtime/trace/thread.h"
 
-/* `from` is a frame of the caller's. Returns NULL if the thread is in an event already, or can have no state. */
+/* Takes the guard, and on first use gives the thread its state. `from` is a frame of the caller's. NULL if the guard is
+ * already held, or there is no memory. */
 static inline struct thread *guard_enter(struct cpu_frame from);
 
-/* Counts an event for which guard_enter returned NULL. */
+/* Counts an event that was lost because guard_enter returned NULL. */
 void guard_count_refused(void);
 
-/* Keeps a call hook for which guard_enter returned NULL, until the interrupted event is over. */
+/* Queues a call hook for which guard_enter returned NULL, to be recorded once the guard is free. */
 void guard_defer_call(uintptr_t function, bool is_exit);
 
 bool guard_catch_up(struct thread *thread);
 
-/* Whether the event may write records. Joins the recording first, if the thread has not. */
+/* Joins the thread to the current recording, if it has not yet. True if it may write records. */
 static inline bool guard_join_recording(struct thread *thread)
 {
     if (UNLIKELY(phase_now() != PHASE_RECORDING))
@@ -30,7 +32,7 @@ static inline bool guard_join_recording(struct thread *thread)
 
 void guard_leave(struct thread *thread);
 
-/* Begins an event that may write records, or returns NULL, with any loss counted. */
+/* guard_enter and guard_join_recording together. On failure the guard is not held, and any loss is counted. */
 struct thread *guard_enter_recording(struct cpu_frame from);
 
 struct thread *guard_enter_slow(const struct cpu_frame *from);
@@ -59,7 +61,7 @@ static OS_ALWAYS_INLINE void guard_release(struct thread *thread)
     STORE_RELEASE(thread->guard_sp, 0);
 }
 
-/* As guard_leave, for an event that has changed nothing about how the thread's calls are traced. */
+/* As guard_leave, for a holder that has changed nothing about how the thread's calls are traced. */
 static OS_ALWAYS_INLINE void guard_leave_fast(struct thread *thread)
 {
     if (UNLIKELY((LOAD_RELAXED(thread->fast_epoch) & ~EPOCH_FILTERED) != thread->entered_epoch)) {

@@ -11,12 +11,12 @@
 #ifndef TINY_NS
 #define TINY_NS 500
 #endif
-/* A function is muted after a run of so many calls, within that time, whose mean duration was under TINY_NS. */
+/* A function is muted once RUN_LENGTH calls come within HOT_NS, with a mean duration under TINY_NS. */
 enum { RUN_LENGTH = 1000, HOT_NS = 1000000000 };
 /* A patch costs as much as a thousand calls of a hook that returns at once. */
 enum { HITS_BEFORE_PATCH = 64, SITE_DONE = HITS_BEFORE_PATCH + 1 };
 
-/* Compilers merge equal calls, so one site may serve several functions. Such a site has to stay. */
+/* Compilers merge identical calls, so one site may serve several functions. Such a site must not be patched. */
 struct site {
     struct code_entry entry;
     uintptr_t function;
@@ -72,7 +72,7 @@ void mute_count_call(struct traced_function *function, uint64_t start_ticks, uin
         mute(function);
 }
 
-static struct site *meet_site(uintptr_t address, uintptr_t function)
+static struct site *find_or_add_site(uintptr_t address, uintptr_t function)
 {
     struct site *site = code_table_find(&sites, address);
     if (UNLIKELY(!site))
@@ -85,10 +85,10 @@ static struct site *meet_site(uintptr_t address, uintptr_t function)
 
 void mute_note_site(uintptr_t site, uintptr_t function)
 {
-    meet_site(site, function);
+    find_or_add_site(site, function);
 }
 
-bool mute_can_silence(uintptr_t site, const struct traced_function *function)
+bool mute_can_patch(uintptr_t site, const struct traced_function *function)
 {
     if (!filters.wanted.mutes || LOAD_RELAXED(is_refused))
         return false;
@@ -111,10 +111,10 @@ static uintptr_t end_of(uintptr_t function)
     return inside + 1;
 }
 
-void mute_silence_site(uintptr_t site, struct traced_function *function, uintptr_t hook)
+void mute_patch_site(uintptr_t site, struct traced_function *function, uintptr_t hook)
 {
     uintptr_t start = function->entry.address;
-    struct site *known = site ? meet_site(site, start) : NULL;
+    struct site *known = site ? find_or_add_site(site, start) : NULL;
     if (site) {
         uint32_t hits = known ? LOAD_RELAXED(known->hits) : SITE_DONE;
         if (hits >= SITE_DONE)

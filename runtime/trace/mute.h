@@ -4,7 +4,7 @@
 
 #include "runtime/trace/filter_state.h"
 
-/* These three need an event that is recording. */
+/* These three need the guard, while recording. */
 
 void mute_count_call(struct traced_function *function, uint64_t start_ticks, uint64_t ticks);
 
@@ -12,12 +12,12 @@ void mute_count_call(struct traced_function *function, uint64_t start_ticks, uin
 void mute_note_site(uintptr_t site, uintptr_t function);
 
 /* For every hook of one that is not. `site` is 0 if the function jumped to the hook as its last act. */
-void mute_silence_site(uintptr_t site, struct traced_function *function, uintptr_t hook);
+void mute_patch_site(uintptr_t site, struct traced_function *function, uintptr_t hook);
 
-/* Whether mute_silence_site has anything left to try. Needs no event. */
-bool mute_can_silence(uintptr_t site, const struct traced_function *function);
+/* Whether mute_patch_site has anything left to try. Needs no guard. */
+bool mute_can_patch(uintptr_t site, const struct traced_function *function);
 
-/* For life.c: tells a new image of the functions that are muted already. */
+/* Records the functions that are already muted in a new image. */
 void mute_write_notes(void);
 
 void mute_forget_sites(bool (*is_gone)(struct code_entry *entry));

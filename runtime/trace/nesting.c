@@ -7,10 +7,11 @@
 #include "runtime/trace/filters.h"
 
 enum {
-    /* Without fibers, a walk this long has only met deep code that is not instrumented. */
+    /* Without fibers, a longer walk only means deep code that is not instrumented, so it gives up. */
     SHORT_WALK = 256,
     LONG_WALK = MAX_CALL_DEPTH,
-    /* A walk that breaks off this near below an open frame is on that frame's stack. Fibers lie closer together. */
+    /* A walk that fails within this distance of an open frame is taken to be on the same stack. Fibers' stacks lie
+     * closer together. */
     SAME_THREAD_STACK = 64 << 10,
     SAME_FIBER_STACK = 2 << 10,
     MAX_OWN_STACK_RANGE = 1 << 20,
@@ -37,7 +38,7 @@ static struct open_span *find_live(const struct open_span *floor, struct open_sp
     return NULL;
 }
 
-/* A stack is known by the address at which walks on it end. */
+/* A stack is identified by the address at which walks on it end. */
 static uintptr_t identify_stack(struct thread *thread, const struct walk *from, const struct walk *end)
 {
     uintptr_t end_sp = end->frame.sp;
@@ -95,7 +96,7 @@ static bool enter_fiber(struct thread *thread, uintptr_t stack_id, const struct 
     return true;
 }
 
-/* A handler that jumped off an alternate stack leaves spans that seem older than the live ones under them. */
+/* A signal handler that jumped off an alternate stack leaves spans whose CFA is higher than that of the span below. */
 static const struct open_span *find_below_inversion(const struct open_span *live, const struct open_span *top)
 {
     for (const struct open_span *span = top; span - 1 > live; span--)
@@ -104,10 +105,10 @@ static const struct open_span *find_below_inversion(const struct open_span *live
     return NULL;
 }
 
-/* Only the debug information can tell which of the calls that are inlined into one frame a jump has left. So from
- * then on the frame's position is recorded before each of its events, for the reader to judge. An odd sp, which no
- * hook has, keeps those events off the fast path until the doubted call is gone. */
-static void record_position_if_doubted(struct thread *thread, const struct walk *walk, bool has_jumped)
+/* After a longjmp or an exception, only debug information can tell which of a frame's inlined calls are still open. So
+ * the frame's code address is recorded before each of its later events, and the reader decides. Setting the low bit of
+ * sp keeps those events off the fast path until the uncertain call has ended. */
+static void record_position_if_uncertain(struct thread *thread, const struct walk *walk, bool has_jumped)
 {
     struct open_span *top = thread->top;
     has_jumped |= thread->may_have_thrown;
@@ -124,12 +125,12 @@ static void record_position_if_doubted(struct thread *thread, const struct walk 
     notes_sync_modules();
     uint8_t *out = stream_reserve(&thread->calls, RECORD_ROOM);
     stream_commit(&thread->calls,
-                  record_put_position(out, &thread->calls.coder, stream_now(thread), walk->inner_pc, inlined));
+                  record_put_position(out, &thread->calls.encoder, stream_now(thread), walk->inner_pc, inlined));
 }
 
 static void repair(struct thread *thread, const struct walk *from)
 {
-    /* With nothing open and no fiber about, all that a walk could show is a first fiber. */
+    /* With no open span and no fibers, a walk could only reveal a first fiber, and this address rules that out. */
     if (!thread->top->sp && !LOAD_RELAXED(fibers_are_in_use) && thread->own_stack_low &&
         from->frame.sp >= thread->own_stack_low && from->frame.sp <= thread->own_stack_high)
         return;
@@ -139,7 +140,7 @@ static void repair(struct thread *thread, const struct walk *from)
         const struct open_span *floor = thread->spans + thread->fiber_index;
         const struct open_span *live = find_live(floor, thread->top, &walk, &gave_up);
         if (LIKELY(live == thread->top)) {
-            record_position_if_doubted(thread, &walk, false);
+            record_position_if_uncertain(thread, &walk, false);
             return;
         }
         uintptr_t stack_id = live ? thread->fiber_id : gave_up ? UNSURE_STACK : identify_stack(thread, from, &walk);
@@ -160,7 +161,7 @@ static void repair(struct thread *thread, const struct walk *from)
         if (suspect)
             continue;
         if (live)
-            record_position_if_doubted(thread, &walk, true);
+            record_position_if_uncertain(thread, &walk, true);
         return;
     }
 }
@@ -176,7 +177,7 @@ void nesting_repair(struct thread *thread, const struct walk *from)
 
 /* Spans that seem to share the new one's frame are the calls that it is inlined into, or else are left over from
  * an earlier frame in the same place. */
-static void end_earlier_occupants(struct thread *thread, const struct open_span *span, uintptr_t hook)
+static void end_stale_spans_in_frame(struct thread *thread, const struct open_span *span, uintptr_t hook)
 {
     const struct open_span *outermost = NULL;
     for (const struct open_span *open = thread->top; open->sp && nesting_share_frame(open, span); open--) {
@@ -203,7 +204,7 @@ struct open_span *nesting_open(struct thread *thread, struct walk *walk, enum sp
     } else {
         end_deeper_than(thread, span.sp + (thread->top->return_address != return_address && kind == OPEN_CALL));
     }
-    end_earlier_occupants(thread, &span, hook);
+    end_stale_spans_in_frame(thread, &span, hook);
     struct text name = {"", 0};
     if (filters.are_on && kind == OPEN_SCOPE && id)
         name = (struct text){(const char *)id, strnlen((const char *)id, MAX_TEXT_LENGTH)};

@@ -1,6 +1,6 @@
-/* Keeps the open spans true to the real stack. longjmp, exceptions and fiber switches leave frames without telling
- * us, so whenever an event does not plainly follow from the last one, the stack is walked and compared.
- * Only the owning thread, inside an event that is recording; no allocation; signal-safe. */
+/* Keeps the open spans in step with the real stack. longjmp, exceptions and fiber switches leave frames without calling
+ * the exit hook, so when an event does not directly follow from the last one, the stack is walked and compared.
+ * Only the owning thread, holding its guard while recording; no allocation; signal-safe. */
 #pragma once
 
 #include "runtime/trace/open_spans.h"

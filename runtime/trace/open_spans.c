@@ -7,7 +7,7 @@
 #include "runtime/trace/span_filter.h"
 #include "runtime/trace/span_recall.h"
 
-/* A program that never ends its manual spans would make every return below them cost more than the last. */
+/* Without a limit, manual spans that are never ended would make every return below them slower. */
 enum { MAX_SPANS_ABOVE = 64 };
 
 bool open_spans_reserve(struct thread *thread, size_t count)
@@ -54,15 +54,15 @@ static void finish_push(struct thread *thread, const uint8_t *record_end, const 
 
 void open_spans_push(struct thread *thread, struct open_span span, uint64_t ticks, bool resumed)
 {
-    struct record_state *coder = &thread->calls.coder;
+    struct record_state *encoder = &thread->calls.encoder;
     if (span.kind != OPEN_SCOPE) {
         uint8_t *out = begin_push(thread, &span, 0, ticks, resumed);
-        finish_push(thread, record_put_enter(out, coder, ticks, span.id, resumed), &span);
+        finish_push(thread, record_put_enter(out, encoder, ticks, span.id, resumed), &span);
         return;
     }
     struct text name = notes_bounded_string(resumed ? span_name_if_readable(&span) : (const char *)span.id);
     uint8_t *out = begin_push(thread, &span, name.length, ticks, resumed);
-    finish_push(thread, record_put_begin(out, coder, ticks, name, (struct text){"", 0}, resumed), &span);
+    finish_push(thread, record_put_begin(out, encoder, ticks, name, (struct text){"", 0}, resumed), &span);
 }
 
 static void place_over(struct open_span *manual, const struct open_span *below)
@@ -84,10 +84,10 @@ void open_spans_push_manual(struct thread *thread, struct text name, struct text
     }
     uint64_t now = stream_now(thread);
     uint8_t *out = begin_push(thread, &span, name.length + args.length, now, false);
-    finish_push(thread, record_put_begin(out, &thread->calls.coder, now, name, args, false), &span);
+    finish_push(thread, record_put_begin(out, &thread->calls.encoder, now, name, args, false), &span);
 }
 
-static void take_off(struct thread *thread, struct open_span *span)
+static void pop_span(struct thread *thread, struct open_span *span)
 {
     OS_ASSERT(span > thread->spans && span <= thread->top);
     uint32_t index = (uint32_t)(span - thread->spans);
@@ -110,9 +110,9 @@ static void remove_span(struct thread *thread, struct open_span *span, enum span
     if (filters.are_on) {
         /* Its exit hook may have been turned off, so all that is known is that it ran until the last record. */
         if (how == SPAN_UNWOUND && filters_leave_out(span->filtering.function))
-            how = SPAN_CUT, ticks = thread->calls.coder.ticks;
+            how = SPAN_CUT, ticks = thread->calls.encoder.ticks;
         if (span_filter_end(thread, span, how, ticks)) {
-            take_off(thread, span);
+            pop_span(thread, span);
             stream_rewind(&thread->calls, &span->filtering.before);
             return;
         }
@@ -120,9 +120,9 @@ static void remove_span(struct thread *thread, struct open_span *span, enum span
     }
     uint8_t *out = stream_reserve(&thread->calls, RECORD_ROOM);
     uint32_t above = (uint32_t)(thread->top - span);
-    take_off(thread, span);
-    stream_commit(&thread->calls, record_put_end(out, &thread->calls.coder, ticks, how, above));
-    /* Or its end would be held back with the next call's start, where a death loses it. */
+    pop_span(thread, span);
+    stream_commit(&thread->calls, record_put_end(out, &thread->calls.encoder, ticks, how, above));
+    /* Otherwise its end would be held in memory with the next call's records, and lost if the process is killed. */
     if (is_slow_call)
         stream_drain(&thread->calls);
 }

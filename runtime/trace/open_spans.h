@@ -1,8 +1,7 @@
-/* A thread's stack of open calls and spans. Every change to it is recorded, so the reader's stack mirrors it.
- * Only the owning thread, inside an event that is recording; memory from mmap only; signal-safe.
- *
- * A signal handler may jump out of any of this. A span is therefore pushed after its record and popped before it:
- * the reader can then only have one too many, which the next chunk's depth corrects. */
+/* A thread's stack of open calls and scopes. Every change is recorded, so the reader's stack mirrors it. A signal
+ * handler may jump out at any point, so a span is pushed after its record is written and popped before. The reader can
+ * then only have one span too many, which the next chunk's depth corrects.
+ * Only the owning thread, holding its guard while recording; memory from mmap only; signal-safe. */
 #pragma once
 
 #include "runtime/trace/stream.h"

@@ -31,7 +31,7 @@ static struct selection *find(const struct module *module)
     return selection;
 }
 
-static struct selection *ask_command(const struct module *module)
+static struct selection *query_command(const struct module *module)
 {
     char *arguments[] = {NULL, "select", "--", (char *)module->path, filters.wanted.watched, filters.wanted.skipped,
                          NULL};
@@ -60,7 +60,7 @@ static const struct selection *selection_of(const struct module *module)
     if (selection)
         return selection;
     os_lock_critical(&lock, LOCK_SELECTION);
-    if (!(selection = find(module)) && (selection = ask_command(module))) {
+    if (!(selection = find(module)) && (selection = query_command(module))) {
         selection->module = module;
         selection->next = selections;
         selections = selection;

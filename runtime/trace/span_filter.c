@@ -12,7 +12,7 @@ void span_filter_begin(struct thread *thread, struct open_span *span, uint64_t t
     filtering->before = stream_mark(&thread->calls);
     filtering->is_resumed = is_resumed;
     filtering->may_rewind = !is_resumed;
-    filtering->is_watched = span->kind != OPEN_FIBER && filters_are_waiting(thread);
+    filtering->is_watched = span->kind != OPEN_FIBER && filters_await_watched(thread);
     if (filtering->is_watched)
         watch_begin(thread, ticks);
 }
@@ -25,7 +25,7 @@ bool span_filter_end(struct thread *thread, struct open_span *span, enum span_en
         mute_count_call(filtering->function, filtering->start_ticks, duration);
     if (filtering->is_watched && watch_end(thread, ticks))
         return true;
-    /* Taking back one of the spans above would take this end with it. */
+    /* The spans above can no longer be removed, since that would remove this end record too. */
     for (struct open_span *above = thread->top; above > span; above--) {
         above->filtering.may_rewind = false;
         if (above->filtering.is_watched)

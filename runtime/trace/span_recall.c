@@ -26,13 +26,14 @@ uint8_t *span_recall_write(struct thread *thread, size_t room)
         room -= record_size + length;
         for_names += length;
     }
-    struct record_state *coder = &thread->calls.coder;
-    uint8_t *out = record_put_recall(block_payload(thread->calls.buffer.header), coder, (uint32_t)(thread->top - span));
+    struct record_state *encoder = &thread->calls.encoder;
+    uint8_t *out =
+        record_put_recall(block_payload(thread->calls.buffer.header), encoder, (uint32_t)(thread->top - span));
     while (span++ < thread->top) {
         struct text name = recalled_name(span, for_names);
         for_names -= name.length;
-        out = name.data ? record_put_begin(out, coder, 0, name, (struct text){"", 0}, true)
-                        : record_put_enter(out, coder, 0, span->kind == OPEN_CALL ? span->id : 0, true);
+        out = name.data ? record_put_begin(out, encoder, 0, name, (struct text){"", 0}, true)
+                        : record_put_enter(out, encoder, 0, span->kind == OPEN_CALL ? span->id : 0, true);
     }
     return out;
 }

@@ -15,14 +15,14 @@
 #include "runtime/trace/span_recall.h"
 #include "runtime/trace/watch.h"
 
-/* Most processes and threads record little, so a slot starts small and is replaced once it has proved busy. */
+/* Most processes and threads record little, so a buffer starts small and is replaced once it has filled twice. */
 enum { DRAINS_BEFORE_GROWTH = 2, BUFFERS_PER_CAPTURE = 32 };
-/* What a fresh chunk must have room for, after what it recalls: a stall, and the record that did not fit. */
+/* What a new chunk must have room for after its list of open spans: a stall record, and the record that did not fit. */
 enum { FRESH_ROOM = sizeof(struct block_header) + RECORD_ROOM + LARGEST_RECORD };
 
 _Static_assert(FRESH_ROOM + RECORD_ROOM <= MIN_THREAD_BUFFER_SIZE, "the largest record fits the smallest slot");
 
-/* In this order, a death at any point leaves either the old chunk or an empty slot. */
+/* In this order, a kill at any point leaves either the old chunk or an empty buffer. */
 static void begin_chunk(struct stream_writer *writer, uint32_t sequence, uint64_t base_ticks)
 {
     struct thread *thread = writer->thread;
@@ -38,7 +38,7 @@ static void begin_chunk(struct stream_writer *writer, uint32_t sequence, uint64_
     header->base_ticks = base_ticks;
     timebase_read_pair(&header->clock);
     os_thread_name(thread->kernel_id, header->thread_name);
-    record_state_reset(&writer->coder, base_ticks);
+    record_state_reset(&writer->encoder, base_ticks);
     STORE_RELAXED(writer->fast_limit, writer->buffer.size - (uint32_t)sizeof *header - RECORD_ROOM);
     size_t spare = writer->buffer.size - FRESH_ROOM;
     if (header->depth > 0 && span_recall_is_needed())
@@ -131,7 +131,7 @@ void stream_drain(struct stream_writer *writer)
     if (sequence >= DRAINS_BEFORE_GROWTH && writer->buffer.size < MAX_THREAD_BUFFER_SIZE && writer->buffer.offset &&
         !is_held)
         grow_buffer(writer);
-    begin_chunk(writer, sequence, writer->coder.ticks);
+    begin_chunk(writer, sequence, writer->encoder.ticks);
     gauges_poll(timebase_ticks(), NULL);
     os_critical_leave();
 }
@@ -142,7 +142,7 @@ void stream_drain_for_room(struct stream_writer *writer)
     stream_drain(writer);
     uint64_t end = timebase_ticks();
     uint8_t *out = block_payload(writer->buffer.header) + LOAD_RELAXED(writer->buffer.header->length);
-    stream_commit(writer, record_put_stall(out, &writer->coder, start, end > start ? end - start : 0));
+    stream_commit(writer, record_put_stall(out, &writer->encoder, start, end > start ? end - start : 0));
 }
 
 void stream_refresh_clock(struct thread *thread)

@@ -1,5 +1,5 @@
-/* A thread's streams of records: they go into a slot, and a full slot is appended to the file as a chunk.
- * Only the owning thread, inside an event; no allocation; signal-safe. */
+/* A thread's streams of records. They go into its thread buffer, and a full buffer is appended to the file as a chunk.
+ * Only the owning thread, holding its guard; no allocation; signal-safe. */
 #pragma once
 
 #include "format/record_writer.h"
@@ -7,11 +7,11 @@
 #include "runtime/output/timebase.h"
 #include "runtime/trace/thread.h"
 
-/* Starts the thread's streams in the open image. False if it cannot have its slots. */
+/* Starts the thread's streams in the open image. False if there is no memory for its buffers. */
 bool stream_start(struct thread *thread);
 
-/* Writes the slot out and empties it. If that fails the slot stays in the file as it is, and the thread is left
- * with a scratch one, so that callers need not check. */
+/* Writes the buffer out and empties it. If that fails, the buffer stays in the file as it is and the thread gets a
+ * scratch one, so callers need not check. */
 void stream_drain(struct stream_writer *writer);
 
 void stream_drain_for_room(struct stream_writer *writer);
@@ -39,22 +39,22 @@ static inline void stream_commit(struct stream_writer *writer, const uint8_t *en
 static inline struct stream_mark stream_mark(const struct stream_writer *writer)
 {
     const struct block_header *header = writer->buffer.header;
-    return (struct stream_mark){writer->coder.ticks, writer->coder.function, LOAD_RELAXED(header->length),
+    return (struct stream_mark){writer->encoder.ticks, writer->encoder.function, LOAD_RELAXED(header->length),
                                 header->sequence};
 }
 
-/* The mark is in the slot's chunk. */
+/* Removes the records after `mark`, which must be in the current chunk. */
 static inline void stream_rewind(struct stream_writer *writer, const struct stream_mark *mark)
 {
     OS_ASSERT(mark->sequence == writer->buffer.header->sequence);
-    writer->coder.ticks = mark->ticks;
-    writer->coder.function = mark->function;
+    writer->encoder.ticks = mark->ticks;
+    writer->encoder.function = mark->function;
     STORE_RELEASE(writer->buffer.header->length, mark->length);
 }
 
 void stream_refresh_clock(struct thread *thread);
 
-/* The time for a record. Keeps the slot's clock pair fresh, since the process may die at any moment. */
+/* The time for a record. Keeps the buffer's clock pair fresh, since the process may die at any moment. */
 static inline uint64_t stream_now(struct thread *thread)
 {
     const uint64_t stale_ticks = 1 << 22;
@@ -66,7 +66,7 @@ static inline uint64_t stream_now(struct thread *thread)
 
 /* These two may be called on another thread's state, from thread_visit_all. */
 
-/* Brings the thread's name up to date, and makes sure that the slots' records are in the file. */
+/* Brings the thread's name up to date, and makes sure that the buffers' records are in the file. */
 void stream_sync(struct thread *thread);
-/* Cuts the slots off from the file. */
+/* Detaches the buffers from the file, so that later records go nowhere. */
 void stream_detach(struct thread *thread);

@@ -32,27 +32,28 @@ static void run_end_handler(void *state)
 
 static bool is_dead(const struct thread *thread, uint32_t process_id)
 {
-    /* After a fork one of the older states is still in use, under an id that means nothing here. */
+    /* After a fork, one of the parent's states is still in use under the parent's thread id, so those are never
+     * reused. */
     return thread->generation == os_generation() && !os_thread_exists(process_id, thread->kernel_id);
 }
 
 static struct thread *find_dead(uint32_t process_id)
 {
-    static uint32_t turn;
+    static uint32_t next_index;
     int checks = 0;
     for (uint32_t i = 0; i < pool_size && checks < MAX_LIVENESS_CHECKS; i++) {
-        uint32_t index = (turn + i) % pool_size;
+        uint32_t index = (next_index + i) % pool_size;
         /* The first is checked regardless: a thread that attaches in its last destructor never reports its end. */
         if (i > 0 && !LOAD_RELAXED(has_ended[index]))
             continue;
         if (is_dead(pool[index], process_id)) {
-            turn++;
+            next_index++;
             (void)LOAD_ACQUIRE(pool[index]->guard_sp); /* pairs with the end of its last event */
             return pool[index];
         }
         checks++;
     }
-    turn++;
+    next_index++;
     return NULL;
 }
 
@@ -73,7 +74,7 @@ static struct thread *add_state(void)
     return thread;
 }
 
-/* The slot stays. What the last owner left in it is written out when the next stream starts. */
+/* The buffer stays. The previous thread's records in it are written out when the next stream starts. */
 static void reset(struct thread *thread, uint32_t kernel_id)
 {
     thread->fast_epoch = EPOCH_NEVER;

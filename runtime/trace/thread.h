@@ -17,7 +17,7 @@ enum span_kind {
     OPEN_FIBER,  /* invisible: the spans above it are on another stack than those below */
 };
 
-/* A place in a stream that it can be taken back to. */
+/* A position that a stream can be rewound to. */
 struct stream_mark {
     uint64_t ticks, function;
     uint32_t length, sequence;
@@ -29,11 +29,11 @@ struct span_filtering {
     struct traced_function *function; /* or NULL */
     struct stream_mark before;
     bool may_rewind;
-    bool is_watched; /* the outermost such */
+    bool is_watched; /* the outermost watched span */
     bool is_resumed;
 };
 
-/* A frame is known by its CFA (its caller's stack pointer) and its return address. */
+/* A frame is identified by its CFA (its caller's stack pointer) and its return address. */
 struct open_span {
     uintptr_t id; /* the function, or the name; 0 if a manual span's was not kept */
     uintptr_t return_address;
@@ -57,7 +57,7 @@ struct stream_writer {
     _Atomic uint32_t fast_limit; /* a short record may start at any length under this */
     struct thread_buffer buffer; /* others read it at exit and after a fork, under the pool's lock */
     struct thread *thread;
-    struct record_state coder;
+    struct record_state encoder;
 };
 
 /* The watched call that a thread is in: see watch.h. */
@@ -69,14 +69,14 @@ struct watch {
 };
 
 struct thread {
-    /* The call hooks' fast path reads no further than calls.coder.function. */
+    /* The call hooks' fast path reads no further than calls.encoder.function. */
     _Atomic uint64_t fast_epoch;
-    _Atomic uintptr_t guard_sp; /* set while the thread is inside the library */
+    _Atomic uintptr_t guard_sp; /* the re-entrancy guard: its holder's stack pointer, or 0 */
     struct open_span *top;
     struct open_span *last_span; /* the last that there is memory for */
     struct stream_writer calls;
 
-    struct stream_writer *samples; /* `calls`, or `apart` if calls may be taken back */
+    struct stream_writer *samples; /* `calls`, or `sample_stream` if calls may be removed */
     struct open_span *spans;       /* the first stands for no span, and matches no frame */
     uint32_t fiber_index;          /* of the OPEN_FIBER span, or 0 */
     uintptr_t fiber_id;            /* where that fiber's stack ends, or 0 */
@@ -90,19 +90,19 @@ struct thread {
     uint32_t kernel_id;
     uint32_t given_id;
     bool has_given_id;
-    bool skips_calls; /* by its own wish */
+    bool skips_calls; /* the program has turned tracing off for it */
     bool is_paused;   /* as of entered_epoch */
     bool may_have_thrown;
     bool backtrace_is_written; /* its last backtrace is that of its last sample record */
     char name[NAME_CAPACITY];
 
     struct watch watch;
-    uint32_t manual_depth;                                      /* of all that the program has begun */
+    uint32_t manual_depth;                                      /* counts every open manual span, recorded or not */
     uint64_t hidden_manual_spans[MAX_HIDDEN_MANUAL_SPANS / 64]; /* by depth: those that were not recorded */
 
     struct readable_range readable;
     _Atomic uint32_t deferred_count;
-    struct backtrace_cache backtrace_cache; /* the scratch buffer of all its samples */
+    struct backtrace_cache backtrace_cache; /* also holds the frames of its current sample */
     struct deferred_call deferred[MAX_DEFERRED_CALLS];
 
     /* Most threads never touch the pages from here on. */
@@ -124,7 +124,7 @@ static inline uint32_t thread_span_depth(const struct thread *thread)
     return (uint32_t)(thread->top - thread->spans);
 }
 
-/* A scope that a longjmp left may not have been noticed yet, and its name may be gone. */
+/* A longjmp may have left a scope without our knowing yet, and its name may since have been unmapped. */
 static inline const char *span_name_if_readable(const struct open_span *span)
 {
     return span->id && os_is_readable(span->id) ? (const char *)span->id : NULL;
@@ -146,8 +146,8 @@ static inline uint32_t thread_shown_id(const struct thread *thread)
     return thread->has_given_id ? thread->given_id : thread->kernel_id;
 }
 
-/* Runs `visit` on every state, in a critical section. No slot is replaced meanwhile. */
+/* Runs `visit` on every state, in a critical section. No buffer is replaced meanwhile. */
 void thread_visit_all(void (*visit)(struct thread *));
 
-/* Replaces one of the calling thread's slots, and unmaps the old one. */
+/* Replaces one of the calling thread's buffers, and unmaps the old one. */
 void thread_replace_buffer(struct stream_writer *writer, struct thread_buffer buffer);

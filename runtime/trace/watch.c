@@ -6,7 +6,7 @@
 #include "runtime/output/timebase.h"
 #include "runtime/trace/filter_state.h"
 
-/* A call that fills this much is kept. */
+/* A call whose records exceed this is kept, however short it is. */
 enum { MAX_HELD_SIZE = 256 << 20 };
 
 static size_t room_for(const struct block_header *chunk)

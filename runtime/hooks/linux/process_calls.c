@@ -1,5 +1,5 @@
-/* The libc calls by which a process starts programs, ends, or unloads code. Each is noted and passed on unchanged.
- * A launch is noted so that a program that the library never enters is missed aloud. */
+/* Interposes the libc calls that start programs, exit, or unload code. Each is recorded and passed on unchanged. If a
+ * program is started and the library never loads into it, the capture then gets a warning. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
@@ -153,7 +153,7 @@ DEFINE_LIST_EXEC(execlp, exec_from_path, false)
 DEFINE_SPAWN(posix_spawn)
 DEFINE_SPAWN(posix_spawnp)
 
-/* libc starts the shell where we cannot see its pid, so all that can be noted is that it will not load us. */
+/* libc does not tell us the shell's pid, so a launch is recorded only if the shell will not load the library. */
 static void note_shell(void)
 {
     find_next();
@@ -204,7 +204,7 @@ OS_EXPORT void _Exit(int status)
 
 static OS_THREAD_LOCAL bool is_in_daemon;
 
-/* The parent leaves by an _exit inside libc, and this fork handler is the last that it runs of ours. */
+/* daemon's parent exits through libc's internal _exit, so this fork handler is our last chance to end its image. */
 static void after_fork_in_parent(void)
 {
     if (is_in_daemon)
