@@ -1,13 +1,13 @@
-"""Completion for bash, zsh and fish, made from the commands' tables."""
+"""Completion for bash, zsh and fish, generated from the table of commands."""
 import re
 from shlex import quote
 
-from command_tables import Command, Flag
+from command_table import Command, Flag
 
 BASH = """\
 _spall_alloc()
 {
-    local cur prev words cword split flags= verbs= runs_program= operands=0 i
+    local cur prev words cword split flags= actions= runs_program= operands=0 i
     local -A values=()
     _init_completion -s -n : || return
     if ((cword == 1)) || [[ ${words[1]} == help ]]; then
@@ -19,7 +19,7 @@ _spall_alloc()
     esac
     for ((i = 2; i <= cword; i++)); do
         if [[ $runs_program && ${words[i - 1]} == -- ]] || [[ $runs_program && ${words[i]} == [!-]* ]]; then
-            # The rest is another program's line. COMP_WORDS is split at more places than words is.
+            # The rest is another program's command line. Find its start in COMP_WORDS, which is also split at = and :.
             local rest="${words[*]:0:i}" offset=0
             for (( ; ${#rest} > 0 && offset < COMP_CWORD; offset++)); do
                 rest=${rest#*"${COMP_WORDS[offset]}"}
@@ -38,8 +38,8 @@ _spall_alloc()
     *)
         if [[ $cur == -* ]]; then
             COMPREPLY=($(compgen -W "$flags" -- "$cur"))
-        elif [[ $verbs ]] && ((operands == 1)); then
-            COMPREPLY=($(compgen -W "$verbs" -- "$cur"))
+        elif [[ $actions ]] && ((operands == 1)); then
+            COMPREPLY=($(compgen -W "$actions" -- "$cur"))
         elif [[ $runs_program ]]; then
             COMPREPLY=(--)
         else
@@ -87,11 +87,11 @@ complete -c spall-alloc -n __fish_use_subcommand -l version -d 'print the versio
 
 
 def bash_case(command: Command) -> str:
-    # A value is a path, one of some words, or with a blank anything at all.
-    values = " ".join(f"[{spelling}]={quote('/' if flag.takes_path else ' '.join(flag.choices) or ' ')}"
-                      for flag in command.flags if flag.value_name for spelling in flag.spellings)
-    flags = " ".join(f"--{flag.name}" for flag in command.flags)
-    return (f"    {command.name})\n        flags={quote(flags)} verbs={quote(' '.join(command.verbs))}"
+    # Maps each flag that takes a value to "/" for a path, to its choices, or to " " for free text.
+    values = " ".join(f"[{spelling}]={quote('/' if flag.is_path else ' '.join(flag.choices) or ' ')}"
+                      for flag in command.documented_flags if flag.value_name for spelling in flag.spellings)
+    flags = " ".join(f"--{flag.name}" for flag in command.documented_flags)
+    return (f"    {command.name})\n        flags={quote(flags)} actions={quote(' '.join(command.actions))}"
             f"{' runs_program=1' * command.runs_program}\n        values=({values})\n        ;;")
 
 
@@ -106,10 +106,10 @@ def zsh_escape(text: str) -> str:
 
 def zsh_flag(flag: Flag, spelling: str) -> str:
     if not flag.value_name:
-        return f"{spelling}[{zsh_escape(flag.help)}]"
-    action = "_files" if flag.takes_path else f"({' '.join(flag.choices)})" if flag.choices else " "
+        return f"{spelling}[{zsh_escape(flag.description)}]"
+    action = "_files" if flag.is_path else f"({' '.join(flag.choices)})" if flag.choices else " "
     joint = "=" if spelling.startswith("--") else "+"
-    return f"*{spelling}{joint}[{zsh_escape(flag.help)}]:{zsh_escape(flag.value_name)}:{action}"
+    return f"*{spelling}{joint}[{zsh_escape(flag.description)}]:{zsh_escape(flag.value_name)}:{action}"
 
 
 def zsh_case(command: Command) -> str:
@@ -117,8 +117,8 @@ def zsh_case(command: Command) -> str:
     if command.runs_program:
         operands = ["(-)1:program:_command_names -e", "*::arguments:_normal"]
     else:
-        operands = ["1" + capture, f"2:action:({' '.join(command.verbs)})"] if command.verbs else ["*" + capture]
-    specifications = [zsh_flag(flag, spelling) for flag in command.flags for spelling in flag.spellings] + operands
+        operands = ["1" + capture, f"2:action:({' '.join(command.actions)})"] if command.actions else ["*" + capture]
+    specifications = [zsh_flag(flag, spelling) for flag in command.documented_flags for spelling in flag.spellings] + operands
     return f"{command.name})\n    _arguments -S" + "".join(f" \\\n        {quote(line)}" for line in specifications) + "\n    ;;"
 
 
@@ -132,9 +132,9 @@ def for_fish(commands: list[Command]) -> str:
     for command in commands:
         lines.append(["-n", "__fish_use_subcommand", "-f", "-a", command.name, "-d", command.summary])
         within = ["-n", f"__spall_alloc_is {command.name}"]
-        if command.verbs:
-            lines.append([*within, "-a", " ".join(command.verbs)])
-        for flag in command.flags:
-            value = ["-r", "-F"] if flag.takes_path else ["-x", "-a", " ".join(flag.choices)] if flag.value_name else []
-            lines.append([*within, "-l", flag.name, *["-s", flag.letter] * bool(flag.letter), *value, "-d", flag.help])
+        if command.actions:
+            lines.append([*within, "-a", " ".join(command.actions)])
+        for flag in command.documented_flags:
+            value = ["-r", "-F"] if flag.is_path else ["-x", "-a", " ".join(flag.choices)] if flag.value_name else []
+            lines.append([*within, "-l", flag.name, *["-s", flag.letter] * bool(flag.letter), *value, "-d", flag.description])
     return FISH + "".join(f"complete -c spall-alloc {' '.join(map(quote, line))}\n" for line in lines)

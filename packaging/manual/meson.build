@@ -4,10 +4,13 @@ docs_folder = data_folder / 'doc/spall-alloc'
 custom_target(
   'manual',
   output: ['man1', 'man3', 'spall-alloc.bash', '_spall-alloc', 'spall-alloc.fish'],
-  depfile: 'manual.d',
+  depend_files: [
+    files('completion.py', 'man_pages.py', 'spall-alloc.1.in', 'spall_alloc.3.in'), command_table, settings_table,
+  ],
+  env: tables_environment,
   command: [
     find_program('python3'), '-B', files('generate.py'), '@OUTDIR@', meson.project_version(),
-    get_option('prefix') / docs_folder, compiler.cmd_array(),
+    get_option('prefix') / docs_folder,
   ],
   install: true,
   install_dir: [

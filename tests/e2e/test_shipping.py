@@ -1,5 +1,6 @@
 """The ways into other builds, the man pages and the completion. scripts/test-shipping has the slow half."""
 import re
+import runpy
 import shutil
 
 import pytest
@@ -93,7 +94,7 @@ def rendered(lab, prefix, page):
 def test_man_pages_say_all_that_help_says(lab, prefix):
     overview = rendered(lab, prefix, "man1/spall-alloc.1")
     assert "SPALL_ALLOC_MAX_SIZE for the whole capture" in overview and "@" not in overview
-    variables = re.findall(r'"(SPALL_ALLOC_\w+)"', (ROOT / "settings/settings.c").read_text())
+    variables = re.findall(r'"(SPALL_ALLOC_\w+)"', (ROOT / "settings/settings_table.py").read_text())
     assert len(variables) > 10 and [name for name in variables if name not in overview] == []
     helps = help_of_commands(lab)
     assert re.findall(r"spall-alloc-(\w+)\(1\)", overview) == list(helps)
@@ -101,6 +102,30 @@ def test_man_pages_say_all_that_help_says(lab, prefix):
         page = rendered(lab, prefix, f"man1/spall-alloc-{name}.1")
         for line in text.splitlines():
             assert " ".join(re.sub("^(usage|example): ", "", line).split()) in page
+
+
+def table_rows(page):
+    """The rows of a docs page's tables that have a cell for a variable, as lists of cells without backquotes."""
+    lines = (ROOT / "docs" / page).read_text().splitlines()
+    return [[cell.strip().strip("`") for cell in line.split("|")[1:-1]] for line in lines if "| `SPALL_ALLOC_" in line]
+
+
+def test_docs_list_the_settings_as_the_table_declares_them():
+    documented = [(variable, flag, default) for variable, flag, default, _ in table_rows("recording.md")]
+    documented += [(variable, example.split()[0], "") for example, variable, _ in table_rows("filters.md")]
+    declared = [(f"{setting.variable}={setting.switch_value}".rstrip("="), setting.flag and f"--{setting.flag}",
+                 setting.shown_default) for setting in runpy.run_path(ROOT / "settings/settings_table.py")["SETTINGS"]]
+    assert sorted(documented) == sorted(declared)
+
+
+def test_the_api_man_page_declares_what_the_headers_declare():
+    def code(text):
+        return "".join(re.sub(r"/\*.*?\*/| __attribute__[^\n;]*", "", text, flags=re.DOTALL).split())
+
+    headers = code("".join(path.read_text() for path in (ROOT / "include").glob("*.h")))
+    blocks = re.findall(r"^\.ft B\n(.*?)^\.ft$", (ROOT / "packaging/manual/spall_alloc.3.in").read_text(), re.M | re.S)
+    declarations = [item for block in blocks for item in re.findall(r"typedef.*\}.*;|[^;]+;", code(block))]
+    assert len(declarations) > 20 and [item for item in declarations if item not in headers] == []
 
 
 def test_every_function_has_a_man_page(lab, prefix):

@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     parse_switch(text, &is_on, &error);
     static struct settings settings;
     settings_set_defaults(&settings);
-    if (settings_apply(&settings, "SPALL_ALLOC_KEEP_SLOW", "--keep-slow", text, &error))
+    if (settings_apply(&settings, KEEP_SLOW_VARIABLE, "--keep-slow", text, &error))
         patterns_match(settings.filter.watched, text_of(text));
     if (output_name_expand(text, "app", 1, path, &error))
         g_assert_true(g_str_has_suffix(path, TIMELINE_SUFFIX));

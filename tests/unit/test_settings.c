@@ -4,6 +4,7 @@
 
 #include "settings/output_name.h"
 #include "settings/quantity.h"
+#include "settings/settings.h"
 
 TEST(rates_are_read_in_every_spelling)
 {
@@ -95,6 +96,16 @@ TEST(output_names_end_in_spall)
     assert_false(output_name_expand("%q{HOME", "app", 42, path, &error));
 }
 
+TEST(the_defaults_in_the_table_are_valid)
+{
+    static struct settings settings;
+    struct error error;
+    assert_true(settings_table_apply_defaults(&settings, &error));
+    assert_true(settings.rate.kind == RATE_AUTO && settings.rate.value == AUTO_RATE_BYTES);
+    assert_true(settings.max_size == 1 << 30 && !settings.has_max_size && settings.max_spall_size == 256 << 20);
+    assert_true(settings.exports && settings.follows_children && !settings.starts_paused);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -102,6 +113,7 @@ int main(void)
         cmocka_unit_test(bad_rates_name_their_fault),
         cmocka_unit_test(sizes_and_numbers),
         cmocka_unit_test(output_names_end_in_spall),
+        cmocka_unit_test(the_defaults_in_the_table_are_valid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -237,7 +237,7 @@ static int show_slowest(struct query_context *context, const char *pattern, bool
     return status;
 }
 
-static int run(struct invocation *invocation)
+int calls_main(struct invocation *invocation)
 {
     AUTO_QUERY_CONTEXT context;
     const char *pattern = cli_flag(invocation, "slowest");
@@ -254,22 +254,3 @@ static int run(struct invocation *invocation)
     coarseness_include(&coarseness, context.captures->pdata[0]);
     return pattern ? show_slowest(&context, pattern, is_json) : show_functions(&context, is_json);
 }
-
-const struct command calls_command = {
-    .name = "calls",
-    .summary = "Show time and allocation per traced function, or one function's slowest calls",
-    .operands = "CAPTURE",
-    .example = "spall-alloc calls app.capture --slowest frame",
-    .flags =
-        (const struct flag[]){
-            {"slowest", 0, "FUNCTION", "list its slowest calls, and compare the worst with the median one"},
-            WINDOW_FLAGS,
-            THREAD_FLAG,
-            FOLDING_FLAGS,
-            TOP_FLAG,
-            JSON_FLAG,
-            {0},
-        },
-    .usage_status = STATUS_BAD_INPUT,
-    .run = run,
-};

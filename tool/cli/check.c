@@ -115,7 +115,7 @@ static bool read_limits(const struct invocation *invocation, uint64_t limits[], 
     bool has_any = given_growth != NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++) {
         limits[i] = NO_LIMIT;
-        if (!flag_measure(invocation, budgets[i].flag, budgets[i].is_count ? parse_count : parse_size, &limits[i]))
+        if (!flag_quantity(invocation, budgets[i].flag, budgets[i].is_count ? parse_count : parse_size, &limits[i]))
             return false;
         has_any |= limits[i] != NO_LIMIT;
     }
@@ -141,7 +141,7 @@ static const char *find_doubt(const struct invocation *invocation, const struct 
     return NULL;
 }
 
-static int run(struct invocation *invocation)
+int check_main(struct invocation *invocation)
 {
     AUTO_QUERY_CONTEXT context;
     uint64_t limits[G_N_ELEMENTS(budgets)];
@@ -171,25 +171,3 @@ static int run(struct invocation *invocation)
         heap_profile_free(old);
     return verdicts == 1U << PASSED && !doubt ? STATUS_DONE : STATUS_CHECK_FAILED;
 }
-
-const struct command check_command = {
-    .name = "check",
-    .summary = "Hold a capture to a budget; exit 1 unless it surely keeps to it",
-    .operands = "CAPTURE",
-    .example = "spall-alloc check app.capture --max-peak 64MiB --baseline main.capture --max-growth 5%",
-    .flags =
-        (const struct flag[]){
-            {"max-bytes", 0, "SIZE", "limit on the bytes allocated"},
-            {"max-count", 0, "N", "limit on the number of allocations"},
-            {"max-peak", 0, "SIZE", "limit on the peak of the heap"},
-            {"max-live", 0, "SIZE", "limit on what is live at the end"},
-            {"baseline", 0, "CAPTURE", "what --max-growth compares with"},
-            {"max-growth", 0, "PERCENT", "limit on the growth in bytes of --metric"},
-            {"allow-incomplete", 0, NULL, "judge a capture that is cut off or lost something"},
-            HEAP_FLAGS,
-            TOP_FLAG,
-            {0},
-        },
-    .usage_status = STATUS_BAD_INPUT,
-    .run = run,
-};

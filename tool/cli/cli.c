@@ -68,6 +68,50 @@ const char *cli_flag(const struct invocation *invocation, const char *name)
     return NULL;
 }
 
+const struct flag *cli_find_flag(const struct invocation *invocation, const char *name)
+{
+    for (const struct flag *flag = invocation->command->flags; flag->name; flag++)
+        if (strcmp(flag->name, name) == 0)
+            return flag;
+    return NULL;
+}
+
+static const char *value_or_default(const struct invocation *invocation, const char *name)
+{
+    const struct flag *flag = cli_find_flag(invocation, name);
+    const char *given = cli_flag(invocation, name);
+    return given || !flag ? given : flag->default_value;
+}
+
+bool flag_choice(const struct invocation *invocation, const char *name, int *value)
+{
+    const char *text = value_or_default(invocation, name);
+    if (!text)
+        return true;
+    const char *const *choices = cli_find_flag(invocation, name)->choices;
+    g_autofree char *word = g_strstrip(g_strdup(text));
+    for (int i = 0; choices[i]; i++) {
+        if (g_ascii_strcasecmp(word, choices[i]) == 0) {
+            *value = i;
+            return true;
+        }
+    }
+    g_autofree char *list = g_strjoinv(", ", (char **)choices);
+    cli_say("bad --%s '%s': use one of %s", name, text, list);
+    return false;
+}
+
+bool flag_quantity(const struct invocation *invocation, const char *name,
+                   bool (*parse)(const char *, uint64_t *, struct error *), uint64_t *value)
+{
+    const char *text = value_or_default(invocation, name);
+    struct error error;
+    if (!text || parse(text, value, &error))
+        return true;
+    cli_say("bad --%s '%s': %s", name, text, error.text);
+    return false;
+}
+
 static void print_help(const struct command *command)
 {
     printf("usage: spall-alloc %s [flags] %s\n\n%s.\n\n", command->name, command->operands,
@@ -96,7 +140,7 @@ static const struct flag *flag_for_code(const struct command *command, int code)
 int cli_invoke(const struct command *command, int count, char **arguments)
 {
     g_autoptr(GArray) options = g_array_new(TRUE, TRUE, sizeof(struct option));
-    g_autoptr(GString) letters = g_string_new(command->stops_at_operand ? "+:h" : ":h");
+    g_autoptr(GString) letters = g_string_new(command->runs_program ? "+:h" : ":h");
     for (const struct flag *flag = command->flags; flag->name; flag++) {
         struct option option = {flag->name, flag->value_name ? required_argument : no_argument, NULL,
                                 FIRST_FLAG_CODE + (int)options->len};

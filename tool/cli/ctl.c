@@ -39,8 +39,10 @@ static int take_snapshot(const struct invocation *invocation)
         cli_say("%s", directory.detour.text);
     g_autofree char *path =
         cli_flag(invocation, "no-export") ? NULL : g_strconcat(directory.folder, directory.timeline_name, NULL);
+    static struct settings defaults;
+    settings_set_defaults(&defaults);
     bool is_done = (cli_flag(invocation, "quiet") ? summary_conclude_quietly
-                                                  : summary_conclude)(directory.capture, path, DEFAULT_MAX_SPALL_SIZE);
+                                                  : summary_conclude)(directory.capture, path, defaults.max_spall_size);
     close(directory.manifest_fd);
     return is_done ? STATUS_DONE : STATUS_BAD_INPUT;
 }
@@ -94,7 +96,7 @@ static int steer(const struct invocation *invocation, const char *action, const 
     return STATUS_DONE;
 }
 
-static int run(struct invocation *invocation)
+int ctl_main(struct invocation *invocation)
 {
     int count = invocation->operand_count;
     if (count < 2)
@@ -111,23 +113,3 @@ static int run(struct invocation *invocation)
     return is_snapshot ? take_snapshot(invocation)
                        : steer(invocation, action, is_rate ? invocation->operands[2] : NULL);
 }
-
-const struct command ctl_command = {
-    .name = "ctl",
-    .summary = "Start or stop a running recording, change its rate, or take a snapshot of it",
-    .details = "  stop             record no more calls or allocations; the program goes on\n"
-               "  start            record again, after stop or run --paused\n"
-               "  rate RATE        sample at this rate from now on\n"
-               "  snapshot -o NEW  copy the recording so far to NEW.capture and NEW.spall\n",
-    .operands = "CAPTURE start|stop|rate RATE|snapshot",
-    .example = "spall-alloc ctl server.capture snapshot -o now.spall",
-    .flags =
-        (const struct flag[]){
-            {"output", 'o', "NAME", "the snapshot's name, as for run"},
-            {"no-export", 0, NULL, "leave only the snapshot's capture"},
-            {"quiet", 0, NULL, "say nothing unless it fails"},
-            {0},
-        },
-    .usage_status = STATUS_BAD_INPUT,
-    .run = run,
-};

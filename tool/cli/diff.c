@@ -105,13 +105,12 @@ static void show(const struct invocation *invocation, const struct query_context
     print_warnings(&context->diagnostics);
 }
 
-static int run(struct invocation *invocation)
+int diff_main(struct invocation *invocation)
 {
-    static const char *const groupings[] = {"site", "type", NULL};
     AUTO_QUERY_CONTEXT context;
     int by_type = false;
     if (!query_start(&context, invocation, cli_flag(invocation, "json") ? 0 : DEFAULT_TOP) ||
-        !flag_choice(invocation, "by", groupings, &by_type))
+        !flag_choice(invocation, "by", &by_type))
         return STATUS_BAD_INPUT;
     if (invocation->operand_count != 2)
         return cli_refuse(invocation, "diff needs two captures, as in: %s", invocation->command->example);
@@ -125,21 +124,3 @@ static int run(struct invocation *invocation)
     heap_profile_free(new);
     return STATUS_DONE;
 }
-
-const struct command diff_command = {
-    .name = "diff",
-    .summary = "Show what changed between two captures, beyond sampling noise",
-    .operands = "OLD NEW",
-    .example = "spall-alloc diff main.capture branch.capture --metric peak",
-    .flags =
-        (const struct flag[]){
-            {"by", 0, "GROUPING", "site (default; all the lines of one function together) or type"},
-            {"all", 0, NULL, "also show the differences that may be noise"},
-            HEAP_FLAGS,
-            TOP_FLAG,
-            JSON_FLAG,
-            {0},
-        },
-    .usage_status = STATUS_BAD_INPUT,
-    .run = run,
-};

@@ -9,10 +9,9 @@
 #include "tool/cli/progress.h"
 #include "tool/cli/query_context.h"
 #include "tool/cli/summary.h"
-#include "tool/export/foreign_clock.h"
 #include "tool/export/merge.h"
 
-static const char *const format_names[] = {"spall", "spall-native", "chrome", "pprof", "folded", "csv", NULL};
+/* In the order of the choices of --format. */
 static const struct export_format {
     const char *extensions[2];
     void (*write)(const struct export_job *);
@@ -59,18 +58,18 @@ bool export_to_file(struct export_job *job, void (*write)(const struct export_jo
 static const struct export_format *choose_format(const struct invocation *invocation, const char *path)
 {
     int chosen = 0;
-    for (int i = 0; format_names[i]; i++)
+    for (int i = 0; i < (int)G_N_ELEMENTS(formats); i++)
         for (size_t j = 0; j < G_N_ELEMENTS(formats[i].extensions); j++)
             if (formats[i].extensions[j] && g_str_has_suffix(path, formats[i].extensions[j]))
                 chosen = i;
-    return flag_choice(invocation, "format", format_names, &chosen) ? &formats[chosen] : NULL;
+    return flag_choice(invocation, "format", &chosen) ? &formats[chosen] : NULL;
 }
 
 static bool read_size_limit(const struct invocation *invocation, uint64_t *limit)
 {
     static struct settings settings;
     struct error error;
-    const char *variable = "SPALL_ALLOC_MAX_SPALL_SIZE";
+    const char *variable = MAX_SPALL_SIZE_VARIABLE;
     const char *flag = cli_flag(invocation, "max-spall-size");
     const char *value = flag ? flag : settings_variable(variable);
     settings_set_defaults(&settings);
@@ -87,7 +86,7 @@ static bool is_consistent(const struct invocation *invocation, const struct expo
 {
     static const char *const timeline_flags[] = {"merge", "merge-clock", "no-infer", NULL};
     static const char *const table_flags[] = {"thread", "type", "function", "alloc-fn", "no-fold", NULL};
-    const char *name = format_names[format - formats];
+    const char *name = cli_find_flag(invocation, "format")->choices[format - formats];
     const char *misfit = format->write != export_folded && cli_flag(invocation, "metric") ? "metric" : NULL;
     for (const char *const *flag = format->is_timeline ? table_flags : timeline_flags; *flag; flag++)
         misfit = cli_flag(invocation, *flag) ? *flag : misfit;
@@ -106,7 +105,7 @@ static bool is_consistent(const struct invocation *invocation, const struct expo
     return false;
 }
 
-static int run(struct invocation *invocation)
+int export_main(struct invocation *invocation)
 {
     AUTO_QUERY_CONTEXT context;
     if (!query_start(&context, invocation, 0))
@@ -122,9 +121,8 @@ static int run(struct invocation *invocation)
                              .infers_spans = !cli_flag(invocation, "no-infer"),
                              .diagnostics = &context.diagnostics};
     const struct export_format *format = choose_format(invocation, path);
-    int clock = CLOCK_KINDS;
-    if (!format || !read_size_limit(invocation, &job.max_spall_size) ||
-        !flag_choice(invocation, "merge-clock", clock_kind_names, &clock))
+    int clock = -1;
+    if (!format || !read_size_limit(invocation, &job.max_spall_size) || !flag_choice(invocation, "merge-clock", &clock))
         return STATUS_BAD_INPUT;
     const char *first = invocation->operands[0];
     if (cli_flag(invocation, "summary"))
@@ -136,9 +134,10 @@ static int run(struct invocation *invocation)
     if (!is_consistent(invocation, format, foreign, path) ||
         (!is_plain_file && !query_open(&context, invocation->operands, invocation->operand_count)))
         return STATUS_BAD_INPUT;
+    const char *clock_name = clock < 0 ? NULL : cli_find_flag(invocation, "merge-clock")->choices[clock];
     struct error error;
-    if (foreign && !(job.merge = merge_open(foreign, is_plain_file ? NULL : context.captures->pdata[0],
-                                            clock_kind_names[clock], context.names, &context.diagnostics, &error)))
+    if (foreign && !(job.merge = merge_open(foreign, is_plain_file ? NULL : context.captures->pdata[0], clock_name,
+                                            context.names, &context.diagnostics, &error)))
         return cli_refuse(invocation, "%s", error.text);
     bool is_done = export_to_file(&job, format->write, path);
     query_check_window(&context);
@@ -147,24 +146,3 @@ static int run(struct invocation *invocation)
     merge_close(job.merge);
     return is_done ? STATUS_DONE : STATUS_BAD_INPUT;
 }
-
-const struct command export_command = {
-    .name = "export",
-    .summary = "Write captures, or another tool's .spall, in a format that other tools open",
-    .operands = "CAPTURE... -o FILE",
-    .example = "spall-alloc export app.capture --format chrome -o app.json",
-    .flags =
-        (const struct flag[]){
-            {"output", 'o', "FILE", "where to write; - is standard output"},
-            {"format", 0, "FORMAT", "spall, spall-native, chrome, pprof, folded or csv (default: by FILE's extension)"},
-            {"max-spall-size", 0, "SIZE", "past this, a .spall leaves out the shortest calls (default 256MiB)"},
-            {"merge", 0, "OTHER.spall", "put the allocations into a trace that the same process wrote"},
-            {"merge-clock", 0, "CLOCK", "that trace's clock: counter, monotonic or raw (default: found out)"},
-            {"no-infer", 0, NULL, "draw no ~function spans for a program that was not instrumented"},
-            HEAP_FLAGS,
-            {"summary", 0, NULL, NULL},
-            {0},
-        },
-    .usage_status = STATUS_BAD_INPUT,
-    .run = run,
-};

@@ -196,7 +196,7 @@ static void print_json(const struct capture *capture, const struct diagnostics *
     json_print(document);
 }
 
-static int run(struct invocation *invocation)
+int info_main(struct invocation *invocation)
 {
     if (invocation->operand_count != 1)
         return cli_refuse(invocation, "info needs one capture, as in: %s", invocation->command->example);
@@ -220,18 +220,3 @@ static int run(struct invocation *invocation)
     names_free(names);
     return status;
 }
-
-const struct command info_command = {
-    .name = "info",
-    .summary = "Show a capture's processes, threads and settings, how each ended, and what was lost",
-    .operands = "CAPTURE",
-    .example = "spall-alloc info app.capture",
-    .flags =
-        (const struct flag[]){
-            {"all", 0, NULL, "list every thread"},
-            {"json", 0, NULL, "print JSON"},
-            {0},
-        },
-    .usage_status = STATUS_BAD_INPUT,
-    .run = run,
-};

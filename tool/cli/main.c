@@ -6,19 +6,15 @@
 #include "tool/cli/cli.h"
 #include "tool/cli/destination.h"
 
-static const struct command *const commands[] = {&run_command,  &info_command,   &report_command,   &calls_command,
-                                                 &diff_command, &check_command,  &export_command,   &view_command,
-                                                 &ctl_command,  &select_command, &symbolize_command};
-
 static void print_overview(FILE *stream)
 {
     fputs("usage: spall-alloc COMMAND [flags] ...\n\n"
           "Traces a program's calls and samples its allocations, onto one timeline.\n\n",
           stream);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i]->summary)
-            fprintf(stream, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
-    fprintf(stream, "\nEach command has --help.\nexample: %s\n", run_command.example);
+    for (const struct command *command = commands; command->name; command++)
+        if (command->summary)
+            fprintf(stream, "  %-8s%s\n", command->name, command->summary);
+    fprintf(stream, "\nEach command has --help.\nexample: %s\n", commands[0].example);
 }
 
 /* Otherwise a file of ours could get a standard number, and a message would land in it. They close at exec, so a
@@ -56,10 +52,10 @@ static int dispatch(int count, char **arguments)
         return STATUS_DONE;
     }
     const char *name = wants_help ? arguments[2] : word;
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (strcmp(name, commands[i]->name) == 0)
-            return wants_help ? cli_invoke(commands[i], 2, (char *[]){arguments[2], "--help", NULL})
-                              : cli_invoke(commands[i], count - 1, arguments + 1);
+    for (const struct command *command = commands; command->name; command++)
+        if (strcmp(name, command->name) == 0)
+            return wants_help ? cli_invoke(command, 2, (char *[]){arguments[2], "--help", NULL})
+                              : cli_invoke(command, count - 1, arguments + 1);
     cli_say("there is no command '%s'; see spall-alloc --help", name);
     return STATUS_BAD_INPUT;
 }

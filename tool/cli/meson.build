@@ -3,6 +3,18 @@ library_from_command = run_command(
   check: true,
 ).stdout().strip()
 
+command_table = files('command_table.py')
+tables_environment = {'PYTHONPATH': '@0@/settings:@0@/tool/cli'.format(meson.project_source_root())}
+
+generated_commands = custom_target(
+  'command_table',
+  input: ['generate_commands.py', command_table, settings_table],
+  output: 'command_table.c',
+  command: [find_program('python3'), '-B', '@INPUT0@'],
+  env: tables_environment,
+  capture: true,
+)
+
 cli_library = static_library(
   'cli',
   # Commands.
@@ -10,7 +22,7 @@ cli_library = static_library(
   'select.c', 'symbolize.c', 'view.c',
   # What they share.
   'child.c', 'cli.c', 'destination.c', 'figures.c', 'main.c', 'program.c', 'progress.c', 'query_context.c',
-  'summary.c', 'linux/supervision.c',
+  'summary.c', 'linux/supervision.c', generated_commands,
   c_args: [
     '-DPRODUCT_VERSION="@0@"'.format(meson.project_version()),
     '-DLIBRARY_SONAME="libspall-alloc.so.@0@"'.format(soversion),

@@ -6,35 +6,6 @@
 #include "tool/capture/stable_time.h"
 #include "tool/cli/progress.h"
 
-const char *const metric_names[] = {"allocated", "live", "peak", "churn", NULL};
-
-bool flag_choice(const struct invocation *invocation, const char *name, const char *const choices[], int *value)
-{
-    const char *given = cli_flag(invocation, name);
-    g_autofree char *word = given ? g_strstrip(g_strdup(given)) : NULL;
-    for (int i = 0; word && choices[i]; i++) {
-        if (g_ascii_strcasecmp(word, choices[i]) == 0) {
-            *value = i;
-            return true;
-        }
-    }
-    g_autofree char *list = g_strjoinv(", ", (char **)choices);
-    if (given)
-        cli_say("bad --%s '%s': use one of %s", name, given, list);
-    return !given;
-}
-
-bool flag_measure(const struct invocation *invocation, const char *name,
-                  bool (*parse)(const char *, uint64_t *, struct error *), uint64_t *value)
-{
-    const char *given = cli_flag(invocation, name);
-    struct error error;
-    if (!given || parse(given, value, &error))
-        return true;
-    cli_say("bad --%s '%s': %s", name, given, error.text);
-    return false;
-}
-
 bool query_start(struct query_context *context, const struct invocation *invocation, uint64_t default_top)
 {
     *context = (struct query_context){DEFAULT_QUERY, METRIC_ALLOCATED, default_top, names_new(),
@@ -53,11 +24,11 @@ bool query_start(struct query_context *context, const struct invocation *invocat
             g_ptr_array_add(query->folding.patterns, (void *)given->value);
     }
     int metric = METRIC_ALLOCATED;
-    if (!flag_choice(invocation, "metric", metric_names, &metric) ||
-        !flag_measure(invocation, "from", parse_duration, &query->window.from_ns) ||
-        !flag_measure(invocation, "to", parse_duration, &query->window.to_ns) ||
-        !flag_measure(invocation, "lifetime", parse_duration, &query->short_lifetime_ns) ||
-        !flag_measure(invocation, "top", parse_count, &context->top))
+    if (!flag_choice(invocation, "metric", &metric) ||
+        !flag_quantity(invocation, "from", parse_duration, &query->window.from_ns) ||
+        !flag_quantity(invocation, "to", parse_duration, &query->window.to_ns) ||
+        !flag_quantity(invocation, "lifetime", parse_duration, &query->short_lifetime_ns) ||
+        !flag_quantity(invocation, "top", parse_count, &context->top))
         return false;
     context->metric = (enum metric)metric;
     context->has_top = cli_flag(invocation, "top");

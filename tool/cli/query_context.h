@@ -4,25 +4,7 @@
 #include "tool/cli/cli.h"
 #include "tool/report/heap_profile.h"
 
-/* clang-format off */
-#define WINDOW_FLAGS \
-    {"from", 0, "TIME", "start of the window, from the start of the recording: 250ms, 1.5s"}, \
-    {"to", 0, "TIME", "end of the window"}
-#define THREAD_FLAG {"thread", 0, "NAME|ID", "only this thread; names may hold * and ?"}
-#define FOLDING_FLAGS \
-    {"alloc-fn", 0, "FUNCTION", "also fold this allocation wrapper into its callers; may be repeated"}, \
-    {"no-fold", 0, NULL, "do not fold xmalloc, operator new and their kind automatically"}
-#define HEAP_FLAGS \
-    {"metric", 0, "METRIC", "allocated (default), live, peak or churn"}, \
-    WINDOW_FLAGS, THREAD_FLAG, \
-    {"type", 0, "TYPE", "only this type"}, \
-    {"function", 0, "FUNCTION", "only stacks that hold this function"}, \
-    {"lifetime", 0, "TIME", "churn is what is freed sooner than this (default 1ms)"}, \
-    FOLDING_FLAGS
-#define TOP_FLAG {"top", 0, "N", "how many rows; 0 is all"}
-#define JSON_FLAG {"json", 0, NULL, "print JSON"}
-/* clang-format on */
-
+/* The choices of --metric, indexed by enum metric. */
 extern const char *const metric_names[METRIC_COUNT + 1];
 
 struct query_context {
@@ -51,8 +33,3 @@ struct heap_profile *query_profile(struct query_context *context, enum grouping 
 void query_check_window(struct query_context *context);
 /* Does that, and gathers the findings. Call it after the replays. */
 void query_conclude(struct query_context *context);
-
-/* Each leaves `value` alone if the flag was not given. */
-bool flag_choice(const struct invocation *invocation, const char *name, const char *const choices[], int *value);
-bool flag_measure(const struct invocation *invocation, const char *name,
-                  bool (*parse)(const char *, uint64_t *, struct error *), uint64_t *value);

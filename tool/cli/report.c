@@ -5,9 +5,7 @@
 
 #include "settings/quantity.h"
 
-enum { DEFAULT_TOP = 10, DEFAULT_INTERVAL_NS = 1000000000, REST_PER_WORK = 3 };
-
-const char *const grouping_names[] = {"site", "stack", "type", "size", "thread", "process", NULL};
+enum { DEFAULT_TOP = 10, REST_PER_WORK = 3 };
 
 struct tree_node *report_tree(const struct report *report, struct row *const *rows, guint count)
 {
@@ -57,15 +55,15 @@ static bool was_running(const struct query_context *context)
     return false;
 }
 
-static int run(struct invocation *invocation)
+int report_main(struct invocation *invocation)
 {
     AUTO_QUERY_CONTEXT context;
     int grouping = BY_SITE;
-    uint64_t interval_ns = DEFAULT_INTERVAL_NS;
+    uint64_t interval_ns = 0;
     bool watches = cli_flag(invocation, "watch");
     if (!query_start(&context, invocation, cli_flag(invocation, "json") ? 0 : DEFAULT_TOP) ||
-        !flag_choice(invocation, "by", grouping_names, &grouping) ||
-        !flag_measure(invocation, "interval", parse_duration, &interval_ns))
+        !flag_choice(invocation, "by", &grouping) ||
+        !flag_quantity(invocation, "interval", parse_duration, &interval_ns))
         return STATUS_BAD_INPUT;
     if (invocation->operand_count == 0)
         return cli_refuse(invocation, "report needs a capture, as in: %s", invocation->command->example);
@@ -84,23 +82,3 @@ static int run(struct invocation *invocation)
         g_usleep(MAX(interval_ns / 1000, REST_PER_WORK * (uint64_t)(g_get_monotonic_time() - start_us)));
     }
 }
-
-const struct command report_command = {
-    .name = "report",
-    .summary = "Show what was allocated, what stayed live, the peak and the churn",
-    .operands = "CAPTURE...",
-    .example = "spall-alloc report app.capture --metric live --by type --from 10s",
-    .flags =
-        (const struct flag[]){
-            {"by", 0, "GROUPING", "site (default), stack, type, size, thread or process"},
-            {"tree", 0, NULL, "show a call tree"},
-            {"watch", 0, NULL, "refresh until the recording ends; the metric is then live by default"},
-            {"interval", 0, "TIME", "between refreshes (default 1s)"},
-            HEAP_FLAGS,
-            TOP_FLAG,
-            JSON_FLAG,
-            {0},
-        },
-    .usage_status = STATUS_BAD_INPUT,
-    .run = run,
-};

@@ -5,6 +5,7 @@
 #include "tool/cli/query_context.h"
 #include "tool/report/call_tree.h"
 
+/* The choices of --by, indexed by enum grouping. */
 extern const char *const grouping_names[];
 
 struct report {

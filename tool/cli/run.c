@@ -17,59 +17,33 @@
 #include "tool/cli/program.h"
 #include "tool/cli/summary.h"
 
-/* As env has them. */
-enum { STATUS_OWN_FAILURE = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
-
-static const struct {
-    const char *flag, *variable;
-    const char *implied_value; /* of a switch */
-} settings_by_flag[] = {
-    {"rate", RATE_VARIABLE, NULL},
-    {"output", OUTPUT_VARIABLE, NULL},
-    {"max-size", "SPALL_ALLOC_MAX_SIZE", NULL},
-    {"max-spall-size", "SPALL_ALLOC_MAX_SPALL_SIZE", NULL},
-    {"no-export", "SPALL_ALLOC_EXPORT", "0"},
-    {"no-follow", "SPALL_ALLOC_FOLLOW", "0"},
-    {"seed", "SPALL_ALLOC_SEED", NULL},
-    {"mute", "SPALL_ALLOC_MUTE", "1"},
-    {"ring", "SPALL_ALLOC_RING", NULL},
-    {"keep-slow", "SPALL_ALLOC_KEEP_SLOW", NULL},
-    {"paused", "SPALL_ALLOC_PAUSED", "1"},
-    {"only", "SPALL_ALLOC_ONLY", NULL},
-    {"skip", "SPALL_ALLOC_SKIP", NULL},
-    {"min-duration", "SPALL_ALLOC_MIN_DURATION", NULL},
-    {"max-depth", "SPALL_ALLOC_MAX_DEPTH", NULL},
-};
-
-/* NULL unless the flag takes a list. */
-static char *join_repeats(const struct invocation *invocation, const char *name)
+/* All the values of a repeated flag, with commas between them. */
+static char *join_repeats(const struct invocation *invocation, const struct flag *flag)
 {
-    if (strcmp(name, "only") != 0 && strcmp(name, "skip") != 0)
-        return NULL;
     GString *list = g_string_new("");
     for (guint i = 0; i < invocation->flags->len; i++) {
         const struct given_flag *given = &g_array_index(invocation->flags, struct given_flag, i);
-        if (strcmp(given->flag->name, name) == 0)
+        if (given->flag == flag)
             g_string_append_printf(list, "%s%s", list->len ? "," : "", given->value);
     }
     return g_string_free(list, FALSE);
 }
 
-/* Flags become variables, which is how they win and how they reach every process of the tree. */
+/* Each flag is copied into its variable. That overrides any inherited value, and reaches every child process. */
 static bool read_settings(const struct invocation *invocation, struct settings *settings, struct error *error)
 {
     settings_set_defaults(settings);
-    for (size_t i = 0; i < G_N_ELEMENTS(settings_by_flag); i++) {
-        const char *value = cli_flag(invocation, settings_by_flag[i].flag);
-        if (!value)
+    for (const struct flag *flag = invocation->command->flags; flag->name; flag++) {
+        const char *value = cli_flag(invocation, flag->name);
+        if (!value || !flag->variable)
             continue;
-        if (settings_by_flag[i].implied_value)
-            value = settings_by_flag[i].implied_value;
-        g_autofree char *shown_as = g_strconcat("--", settings_by_flag[i].flag, NULL);
-        if (!settings_apply(settings, settings_by_flag[i].variable, shown_as, value, error))
+        if (flag->switch_value)
+            value = flag->switch_value;
+        g_autofree char *shown_as = g_strconcat("--", flag->name, NULL);
+        if (!settings_apply(settings, flag->variable, shown_as, value, error))
             return false;
-        g_autofree char *all = join_repeats(invocation, settings_by_flag[i].flag);
-        g_setenv(settings_by_flag[i].variable, all ? all : value, TRUE);
+        g_autofree char *list = flag->is_list ? join_repeats(invocation, flag) : NULL;
+        g_setenv(flag->variable, list ? list : value, TRUE);
     }
     return settings_from_environment(settings, error);
 }
@@ -142,7 +116,7 @@ static void reclaim_ring_space(void)
         ring_space_sweep(manifest, recording_settings.ring_size, recording.capture);
 }
 
-static int run(struct invocation *invocation)
+int run_main(struct invocation *invocation)
 {
     struct error error;
     if (invocation->operand_count == 0)
@@ -172,33 +146,3 @@ static int run(struct invocation *invocation)
     conclude(&recording, &recording_settings);
     return child_imitate(wait_status);
 }
-
-const struct command run_command = {
-    .name = "run",
-    .summary = "Record a program, and write its timeline",
-    .operands = "-- PROGRAM [ARGUMENT...]",
-    .example = "spall-alloc run --rate 1% -o app.spall -- ./app",
-    .flags =
-        (const struct flag[]){
-            {"rate", 0, "RATE", "a probability (0.01, 1%, 1/100), one sample per SIZE (512KiB), or auto (default)"},
-            {"output", 'o', "NAME", "default %n-%p.spall; %n program, %p pid, %h host, %q{VAR} a variable"},
-            {"max-size", 0, "SIZE", "recording stops when the capture is this large (default 1GiB)"},
-            {"max-spall-size", 0, "SIZE", "past this, the .spall leaves out the shortest calls (default 256MiB)"},
-            {"no-export", 0, NULL, "leave only the capture"},
-            {"no-follow", 0, NULL, "record only the first process, and not its children"},
-            {"seed", 0, "NUMBER", "make the sampling repeatable"},
-            {"allocator", 0, "jemalloc", "run the program on jemalloc"},
-            {"paused", 0, NULL, "record nothing until `spall-alloc ctl CAPTURE start`"},
-            {"ring", 0, "SIZE", "keep only the newest SIZE of events"},
-            {"mute", 0, NULL, "stop tracing functions that prove tiny and hot"},
-            {"keep-slow", 0, "FUNCTION:TIME", "keep calls only inside that function or scope, when it runs so long"},
-            {"only", 0, "FUNCTIONS", "keep calls only inside these; a list with commas, * and ?"},
-            {"skip", 0, "FUNCTIONS", "do not trace these"},
-            {"min-duration", 0, "TIME", "drop calls that are shorter"},
-            {"max-depth", 0, "N", "drop calls that are nested deeper"},
-            {0},
-        },
-    .usage_status = STATUS_OWN_FAILURE,
-    .stops_at_operand = true,
-    .run = run,
-};

@@ -29,7 +29,7 @@ static void gather(Dwfl_Module *module, const char *watched, const char *skipped
     }
 }
 
-static int run(struct invocation *invocation)
+int select_main(struct invocation *invocation)
 {
     if (invocation->operand_count != 3)
         return cli_refuse(invocation, "select needs a binary and two lists of patterns");
@@ -45,12 +45,3 @@ static int run(struct invocation *invocation)
         fwrite(found->data, sizeof(struct selected_function), found->len, stdout);
     return module ? STATUS_DONE : cli_refuse(invocation, "%s is not a readable ELF file", path);
 }
-
-const struct command select_command = {
-    .name = "select",
-    .operands = "BINARY WATCHED SKIPPED",
-    .example = "spall-alloc select ./app frame 'std::*'",
-    .flags = (const struct flag[]){{0}},
-    .usage_status = STATUS_BAD_INPUT,
-    .run = run,
-};

@@ -22,7 +22,7 @@ static void print_frames(struct names *names, const char *numbers, const char *p
         printf("%s%c%s%c%u%c", frames[i].function, '\0', frames[i].file, '\0', frames[i].line, '\0');
 }
 
-static int run(struct invocation *invocation)
+int symbolize_main(struct invocation *invocation)
 {
     (void)invocation;
     struct names *names = names_new();
@@ -37,12 +37,3 @@ static int run(struct invocation *invocation)
     names_free(names);
     return STATUS_DONE;
 }
-
-const struct command symbolize_command = {
-    .name = "symbolize",
-    .operands = "",
-    .example = "spall-alloc symbolize < addresses",
-    .flags = (const struct flag[]){{0}},
-    .usage_status = STATUS_BAD_INPUT,
-    .run = run,
-};

@@ -70,12 +70,12 @@ static char *choose_path(const struct capture *capture)
     return temporary ? g_build_filename(temporary, short_path(beside), NULL) : NULL;
 }
 
-static int run(struct invocation *invocation)
+int view_main(struct invocation *invocation)
 {
     AUTO_QUERY_CONTEXT context;
-    uint64_t max_size = DEFAULT_PAGE_SIZE;
+    uint64_t max_size = 0;
     const char *output = cli_flag(invocation, "output");
-    if (!query_start(&context, invocation, 0) || !flag_measure(invocation, "max-size", parse_size, &max_size))
+    if (!query_start(&context, invocation, 0) || !flag_quantity(invocation, "max-size", parse_size, &max_size))
         return STATUS_BAD_INPUT;
     if (max_size < MIN_PAGE_SIZE)
         return cli_refuse(invocation, "bad --max-size '%s': a page needs at least %s", cli_flag(invocation, "max-size"),
@@ -97,20 +97,3 @@ static int run(struct invocation *invocation)
         cli_say("wrote %s%s", path, output ? "" : ", and opened it in your browser");
     return STATUS_DONE;
 }
-
-const struct command view_command = {
-    .name = "view",
-    .summary = "Explore the calls, the allocations and the heap on one timeline, in a web browser",
-    .operands = "CAPTURE",
-    .example = "spall-alloc view app.capture",
-    .flags =
-        (const struct flag[]){
-            {"output", 'o', "FILE.html", "write the page there, and open no browser; - is standard output"},
-            WINDOW_FLAGS,
-            {"max-size", 0, "SIZE", "past this, the page keeps the longest calls and fewer samples (default 32MiB)"},
-            FOLDING_FLAGS,
-            {0},
-        },
-    .usage_status = STATUS_BAD_INPUT,
-    .run = run,
-};

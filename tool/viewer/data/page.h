@@ -6,7 +6,7 @@
 /* Every page starts with this. */
 #define PAGE_SIGNATURE "<!doctype html><!-- spall-alloc view -->"
 
-enum { DEFAULT_PAGE_SIZE = 32 << 20, MIN_PAGE_SIZE = 256 << 10 };
+enum { MIN_PAGE_SIZE = 256 << 10 };
 
 /* Replays the job's one capture twice. To stay within `max_size` bytes it leaves out detail, and adds a note that says
  * so. It also gathers the capture's diagnostics, since the page shows them. */
