@@ -7,7 +7,8 @@
 #include "format/file_names.h"
 #include "os/process.h"
 
-/* `*cursor` is just after a percent sign, and moves past the field. Returns the field's text, or NULL. */
+/* `*cursor` points just after a percent sign, and is moved past the field. Returns the field's text, or NULL on error.
+ */
 static const char *expand_field(const char **cursor, const char *program, uint32_t pid, struct utsname *scratch,
                                 struct error *error)
 {
@@ -38,7 +39,7 @@ static const char *expand_field(const char **cursor, const char *program, uint32
     default:
         break;
     }
-    error_set(error, "%%%.1s means nothing here; use %%n, %%p, %%h, %%q{VAR} or %%%%", field);
+    error_set(error, "%%%.1s is not a known field; use %%n, %%p, %%h, %%q{VAR} or %%%%", field);
     return NULL;
 }
 

@@ -94,8 +94,8 @@ static int take_exponent(struct text *text)
     return is_negative ? -size : size;
 }
 
-/* Takes a number and the spaces after it. `otherwise` is the advice for text that is no number at all. */
-static bool take_number(struct text *text, double *number, const char *otherwise, struct error *error)
+/* Consumes a number and the spaces after it. `advice` is the error message if the text does not start with a number. */
+static bool take_number(struct text *text, double *number, const char *advice, struct error *error)
 {
     if (!take(text, "+") && take(text, "-"))
         return error_set(error, "it cannot be negative");
@@ -105,7 +105,7 @@ static bool take_number(struct text *text, double *number, const char *otherwise
     bool has_comma = take(text, ",");
     int fraction_count = has_comma || take(text, ".") ? take_digits(text, &digits) : 0;
     if (whole_count + fraction_count == 0)
-        return error_set(error, "%s", otherwise);
+        return error_set(error, "%s", advice);
     if (has_comma && could_be_grouped && fraction_count == 3)
         return error_set(error, "the comma could mark thousands or a fraction; leave it out, or use a point");
     int exponent = take_exponent(text) - fraction_count;
@@ -174,7 +174,8 @@ bool parse_rate(const char *text, struct rate *rate, struct error *error)
     if (factor == 0)
         return error_set(error, "%s", RATE_EXAMPLES);
     if (number * factor < 1 || number * factor > MAX_RATE_BYTES)
-        return error_set(error, "a rate in bytes lies between 1B and 900TiB; use 1 for every allocation, 0 for none");
+        return error_set(error,
+                         "a rate in bytes must be between 1B and 900TiB; use 1 for every allocation, 0 for none");
     *rate = (struct rate){.kind = RATE_BY_BYTES, .value = number * factor};
     return true;
 }

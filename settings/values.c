@@ -17,7 +17,7 @@ static bool is_off(const char *text)
 static bool parse_size_at_least(const char *text, uint64_t minimum, uint64_t *bytes, struct error *error)
 {
     return parse_size(text, bytes, error) &&
-           (*bytes >= minimum || error_set(error, "the least is %uKiB", (unsigned)(minimum >> 10)));
+           (*bytes >= minimum || error_set(error, "the minimum is %uKiB", (unsigned)(minimum >> 10)));
 }
 
 bool parse_output_pattern(const char *text, char (*pattern)[PATH_MAX], struct error *error)

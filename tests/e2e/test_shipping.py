@@ -1,4 +1,4 @@
-"""The ways into other builds, the man pages and the completion. scripts/test-shipping has the slow half."""
+"""Use from CMake and meson projects, the man pages and the completion. The slower checks are in scripts/test-shipping."""
 import re
 import runpy
 import shutil
@@ -9,7 +9,7 @@ from harness import BUILD, COMMAND, LIBRARY, ROOT, Recording
 
 @pytest.fixture
 def prefix(lab):
-    """The build, installed somewhere else than it was made for."""
+    """The build, installed and then moved away from its configured prefix."""
     lab.ok("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", lab.folder / "staged")
     return next((lab.folder / "staged").rglob("bin")).parent.rename(lab.folder / "a prefix")
 
@@ -62,7 +62,7 @@ def test_subproject_example_with_the_library_alone(lab):
     shutil.copy(ROOT / "tests/programs/nothing.c", lab.folder)
     with open(lab.folder / "meson.build", "a") as file:
         file.write("executable('nothing', 'nothing.c', dependencies: spall_alloc)\n")
-    # These flags of the parent's reach the library too.
+    # The parent project's flags apply to the library too.
     log = lab.ok("meson", "setup", "build", "--force-fallback-for=spall-alloc", "-Dspall-alloc:command=false",
                  "-Dc_args=-finstrument-functions", "-Db_lto=true", "-Dwerror=true").stdout
     assert re.findall(r"^spall-alloc\| (?:Run-time dependency|Library|Program) (\S+)", log, re.MULTILINE) == ["libunwind-generic"]
@@ -164,7 +164,7 @@ def test_bash_completion(lab, prefix):
         "run -o x -- cat no\t": "run -o x -- cat notes.txt",
         "run --seed 1 cat no\t": "run --seed 1 cat notes.txt",
     }
-    # Escape and * puts in all that is on offer.
+    # Escape followed by * inserts every possible completion.
     for name, text in help_of_commands(lab).items():
         flags = re.findall(r"^  (?:-\w, )?(--\S+)", text, re.MULTILINE)
         cases[f"{name} --\033*"] = " ".join([name, *sorted([*flags, "--help"])])

@@ -1,4 +1,4 @@
-/* Everything that people type: rates, sizes, switches, names and output patterns. */
+/* Fuzzes the parsers of user input: rates, sizes, switches, names and output patterns. */
 #include "tests/fuzz/fuzz.h"
 
 #include <glib.h>

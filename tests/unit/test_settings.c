@@ -46,7 +46,7 @@ TEST(rates_are_read_in_every_spelling)
     }
 }
 
-TEST(bad_rates_name_their_fault)
+TEST(bad_rates_get_a_helpful_error)
 {
     static const char *const cases[][2] = {
         {"100", "1/100"},  {"4096", "4096B"},     {"-0.1", "negative"},  {"150%", "above 1"},     {"3/2", "above 1"},
@@ -110,7 +110,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rates_are_read_in_every_spelling),
-        cmocka_unit_test(bad_rates_name_their_fault),
+        cmocka_unit_test(bad_rates_get_a_helpful_error),
         cmocka_unit_test(sizes_and_numbers),
         cmocka_unit_test(output_names_end_in_spall),
         cmocka_unit_test(the_defaults_in_the_table_are_valid),

@@ -24,7 +24,7 @@ static bool is_stall(const struct function_stats *stats)
     return stats->label && stats->label->kind == LABEL_STALL;
 }
 
-static struct group place_of(const struct function_stats *stats)
+static struct group group_of(const struct function_stats *stats)
 {
     const struct source_frame *frame =
         stats->label && stats->label->location ? location_frames(stats->label->location, NULL) : NULL;
@@ -52,13 +52,13 @@ static void print_functions(const GPtrArray *rows, uint64_t top)
     print_allocated_heading("function");
     for (guint i = 0; i < MIN(rows->len, top); i++) {
         struct function_stats *stats = rows->pdata[i];
-        struct group place = place_of(stats);
+        struct group group = group_of(stats);
         printf("%11s %8s %8s %8s %8s %8s", format_count((double)stats->calls).text, duration(stats->total_ns).text,
                duration(stats->self_ns).text, duration(durations_percentile(&stats->durations, 50)).text,
                duration(durations_percentile(&stats->durations, 99)).text, duration(stats->durations.max).text);
         print_allocated(&stats->allocated);
         fputs("  ", stdout);
-        print_group(&place, BY_SITE);
+        print_group(&group, BY_SITE);
     }
     if (rows->len > top)
         printf("and %s more (--top 0 shows all)\n", format_count((double)(rows->len - top)).text);
@@ -78,9 +78,9 @@ static void describe_functions(json_object *array, const GPtrArray *rows, uint64
 {
     for (guint i = 0; i < MIN(rows->len, top); i++) {
         struct function_stats *stats = rows->pdata[i];
-        struct group place = place_of(stats);
+        struct group group = group_of(stats);
         json_object *object = json_append_object(array);
-        json_set_group(object, &place, BY_SITE);
+        json_set_group(object, &group, BY_SITE);
         json_set_count(object, "calls", stats->calls);
         json_set_count(object, "total_ns", stats->total_ns);
         json_set_count(object, "self_ns", stats->self_ns);
@@ -92,7 +92,7 @@ static void describe_functions(json_object *array, const GPtrArray *rows, uint64
     }
 }
 
-static void conclude(struct query_context *context, const struct call_profile *profile)
+static void gather_diagnostics(struct query_context *context, const struct call_profile *profile)
 {
     const struct capture *capture = context->captures->pdata[0];
     progress_clear();
@@ -102,9 +102,9 @@ static void conclude(struct query_context *context, const struct call_profile *p
                                 "no calls were traced: that needs -finstrument-functions or SPALL_SCOPE");
     if (profile->suspensions > 0)
         diagnostics_add_warning(&context->diagnostics,
-                                "fibers were suspended: medians, maxima and the slowest calls are of the "
-                                "stretches that a call ran without a break");
-    query_conclude(context);
+                                "fibers were suspended: medians, maxima and the slowest calls treat each part "
+                                "of a call between suspensions as a separate call");
+    query_gather_diagnostics(context);
     context->diagnostics.is_complete &= !context->diagnostics.omits_calls;
 }
 
@@ -115,7 +115,7 @@ static int show_functions(struct query_context *context, bool is_json)
     struct visitor visitor = call_profile_fast_visitor(profile);
     progress_start("reading", 1);
     replay(capture, context->names, &visitor);
-    conclude(context, profile);
+    gather_diagnostics(context, profile);
     g_autoptr(GPtrArray) rows = call_profile_rows(profile);
     for (guint i = rows->len; i-- > 0;)
         if (is_stall(rows->pdata[i]))
@@ -219,7 +219,7 @@ static int show_slowest(struct query_context *context, const char *pattern, bool
     progress_start("reading", 2);
     slow_calls_find(&found, capture, context->names, &context->query, pattern,
                     context->top == UINT64_MAX ? 0 : context->top);
-    conclude(context, found.profile);
+    gather_diagnostics(context, found.profile);
     if (found.call_count == 0) {
         cli_say("no call of '%s' was found; %s", pattern,
                 capture->totals.calls ? "`spall-alloc calls` lists the names, and * stands for any text"
@@ -248,7 +248,7 @@ int calls_main(struct invocation *invocation)
                                : DEFAULT_TOP))
         return STATUS_BAD_INPUT;
     if (invocation->operand_count != 1)
-        return cli_refuse(invocation, "calls needs one capture, as in: %s", invocation->command->example);
+        return cli_fail(invocation, "calls needs one capture, as in: %s", invocation->command->example);
     if (!query_open(&context, invocation->operands, 1))
         return STATUS_BAD_INPUT;
     coarseness_include(&coarseness, context.captures->pdata[0]);

@@ -1,4 +1,4 @@
-/* A budget passes only if the whole 95% interval is within it. */
+/* The `check` command. A limit is met only if the whole 95% interval of the estimate is within it. */
 #include <stdio.h>
 
 #include "settings/quantity.h"
@@ -9,7 +9,7 @@
 enum { DEFAULT_TOP = 5 };
 #define NO_LIMIT UINT64_MAX
 
-enum verdict { PASSED, UNDECIDED, FAILED };
+enum outcome { PASSED, UNDECIDED, FAILED };
 
 static const struct budget {
     const char *flag;
@@ -22,23 +22,23 @@ static const struct budget {
     {"max-live", METRIC_LIVE, false},
 };
 
-static enum verdict judge(struct interval figure, double limit)
+static enum outcome compare_with_limit(struct interval figure, double limit)
 {
     return figure.high <= limit ? PASSED : figure.low > limit ? FAILED : UNDECIDED;
 }
 
-static void print_verdict(enum verdict verdict)
+static void print_outcome(enum outcome outcome)
 {
-    static const char *const words[] = {"ok", "UNDECIDED", "FAILED"};
+    static const char *const labels[] = {"ok", "UNDECIDED", "FAILED"};
     static const enum style styles[] = {STYLE_GREEN, STYLE_YELLOW, STYLE_RED};
-    printf("%s%s%s: ", style(styles[verdict]), words[verdict], style(STYLE_PLAIN));
+    printf("%s%s%s: ", style(styles[outcome]), labels[outcome], style(STYLE_PLAIN));
 }
 
-static void print_figure(struct interval figure, figure_words *words)
+static void print_figure(struct interval figure, number_formatter *format)
 {
-    fputs(format_estimate(figure, words).text, stdout);
+    fputs(format_estimate(figure, format).text, stdout);
     if (figure.low != figure.high)
-        printf(" (95%%: %s)", format_interval(figure, words).text);
+        printf(" (95%%: %s)", format_interval(figure, format).text);
 }
 
 static int compare_counts(const void *first, const void *second)
@@ -48,7 +48,8 @@ static int compare_counts(const void *first, const void *second)
     return (a < b) - (a > b);
 }
 
-static void blame(const struct query_context *context, const struct heap_profile *profile, const struct budget *budget)
+static void print_top_sites(const struct query_context *context, const struct heap_profile *profile,
+                            const struct budget *budget)
 {
     g_autoptr(GPtrArray) rows = heap_rows(&profile->heaps[0], budget->metric);
     if (budget->is_count)
@@ -62,23 +63,23 @@ static void blame(const struct query_context *context, const struct heap_profile
     }
 }
 
-static enum verdict check_budget(const struct query_context *context, const struct heap_profile *profile,
+static enum outcome check_budget(const struct query_context *context, const struct heap_profile *profile,
                                  const struct budget *budget, uint64_t limit)
 {
     struct estimate total = heap_profile_total(profile, &profile->heaps[MEMORY_HEAP], budget->metric);
     struct interval figure = budget->is_count ? total.count : total.bytes;
-    figure_words *words = budget->is_count ? format_count : format_bytes;
-    enum verdict verdict = judge(figure, (double)limit);
-    print_verdict(verdict);
+    number_formatter *format = budget->is_count ? format_count : format_bytes;
+    enum outcome outcome = compare_with_limit(figure, (double)limit);
+    print_outcome(outcome);
     printf("%s ", budget->is_count ? "blocks allocated" : metric_names[budget->metric]);
-    print_figure(figure, words);
-    printf(" against --%s %s", budget->flag, words((double)limit).text);
-    if (verdict == FAILED)
-        printf(", over by %s", words(figure.value - (double)limit).text);
+    print_figure(figure, format);
+    printf(" against --%s %s", budget->flag, format((double)limit).text);
+    if (outcome == FAILED)
+        printf(", over by %s", format(figure.value - (double)limit).text);
     putchar('\n');
-    if (verdict == FAILED)
-        blame(context, profile, budget);
-    return verdict;
+    if (outcome == FAILED)
+        print_top_sites(context, profile, budget);
+    return outcome;
 }
 
 static bool has_grown(const struct change *change)
@@ -86,14 +87,14 @@ static bool has_grown(const struct change *change)
     return change->difference.bytes.value > 0;
 }
 
-static enum verdict check_growth(const struct query_context *context, const struct heap_profile *old,
+static enum outcome check_growth(const struct query_context *context, const struct heap_profile *old,
                                  const struct heap_profile *new, double growth)
 {
     struct interval before = heap_profile_total(old, &old->heaps[MEMORY_HEAP], context->metric).bytes;
     struct interval after = heap_profile_total(new, &new->heaps[MEMORY_HEAP], context->metric).bytes;
-    /* Half a byte absorbs the rounding of the factor, when the growth is exactly what is allowed. */
-    enum verdict verdict = judge(interval_difference(after, before, 1 + growth), 0.5);
-    print_verdict(verdict);
+    /* The limit is half a byte, not 0, so that rounding cannot fail a growth of exactly the allowed amount. */
+    enum outcome outcome = compare_with_limit(interval_difference(after, before, 1 + growth), 0.5);
+    print_outcome(outcome);
     printf("%s went from ", metric_names[context->metric]);
     print_figure(before, format_bytes);
     fputs(" to ", stdout);
@@ -101,12 +102,12 @@ static enum verdict check_growth(const struct query_context *context, const stru
     if (before.value > 0)
         printf(", %+.1f%%", 100 * (after.value / before.value - 1));
     printf(" against --max-growth %g%%\n", 100 * growth);
-    if (verdict == FAILED) {
+    if (outcome == FAILED) {
         g_autoptr(GArray) changes = compare_rows(old, new, context->metric);
         print_changes(changes, BY_FUNCTION, old->coarseness.is_sampled || new->coarseness.is_sampled, context->top,
                       has_grown);
     }
-    return verdict;
+    return outcome;
 }
 
 static bool read_limits(const struct invocation *invocation, uint64_t limits[], double *growth)
@@ -131,11 +132,11 @@ static bool read_limits(const struct invocation *invocation, uint64_t limits[], 
     return false;
 }
 
-/* Why the figures cannot be taken at their word, or NULL. */
-static const char *find_doubt(const struct invocation *invocation, const struct query_context *context)
+/* Why the capture cannot pass whatever its figures are, or NULL. */
+static const char *reason_to_reject(const struct invocation *invocation, const struct query_context *context)
 {
     if (!context->diagnostics.is_complete && !cli_flag(invocation, "allow-incomplete"))
-        return "an incomplete capture cannot pass (--allow-incomplete lets it)";
+        return "an incomplete capture cannot pass (unless --allow-incomplete is given)";
     if (context->query.window.from_ns > capture_duration(context->captures->pdata[0]))
         return "the window is outside the recording";
     return NULL;
@@ -152,22 +153,22 @@ int check_main(struct invocation *invocation)
         return STATUS_BAD_INPUT;
     struct heap_profile *new = query_profile(&context, baseline ? BY_FUNCTION : BY_SITE, false, 0, 1);
     struct heap_profile *old = baseline ? query_profile(&context, BY_FUNCTION, false, 1, 1) : NULL;
-    query_conclude(&context);
+    query_gather_diagnostics(&context);
 
-    unsigned verdicts = old ? 1U << check_growth(&context, old, new, growth) : 0;
+    unsigned outcomes = old ? 1U << check_growth(&context, old, new, growth) : 0;
     for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++)
         if (limits[i] != NO_LIMIT)
-            verdicts |= 1U << check_budget(&context, new, &budgets[i], limits[i]);
-    if (verdicts & 1U << UNDECIDED)
+            outcomes |= 1U << check_budget(&context, new, &budgets[i], limits[i]);
+    if (outcomes & 1U << UNDECIDED)
         puts("Too few samples to decide: record at a finer rate, or at 1 for exact figures.");
     print_warnings(&context.diagnostics);
-    const char *doubt = find_doubt(invocation, &context);
-    if (doubt) {
-        print_verdict(FAILED);
-        puts(doubt);
+    const char *rejection = reason_to_reject(invocation, &context);
+    if (rejection) {
+        print_outcome(FAILED);
+        puts(rejection);
     }
     heap_profile_free(new);
     if (old)
         heap_profile_free(old);
-    return verdicts == 1U << PASSED && !doubt ? STATUS_DONE : STATUS_CHECK_FAILED;
+    return outcomes == 1U << PASSED && !rejection ? STATUS_DONE : STATUS_CHECK_FAILED;
 }

@@ -1,4 +1,5 @@
-/* The process that `run` starts. It is forked first and waits, because its pid is part of the recording's name. */
+/* The process that `run` starts. It is forked first and waits to exec, because the recording's name may contain its
+ * pid. */
 #pragma once
 
 #include <signal.h>
@@ -7,19 +8,20 @@
 
 struct child {
     pid_t pid;
-    int channel;
+    int socket;
     sigset_t original_mask;
 };
 
-/* From here until child_wait returns, signals are held for the child. On failure errno has the cause. */
+/* Forks the child, and blocks signals so that child_wait can forward them. On failure errno has the cause. */
 bool child_prepare(struct child *child, const char *path, char *const arguments[]);
 
-/* Lets it exec, into the given capture. Returns 0, or exec's errno. */
+/* Tells the child to exec the program, and to record into the given capture. Returns 0, or exec's errno. */
 int child_start(struct child *child, const char *capture_path);
 void child_cancel(struct child *child);
 
-/* Passes signals on until it ends, and returns its wait status. `chore`, if given, is done ten times a second. */
-int child_wait(struct child *child, void (*chore)(void));
+/* Forwards signals to the child until it ends, and returns its wait status. Calls `periodic_task`, if it is not NULL,
+ * ten times a second. */
+int child_wait(struct child *child, void (*periodic_task)(void));
 
-/* Returns the exit status to end with, or dies of the signal that the child died of. */
-int child_imitate(int wait_status);
+/* Returns the child's exit status. If a signal killed the child, kills this process with the same signal instead. */
+int child_propagate_status(int wait_status);

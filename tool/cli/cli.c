@@ -26,7 +26,7 @@ void cli_say(const char *format, ...)
     va_end(arguments);
 }
 
-int cli_refuse(const struct invocation *invocation, const char *format, ...)
+int cli_fail(const struct invocation *invocation, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -45,7 +45,7 @@ void cli_say_diagnostics(const struct diagnostics *diagnostics)
 
 struct capture *cli_open_capture(const char *path, struct names *names)
 {
-    /* A replay holds a file open for each process that was alive at the time. */
+    /* Raise the limit on open files: a replay keeps one open for each recorded process that ran at the same time. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
@@ -159,11 +159,11 @@ int cli_invoke(const struct command *command, int count, char **arguments)
             return STATUS_DONE;
         }
         if (code == ':')
-            return cli_refuse(&invocation, "%s needs a value", arguments[optind - 1]);
+            return cli_fail(&invocation, "%s needs a value", arguments[optind - 1]);
         if (!given.flag) {
             char letter[] = {'-', (char)optopt, '\0'};
-            return cli_refuse(&invocation, "%s does not take %s; see spall-alloc %s --help", command->name,
-                              optopt > 0 && optopt < FIRST_FLAG_CODE ? letter : arguments[optind - 1], command->name);
+            return cli_fail(&invocation, "%s does not take %s; see spall-alloc %s --help", command->name,
+                            optopt > 0 && optopt < FIRST_FLAG_CODE ? letter : arguments[optind - 1], command->name);
         }
         g_array_append_val(flags, given);
     }

@@ -75,12 +75,12 @@ bool flag_choice(const struct invocation *invocation, const char *name, int *val
 bool flag_quantity(const struct invocation *invocation, const char *name,
                    bool (*parse)(const char *, uint64_t *, struct error *), uint64_t *value);
 
-/* One line on standard error. */
+/* Prints one line on standard error, after "spall-alloc: ". */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
-/* The same, and returns the command's status for bad usage. */
-int cli_refuse(const struct invocation *invocation, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Does the same, and returns the command's status for bad usage. */
+int cli_fail(const struct invocation *invocation, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 void cli_say_diagnostics(const struct diagnostics *diagnostics);
 
-/* Opens a capture and makes its saved names known, or says why not. */
+/* Opens a capture and adds the names saved in it to `names`. On failure, prints an error and returns NULL. */
 struct capture *cli_open_capture(const char *path, struct names *names);

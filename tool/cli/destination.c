@@ -9,12 +9,12 @@
 
 #include "tool/cli/cli.h"
 
-static char *volatile unfinished;
+static char *volatile unfinished_path;
 
 void destination_discard(void)
 {
-    if (unfinished)
-        unlink(unfinished);
+    if (unfinished_path)
+        unlink(unfinished_path);
 }
 
 static void remove_unfinished(int number)
@@ -27,14 +27,14 @@ static void remove_unfinished(int number)
 static void clean_up_on_interruption(char *temporary)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    unfinished = temporary;
+    unfinished_path = temporary;
     signal(SIGXFSZ, SIG_IGN);
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         if (signal(numbers[i], remove_unfinished) == SIG_IGN)
             signal(numbers[i], SIG_IGN);
 }
 
-static int open_target(struct destination *destination, const char **why_not)
+static int open_target(struct destination *destination, const char **reason)
 {
     const char *path = destination->path;
     struct stat status;
@@ -43,8 +43,8 @@ static int open_target(struct destination *destination, const char **why_not)
     if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode) || S_ISDIR(status.st_mode)))
         return open(path, O_WRONLY | O_CLOEXEC);
     if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        *why_not = S_ISLNK(status.st_mode) ? "it is a symbolic link; name the file itself, or - for standard output"
-                                           : "it is not a regular file";
+        *reason = S_ISLNK(status.st_mode) ? "it is a symbolic link; name the file itself, or - for standard output"
+                                          : "it is not a regular file";
         return -1;
     }
     g_autofree char *folder = g_path_get_dirname(path);
@@ -55,7 +55,7 @@ static int open_target(struct destination *destination, const char **why_not)
 
 static void release(struct destination *destination)
 {
-    unfinished = NULL;
+    unfinished_path = NULL;
     g_free(destination->temporary);
     g_free(destination->path);
     g_free(destination);
@@ -64,12 +64,12 @@ static void release(struct destination *destination)
 struct destination *destination_open(const char *path)
 {
     struct destination *destination = g_new0(struct destination, 1);
-    const char *why_not = NULL;
+    const char *reason = NULL;
     destination->path = g_strdup(path);
-    destination->output.fd = open_target(destination, &why_not);
+    destination->output.fd = open_target(destination, &reason);
     if (destination->output.fd >= 0)
         return destination;
-    cli_say("cannot write %s: %s", path, why_not ? why_not : g_strerror(errno));
+    cli_say("cannot write %s: %s", path, reason ? reason : g_strerror(errno));
     release(destination);
     return NULL;
 }

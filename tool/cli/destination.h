@@ -1,5 +1,6 @@
-/* The file that an export goes to. It appears whole or not at all, only its owner can read it, and it is never
- * written through a symbolic link. "-", a pipe or a device is written as it comes. */
+/* The file that an export goes to. It is written under a temporary name and then renamed, so it is never seen
+ * half written. Only its owner can read it, and it is never written through a symbolic link. Standard output ("-"), a
+ * pipe or a device is written directly. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +12,7 @@ struct destination {
     char *path, *temporary;
 };
 
-/* Both say why, if they fail. */
+/* Both print an error if they fail. destination_commit also frees the destination. */
 struct destination *destination_open(const char *path);
 bool destination_commit(struct destination *destination);
 

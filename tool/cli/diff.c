@@ -100,7 +100,7 @@ static void show(const struct invocation *invocation, const struct query_context
     if (print_changes(changes, new->grouping, is_sampled, context->top, is_wanted) == 0)
         puts(noise ? "Nothing changed by more than sampling noise." : "Nothing changed.");
     if (noise && is_wanted == is_significant)
-        printf("%u difference%s within sampling noise (--all shows them; a finer rate would tell)\n", noise,
+        printf("%u difference%s within sampling noise (--all shows them; a finer rate reduces the noise)\n", noise,
                plural(noise));
     print_warnings(&context->diagnostics);
 }
@@ -113,12 +113,12 @@ int diff_main(struct invocation *invocation)
         !flag_choice(invocation, "by", &by_type))
         return STATUS_BAD_INPUT;
     if (invocation->operand_count != 2)
-        return cli_refuse(invocation, "diff needs two captures, as in: %s", invocation->command->example);
+        return cli_fail(invocation, "diff needs two captures, as in: %s", invocation->command->example);
     if (!query_open(&context, invocation->operands, 1) || !query_open(&context, invocation->operands + 1, 1))
         return STATUS_BAD_INPUT;
     struct heap_profile *old = query_profile(&context, by_type ? BY_TYPE : BY_FUNCTION, false, 0, 1);
     struct heap_profile *new = query_profile(&context, old->grouping, false, 1, 1);
-    query_conclude(&context);
+    query_gather_diagnostics(&context);
     show(invocation, &context, old, new);
     heap_profile_free(old);
     heap_profile_free(new);

@@ -44,7 +44,7 @@ bool export_to_file(struct export_job *job, void (*write)(const struct export_jo
     progress_start("exporting", takes_two_passes ? 2 : (int)job->captures->len);
     write(job);
     bool is_written = destination_commit(destination);
-    /* Saving over damaged names would hide the damage, and lose what a newer version wrote. */
+    /* Keep a names file that could not be read: replacing it would hide the damage, or lose a newer version's data. */
     EACH_POINTER (struct capture, capture, job->captures)
         if (!capture->has_damaged_names && !names_save(job->names, capture) && !capture->saved_symbols)
             diagnostics_add_note(job->diagnostics,
@@ -80,19 +80,20 @@ static bool read_size_limit(const struct invocation *invocation, uint64_t *limit
     return is_valid;
 }
 
-/* A flag that the format would ignore is refused, and so is an output that would replace an input. */
+/* Rejects a flag that the format would ignore, and an output that would overwrite an input. `foreign` is the path of
+ * another tool's .spall file, or NULL. */
 static bool is_consistent(const struct invocation *invocation, const struct export_format *format, const char *foreign,
                           const char *path)
 {
     static const char *const timeline_flags[] = {"merge", "merge-clock", "no-infer", NULL};
     static const char *const table_flags[] = {"thread", "type", "function", "alloc-fn", "no-fold", NULL};
     const char *name = cli_find_flag(invocation, "format")->choices[format - formats];
-    const char *misfit = format->write != export_folded && cli_flag(invocation, "metric") ? "metric" : NULL;
+    const char *inapplicable = format->write != export_folded && cli_flag(invocation, "metric") ? "metric" : NULL;
     for (const char *const *flag = format->is_timeline ? table_flags : timeline_flags; *flag; flag++)
-        misfit = cli_flag(invocation, *flag) ? *flag : misfit;
+        inapplicable = cli_flag(invocation, *flag) ? *flag : inapplicable;
     struct stat input, output;
-    if (misfit)
-        cli_say("--%s does not apply to the format %s", misfit, name);
+    if (inapplicable)
+        cli_say("--%s does not apply to the format %s", inapplicable, name);
     else if (format->is_timeline && invocation->operand_count > 1)
         cli_say("the format %s takes one capture; pprof, folded and csv take many", name);
     else if (foreign && !format->is_timeline)
@@ -112,7 +113,7 @@ int export_main(struct invocation *invocation)
         return STATUS_BAD_INPUT;
     const char *path = cli_flag(invocation, "output");
     if (invocation->operand_count == 0 || !path || !path[0])
-        return cli_refuse(invocation, "export needs a capture and -o FILE, as in: %s", invocation->command->example);
+        return cli_fail(invocation, "export needs a capture and -o FILE, as in: %s", invocation->command->example);
     struct export_job job = {context.captures,
                              NULL,
                              context.names,
@@ -126,7 +127,7 @@ int export_main(struct invocation *invocation)
         return STATUS_BAD_INPUT;
     const char *first = invocation->operands[0];
     if (cli_flag(invocation, "summary"))
-        return summary_conclude(first, path, job.max_spall_size) ? STATUS_DONE : STATUS_BAD_INPUT;
+        return export_and_summarize(first, path, job.max_spall_size) ? STATUS_DONE : STATUS_BAD_INPUT;
 
     const char *merged = cli_flag(invocation, "merge");
     bool is_plain_file = !merged && capture_is_lone_file(first);
@@ -138,9 +139,9 @@ int export_main(struct invocation *invocation)
     struct error error;
     if (foreign && !(job.merge = merge_open(foreign, is_plain_file ? NULL : context.captures->pdata[0], clock_name,
                                             context.names, &context.diagnostics, &error)))
-        return cli_refuse(invocation, "%s", error.text);
+        return cli_fail(invocation, "%s", error.text);
     bool is_done = export_to_file(&job, format->write, path);
-    query_check_window(&context);
+    query_warn_about_window(&context);
     if (is_done)
         cli_say_diagnostics(&context.diagnostics);
     merge_close(job.merge);

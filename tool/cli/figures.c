@@ -11,29 +11,29 @@ static bool is_exact(struct interval interval)
     return interval.low == interval.high;
 }
 
-struct formatted format_estimate(struct interval interval, figure_words *words)
+struct formatted format_estimate(struct interval interval, number_formatter *format)
 {
     struct formatted result;
-    bool is_count = words == format_count || words == format_count_change;
+    bool is_count = format == format_count || format == format_count_change;
     double shown = is_count && !is_exact(interval) ? to_three_digits(interval.value) : interval.value;
-    snprintf(result.text, sizeof result.text, "%s%.40s", is_exact(interval) ? "" : "~", words(shown).text);
+    snprintf(result.text, sizeof result.text, "%s%.40s", is_exact(interval) ? "" : "~", format(shown).text);
     return result;
 }
 
-struct formatted format_interval(struct interval interval, figure_words *words)
+struct formatted format_interval(struct interval interval, number_formatter *format)
 {
     struct formatted result = {""};
     if (!is_exact(interval))
         snprintf(result.text, sizeof result.text, "%.20s to %.20s",
-                 isinf(interval.low) ? "?" : words(interval.low).text,
-                 isinf(interval.high) ? "?" : words(interval.high).text);
+                 isinf(interval.low) ? "?" : format(interval.low).text,
+                 isinf(interval.high) ? "?" : format(interval.high).text);
     return result;
 }
 
-static struct formatted with_sign(double value, figure_words *words)
+static struct formatted with_sign(double value, number_formatter *format)
 {
     struct formatted result;
-    snprintf(result.text, sizeof result.text, "%s%.40s", value > 0 ? "+" : "", words(value).text);
+    snprintf(result.text, sizeof result.text, "%s%.40s", value > 0 ? "+" : "", format(value).text);
     return result;
 }
 
@@ -50,8 +50,8 @@ struct formatted format_count_change(double count)
 const char *style(enum style style)
 {
     static const char *const codes[] = {"\033[0m", "\033[1m", "\033[2m", "\033[31m", "\033[32m", "\033[33m"};
-    const char *refusal = g_getenv("NO_COLOR");
-    bool has_colour = isatty(STDOUT_FILENO) && !(refusal && refusal[0]) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    const char *no_color = g_getenv("NO_COLOR");
+    bool has_colour = isatty(STDOUT_FILENO) && !(no_color && no_color[0]) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
     return has_colour ? codes[style] : "";
 }
 
@@ -77,7 +77,7 @@ static int compare_observed_types(const void *first, const void *second)
     return by_type ? by_type : g_strcmp0(a->evidence, b->evidence);
 }
 
-/* Each type and evidence once, in order of name, and the unknown last. */
+/* The distinct pairs of type and evidence, sorted by type name, with the unknown type last. */
 static GPtrArray *distinct_observed_types(const struct group *group)
 {
     GPtrArray *sorted = group->observed_types ? g_ptr_array_copy(group->observed_types, NULL, NULL) : g_ptr_array_new();
@@ -200,7 +200,7 @@ static void json_set_place(json_object *object, const char *name, const char *fi
     json_set_text(object, "path", file);
 }
 
-/* "type" and "evidence" speak for the whole row, and "types" has each pair that was seen in it. */
+/* "type" and "evidence" are known only if the whole row has one type. "types" lists every pair seen in the row. */
 static void json_set_types(json_object *object, const struct group *group)
 {
     g_autoptr(GPtrArray) observed_types = distinct_observed_types(group);

@@ -14,12 +14,12 @@ enum { MAX_THREADS_SHOWN = 20 };
 
 static struct formatted start_time(const struct capture *capture)
 {
-    struct formatted words = {"unknown"};
+    struct formatted formatted = {"unknown"};
     struct tm parts;
     time_t seconds = (time_t)(capture->manifest.start_wall_ns / 1000000000);
     if (capture->has_manifest && gmtime_r(&seconds, &parts))
-        strftime(words.text, sizeof words.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    return words;
+        strftime(formatted.text, sizeof formatted.text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return formatted;
 }
 
 static const char *clock_name(const struct process *process)
@@ -199,7 +199,7 @@ static void print_json(const struct capture *capture, const struct diagnostics *
 int info_main(struct invocation *invocation)
 {
     if (invocation->operand_count != 1)
-        return cli_refuse(invocation, "info needs one capture, as in: %s", invocation->command->example);
+        return cli_fail(invocation, "info needs one capture, as in: %s", invocation->command->example);
     struct names *names = names_new();
     struct capture *capture = cli_open_capture(invocation->operands[0], names);
     if (capture) {

@@ -17,8 +17,8 @@ static void print_overview(FILE *stream)
     fprintf(stream, "\nEach command has --help.\nexample: %s\n", commands[0].example);
 }
 
-/* Otherwise a file of ours could get a standard number, and a message would land in it. They close at exec, so a
- * program that is run finds them as they were. */
+/* If descriptor 0, 1 or 2 is closed, a file that we open could get its number, and our messages would be written into
+ * that file. The placeholders are close-on-exec, so a program that `run` starts still finds them closed. */
 static void fill_closed_standard_descriptors(void)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
@@ -26,11 +26,11 @@ static void fill_closed_standard_descriptors(void)
             open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
-/* GLib's own handler would abort, and running out of memory is the only error that it has for us. */
+/* GLib's default handler would abort. The only fatal error that we can get from GLib is out of memory. */
 static void on_fatal_error(const char *domain, GLogLevelFlags level, const char *message, void *unused)
 {
     (void)domain, (void)level, (void)unused;
-    fprintf(stderr, "spall-alloc: cannot go on: %s\n", message);
+    fprintf(stderr, "spall-alloc: cannot continue: %s\n", message);
     destination_discard();
     _exit(STATUS_BAD_INPUT);
 }

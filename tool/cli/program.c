@@ -74,7 +74,7 @@ enum obstacle program_obstacle(const char *path)
 
 static char *find_library(void)
 {
-    /* Beside the command in the build tree, and at a fixed distance from it under any prefix. */
+    /* In the build tree the library is beside the command. Once installed, it is at a fixed relative path. */
     static const char *const places[] = {".", LIBRARY_FROM_COMMAND};
     g_autofree char *command = os_command_path();
     g_autofree char *folder = g_path_get_dirname(command ? command : ".");
@@ -104,10 +104,10 @@ bool program_set_preloads(const char *allocator, struct error *error)
     if (!library)
         return error_set(error, "cannot find " LIBRARY_SONAME " beside this command, or in " LIBRARY_FROM_COMMAND);
     if (strchr(library, ':'))
-        return error_set(error, "cannot preload %.500s: the loader takes no path with a colon in it", library);
+        return error_set(error, "cannot preload %.500s: LD_PRELOAD cannot hold a path that contains a colon", library);
     if (allocator)
         prepend_to_variable("LD_PRELOAD", JEMALLOC);
-    /* LD_PRELOAD is split at spaces too, and LD_LIBRARY_PATH is not. */
+    /* The loader splits LD_PRELOAD at spaces, but not LD_LIBRARY_PATH, so a folder with a space goes in the latter. */
     if (strchr(library, ' ')) {
         g_autofree char *folder = g_path_get_dirname(library);
         prepend_to_variable("LD_LIBRARY_PATH", folder);

@@ -9,6 +9,7 @@
 /* The file that exec would choose, or NULL with the cause in errno. */
 char *program_find(const char *name);
 
+/* Why the library cannot be preloaded into the program, or OBSTACLE_NONE. */
 enum obstacle program_obstacle(const char *path);
 
 /* Puts our library, and the allocator if that is not NULL, into this process's LD_PRELOAD. */

@@ -1,6 +1,6 @@
-/* A line on standard error that shows how far a replay has come, if that is a terminal. */
+/* Shows the progress of a replay on standard error, if standard error is a terminal. */
 #pragma once
 
 void progress_start(const char *activity, int pass_count);
-/* Wipes the line. */
+/* Erases the progress line. */
 void progress_clear(void);

@@ -39,7 +39,8 @@ bool query_start(struct query_context *context, const struct invocation *invocat
     return query->window.from_ns <= query->window.to_ns;
 }
 
-/* What other processes still have of such a window would pass for all of it. */
+/* Prints an error if any process's ring has dropped the whole window. The events that other processes still have would
+ * otherwise look like a complete result. */
 static bool ring_has_dropped(const struct capture *capture, struct window window)
 {
     bool is_dropped = capture->dropped_until_ns > window.to_ns;
@@ -61,13 +62,13 @@ bool query_open(struct query_context *context, char *const paths[], int count)
             capture_close(capture);
             return false;
         }
-        /* A shell pattern such as app.* names each capture twice. */
+        /* A shell pattern such as app.* names each capture twice, as app.capture and app.spall. */
         bool is_repeat = false;
         os_file_identify(capture->directory_fd, &id);
         for (guint other = first; other < context->captures->len; other++)
             is_repeat |= os_file_is(((struct capture *)context->captures->pdata[other])->directory_fd, &id);
         if (is_repeat) {
-            diagnostics_add_warning(&context->diagnostics, "%s was named twice, and counts once",
+            diagnostics_add_warning(&context->diagnostics, "%s was named twice, and is counted once",
                                     intern_printable(text_of(capture->path)));
             capture_close(capture);
         } else {
@@ -107,7 +108,7 @@ struct heap_profile *query_profile(struct query_context *context, enum grouping 
     return profile;
 }
 
-void query_check_window(struct query_context *context)
+void query_warn_about_window(struct query_context *context)
 {
     uint64_t longest = 0, whole_from_ns = 0;
     struct window window = context->query.window;
@@ -124,9 +125,9 @@ void query_check_window(struct query_context *context)
                                 format_duration((double)window.from_ns).text, format_duration((double)longest).text);
 }
 
-void query_conclude(struct query_context *context)
+void query_gather_diagnostics(struct query_context *context)
 {
-    query_check_window(context);
+    query_warn_about_window(context);
     diagnostics_gather_all(&context->diagnostics, context->captures);
     diagnostics_gather_names(&context->diagnostics, context->names);
 }

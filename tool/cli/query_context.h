@@ -1,4 +1,4 @@
-/* What the commands that ask about captures share: the flags that make a query, and the captures themselves. */
+/* The state of a command that analyses captures: the query that its flags describe, and the open captures. */
 #pragma once
 
 #include "tool/cli/cli.h"
@@ -12,24 +12,24 @@ struct query_context {
     enum metric metric;
     uint64_t top; /* UINT64_MAX for all */
     struct names *names;
-    bool has_top; /* was given */
+    bool has_top; /* --top was given */
     GPtrArray *captures;
     struct diagnostics diagnostics;
 };
 
-/* These say what is wrong if they fail. The inquiry is to be cleared either way. */
+/* These print an error if they fail. Call query_clear after query_start, even if it failed. */
 bool query_start(struct query_context *context, const struct invocation *invocation, uint64_t default_top);
 bool query_open(struct query_context *context, char *const paths[], int count);
-/* Lets go of the captures and findings, so that they can be opened afresh. */
+/* Closes the captures and discards the diagnostics, so that query_open can be called again. */
 void query_close(struct query_context *context);
 void query_clear(struct query_context *context);
 #define AUTO_QUERY_CONTEXT __attribute__((cleanup(query_clear))) struct query_context
 
-/* Replays `count` of the captures, from `first`. */
+/* Builds one heap profile from `count` captures, starting at index `first`. */
 struct heap_profile *query_profile(struct query_context *context, enum grouping grouping, bool keeps_stacks,
                                    guint first, guint count);
 
-/* Warns of a window that lies outside the captures. */
-void query_check_window(struct query_context *context);
-/* Does that, and gathers the findings. Call it after the replays. */
-void query_conclude(struct query_context *context);
+/* Adds a warning if the time window starts outside what the captures hold. */
+void query_warn_about_window(struct query_context *context);
+/* Adds that warning and the captures' own diagnostics. Call it after the replays. */
+void query_gather_diagnostics(struct query_context *context);

@@ -5,7 +5,7 @@
 
 #include "settings/quantity.h"
 
-enum { DEFAULT_TOP = 10, REST_PER_WORK = 3 };
+enum { DEFAULT_TOP = 10, SLEEP_PER_WORK = 3 };
 
 struct tree_node *report_tree(const struct report *report, struct row *const *rows, guint count)
 {
@@ -16,7 +16,7 @@ struct tree_node *report_tree(const struct report *report, struct row *const *ro
     return root;
 }
 
-/* A tree shows every frame. Naming them early finds the binaries that are missing, in time for the warnings. */
+/* A tree shows every frame. Resolving them all now finds any missing binaries before the diagnostics are gathered. */
 static void name_all_frames(const struct heap_profile *profile)
 {
     EACH_POINTER (struct heap, heap, profile->all_heaps)
@@ -34,7 +34,7 @@ static bool report_once(const struct invocation *invocation, struct query_contex
     struct heap_profile *profile = query_profile(context, grouping, is_tree, 0, context->captures->len);
     if (is_tree)
         name_all_frames(profile);
-    query_conclude(context);
+    query_gather_diagnostics(context);
     if (cli_flag(invocation, "watch") && !is_json)
         fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
     (is_json ? report_print_json : report_print_text)(&(struct report){context, profile, is_tree});
@@ -42,7 +42,8 @@ static bool report_once(const struct invocation *invocation, struct query_contex
     return true;
 }
 
-/* As of when it was read, or the last report would lack the end. */
+/* Whether a recording was running when its capture was read. If this checked the present state instead, the last
+ * report could lack the final events. */
 static bool was_running(const struct query_context *context)
 {
     EACH_POINTER (struct capture, capture, context->captures) {
@@ -66,9 +67,9 @@ int report_main(struct invocation *invocation)
         !flag_quantity(invocation, "interval", parse_duration, &interval_ns))
         return STATUS_BAD_INPUT;
     if (invocation->operand_count == 0)
-        return cli_refuse(invocation, "report needs a capture, as in: %s", invocation->command->example);
+        return cli_fail(invocation, "report needs a capture, as in: %s", invocation->command->example);
     if (!watches && cli_flag(invocation, "interval"))
-        return cli_refuse(invocation, "--interval is for --watch");
+        return cli_fail(invocation, "--interval is for --watch");
     if (watches && !cli_flag(invocation, "metric"))
         context.metric = METRIC_LIVE;
     for (;;) {
@@ -78,7 +79,8 @@ int report_main(struct invocation *invocation)
         if (!watches || !was_running(&context) || fflush(stdout) != 0)
             return STATUS_DONE;
         query_close(&context);
-        /* Each round reads the whole capture, and must leave the processors to the program. */
-        g_usleep(MAX(interval_ns / 1000, REST_PER_WORK * (uint64_t)(g_get_monotonic_time() - start_us)));
+        /* Each refresh reads the whole capture. Sleep for longer after a slow one, to leave CPU time for the program.
+         */
+        g_usleep(MAX(interval_ns / 1000, SLEEP_PER_WORK * (uint64_t)(g_get_monotonic_time() - start_us)));
     }
 }

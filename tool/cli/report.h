@@ -1,4 +1,4 @@
-/* What the parts of `report` share. */
+/* Shared by the `report` command and its text and JSON output. */
 #pragma once
 
 #include "tool/cli/figures.h"
@@ -17,10 +17,10 @@ struct report {
 void report_print_text(const struct report *report);
 void report_print_json(const struct report *report);
 
-/* Of some rows that follow each other. */
+/* Builds a sorted call tree from `count` consecutive rows. */
 struct tree_node *report_tree(const struct report *report, struct row *const *rows, guint count);
 
-/* By site or by stack there is one tree. By anything else each row has its own. */
+/* With --by site or stack, --tree shows one tree. With any other grouping, each row has its own. */
 static inline bool report_has_one_tree(const struct report *report)
 {
     return report->is_tree && report->profile->grouping <= BY_STACK;
@@ -31,14 +31,15 @@ static inline struct estimate report_estimate(const struct report *report, const
     return heap_profile_estimate(report->profile, tally, report->context->metric, false, Z_95);
 }
 
-/* Of the live heap, at a moment of the footprint. */
+/* The live heap as the program requested it, at FOOTPRINT_LARGEST or FOOTPRINT_LAST. */
 static inline struct estimate report_requested(const struct report *report, int moment)
 {
     return heap_profile_estimate(report->profile, &report->profile->footprint.levels[moment].requested, METRIC_LIVE,
                                  true, Z_95);
 }
 
-/* Every mapping is recorded, whatever the rate. `exact` is room for the profile that says so. */
+/* A copy of the report that shows exact figures, because every mapping is recorded whatever the rate. `exact` is
+ * storage for the copy's profile. */
 static inline struct report report_of_mappings(const struct report *report, struct heap_profile *exact)
 {
     *exact = *report->profile;

@@ -110,7 +110,7 @@ static void print_heap(const struct report *report, const struct heap *heap, uin
         printf("and %s more (--top 0 shows all)\n", format_count((double)(rows->len - top)).text);
 }
 
-static void print_moment(const struct report *report, int moment)
+static void print_rss(const struct report *report, int moment)
 {
     const struct footprint *footprint = &report->profile->footprint;
     const struct gauge_reading *reading = &footprint->readings[moment];
@@ -132,7 +132,7 @@ static void print_moment(const struct report *report, int moment)
     printf(", %s%s %s", about, format_bytes(fabs(rest)).text, rest < 0 ? "of it not resident" : "other");
     if (footprint->process->capture->processes->len > 1)
         printf(" (%s %u%s)", footprint->process->name, footprint->process->pid,
-               footprint->process->file.header.flags & IMAGE_FORKED ? "; what it inherited is in other" : "");
+               footprint->process->file.header.flags & IMAGE_FORKED ? "; inherited memory counts as other" : "");
     putchar('\n');
     if (is_jemalloc)
         printf("%-21s%11s allocated, %s active, %s resident, %s retained\n", "  jemalloc",
@@ -147,9 +147,9 @@ static void print_footprint(const struct report *report)
     const struct gauge_reading *readings = report->profile->footprint.readings;
     if (report->profile->capture_count > 1 || !report->profile->footprint.process)
         return;
-    print_moment(report, FOOTPRINT_LARGEST);
+    print_rss(report, FOOTPRINT_LARGEST);
     if (readings[FOOTPRINT_LAST].time_ns != readings[FOOTPRINT_LARGEST].time_ns)
-        print_moment(report, FOOTPRINT_LAST);
+        print_rss(report, FOOTPRINT_LAST);
 }
 
 static void print_other_heaps(const struct report *report)

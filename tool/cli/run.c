@@ -66,25 +66,27 @@ static bool make_capture(const struct settings *settings, const char *path, pid_
     return true;
 }
 
-static void note_end(int manifest_fd, int wait_status)
+static void record_exit(int manifest_fd, int wait_status)
 {
     uint32_t status = (uint32_t)wait_status;
     uint64_t now = os_monotonic_ns();
     os_write_at(manifest_fd, &(struct iovec){&status, sizeof status}, 1, offsetof(struct manifest, first_wait_status));
     os_write_at(manifest_fd, &(struct iovec){&now, sizeof now}, 1, offsetof(struct manifest, first_end_ns));
-    /* From here on, only the processes that outlive the first keep the recording going. */
+    /* Release our in-use lock. From here on the recording counts as running only while some child process holds one. */
     os_file_lock(manifest_fd, FILE_LOCK_BEING_READ);
     os_file_unlock(manifest_fd, FILE_LOCK_IN_USE);
 }
 
-/* In a process of its own, so that whatever befalls the export, the exit status stays the program's. */
-static void conclude(const struct capture_directory *directory, const struct settings *settings)
+/* Exports and prints the summary. The export runs in a child process, so that even if it crashes, `run` still exits
+ * with the program's status. */
+static void finish_recording(const struct capture_directory *directory, const struct settings *settings)
 {
     g_autofree char *timeline = g_strconcat(directory->folder, directory->timeline_name, NULL);
     pid_t exporter = settings->exports ? fork() : -1;
     int status = 0;
     if (exporter <= 0)
-        status = !summary_conclude(directory->capture, settings->exports ? timeline : NULL, settings->max_spall_size);
+        status =
+            !export_and_summarize(directory->capture, settings->exports ? timeline : NULL, settings->max_spall_size);
     if (exporter == 0)
         exit(status);
     if (exporter > 0 && waitpid(exporter, &status, 0) == exporter && status != 0 && status != W_EXITCODE(1, 0))
@@ -92,7 +94,7 @@ static void conclude(const struct capture_directory *directory, const struct set
                 timeline);
 }
 
-static int refuse_program(const char *name, int cause, bool exists)
+static int fail_to_run(const char *name, int cause, bool exists)
 {
     if (cause == ENOENT && exists)
         cli_say("cannot run %s: its interpreter or loader was not found", name);
@@ -106,7 +108,8 @@ static int refuse_program(const char *name, int cause, bool exists)
 static struct settings recording_settings;
 static struct capture_directory recording;
 
-/* A server's workers may have given up the right to do this, and its first process may be idle. */
+/* `run` frees old ring segments too, because the recorded processes may not be able to: a server's workers may have
+ * dropped their privileges, and its first process may be idle. */
 static void reclaim_ring_space(void)
 {
     static struct manifest *manifest;
@@ -120,29 +123,29 @@ int run_main(struct invocation *invocation)
 {
     struct error error;
     if (invocation->operand_count == 0)
-        return cli_refuse(invocation, "run needs a program, as in: %s", invocation->command->example);
+        return cli_fail(invocation, "run needs a program, as in: %s", invocation->command->example);
     if (!read_settings(invocation, &recording_settings, &error) ||
         !program_set_preloads(cli_flag(invocation, "allocator"), &error))
-        return cli_refuse(invocation, "%s", error.text);
+        return cli_fail(invocation, "%s", error.text);
     const char *name = invocation->operands[0];
     g_autofree char *path = program_find(name);
     if (!path)
-        return refuse_program(name, errno, false);
+        return fail_to_run(name, errno, false);
 
     struct child child;
     if (!child_prepare(&child, path, invocation->operands))
-        return cli_refuse(invocation, "cannot start a process: %s", g_strerror(errno));
+        return cli_fail(invocation, "cannot start a process: %s", g_strerror(errno));
     if (!make_capture(&recording_settings, path, child.pid, &recording, &error)) {
         child_cancel(&child);
-        return cli_refuse(invocation, "%s", error.text);
+        return cli_fail(invocation, "%s", error.text);
     }
     int cause = child_start(&child, recording.capture);
     if (cause) {
         capture_directory_remove(AT_FDCWD, recording.capture);
-        return refuse_program(name, cause, true);
+        return fail_to_run(name, cause, true);
     }
     int wait_status = child_wait(&child, recording_settings.ring_size ? reclaim_ring_space : NULL);
-    note_end(recording.manifest_fd, wait_status);
-    conclude(&recording, &recording_settings);
-    return child_imitate(wait_status);
+    record_exit(recording.manifest_fd, wait_status);
+    finish_recording(&recording, &recording_settings);
+    return child_propagate_status(wait_status);
 }

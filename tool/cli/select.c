@@ -32,7 +32,7 @@ static void gather(Dwfl_Module *module, const char *watched, const char *skipped
 int select_main(struct invocation *invocation)
 {
     if (invocation->operand_count != 3)
-        return cli_refuse(invocation, "select needs a binary and two lists of patterns");
+        return cli_fail(invocation, "select needs a binary and two lists of patterns");
     const char *path = invocation->operands[0];
     Dwfl *session;
     Dwfl_Module *module = binary_open_module(path, -1, &session);
@@ -43,5 +43,5 @@ int select_main(struct invocation *invocation)
     g_array_sort(found, compare_offsets);
     if (found->len > 0)
         fwrite(found->data, sizeof(struct selected_function), found->len, stdout);
-    return module ? STATUS_DONE : cli_refuse(invocation, "%s is not a readable ELF file", path);
+    return module ? STATUS_DONE : cli_fail(invocation, "%s is not a readable ELF file", path);
 }

@@ -9,20 +9,20 @@
 #include "tool/cli/cli.h"
 #include "tool/cli/export.h"
 
-static const char *from_here(const char *path)
+static const char *relative_path(const char *path)
 {
     g_autofree char *folder = g_get_current_dir();
     size_t length = strlen(folder);
     return g_str_has_prefix(path, folder) && path[length] == '/' && path[length + 1] != '-' ? path + length + 1 : path;
 }
 
-static char *for_shell(const char *path)
+static char *quote_for_shell(const char *path)
 {
     bool is_plain = path[strspn(path, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._+-")] == '\0';
     return is_plain ? g_strdup(path) : g_shell_quote(path);
 }
 
-static void say_totals(const struct capture *capture)
+static void print_totals(const struct capture *capture)
 {
     const struct totals *totals = &capture->totals;
     const char *about = capture_is_exact(capture) ? "" : "about ";
@@ -39,7 +39,7 @@ static void say_totals(const struct capture *capture)
     cli_say("%s", line->str);
 }
 
-/* Without a replay, the size of the files has to stand for the number of calls. */
+/* If the capture was not replayed, the number of calls is estimated from the size of its files. */
 static void suggest_muting(const struct capture *capture, bool was_replayed)
 {
     const double call_cost_ns = 30, call_size = 6, many = 1e6, noticeable = 0.2;
@@ -54,40 +54,41 @@ static void suggest_muting(const struct capture *capture, bool was_replayed)
     }
     if (calls >= many &&
         calls * call_cost_ns > noticeable * (double)(capture_duration(capture) - capture->kept_from_ns))
-        cli_say("tracing so many calls took much of the run; --mute (SPALL_ALLOC_MUTE=1) stops tracing tiny, hot "
+        cli_say("tracing so many calls took much of the run; --mute (SPALL_ALLOC_MUTE=1) stops tracing short, hot "
                 "functions");
 }
 
 /* `timeline` is NULL if none was written. */
-static void say_summary(const struct capture *capture, const struct diagnostics *diagnostics, const char *timeline)
+static void print_summary(const struct capture *capture, const struct diagnostics *diagnostics, const char *timeline)
 {
     if (timeline)
-        say_totals(capture);
+        print_totals(capture);
     cli_say_diagnostics(diagnostics);
     suggest_muting(capture, timeline != NULL);
-    g_autofree char *shown = for_shell(from_here(capture->path));
+    g_autofree char *shown = quote_for_shell(relative_path(capture->path));
     if (timeline)
-        cli_say("open %s in a spall viewer, or try: spall-alloc view %s; spall-alloc report %s", from_here(timeline),
-                shown, shown);
+        cli_say("open %s in a spall viewer, or try: spall-alloc view %s; spall-alloc report %s",
+                relative_path(timeline), shown, shown);
     else
         cli_say("recorded %s; for a timeline, run: spall-alloc export %s -o FILE.spall",
                 format_bytes((double)capture->size).text, shown);
 }
 
-/* Two processes of a recording may export as they end. In turn, the one that writes last has also read last. */
-static int wait_for_turn(const char *capture_path)
+/* Two processes of a recording may both export as they exit. The lock makes them take turns, so that the timeline
+ * that is written last has the newest events. Returns a descriptor to close, or -1. */
+static int lock_for_export(const char *capture_path)
 {
     g_autofree char *path = g_build_filename(capture_path, MANIFEST_FILE, NULL);
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd >= 0) {
-        /* A new run of the same name must not move the capture away meanwhile. */
+        /* Stops a new recording with the same name from renaming the capture during the export. */
         os_file_lock(fd, FILE_LOCK_BEING_READ);
         flock(fd, LOCK_EX);
     }
     return fd;
 }
 
-static bool export_and_say(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
+static bool export_capture(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
 {
     struct names *names = names_new();
     struct capture *capture = cli_open_capture(capture_path, names);
@@ -109,28 +110,28 @@ static bool export_and_say(const char *capture_path, const char *timeline, uint6
     if (!is_exported && diagnostics.warnings->len == 0)
         diagnostics_gather(&diagnostics, capture, false);
     if (!is_quiet)
-        say_summary(capture, &diagnostics, is_exported ? timeline : NULL);
+        print_summary(capture, &diagnostics, is_exported ? timeline : NULL);
     diagnostics_clear(&diagnostics);
     capture_close(capture);
     names_free(names);
     return is_exported || !timeline;
 }
 
-static bool conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
+static bool export_under_lock(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
 {
-    int turn = wait_for_turn(capture_path);
-    bool is_done = export_and_say(capture_path, timeline, max_spall_size, is_quiet);
-    if (turn >= 0)
-        close(turn);
+    int lock = lock_for_export(capture_path);
+    bool is_done = export_capture(capture_path, timeline, max_spall_size, is_quiet);
+    if (lock >= 0)
+        close(lock);
     return is_done;
 }
 
-bool summary_conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size)
+bool export_and_summarize(const char *capture_path, const char *timeline, uint64_t max_spall_size)
 {
-    return conclude(capture_path, timeline, max_spall_size, false);
+    return export_under_lock(capture_path, timeline, max_spall_size, false);
 }
 
-bool summary_conclude_quietly(const char *capture_path, const char *timeline, uint64_t max_spall_size)
+bool export_quietly(const char *capture_path, const char *timeline, uint64_t max_spall_size)
 {
-    return conclude(capture_path, timeline, max_spall_size, true);
+    return export_under_lock(capture_path, timeline, max_spall_size, true);
 }

@@ -1,11 +1,10 @@
-/* What is done and said when a recording ends, by `run` or for a linked program. */
+/* The export and the summary at the end of a recording, for `run`, a linked program or a snapshot. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Writes the timeline, unless that is NULL, and prints the summary and the next command. False if it
- * failed. */
-bool summary_conclude(const char *capture_path, const char *timeline, uint64_t max_spall_size);
-/* The same, but speaks only of a failure. */
-bool summary_conclude_quietly(const char *capture_path, const char *timeline, uint64_t max_spall_size);
+/* Writes the timeline, unless `timeline` is NULL. Prints a summary and suggests a next command. False on failure. */
+bool export_and_summarize(const char *capture_path, const char *timeline, uint64_t max_spall_size);
+/* The same, but prints only errors. */
+bool export_quietly(const char *capture_path, const char *timeline, uint64_t max_spall_size);

@@ -10,7 +10,7 @@
 #include "tool/viewer/data/page.h"
 
 struct view_job {
-    struct export_job export; /* first, so that write_page can get from it to the rest */
+    struct export_job export; /* must be first: write_page casts a pointer to it to the whole struct */
     struct query_context *context;
     uint64_t max_size;
 };
@@ -20,31 +20,31 @@ static void write_page(const struct export_job *export)
     const struct view_job *view = (const struct view_job *)export;
     struct export_job job = *export;
     job.diagnostics = &view->context->diagnostics;
-    query_check_window(view->context);
+    query_warn_about_window(view->context);
     progress_start("reading", 2);
     page_write(&job, view->max_size);
 }
 
 static bool write_to(struct query_context *context, const char *path, uint64_t max_size)
 {
-    /* The page has gathered the warnings about names already, so of what the export adds only its notes are new. */
-    struct diagnostics later;
-    diagnostics_init(&later);
+    /* page_write gathers the warnings about names, and export_to_file gathers them again. Keep only its notes. */
+    struct diagnostics export_diagnostics;
+    diagnostics_init(&export_diagnostics);
     struct view_job job = {{.captures = context->captures,
                             .names = context->names,
                             .query = context->query,
                             .infers_spans = true,
-                            .diagnostics = &later},
+                            .diagnostics = &export_diagnostics},
                            context,
                            max_size};
     bool is_written = export_to_file(&job.export, write_page, path);
-    EACH_POINTER (const char, note, later.notes)
+    EACH_POINTER (const char, note, export_diagnostics.notes)
         diagnostics_add_note(&context->diagnostics, "%s", note);
-    diagnostics_clear(&later);
+    diagnostics_clear(&export_diagnostics);
     return is_written;
 }
 
-static bool is_page(const char *path)
+static bool is_viewer_page(const char *path)
 {
     char start[sizeof PAGE_SIGNATURE - 1];
     FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "rbe") : NULL;
@@ -54,14 +54,15 @@ static bool is_page(const char *path)
     return is_ours;
 }
 
-/* Beside the capture, where sandboxed browsers can read it too; but never over a file that is not a page of ours. */
+/* Prefers a path beside the capture, since a sandboxed browser may not be able to read /tmp. Uses a temporary folder
+ * if that path cannot be written, or holds anything but an earlier viewer page. */
 static char *choose_path(const struct capture *capture)
 {
-    g_autofree char *whole = g_canonicalize_filename(capture->path, NULL);
-    g_autofree char *folder = g_path_get_dirname(whole);
-    g_autofree char *beside = g_strconcat(whole, ".html", NULL);
+    g_autofree char *absolute = g_canonicalize_filename(capture->path, NULL);
+    g_autofree char *folder = g_path_get_dirname(absolute);
+    g_autofree char *beside = g_strconcat(absolute, ".html", NULL);
     if (access(folder, W_OK) == 0 && !g_file_test(beside, G_FILE_TEST_IS_SYMLINK) &&
-        (!g_file_test(beside, G_FILE_TEST_EXISTS) || is_page(beside)))
+        (!g_file_test(beside, G_FILE_TEST_EXISTS) || is_viewer_page(beside)))
         return g_steal_pointer(&beside);
     g_autoptr(GError) error = NULL;
     g_autofree char *temporary = g_dir_make_tmp("spall-alloc-XXXXXX", &error);
@@ -78,21 +79,21 @@ int view_main(struct invocation *invocation)
     if (!query_start(&context, invocation, 0) || !flag_quantity(invocation, "max-size", parse_size, &max_size))
         return STATUS_BAD_INPUT;
     if (max_size < MIN_PAGE_SIZE)
-        return cli_refuse(invocation, "bad --max-size '%s': a page needs at least %s", cli_flag(invocation, "max-size"),
-                          format_bytes(MIN_PAGE_SIZE).text);
+        return cli_fail(invocation, "bad --max-size '%s': a page needs at least %s", cli_flag(invocation, "max-size"),
+                        format_bytes(MIN_PAGE_SIZE).text);
     if (invocation->operand_count != 1)
-        return cli_refuse(invocation, "view needs one capture, as in: %s", invocation->command->example);
+        return cli_fail(invocation, "view needs one capture, as in: %s", invocation->command->example);
     if (output && !output[0])
-        return cli_refuse(invocation, "-o needs a file name, as in: -o app.html");
+        return cli_fail(invocation, "-o needs a file name, as in: -o app.html");
     if (!query_open(&context, invocation->operands, 1))
         return STATUS_BAD_INPUT;
     g_autofree char *path = output ? g_strdup(output) : choose_path(context.captures->pdata[0]);
     if (!path || !write_to(&context, path, max_size))
         return STATUS_BAD_INPUT;
     cli_say_diagnostics(&context.diagnostics);
-    g_autofree char *why_not = output ? NULL : browser_open(path);
-    if (why_not)
-        cli_say("wrote %s; open it in a web browser, since none could be started (%s)", path, why_not);
+    g_autofree char *failure = output ? NULL : browser_open(path);
+    if (failure)
+        cli_say("wrote %s; open it in a web browser, since none could be started (%s)", path, failure);
     else if (strcmp(path, "-") != 0)
         cli_say("wrote %s%s", path, output ? "" : ", and opened it in your browser");
     return STATUS_DONE;

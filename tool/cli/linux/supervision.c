@@ -20,15 +20,15 @@ bool os_gains_privileges(const char *path)
                                         (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0));
 }
 
-/* jemalloc cannot be opened into a running process, so the loader is asked to list what it would load. */
+/* dlopen would fail on jemalloc, so this asks the loader to list what it would load, as ldd does. */
 bool os_can_preload(const char *library)
 {
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LD_PRELOAD", library, TRUE);
     environment = g_environ_setenv(environment, "LD_TRACE_LOADED_OBJECTS", "1", TRUE);
     g_autofree char *command = os_command_path();
     g_autofree char *listing = NULL;
-    g_autofree char *complaints = NULL;
-    g_spawn_sync(NULL, (char *[]){command, NULL}, environment, G_SPAWN_DEFAULT, NULL, NULL, &listing, &complaints, NULL,
+    g_autofree char *errors = NULL;
+    g_spawn_sync(NULL, (char *[]){command, NULL}, environment, G_SPAWN_DEFAULT, NULL, NULL, &listing, &errors, NULL,
                  NULL);
     return listing && strstr(listing, library);
 }
@@ -40,7 +40,7 @@ enum signal_sender os_signal_sender(const siginfo_t *signal)
     return signal->si_code <= 0 ? SENT_BY_PROCESS : SENT_FOR_OTHER_CAUSE;
 }
 
-void os_forgo_core_dump(void)
+void os_disable_core_dump(void)
 {
     prctl(PR_SET_DUMPABLE, 0);
 }
