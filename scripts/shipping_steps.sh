@@ -4,14 +4,14 @@ set -euo pipefail
 [ -d /srv/spall-alloc.git ] || { echo "This is for scripts/test-shipping to run" >&2; exit 2; }
 export DEBIAN_FRONTEND=noninteractive
 
-# Shows the command, and its output only if it fails. The output is left in $said.
+# Shows the command, and its output only if it fails. The output is left in $output.
 try() {
     echo "  \$ $*"
-    said=$("$@" 2>&1 </dev/null) || { echo "$said" | tail -n 60 >&2; return 1; }
+    output=$("$@" 2>&1 </dev/null) || { echo "$output" | tail -n 60 >&2; return 1; }
 }
 
 expect() {
-    grep -qE -- "$1" <<<"$said" || { printf 'Expected /%s/ in:\n%s\n' "$1" "$said" >&2; return 1; }
+    grep -qE -- "$1" <<<"$output" || { printf 'Expected /%s/ in:\n%s\n' "$1" "$output" >&2; return 1; }
 }
 
 apt_install() {
@@ -35,7 +35,7 @@ clone() {
     try git clone file:///srv/spall-alloc.git
 }
 
-# The three ways in and the commands, as the README has them, away from any checkout.
+# Uses the library in all three ways, and each command, as the README shows, outside any checkout.
 main_job() {
     local examples=$1 flags
     cd "$(mktemp -d)"

@@ -1,4 +1,4 @@
-"""Runs tests/programs/server.c, which stands for a server, and tells it what to do."""
+"""Runs tests/programs/server.c, a stand-in for a long-running server, and sends it commands."""
 import os
 import signal
 import subprocess

@@ -1,4 +1,4 @@
-"""Our cached rules and reused frames, against libunwind's own walk."""
+"""Backtraces from the unwind rule cache and the backtrace cache, compared with libunwind's own walk."""
 import pytest
 from harness import LIBRARY, LINK
 
@@ -15,7 +15,7 @@ tree(9)
 def check(lab, *command, least, **options):
     checker = lab.build("frame_checker.c", "-shared", "-fPIC", *LINK, "-lunwind")
     lab.ok(*command, env={"LD_PRELOAD": f"{checker} {LIBRARY}", "PYTHONMALLOC": "malloc"}, **options)
-    checks, frames, differences = map(int, (lab.folder / "verdict").read_text().split())
+    checks, frames, differences = map(int, (lab.folder / "result").read_text().split())
     assert differences == 0 and checks >= least and frames > 5 * checks
 
 

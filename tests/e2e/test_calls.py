@@ -47,7 +47,8 @@ def test_indexes_run_across_threads(lab):
     timeline = lab.record(lab.build(WORKLOADS / "calls.c", TRACE), 20000, 3).timeline
     starts = sorted(span.begin for span in timeline.named("turn"))
     document = lab.json("calls", "out.spall", "--slowest=turn")
-    assert document["calls"] == 15000 and all(starts[row["index"]] == row["start_ns"] for row in document["rows"])
+    assert document["calls"] == 15000 and document["rows"]
+    assert all(starts[row["index"]] == row["start_ns"] for row in document["rows"])
     row = by_name(lab)["turn"]
     assert not row["percentiles_exact"]
     assert row["median_ns"] == pytest.approx(sorted(map(length, timeline.named("turn")))[7499], rel=0.004)

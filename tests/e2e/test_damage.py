@@ -7,7 +7,7 @@ import pytest
 from harness import COMMAND, ROOT, TRACE, Recording
 
 BLOCK = struct.Struct("<IIII")
-SLOT, CHUNK = 1, 2
+CHUNK = 2
 
 
 def chunks_of(data):
@@ -21,7 +21,7 @@ def chunks_of(data):
 
 
 @pytest.fixture
-def sound(lab):
+def intact(lab):
     recording = lab.record(lab.build("allocator.c", TRACE), "keeps_errno", flags=["--max-size=1900KiB"])
     assert recording.info["complete"]
     return recording
@@ -35,8 +35,8 @@ def read_damaged(lab):
     return len(recording.timeline.sized(9001))
 
 
-def test_cut_at_any_length(lab, sound):
-    (image,) = sound.capture.glob("*.image")
+def test_cut_at_any_length(lab, intact):
+    (image,) = intact.capture.glob("*.image")
     data, rng = image.read_bytes(), random.Random(1)
     chunks = list(chunks_of(data))
     per_chunk = 30000 / (len(chunks) + 1)
@@ -46,8 +46,8 @@ def test_cut_at_any_length(lab, sound):
         assert 0.8 * whole_chunks * per_chunk <= read_damaged(lab) <= 1.2 * (whole_chunks + 1) * per_chunk
 
 
-def test_flipped_bytes(lab, sound):
-    (image,) = sound.capture.glob("*.image")
+def test_flipped_bytes(lab, intact):
+    (image,) = intact.capture.glob("*.image")
     data, rng = image.read_bytes(), random.Random(2)
     chunks = list(chunks_of(data))
     for at in [0, 9, 30, 333, 3000, 4100, 4200, chunks[2][0] + 9, *(rng.randrange(len(data)) for _ in range(6))]:
@@ -74,10 +74,10 @@ def test_an_empty_image_is_a_loss_only_if_it_had_started(lab):
 
 
 @pytest.mark.parametrize("name", ["manifest", "names"])
-@pytest.mark.parametrize("harm", [lambda data: data[:100], lambda data: data[:-20] + b"?" + data[-19:]], ids=["cut", "flipped"])
-def test_damage_to_the_other_files(lab, sound, name, harm):
-    path = sound.capture / name
-    path.write_bytes(harm(path.read_bytes()))
+@pytest.mark.parametrize("damage", [lambda data: data[:100], lambda data: data[:-20] + b"?" + data[-19:]], ids=["cut", "flipped"])
+def test_damage_to_the_other_files(lab, intact, name, damage):
+    path = intact.capture / name
+    path.write_bytes(damage(path.read_bytes()))
     assert read_damaged(lab) == 30000
 
 
@@ -88,8 +88,8 @@ def test_a_missing_image(lab):
 
 
 @pytest.mark.parametrize("pattern", ["manifest", "*.image"])
-def test_a_newer_format(lab, sound, pattern):
-    (path,) = sound.capture.glob(pattern)
+def test_a_newer_format(lab, intact, pattern):
+    (path,) = intact.capture.glob(pattern)
     data = path.read_bytes()
     path.write_bytes(data[:8] + struct.pack("<IIQ", 2, 700, 12345) + data[24:])
     result = lab.run(COMMAND, "info", "out.capture")
@@ -108,7 +108,7 @@ def test_format_1_still_opens_whole(lab):
 
 
 def test_a_ring_of_format_1_still_opens(lab):
-    """Made from control.c, with a pause, --mute, and samples in a stream of their own."""
+    """Made from control.c, with a pause, --mute, and a separate sample stream."""
     shutil.copytree(ROOT / "tests/fixtures/version-1-ring.capture", lab.folder / "out.capture")
     recording = Recording(lab, "out")
     assert "damaged" not in recording.warnings and "ring" in recording.warnings and "paused" in recording.warnings

@@ -98,7 +98,7 @@ def test_native_format(lab):
     timeline = lab.record(program, "cross_thread", rate=0.1).timeline
     lab.ok(COMMAND, "export", "out.spall", "--format=spall-native", "-o", "native.spall")
     path, spans = read_native((lab.folder / "native.spall").read_bytes())
-    assert path == str(program)
+    assert path == str(program) and timeline.spans and timeline.allocations
     assert sorted(spans) == sorted((span.tid, span.name, span.begin, span.end) for span in timeline.spans + timeline.allocations)
 
 

@@ -17,6 +17,7 @@ def check_muted(lab, recording):
     assert recording.info["complete"] and recording.info["muted"] == MUTED
     assert all(1000 <= calls[name] < 100000 for name in MUTED) and (calls["steady"], calls["rare"]) == (4000, 8)
     assert {span.parent.name for span in recording.timeline.named("steady")} == {"hot_loop"}
+    assert len(recording.timeline.sized(7001)) == 8
     assert all(span.parent.parent.name == "hot_loop" or span.parent.parent.name == "tiny_caller"
                for span in recording.timeline.sized(7001))
     assert all(span.stack[:3] == ["rare", "tiny_caller", "hot_loop"] for span in recording.timeline.sized(7001))

@@ -63,11 +63,11 @@ class Service:
         self.do(" ")
         self.origin_ns = lab.json("info", "out.capture")["origin_ns"]
 
-    def do(self, orders):
-        """Returns a time after the work, and well before any more."""
-        self.process.stdin.write(orders)
+    def do(self, commands):
+        """Sends the commands, and returns a time that is after their work and before any later work."""
+        self.process.stdin.write(commands)
         self.process.stdin.flush()
-        assert self.process.stdout.read(len(orders)) == "\n" * len(orders)
+        assert self.process.stdout.read(len(commands)) == "\n" * len(commands)
         time.sleep(0.01)
         now = time.monotonic_ns()
         time.sleep(0.01)
@@ -99,12 +99,12 @@ def test_windows_that_meet_at_a_sample_count_it_once(lab):
 
 def test_windows_of_a_running_program(lab, service):
     edges, windows = [0], []
-    for orders in ("hs", "sc", " ", "ls"):
-        edges.append(service.do(orders))
+    for commands in ("hs", "sc", " ", "ls"):
+        edges.append(service.do(commands))
         windows.append(window(lab, *edges[-2:]))
     assert [each.allocated for each in windows] == [
         {"hold": 200, "serve": 200}, {"serve": 200, "leak_in_child": 1}, {}, {"serve": 200}]
-    # Blocks stay in use through a window in which nothing happens, and a child's go with the child.
+    # Blocks stay in use through a window in which nothing happens, and a child's blocks end with the child.
     assert [each.in_use_bytes for each in windows] == [{"hold": 200_000}] * 3 + [{}]
     assert [each.duration_ns for each in windows] == [end - start for start, end in zip(edges, edges[1:])]
     service.end()
@@ -116,7 +116,7 @@ def test_windows_of_a_running_program(lab, service):
 def test_settled_samples_keep_their_times(lab, service):
     for _ in range(3):
         service.do("s")
-        time.sleep(0.4)  # longer than a process goes without anchoring its clock
+        time.sleep(0.4)  # longer than the interval between a process's clock calibrations
     early = sample_times(lab)
     time.sleep(1)
     wait_until(lambda: lab.json("info", "out.capture")["settled_ns"] > early[-1])

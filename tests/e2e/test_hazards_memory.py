@@ -1,4 +1,4 @@
-"""Hazards of allocators and storage, and programs that we cannot see into."""
+"""Hazards of allocators and storage, and programs whose allocations cannot be recorded."""
 import os
 import resource
 import shutil
@@ -131,7 +131,7 @@ def test_unmapped_slots_announce_what_a_crash_loses(lab):
     assert "kept in memory, are lost" in recording.warnings and 5000 < len(recording.timeline.sized(77)) <= 10000
 
 
-def assert_unseen(recording, reason):
+def assert_not_recorded(recording, reason):
     assert not recording.info["complete"] and reason in recording.warnings and reason in recording.process.stderr
     assert not recording.timeline.allocations
 
@@ -139,7 +139,7 @@ def assert_unseen(recording, reason):
 def test_static_program(lab):
     recording = lab.record(lab.build("known.c", "-static"))
     assert (recording.process.returncode, recording.process.stdout) == (7, "done\n")
-    assert_unseen(recording, "statically linked")
+    assert_not_recorded(recording, "statically linked")
 
 
 def test_static_child(lab):
@@ -149,19 +149,19 @@ def test_static_child(lab):
 
 def test_allocator_in_the_executable(lab, setup):
     recording = lab.compare(setup, "names.c", flags=(PROGRAMS / "own_malloc.c", "-fno-builtin"), complete=False)
-    assert_unseen(recording, "linked into the executable")
+    assert_not_recorded(recording, "linked into the executable")
     assert recording.timeline.named("static_host")
 
 
 def test_jemalloc_linked_ahead_of_us(lab):
     program = lab.build("known.cpp", "-Wl,--no-as-needed", "-ljemalloc", *LINK)
-    assert_unseen(lab.record_linked(program), "ahead of libspall-alloc")
+    assert_not_recorded(lab.record_linked(program), "ahead of libspall-alloc")
     assert lab.record(program).timeline.sized(2001)
 
 
 def test_libc_linked_ahead_of_us(lab):
     recording = lab.record_linked(lab.build("names.c", TRACE, "-Wl,--no-as-needed", "-lc", *LINK))
-    assert_unseen(recording, "libc's empty ones")
+    assert_not_recorded(recording, "libc's empty ones")
 
 
 @needs_root
@@ -177,7 +177,7 @@ def test_setuid_program(lab):
         os.chown(f"{public}/setuid", 65534, 65534)
         os.chmod(f"{public}/setuid", 0o4755)
         assert lab.ok(f"{public}/setuid", env=settings).stderr == "" and not os.path.exists(f"{public}/out.capture")
-        assert_unseen(lab.record(f"{public}/setuid"), "setuid")
+        assert_not_recorded(lab.record(f"{public}/setuid"), "setuid")
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])

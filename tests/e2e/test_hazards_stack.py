@@ -76,6 +76,7 @@ def test_backtraces_match_the_programs_own_libunwind(lab, setup):
     ours = {event["args"]["size"]: event["args"]["stack"].split(" < ")
             for event in recording.chrome["traceEvents"] if event["ph"] == "i"}
     theirs = dict(map(int, line.split()) for line in recording.process.stdout.splitlines()[:3])
+    assert len(theirs) == 3
     for size, count in theirs.items():
         # libc's debug file, where it is installed, adds inlined frames.
         assert count <= len(ours[size]) <= count + 3 and ours[size][0] == "report_frames" and ours[size][-1] == "_start"

@@ -29,7 +29,7 @@ def test_export_list(lab):
 
 def test_the_library_needs_only_libc(lab):
     dynamic = lab.ok("readelf", "-d", LIBRARY).stdout
-    assert set(re.findall(r"NEEDED.*\[(.*)\]", dynamic)) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
+    assert set(re.findall(r"NEEDED.*\[(.*)\]", dynamic)) - {"ld-linux-x86-64.so.2"} == {"libc.so.6"}
     assert "[libspall-alloc.so.0]" in dynamic
 
 

@@ -1,4 +1,4 @@
-"""Reading and steering a recording while it runs."""
+"""Reading and controlling a recording while it runs."""
 import json
 
 import pytest
@@ -146,7 +146,7 @@ def test_auto_thins_and_recovers_without_bias(lab):
     report = lab.json("report", "out.capture", "--by=size")
     rows = {row["size"]: row for row in report["rows"]}
     for size in (1001, 1002):
-        # No rate is coarser than 512KiB, which bounds the deviation. Five of those are never seen by chance.
+        # The rate is never coarser than 512KiB, which bounds the standard deviation. The limit is five of those.
         assert rows[size]["samples"] < 300000 and abs(rows[size]["count"] - 3e6) < 5 * (3e6 * 524288 / size) ** 0.5
     assert (rows[1003]["samples"], rows[1004]["samples"], rows[1004]["count"]) == (400, 400, 400) and not report["exact"]
 

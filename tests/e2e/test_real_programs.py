@@ -16,9 +16,10 @@ def test_duktape(lab):
     timeline = record_unchanged(lab, js, 1)
     assert len(timeline.allocations) > 50 and timeline.named("duk_bi_json_object_stringify")
     for span in timeline.allocations:
-        # The hooks and the unwinder know nothing of each other. The last name may have been cut.
+        # The backtrace and the traced calls are recorded independently, and must agree. The last name may have been cut.
         stack = span.stack[:-1][:span.depth - 1]
         assert stack == span.parents[::-1][:len(stack)]
+    assert sum(span.depth > 3 and len(span.stack) > 3 for span in timeline.allocations) > 50
 
 
 def test_sqlite(lab):

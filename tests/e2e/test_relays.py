@@ -68,10 +68,10 @@ def test_a_snapshot_owns_up_to_a_program_that_was_just_missed(lab):
 
 @pytest.mark.parametrize("before", [(COMMAND, "run", "--"), ("env", f"LD_PRELOAD={LIBRARY}", "env")], ids=["first", "exec"])
 def test_a_program_that_loads_slowly(lab, before):
-    """It has a second to load, so on a machine that is too busy to look in that time, this tries again."""
+    """A program gets one second to load the library. If the machine is too busy to check within that time, this tries again."""
     program = lab.build("relay.c", "-DLOADS_SLOWLY")
 
-    def looks_in_time():
+    def checked_in_time():
         (lab.folder / "stop").unlink(missing_ok=True)
         name, start = f"out{len(lab.started)}", time.monotonic()
         process = lab.start(*before, program, "by_exec", env={"SPALL_ALLOC_OUTPUT": name})
@@ -85,4 +85,4 @@ def test_a_program_that_loads_slowly(lab, before):
         assert process.wait() == 0
         assert not is_in_time or ("still running" in warnings and "not recorded" not in warnings)
         return is_in_time
-    wait_until(looks_in_time)
+    wait_until(checked_in_time)

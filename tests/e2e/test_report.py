@@ -125,7 +125,7 @@ def test_text_fits_a_screen_and_marks_estimates(lab):
 
 
 def test_intervals_of_totals_and_peaks_cover_the_truth(lab):
-    """A steady heap is the worst case for a peak, which is then the luckiest of thousands of estimates."""
+    """A steady heap is the worst case for a peak, which is then the highest of thousands of noisy estimates."""
     def totals(rate, seed):
         lab.record(lab.build(WORKLOADS / "churn.c"), 100000, rate=rate, flags=[f"--seed={seed}", "--no-export"])
         return lab.json("report", "out.capture", "--top=1", "--by=type")["totals"]
@@ -171,7 +171,7 @@ def test_diff_tells_change_from_noise(lab):
     record_phases(lab, "-DEXTRA=3000", name="more", rate="4k", seed=3)
     same = lab.json("diff", "old.spall", "same.spall")
     assert same["rows"] == [] and same["within_noise"] > 0 and not same["total"]["significant"]
-    assert not any(row["significant"] for row in lab.json("diff", "old.spall", "same.spall", "--all")["rows"])
+    assert {row["significant"] for row in lab.json("diff", "old.spall", "same.spall", "--all")["rows"]} == {False}
     (row,) = lab.json("diff", "old.spall", "more.spall")["rows"]
     assert row["name"] == "try_malloc" and row["bytes_ci"][0] < 300000 < row["bytes_ci"][1]
 

@@ -65,25 +65,25 @@ def test_a_ring_with_frees_across_threads(lab):
     assert counts(lab, "live") == {333: 64, 1009: 3} and counts(lab, "peak")[333] <= 64 + 3
 
 
-@pytest.mark.parametrize("trouble", ["setuid", "close", "fork"])
-def test_a_ring_goes_on(lab, trouble):
+@pytest.mark.parametrize("action", ["setuid", "close", "fork"])
+def test_a_ring_goes_on(lab, action):
     server = Server(lab, "--ring=128KiB", "--max-size=1MiB")
-    server.do("churn 20000 1001", trouble, "keep 3 1002", "churn 50000 1003", "churn 5 1004")
+    server.do("churn 20000 1001", action, "keep 3 1002", "churn 50000 1003", "churn 5 1004")
     server.process.communicate("")
     (lab.folder / "out.capture").chmod(0o700)
     assert counts(lab)[1004] == 5 and counts(lab, "live") == {1002: 3}
 
 
-@pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:-100])],
+@pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:-100])],
                          ids=["missing", "cut"])
-def test_a_damaged_ring(lab, harm):
+def test_a_damaged_ring(lab, damage):
     server = Server(lab, "--ring=128KiB")
     server.do("keep 3 1001", "churn 50000 1002")
     files = sorted(server.end().capture.glob("*.ring"))
     assert len(files) == 3
     for path in files:
         data = path.read_bytes()
-        harm(path)
+        damage(path)
         assert "damaged" in str(lab.json("info", "out.capture")["warnings"])
         path.write_bytes(data)
 
@@ -111,7 +111,7 @@ def test_ended_processes_leave_the_ring(lab, env):
     info = server.end().info
     assert only_ring_warnings(info) and not info["complete"], info["warnings"]
     assert info["dropped_processes"] + len(info["processes"]) == 1 + 315 and disk_use(lab) > 0.9 * MIB
-    # The requests come one after another, so those that are left must be the last, and all since the ring's edge.
+    # The requests come one after another, so the ring must keep the latest ones, whole.
     children = info["processes"][1:]
     assert [child["calls"] for child in children] == [children[0]["calls"]] * len(children)
     assert 0 < info["kept_from_ns"] < children[0]["start_ns"]
@@ -151,7 +151,7 @@ def test_workers_share_the_ring(lab, rounds):
         server.do(line)
         assert disk_use(lab) <= 4 * MIB
     assert counts(lab, "live") == {1001: 12}
-    # Two of its three segments, each a thirteenth of the whole, at about 25 bytes an allocation.
+    # Each worker keeps at least two of its three segments, each a thirteenth of the space, at about 25 bytes a sample.
     shares = [process["samples"] for process in lab.json("info", "out.capture")["processes"][1:]]
     assert len(shares) == 4 and min(shares) > 0.6 * 2 * 4 * MIB / 13 / 25
     server.kill()

@@ -1,4 +1,4 @@
-"""Names: the right one, or none."""
+"""Symbol names. A function gets its correct name or a module and offset, never a wrong name."""
 import re
 import shutil
 import socket

@@ -6,6 +6,7 @@ from harness import ROOT, TRACE
 
 CASES = [(path.stem, name) for path in sorted((ROOT / "tests/unit").glob("test_*.c"))
          for name in re.findall(r"^TEST\((\w+)\)", path.read_text(), re.MULTILINE)]
+assert CASES, "no unit test was found, and pytest would skip an empty list"
 # The sanitizers of some compilers cannot cope with all the randomisation of recent kernels.
 FIXED_LAYOUT = ("setarch", "-R")
 

@@ -25,7 +25,7 @@ def recording(lab):
 
 @pytest.fixture
 def browser(lab):
-    """A script that stands in for one, and notes its arguments."""
+    """A fake browser: a script that writes its arguments to a file."""
     script = lab.folder / "xdg-open"
     script.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > part && /bin/mv part opened\n')
     script.chmod(0o755)
@@ -83,7 +83,7 @@ def test_bad_usage(lab, recording):
 
 
 def test_a_page_keeps_within_its_size(lab):
-    # Its many distinct stacks take more room than a sample is first allowed.
+    # Its many distinct stacks take more room than the page first budgets for each sample.
     recording = lab.record(lab.build(ROOT / "bench/workloads/forest.c", TRACE, *LINK), 60000, 20000, flags=["--no-export"])
     result = lab.ok(COMMAND, "view", recording.capture, "--max-size=256KiB", "-o", "-")
     facts = facts_of(result.stdout)

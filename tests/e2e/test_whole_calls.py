@@ -1,4 +1,4 @@
-"""A .spall is written from runs of whole calls. Chrome's format, whole, still takes each begin and end."""
+"""The .spall export has a fast path for runs of complete calls. The Chrome export does not, so it is the reference."""
 from collections import Counter
 
 from harness import TRACE, WORKLOADS
@@ -35,7 +35,7 @@ def test_runs_of_calls_give_the_same_timeline(lab):
 
 
 def test_runs_of_calls_give_the_same_figures(lab):
-    """A window, even one that holds everything, makes `calls` take each begin and end."""
+    """A window, even one that holds everything, turns the fast path of `calls` off."""
     lab.record(lab.build("lookalikes.c", TRACE), rate=0.01, flags=["--no-export"])
     rows = lab.json("calls", "out.capture")["rows"]
     assert len(rows) == 6 and rows == lab.json("calls", "out.capture", "--to=1h")["rows"]

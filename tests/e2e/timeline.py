@@ -1,4 +1,4 @@
-"""Reads a .spall file, independently of the product, and insists on the rules of the stock viewers."""
+"""Reads a .spall file, independently of the product, and checks the rules of the stock viewers."""
 import struct
 from dataclasses import dataclass, field
 

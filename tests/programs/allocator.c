@@ -72,7 +72,7 @@ CALLED static void cross_thread(void)
         free(mailbox[i]);
 }
 
-/* As libraries do that use jemalloc's sized free where there is one. */
+/* Imitates a library that uses jemalloc's sized free if jemalloc is loaded. */
 void sdallocx(void *block, size_t size, int flags) __attribute__((weak));
 
 CALLED static void weak_jemalloc(void)

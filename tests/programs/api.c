@@ -205,7 +205,7 @@ CALLED static void *allocate_until_done(void *pool)
     return NULL;
 }
 
-CALLED static void *steer(void *unused)
+CALLED static void *control(void *unused)
 {
     /* Results are valid only until any thread's next fetch or free. */
     static pthread_mutex_t results_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -243,14 +243,14 @@ CALLED static void *fetch_and_free(void *unused)
 CALLED static void contend(void)
 {
     static char pool[512 * 16];
-    pthread_t workers[3], steerers[3];
+    pthread_t workers[3], controllers[3];
     for (int i = 0; i < 3; i++)
         pthread_create(&workers[i], NULL, allocate_until_done, pool);
     for (int round = 0; round < 2; round++) {
         for (int i = 0; i < 3; i++)
-            pthread_create(&steerers[i], NULL, round ? fetch_and_free : steer, NULL);
+            pthread_create(&controllers[i], NULL, round ? fetch_and_free : control, NULL);
         for (int i = 0; i < 3; i++)
-            pthread_join(steerers[i], NULL);
+            pthread_join(controllers[i], NULL);
     }
     is_done = 1;
     for (int i = 0; i < 3; i++)

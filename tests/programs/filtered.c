@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-/* As the library was built. */
+/* The same value as the library was built with. */
 #ifndef TINY_NS
 #define TINY_NS 500
 #endif
@@ -107,7 +107,7 @@ CALLED static void hot_then_forks(void)
     CHECK(wait_for(child) == 0);
 }
 
-/* As systemd's MemoryDenyWriteExecute does. */
+/* Forbids writable code, as systemd's MemoryDenyWriteExecute does. */
 CALLED static void hot_without_writable_code(void)
 {
     struct sock_filter steps[] = {
@@ -153,7 +153,7 @@ CALLED static void wait_for_disk(void)
     usleep(60000);
 }
 
-/* Odd frames fill several slots. */
+/* Odd frames fill several thread buffers. */
 CALLED static void work(int number)
 {
     for (int i = 0; i < (number % 2 ? 20000 : 10); i++)

@@ -97,7 +97,7 @@ CALLED static void mappings(void)
     MARK(30 * (size_t)MIB);
 }
 
-/* 32 MiB of small blocks, of which one in 16 stays and pins the rest. The pauses are longer than readings are apart. */
+/* 32 MiB of small blocks, of which one in 16 stays and pins the rest. Each pause outlasts the gauge interval. */
 CALLED static void fragments(void)
 {
     static char *blocks[32 * MIB / 1000];

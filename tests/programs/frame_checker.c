@@ -78,7 +78,7 @@ __attribute__((destructor)) static void conclude(void)
 {
     is_checking = false;
     compare_batch();
-    FILE *file = fopen("verdict", "w");
+    FILE *file = fopen("result", "w");
     fprintf(file, "%ld %ld %ld\n", checks, frames, differences);
     fclose(file);
 }

@@ -1,5 +1,5 @@
 /* Random chains of calls with frames of few sizes, so that an allocation's stack pointer and return address are
- * often those of an earlier one whose callers were others. */
+ * often those of an earlier one with different callers. */
 #include "scenario.h"
 
 #include <alloca.h>

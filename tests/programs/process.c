@@ -15,7 +15,7 @@ CALLED static void in_child(void)
     MARK(2001);
 }
 
-/* Each depth is a return address that the unwinder has not met. */
+/* Each of these allocations has a return address that the unwinder has not seen yet. */
 #define FOUR(x) x x x x
 CALLED static void *allocate_in_new_places(void *unused)
 {

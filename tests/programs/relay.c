@@ -43,7 +43,7 @@ CALLED static void leave_children(void)
     }
 }
 
-/* It has finished when its parent does, but the kernel is still freeing its memory. */
+/* The child has exited when its parent does, but the kernel is still freeing its memory. */
 CALLED static void leave_a_large_child(void)
 {
     const size_t size = 256 << 20;
@@ -64,7 +64,7 @@ CALLED static void leave_a_large_child(void)
 }
 
 #ifdef LOADS_SLOWLY
-/* Before any library's constructor, ours included. */
+/* Runs before any library's constructor, the profiler's included. */
 UNTRACED static void wait_to_be_let_in(void)
 {
     while (!is_told_to_stop())

@@ -43,7 +43,7 @@ UNTRACED static int wait_for(pid_t child)
     return status;
 }
 
-/* Enough events to fill several slots. */
+/* Enough events to fill several thread buffers. */
 CALLED static void busy_work(void)
 {
     for (int i = 0; i < 10000; i++)

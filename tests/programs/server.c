@@ -1,4 +1,4 @@
-/* Does what each line of its input says, and then answers. */
+/* Runs one command for each line of its input, and answers each with a line. */
 #include "scenario.h"
 
 #include <fcntl.h>
@@ -46,7 +46,7 @@ CALLED static void *keep_in_thread(void *size)
     return NULL;
 }
 
-/* Each block is freed by whichever thread comes by next. One more stays, though realloc keeps trying to move it. */
+/* Each block is freed by the next thread to get here. One more block stays live through repeated calls of realloc. */
 CALLED static void *swap_blocks(void *count)
 {
     static void *places[64];
@@ -87,7 +87,7 @@ CALLED static void in_child(long count, size_t size, bool crashes)
     wait_for(child);
 }
 
-/* With a count of 0 they go on for ever, in a process of their own. */
+/* With a count of 0 this never ends, and runs in a separate process. */
 CALLED static void fork_for_requests(long count, size_t size)
 {
     if (count == 0 && fork() > 0)
@@ -96,7 +96,7 @@ CALLED static void fork_for_requests(long count, size_t size)
         in_child(count == 0 && i % 4 == 0 ? 2000 : 20, size, false);
 }
 
-/* Our library calls this to replace a segment, when it has counted the old one's space as free already. */
+/* The library calls this to replace a ring segment, after it has counted the old one's space as free. */
 static int renames_left = -1;
 UNTRACED int rename(const char *from, const char *to)
 {
@@ -172,7 +172,7 @@ CALLED static void add_worker(size_t size, bool gives_up_rights)
     workers[worker_count++] = ends[0];
 }
 
-/* A count of 0 ends them. */
+/* A count of 0 makes the workers exit. */
 CALLED static void put_to_work(long count, int first, int end)
 {
     for (int i = first; i < end; i++)

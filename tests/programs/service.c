@@ -1,4 +1,4 @@
-/* Does as its standard input says, a letter at a time, and answers each with a line. */
+/* Runs one command for each letter of its input, and answers each with a line. */
 #include "scenario.h"
 
 enum { BATCH = 200 };

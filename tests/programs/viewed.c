@@ -1,4 +1,4 @@
-/* For the viewer: two processes and two threads, blocks of many sizes and lives, and names that look like markup.
+/* For the viewer: two processes and two threads, blocks of many sizes and lifetimes, and names like markup.
  * usage: viewed ROUNDS [kill | wait] */
 #include "scenario.h"
 
