@@ -34,19 +34,20 @@ const RECORDINGS = {
     large: ['tests/programs/viewed.c', ['--rate=1'], '30000'],
     deep: ['bench/workloads/forest.c', ['--rate=1'], '3000', '3000'],
 };
+const WARNINGS = {killed: /SIGKILL/, ring: /the ring/, empty: /is empty/};
 
 let browser;
 let loads = 0;
-const faults = [];
+const errors = [];
 export let page;
 
 export async function start() {
     browser = await launchChromium();
     page = await browser.newPage({viewport: {width: 1280, height: 800}, colorScheme: 'light', reducedMotion: 'reduce'});
     page.setDefaultTimeout(TIME_LIMIT / 4);
-    page.on('pageerror', error => faults.push(error.stack));
-    page.on('console', message => faults.push(message.text()));
-    page.on('request', request => /^(file|data):/.test(request.url()) || faults.push(`it asked for ${request.url()}`));
+    page.on('pageerror', error => errors.push(error.stack));
+    page.on('console', message => errors.push(message.text()));
+    page.on('request', request => /^(file|data):/.test(request.url()) || errors.push(`it asked for ${request.url()}`));
 }
 
 export async function stop() {
@@ -57,9 +58,9 @@ export async function stop() {
 /** A test that also fails on any error, message or request of the page. */
 export function test(name, body) {
     it(name, {timeout: TIME_LIMIT}, async () => {
-        faults.length = 0;
+        errors.length = 0;
         await body();
-        assert.deepEqual(faults, []);
+        assert.deepEqual(errors, []);
     });
 }
 
@@ -92,12 +93,17 @@ export function build(source, isTraced = true) {
     return program;
 }
 
+/** Fails unless the only messages are the summary line and the recording's entry in WARNINGS. */
 export function record(name, flags, ...program) {
-    spawnSync(COMMAND, ['run', '--no-export', '--seed=1', '-o', `${name}.spall`, ...flags, '--', ...program], OPTIONS);
+    const words = ['run', '--no-export', '--seed=1', '-o', `${name}.spall`, ...flags, '--', ...program];
+    const {stderr} = spawnSync(COMMAND, words, OPTIONS);
+    const messages = stderr.split('\n').filter(line => line && !/^spall-alloc: recorded /.test(line));
+    assert.equal(messages.length, name in WARNINGS ? 1 : 0, stderr);
+    if (name in WARNINGS) assert.match(messages[0], WARNINGS[name]);
     return `${name}.capture`;
 }
 
-/** Records it the first time that it is asked for. */
+/** The capture of one of RECORDINGS, which is recorded on first use. */
 export function capture(name) {
     if (existsSync(join(folder, `${name}.capture`))) return `${name}.capture`;
     const [source, flags, ...words] = RECORDINGS[name];
@@ -138,7 +144,7 @@ export function state() {
     return page.evaluate(() => window.timeline.app.state);
 }
 
-/** Clicks what the panel shows under a text. */
+/** Clicks the element of the panel that has this text. */
 export async function press(text, within = '#panel') {
     await page.locator(within).getByText(text, {exact: true}).first().dispatchEvent('click');
     await drawn();
@@ -186,7 +192,7 @@ export async function pointAt(time, row) {
     return [box.x + ((time - view.from) / (view.to - view.from)) * box.width, box.y + 22 + row * 18 + 8];
 }
 
-/** As #rrggbb. */
+/** The colour of a canvas at a point of the window, as #rrggbb. */
 export function colourAt(id, [x, y]) {
     return page.evaluate(
         ([id, x, y]) => {
@@ -204,7 +210,7 @@ export function themeColour(name) {
     return page.evaluate(name => getComputedStyle(document.body).getPropertyValue(name), `--${name}`);
 }
 
-/** Drags across an element, between two shares of its width. */
+/** Drags across an element, between two fractions of its width. */
 export async function drag(selector, from, to) {
     const {x, y, width, height} = await page.locator(selector).boundingBox();
     await page.mouse.move(x + from * width, y + 0.7 * height);

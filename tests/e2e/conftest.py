@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "timeline")
+pytest.register_assert_rewrite("control", "harness", "messages", "timeline")
 
 from emulation import SKIPPED  # noqa: E402
 from harness import SETUPS, TARGET, Lab  # noqa: E402
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-# A timeline is a million objects and no cycle, and looking for one would take longer than reading it.
+# A timeline can be a million objects with no cycle. Collecting garbage often would take longer than reading it.
 gc.set_threshold(2_000_000)
 
 
@@ -40,7 +40,7 @@ def setup(request):
 
 
 def pytest_collection_modifyitems(items):
-    """Marks the tests that are about the command, and one set-up of those that are about the library."""
+    """Marks what runs again under ASan: the tests of the command, and one set-up of each test of the library."""
     for item in items:
         setup = getattr(item, "callspec", None) and item.callspec.params.get("setup")
         if item.path.name not in ("test_units.py", "test_install.py", "test_shipping.py") and setup in (None, SETUPS[2]):

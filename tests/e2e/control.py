@@ -24,14 +24,14 @@ class Server:
     def ctl(self, *words):
         return self.lab.ok(COMMAND, "ctl", "out.capture", *words).stderr
 
-    def end(self):
-        self.stderr = self.process.communicate("")[1]
+    def end(self, expect=(), allow=()):
+        self.stderr = self.lab.finish(self.process, "", expect, allow)[1]
         assert self.process.returncode == 0, self.stderr
         return Recording(self.lab, "out")
 
-    def kill(self):
+    def kill(self, expect=(), allow=()):
         os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.communicate()
+        self.lab.finish(self.process, expect=expect, allow=allow)
         wait_until(lambda: self.lab.json("info", "out.capture")["processes"][-1]["ending"] != "running")
         return Recording(self.lab, "out")
 

@@ -1,7 +1,10 @@
-"""How the tests allow for qemu-user, under scripts/test-aarch64."""
+"""How the tests adapt to qemu-user, under scripts/test-aarch64."""
 
 # Printed for each process that dies of a signal, so also for `run`, which dies as its program did.
-EMULATOR_REMARK = r"(?m)^qemu: uncaught target signal .*\n"
+EMULATOR_MESSAGE = r"(?m)^qemu: uncaught target signal .*\n"
+
+# Allowed in every recording: the code through which the emulator returns from a signal handler has no unwind tables.
+EMULATED_NOTES = ["no unwind tables"]
 
 # The tests that have to be skipped, and why. Each pattern is searched for in a test's name.
 SKIPPED = {

@@ -12,7 +12,8 @@ from functools import cached_property
 from pathlib import Path
 
 import spall_lint
-from emulation import EMULATOR_REMARK
+from emulation import EMULATED_NOTES, EMULATOR_MESSAGE
+from messages import check_messages, phrases, program_lines
 from timeline import Timeline
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -33,7 +34,7 @@ TARGET_FLAGS = os.environ.get("TEST_TARGET_FLAGS", "").split()
 class Setup:
     compiler: str
     allocator: str
-    way_in: str
+    way_in: str  # how the library gets into the program: "linked" or "preloaded"
 
     def __str__(self):
         return f"{self.compiler}-{self.allocator}-{self.way_in}"
@@ -58,6 +59,10 @@ def compiler_command(name):
     if not TARGET:
         return [name]
     return [name, f"--target={TARGET}", *TARGET_FLAGS] if name.startswith("clang") else [f"{TARGET}-{name}", *TARGET_FLAGS]
+
+
+def check_recording_messages(stderr, expect, allow):
+    check_messages(stderr, expect, phrases(allow) + (EMULATED_NOTES if TARGET else []))
 
 
 def wait_until(condition):
@@ -104,7 +109,7 @@ class Recording:
 
 
 class Lab:
-    """A folder to run things in."""
+    """One test's folder, and the processes that it starts there."""
 
     def __init__(self, folder, cache):
         self.folder, self.cache, self.started = folder, cache, []
@@ -137,42 +142,56 @@ class Lab:
         process = self.start(*command, **options)
         stdout, stderr = process.communicate(input, timeout=TIME_LIMIT)
         if TARGET and stderr:
-            stderr = re.sub(EMULATOR_REMARK, "", stderr)
+            stderr = re.sub(EMULATOR_MESSAGE, "", stderr)
         assert "Sanitizer" not in (stderr or "") and "runtime error:" not in (stderr or ""), stderr
         assert "-CRITICAL" not in (stderr or ""), stderr
         return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 
     def ok(self, *command, **options):
-        result = self.run(*command, **options)
+        """Requires success. A program from `build` may record or profile itself, so its messages are checked too."""
+        is_test_program = Path(command[0]).is_relative_to(self.cache)
+        result = (self.run_checked if is_test_program or "expect" in options else self.run)(*command, **options)
         assert result.returncode == 0, (result.stdout, result.stderr)
         return result
 
     def json(self, *words):
         return json.loads(self.ok(COMMAND, *words, "--json").stdout)
 
+    def run_checked(self, *command, expect=(), allow=(), **options):
+        """Fails on any message of ours that is not routine, expected or allowed: see messages.py."""
+        result = self.run(*command, **options)
+        check_recording_messages(result.stderr, expect, allow)
+        return result
+
+    def finish(self, process, input=None, expect=(), allow=()):
+        """Waits for a recording that `start` began, and checks its messages. Returns its output and error output."""
+        stdout, stderr = process.communicate(input, timeout=TIME_LIMIT)
+        check_recording_messages(stderr, expect, allow)
+        return stdout, stderr
+
     def record(self, *command, rate=1, flags=(), name="out", **options):
-        """Under `spall-alloc run`."""
-        return Recording(self, name, self.run(COMMAND, "run", f"--rate={rate}", "-o", f"{name}.spall", *flags, "--",
-                                              *command, **options))
+        """Records under `spall-alloc run`."""
+        return Recording(self, name, self.run_checked(COMMAND, "run", f"--rate={rate}", "-o", f"{name}.spall", *flags, "--",
+                                                      *command, **options))
 
     def record_linked(self, *command, rate=1, env=None, name="out", **options):
+        """Records a program that loads the library by itself."""
         settings = {"SPALL_ALLOC_RATE": rate, "SPALL_ALLOC_OUTPUT": f"{name}.spall"}
-        return Recording(self, name, self.run(*command, env=settings | (env or {}), **options))
+        return Recording(self, name, self.run_checked(*command, env=settings | (env or {}), **options))
 
     def program(self, setup, source, *flags, profiled=True):
         link = LINK if profiled and setup.way_in == "linked" else ()
         return self.build(source, TRACE, *link, *setup.libraries, *flags, compiler=setup.compiler)
 
-    def compare(self, setup, source, *arguments, flags=(), wrapper=(), complete=True, **options):
-        """Runs a program with and without us, and insists on the same output and exit status."""
+    def compare(self, setup, source, *arguments, flags=(), wrapper=(), complete=True, expect=(), allow=(), **options):
+        """Runs a program with and without the profiler, and requires the same output and exit status."""
         plain = self.run(*wrapper, self.program(setup, source, *flags, profiled=False), *arguments, **options)
         assert plain.returncode != 99, plain.stdout
         record = self.record_linked if setup.way_in == "linked" else self.record
-        recording = record(*wrapper, self.program(setup, source, *flags), *arguments, **options)
+        recording = record(*wrapper, self.program(setup, source, *flags), *arguments, expect=expect, allow=allow, **options)
         ours = recording.process
         assert (ours.returncode, ours.stdout) == (plain.returncode, plain.stdout), ours.stderr
-        assert [line for line in (ours.stderr or "").splitlines() if not line.startswith("spall-alloc: ")] == (
-            plain.stderr or "").splitlines()
+        assert program_lines(ours.stderr) == (plain.stderr or "").splitlines()
         assert complete is None or recording.info["complete"] == complete, recording.warnings
         return recording
 

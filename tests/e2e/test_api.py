@@ -26,14 +26,15 @@ def test_profile(lab, scenario):
 def test_frames_are_named_by_offset_without_the_command(lab):
     shutil.copy(BUILD / "libspall-alloc.so.0", lab.folder)
     program = lab.build("api.c", f"-L{BUILD}", "-lspall-alloc", "-lm")
-    result = lab.ok(program, "fields", env={"LD_LIBRARY_PATH": lab.folder})
+    result = lab.ok(program, "fields", env={"LD_LIBRARY_PATH": lab.folder}, expect="cannot run")
     assert re.fullmatch(r"api\+0x[0-9a-f]+ \? 0", result.stdout.splitlines()[4])
     assert result.stderr.count("\n") == 1 and "cannot run the spall-alloc command" in result.stderr
 
 
 @pytest.mark.parametrize("rate", [0, 0.2, 1])
 def test_profile_and_recording_keep_their_own_rates(lab, rate):
-    recording = lab.record_linked(api_program(lab), "two_rates", rate=rate, env={"SPALL_ALLOC_SEED": 3})
+    recording = lab.record_linked(api_program(lab), "two_rates", rate=rate, env={"SPALL_ALLOC_SEED": 3},
+                                  expect="the rate was 0" if rate == 0 else ())
     samples, estimate = map(int, recording.process.stdout.split()[:2])
     assert 850 < samples < 1080 and 9000 < estimate < 11000
     on_timeline = recording.timeline.sized(77)
@@ -101,7 +102,7 @@ def test_native_auto_needs_no_variable(lab):
 
 
 def test_native_auto_yields_to_run(lab):
-    recording = lab.record(native_auto(lab), "own.spall")
+    recording = lab.record(native_auto(lab), "own.spall", expect="takes the place of")
     assert "takes the place of own.spall" in recording.process.stderr
     assert len(recording.timeline.named("traced")) == 2
 

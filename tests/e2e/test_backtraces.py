@@ -14,7 +14,7 @@ tree(9)
 
 def check(lab, *command, least, **options):
     checker = lab.build("frame_checker.c", "-shared", "-fPIC", *LINK, "-lunwind")
-    lab.ok(*command, env={"LD_PRELOAD": f"{checker} {LIBRARY}", "PYTHONMALLOC": "malloc"}, **options)
+    lab.ok(*command, env={"LD_PRELOAD": f"{checker} {LIBRARY}", "PYTHONMALLOC": "malloc"}, expect="another malloc", **options)
     checks, frames, differences = map(int, (lab.folder / "result").read_text().split())
     assert differences == 0 and checks >= least and frames > 5 * checks
 

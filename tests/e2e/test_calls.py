@@ -55,7 +55,7 @@ def test_indexes_run_across_threads(lab):
 
 
 def test_a_span_that_is_drawn_in_pieces_counts_once(lab):
-    pieces = lab.record(lab.build("native_auto.c", TRACE, *LINK), "own.spall").timeline.named("zone")
+    pieces = lab.record(lab.build("native_auto.c", TRACE, *LINK), "own.spall", expect="takes the place of").timeline.named("zone")
     zone = by_name(lab)["zone"]
     assert len(pieces) > 1 and (zone["calls"], zone["bytes"]) == (1, 53)
     assert zone["total_ns"] == zone["max_ns"] == pieces[-1].end - pieces[0].begin

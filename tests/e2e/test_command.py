@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, COMMAND, LINK, TRACE, WORKLOADS, Recording
+from messages import EMPTY, NO_TIMELINE
 
 
 def one_line(result, status, *words):
@@ -21,7 +22,7 @@ def files(lab):
 @pytest.mark.parametrize("text, meaning", [("0,01", "0.01"), (" 1/100\r", "0.01"), ("2 MB", "2.00 MiB"),
                                            ("AUTO", "auto (512 KiB)")])
 def test_rate_spellings_reach_the_recording(lab, text, meaning):
-    recording = lab.record_linked(lab.build("nothing.c", *LINK), rate=text, env={"LC_ALL": "de_DE.UTF-8"})
+    recording = lab.record_linked(lab.build("nothing.c", *LINK), rate=text, env={"LC_ALL": "de_DE.UTF-8"}, expect=EMPTY)
     assert recording.info["processes"][0]["rate"] == meaning
 
 
@@ -42,7 +43,7 @@ def test_bad_settings(lab, flag, variable, value, advice):
 
 
 def test_a_flag_beats_its_variable(lab):
-    recording = lab.record("true", rate="1%", env={"SPALL_ALLOC_RATE": "nonsense", "SPALL_ALLOC_OUTPUT": "other"})
+    recording = lab.record("true", rate="1%", env={"SPALL_ALLOC_RATE": "nonsense", "SPALL_ALLOC_OUTPUT": "other"}, expect=EMPTY)
     assert recording.info["processes"][0]["rate"] == "0.01" and files(lab) == ["out.capture", "out.spall"]
 
 
@@ -120,7 +121,7 @@ def test_no_export_leaves_only_the_capture(lab):
 
 def test_an_earlier_recording_moves_to_old(lab):
     for program in ("true", "false", "sync"):
-        lab.record(program)
+        lab.record(program, allow=EMPTY)
     assert files(lab) == ["out.capture", "out.capture.old", "out.spall", "out.spall.old"]
     assert lab.json("info", "out.spall.old")["processes"][0]["name"] == "false"
 
@@ -128,11 +129,11 @@ def test_an_earlier_recording_moves_to_old(lab):
 @pytest.mark.parametrize("precious", ["out.spall", "out.capture/notes", "out.spall.old", "out.capture.old/notes"])
 def test_nothing_but_a_recording_is_deleted(lab, precious):
     if ".old" in precious:
-        lab.record("true")
-        lab.record("true")
+        lab.record("true", expect=EMPTY)
+        lab.record("true", expect=EMPTY)
     (lab.folder / precious).parent.mkdir(exist_ok=True)
     (lab.folder / precious).write_text("my thesis")
-    assert "recording to out-2.spall instead" in lab.record("true").process.stderr
+    assert "recording to out-2.spall instead" in lab.record("true", expect=[EMPTY, "out-2.spall"]).process.stderr
     assert (lab.folder / precious).read_text() == "my thesis" and (lab.folder / "out-2.spall").exists()
 
 
@@ -140,8 +141,8 @@ def test_nothing_but_a_recording_is_deleted(lab, precious):
 def test_planted_symlinks_are_not_followed(lab, link):
     (lab.folder / "target").mkdir()
     (lab.folder / link).symlink_to("target/file" if link == "out.spall" else "target")
-    lab.record("true")
-    lab.record_linked(lab.build("nothing.c", *LINK))
+    lab.record("true", expect=[EMPTY, "out-2.spall"])
+    lab.record_linked(lab.build("nothing.c", *LINK), expect=[EMPTY, "recording to out-"])
     assert lab.run(COMMAND, "export", "out-2.capture", "-o", link).returncode == 2
     assert not list((lab.folder / "target").iterdir())
 
@@ -157,7 +158,7 @@ def test_captures_are_private_and_hold_no_secrets(lab):
 @pytest.mark.parametrize("source, rate, reason", [("nothing.c", "auto", "made no allocations"), ("known.c", 0, "rate is 0"),
                                                   ("known.c", "1TiB", "rate 1 takes")])
 def test_an_empty_recording_is_valid_and_says_why(lab, source, rate, reason):
-    recording = lab.record(lab.build(source), rate=rate, flags=["--seed=1"])
+    recording = lab.record(lab.build(source), rate=rate, flags=["--seed=1"], expect=EMPTY)
     assert not recording.timeline.lanes and recording.info["complete"]
     assert recording.chrome["otherData"]["warnings"] == recording.info["warnings"]
     for text in (recording.process.stderr, recording.warnings, lab.ok(COMMAND, "info", "out.spall").stdout):
@@ -179,7 +180,8 @@ def test_a_large_timeline_drops_the_shortest_calls(lab):
 
 
 def test_allocations_outlast_any_timeline_limit(lab):
-    recording = lab.record(lab.build("allocator.c", TRACE), "keeps_errno", flags=["--max-spall-size=1KiB"])
+    recording = lab.record(lab.build("allocator.c", TRACE), "keeps_errno", flags=["--max-spall-size=1KiB"],
+                           expect=["--max-spall-size", "over the limit"])
     assert recording.timeline.places(9001) == {"main > keeps_errno": 30000}
     assert "left out their sites and stacks" in recording.process.stderr and "over the limit" in recording.process.stderr
 
@@ -216,7 +218,8 @@ def test_export_failures_leave_nothing_behind(lab):
 def test_a_library_without_its_command_prints_the_export_line(lab):
     subprocess.run(["cp", BUILD / "libspall-alloc.so.0", lab.folder], check=True)
     program = lab.build("known.c", f"-L{BUILD}", "-lspall-alloc")
-    one_line(lab.record_linked(program, env={"LD_LIBRARY_PATH": lab.folder}).process, 7, "spall-alloc export", "out.capture")
+    one_line(lab.record_linked(program, env={"LD_LIBRARY_PATH": lab.folder},
+                               expect=NO_TIMELINE).process, 7, "spall-alloc export", "out.capture")
     assert Recording(lab, "out").info["complete"]
 
 

@@ -5,6 +5,7 @@ import struct
 
 import pytest
 from harness import COMMAND, ROOT, TRACE, Recording
+from messages import EMPTY
 
 BLOCK = struct.Struct("<IIII")
 CHUNK = 2
@@ -65,7 +66,7 @@ def test_damage_to_a_chunk_needs_no_export_to_be_found(lab):
 
 
 def test_an_empty_image_is_a_loss_only_if_it_had_started(lab):
-    capture = lab.record("true", flags=["--no-export"]).capture
+    capture = lab.record("true", flags=["--no-export"], expect=EMPTY).capture
     (image,) = capture.glob("*.image")
     (capture / "1-0.image").touch()
     assert lab.json("info", capture)["complete"]

@@ -7,6 +7,7 @@ import struct
 
 import pytest
 from harness import COMMAND, LINK, ROOT, TRACE
+from messages import EMPTY
 from timeline import Timeline
 
 
@@ -158,7 +159,7 @@ def test_merge_says_which_threads_it_could_not_match(lab):
 def test_merge_refuses_times_that_do_not_fit(lab, clock, is_other_run):
     record_other(lab, "manual", clock, "kernel")
     if is_other_run:
-        lab.record("true")
+        lab.record("true", expect=EMPTY)
     result = lab.run(COMMAND, "export", "out.capture", "--merge=theirs.spall", "-o", "m.spall")
     assert result.returncode == 2 and "another run" in result.stderr and not (lab.folder / "m.spall").exists()
 

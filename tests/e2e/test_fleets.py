@@ -58,6 +58,7 @@ def sample_times(lab):
 
 class Service:
     def __init__(self, lab):
+        self.lab = lab
         self.process = lab.start(COMMAND, "run", "--rate=1", "--no-export", "-o", "out", "--", lab.build("service.c"),
                                  stdin=subprocess.PIPE)
         self.do(" ")
@@ -74,7 +75,7 @@ class Service:
         return now - getattr(self, "origin_ns", 0)
 
     def end(self):
-        self.process.communicate()
+        self.lab.finish(self.process)
         assert self.process.returncode == 0
 
 
@@ -131,7 +132,7 @@ def test_a_capture_for_each_rank(lab):
     program, words = lab.build("service.c"), [COMMAND, "run", "--rate=1", "--no-export", "-o", "rank-%q{RANK}", "--"]
     ranks = [lab.start(*words, program, env={"RANK": rank}, stdin=subprocess.PIPE) for rank in range(3)]
     for rank, process in enumerate(ranks):
-        process.communicate("h" + "s" * rank)
+        lab.finish(process, "h" + "s" * rank)
     captures = [f"rank-{rank}.capture" for rank in range(3)]
     assert sorted(path.name for path in lab.folder.iterdir()) == captures
     assert {row["name"]: row["count"] for row in lab.json("report", *captures)["rows"]} == {"hold": 600, "serve": 600}

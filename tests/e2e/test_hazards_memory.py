@@ -6,8 +6,10 @@ import tempfile
 
 import pytest
 from harness import BUILD, COMMAND, LINK, PROGRAMS, TRACE, Recording, Setup
+from messages import EMPTY, NO_TIMELINE, NOT_RECORDED, UNMAPPED
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+STOPPED = ["recording stopped", "nothing after"]
 
 
 def test_errno_is_kept(lab, setup):
@@ -70,26 +72,29 @@ def assert_stopped_once(recording, cause):
 
 @pytest.mark.parametrize("limit", [32 << 10, 1 << 20])
 def test_size_cap(lab, setup, limit):
-    recording = lab.compare(setup, "allocator.c", "heavy", env={"SPALL_ALLOC_MAX_SIZE": limit}, complete=False)
+    recording = lab.compare(setup, "allocator.c", "heavy", env={"SPALL_ALLOC_MAX_SIZE": limit}, complete=False, expect=STOPPED)
     assert_stopped_once(recording, "size limit")
     assert limit / 2 < recording.info["size"] <= limit and recording.timeline.sized(77)
 
 
 def test_the_size_cap_covers_the_whole_tree(lab):
     program = lab.build("allocator.c")
-    recording = lab.record("sh", "-c", f"{program} heavy & {program} heavy; wait; {program} heavy", flags=["--max-size=1M"])
+    recording = lab.record("sh", "-c", f"{program} heavy & {program} heavy; wait; {program} heavy", flags=["--max-size=1M"],
+                           expect=STOPPED, allow="could not be recorded")
     assert recording.process.stdout == "done\n" * 3 and recording.info["size"] <= 1 << 20
     assert_stopped_once(recording, "size limit")
 
 
 def test_file_size_limit(lab, setup):
-    recording = lab.compare(setup, "allocator.c", "heavy", wrapper=["prlimit", "--fsize=200000"], complete=False)
+    recording = lab.compare(setup, "allocator.c", "heavy", wrapper=["prlimit", "--fsize=200000"], complete=False,
+                            expect=STOPPED, allow=["File too large", NO_TIMELINE])
     assert_stopped_once(recording, "File too large")
 
 
 def test_a_file_size_limit_of_nothing(lab, setup):
     result = lab.record_linked(lab.build("known.c", *LINK, *setup.libraries, compiler=setup.compiler),
-                               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))).process
+                               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),
+                               expect="File too large").process
     assert (result.returncode, result.stdout) == (7, "done\n") and "File too large; not recording" in result.stderr
 
 
@@ -121,13 +126,13 @@ def test_unwritable_folder(lab, setup):
 
 
 def test_unmapped_slots_hold_everything_after_an_orderly_end(lab, setup):
-    recording = lab.compare(setup, "process.c", "fork_with_threads", env={"SPALL_ALLOC_MAP": 0})
+    recording = lab.compare(setup, "process.c", "fork_with_threads", env={"SPALL_ALLOC_MAP": 0}, expect=UNMAPPED)
     assert len(recording.timeline.sized(2001)) == 20 and len(recording.timeline.sized(50)) == 512
     assert "not mapped" in recording.process.stderr
 
 
 def test_unmapped_slots_announce_what_a_crash_loses(lab):
-    recording = lab.record(lab.build("shutdown.c"), "aborts", env={"SPALL_ALLOC_MAP": 0})
+    recording = lab.record(lab.build("shutdown.c"), "aborts", env={"SPALL_ALLOC_MAP": 0}, expect=["SIGABRT", UNMAPPED])
     assert "kept in memory, are lost" in recording.warnings and 5000 < len(recording.timeline.sized(77)) <= 10000
 
 
@@ -137,30 +142,32 @@ def assert_not_recorded(recording, reason):
 
 
 def test_static_program(lab):
-    recording = lab.record(lab.build("known.c", "-static"))
+    recording = lab.record(lab.build("known.c", "-static"), expect=["statically linked", EMPTY])
     assert (recording.process.returncode, recording.process.stdout) == (7, "done\n")
     assert_not_recorded(recording, "statically linked")
 
 
 def test_static_child(lab):
-    recording = lab.record("sh", "-c", f"{lab.build('nothing.c', '-static')}; true")
+    recording = lab.record("sh", "-c", f"{lab.build('nothing.c', '-static')}; true", expect=NOT_RECORDED)
     assert not recording.info["complete"] and "not recorded (static" in recording.warnings
 
 
 def test_allocator_in_the_executable(lab, setup):
-    recording = lab.compare(setup, "names.c", flags=(PROGRAMS / "own_malloc.c", "-fno-builtin"), complete=False)
+    recording = lab.compare(setup, "names.c", flags=(PROGRAMS / "own_malloc.c", "-fno-builtin"), complete=False,
+                            expect="linked into the executable")
     assert_not_recorded(recording, "linked into the executable")
     assert recording.timeline.named("static_host")
 
 
 def test_jemalloc_linked_ahead_of_us(lab):
     program = lab.build("known.cpp", "-Wl,--no-as-needed", "-ljemalloc", *LINK)
-    assert_not_recorded(lab.record_linked(program), "ahead of libspall-alloc")
+    assert_not_recorded(lab.record_linked(program, expect=["ahead of libspall-alloc", EMPTY]), "ahead of libspall-alloc")
     assert lab.record(program).timeline.sized(2001)
 
 
 def test_libc_linked_ahead_of_us(lab):
-    recording = lab.record_linked(lab.build("names.c", TRACE, "-Wl,--no-as-needed", "-lc", *LINK))
+    recording = lab.record_linked(lab.build("names.c", TRACE, "-Wl,--no-as-needed", "-lc", *LINK),
+                                  expect=["ahead of libspall-alloc", "libc's empty ones", EMPTY])
     assert_not_recorded(recording, "libc's empty ones")
 
 
@@ -177,12 +184,12 @@ def test_setuid_program(lab):
         os.chown(f"{public}/setuid", 65534, 65534)
         os.chmod(f"{public}/setuid", 0o4755)
         assert lab.ok(f"{public}/setuid", env=settings).stderr == "" and not os.path.exists(f"{public}/out.capture")
-        assert_not_recorded(lab.record(f"{public}/setuid"), "setuid")
+        assert_not_recorded(lab.record(f"{public}/setuid", expect=["setuid", EMPTY]), "setuid")
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_a_program_built_with_a_sanitizer(lab, sanitizer):
-    recording = lab.record("setarch", "-R", lab.build("names.c", f"-fsanitize={sanitizer}"))
+    recording = lab.record("setarch", "-R", lab.build("names.c", f"-fsanitize={sanitizer}"), allow="before recording could start")
     assert recording.process.returncode == 0 and recording.timeline.only(10002).name == "alloc in short_name"
 
 

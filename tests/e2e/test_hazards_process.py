@@ -10,8 +10,15 @@ import time
 
 import pytest
 from harness import BUILD, COMMAND, LIBRARY, LINK, TRACE, Recording, wait_until
+from messages import NO_TIMELINE, NOT_RECORDED, RUNNING
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+FORKED_IN_UNWINDER = "another thread was inside it at the fork"
+
+
+def export_as_another_user(setup):
+    """The messages of a linked program that has changed its user: it exports by itself, and can no longer read the capture."""
+    return ["Permission denied", NO_TIMELINE] if setup.way_in == "linked" else []
 
 
 def endings(recording):
@@ -47,12 +54,31 @@ def test_fork_while_threads_allocate(lab, setup):
     assert [(child["status"], child["samples"], child["frees"]) for child in recording.info["processes"][1:]] == [(3, 1, 1)] * 20
 
 
+@pytest.mark.parametrize("moment", ["inside", "after"])
+def test_a_child_that_cannot_unwind_says_so(lab, moment):
+    """The program holds a thread inside libunwind, and calls _Fork either then or after the thread has left."""
+    is_inside = moment == "inside"
+    program = lab.build("fork_in_unwinder.c", "-Wl,-z,separate-code")
+    recording = lab.record(program, moment, expect=FORKED_IN_UNWINDER if is_inside else ())
+    assert (recording.process.returncode, recording.process.stdout) == (0, "done\n")
+    in_child = recording.timeline.only(2001)
+    if is_inside:
+        (warning,) = recording.info["warnings"]
+        assert FORKED_IN_UNWINDER in warning and f"(pid {in_child.pid})" in warning and in_child.stack == ["in_child"]
+    else:
+        assert recording.info["warnings"] == [] and in_child.stack[:3] == ["in_child", "fork_without_handlers", "main"]
+    assert recording.info["complete"] == (not is_inside)
+    # The parent's own backtrace, which the fork interrupted, is whole either way.
+    assert recording.timeline.only(2003).stack[0] == "allocate_without_tables" and len(recording.timeline.only(2003).stack) > 1
+
+
 @pytest.mark.parametrize("attempt", range(6))
-def test_a_child_that_cannot_unwind_says_so(lab, attempt):
-    """About one run in four forks at the wrong moment."""
-    recording = lab.record(lab.build("process.c"), "fork_with_threads", "without handlers")
+def test_only_children_that_cannot_unwind_have_short_backtraces(lab, attempt):
+    """Here _Fork races with threads that allocate. Whatever the moment, a backtrace is whole or there is a warning."""
+    recording = lab.record(lab.build("process.c"), "fork_with_threads", "without handlers",
+                           allow=[FORKED_IN_UNWINDER, "likewise"])
     cut_short = sum(span.stack[:2] != ["in_child", "fork_with_threads"] for span in recording.timeline.sized(2001))
-    listed = recording.warnings.count("another thread was inside it at the fork")
+    listed = recording.warnings.count(FORKED_IN_UNWINDER)
     more = re.search(r"likewise (\d+) more", recording.warnings)
     assert len(recording.timeline.sized(2001)) == 20 and cut_short == listed + (int(more[1]) if more else 0)
 
@@ -62,7 +88,8 @@ def test_a_child_that_cannot_unwind_says_so(lab, attempt):
     ("virtual_fork", "main > in_child"), ("spawn", "main > in_child"), ("shell", "main > in_child"),
     ("change_folder", "main > change_folder > bare_fork > in_child")])
 def test_children_are_followed(lab, setup, scenario, chain):
-    recording = lab.compare(setup, "process.c", scenario)
+    recording = lab.compare(setup, "process.c", scenario,
+                            expect="/bin/sh" if (scenario, setup.way_in) == ("shell", "linked") else ())
     timeline, first = recording.timeline, recording.info["processes"][0]["pid"]
     assert timeline.places(2001) == {chain: 1} and timeline.only(2001).pid != first
     assert [span.parents for span in timeline.sized(1234) if span.pid == first] == [["main"]]
@@ -75,7 +102,8 @@ def test_exec_self(lab, setup):
 
 
 def test_exec_with_an_empty_environment(lab, setup):
-    recording = lab.compare(setup, "process.c", "exec_bare", complete=False)
+    recording = lab.compare(setup, "process.c", "exec_bare", complete=False,
+                            expect=NOT_RECORDED if setup.way_in == "preloaded" else ())
     assert "not recorded" in recording.warnings and endings(recording) == ["exec"]
     recording.export()
     assert recording.timeline.sized(2002) and not recording.timeline.sized(2001)
@@ -104,14 +132,14 @@ def test_only_the_first_process(lab):
 
 
 def test_a_child_with_another_output_records_by_itself(lab):
-    lab.record("env", "SPALL_ALLOC_OUTPUT=inner", lab.build("known.c"))
+    lab.record("env", "SPALL_ALLOC_OUTPUT=inner", lab.build("known.c"), expect=NOT_RECORDED)
     assert len(Recording(lab, "inner").timeline.sized(4321)) == 3
 
 
 def test_daemon(lab, setup):
     record = lab.record_linked if setup.way_in == "linked" else lab.record
     try:
-        recording = record(lab.program(setup, "process.c"), "daemonise")
+        recording = record(lab.program(setup, "process.c"), "daemonise", expect=RUNNING)
         assert recording.process.returncode == 0
         wait_until(lambda: endings(Recording(lab, "out"))[1:] == ["running"])
         daemon = recording.info["processes"][1]["pid"]
@@ -128,21 +156,22 @@ def test_daemon(lab, setup):
 
 def test_run_names_the_processes_still_running(lab):
     recording = lab.record("sh", "-c", "mkfifo ready hold; (exec 2>&-; exec tee hold <ready >/dev/null) & exec 3>ready; "
-                           "until [ -e out.capture/$!-1.image ]; do :; done; echo $!")
+                           "until [ -e out.capture/$!-1.image ]; do :; done; echo $!", expect=RUNNING, allow="only just started")
     os.kill(int(recording.process.stdout), signal.SIGKILL)
     assert f"(pid {recording.process.stdout.strip()}): still running" in recording.process.stderr
 
 
 @needs_root
 def test_change_of_user(lab, setup):
-    recording = lab.compare(setup, "process.c", "change_user")
+    recording = lab.compare(setup, "process.c", "change_user", allow=export_as_another_user(setup))
     recording.export()
     assert len(recording.timeline.sized(77)) == 10000
 
 
 @needs_root
 def test_a_child_that_cannot_record_is_announced(lab, setup):
-    recording = lab.compare(setup, "process.c", "change_user_and_fork", complete=False)
+    recording = lab.compare(setup, "process.c", "change_user_and_fork", complete=False,
+                            expect="not recording", allow=["could not be recorded", *export_as_another_user(setup)])
     assert "1 process could not be recorded" in recording.warnings
 
 
@@ -170,7 +199,7 @@ def test_sudden_exits(lab, setup, scenario, status):
 
 @pytest.mark.parametrize("scenario, name", [("aborts", "SIGABRT"), ("faults", "SIGSEGV")])
 def test_crashes(lab, setup, scenario, name):
-    recording = lab.compare(setup, "shutdown.c", scenario, complete=False)
+    recording = lab.compare(setup, "shutdown.c", scenario, complete=False, expect=name if setup.way_in == "preloaded" else ())
     shown = lab.ok(COMMAND, "info", "out.capture").stdout
     assert f"open at the end: {scenario} < main" in shown
     if setup.way_in == "linked":
@@ -214,7 +243,7 @@ def test_run_passes_signals_on(lab):
     process.send_signal(signal.SIGUSR1)
     assert process.stdout.readline() == "got 10\n"
     process.terminate()
-    assert process.communicate()[0] == "got 15\n" and process.returncode == 40
+    assert lab.finish(process)[0] == "got 15\n" and process.returncode == 40
     assert Recording(lab, "out").timeline.sized(8001)
 
 
@@ -223,7 +252,8 @@ def test_run_exports_after_control_c(lab):
     process = start_waiting(lab, preexec_fn=lambda: (os.open(os.ttyname(terminal), os.O_RDWR),
                                                      signal.signal(signal.SIGINT, signal.SIG_DFL)))
     os.write(controller, b"\x03")
-    assert "SIGINT" in process.communicate()[1] and process.returncode == -signal.SIGINT
+    lab.finish(process, expect="SIGINT")
+    assert process.returncode == -signal.SIGINT
     assert Recording(lab, "out").timeline.places(8001) == {"main > waits": 1}
 
 
@@ -231,10 +261,10 @@ def test_a_recording_in_progress_is_left_alone(lab, setup):
     first = lab.start(lab.build("shutdown.c"), "waits",
                       env={"LD_PRELOAD": LIBRARY, "SPALL_ALLOC_OUTPUT": "out", "SPALL_ALLOC_RATE": 1})
     assert first.stdout.readline() == "ready\n"
-    second = lab.compare(setup, "known.c", complete=False)
+    second = lab.compare(setup, "known.c", complete=False, expect="out-2.spall")
     assert "out.spall is still being written; recording to out-2.spall instead" in second.process.stderr
     first.terminate()
-    first.communicate()
+    lab.finish(first)
     assert Recording(lab, "out").timeline.sized(8001) and Recording(lab, "out-2").timeline.sized(4321)
 
 
@@ -248,7 +278,7 @@ def test_a_timer_does_not_fire_during_the_export(lab):
 
 
 def test_a_shell_without_our_environment_is_announced(lab):
-    recording = lab.record(lab.build("process.c"), "bare_shell")
+    recording = lab.record(lab.build("process.c"), "bare_shell", expect=NOT_RECORDED)
     assert not recording.info["complete"] and recording.warnings.endswith(": /bin/sh")
 
 

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from harness import LIBRARY, TRACE
+from messages import NO_TABLES
 
 
 def plugin(lab, setup, *flags, name="libplugin.so"):
@@ -36,7 +37,7 @@ def test_another_plugin_at_the_same_address(lab, setup, scenario):
 
 
 def test_deep_binding_is_announced(lab, setup):
-    recording = lab.compare(setup, "loader.c", "deep_bind", plugin(lab, setup), complete=False)
+    recording = lab.compare(setup, "loader.c", "deep_bind", plugin(lab, setup), complete=False, expect="RTLD_DEEPBIND")
     assert "RTLD_DEEPBIND" in recording.warnings and recording.timeline.places(1234) == {"main": 1}
 
 
@@ -52,7 +53,8 @@ def test_many_libraries_with_tls(lab, setup):
 
 
 def test_our_library_loaded_late(lab, setup):
-    recording = lab.record_linked(lab.program(setup, "loader.c", profiled=False), "load_us_late", LIBRARY)
+    recording = lab.record_linked(lab.program(setup, "loader.c", profiled=False), "load_us_late", LIBRARY,
+                                  expect=["loaded late", "libc's empty ones"])
     assert (recording.process.returncode, recording.process.stdout) == (0, "done\n")
     assert recording.timeline.only(3005).name == "alloc Late"
     assert not recording.info["complete"] and "loaded late" in recording.warnings
@@ -86,7 +88,7 @@ def test_backtraces_match_the_programs_own_libunwind(lab, setup):
 
 @pytest.mark.parametrize("scenario, last", [("generated_code", "0x"), ("wrong_table", "with_wrong_table")])
 def test_code_that_cannot_be_unwound(lab, setup, scenario, last):
-    recording = lab.compare(setup, "unwinding.c", scenario, flags=("-lunwind",))
+    recording = lab.compare(setup, "unwinding.c", scenario, flags=("-lunwind",), expect=NO_TABLES)
     span = recording.timeline.only(4003)
     assert span.parents == ["main", scenario, "called_back"] and len(span.stack) == 2 and span.stack[1].startswith(last)
     assert any("no unwind tables" in note for note in recording.info["notes"])
@@ -94,7 +96,7 @@ def test_code_that_cannot_be_unwound(lab, setup, scenario, last):
 
 def test_a_program_without_unwind_tables(lab, setup):
     flags = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
-    timeline = lab.compare(setup, "control_flow.c", "long_jump", flags=flags).timeline
+    timeline = lab.compare(setup, "control_flow.c", "long_jump", flags=flags, expect=NO_TABLES).timeline
     assert timeline.places(5003) == {"main > long_jump": 100} and timeline.only(1234).stack == ["main"]
     assert timeline.places(1234) == {"main": 1} and max(span.depth for span in timeline.spans) < 12
 
@@ -132,13 +134,13 @@ def test_without_debug_information_depth_stays_bounded(lab, setup):
 
 
 def test_deep_recursion(lab, setup):
-    recording = lab.compare(setup, "control_flow.c", "deep", complete=False)
+    recording = lab.compare(setup, "control_flow.c", "deep", complete=False, expect="backtraces deeper than")
     assert recording.timeline.only(5004).depth == 50003 and recording.timeline.places(1234) == {"main": 1}
     assert recording.info["warnings"] == ["backtraces deeper than 1,024 frames lost their outer frames (1)"]
 
 
 def test_fibers_that_move_between_threads(lab, setup):
-    recording = lab.compare(setup, "control_flow.c", "move_fibers")
+    recording = lab.compare(setup, "control_flow.c", "move_fibers", allow=NO_TABLES)
     timeline, fiber = recording.timeline, "schedule > fiber_entry > fiber_main > fiber_step"
     assert timeline.places(5005) == {f"main > move_fibers > {fiber} > fiber_leaf": 24, f"{fiber} > fiber_leaf": 16}
     assert timeline.places(5006) == {f"main > move_fibers > {fiber}": 24, fiber: 16}
@@ -158,14 +160,14 @@ def test_traced_signal_handlers_under_a_fast_timer(lab, setup, scenario):
 def test_twenty_thousand_threads(lab, setup):
     lab.ok(lab.program(setup, "threads.c", profiled=False), "many_short")
     plain_kib = int((lab.folder / "peak_kib.txt").read_text())
-    recording = lab.compare(setup, "threads.c", "many_short")
+    recording = lab.compare(setup, "threads.c", "many_short", expect="share rows")
     assert recording.timeline.places(7001) == {"brief": 20000}
     assert recording.info["size"] < 20000 * 300
     assert int((lab.folder / "peak_kib.txt").read_text()) - plain_kib < 8 * 1024
 
 
 def test_more_threads_at_once_than_the_viewers_take(lab, setup):
-    recording = lab.compare(setup, "threads.c", "many_at_once")
+    recording = lab.compare(setup, "threads.c", "many_at_once", expect="left out the calls")
     assert len(recording.timeline.sized(7001)) == 1100 and "left out the calls of 102 more" in recording.process.stderr
 
 
@@ -195,13 +197,14 @@ def test_recovery_from_stack_overflow(lab, setup):
 
 
 def test_fibers_switched_by_a_timer(lab, setup):
-    recording = lab.compare(setup, "control_flow.c", "preempted_fibers", complete=None)
+    recording = lab.compare(setup, "control_flow.c", "preempted_fibers", complete=None, allow=["in signal handlers", NO_TABLES])
     assert all("in signal handlers" in warning for warning in recording.info["warnings"])
     assert max(span.depth for span in recording.timeline.spans) <= 6
 
 
 def test_asynchronous_cancellation(lab, setup):
-    recording = lab.compare(setup, "threads.c", "cancel_at_any_moment", env={"SPALL_ALLOC_MAX_SPALL_SIZE": "1MiB"})
+    recording = lab.compare(setup, "threads.c", "cancel_at_any_moment", env={"SPALL_ALLOC_MAX_SPALL_SIZE": "1MiB"},
+                            allow="--max-spall-size")
     assert recording.timeline.places(1234) == {"main": 1}
 
 

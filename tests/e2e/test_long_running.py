@@ -2,8 +2,9 @@
 import json
 
 import pytest
-from harness import COMMAND, LINK, TRACE, Recording, wait_until
 from control import OUTER_CALLS, Server, counts
+from harness import COMMAND, LINK, TRACE, Recording, wait_until
+from messages import EMPTY, FILTERED
 
 
 def test_every_reader_works_on_a_running_capture(lab):
@@ -69,7 +70,7 @@ def test_stop_start_and_rate(lab):
     server.do("churn 20000 1004")
     server.ctl("rate", "1")
     server.do("churn 7 1005")
-    recording = server.end()
+    recording = server.end(expect="recording was paused")
     assert counts(lab) == {1001: 10, 1003: 100, 1004: pytest.approx(20000, rel=0.08), 1005: 7}
     assert counts(lab, "live") == {1001: 6} and len(recording.timeline.named("churn_once")) == 20107
     assert recording.timeline.places(1003) == {f"{OUTER_CALLS} > obey > churn > churn_once": 100}
@@ -84,7 +85,7 @@ def test_a_stretch_at_rate_zero_is_announced(lab, rates):
     server.do("churn 100 1001")
     server.ctl("rate", rates[1])
     server.do("churn 100 1001")
-    server.end()
+    server.end(expect="the rate was 0")
     report = lab.json("report", "out.capture")
     assert counts(lab) == {1001: 100} and not report["complete"] and "the rate was 0 from" in str(report["warnings"])
 
@@ -95,7 +96,7 @@ def test_starting_paused_reaches_children(lab):
     assert "paused" in server.ctl("rate", "1")
     server.ctl("start")
     server.do("churn 100 1002")
-    recording = server.end()
+    recording = server.end(expect="recording was paused")
     assert counts(lab) == {1002: 100} and recording.info["total"]["exact"]
     assert recording.timeline.places(1002) == {"obey > churn > churn_once": 100}
 
@@ -107,7 +108,7 @@ def test_snapshots(lab):
     server.do("keep 5 1001", "snapshot 0")
     server.do("snapshot 1", "snapshot 2", "snapshot 3", answer="no\n")
     server.do("keep 1 1001")
-    assert server.end().info["complete"] and "cannot write missing/own.spall" in server.stderr
+    assert server.end(expect=["missing/own.spall", "needs a name", "inside a capture"]).info["complete"] and "cannot write missing/own.spall" in server.stderr
     assert "snapshot needs a name" in server.stderr and "it is inside a capture" in server.stderr
     assert [counts(lab, "live", name) for name in ("first", "own", "out")] == [{1001: 10}, {1001: 15}, {1001: 16}]
     first = Recording(lab, "first")
@@ -127,7 +128,7 @@ def test_a_snapshot_needs_a_recording(lab):
     (["out.capture", "rate", "100"], "1/100"), (["out.capture", "snapshot"], "-o"), (["out.spall", "start"], "has ended"),
     (["other.capture", "stop"], "No such file"), (["out.capture", "stop", "-o", "x"], "for snapshot")], ids=str)
 def test_ctl_names_the_cause(lab, words, cause):
-    lab.record("true")
+    lab.record("true", expect=EMPTY)
     result = lab.run(COMMAND, "ctl", *words)
     assert result.returncode == 2 and cause in result.stderr and result.stderr.count("\n") == 1
 
@@ -142,7 +143,7 @@ def test_auto_thins_and_recovers_without_bias(lab):
     server = Server(lab, "--no-export", "--max-depth=1", rate="auto")
     for turn in range(2):
         server.do(f"churn 3000000 {1001 + turn}", "trickle 600 8", f"trickle 400 {1003 + turn}")
-    server.end()
+    server.end(expect=FILTERED)
     report = lab.json("report", "out.capture", "--by=size")
     rows = {row["size"]: row for row in report["rows"]}
     for size in (1001, 1002):
@@ -170,4 +171,4 @@ def test_a_slow_call_that_is_stuck_shows(lab):
         assert recording.info["processes"][0]["threads"][0]["open_calls"] == ["manual", "serving", "serve"]
         assert "no call or scope had" not in recording.warnings and counts(lab, "allocated", name) == {1001: 20000}
         assert "only its last part is shown" in lab.ok(COMMAND, "calls", recording.capture).stdout
-    server.end()
+    server.end(expect=FILTERED)

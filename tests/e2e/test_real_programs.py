@@ -43,7 +43,7 @@ def test_redis(lab):
     assert ask("llen", "mylist") == "20000\n"
     assert ask("save") == "OK\n" and "jemalloc" in ask("info", "memory")
     ask("shutdown", "nosave")
-    stdout, _ = server.communicate()
+    stdout, _ = lab.finish(server)
     assert server.returncode == 0 and "ready to exit" in stdout and "spall" not in stdout
     recording = Recording(lab, "out")
     assert recording.info["complete"], recording.warnings

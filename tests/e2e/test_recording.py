@@ -59,7 +59,7 @@ def test_an_allocator_built_on_its_own_malloc_is_counted_once(lab):
 def test_rate_variable_alone_leaves_a_timeline(lab, compiler, level):
     program = lab.build(ROOT / "examples/game_loop.c", level, TRACE, *LINK, compiler=compiler)
     process = lab.start(program, env={"SPALL_ALLOC_RATE": "0.01", "SPALL_ALLOC_SEED": 1})
-    process.communicate()
+    lab.finish(process)
     timeline = Recording(lab, f"game_loop-{process.pid}").timeline
     assert len(timeline.named("frame")) == 120 and len(timeline.named("decode_tile")) == 600
     assert 30 < len(timeline.allocations) < 90
@@ -82,7 +82,8 @@ def test_every_call_of_every_thread_is_there(lab, setup):
 
 @pytest.mark.parametrize("counter, ending", [(1, "return"), (1, "die"), (0, "return")])
 def test_times_agree_with_the_monotonic_clock(lab, counter, ending):
-    recording = lab.record(lab.build("timing.c", TRACE), ending, env={"SPALL_ALLOC_COUNTER": counter})
+    recording = lab.record(lab.build("timing.c", TRACE), ending, env={"SPALL_ALLOC_COUNTER": counter},
+                           expect="SIGABRT" if ending == "die" else ())
     start, at_least, at_most = map(int, recording.process.stdout.split())
     (span,) = recording.timeline.named("timed")
     assert at_least * 0.9999 <= span.end - span.begin <= at_most * 1.0001

@@ -4,8 +4,9 @@ import subprocess
 import time
 
 import pytest
-from harness import COMMAND, LIBRARY, Recording, wait_until
 from control import Server, counts
+from harness import COMMAND, LIBRARY, Recording, wait_until
+from messages import EMPTY, NOT_RECORDED, RING, RUNNING
 
 
 def start_relay(lab, scenario):
@@ -27,7 +28,7 @@ def test_an_export_does_not_seal_a_relay_of_forks(lab):
             assert "still running" in lab.ok(COMMAND, "export", "out.capture", "-o", "early.spall").stderr
     finally:
         (lab.folder / "stop").touch()
-    process.communicate()
+    lab.finish(process, allow=[RUNNING, RING, EMPTY, "likewise"])
     assert not unexpected_warnings(Recording(lab, "out").info) and counts(lab)[1002] == 1
 
 
@@ -47,7 +48,7 @@ def test_the_last_process_exports(lab, children):
     process = lab.start(lab.build("relay.c"), "leave_children", children, stdin=subprocess.PIPE,
                         env={"LD_PRELOAD": LIBRARY, "SPALL_ALLOC_RATE": 1, "SPALL_ALLOC_OUTPUT": "out"})
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-    summaries = process.communicate("")[1].count("allocation samples")
+    summaries = lab.finish(process, "", allow=[RUNNING, "likewise"])[1].count("allocation samples")
     assert len(Recording(lab, "out").timeline.sized(1003)) == max(children, 1) and summaries == 2
 
 
@@ -63,7 +64,7 @@ def test_a_snapshot_owns_up_to_a_program_that_was_just_missed(lab):
     assert "not recorded" in Recording(lab, "out").warnings
     copy = Recording(lab, "own")
     assert not copy.info["complete"] and "not recorded" in copy.warnings and "/bin/true" in copy.warnings
-    server.end()
+    server.end(expect=NOT_RECORDED)
 
 
 @pytest.mark.parametrize("before", [(COMMAND, "run", "--"), ("env", f"LD_PRELOAD={LIBRARY}", "env")], ids=["first", "exec"])

@@ -210,7 +210,7 @@ def test_check_does_not_pass_on_thin_samples(lab, rate):
 
 
 def test_check_does_not_pass_an_incomplete_capture(lab):
-    lab.record(lab.build("shutdown.c", TRACE), "aborts")
+    lab.record(lab.build("shutdown.c", TRACE), "aborts", expect="SIGABRT")
     status, text = check(lab, "--max-bytes=1GiB")
     assert status == 1 and "incomplete" in text and "SIGABRT" in text
     assert check(lab, "--max-bytes=1GiB", "--allow-incomplete")[0] == 0

@@ -4,10 +4,13 @@ import os
 from contextlib import suppress
 
 import pytest
-from harness import COMMAND, Recording, wait_until
 from control import OUTER_CALLS, Server, counts
+from harness import COMMAND, Recording, wait_until
+from messages import EMPTY, RING, RUNNING, UNMAPPED
 
 MIB = 1 << 20
+# Without root, the server's "setuid" command makes the capture read-only instead, and the export cannot save names in it.
+READ_ONLY = [] if os.geteuid() == 0 else ["Permission denied"]
 
 
 def disk_use(lab):
@@ -32,7 +35,7 @@ def test_ring(lab, size, ending, env):
     late = 10 if size > 64 << 10 else 0
     server.do(f"free {5 + late}", "churn 100 1005")
     server.ctl("snapshot", "-o", "copy")
-    recording = getattr(server, ending)()
+    recording = server.kill() if ending == "kill" else server.end(expect=[RING, UNMAPPED] if env else RING)
     assert ("may not be in the snapshot" in Recording(lab, "copy").warnings) == bool(env)
     for name in ("out",) if env else ("out", "copy"):
         allocated = counts(lab, "allocated", name)
@@ -54,14 +57,14 @@ def test_a_ring_that_never_fills_is_complete(lab):
     server = Server(lab, "--ring=16MiB")
     server.do("churn 10000 1001")
     assert server.end().info["complete"] and counts(lab) == {1001: 10000}
-    assert lab.record("true").info["complete"] and lab.record("true").info["complete"]
+    assert lab.record("true", expect=EMPTY).info["complete"] and lab.record("true", expect=EMPTY).info["complete"]
     assert not (lab.folder / "out-2.capture").exists()
 
 
 def test_a_ring_with_frees_across_threads(lab):
     server = Server(lab, "--ring=512KiB")
     server.do("swap 100000")
-    server.end()
+    server.end(expect=RING)
     assert counts(lab, "live") == {333: 64, 1009: 3} and counts(lab, "peak")[333] <= 64 + 3
 
 
@@ -69,7 +72,7 @@ def test_a_ring_with_frees_across_threads(lab):
 def test_a_ring_goes_on(lab, action):
     server = Server(lab, "--ring=128KiB", "--max-size=1MiB")
     server.do("churn 20000 1001", action, "keep 3 1002", "churn 50000 1003", "churn 5 1004")
-    server.process.communicate("")
+    lab.finish(server.process, "", expect=RING, allow=READ_ONLY)
     (lab.folder / "out.capture").chmod(0o700)
     assert counts(lab)[1004] == 5 and counts(lab, "live") == {1002: 3}
 
@@ -79,7 +82,7 @@ def test_a_ring_goes_on(lab, action):
 def test_a_damaged_ring(lab, damage):
     server = Server(lab, "--ring=128KiB")
     server.do("keep 3 1001", "churn 50000 1002")
-    files = sorted(server.end().capture.glob("*.ring"))
+    files = sorted(server.end(expect=RING).capture.glob("*.ring"))
     assert len(files) == 3
     for path in files:
         data = path.read_bytes()
@@ -108,7 +111,7 @@ def test_ended_processes_leave_the_ring(lab, env):
         assert disk_use(lab) <= 2 * MIB
     server.do("requests 5 1004")
     server.ctl("snapshot", "-o", "copy")
-    info = server.end().info
+    info = server.end(expect=[RING, UNMAPPED] if env else RING).info
     assert only_ring_warnings(info) and not info["complete"], info["warnings"]
     assert info["dropped_processes"] + len(info["processes"]) == 1 + 315 and disk_use(lab) > 0.9 * MIB
     # The requests come one after another, so the ring must keep the latest ones, whole.
@@ -137,7 +140,7 @@ def test_reading_while_processes_are_dropped(lab):
 
 def test_a_script_can_start_programs_for_ever(lab):
     script = "i=0; while [ $i -lt 800 ]; do /bin/true; i=$((i + 1)); done"
-    info = lab.record("sh", "-c", script, flags=["--ring=128KiB", "--max-size=600KiB", "--no-export"]).info
+    info = lab.record("sh", "-c", script, flags=["--ring=128KiB", "--max-size=600KiB", "--no-export"], expect=RING).info
     assert only_ring_warnings(info) and disk_use(lab) <= 256 << 10, info["warnings"]
     assert info["dropped_processes"] + len(info["processes"]) == 801 and info["processes"][-1]["name"] == "true"
 
@@ -163,7 +166,7 @@ def test_the_end_of_a_crashed_process_is_kept_longest(lab):
     crashed = lab.json("info", "out.capture")["processes"][1]
     assert crashed["threads"][0]["open_calls"][0] == "in_child" and counts(lab)[1002] > 10000 and disk_use(lab) <= 2 * MIB
     server.do("requests 100 1003")
-    assert 1001 not in counts(lab) and only_ring_warnings(server.end().info)
+    assert 1001 not in counts(lab) and only_ring_warnings(server.end(expect=RING).info)
 
 
 def test_a_crowd_of_children_does_not_stop_a_ring(lab):
@@ -173,13 +176,13 @@ def test_a_crowd_of_children_does_not_stop_a_ring(lab):
     server.do("churn 30000 1003", "churn 5 1004")
     warnings = Recording(lab, "out").warnings
     assert "could not be recorded" in warnings and "nothing after" not in warnings and counts(lab)[1004] == 5
-    server.kill()
+    server.kill(expect="not recording")
 
 
 def test_children_that_cannot_record_take_no_room(lab):
     server = Server(lab, "--ring=128KiB", "--max-size=512KiB")
     server.do("setuid", "requests 200 1001", "churn 20000 1002", "churn 5 1003")
-    server.process.communicate("")
+    lab.finish(server.process, "", expect=[RING, "not recording", "could not be recorded"], allow=READ_ONLY)
     (lab.folder / "out.capture").chmod(0o700)
     assert counts(lab)[1003] == 5 and counts(lab)[1002] > 2000
 
@@ -187,7 +190,7 @@ def test_children_that_cannot_record_take_no_room(lab):
 def test_a_window_that_one_process_has_dropped(lab):
     server = Server(lab, "--ring=256KiB")
     server.do("keep 1 1001", "fork", "churn 100000 1002")
-    edge = server.end().info["kept_from_ns"]
+    edge = server.end(expect=RING).info["kept_from_ns"]
     for command in (["report"], ["export", "-o", "window.pb.gz"]):
         refusal = lab.run(COMMAND, *command, "out.capture", f"--to={edge - 1}ns")
         assert refusal.returncode == 2 and "has dropped" in refusal.stderr
@@ -228,7 +231,7 @@ def test_deaths_halfway_through_a_turn_leave_the_space_as_it_was(lab):
     server = Server(lab, "--ring=1MiB", "--no-export")
     server.do("die 30 1001", "churn 300000 1002", "keep 7 1003")
     assert 1.1 * MIB < disk_use(lab) <= 2 * MIB
-    warnings = server.end().warnings
+    warnings = server.end(expect=RING, allow=["unknown way", "likewise"]).warnings
     assert counts(lab, "live")[1003] == 7 and "full" not in warnings
 
 
@@ -240,7 +243,7 @@ def test_the_file_of_a_process_that_was_killed_as_it_started_is_removed(lab):
     abandoned.touch()
     starting.touch()
     server.do("requests 50 1001")
-    assert not abandoned.exists() and starting.exists() and only_ring_warnings(server.end().info)
+    assert not abandoned.exists() and starting.exists() and only_ring_warnings(server.end(allow=RING).info)
 
 
 def test_idle_workers_make_room(lab):
@@ -253,7 +256,7 @@ def test_idle_workers_make_room(lab):
     # An equal share would be 25,000 allocations.
     assert info["processes"][-1]["samples"] > 5000
     server.do("one 100000 0", "all 20000", "all 0")
-    assert only_ring_warnings(server.end().info) and counts(lab, "live") == {1001: 36}
+    assert only_ring_warnings(server.end(expect=RING, allow=[RUNNING, "likewise"]).info) and counts(lab, "live") == {1001: 36}
 
 
 def test_a_ring_that_is_too_small_for_its_processes_says_so(lab):
@@ -281,4 +284,4 @@ def test_a_slow_reader_keeps_its_segments(lab, meanwhile):
 def test_descriptors_that_a_forked_child_would_inherit(lab):
     server = Server(lab, "--ring=256KiB", "--no-export")
     server.do("forkers 300")
-    assert only_ring_warnings(server.end().info)
+    assert only_ring_warnings(server.end(expect=RING, allow=RUNNING).info)
