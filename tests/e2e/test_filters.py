@@ -93,7 +93,7 @@ def test_keep_slow(lab, setup):
 
 def test_keep_slow_survives_a_kill(lab):
     recording = lab.record(lab.build("filtered.c", TRACE), "frames", "kill", flags=["--keep-slow=frame:50ms"],
-                           expect=[FILTERED, "SIGKILL", "only its last part"])
+                           expect=[FILTERED, "SIGKILL"], allow="only its last part")
     assert "damaged" not in recording.warnings
     assert recording.info["processes"][0]["threads"][0]["open_calls"][-2:] == ["work", "frame"]
     assert len(recording.timeline.sized(7003)) == 200

@@ -108,7 +108,8 @@ def test_snapshots(lab):
     server.do("keep 5 1001", "snapshot 0")
     server.do("snapshot 1", "snapshot 2", "snapshot 3", answer="no\n")
     server.do("keep 1 1001")
-    assert server.end(expect=["missing/own.spall", "needs a name", "inside a capture"]).info["complete"] and "cannot write missing/own.spall" in server.stderr
+    recording = server.end(expect=["missing/own.spall", "needs a name", "inside a capture"])
+    assert recording.info["complete"] and "cannot write missing/own.spall" in server.stderr
     assert "snapshot needs a name" in server.stderr and "it is inside a capture" in server.stderr
     assert [counts(lab, "live", name) for name in ("first", "own", "out")] == [{1001: 10}, {1001: 15}, {1001: 16}]
     first = Recording(lab, "first")
