@@ -10,7 +10,7 @@ import time
 
 import pytest
 from harness import BUILD, COMMAND, LIBRARY, LINK, TRACE, Recording, wait_until
-from messages import NO_TIMELINE, NOT_RECORDED, RUNNING
+from messages import NO_TABLES, NO_TIMELINE, NOT_RECORDED, RUNNING
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 FORKED_IN_UNWINDER = "another thread was inside it at the fork"
@@ -59,7 +59,7 @@ def test_a_child_that_cannot_unwind_says_so(lab, moment):
     """The program holds a thread inside libunwind, and calls _Fork either then or after the thread has left."""
     is_inside = moment == "inside"
     program = lab.build("fork_in_unwinder.c", "-Wl,-z,separate-code")
-    recording = lab.record(program, moment, expect=FORKED_IN_UNWINDER if is_inside else ())
+    recording = lab.record(program, moment, expect=[FORKED_IN_UNWINDER, NO_TABLES] if is_inside else ())
     assert (recording.process.returncode, recording.process.stdout) == (0, "done\n")
     in_child = recording.timeline.only(2001)
     if is_inside:
@@ -76,7 +76,7 @@ def test_a_child_that_cannot_unwind_says_so(lab, moment):
 def test_only_children_that_cannot_unwind_have_short_backtraces(lab, attempt):
     """Here _Fork races with threads that allocate. Whatever the moment, a backtrace is whole or there is a warning."""
     recording = lab.record(lab.build("process.c"), "fork_with_threads", "without handlers",
-                           allow=[FORKED_IN_UNWINDER, "likewise"])
+                           allow=[FORKED_IN_UNWINDER, NO_TABLES, "likewise"])
     cut_short = sum(span.stack[:2] != ["in_child", "fork_with_threads"] for span in recording.timeline.sized(2001))
     listed = recording.warnings.count(FORKED_IN_UNWINDER)
     more = re.search(r"likewise (\d+) more", recording.warnings)
@@ -220,7 +220,7 @@ def test_sigkill_of_the_group_loses_nothing_committed(lab, setup, seed):
     wait_until(lambda: all(struct.unpack("4q", counts.read_bytes())))
     time.sleep(random.Random(seed).uniform(0, 0.03))
     os.killpg(process.pid, signal.SIGKILL)
-    process.communicate()
+    lab.finish(process)
     wait_until(lambda: "running" not in endings(Recording(lab, "out")))
 
     recording = Recording(lab, "out")

@@ -27,7 +27,8 @@ def test_reading_while_threads_write(lab, flags):
     server.do("keep 30 1001", "swap 0")
     for _ in range(5):
         assert counts(lab, "live")[1001] == 30
-    server.kill()
+    # Without a ring, the threads may fill the capture before they are killed.
+    server.kill(allow=() if "--ring" in flags[0] else "recording stopped")
     live = counts(lab, "live")
     assert live[1001] == 30 and ("--ring" not in flags[0] or live.get(333, 0) <= 64 + 6)
 
