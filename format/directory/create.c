@@ -142,7 +142,7 @@ static void name_alternative(const char *timeline, unsigned number, struct names
 }
 
 /* Makes the capture's folder. On failure errno has the cause. */
-static bool take_name(int folder, const char *wanted, struct names *names, struct error *detour)
+static bool take_name(int folder, const char *wanted, struct names *names, struct error *name_warning)
 {
     const char *reason = NULL;
     for (unsigned number = 1; number <= MAX_ALTERNATIVES; number++) {
@@ -151,7 +151,7 @@ static bool take_name(int folder, const char *wanted, struct names *names, struc
         if (occupant == NOTHING || (number == 1 && occupant == FINISHED_RECORDING && move_to_old(folder, names))) {
             if (mkdirat(folder, names->capture, S_IRWXU) == 0) {
                 if (reason)
-                    error_set(detour, "%s %s; recording to %s instead", wanted, reason, names->timeline);
+                    error_set(name_warning, "%s %s; recording to %s instead", wanted, reason, names->timeline);
                 return true;
             }
             if (errno != EEXIST)
@@ -233,7 +233,7 @@ bool capture_directory_create(const char *timeline, struct manifest *manifest, s
     const char *name = slash ? slash + 1 : timeline;
     struct names names;
     directory->manifest_fd = -1;
-    directory->detour.text[0] = '\0';
+    directory->name_warning.text[0] = '\0';
     int folder = find_folder(timeline, (size_t)(name - timeline), directory->folder)
                      ? open(directory->folder, FOLDER_FLAGS)
                      : -1;
@@ -243,7 +243,7 @@ bool capture_directory_create(const char *timeline, struct manifest *manifest, s
     }
     if (folder >= 0) {
         lock_briefly(folder);
-        if (take_name(folder, name, &names, &directory->detour))
+        if (take_name(folder, name, &names, &directory->name_warning))
             directory->manifest_fd = write_manifest(folder, &names, manifest);
     }
     int cause = errno;

@@ -11,8 +11,8 @@ struct capture_directory {
     char folder[PATH_MAX];  /* absolute, with a closing slash */
     char capture[PATH_MAX]; /* absolute */
     char timeline_name[FILE_NAME_SIZE];
-    struct error detour; /* why the name is not the one asked for, or empty */
-    int manifest_fd;     /* holds FILE_LOCK_IN_USE for as long as it is open or mapped */
+    struct error name_warning; /* why the name is not the one asked for, or empty */
+    int manifest_fd;           /* holds FILE_LOCK_IN_USE for as long as it is open or mapped */
 };
 
 /* Makes the capture that goes with the path `timeline`, and writes the manifest into it. */

@@ -49,8 +49,8 @@ static bool create_directory(const char *timeline, struct manifest *manifest, st
 {
     if (!capture_directory_create(timeline, manifest, &directory, error))
         return false;
-    if (directory.detour.text[0])
-        message_say("%s", directory.detour.text);
+    if (directory.name_warning.text[0])
+        message_say("%s", directory.name_warning.text);
     return true;
 }
 

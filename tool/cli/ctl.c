@@ -35,8 +35,8 @@ static int take_snapshot(const struct invocation *invocation)
     capture_close(capture);
     if (!is_written)
         return cli_fail(invocation, "%s", error.text);
-    if (directory.detour.text[0])
-        cli_say("%s", directory.detour.text);
+    if (directory.name_warning.text[0])
+        cli_say("%s", directory.name_warning.text);
     g_autofree char *path =
         cli_flag(invocation, "no-export") ? NULL : g_strconcat(directory.folder, directory.timeline_name, NULL);
     static struct settings defaults;

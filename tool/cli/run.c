@@ -61,8 +61,8 @@ static bool make_capture(const struct settings *settings, const char *path, pid_
     manifest.obstacle = program_obstacle(path);
     if (!capture_directory_create(timeline, &manifest, directory, error))
         return false;
-    if (directory->detour.text[0])
-        cli_say("%s", directory->detour.text);
+    if (directory->name_warning.text[0])
+        cli_say("%s", directory->name_warning.text);
     return true;
 }
 
