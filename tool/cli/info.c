@@ -76,7 +76,6 @@ static void print_text(const struct capture *capture, const struct diagnostics *
 {
     const struct totals *totals = &capture->totals;
     const struct process *first = capture->processes->len ? capture->processes->pdata[0] : NULL;
-    progress_clear();
     printf("capture    %s (%s, format %d)\n", intern_printable(text_of(capture->path)),
            format_bytes((double)capture->size).text, CAPTURE_VERSION);
     printf("started    %s\n", start_time(capture).text);
@@ -209,6 +208,7 @@ int info_main(struct invocation *invocation)
         replay(capture, names, &(struct visitor){.ignores_types = true});
         diagnostics_gather(&diagnostics, capture, true);
         diagnostics_gather_names(&diagnostics, names);
+        progress_clear();
         if (cli_flag(invocation, "json"))
             print_json(capture, &diagnostics);
         else

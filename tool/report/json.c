@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "tool/cli/progress.h"
-
 enum { SCHEMA = 1 };
 
 static void set_messages(json_object *object, const char *key, const GPtrArray *messages)
@@ -27,7 +25,6 @@ json_object *json_document(const struct diagnostics *diagnostics)
 
 void json_print(json_object *document)
 {
-    progress_clear();
     puts(json_object_to_json_string_ext(document, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
                                                       JSON_C_TO_STRING_NOSLASHESCAPE));
     json_object_put(document);
