@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from harness import BUILD, COMMAND, LIBRARY, ROOT, Recording
+from messages import NO_TIMELINE
 
 
 @pytest.fixture
@@ -68,7 +69,7 @@ def test_subproject_example_with_the_library_alone(lab):
     assert re.findall(r"^spall-alloc\| (?:Run-time dependency|Library|Program) (\S+)", log, re.MULTILINE) == ["libunwind-generic"]
     lab.ok("ninja", "-C", "build")
 
-    recording = lab.record_linked("build/words", "b", "a")
+    recording = lab.record_linked("build/words", "b", "a", expect=NO_TIMELINE)
     assert recording.process.stdout == "a\nb\n" and "spall-alloc export" in recording.process.stderr
     recording.export()
     assert [[*span.parents, span.name] for span in recording.timeline.sized(16)] == [["main", "push", "alloc Word"]] * 2
