@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from harness import BUILD, COMMAND, LIBRARY, ROOT, Recording
-from messages import NO_TIMELINE
+from messages import EMPTY, NO_TIMELINE
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_cmake_keeps_an_uncalled_library_and_checks_the_version(lab, prefix):
                  "-DCMAKE_EXE_LINKER_FLAGS=-Wl,--as-needed").stdout
     assert re.findall(r"wanted \S+: (\d)", log) == ["1", "1", "0", "0"]
     lab.ok("cmake", "--build", "build")
-    assert lab.record_linked("build/nothing").info["complete"]
+    assert lab.record_linked("build/nothing", expect=EMPTY).info["complete"]
 
 
 def test_meson_can_use_the_cmake_package(lab, prefix):
@@ -53,7 +53,7 @@ def test_meson_can_use_the_cmake_package(lab, prefix):
     lab.ok("meson", "setup", "build", f"-Dcmake_prefix_path={found}")
     lab.ok("ninja", "-C", "build")
     libraries = next(found.rglob("libspall-alloc.so")).parent
-    assert lab.record_linked("build/words", env={"LD_LIBRARY_PATH": libraries}).info["complete"]
+    assert lab.record_linked("build/words", env={"LD_LIBRARY_PATH": libraries}, expect=EMPTY).info["complete"]
 
 
 def test_subproject_example_with_the_library_alone(lab):
