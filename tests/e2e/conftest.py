@@ -11,6 +11,9 @@ pytest.register_assert_rewrite("control", "harness", "messages", "timeline")
 from emulation import SKIPPED  # noqa: E402
 from harness import SETUPS, TARGET, Lab  # noqa: E402
 
+NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_layers.py")
+LIBRARY_TESTS = r"test_(hazards_|ring|filters|long_running|api|footprint)"
+
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 # A timeline can be a million objects with no cycle. Collecting garbage often would take longer than reading it.
 gc.set_threshold(2_000_000)
@@ -40,11 +43,13 @@ def setup(request):
 
 
 def pytest_collection_modifyitems(items):
-    """Marks what runs again under ASan: the tests of the command, and one set-up of each test of the library."""
+    """Marks what runs again under ASan, and with assertions. Each takes one set-up of a test that has several."""
     for item in items:
         setup = getattr(item, "callspec", None) and item.callspec.params.get("setup")
-        if item.path.name not in ("test_units.py", "test_install.py", "test_shipping.py") and setup in (None, SETUPS[2]):
+        if item.path.name not in NOT_UNDER_ASAN and setup in (None, SETUPS[2]):
             item.add_marker("command")
+        if re.match(LIBRARY_TESTS, item.path.name) and setup in (None, SETUPS[1]):
+            item.add_marker("library")
         for reason, pattern in SKIPPED.items() if TARGET else ():
             if re.search(pattern, item.name):
                 item.add_marker(pytest.mark.skip(reason=reason))

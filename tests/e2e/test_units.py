@@ -1,5 +1,6 @@
 """Runs the cmocka tests, plain and under the sanitizers, and the profile API under TSan."""
 import re
+import signal
 
 import pytest
 from harness import ROOT, TRACE
@@ -25,3 +26,11 @@ def test_profile_api_under_tsan(lab, settings):
     program = lab.build("api.c", "-fsanitize=thread", TRACE, f"-L{folder}", "-lspall-alloc", f"-Wl,-rpath,{folder}", "-lm")
     assert lab.ok(*FIXED_LAYOUT, program, "contend", env=settings).stdout == "done\n"
     assert not settings or lab.json("info", "out.capture")["total"]["frees"] > 1000
+
+
+@pytest.mark.parametrize("rule, failure", [("none", ""), ("order", "!os_holds_lock_from(rank)"),
+                                           ("critical", "os_in_critical_section()"), ("release", "innermost_held")])
+def test_assertions_catch_a_broken_lock_rule(lab, rule, failure):
+    objects = sorted((ROOT / "build-assertions/os/libos.a.p").glob("*.o"))
+    result = lab.run(lab.build("broken_rules.c", f"-I{ROOT}", *objects), rule)
+    assert result.returncode == (-signal.SIGABRT if failure else 0) and failure in result.stderr
