@@ -3,15 +3,16 @@ import os
 import re
 import resource
 import shutil
+import subprocess
 
 import pytest
 
 pytest.register_assert_rewrite("control", "harness", "messages", "timeline")
 
 from emulation import SKIPPED  # noqa: E402
-from harness import SETUPS, TARGET, Lab  # noqa: E402
+from harness import ROOT, SETUPS, TARGET, Lab  # noqa: E402
 
-NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_layers.py")
+NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_layers.py", "test_scripts.py")
 LIBRARY_TESTS = r"test_(hazards_|ring|filters|long_running|api|footprint)"
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -40,6 +41,14 @@ def lab(tmp_path, cache):
 @pytest.fixture(params=SETUPS, ids=str)
 def setup(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def libcxx_flags():
+    """The flags with which clang builds against libc++: the installed one, or else one that is unpacked under build/."""
+    if TARGET:
+        pytest.skip("libc++ is only there for the host")
+    return tuple(subprocess.check_output([ROOT / "scripts/libcxx-flags"], text=True).splitlines())
 
 
 def pytest_collection_modifyitems(items):

@@ -1,4 +1,8 @@
-"""Builds the test programs, runs real processes under a time limit, and reads what they recorded."""
+"""Builds the test programs, runs real processes under a time limit, and reads what they recorded.
+
+The fixtures are in conftest.py: `lab`, `setup`, and `libcxx_flags` for a program that uses libc++, as in
+`lab.build("program.cpp", *libcxx_flags, compiler="clang")`.
+"""
 import fcntl
 import hashlib
 import json
@@ -23,6 +27,8 @@ BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
 COMMAND = BUILD / "spall-alloc"
 LIBRARY = BUILD / "libspall-alloc.so"
 LINK = (f"-L{BUILD}", "-Wl,--no-as-needed", "-lspall-alloc", f"-Wl,-rpath,{BUILD}")
+# libunwind without its development package: see programs/libunwind_backtrace.h.
+LIBUNWIND = "-l:libunwind.so.8"
 TRACE = "-finstrument-functions"
 TIME_LIMIT = 120
 # Set by scripts/test-aarch64: the GNU triplet that the programs are built for, and more flags for them.

@@ -1,6 +1,6 @@
 """Backtraces from the unwind rule cache and the backtrace cache, compared with libunwind's own walk."""
 import pytest
-from harness import LIBRARY, LINK
+from harness import LIBRARY, LIBUNWIND, LINK
 
 SCRIPT = """
 import json, re
@@ -13,7 +13,7 @@ tree(9)
 
 
 def check(lab, *command, least, **options):
-    checker = lab.build("frame_checker.c", "-shared", "-fPIC", *LINK, "-lunwind")
+    checker = lab.build("frame_checker.c", "-shared", "-fPIC", *LINK, LIBUNWIND)
     lab.ok(*command, env={"LD_PRELOAD": f"{checker} {LIBRARY}", "PYTHONMALLOC": "malloc"}, expect="another malloc", **options)
     checks, frames, differences = map(int, (lab.folder / "result").read_text().split())
     assert differences == 0 and checks >= least and frames > 5 * checks

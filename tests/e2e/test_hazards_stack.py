@@ -2,7 +2,7 @@
 import shutil
 
 import pytest
-from harness import LIBRARY, TRACE
+from harness import LIBRARY, LIBUNWIND, TRACE
 from messages import NO_TABLES
 
 
@@ -74,7 +74,7 @@ def test_c_program_that_loads_cpp(lab, setup):
 
 
 def test_backtraces_match_the_programs_own_libunwind(lab, setup):
-    recording = lab.compare(setup, "unwinding.c", "own_libunwind", flags=("-lunwind", "-g0"))
+    recording = lab.compare(setup, "unwinding.c", "own_libunwind", flags=(LIBUNWIND, "-g0"))
     ours = {event["args"]["size"]: event["args"]["stack"].split(" < ")
             for event in recording.chrome["traceEvents"] if event["ph"] == "i"}
     theirs = dict(map(int, line.split()) for line in recording.process.stdout.splitlines()[:3])
@@ -88,7 +88,7 @@ def test_backtraces_match_the_programs_own_libunwind(lab, setup):
 
 @pytest.mark.parametrize("scenario, last", [("generated_code", "0x"), ("wrong_table", "with_wrong_table")])
 def test_code_that_cannot_be_unwound(lab, setup, scenario, last):
-    recording = lab.compare(setup, "unwinding.c", scenario, flags=("-lunwind",), expect=NO_TABLES)
+    recording = lab.compare(setup, "unwinding.c", scenario, flags=(LIBUNWIND,), expect=NO_TABLES)
     span = recording.timeline.only(4003)
     assert span.parents == ["main", scenario, "called_back"] and len(span.stack) == 2 and span.stack[1].startswith(last)
     assert any("no unwind tables" in note for note in recording.info["notes"])

@@ -1,8 +1,8 @@
 /* A library to preload ahead of ours. It compares the backtrace of each malloc with libunwind's own, frame for frame.
  */
-#define UNW_LOCAL_ONLY
+#include "libunwind_backtrace.h"
+
 #include <dlfcn.h>
-#include <libunwind.h>
 #include <spall_alloc.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,7 @@
+#include "libunwind_backtrace.h"
 #include "scenario.h"
 
-#define UNW_LOCAL_ONLY
 #include <fcntl.h>
-#include <libunwind.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
