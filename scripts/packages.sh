@@ -1,9 +1,29 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: installs Debian or Ubuntu packages, saying so first.
+# Sourced by the other scripts: installs Debian or Ubuntu packages, saying so first. It never removes one.
 
 # shellcheck disable=SC2034
 BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkg-config libunwind-dev libdw-dev libelf-dev libiberty-dev
     libcapstone-dev libglib2.0-dev libjson-c-dev libjemalloc-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev)
+
+# usage: removed_by PACKAGE... Prints the installed packages that apt would remove to install these.
+removed_by() {
+    LC_ALL=C apt-get --simulate --no-install-recommends install "$@" 2>/dev/null | awk '$1 == "Remv" { print $2 }' | xargs
+}
+
+# usage: explain_conflicts PACKAGE... Says nothing if apt failed for another reason.
+explain_conflicts() {
+    local package removed all_removed culprits=0
+    all_removed=$(removed_by "$@") || true
+    [ -n "$all_removed" ] || return 0
+    for package in "$@"; do
+        removed=$(removed_by "$package") || true
+        [ -n "$removed" ] || continue
+        echo "Installing $package would remove: $removed"
+        culprits=$((culprits + 1))
+    done
+    [ "$culprits" -gt 0 ] || echo "Installing $* together would remove: $all_removed"
+    echo "No package was installed or removed. Resolve the conflict with apt, or build in a container."
+}
 
 install_packages() {
     local package missing=() as_root=()
@@ -18,7 +38,8 @@ install_packages() {
     [ "$(id -u)" -eq 0 ] || as_root=(sudo)
     echo "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
     "${as_root[@]}" apt-get -qq update
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install "${missing[@]}" >/dev/null
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-remove --no-install-recommends \
+        install "${missing[@]}" >/dev/null || { explain_conflicts "${missing[@]}" >&2; return 1; }
 }
 
 # usage: build FOLDER [MESON OPTION...]. TARGETS may name the only files to make.

@@ -15,7 +15,7 @@ expect() {
 }
 
 apt_install() {
-    try apt-get -qq -y --no-install-recommends install "$@"
+    try apt-get -qq -y --no-remove --no-install-recommends install "$@"
 }
 
 as_user() {
@@ -79,7 +79,7 @@ build_packages() {
     prepare
     apt_install git
     git -c safe.directory='*' -C /srv/spall-alloc.git archive HEAD debian | tar -x -C /tmp
-    try apt-get -qq -y --no-install-recommends build-dep /tmp
+    try apt-get -qq -y --no-remove --no-install-recommends build-dep /tmp
     apt_install lintian
     as_user make_packages
     rm -rf /srv/made
