@@ -4,8 +4,7 @@
 
 #include "alloc/live.h"
 
-/* libunwind's address space alone takes some 120 KiB on aarch64. */
-enum { CAPACITY = 256 << 10 };
+enum { CAPACITY = 16 << 10 };
 
 struct header {
     _Alignas(max_align_t) size_t size;

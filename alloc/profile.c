@@ -65,15 +65,8 @@ static void start(double value)
 {
     static _Atomic bool has_started;
     lifecycle_initialise(0);
-    os_critical_enter();
-    bool can_unwind = lifecycle_load_helpers();
-    if (!atomic_exchange(&has_started, true)) {
-        if (!can_unwind)
-            message_say("cannot load " CPU_LIBUNWIND ", so backtraces will have one frame");
-        if (next_ensure_found() && !next_follows_us())
-            message_say("another malloc comes before ours, so the profile may hold only tagged allocations");
-    }
-    os_critical_leave();
+    if (!atomic_exchange(&has_started, true) && next_ensure_found() && !next_follows_us())
+        message_say("another malloc comes before ours, so the profile may hold only tagged allocations");
     set_rate(value);
 }
 

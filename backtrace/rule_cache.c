@@ -1,5 +1,6 @@
 #include "backtrace/rule_cache.h"
 
+#include "backtrace/modules.h"
 #include "backtrace/rule_lookup.h"
 
 _Alignas(64) struct rule_cache_entry rule_cache[1 << RULE_CACHE_BUCKET_BITS][RULE_CACHE_WAYS];
@@ -47,7 +48,7 @@ union rule rule_cache_search(uintptr_t address)
     bool is_signal_return = cpu_is_signal_return(address, &signal_shape);
     if (!module && !is_signal_return)
         return (union rule){.kind = RULE_NO_MODULE}; /* not cached: a library may be loaded there later */
-    union rule rule = is_signal_return ? rule_make(RULE_SIGNAL, signal_shape) : rule_lookup(module, address);
+    union rule rule = is_signal_return ? rule_make(RULE_SIGNAL, signal_shape) : rule_lookup(&module->object, address);
     rule.is_hidden = os_is_own_address(address);
     remember(address, rule);
     return rule;

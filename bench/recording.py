@@ -120,7 +120,7 @@ def wrote_timeline(outcome: Outcome) -> str:
 
 
 def added_kib(bench: Bench, work: Work, *flags: str) -> list[int]:
-    """The growth of the program's peak resident size, which counts the pages of our files and of libunwind too."""
+    """The growth of the program's peak resident size, which counts the pages of our files too."""
     def peak(outcome: Outcome) -> str:
         found = re.search(r"VmHWM:\s*(\d+) kB", outcome.errors)
         peaks.append(int(found[1]) if found else 0)

@@ -197,7 +197,7 @@ enum image_condition {
     CONDITION_MALLOC_SHADOWED = 2,    /* another malloc comes before ours */
     CONDITION_MALLOC_REACHED = 4,     /* ours was called */
     CONDITION_HOOKS_SHADOWED = 8,     /* libc's empty call hooks come before ours */
-    CONDITION_NO_UNWINDER = 16,       /* libunwind could not be used */
+    CONDITION_NO_UNWINDER = 16,       /* only in older captures: libunwind could not be used */
     CONDITION_MALLOC_BYPASSED = 32,   /* a library is bound to libc's malloc directly */
     CONDITION_HAS_SPANS = 64,         /* some call or scope was recorded */
     CONDITION_OWN_HOOKS = 128,        /* the program has another tracer */

@@ -4,10 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* From now on uses libc's clock_gettime, and not one that the program or a test tool has put in its place.
- * Calls the loader, so it needs a critical section with no lock of ours held. */
-void os_use_real_clock(void);
-
 uint64_t os_monotonic_ns(void);
 uint64_t os_wall_clock_ns(void);
 /* CLOCK_MONOTONIC_RAW minus CLOCK_MONOTONIC. */

@@ -44,9 +44,6 @@ static inline uintptr_t cpu_plain_address(uintptr_t saved);
 /* Whether a frame at `address` is the return from a signal handler, where no unwind table would say so. */
 static inline bool cpu_is_signal_return(uintptr_t address, struct cpu_frame_shape *shape);
 
-/* Calls function(argument) with the stack pointer at `top`, which is 16-byte aligned. */
-void cpu_call_on_stack(void (*function)(void *), void *argument, void *top);
-
 #if defined(__linux__) && defined(__LP64__) && defined(__x86_64__)
 #include "os/arch/cpu_x86_64.h"
 #elif defined(__linux__) && defined(__LP64__) && defined(__AARCH64EL__)

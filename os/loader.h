@@ -36,6 +36,11 @@ size_t os_object_build_id(const struct os_object *object, uint8_t *id, size_t ca
 /* The absolute path of the object's file, or failing that the loader's name for it. Needs a critical section. */
 void os_object_path(const struct os_object *object, char *path, size_t capacity);
 
+/* From now on this library's calls to libc go straight there, and not to a function of the same name in the program,
+ * a sanitizer or another preloaded library. Those could report our accesses as races, trace them, allocate, or fake the
+ * clock. For start-up, in a critical section. */
+void os_bind_to_libc(void);
+
 /* Whether the loader resolves this symbol to our definition. Only for use at start-up. */
 bool os_symbol_binds_to_us(const char *name);
 

@@ -34,7 +34,6 @@ enum lock_rank {
     LOCK_FILE_PATHS,   /* runtime/output/capture_file.c: buffers for paths */
     LOCK_COMMAND_PATH, /* runtime/output/command.c: where the command is */
     LOCK_MODULES,      /* backtrace/modules.c: the loaded modules */
-    LOCK_LIBUNWIND,    /* backtrace/linux/rule_lookup.c: every call into libunwind */
     LOCK_LINK_MAPS,    /* os/linux/symbol_binding.c: a search of the loader's list, against dlclose */
     LOCK_MESSAGE,      /* runtime/output/message.c: the buffer for a line */
 };

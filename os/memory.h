@@ -23,8 +23,9 @@ void *os_raw_mmap(void *address, size_t size, int access, int flags, int fd, int
 int os_raw_munmap(void *address, size_t size);
 void *os_raw_mremap(void *old, size_t old_size, size_t size, int flags, void *wanted);
 
-/* Whether the 8 bytes at `address` can be read. One system call. */
+/* Whether the 8 bytes at `address` can be read, or written. One system call each. */
 bool os_is_readable(uintptr_t address);
+bool os_is_writable(uintptr_t address);
 
 /* Memory that is handed out in small pieces and never given back. The caller serialises. */
 struct os_arena {

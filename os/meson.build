@@ -1,7 +1,8 @@
 os_library = static_library(
   'os',
-  'error.c', 'arch/cpu_@0@.c'.format(cpu_family), 'arch/patch_@0@.c'.format(cpu_family),
+  'error.c', 'arch/patch_@0@.c'.format(cpu_family),
   'linux/assert.c', 'linux/clock.c', 'linux/critical.c', 'linux/file.c', 'linux/fork_page.c', 'linux/helper_process.c',
+  'linux/dynamic_section.c', 'linux/libc_binding.c',
   'linux/loader.c', 'linux/lock.c', 'linux/memory.c', 'linux/patch.c', 'linux/process.c', 'linux/resident.c',
   'linux/symbol_binding.c',
   kwargs: in_program,

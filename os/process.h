@@ -36,10 +36,6 @@ const char *os_variable(const char *name);
 /* `assignment` is NAME=value, and must outlive the process. */
 bool os_put_variable(char *assignment);
 
-/* Runs `function` in a child process that shares our memory and can open no descriptor. False if that could not be
- * arranged. */
-bool os_run_without_descriptors(void (*function)(void));
-
 /* Runs `function` with asynchronous signals ignored. A process that is only waiting for its export must not die of a
  * timer that would otherwise have expired after its exit. */
 void os_run_ignoring_signals(void (*function)(void));

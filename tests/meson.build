@@ -6,12 +6,13 @@ units = {
   'live': ['../alloc/live.c'],
   'sampler': ['../alloc/sampler.c', '../alloc/logarithm.c'],
   'settings': [],
+  'unwind_tables': ['../backtrace/linux/cfi.c', '../backtrace/linux/eh_frame.c', '../backtrace/linux/rule_lookup.c'],
 }
 foreach name, sources : units
   unit = executable(
     'test_' + name, 'unit/test_@0@.c'.format(name), sources,
     link_with: name == 'live' ? os_library : export_library,
-    dependencies: [cmocka, glib, math, dependency('threads')],
+    dependencies: [cmocka, glib, math, dependency('threads'), dependency('libdw'), dependency('libelf')],
     include_directories: root,
   )
   test(name, unit, timeout: 120)

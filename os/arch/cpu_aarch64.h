@@ -10,12 +10,11 @@
 #define CPU_ELF_MACHINE EM_AARCH64
 #define CPU_MAX_PAGE_SIZE 65536
 #define CPU_CLOCK_SOURCE "arch_sys_counter"
-#define CPU_LIBUNWIND "libunwind-aarch64.so.8"
-#define CPU_LIBUNWIND_PC UNW_AARCH64_PC
-#define CPU_LIBUNWIND_FP UNW_AARCH64_X29
-#define CPU_LIBUNWIND_LINK UNW_AARCH64_X30
+/* DWARF's numbers for the registers. */
+#define CPU_DWARF_SP 31
+#define CPU_DWARF_FP 29
+#define CPU_DWARF_PC 32
 #define CPU_HAS_LINK_REGISTER true
-#define CPU_SIGNS_RETURN_ADDRESSES true
 /* A signal handler's frame starts at least this far below the frame that it interrupts. */
 #define CPU_SIGNAL_FRAME_MIN 4608
 

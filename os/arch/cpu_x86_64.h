@@ -5,12 +5,11 @@
 #define CPU_ELF_MACHINE EM_X86_64
 #define CPU_MAX_PAGE_SIZE 4096
 #define CPU_CLOCK_SOURCE "tsc"
-#define CPU_LIBUNWIND "libunwind-x86_64.so.8"
-#define CPU_LIBUNWIND_PC UNW_X86_64_RIP
-#define CPU_LIBUNWIND_FP UNW_X86_64_RBP
-#define CPU_LIBUNWIND_LINK (-1)
+/* DWARF's numbers for the registers. */
+#define CPU_DWARF_SP 7
+#define CPU_DWARF_FP 6
+#define CPU_DWARF_PC 16
 #define CPU_HAS_LINK_REGISTER false
-#define CPU_SIGNS_RETURN_ADDRESSES false
 /* A signal handler's frame starts at least this far below the frame that it interrupts. */
 #define CPU_SIGNAL_FRAME_MIN 640
 

@@ -1,27 +1,15 @@
 #include "os/clock.h"
 
-#include <dlfcn.h>
-#include <gnu/lib-names.h>
 #include <string.h>
 #include <time.h>
 
 #include "os/cpu.h"
 #include "os/file.h"
 
-static int (*_Atomic get_time)(clockid_t, struct timespec *) = clock_gettime;
-
-void os_use_real_clock(void)
-{
-    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    void *function = libc ? dlsym(libc, "clock_gettime") : NULL;
-    if (function)
-        get_time = (int (*)(clockid_t, struct timespec *))function;
-}
-
 static uint64_t read_clock(clockid_t clock)
 {
     struct timespec now = {0};
-    LOAD_RELAXED(get_time)(clock, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 

@@ -6,7 +6,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -31,19 +30,6 @@ static int run_child(int (*function)(void *), void *argument, int exit_signal)
     }
     os_unmap(stack, STACK_SIZE);
     return status;
-}
-
-static int call_without_descriptors(void *function)
-{
-    if (syscall(SYS_setrlimit, RLIMIT_NOFILE, &(struct rlimit){0, 0}) != 0)
-        return 1;
-    (*(void (**)(void))function)();
-    return 0;
-}
-
-bool os_run_without_descriptors(void (*function)(void))
-{
-    return run_child(call_without_descriptors, (void *)&function, 0) == 0;
 }
 
 void os_run_ignoring_signals(void (*function)(void))

@@ -1,16 +1,30 @@
 #include "os/memory.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum { ARENA_BLOCK = 64 << 10, ARENA_ALIGNMENT = 16 };
 
+/* For the tests that build this library with TSan, which does not see system calls. The kernel orders an unmap before
+ * the map that reuses its addresses. */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+static char address_space;
+#define BEFORE_UNMAP() __tsan_release(&address_space)
+#define AFTER_MAP() __tsan_acquire(&address_space)
+#else
+#define BEFORE_UNMAP() ((void)0)
+#define AFTER_MAP() ((void)0)
+#endif
+
 static void *map(void *address, size_t size, int flags, int fd, uint64_t offset)
 {
     int saved_errno = errno;
     void *memory = os_raw_mmap(address, size, PROT_READ | PROT_WRITE, flags, fd, (int64_t)offset);
+    AFTER_MAP();
     errno = saved_errno;
     return memory == MAP_FAILED ? NULL : memory;
 }
@@ -30,6 +44,7 @@ void os_unmap(void *memory, size_t size)
 {
     int saved_errno = errno;
     size_t lead = offset_in_page((uintptr_t)memory);
+    BEFORE_UNMAP();
     if (memory)
         os_raw_munmap((char *)memory - lead, lead + size);
     errno = saved_errno;
@@ -40,7 +55,9 @@ void *os_remap(void *memory, size_t old_size, size_t new_size)
     if (!memory)
         return os_map(new_size);
     int saved_errno = errno;
+    BEFORE_UNMAP();
     void *moved = os_raw_mremap(memory, old_size, new_size, MREMAP_MAYMOVE, NULL);
+    AFTER_MAP();
     errno = saved_errno;
     return moved == MAP_FAILED ? NULL : moved;
 }
@@ -92,6 +109,17 @@ bool os_is_readable(uintptr_t address)
     bool readable = result < 0 && errno == EINVAL;
     errno = saved_errno;
     return readable;
+}
+
+/* Has the kernel add zero to a word, which fails where a store would fault. */
+bool os_is_writable(uintptr_t address)
+{
+    uint32_t unused = 0;
+    int saved_errno = errno;
+    bool is_writable = syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, address & ~(uintptr_t)3,
+                               FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+    errno = saved_errno;
+    return is_writable;
 }
 
 void *os_arena_take(struct os_arena *arena, size_t size)

@@ -1,10 +1,8 @@
 #include "os/patch.h"
 
 #include <link.h>
-#include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "os/cpu.h"
@@ -38,20 +36,12 @@ bool code_slot_holds(const struct code_bounds *code, uintptr_t slot, uintptr_t t
            *(const uintptr_t *)slot == target;
 }
 
-/* Has the kernel add zero to a word, which fails where a store would fault. */
-static bool is_writable(uintptr_t address)
-{
-    uint32_t unused = 0;
-    return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, address & ~(uintptr_t)3,
-                   FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
-}
-
 /* The page stays executable throughout. One that the program has made writable itself is left so. */
 static bool apply(const struct code_patch *patch)
 {
     size_t page_size = (size_t)getpagesize();
     void *page = (void *)(patch->address & ~(page_size - 1));
-    bool was_writable = is_writable(patch->address);
+    bool was_writable = os_is_writable(patch->address);
     if (!was_writable && mprotect(page, page_size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
         return false;
     if (patch->size == 1)

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include "backtrace/rule_lookup.h"
 #include "os/clock.h"
 #include "os/critical.h"
 #include "runtime/lifecycle/lifecycle.h"
@@ -20,7 +19,6 @@ static void after_fork_in_child(void)
 {
     os_wipe_fork_page();
     handled_generation = os_generation();
-    rule_lookup_after_fork();
     /* Do not wait for the first event: the child may drop its privileges before then, and be unable to create its
      * file. */
     lifecycle_initialise(0);
@@ -30,7 +28,6 @@ static void before_fork(void)
 {
     os_critical_enter();
     os_fork_page.forks_under_way++;
-    rule_lookup_before_fork();
     ring_before_fork();
     os_critical_leave();
     if (phase_now() == PHASE_RECORDING && !(capture.manifest->flags & MANIFEST_FIRST_ONLY))
@@ -39,7 +36,6 @@ static void before_fork(void)
 
 static void after_fork_in_parent(void)
 {
-    rule_lookup_after_fork();
     os_fork_page.forks_under_way--;
 }
 

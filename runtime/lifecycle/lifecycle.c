@@ -2,10 +2,7 @@
 
 #include <unistd.h>
 
-#include "backtrace/rule_lookup.h"
 #include "format/checksum.h"
-#include "os/assert.h"
-#include "os/clock.h"
 #include "os/loader.h"
 #include "os/process.h"
 #include "runtime/lifecycle/recording.h"
@@ -49,15 +46,9 @@ static void start_from_environment(const char *inherited)
                              0);
 }
 
-bool lifecycle_load_helpers(void)
-{
-    OS_ASSERT(os_in_critical_section() && !os_holds_lock_from(LOCK_RECORDING));
-    os_use_real_clock();
-    return rule_lookup_load();
-}
-
 static void start_image(void)
 {
+    os_bind_to_libc();
     message_note_destination();
     const char *given_seed = settings_variable("SPALL_ALLOC_SEED");
     if (!given_seed || !parse_whole_number(given_seed, &recording.seed, &recording.error))
@@ -71,7 +62,6 @@ static void start_image(void)
     const char *inherited = settings_variable(CAPTURE_VARIABLE);
     if (!inherited && !settings_variable(RATE_VARIABLE) && !settings_variable(OUTPUT_VARIABLE))
         return;
-    lifecycle_load_helpers();
     os_lock_critical(&recording.lock, LOCK_RECORDING);
     start_from_environment(inherited);
     os_unlock_critical(&recording.lock);

@@ -1,6 +1,6 @@
 /* Initialises the library in a new process image or a forked child, which starts a recording if the environment asks
- * for one. runtime/output/phase.c has the states. Any thread. The first initialisation of an image allocates, through
- * the loader; everything after it is signal-safe. */
+ * for one. runtime/output/phase.c has the states. Any thread. The first initialisation of an image may allocate, in
+ * dlsym; everything after it is signal-safe. */
 #pragma once
 
 #include "os/critical.h"
@@ -21,6 +21,3 @@ static inline struct thread *lifecycle_initialise_and_enter(struct cpu_frame fro
 {
     return lifecycle_initialise(from.pc) == PHASE_RECORDING ? guard_enter_recording(from) : NULL;
 }
-
-/* Loads libunwind and finds libc's clock. False if libunwind is not usable. Needs a critical section, and no lock. */
-bool lifecycle_load_helpers(void);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "backtrace/rule_lookup.h"
 #include "format/checksum.h"
 #include "os/assert.h"
 #include "os/process.h"
@@ -60,8 +59,6 @@ bool recording_open_image(enum opener by, uint32_t flags)
     }
     recording.opener = by;
     recording.sampling_seed = checksum(&image.ordinal, sizeof image.ordinal, recording.seed);
-    if (!rule_lookup_is_usable())
-        image_note_condition(CONDITION_NO_UNWINDER);
     if (recording.process_name[0])
         notes_write_name(0, notes_bounded_string(recording.process_name));
     filters_start(&recording.settings.filter);

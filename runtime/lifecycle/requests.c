@@ -41,12 +41,9 @@ static bool open_as_requested(const char *timeline)
 bool request_open(const char *timeline)
 {
     lifecycle_initialise(0);
-    os_critical_enter();
-    lifecycle_load_helpers();
     os_lock_critical(&recording.lock, LOCK_RECORDING);
     bool is_open = open_as_requested(timeline);
     os_unlock_critical(&recording.lock);
-    os_critical_leave();
     return is_open;
 }
 

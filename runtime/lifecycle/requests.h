@@ -1,4 +1,4 @@
-/* What the program can ask of its recording. Any thread; not signal-safe. request_open allocates, through the loader.
+/* What the program can ask of its recording. Any thread; no allocation; not signal-safe.
  */
 #pragma once
 

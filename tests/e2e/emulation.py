@@ -10,7 +10,7 @@ EMULATED_NOTES = ["no unwind tables"]
 SKIPPED = {
     "qemu-user ignores MADV_WIPEONFORK, and turns vfork into fork":
         r"children_are_followed.*(bare_fork|raw_clone|virtual_fork)|static_child|"
-        r"start_programs_for_ever|vfork_child|cannot_unwind",
+        r"start_programs_for_ever|vfork_child|child_unwinds|skip_the_fork_handlers",
     "qemu-user has no child that shares memory and sends no signal, so libunwind's pipe and a SIGCHLD show":
         r"descriptors.*(lowest_numbers|under_1024|inherit)|closed_standard_descriptors|programs_own_libunwind|"
         r"ours_shows.*own_state",

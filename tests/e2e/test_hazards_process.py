@@ -2,7 +2,6 @@
 import os
 import pty
 import random
-import re
 import shutil
 import signal
 import struct
@@ -10,10 +9,9 @@ import time
 
 import pytest
 from harness import BUILD, COMMAND, LIBRARY, LINK, TRACE, Recording, wait_until
-from messages import NO_TABLES, NO_TIMELINE, NOT_RECORDED, RUNNING
+from messages import NO_TIMELINE, NOT_RECORDED, RUNNING
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-FORKED_IN_UNWINDER = "another thread was inside it at the fork"
 
 
 def export_as_another_user(setup):
@@ -55,32 +53,19 @@ def test_fork_while_threads_allocate(lab, setup):
 
 
 @pytest.mark.parametrize("moment", ["inside", "after"])
-def test_a_child_that_cannot_unwind_says_so(lab, moment):
-    """The program holds a thread inside libunwind, and calls _Fork either then or after the thread has left."""
-    is_inside = moment == "inside"
-    program = lab.build("fork_in_unwinder.c", "-Wl,-z,separate-code")
-    recording = lab.record(program, moment, expect=[FORKED_IN_UNWINDER, NO_TABLES] if is_inside else ())
+def test_a_child_unwinds_whatever_other_threads_were_doing(lab, moment):
+    """The program holds a thread inside the unwinder, and calls _Fork either then or after the thread has left."""
+    recording = lab.record(lab.build("fork_in_unwinder.c", "-Wl,-z,separate-code"), moment)
     assert (recording.process.returncode, recording.process.stdout) == (0, "done\n")
-    in_child = recording.timeline.only(2001)
-    if is_inside:
-        (warning,) = recording.info["warnings"]
-        assert FORKED_IN_UNWINDER in warning and f"(pid {in_child.pid})" in warning and in_child.stack == ["in_child"]
-    else:
-        assert recording.info["warnings"] == [] and in_child.stack[:3] == ["in_child", "fork_without_handlers", "main"]
-    assert recording.info["complete"] == (not is_inside)
-    # The parent's own backtrace, which the fork interrupted, is whole either way.
+    assert recording.info["complete"] and recording.timeline.only(2001).stack[:3] == ["in_child", "fork_without_handlers", "main"]
     assert recording.timeline.only(2003).stack[0] == "allocate_without_tables" and len(recording.timeline.only(2003).stack) > 1
 
 
-@pytest.mark.parametrize("attempt", range(6))
-def test_only_children_that_cannot_unwind_have_short_backtraces(lab, attempt):
-    """Here _Fork races with threads that allocate. Whatever the moment, a backtrace is whole or there is a warning."""
-    recording = lab.record(lab.build("process.c"), "fork_with_threads", "without handlers",
-                           allow=[FORKED_IN_UNWINDER, NO_TABLES, "likewise"])
-    cut_short = sum(span.stack[:2] != ["in_child", "fork_with_threads"] for span in recording.timeline.sized(2001))
-    listed = recording.warnings.count(FORKED_IN_UNWINDER)
-    more = re.search(r"likewise (\d+) more", recording.warnings)
-    assert len(recording.timeline.sized(2001)) == 20 and cut_short == listed + (int(more[1]) if more else 0)
+@pytest.mark.parametrize("attempt", range(2))
+def test_children_that_skip_the_fork_handlers_have_whole_backtraces(lab, attempt):
+    """Here _Fork races with threads that allocate."""
+    recording = lab.record(lab.build("process.c"), "fork_with_threads", "without handlers")
+    assert [span.stack[:2] for span in recording.timeline.sized(2001)] == [["in_child", "fork_with_threads"]] * 20
 
 
 @pytest.mark.parametrize("scenario, chain", [

@@ -66,7 +66,7 @@ def test_subproject_example_with_the_library_alone(lab):
     # The parent project's flags apply to the library too.
     log = lab.ok("meson", "setup", "build", "--force-fallback-for=spall-alloc", "-Dspall-alloc:command=false",
                  "-Dc_args=-finstrument-functions", "-Db_lto=true", "-Dwerror=true").stdout
-    assert re.findall(r"^spall-alloc\| (?:Run-time dependency|Library|Program) (\S+)", log, re.MULTILINE) == ["libunwind-generic"]
+    assert re.findall(r"^spall-alloc\| (?:Run-time dependency|Library|Program) (\S+)", log, re.MULTILINE) == []
     lab.ok("ninja", "-C", "build")
 
     recording = lab.record_linked("build/words", "b", "a", expect=NO_TIMELINE)
