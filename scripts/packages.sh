@@ -5,6 +5,12 @@
 BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkg-config libunwind-dev libdw-dev libelf-dev libiberty-dev
     libcapstone-dev libglib2.0-dev libjson-c-dev libjemalloc-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev)
 
+# Prints the installed packages, and those that they stand in for, as pkgconf does for pkg-config.
+available_packages() {
+    dpkg-query -W -f '${db:Status-Status} ${Package}, ${Provides}\n' | sed -n 's/^installed //p' | tr , '\n' |
+        awk '{ print $1 }'
+}
+
 # usage: removed_by PACKAGE... Prints the installed packages that apt would remove to install these.
 removed_by() {
     LC_ALL=C apt-get --simulate --no-install-recommends install "$@" 2>/dev/null | awk '$1 == "Remv" { print $2 }' | xargs
@@ -26,13 +32,14 @@ explain_conflicts() {
 }
 
 install_packages() {
-    local package missing=() as_root=()
+    local package available missing=() as_root=()
     if ! command -v apt-get >/dev/null; then
         echo "This is not Debian or Ubuntu, so nothing is installed. It needs the equivalents of: $*" >&2
         return
     fi
+    available=$(available_packages)
     for package in "$@"; do
-        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+        grep -qxF -- "$package" <<<"$available" || missing+=("$package")
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     [ "$(id -u)" -eq 0 ] || as_root=(sudo)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What scripts/test-shipping runs inside its throwaway roots, where /srv is shared. Its argument names the step.
+# What scripts/test-shipping runs inside its throwaway roots, where /srv is shared. Its first argument is the step.
 set -euo pipefail
 [ -d /srv/spall-alloc.git ] || { echo "This is for scripts/test-shipping to run" >&2; exit 2; }
 export DEBIAN_FRONTEND=noninteractive
@@ -139,11 +139,36 @@ read_readme() {
     main_job ~/elsewhere/examples
 }
 
-follow_readme() {
-    prepare
-    apt_install git sudo
-    printf 'Defaults env_keep += "http_proxy"\nuser ALL=(ALL) NOPASSWD: ALL\n' >/etc/sudoers.d/user
-    as_user read_readme
+installed_packages() {
+    dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort
 }
 
-"$1"
+# Runs a command, and fails if a package is gone afterwards.
+keeping_packages() {
+    local before gone
+    before=$(installed_packages)
+    grep -qx 'libc++-dev' <<<"$before"
+    "$@"
+    gone=$(comm -23 - <(installed_packages) <<<"$before")
+    [ -z "$gone" ] || { printf 'These packages were removed:\n%s\n' "$gone" >&2; return 1; }
+}
+
+follow_readme() {
+    prepare
+    apt_install git sudo libc++-dev
+    printf 'Defaults env_keep += "http_proxy"\nuser ALL=(ALL) NOPASSWD: ALL\n' >/etc/sudoers.d/user
+    keeping_packages as_user read_readme
+}
+
+# As root, so that no test is skipped. Some tests give up their privileges, and must still be able to read the build.
+run_test_suite() {
+    prepare
+    apt_install git ca-certificates libc++-dev
+    cd /opt
+    clone
+    cd spall-alloc
+    export npm_config_cache=/srv/npm-cache NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt
+    keeping_packages scripts/test "$@"
+}
+
+"$@"

@@ -20,19 +20,23 @@ case "$conflicts $* " in
 0*) echo "installed $*" >>"$CHANGES" ;;
 esac
 """
+DPKG_QUERY = """#!/bin/sh
+echo 'installed gcc, '
+echo 'installed pkgconf, pkg-config (= 0.29-1), other'
+echo 'config-files two, '
+"""
 NO_CHANGE = "No package was installed or removed."
 
 
 @pytest.fixture
 def machine(lab):
-    """Runs a command beside a copy of the scripts. Only gcc is installed."""
+    """Runs a command beside a copy of the scripts."""
     shutil.copytree(ROOT / "scripts", lab.folder / "scripts")
     for folder in ("bench", "bin"):
         (lab.folder / folder).mkdir()
     for name in ("run", "view"):
         shutil.copy(ROOT / "bench" / name, lab.folder / "bench")
-    fakes = {"apt-get": APT_GET, "sudo": '#!/bin/sh\nexec "$@"\n',
-             "dpkg-query": '#!/bin/sh\n[ "$4" = gcc ] && echo install ok installed\n'}
+    fakes = {"apt-get": APT_GET, "dpkg-query": DPKG_QUERY, "sudo": '#!/bin/sh\nexec "$@"\n'}
     for name, text in fakes.items():
         (lab.folder / "bin" / name).write_text(text)
         (lab.folder / "bin" / name).chmod(0o755)
@@ -71,7 +75,7 @@ def test_another_failure_is_not_called_a_conflict(machine):
 
 
 def test_only_missing_packages_are_installed(machine):
-    result, changes = machine(*install("one", "gcc", "two"), conflicting="gcc")
+    result, changes = machine(*install("one", "gcc", "pkg-config", "two"), conflicting="pkg-config")
     assert result.returncode == 0 and changes.endswith(" install one two\n") and changes.count("\n") == 1
 
 
