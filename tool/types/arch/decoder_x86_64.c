@@ -197,11 +197,32 @@ static struct instruction reduce(const cs_insn *decoded)
     return out;
 }
 
+/* `n ? n : 1` may be compiled to `cmp $1, n; adc $0, n`, which this reduces to the conditional move that it stands for.
+ * `compared` is the register that the flags compare with 1, or NO_REGISTER. Returns the same for the next call. */
+static uint8_t reduce_at_least_one(const cs_insn *decoded, uint8_t compared, struct instruction *out)
+{
+    struct operand first = operand_from(decoded, 0);
+    bool is_with_constant = first.kind == OPERAND_REGISTER && out->from.kind == OPERAND_CONSTANT;
+    if (decoded->id == X86_INS_CMP && is_with_constant && out->from.constant == 1)
+        return first.base;
+    if (decoded->id == X86_INS_ADC && is_with_constant && out->from.constant == 0 && first.base == compared) {
+        out->operation = OP_CONDITIONAL_MOVE;
+        out->from = constant(1);
+        out->clobbered = 0;
+    }
+    bool keeps_flags = out->operation == OP_MOVE || out->operation == OP_ADDRESS || out->operation == OP_PUSH;
+    return keeps_flags && !out->sets_flags && first.base != compared ? compared : NO_REGISTER;
+}
+
 bool decode_instructions(unsigned elf_machine, const uint8_t *code, size_t size, uint64_t address, GArray *out)
 {
     if (elf_machine != EM_X86_64 || !is_ready())
         return false;
-    while (size > 0 && capstone.next(capstone.handle, &code, &size, &address, capstone.decoded))
-        g_array_append_vals(out, (struct instruction[]){reduce(capstone.decoded)}, 1);
+    uint8_t compared = NO_REGISTER;
+    while (size > 0 && capstone.next(capstone.handle, &code, &size, &address, capstone.decoded)) {
+        struct instruction instruction = reduce(capstone.decoded);
+        compared = reduce_at_least_one(capstone.decoded, compared, &instruction);
+        g_array_append_val(out, instruction);
+    }
     return size == 0;
 }
