@@ -26,7 +26,7 @@ def test_python(lab):
 def test_sqlite(lab):
     check(lab, "sqlite3", ":memory:", input="""
         create table t(a, b); create index i on t(b);
-        with recursive n(i) as (select 1 union all select i + 1 from n limit 5000) insert into t select i, hex(i * 7919) from n;
+        with recursive n(i) as (select 1 union all select i + 1 from n limit 10000) insert into t select i, hex(i * 7919) from n;
         select count(*), max(length(group_concat(b))) over () from t group by a % 100 order by 2;""", least=10000)
 
 

@@ -3,8 +3,8 @@ import pytest
 from harness import COMMAND, TRACE, WORKLOADS, Recording, wait_until
 
 
-def record_unchanged(lab, *command, **options):
-    recording = lab.record(*command, rate=0.01, flags=["--seed=1"], **options)
+def record_unchanged(lab, *command, rate=0.01, **options):
+    recording = lab.record(*command, rate=rate, flags=["--seed=1"], **options)
     assert (recording.process.returncode, recording.process.stdout) == (0, lab.ok(*command, **options).stdout)
     assert recording.info["complete"], recording.warnings
     assert not any("backtraces" in note for note in recording.info["notes"])
@@ -23,7 +23,7 @@ def test_duktape(lab):
 
 
 def test_sqlite(lab):
-    timeline = record_unchanged(lab, "sqlite3", ":memory:", input=(WORKLOADS / "load.sql").read_text())
+    timeline = record_unchanged(lab, "sqlite3", ":memory:", rate=0.015, input=(WORKLOADS / "load.sql").read_text())
     assert sum("sqlite3VdbeExec" in span.args for span in timeline.allocations) > 5000
 
 
