@@ -2,8 +2,8 @@
 # Sourced by the other scripts: installs Debian or Ubuntu packages, saying so first. It never removes one.
 
 # shellcheck disable=SC2034
-BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkg-config libunwind-dev libdw-dev libelf-dev libiberty-dev
-    libcapstone-dev libglib2.0-dev libjson-c-dev libjemalloc-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev)
+BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkg-config libdw-dev libelf-dev libiberty-dev libcapstone-dev
+    libglib2.0-dev libjson-c-dev libjemalloc-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev)
 
 # Prints the installed packages, and those that they stand in for, as pkgconf does for pkg-config.
 available_packages() {
