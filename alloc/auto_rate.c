@@ -1,6 +1,7 @@
 #include "alloc/auto_rate.h"
 
 #include "alloc/live.h"
+#include "runtime/output/capture.h"
 #include "runtime/output/image.h"
 #include "runtime/output/phase.h"
 #include "runtime/output/timebase.h"
@@ -9,9 +10,15 @@
 enum {
     /* The first samples are always taken. A count, so that the speed of the machine cannot change a small recording. */
     FREE_SAMPLES = 12000,
+    /* Once a recording's processes have had this many between them, a new one gets few, as it may be one of very many.
+     */
+    FREE_SAMPLES_PER_RECORDING = 20 * FREE_SAMPLES,
+    LATE_FREE_SAMPLES = 256,
     /* Estimated cost of a sample and its free, with cold caches. Measuring it would include every preemption. */
     SAMPLE_NS = 500,
     FRAME_NS = 16,
+    /* A thread's first sample also sets up its state and its buffer. */
+    NEW_THREAD_NS = 15000,
     BUDGET_SHARE = 100,
     MAX_CREDIT_NS = 2000000,
     WINDOW_NS = 10000000,
@@ -44,6 +51,14 @@ static uint64_t within(uint64_t value, uint64_t least, uint64_t most)
     return value < least ? least : value > most ? most : value;
 }
 
+static bool is_free(uint64_t samples)
+{
+    if (window.samples_so_far >= FREE_SAMPLES)
+        return false;
+    bool is_late = atomic_fetch_add(&capture.manifest->free_samples, samples) >= FREE_SAMPLES_PER_RECORDING;
+    return (window.samples_so_far += samples) < (is_late ? LATE_FREE_SAMPLES : FREE_SAMPLES);
+}
+
 static uint32_t choose_mean(uint64_t mean, uint64_t elapsed_ns)
 {
     uint64_t calls = atomic_exchange(&window.calls, 0);
@@ -54,8 +69,7 @@ static uint32_t choose_mean(uint64_t mean, uint64_t elapsed_ns)
     uint64_t earned = window.credit_ns + allowed;
     uint64_t sample_cost = samples ? cost / samples + 1 : 2 * (uint64_t)SAMPLE_NS;
     window.credit_ns = within(earned > cost ? earned - cost : 0, 0, MAX_CREDIT_NS);
-    window.samples_so_far += samples;
-    if (window.samples_so_far < FREE_SAMPLES || calls * sample_cost < allowed || (!mean && earned > cost))
+    if (is_free(samples) || calls * sample_cost < allowed || (!mean && earned > cost))
         return 0;
     /* Aim under the budget: the credit that this saves lets a later burst be recorded in full. */
     uint64_t target = allowed * 3 / 4 + 1;
@@ -78,7 +92,8 @@ void auto_rate_take_report(struct auto_rate_report report)
     window.calls += report.calls;
     if (report.samples) {
         window.samples += report.samples;
-        window.cost_ns += (uint64_t)report.samples * SAMPLE_NS + report.frames * FRAME_NS;
+        window.cost_ns += (uint64_t)report.samples * SAMPLE_NS + report.frames * FRAME_NS +
+                          (uint64_t)report.new_threads * NEW_THREAD_NS;
         window.bytes += report.bytes;
     }
     uint64_t start = LOAD_RELAXED(window.start_ticks);

@@ -4,7 +4,7 @@
 
 #include "format/layout.h"
 
-/* A thread reports after this many allocations, so that the rate can get finer again while nothing is sampled. */
+/* A thread reports after about this many allocations, so that the rate can get finer again while nothing is sampled. */
 enum { AUTO_RATE_REPORT_CALLS = 128 };
 
 /* The epoch changes whenever this does. */
@@ -13,6 +13,7 @@ struct rate auto_rate_now(void);
 /* What a thread has done since its last report. */
 struct auto_rate_report {
     uint32_t calls, samples;
+    uint32_t new_threads;   /* 1 if these include its first sample */
     uint64_t frames, bytes; /* of the samples */
 };
 

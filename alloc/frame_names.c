@@ -26,7 +26,7 @@ struct named_address {
 
 static struct os_lock lock;
 static struct os_arena arena;
-static struct named_address *buckets[1 << BUCKET_BITS];
+static void *_Atomic table;
 static struct named_address *unnamed;
 
 static bool is_current(const struct named_address *entry, uint64_t time_ns)
@@ -40,6 +40,9 @@ static bool is_current(const struct named_address *entry, uint64_t time_ns)
 static struct named_address *intern(const spall_alloc_t *alloc, size_t level)
 {
     uintptr_t address = (uintptr_t)alloc->backtrace.data[level];
+    struct named_address **buckets = os_map_once(&table, sizeof(void *) << BUCKET_BITS);
+    if (!buckets)
+        return NULL;
     struct named_address **bucket = &buckets[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
     struct named_address *entry = *bucket;
     while (entry && !(entry->address == address && is_current(entry, alloc->timestamp)))

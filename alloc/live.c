@@ -18,14 +18,14 @@ struct entry {
 struct shard {
     _Alignas(64) struct os_lock lock;
     _Atomic uint32_t serial;
-    _Atomic bool has_extras;
+    /* For each filter bit, how many entries it stands for beyond the first. Mapped when two first share a bit. */
+    void *_Atomic extras;
+    bool keeps_bits; /* there was no memory for that, so no bit can be cleared */
     size_t count, capacity;
     struct entry *entries;
 };
 
 _Alignas(64) _Atomic uint64_t live_filter[LIVE_FILTER_WORDS];
-/* How many entries a bit stands for, beyond the first. Most programs never touch these pages. */
-static _Atomic uint8_t extras[LIVE_FILTER_WORDS][64];
 static struct shard shards[1 << SHARD_BITS];
 
 static OS_ALWAYS_INLINE size_t home_of(const struct shard *shard, uintptr_t key)
@@ -41,36 +41,52 @@ static struct entry *find(const struct shard *shard, uintptr_t key)
     return &shard->entries[index];
 }
 
+static _Atomic uint8_t *extra_in(void *extras, size_t word, uint32_t bit)
+{
+    return (_Atomic uint8_t *)extras + word % WORDS_PER_SHARD * 64 + bit;
+}
+
+static OS_NOINLINE void add_extras(struct shard *shard, uint32_t word, uint32_t bit, unsigned amount)
+{
+    void *extras = os_map_once(&shard->extras, (size_t)WORDS_PER_SHARD * 64);
+    if (!extras) {
+        shard->keeps_bits = true;
+        return;
+    }
+    unsigned count = LOAD_RELAXED(*extra_in(extras, word, bit)) + amount;
+    STORE_RELAXED(*extra_in(extras, word, bit), (uint8_t)(count < SATURATED ? count : SATURATED));
+}
+
 static inline void add_to_filter(struct shard *shard, uintptr_t key)
 {
     uint32_t word = live_filter_word(key), bit = live_filter_bit(key);
     uint64_t bits = LOAD_RELAXED(live_filter[word]);
     STORE_RELAXED(live_filter[word], bits | UINT64_C(1) << bit);
-    if (UNLIKELY(bits >> bit & 1)) {
-        uint8_t count = LOAD_RELAXED(extras[word][bit]);
-        STORE_RELAXED(extras[word][bit], (uint8_t)(count + (count != SATURATED)));
-        STORE_RELAXED(shard->has_extras, true);
-    }
+    if (UNLIKELY(bits >> bit & 1))
+        add_extras(shard, word, bit, 1);
 }
 
 static inline void remove_from_filter(struct shard *shard, uintptr_t key)
 {
     uint32_t word = live_filter_word(key), bit = live_filter_bit(key);
-    uint8_t count = LOAD_RELAXED(shard->has_extras) ? LOAD_RELAXED(extras[word][bit]) : 0;
+    void *extras = LOAD_RELAXED(shard->extras);
+    uint8_t count = extras ? LOAD_RELAXED(*extra_in(extras, word, bit)) : 0;
     if (UNLIKELY(count))
-        STORE_RELAXED(extras[word][bit], (uint8_t)(count - (count != SATURATED)));
-    else
+        STORE_RELAXED(*extra_in(extras, word, bit), (uint8_t)(count - (count != SATURATED)));
+    else if (LIKELY(!shard->keeps_bits))
         STORE_RELAXED(live_filter[word], LOAD_RELAXED(live_filter[word]) & ~(UINT64_C(1) << bit));
 }
 
-static void clear_word(size_t word, bool has_extras)
+static void clear_word(const struct shard *shard, size_t word)
 {
-    uint64_t kept = 0;
-    for (int bit = 0; has_extras && bit < 64; bit++) {
-        if (LOAD_RELAXED(extras[word][bit]) == SATURATED)
+    void *extras = shard->extras;
+    uint64_t kept = shard->keeps_bits ? LOAD_RELAXED(live_filter[word]) : 0;
+    for (uint32_t bit = 0; extras && bit < 64; bit++) {
+        uint8_t count = LOAD_RELAXED(*extra_in(extras, word, bit));
+        if (count == SATURATED)
             kept |= UINT64_C(1) << bit;
-        else if (LOAD_RELAXED(extras[word][bit]))
-            STORE_RELAXED(extras[word][bit], 0);
+        else if (count)
+            STORE_RELAXED(*extra_in(extras, word, bit), 0);
     }
     STORE_RELAXED(live_filter[word], kept);
 }
@@ -85,7 +101,7 @@ static OS_NOINLINE void empty_shard(struct shard *shard, uint32_t serial, bool i
     size_t first = (size_t)(shard - shards) * WORDS_PER_SHARD;
     for (size_t word = first; word < first + WORDS_PER_SHARD; word++)
         if (LOAD_RELAXED(live_filter[word]))
-            clear_word(word, shard->has_extras || !is_intact);
+            clear_word(shard, word);
 }
 
 static OS_ALWAYS_INLINE struct shard *lock_shard(uint32_t serial, uintptr_t key)
@@ -205,7 +221,6 @@ bool live_visit(uint32_t serial, void (*visit)(void *context, uint64_t token), v
 void live_flag(const void *block)
 {
     uint32_t word = live_filter_word((uintptr_t)block), bit = live_filter_bit((uintptr_t)block);
-    shards[word / WORDS_PER_SHARD].has_extras = true;
-    extras[word][bit] = SATURATED;
+    add_extras(&shards[word / WORDS_PER_SHARD], word, bit, SATURATED);
     live_filter[word] |= UINT64_C(1) << bit;
 }

@@ -19,17 +19,9 @@ struct kept_sample {
     struct kept_sample *next;
 };
 
-struct block {
-    struct block *previous;
+struct profile_block {
+    struct profile_block *previous;
     size_t used;
-};
-
-/* One for each thread state, so a later thread may inherit it. Its samples are in time order. */
-struct thread_profile {
-    _Alignas(64) struct os_lock lock;
-    struct block *block;
-    struct kept_sample *first, *last;
-    size_t count;
 };
 
 struct cursor {
@@ -37,8 +29,7 @@ struct cursor {
     size_t left;
 };
 
-static struct thread_profile profiles[MAX_THREADS];
-static _Atomic uint32_t profile_count;
+static struct thread_profile *_Atomic profiles;
 static _Atomic size_t bytes_used, byte_limit = SPALL_DEFAULT_PROFILE_LIMIT, dropped_count;
 /* One word, so that no thread sees half a change: a probability, or minus a number of bytes. */
 static _Atomic double signed_rate;
@@ -106,13 +97,13 @@ void profile_count_dropped(void)
 static void *take_room(struct thread_profile *profile, size_t size)
 {
     if (!profile->block || profile->block->used + size > BLOCK_SIZE) {
-        struct block *block =
+        struct profile_block *block =
             atomic_fetch_add(&bytes_used, BLOCK_SIZE) + BLOCK_SIZE <= byte_limit ? os_map(BLOCK_SIZE) : NULL;
         if (!block) {
             bytes_used -= BLOCK_SIZE;
             return NULL;
         }
-        *block = (struct block){profile->block, sizeof *block};
+        *block = (struct profile_block){profile->block, sizeof *block};
         profile->block = block;
     }
     void *room = (char *)profile->block + profile->block->used;
@@ -145,12 +136,24 @@ static void fill(struct kept_sample *kept, const struct thread *thread, const st
     cpu_float_state_leave(float_state);
 }
 
-void profile_add(const struct thread *thread, const struct sample_record *sample)
+static struct thread_profile *profile_of(struct thread *thread)
+{
+    struct thread_profile *profile = &thread->profile;
+    if (UNLIKELY(!profile->is_listed)) {
+        os_critical_enter();
+        profile->next = profiles;
+        while (!atomic_compare_exchange_weak(&profiles, &profile->next, profile)) {
+        }
+        profile->is_listed = true;
+        os_critical_leave();
+    }
+    return profile;
+}
+
+void profile_add(struct thread *thread, const struct sample_record *sample)
 {
     OS_ASSERT(thread_holds_guard(thread));
-    for (uint32_t count = profile_count; count <= thread->index;)
-        atomic_compare_exchange_weak(&profile_count, &count, thread->index + 1);
-    struct thread_profile *profile = &profiles[thread->index];
+    struct thread_profile *profile = profile_of(thread);
     os_lock(&profile->lock, LOCK_THREAD_PROFILE);
     struct kept_sample *kept =
         take_room(profile, sizeof *kept + sample->frame_count * sizeof(void *) + sample->type.length + 1);
@@ -206,22 +209,27 @@ static void begin_fetch_or_free(void)
 
 spall_alloc_results_t spall_fetch_alloc_profile(void)
 {
-    static struct cursor heap[MAX_THREADS];
+    begin_fetch_or_free();
+    struct thread_profile *first = profiles;
+    size_t heap_size = 0;
+    for (const struct thread_profile *profile = first; profile; profile = profile->next)
+        heap_size += sizeof(struct cursor);
+    struct cursor *heap = heap_size ? os_map(heap_size) : NULL;
     size_t cursor_count = 0;
     size_t total = 0;
-    begin_fetch_or_free();
-    for (uint32_t i = 0, count = profile_count; i < count; i++) {
-        os_lock(&profiles[i].lock, LOCK_THREAD_PROFILE);
-        if (profiles[i].count)
-            heap[cursor_count++] = (struct cursor){profiles[i].first, profiles[i].count};
-        total += profiles[i].count;
-        os_unlock(&profiles[i].lock);
+    for (struct thread_profile *profile = first; profile; profile = profile->next) {
+        os_lock(&profile->lock, LOCK_THREAD_PROFILE);
+        if (profile->count && heap)
+            heap[cursor_count++] = (struct cursor){profile->first, profile->count};
+        total += profile->count;
+        os_unlock(&profile->lock);
     }
-    fetched = total ? os_map(total * sizeof *fetched) : NULL;
+    fetched = cursor_count ? os_map(total * sizeof *fetched) : NULL;
     if (fetched) {
         fetched_count = total;
         merge(heap, cursor_count, fetched);
     }
+    os_unmap(heap, heap_size);
     spall_alloc_results_t results = {fetched, fetched_count, dropped_count + total - fetched_count};
     os_unlock_critical(&fetch_lock);
     return results;
@@ -231,15 +239,14 @@ void spall_free_alloc_profile(void)
 {
     begin_fetch_or_free();
     dropped_count = 0;
-    for (uint32_t i = 0, count = profile_count; i < count; i++) {
-        struct thread_profile *profile = &profiles[i];
+    for (struct thread_profile *profile = profiles; profile; profile = profile->next) {
         os_lock(&profile->lock, LOCK_THREAD_PROFILE);
-        struct block *block = profile->block;
+        struct profile_block *block = profile->block;
         profile->count = 0;
         profile->first = profile->last = NULL;
         profile->block = NULL;
         os_unlock(&profile->lock);
-        for (struct block *previous; block; block = previous) {
+        for (struct profile_block *previous; block; block = previous) {
             previous = block->previous;
             os_unmap(block, BLOCK_SIZE);
             bytes_used -= BLOCK_SIZE;

@@ -11,7 +11,7 @@
 struct rate profile_rate(void);
 
 /* Copies a sample, whose probability is at the profile's rate. The thread holds its guard. */
-void profile_add(const struct thread *thread, const struct sample_record *sample);
+void profile_add(struct thread *thread, const struct sample_record *sample);
 void profile_count_dropped(void);
 
 /* Runs `visit` on the results of the last fetch, which stay valid meanwhile. Needs a critical section. */

@@ -38,6 +38,8 @@ static char *put_text(char *out, struct text text)
 
 static struct shared_part *share(struct sample_store *store, const struct sample_record *sample)
 {
+    if (!store->buckets && !(store->buckets = os_map(SAMPLE_STORE_BUCKETS * sizeof(void *))))
+        return NULL;
     size_t frames_size = sample->frame_count * sizeof *sample->frames;
     uint64_t hash = checksum(sample->frames, frames_size, 0);
     hash = sample->type.length ? checksum(sample->type.data, sample->type.length, hash) : hash;
@@ -80,10 +82,10 @@ void sample_copy_free(struct sample_store *store, struct sample_copy *copy)
     if (--part->users > 0)
         return;
     /* It may be missing, if the store was emptied after a fork. */
-    struct shared_part **link = &store->buckets[part->bucket];
-    while (*link && *link != part)
+    struct shared_part **link = store->buckets ? &store->buckets[part->bucket] : NULL;
+    while (link && *link && *link != part)
         link = &(*link)->next;
-    if (*link)
+    if (link && *link)
         *link = part->next;
     slab_give(&store->slab, part, size_of(part));
 }

@@ -10,7 +10,7 @@ enum { SAMPLE_STORE_BUCKETS = 1 << 13 };
 /* Zero is an empty store. */
 struct sample_store {
     struct slab slab;
-    struct shared_part *buckets[SAMPLE_STORE_BUCKETS];
+    struct shared_part **buckets; /* SAMPLE_STORE_BUCKETS of them, mapped with the first copy */
 };
 
 struct sample_copy {

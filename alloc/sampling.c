@@ -28,6 +28,8 @@ static OS_THREAD_LOCAL struct {
     void *task;
     bool is_auto;
     struct auto_rate_report report;
+    uint32_t report_interval, reported_calls; /* the second stops counting once the first is the longest */
+    bool has_sampled;
 } local;
 
 void sampling_set_task(void *task)
@@ -73,8 +75,8 @@ static void start_samplers(uint64_t epoch, enum phase phase)
         phase_go_dormant(epoch);
     if (!local.is_auto)
         sampling_fast_path.calls_left = is_dormant ? -1 : INT64_MAX;
-    else if (sampling_fast_path.calls_left < -1 || sampling_fast_path.calls_left > AUTO_RATE_REPORT_CALLS)
-        sampling_fast_path.calls_left = AUTO_RATE_REPORT_CALLS;
+    else if (sampling_fast_path.calls_left < -1 || sampling_fast_path.calls_left > local.report_interval)
+        sampling_fast_path.calls_left = local.report_interval;
     sampling_fast_path.epoch = epoch;
 }
 
@@ -94,12 +96,17 @@ static bool catch_up(uintptr_t caller)
     return true;
 }
 
+/* A new thread reports often, since it may not live long. What it leaves unreported is a fifth of its calls at most. */
 static void report_to_auto_rate(void)
 {
     struct auto_rate_report report = local.report;
-    report.calls = (uint32_t)(AUTO_RATE_REPORT_CALLS - sampling_fast_path.calls_left);
+    report.calls = (uint32_t)(local.report_interval - sampling_fast_path.calls_left);
     local.report = (struct auto_rate_report){0};
-    sampling_fast_path.calls_left = AUTO_RATE_REPORT_CALLS;
+    if (local.report_interval < AUTO_RATE_REPORT_CALLS) {
+        local.reported_calls += report.calls;
+        local.report_interval = local.reported_calls / 4;
+    }
+    sampling_fast_path.calls_left = local.report_interval;
     auto_rate_take_report(report);
 }
 
@@ -145,6 +152,8 @@ static void record_sample(struct thread *thread, struct sample_record *sample, c
     }
     gauges_poll(sample_log_write(thread, sample), allocation->is_custom ? NULL : gauges_of_allocator());
     local.report.samples++;
+    local.report.new_threads += !local.has_sampled;
+    local.has_sampled = true;
     local.report.frames += sample->frame_count;
     local.report.bytes += sample->size;
 }
@@ -189,6 +198,8 @@ void *sampling_consider_at(const struct allocation *allocation, const struct cpu
     if (thread) {
         take_sample(thread, allocation, is_for_profile, from);
         guard_leave_fast(thread);
+        if (UNLIKELY(local.report.new_threads) && local.is_auto)
+            report_to_auto_rate();
         return allocation->block;
     }
     guard_count_refused();

@@ -2,13 +2,21 @@
 
 #include "backtrace/modules.h"
 #include "backtrace/rule_lookup.h"
+#include "os/memory.h"
 
-_Alignas(64) struct rule_cache_entry rule_cache[1 << RULE_CACHE_BUCKET_BITS][RULE_CACHE_WAYS];
+enum { FIRST_BUCKETS = 256, GROWTH = 8, MAX_BUCKETS = 1 << 17, BUCKETS_PER_EVICTION = 8 };
+
+static union {
+    struct rule_table table;
+    char room[sizeof(struct rule_table) + FIRST_BUCKETS * sizeof(struct rule_cache_entry[RULE_CACHE_WAYS])];
+} first = {.table.mask = FIRST_BUCKETS - 1};
+
+struct rule_table *_Atomic rule_cache = &first.table;
 
 /* Dense code can have more call sites in 64 bytes than a bucket has ways, so each address has a second bucket. */
-static struct rule_cache_entry *overflow_bucket(uintptr_t address)
+static struct rule_cache_entry *overflow_bucket(struct rule_table *table, uintptr_t address)
 {
-    return rule_cache[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_CACHE_BUCKET_BITS)];
+    return table->buckets[address * UINT64_C(0x9e3779b97f4a7c15) >> 32 & table->mask];
 }
 
 static struct rule_cache_entry *vacancy_in(struct rule_cache_entry *bucket)
@@ -19,15 +27,28 @@ static struct rule_cache_entry *vacancy_in(struct rule_cache_entry *bucket)
     return NULL;
 }
 
-static void remember(uintptr_t address, union rule rule)
+static void grow(size_t old_buckets)
 {
-    static _Atomic unsigned evictions;
-    struct rule_cache_entry *entry = vacancy_in(rule_cache_bucket(address));
+    size_t buckets = old_buckets * GROWTH;
+    struct rule_table *table = buckets <= MAX_BUCKETS ? os_map(sizeof *table + buckets * sizeof *table->buckets) : NULL;
+    if (table) {
+        table->mask = buckets - 1;
+        rule_cache = table;
+    }
+}
+
+static void remember(struct rule_table *table, uintptr_t address, union rule rule)
+{
+    struct rule_cache_entry *buckets[] = {rule_cache_bucket(table, address), overflow_bucket(table, address)};
+    struct rule_cache_entry *entry = vacancy_in(buckets[0]);
     if (!entry)
-        entry = vacancy_in(overflow_bucket(address));
+        entry = vacancy_in(buckets[1]);
     if (!entry) {
-        unsigned victim = evictions++;
-        entry = (victim & 1 ? overflow_bucket(address) : rule_cache_bucket(address)) + victim / 2 % RULE_CACHE_WAYS;
+        size_t victim = table->evictions++;
+        entry = buckets[victim & 1] + victim / 2 % RULE_CACHE_WAYS;
+        /* Exactly one thread sees this count. */
+        if (victim == table->mask / BUCKETS_PER_EVICTION)
+            grow(table->mask + 1);
     }
     STORE_RELAXED(entry->check, address ^ rule.bits);
     STORE_RELEASE(entry->rule, rule.bits);
@@ -37,7 +58,8 @@ union rule rule_cache_search(uintptr_t address)
 {
     if (address == UINTPTR_MAX) /* a null return address is how many fiber libraries end a stack */
         return (union rule){.kind = RULE_OUTERMOST, .is_hidden = true};
-    struct rule_cache_entry *bucket = overflow_bucket(address);
+    struct rule_table *table = LOAD_ACQUIRE(rule_cache);
+    struct rule_cache_entry *bucket = overflow_bucket(table, address);
     for (int way = 0; way < RULE_CACHE_WAYS; way++) {
         uint64_t rule = LOAD_ACQUIRE(bucket[way].rule);
         if ((LOAD_RELAXED(bucket[way].check) ^ rule) == address)
@@ -50,7 +72,7 @@ union rule rule_cache_search(uintptr_t address)
         return (union rule){.kind = RULE_NO_MODULE}; /* not cached: a library may be loaded there later */
     union rule rule = is_signal_return ? rule_make(RULE_SIGNAL, signal_shape) : rule_lookup(&module->object, address);
     rule.is_hidden = os_is_own_address(address);
-    remember(address, rule);
+    remember(table, address, rule);
     return rule;
 }
 
@@ -58,9 +80,10 @@ _Atomic uint32_t rule_cache_version;
 
 void rule_cache_clear(void)
 {
-    for (size_t bucket = 0; bucket < COUNT_OF(rule_cache); bucket++) {
+    struct rule_table *table = rule_cache;
+    for (size_t bucket = 0; bucket <= table->mask; bucket++) {
         for (int way = 0; way < RULE_CACHE_WAYS; way++) {
-            struct rule_cache_entry *entry = &rule_cache[bucket][way];
+            struct rule_cache_entry *entry = &table->buckets[bucket][way];
             if (LOAD_RELAXED(entry->rule) != 0) {
                 STORE_RELAXED(entry->rule, 0);
                 STORE_RELAXED(entry->check, 0);

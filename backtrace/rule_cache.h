@@ -1,30 +1,40 @@
 /* Caches the unwind rule of each code address, for all threads. The module of a cached rule is already in modules.h's
  * list.
- * Any thread; no allocation; signal-safe. A hit takes no lock and makes no system call. */
+ * Any thread; memory from mmap only; signal-safe. A hit takes no lock and makes no system call. */
 #pragma once
+
+#include <stddef.h>
 
 #include "backtrace/rule.h"
 #include "os/compiler.h"
 
-enum { RULE_CACHE_BUCKET_BITS = 13, RULE_CACHE_WAYS = 4 };
+enum { RULE_CACHE_WAYS = 4 };
 
 /* `check` is the address xor the rule, so an entry that is read while it is being replaced matches nothing. */
 struct rule_cache_entry {
     _Atomic uint64_t check, rule;
 };
-extern struct rule_cache_entry rule_cache[1 << RULE_CACHE_BUCKET_BITS][RULE_CACHE_WAYS] OS_HIDDEN;
 
-static inline struct rule_cache_entry *rule_cache_bucket(uintptr_t address)
+/* When a table fills, a larger, empty one takes its place. The old one stays mapped, for threads that are reading it.
+ */
+struct rule_table {
+    size_t mask;
+    _Atomic size_t evictions;
+    _Alignas(64) struct rule_cache_entry buckets[][RULE_CACHE_WAYS];
+};
+extern struct rule_table *_Atomic rule_cache OS_HIDDEN;
+
+static inline struct rule_cache_entry *rule_cache_bucket(struct rule_table *table, uintptr_t address)
 {
-    /* Nearby addresses get nearby buckets, so a small program touches few pages of the table. */
-    return rule_cache[(address >> 6 ^ address >> 19) & ((1 << RULE_CACHE_BUCKET_BITS) - 1)];
+    /* Nearby addresses get nearby buckets, so a program touches few pages of the table. */
+    return table->buckets[(address >> 6 ^ address >> 19) & table->mask];
 }
 
 union rule rule_cache_search(uintptr_t address);
 
 static inline union rule rule_cache_get(uintptr_t address)
 {
-    struct rule_cache_entry *bucket = rule_cache_bucket(address);
+    struct rule_cache_entry *bucket = rule_cache_bucket(LOAD_ACQUIRE(rule_cache), address);
     for (int way = 0; way < RULE_CACHE_WAYS; way++) {
         uint64_t rule = LOAD_ACQUIRE(bucket[way].rule);
         if ((LOAD_RELAXED(bucket[way].check) ^ rule) == address)

@@ -150,7 +150,8 @@ struct manifest {
     /* Without `run`: UINT64_MAX once the first process has exported, then the image_count at the latest export. */
     _Atomic uint64_t exported_images;
     _Atomic uint64_t last_fork_ns; /* of the latest fork whose child should create an image */
-    uint64_t reserved_again[2];    /* keeps the ring's counters off that cache line too */
+    _Atomic uint64_t free_samples; /* taken by the rate `auto` at the start of processes, outside its budget */
+    uint64_t reserved_again;       /* keeps the ring's counters off that cache line too */
     struct shared_ring ring;
 };
 #define MANIFEST_FIXED_SIZE offsetof(struct manifest, bytes_used)

@@ -10,8 +10,9 @@
 
 struct os_lock {
     _Atomic uint32_t word;
-    enum lock_rank rank;   /* set only in a build with assertions */
-    struct os_lock *outer; /* the lock that its holder took before it */
+    _Atomic uint32_t spinner; /* set while a thread spins for it */
+    enum lock_rank rank;      /* set only in a build with assertions */
+    struct os_lock *outer;    /* the lock that its holder took before it */
 };
 
 /* Always takes the lock. Returns false if it was held at a fork: what it guards may then be half changed. */

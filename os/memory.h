@@ -7,6 +7,8 @@
 
 /* Zeroed memory, or NULL. */
 void *os_map(size_t size);
+/* For tables that most programs never need: maps `*slot` if it is NULL, and returns it. Threads may race. */
+void *os_map_once(void *_Atomic *slot, size_t size);
 void os_unmap(void *memory, size_t size);
 /* Like realloc, for memory from os_map or for NULL. */
 void *os_remap(void *memory, size_t old_size, size_t new_size);
@@ -17,6 +19,9 @@ void *os_map_file(int fd, uint64_t offset, size_t size);
 bool os_view_file_at(void *address, int fd, size_t size);
 /* Turns a view into private zeroed memory, so that a thread that still writes there harms nothing. */
 void os_detach_view(void *view, size_t size);
+
+/* Call when the program has called mlockall. What we map from then on does not use up its RLIMIT_MEMLOCK. */
+void os_keep_memory_unlocked(void);
 
 /* The system calls themselves, which set errno. */
 void *os_raw_mmap(void *address, size_t size, int access, int flags, int fd, int64_t offset);
@@ -30,5 +35,6 @@ bool os_is_writable(uintptr_t address);
 /* Memory that is handed out in small pieces and never given back. The caller serialises. */
 struct os_arena {
     char *next, *end;
+    size_t size;
 };
 void *os_arena_take(struct os_arena *arena, size_t size);

@@ -16,7 +16,8 @@ runtime_library = static_library(
   'lifecycle/ending.c', 'lifecycle/fork_handlers.c', 'lifecycle/lifecycle.c', 'lifecycle/recording.c',
   'lifecycle/requests.c',
   'hooks/annotations.c', 'hooks/call_sites.c', 'hooks/calls.c', 'hooks/calls_filtered.c', 'hooks/calls_slow.c',
-  'hooks/dlclose.c', 'hooks/load_and_exit.c', 'hooks/native_auto.c', 'hooks/linux/process_calls.c',
+  'hooks/dlclose.c', 'hooks/load_and_exit.c', 'hooks/native_auto.c', 'hooks/linux/mlockall.c',
+  'hooks/linux/process_calls.c',
   c_args: '-DCOMMAND_FROM_LIBRARY="@0@"'.format(command_from_library),
   kwargs: in_program,
 )

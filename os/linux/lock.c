@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "os/assert.h"
@@ -14,30 +13,33 @@
 /* A held lock's word is the holder's fork generation, shifted left, with this bit if anyone sleeps on it. */
 enum { CONTENDED = 1 };
 /* About as long as one write of a chunk, the longest common hold. */
-enum { SPINS = 1500, LONGEST_SLEEP_NS = 5000000 };
+enum { SPINS = 1500 };
 
 static OS_THREAD_LOCAL struct os_lock *innermost_held;
 
-static void futex(_Atomic uint32_t *word, int operation, uint32_t value, const struct timespec *limit)
+static void futex(_Atomic uint32_t *word, int operation, uint32_t value)
 {
     int saved_errno = errno;
-    syscall(SYS_futex, word, operation, value, limit, NULL, 0);
+    syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
     errno = saved_errno;
 }
 
 static OS_NOINLINE bool lock_contended(struct os_lock *lock, uint32_t held)
 {
-    uint32_t wanted = held;
-    for (int spins = 0;; spins++) {
+    /* Only one thread spins for a lock. Thousands that did would keep its holder off the processor. */
+    bool is_spinner = atomic_exchange(&lock->spinner, held) != held;
+    for (int spins = 0; is_spinner && spins < SPINS && LOAD_RELAXED(lock->word) == held; spins++)
+        cpu_relax();
+    if (is_spinner)
+        STORE_RELAXED(lock->spinner, 0);
+    for (uint32_t wanted = held;;) {
         uint32_t seen = LOAD_RELAXED(lock->word);
         if ((seen & ~(uint32_t)CONTENDED) != held) {
             if (atomic_compare_exchange_weak(&lock->word, &seen, wanted))
                 return seen == 0;
-        } else if (spins < SPINS) {
-            cpu_relax();
         } else if (atomic_compare_exchange_weak(&lock->word, &seen, held | CONTENDED)) {
             wanted = held | CONTENDED;
-            futex(&lock->word, FUTEX_WAIT_PRIVATE, wanted, &(struct timespec){.tv_nsec = LONGEST_SLEEP_NS});
+            futex(&lock->word, FUTEX_WAIT_PRIVATE, wanted);
         }
     }
 }
@@ -99,12 +101,8 @@ void os_unlock(struct os_lock *lock)
 {
     OS_ASSERT(lock == innermost_held);
     innermost_held = lock->outer;
-    /* A load and a store are cheaper than an exchange. A thread that starts to wait between them is not woken, which is
-     * why waits have a time limit. */
-    uint32_t word = LOAD_RELAXED(lock->word);
-    STORE_RELEASE(lock->word, 0);
-    if (UNLIKELY(word & CONTENDED))
-        futex(&lock->word, FUTEX_WAKE_PRIVATE, 1, NULL);
+    if (UNLIKELY(atomic_exchange_explicit(&lock->word, 0, memory_order_release) & CONTENDED))
+        futex(&lock->word, FUTEX_WAKE_PRIVATE, 1);
 }
 
 bool os_lock_critical(struct os_lock *lock, enum lock_rank rank)
@@ -129,10 +127,10 @@ void os_unlock_abandoned(void)
 void os_wait_while(_Atomic uint32_t *word, uint32_t value)
 {
     while (*word == value)
-        futex(word, FUTEX_WAIT_PRIVATE, value, NULL);
+        futex(word, FUTEX_WAIT_PRIVATE, value);
 }
 
 void os_wake_all(_Atomic uint32_t *word)
 {
-    futex(word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL);
+    futex(word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }

@@ -6,12 +6,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { ARENA_BLOCK = 64 << 10, ARENA_ALIGNMENT = 16 };
+#include "os/compiler.h"
+
+enum { MIN_ARENA_BLOCK = 64 << 10, ARENA_GROWTH_DIVISOR = 8, ARENA_ALIGNMENT = 16 };
 
 /* For the tests that build this library with TSan, which does not see system calls. The kernel orders an unmap before
  * the map that reuses its addresses. */
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
+
 static char address_space;
 #define BEFORE_UNMAP() __tsan_release(&address_space)
 #define AFTER_MAP() __tsan_acquire(&address_space)
@@ -20,11 +23,20 @@ static char address_space;
 #define AFTER_MAP() ((void)0)
 #endif
 
+static _Atomic bool program_locks_memory;
+
+void os_keep_memory_unlocked(void)
+{
+    program_locks_memory = true;
+}
+
 static void *map(void *address, size_t size, int flags, int fd, uint64_t offset)
 {
     int saved_errno = errno;
     void *memory = os_raw_mmap(address, size, PROT_READ | PROT_WRITE, flags, fd, (int64_t)offset);
     AFTER_MAP();
+    if (memory != MAP_FAILED && LOAD_RELAXED(program_locks_memory))
+        syscall(SYS_munlock, memory, size);
     errno = saved_errno;
     return memory == MAP_FAILED ? NULL : memory;
 }
@@ -38,6 +50,16 @@ static size_t offset_in_page(uint64_t position)
 void *os_map(size_t size)
 {
     return map(NULL, size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+void *os_map_once(void *_Atomic *slot, size_t size)
+{
+    void *memory = LOAD_ACQUIRE(*slot);
+    void *fresh = memory ? NULL : os_map(size);
+    if (!fresh || atomic_compare_exchange_strong(slot, &memory, fresh))
+        return fresh ? fresh : memory;
+    os_unmap(fresh, size);
+    return memory;
 }
 
 void os_unmap(void *memory, size_t size)
@@ -126,11 +148,14 @@ void *os_arena_take(struct os_arena *arena, size_t size)
 {
     size = (size + ARENA_ALIGNMENT - 1) & ~(size_t)(ARENA_ALIGNMENT - 1);
     if (!arena->next || arena->next > arena->end || size > (size_t)(arena->end - arena->next)) {
-        size_t block_size = size > ARENA_BLOCK ? size : ARENA_BLOCK;
+        /* Blocks grow with the arena, since each may count against the program's limit on mappings. */
+        size_t block_size = arena->size / ARENA_GROWTH_DIVISOR;
+        block_size = block_size > MIN_ARENA_BLOCK ? block_size : MIN_ARENA_BLOCK;
+        block_size = block_size > size ? block_size : size;
         char *block = os_map(block_size);
         if (!block)
             return NULL;
-        *arena = (struct os_arena){block, block + block_size};
+        *arena = (struct os_arena){block, block + block_size, arena->size + block_size};
     }
     void *piece = arena->next;
     arena->next += size;

@@ -2,17 +2,30 @@
 
 #include "runtime/trace/nesting.h"
 
-_Atomic uint64_t hook_sites[1 << SITE_BITS];
+static _Atomic uint64_t only_entry;
+struct site_table hook_sites = {0, &only_entry};
+
+static void map_entries(void)
+{
+    static void *_Atomic memory;
+    _Atomic uint64_t *entries = os_map_once(&memory, sizeof *entries << SITE_BITS);
+    if (entries) {
+        hook_sites.entries = entries;
+        hook_sites.mask = (1 << SITE_BITS) - 1;
+    }
+}
 
 void call_sites_forget(void)
 {
-    for (size_t i = 0; i < COUNT_OF(hook_sites); i++)
-        if (LOAD_RELAXED(hook_sites[i]))
-            STORE_RELAXED(hook_sites[i], 0);
+    for (size_t i = 0, last = hook_sites.mask; i <= last; i++)
+        if (LOAD_RELAXED(LOAD_RELAXED(hook_sites.entries)[i]))
+            STORE_RELAXED(LOAD_RELAXED(hook_sites.entries)[i], 0);
 }
 
 void call_sites_learn(uintptr_t hook, struct open_span *span)
 {
+    if (UNLIKELY(!LOAD_RELAXED(hook_sites.mask)))
+        map_entries();
     struct open_span *parent = span - 1;
     uint64_t words = span->cfa ? (span->cfa - span->sp) / sizeof(uintptr_t) : SITE_UNUSUAL;
     if (span->cfa && nesting_share_frame(parent, span))

@@ -7,11 +7,16 @@
 /* An entry holds the hook's return address in its high bits, and the frame's size in words in its low bits. The module
  * of a cached site has been recorded. */
 enum { SITE_BITS = 16, SITE_SIZE_BITS = 16, SITE_INLINED = 0, SITE_UNUSUAL = (1 << SITE_SIZE_BITS) - 1 };
-extern _Atomic uint64_t hook_sites[1 << SITE_BITS] OS_HIDDEN;
+struct site_table {
+    _Atomic size_t mask; /* 0 until the first traced call maps the entries */
+    _Atomic uint64_t *_Atomic entries;
+};
+extern struct site_table hook_sites OS_HIDDEN;
 
 static inline _Atomic uint64_t *site_entry(uintptr_t hook)
 {
-    return &hook_sites[(hook >> 4) % COUNT_OF(hook_sites)];
+    size_t index = hook >> 4 & LOAD_ACQUIRE(hook_sites.mask);
+    return &LOAD_RELAXED(hook_sites.entries)[index];
 }
 
 /* `span` has just been opened by the hook call that returns to `hook`. */

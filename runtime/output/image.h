@@ -12,7 +12,7 @@ struct image {
     _Atomic uint32_t serial; /* counts the image files that this process and its forked ancestors have opened */
     uint32_t parent_serial;  /* the one that was open at the fork, or 0 */
     _Atomic uint32_t pid;
-    _Atomic uint32_t stream_count;
+    _Atomic uint32_t stream_count, grown_buffers;
     uint32_t ordinal; /* among the capture's images, from 0 */
     struct rate rate; /* from the settings */
     uint64_t ring_size;

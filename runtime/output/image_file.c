@@ -23,6 +23,14 @@ static struct {
     bool is_open, is_stopped, maps;
 } state;
 
+/* Thread buffers that are in the file and mapped, and that no thread has yet. */
+enum { BATCH_DIVISOR = 32, MAX_BATCH = 64 };
+static struct spare_buffers {
+    char *view;
+    uint64_t offset;
+    size_t size;
+} spare;
+
 static void write_in_place(const void *data, size_t size, uint64_t offset)
 {
     OS_ASSERT(os_holds_lock(LOCK_IMAGE_FILE));
@@ -135,25 +143,67 @@ static void note_unmapped(void)
         sync_header();
 }
 
+static struct block_header empty_buffer_header(uint32_t size)
+{
+    return (struct block_header){
+        .magic = BLOCK_MAGIC, .kind = BLOCK_THREAD_BUFFER, .size = size, .header_checksum = ~size};
+}
+
+/* Writing the zeros takes the disk space now, when failing is an error and not a SIGBUS. Returns as extend does. */
+static int write_empty_buffer(uint32_t serial, uint32_t size, uint64_t offset)
+{
+    static char zeros[CPU_PAGE_SIZE];
+    static struct iovec parts[1 + MAX_THREAD_BUFFER_SIZE / sizeof zeros];
+    struct block_header header = empty_buffer_header(size);
+    int count = 0;
+    parts[count++] = (struct iovec){&header, sizeof header};
+    for (size_t done = 0; done < size; done += sizeof zeros)
+        parts[count++] = (struct iovec){zeros, sizeof zeros - (done ? 0 : sizeof header)};
+    return extend(&image_file, serial, parts, count, offset);
+}
+
+/* With many threads, one mapping serves several, or we would use up the program's limit on mappings. Each buffer must
+ * then have whole pages to itself. */
+static uint32_t buffers_to_add(uint32_t size)
+{
+    bool can_share = size == MIN_THREAD_BUFFER_SIZE && state.maps && getpagesize() == CPU_PAGE_SIZE;
+    uint32_t count = can_share ? 1 + image.stream_count / BATCH_DIVISOR : 1;
+    return count < MAX_BATCH ? count : MAX_BATCH;
+}
+
+static bool add_buffers(uint32_t serial, uint32_t size, struct thread_buffer *first)
+{
+    uint64_t offset = (image_file.size + CPU_PAGE_SIZE - 1) / CPU_PAGE_SIZE * CPU_PAGE_SIZE;
+    uint32_t count = buffers_to_add(size);
+    int fd = -1;
+    for (uint32_t i = 0; i < count; i++)
+        if ((fd = write_empty_buffer(serial, size, offset + i * size)) < 0)
+            return false;
+    char *view = state.maps ? os_map_file(fd, offset, count * size) : NULL;
+    if (view && count > 1)
+        spare = (struct spare_buffers){view + size, offset + size, (count - 1) * size};
+    struct block_header *header = view ? (void *)view : os_map(size);
+    if (!header)
+        return false;
+    if (!view) {
+        note_unmapped();
+        *header = empty_buffer_header(size);
+    }
+    *first = (struct thread_buffer){header, offset, size, view != NULL};
+    return true;
+}
+
 bool image_file_add_buffer(uint32_t serial, uint32_t size, struct thread_buffer *buffer)
 {
-    struct block_header *memory = os_map(size);
-    if (memory)
-        *memory = (struct block_header){
-            .magic = BLOCK_MAGIC, .kind = BLOCK_THREAD_BUFFER, .size = size, .header_checksum = ~size};
     os_lock_critical(&lock, LOCK_IMAGE_FILE);
-    /* Writing the zeros takes the disk space now, when failing is an error and not a SIGBUS. */
-    uint64_t offset = (image_file.size + CPU_PAGE_SIZE - 1) / CPU_PAGE_SIZE * CPU_PAGE_SIZE;
-    int fd = memory ? extend(&image_file, serial, &(struct iovec){memory, size}, 1, offset) : -1;
-    struct block_header *view = fd >= 0 && state.maps ? os_map_file(fd, offset, size) : NULL;
-    if (fd >= 0 && !view)
-        note_unmapped();
+    bool has_spare = size == MIN_THREAD_BUFFER_SIZE && spare.size > 0 && serial == image.serial && !state.is_stopped;
+    if (has_spare) {
+        *buffer = (struct thread_buffer){(void *)spare.view, spare.offset, size, true};
+        spare = (struct spare_buffers){spare.view + size, spare.offset + size, spare.size - size};
+    }
+    bool is_added = has_spare || add_buffers(serial, size, buffer);
     os_unlock_critical(&lock);
-    if (fd < 0 || view)
-        os_unmap(memory, size);
-    if (fd >= 0)
-        *buffer = (struct thread_buffer){view ? view : memory, offset, size, view != NULL};
-    return fd >= 0;
+    return is_added;
 }
 
 void image_file_sync_buffer(uint32_t serial, const struct thread_buffer *buffer)
@@ -225,7 +275,7 @@ bool image_file_open(const struct settings *settings, uint64_t seed, uint32_t fl
     if (!(flags & IMAGE_FORKED))
         timebase.ticks_are_ns = !settings->uses_counter || !os_counter_is_trusted();
     image.pid = (uint32_t)getpid();
-    image.stream_count = 0;
+    image.stream_count = image.grown_buffers = 0;
     image.parent_serial = flags & IMAGE_FORKED ? image.serial : 0;
     image.serial++;
     image_describe(page, settings, seed, flags);
@@ -257,7 +307,10 @@ void image_file_note_end(enum image_end kind, int exit_status)
 
 void image_file_close(void)
 {
-    os_lock_critical(&lock, LOCK_IMAGE_FILE);
+    /* If a fork interrupted another thread, the spare buffers may be half described. */
+    if (os_lock_critical(&lock, LOCK_IMAGE_FILE) && spare.size > 0)
+        os_unmap(spare.view, spare.size);
+    spare.size = 0;
     if (state.is_open) {
         os_detach_view(image_release_header(), HEADER_PAGE_SIZE);
         capture_file_close(&image_file);

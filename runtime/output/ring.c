@@ -8,6 +8,7 @@
 #include "format/record_writer.h"
 #include "os/fork_page.h"
 #include "os/lock.h"
+#include "os/memory.h"
 #include "runtime/output/capture.h"
 #include "runtime/output/image_file.h"
 #include "runtime/output/timebase.h"
@@ -30,7 +31,7 @@ static struct {
     struct capture_file *file;
     size_t length;
     struct record_state encoder;
-    uint8_t payload[MAX_THREAD_BUFFER_SIZE];
+    void *_Atomic payload; /* of MAX_THREAD_BUFFER_SIZE */
 } listing;
 
 static void reclaim(void)
@@ -55,6 +56,8 @@ bool ring_open(struct error *error)
 {
     if (!image.ring_size)
         return true;
+    if (!os_map_once(&listing.payload, MAX_THREAD_BUFFER_SIZE))
+        return error_set(error, "out of memory");
     os_lock_critical(&lock, LOCK_RING);
     reclaim();
     for (ring.file_count = 0; ring.file_count < RING_FILES; ring.file_count++) {
@@ -139,10 +142,11 @@ static void write_listed(void)
 
 static void list_sample(const struct sample_origin *origin, const struct sample_record *sample)
 {
-    if (listing.length + RECORD_ROOM + record_sample_room(sample) > sizeof listing.payload)
+    if (listing.length + RECORD_ROOM + record_sample_room(sample) > MAX_THREAD_BUFFER_SIZE)
         write_listed();
-    uint8_t *out = record_put_origin(listing.payload + listing.length, &listing.encoder, *origin);
-    listing.length = (size_t)(record_put_sample(out, &listing.encoder, 0, sample) - listing.payload);
+    uint8_t *payload = listing.payload;
+    uint8_t *out = record_put_origin(payload + listing.length, &listing.encoder, *origin);
+    listing.length = (size_t)(record_put_sample(out, &listing.encoder, 0, sample) - payload);
 }
 
 /* Replacing the file lets readers finish the old one, but needs a new descriptor. A vfork child cannot pass that to its

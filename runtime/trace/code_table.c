@@ -9,8 +9,9 @@ void *code_table_add(struct code_table *table, const struct code_entry *model, s
     if (!os_lock(&table->lock, LOCK_CODE_TABLE))
         table->arena = (struct os_arena){0};
     struct code_entry *entry = code_table_find(table, model->address);
-    if (!entry && (entry = os_arena_take(&table->arena, size))) {
-        struct code_entry *_Atomic *bucket = code_table_bucket(table, model->address);
+    struct code_entry *_Atomic *buckets = os_map_once(&table->buckets, CODE_TABLE_SIZE * sizeof *buckets);
+    if (!entry && buckets && (entry = os_arena_take(&table->arena, size))) {
+        struct code_entry *_Atomic *bucket = code_table_bucket(buckets, model->address);
         memcpy(entry, model, size);
         STORE_RELAXED(entry->next, LOAD_RELAXED(*bucket));
         STORE_RELEASE(*bucket, entry);
@@ -22,8 +23,9 @@ void *code_table_add(struct code_table *table, const struct code_entry *model, s
 void code_table_sweep(struct code_table *table, bool (*is_gone)(struct code_entry *entry))
 {
     os_lock(&table->lock, LOCK_CODE_TABLE);
-    for (size_t i = 0; i < COUNT_OF(table->buckets); i++) {
-        for (struct code_entry *_Atomic *link = &table->buckets[i]; *link;) {
+    struct code_entry *_Atomic *buckets = table->buckets;
+    for (size_t i = 0; buckets && i < CODE_TABLE_SIZE; i++) {
+        for (struct code_entry *_Atomic *link = &buckets[i]; *link;) {
             if (is_gone(*link))
                 *link = (*link)->next;
             else
@@ -35,7 +37,8 @@ void code_table_sweep(struct code_table *table, bool (*is_gone)(struct code_entr
 
 void code_table_clear(struct code_table *table)
 {
-    for (size_t i = 0; i < COUNT_OF(table->buckets); i++)
-        if (LOAD_RELAXED(table->buckets[i]))
-            STORE_RELAXED(table->buckets[i], NULL);
+    struct code_entry *_Atomic *buckets = table->buckets;
+    for (size_t i = 0; buckets && i < CODE_TABLE_SIZE; i++)
+        if (LOAD_RELAXED(buckets[i]))
+            STORE_RELAXED(buckets[i], NULL);
 }

@@ -6,7 +6,7 @@
 #include "os/lock.h"
 #include "os/memory.h"
 
-enum { CODE_TABLE_BITS = 15 };
+enum { CODE_TABLE_BITS = 15, CODE_TABLE_SIZE = 1 << CODE_TABLE_BITS };
 
 /* The first member of every entry. */
 struct code_entry {
@@ -18,18 +18,19 @@ struct code_entry {
 struct code_table {
     struct os_lock lock;
     struct os_arena arena;
-    struct code_entry *_Atomic buckets[1 << CODE_TABLE_BITS];
+    void *_Atomic buckets; /* CODE_TABLE_SIZE of them, mapped with the first entry */
 };
 
-static inline struct code_entry *_Atomic *code_table_bucket(struct code_table *table, uintptr_t address)
+static inline struct code_entry *_Atomic *code_table_bucket(struct code_entry *_Atomic *buckets, uintptr_t address)
 {
     /* Nearby addresses get nearby buckets, so a small program touches few pages of the table. */
-    return &table->buckets[(address >> 6 ^ address >> (6 + CODE_TABLE_BITS)) % COUNT_OF(table->buckets)];
+    return &buckets[(address >> 6 ^ address >> (6 + CODE_TABLE_BITS)) % CODE_TABLE_SIZE];
 }
 
 static inline void *code_table_find(struct code_table *table, uintptr_t address)
 {
-    struct code_entry *entry = LOAD_ACQUIRE(*code_table_bucket(table, address));
+    void *buckets = LOAD_ACQUIRE(table->buckets);
+    struct code_entry *entry = buckets ? LOAD_ACQUIRE(*code_table_bucket(buckets, address)) : NULL;
     while (entry && entry->address != address)
         entry = LOAD_ACQUIRE(entry->next);
     return entry;

@@ -18,14 +18,17 @@ struct node {
 _Atomic bool fibers_are_in_use;
 
 static struct os_lock lock;
-static struct node *buckets[1 << BUCKET_BITS];
+static void *_Atomic buckets; /* mapped when the first fiber is parked */
 static struct node *spare;
 static struct os_arena arena;
 static size_t node_count;
 
 static struct node **find_link(uintptr_t stack_id)
 {
-    struct node **link = &buckets[stack_id * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+    static struct node *none;
+    if (!buckets)
+        return &none;
+    struct node **link = &((struct node **)buckets)[stack_id * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
     while (*link && (*link)->stack_id != stack_id)
         link = &(*link)->next_stack;
     return link;
@@ -62,6 +65,10 @@ static struct node *new_node(void)
 void fibers_park(uintptr_t stack_id, const struct open_span *spans, size_t count)
 {
     OS_ASSERT(thread_holds_guard(current_thread));
+    if (!os_map_once(&buckets, sizeof(struct node *) << BUCKET_BITS)) {
+        image_count_loss(LOSS_FIBER_FRAMES);
+        return;
+    }
     os_lock(&lock, LOCK_FIBERS);
     take_locked(stack_id, NULL, 0);
     struct node *outermost = NULL;

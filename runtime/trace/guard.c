@@ -128,12 +128,15 @@ void guard_count_refused(void)
 void guard_defer_call(uintptr_t function, bool is_exit)
 {
     struct thread *thread = current_thread;
-    uint32_t index = thread && last_interruption == BY_SIGNAL ? thread->deferred_count++ : MAX_DEFERRED_CALLS;
+    struct deferred_call *calls = thread && last_interruption == BY_SIGNAL
+                                      ? os_map_once(&thread->deferred, MAX_DEFERRED_CALLS * sizeof *calls)
+                                      : NULL;
+    uint32_t index = calls ? thread->deferred_count++ : MAX_DEFERRED_CALLS;
     if (index >= MAX_DEFERRED_CALLS) {
         guard_count_refused();
         return;
     }
-    thread->deferred[index] = (struct deferred_call){timebase_ticks(), function, is_exit};
+    calls[index] = (struct deferred_call){timebase_ticks(), function, is_exit};
     STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
 }
 
@@ -160,11 +163,12 @@ static void record_deferred_call(struct thread *thread, struct deferred_call cal
 static void record_deferred_calls(struct thread *thread)
 {
     os_critical_enter();
+    struct deferred_call *calls = thread->deferred;
     uint32_t count = atomic_exchange(&thread->deferred_count, 0);
     for (uint32_t i = 0; i < count && i < MAX_DEFERRED_CALLS; i++) {
-        if (thread->deferred[i].function)
-            record_deferred_call(thread, thread->deferred[i]);
-        thread->deferred[i].function = 0;
+        if (calls[i].function)
+            record_deferred_call(thread, calls[i]);
+        calls[i].function = 0;
     }
     os_critical_leave();
 }

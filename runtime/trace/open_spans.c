@@ -20,8 +20,11 @@ bool open_spans_reserve(struct thread *thread, size_t count)
     while (larger <= depth + count)
         larger *= 2;
     os_critical_enter();
+    struct open_span *mapped = thread->spans == thread->first_spans ? NULL : thread->spans;
     struct open_span *moved =
-        larger <= MAX_CALL_DEPTH ? os_remap(thread->spans, capacity * sizeof *moved, larger * sizeof *moved) : NULL;
+        larger <= MAX_CALL_DEPTH ? os_remap(mapped, capacity * sizeof *moved, larger * sizeof *moved) : NULL;
+    if (moved && !mapped)
+        memcpy(moved, thread->first_spans, sizeof thread->first_spans);
     if (moved) {
         thread->spans = moved;
         thread->top = moved + depth;
@@ -76,8 +79,11 @@ void open_spans_push_manual(struct thread *thread, struct text name, struct text
 {
     struct open_span span = {.kind = OPEN_MANUAL};
     place_over(&span, thread->top);
-    if (span_recall_is_needed() && thread->manual_depth < MAX_RECALLED_MANUAL_SPANS) {
-        char *kept = thread->manual_names[thread->manual_depth];
+    char(*names)[NAME_CAPACITY] = span_recall_is_needed() && thread->manual_depth < MAX_RECALLED_MANUAL_SPANS
+                                      ? os_map_once(&thread->manual_names, MAX_RECALLED_MANUAL_SPANS * sizeof *names)
+                                      : NULL;
+    if (names) {
+        char *kept = names[thread->manual_depth];
         size_t length = name.length < NAME_CAPACITY ? name.length : NAME_CAPACITY - 1;
         *(char *)mempcpy(kept, name.data, length) = '\0';
         span.id = (uintptr_t)kept;

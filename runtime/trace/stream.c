@@ -16,7 +16,9 @@
 #include "runtime/trace/watch.h"
 
 /* Most processes and threads record little, so a buffer starts small and is replaced once it has filled twice. */
-enum { DRAINS_BEFORE_GROWTH = 2, BUFFERS_PER_CAPTURE = 32 };
+enum { DRAINS_BEFORE_GROWTH = 2 };
+/* Large buffers may take this share of the size limit. Thousands of busy threads would otherwise fill it with them. */
+enum { GROWN_BUFFERS_DIVISOR = 32 };
 /* What a new chunk must have room for after its list of open spans: a stall record, and the record that did not fit. */
 enum { FRESH_ROOM = sizeof(struct block_header) + RECORD_ROOM + LARGEST_RECORD };
 
@@ -114,9 +116,10 @@ bool stream_start(struct thread *thread)
 static void grow_buffer(struct stream_writer *writer)
 {
     struct thread_buffer larger;
-    if (capture.manifest->max_size / BUFFERS_PER_CAPTURE >= MAX_THREAD_BUFFER_SIZE &&
-        ring_can_spare(MAX_THREAD_BUFFER_SIZE) &&
+    uint64_t grown_size = (uint64_t)(image.grown_buffers + 1) * MAX_THREAD_BUFFER_SIZE;
+    if (grown_size <= capture.manifest->max_size / GROWN_BUFFERS_DIVISOR && ring_can_spare(MAX_THREAD_BUFFER_SIZE) &&
         image_file_add_buffer(writer->thread->serial, MAX_THREAD_BUFFER_SIZE, &larger)) {
+        image.grown_buffers++;
         STORE_RELEASE(writer->buffer.header->length, 0);
         thread_replace_buffer(writer, larger);
     }

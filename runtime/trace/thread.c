@@ -11,67 +11,90 @@
 #include "os/process.h"
 #include "runtime/output/phase.h"
 
-enum { FIRST_SPAN_CAPACITY = 1024, MAX_LIVENESS_CHECKS = 8 };
+enum { MAX_LIVENESS_CHECKS = 8 };
 
 OS_THREAD_LOCAL struct thread *current_thread;
 
 static struct os_lock lock;
-static struct thread *pool[MAX_THREADS];
-static _Atomic bool has_ended[MAX_THREADS];
-static uint32_t pool_size;
+static struct os_arena arena;
+static struct thread *all_states;
+/* Threads that have reported their end, oldest first. Each may still be running its last destructors. */
+static struct thread *first_ended, *last_ended;
 
 static pthread_key_t end_key;
 static void (*end_handler)(struct thread *);
+
+static void lock_pool(void)
+{
+    if (!os_lock_critical(&lock, LOCK_THREAD_POOL)) {
+        arena = (struct os_arena){0};
+        first_ended = NULL;
+    }
+}
+
+static void queue_as_ended(struct thread *thread)
+{
+    thread->next_ended = NULL;
+    *(first_ended ? &last_ended->next_ended : &first_ended) = thread;
+    last_ended = thread;
+}
 
 static void run_end_handler(void *state)
 {
     struct thread *thread = state;
     end_handler(thread);
-    has_ended[thread->index] = true;
+    lock_pool();
+    if (!thread->has_ended)
+        queue_as_ended(thread);
+    thread->has_ended = true;
+    os_unlock_critical(&lock);
+}
+
+/* After a fork, one of the parent's states is still in use under the parent's thread id, so those are never reused. */
+static bool is_reusable(const struct thread *thread)
+{
+    return thread->generation == os_generation();
 }
 
 static bool is_dead(const struct thread *thread, uint32_t process_id)
 {
-    /* After a fork, one of the parent's states is still in use under the parent's thread id, so those are never
-     * reused. */
-    return thread->generation == os_generation() && !os_thread_exists(process_id, thread->kernel_id);
+    if (!is_reusable(thread) || os_thread_exists(process_id, thread->kernel_id))
+        return false;
+    (void)LOAD_ACQUIRE(thread->guard_sp); /* pairs with the end of its last event */
+    return true;
 }
 
 static struct thread *find_dead(uint32_t process_id)
 {
-    static uint32_t next_index;
-    int checks = 0;
-    for (uint32_t i = 0; i < pool_size && checks < MAX_LIVENESS_CHECKS; i++) {
-        uint32_t index = (next_index + i) % pool_size;
-        /* The first is checked regardless: a thread that attaches in its last destructor never reports its end. */
-        if (i > 0 && !LOAD_RELAXED(has_ended[index]))
+    const struct thread *first_running = NULL;
+    for (int checks = 0; first_ended && first_ended != first_running && checks < MAX_LIVENESS_CHECKS; checks++) {
+        struct thread *thread = first_ended;
+        first_ended = thread->next_ended;
+        if (is_dead(thread, process_id))
+            return thread;
+        if (!is_reusable(thread))
             continue;
-        if (is_dead(pool[index], process_id)) {
-            next_index++;
-            (void)LOAD_ACQUIRE(pool[index]->guard_sp); /* pairs with the end of its last event */
-            return pool[index];
-        }
-        checks++;
+        queue_as_ended(thread);
+        first_running = first_running ? first_running : thread;
     }
-    next_index++;
-    return NULL;
+    /* A thread that attaches in its last destructor never reports its end, so the others are checked in turn. */
+    static struct thread *cursor;
+    cursor = cursor && cursor->next_state ? cursor->next_state : all_states;
+    return cursor && !cursor->has_ended && is_dead(cursor, process_id) ? cursor : NULL;
 }
 
 static struct thread *add_state(void)
 {
-    struct thread *thread = pool_size < MAX_THREADS ? os_map(sizeof *thread) : NULL;
-    struct open_span *spans = thread ? os_map(FIRST_SPAN_CAPACITY * sizeof *spans) : NULL;
-    if (!spans) {
-        os_unmap(thread, sizeof *thread);
+    struct thread *thread = os_arena_take(&arena, sizeof *thread);
+    if (!thread)
         return NULL;
-    }
-    thread->spans = spans;
-    thread->last_span = spans + FIRST_SPAN_CAPACITY - 1;
-    thread->index = pool_size;
+    thread->spans = thread->first_spans;
+    thread->last_span = thread->spans + COUNT_OF(thread->first_spans) - 1;
     thread->calls.thread = thread;
     thread->samples = &thread->calls;
-    pool[pool_size++] = thread;
-    return thread;
+    thread->next_state = all_states;
+    SIGNAL_FENCE(); /* another thread may fork at any moment */
+    return all_states = thread;
 }
 
 /* The buffer stays. The previous thread's records in it are written out when the next stream starts. */
@@ -90,12 +113,12 @@ static void reset(struct thread *thread, uint32_t kernel_id)
     thread->readable = (struct readable_range){0};
     thread->deferred_count = thread->manual_depth = 0;
     thread->watch.is_open = thread->watch.is_undecided = false;
-    has_ended[thread->index] = false;
+    thread->has_ended = false;
 }
 
 struct thread *thread_attach(void (*on_end)(struct thread *))
 {
-    os_lock_critical(&lock, LOCK_THREAD_POOL);
+    lock_pool();
     if (!end_handler && pthread_key_create(&end_key, run_end_handler) == 0)
         end_handler = on_end;
     /* A signal handler may have done this just before the critical section began. */
@@ -125,15 +148,15 @@ void thread_adopt(struct thread *thread)
 
 void thread_visit_all(void (*visit)(struct thread *))
 {
-    os_lock_critical(&lock, LOCK_THREAD_POOL);
-    for (uint32_t i = 0; i < pool_size; i++)
-        visit(pool[i]);
+    lock_pool();
+    for (struct thread *thread = all_states; thread; thread = thread->next_state)
+        visit(thread);
     os_unlock_critical(&lock);
 }
 
 void thread_replace_buffer(struct stream_writer *writer, struct thread_buffer buffer)
 {
-    os_lock_critical(&lock, LOCK_THREAD_POOL);
+    lock_pool();
     struct thread_buffer old = writer->buffer;
     writer->buffer = buffer;
     os_unlock(&lock);

@@ -4,10 +4,11 @@
 
 #include "backtrace/cache.h"
 #include "format/record.h"
+#include "os/lock.h"
 #include "os/memory.h"
 #include "runtime/output/image_file.h"
 
-enum { MAX_THREADS = 16384, MAX_DEFERRED_CALLS = 4096, NAME_CAPACITY = 256 };
+enum { FIRST_SPAN_CAPACITY = 64, MAX_DEFERRED_CALLS = 4096, NAME_CAPACITY = 256 };
 enum { MAX_HIDDEN_MANUAL_SPANS = 1024, MAX_RECALLED_MANUAL_SPANS = 64 };
 
 enum span_kind {
@@ -68,6 +69,16 @@ struct watch {
     size_t held_size, held_capacity;
 };
 
+/* A thread's samples for the in-memory profile, in time order. A later thread may inherit them with the state. */
+struct thread_profile {
+    struct os_lock lock; /* any thread may fetch or free them */
+    struct profile_block *block;
+    struct kept_sample *first, *last;
+    size_t count;
+    struct thread_profile *next;
+    bool is_listed;
+};
+
 struct thread {
     /* The call hooks' fast path reads no further than calls.encoder.function. */
     _Atomic uint64_t fast_epoch;
@@ -82,7 +93,10 @@ struct thread {
     uintptr_t fiber_id;            /* where that fiber's stack ends, or 0 */
     uintptr_t own_stack_low, own_stack_high;
 
-    uint32_t index; /* in the pool */
+    struct thread *next_state, *next_ended; /* under the pool's lock, as is has_ended */
+    bool has_ended;
+    struct thread_profile profile;
+
     uint32_t serial;
     uint32_t generation;
     uint64_t entered_epoch, noticed_epoch;
@@ -102,11 +116,12 @@ struct thread {
 
     struct readable_range readable;
     _Atomic uint32_t deferred_count;
-    struct backtrace_cache backtrace_cache; /* also holds the frames of its current sample */
-    struct deferred_call deferred[MAX_DEFERRED_CALLS];
+    void *_Atomic deferred;     /* MAX_DEFERRED_CALLS of struct deferred_call, mapped when first needed */
+    void *_Atomic manual_names; /* MAX_RECALLED_MANUAL_SPANS of NAME_CAPACITY bytes, likewise */
+    struct open_span first_spans[FIRST_SPAN_CAPACITY]; /* `spans`, until more are needed */
+    struct backtrace_cache backtrace_cache;            /* also holds the frames of its current sample */
 
     /* Most threads never touch the pages from here on. */
-    char manual_names[MAX_RECALLED_MANUAL_SPANS][NAME_CAPACITY];
     struct stream_writer sample_stream;
 };
 
