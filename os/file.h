@@ -14,6 +14,10 @@ struct os_file_id {
 };
 bool os_file_identify(int fd, struct os_file_id *id);
 bool os_file_is(int fd, const struct os_file_id *id);
+bool os_path_is(const char *path, const struct os_file_id *id);
+
+/* Where the file behind a view of one page is now, or was when it was deleted. */
+bool os_mapped_file_path(const void *view, char *path, size_t capacity);
 
 static inline uint64_t file_modified_ns(const struct stat *status)
 {

@@ -1,10 +1,13 @@
 #include "settings/output_name.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "format/file_names.h"
+#include "os/compiler.h"
 #include "os/process.h"
 
 /* `*cursor` points just after a percent sign, and is moved past the field. Returns the field's text, or NULL on error.
@@ -43,11 +46,62 @@ static const char *expand_field(const char **cursor, const char *program, uint32
     return NULL;
 }
 
+int output_name_descriptor(const char *name)
+{
+    static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (size_t fd = 0; fd < COUNT_OF(standard); fd++)
+        if (strcmp(name, standard[fd]) == 0)
+            return (int)fd;
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        if (strncmp(name, folders[i], strlen(folders[i])) != 0)
+            continue;
+        const char *digits = name + strlen(folders[i]);
+        size_t count = strspn(digits, "0123456789");
+        if (count > 0 && count < 10 && !digits[count])
+            return (int)strtoul(digits, NULL, 10);
+    }
+    return strcmp(name, "-") == 0 ? 1 : -1;
+}
+
+bool output_name_is_stream(const char *name)
+{
+    struct stat status;
+    return stat(name, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode));
+}
+
+/* Deals with a path that cannot be that of a timeline. One that ends in .spall or .capture is always taken for a
+ * recording's name, whatever has that name now. */
+static bool place_timeline(char path[PATH_MAX], const char *program, uint32_t pid, struct error *error)
+{
+    if (has_suffix(path, TIMELINE_SUFFIX) || has_suffix(path, CAPTURE_SUFFIX))
+        return true;
+    struct stat status;
+    mode_t mode = stat(path, &status) == 0 ? status.st_mode : 0;
+    if (output_name_descriptor(path) >= 0 || S_ISCHR(mode) || S_ISBLK(mode) || S_ISFIFO(mode))
+        return error_set(error, "a recording needs a directory of its own, so it cannot go to a device, a pipe or "
+                                "standard output; give a file name, and pipe it afterwards with `export -o -`");
+    size_t length = strlen(path);
+    if (!S_ISDIR(mode))
+        return (length > 0 && path[length - 1] != '/') ||
+               error_set(error, "it names no file, and no directory that exists; add a name such as app.spall");
+    int added = snprintf(path + length, PATH_MAX - length, "%s%s-%u" TIMELINE_SUFFIX,
+                         path[length - 1] == '/' ? "" : "/", program, pid);
+    return length + (size_t)added < PATH_MAX || error_set(error, "the name is too long");
+}
+
+bool output_name_resolve(const char *name, const char *program, uint32_t pid, char path[PATH_MAX], struct error *error)
+{
+    if (snprintf(path, PATH_MAX, "%s", name) >= PATH_MAX)
+        return error_set(error, "the name is too long");
+    return place_timeline(path, program, pid, error);
+}
+
 bool output_name_expand(const char *pattern, const char *program, uint32_t pid, char path[PATH_MAX],
                         struct error *error)
 {
     size_t length = 0;
-    for (const char *cursor = *pattern ? pattern : "%n-%p"; *cursor;) {
+    for (const char *cursor = *pattern ? pattern : "%n-%p" TIMELINE_SUFFIX; *cursor;) {
         struct utsname scratch;
         char letter[2] = {*cursor++, '\0'};
         const char *piece = letter[0] == '%' ? expand_field(&cursor, program, pid, &scratch, error) : letter;
@@ -59,8 +113,8 @@ bool output_name_expand(const char *pattern, const char *program, uint32_t pid, 
         memcpy(path + length, piece, piece_length + 1);
         length += piece_length;
     }
-    if (length == 0 || path[length - 1] == '/')
-        return error_set(error, "it names no file; add a name such as %%n-%%p.spall");
+    if (!place_timeline(path, program, pid, error))
+        return false;
     if (has_suffix(path, CAPTURE_SUFFIX))
         length -= strlen(CAPTURE_SUFFIX);
     if (!has_suffix(path, TIMELINE_SUFFIX))

@@ -11,6 +11,8 @@
 
 /* Not a setting: the first process passes the path of the capture directory to its children in this variable. */
 #define CAPTURE_VARIABLE "SPALL_ALLOC_CAPTURE"
+/* Set by `run`: a path that leads to the manifest even after the capture has been moved. */
+#define MANIFEST_VARIABLE "SPALL_ALLOC_MANIFEST"
 
 struct settings {
     SETTINGS_TABLE_FIELDS

@@ -61,7 +61,7 @@ static bool is_not_in_use(int folder, const char *name)
     return !in_use;
 }
 
-static bool is_capture(int folder)
+bool capture_directory_is_capture(int folder)
 {
     char magic[8];
     return read_magic(folder, MANIFEST_FILE, magic) && memcmp(magic, MANIFEST_MAGIC, sizeof magic) == 0;
@@ -73,7 +73,7 @@ static enum occupant capture_occupant(int folder, const char *name)
     if (capture < 0)
         return errno == ENOENT ? NOTHING : SOMETHING_ELSE;
     enum occupant occupant = SOMETHING_ELSE;
-    if (is_capture(capture))
+    if (capture_directory_is_capture(capture))
         occupant = os_each_entry(capture, is_not_in_use) ? FINISHED_RECORDING : LIVE_RECORDING;
     close(capture);
     return occupant;
@@ -219,7 +219,7 @@ static bool find_folder(const char *timeline, size_t length, char folder[PATH_MA
 
 static bool is_fit_place(int folder, const char *timeline, const struct manifest *manifest, struct error *error)
 {
-    if (is_capture(folder))
+    if (capture_directory_is_capture(folder))
         return error_set(error, "cannot write %.500s: it is inside a capture", timeline);
     return !manifest->control.is_paused || os_is_local(folder) ||
            error_set(error, "cannot start paused: %.500s is on a network file system, where ctl cannot reach it",
@@ -256,4 +256,16 @@ bool capture_directory_create(const char *timeline, struct manifest *manifest, s
     memcpy(directory->capture + length, names.capture, strlen(names.capture) + 1);
     memcpy(directory->timeline_name, names.timeline, sizeof names.timeline);
     return true;
+}
+
+void capture_directory_timeline(const char *capture, const char *timeline_name, char *path, size_t capacity)
+{
+    struct names first;
+    name_alternative(timeline_name, 1, &first);
+    const char *name = strrchr(capture, '/') + 1;
+    size_t stem = strlen(capture) - (has_suffix(name, CAPTURE_SUFFIX) ? strlen(CAPTURE_SUFFIX) : 0);
+    if (strcmp(name, first.capture) == 0)
+        snprintf(path, capacity, "%.*s%s", (int)(name - capture), capture, timeline_name);
+    else
+        snprintf(path, capacity, "%.*s" TIMELINE_SUFFIX, (int)stem, capture);
 }

@@ -21,3 +21,13 @@ bool capture_directory_create(const char *timeline, struct manifest *manifest, s
 
 /* Removes the capture `name` in `folder`, unless it holds a file that is not ours. */
 bool capture_directory_remove(int folder, const char *name);
+
+bool capture_directory_is_capture(int folder);
+
+/* The path of the timeline that goes beside the capture at the absolute path `capture`. It has the name that it was
+ * given at the start, unless the capture has been renamed since. */
+void capture_directory_timeline(const char *capture, const char *timeline_name, char *path, size_t capacity);
+
+/* What to say, with the capture's path, if it is gone at the end. */
+#define CAPTURE_GONE_MESSAGE                                                                                           \
+    "no timeline was written, because %s is gone: it was deleted during the recording, or moved out of reach"

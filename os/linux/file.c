@@ -3,16 +3,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <unistd.h>
-
-#include "os/compiler.h"
 
 /* Higher numbers would make the kernel grow the descriptor table, and every fork would copy it. */
 enum { HIGHEST_DESCRIPTOR = 1023, DESCRIPTOR_MARGIN = 16 };
@@ -30,6 +28,22 @@ bool os_file_is(int fd, const struct os_file_id *id)
 {
     struct os_file_id actual;
     return os_file_identify(fd, &actual) && actual.device == id->device && actual.inode == id->inode;
+}
+
+bool os_path_is(const char *path, const struct os_file_id *id)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == id->device && status.st_ino == id->inode;
+}
+
+bool os_mapped_file_path(const void *view, char *path, size_t capacity)
+{
+    char link[64];
+    uintptr_t start = (uintptr_t)view;
+    snprintf(link, sizeof link, "/proc/self/map_files/%lx-%lx", start, start + (uintptr_t)getpagesize());
+    long length = syscall(SYS_readlinkat, AT_FDCWD, link, path, capacity - 1);
+    path[length > 0 ? length : 0] = '\0';
+    return length > 0;
 }
 
 int os_move_descriptor_away(int fd)
@@ -154,34 +168,6 @@ bool os_file_is_locked(int fd, enum os_file_lock kind)
 {
     struct flock probe = lock_of(kind, F_WRLCK);
     return fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
-}
-
-/* Also true if the file system's type is unknown. */
-static bool is_on_one_of(int fd, const uint32_t *types, size_t count)
-{
-    struct statfs system;
-    if (fstatfs(fd, &system) != 0)
-        return true;
-    for (size_t i = 0; i < count; i++)
-        if ((uint32_t)system.f_type == types[i])
-            return true;
-    return false;
-}
-
-bool os_is_local(int fd)
-{
-    const uint32_t lustre = 0x0bd00bd0;
-    const uint32_t remote[] = {
-        NFS_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, V9FS_MAGIC, CEPH_SUPER_MAGIC, FUSE_SUPER_MAGIC, lustre};
-    return !is_on_one_of(fd, remote, COUNT_OF(remote));
-}
-
-bool os_mapping_is_safe(int fd)
-{
-    const uint32_t zfs = 0x2fc12fc1;
-    const uint32_t bcachefs = 0xca451a4e;
-    const uint32_t copy_on_write[] = {BTRFS_SUPER_MAGIC, zfs, bcachefs};
-    return os_is_local(fd) && !is_on_one_of(fd, copy_on_write, COUNT_OF(copy_on_write));
 }
 
 int os_scratch_file(void)

@@ -8,6 +8,7 @@
 #include "runtime/lifecycle/lifecycle.h"
 #include "runtime/lifecycle/recording.h"
 #include "runtime/output/capture.h"
+#include "runtime/output/capture_file.h"
 #include "runtime/output/command.h"
 #include "runtime/output/gauges.h"
 #include "runtime/trace/stream.h"
@@ -34,8 +35,10 @@ void recording_end(enum image_end kind, int status)
         phase_change(PHASE_RECORDING, PHASE_IDLE);
     /* Record our end before checking the other processes: if two end together, one must see that it is the last. */
     note_end(kind, status);
-    bool exports =
-        recording.settings.exports && !(capture.manifest->flags & MANIFEST_SUPERVISED) && capture_take_export();
+    bool may_export = recording.settings.exports && !(capture.manifest->flags & MANIFEST_SUPERVISED);
+    if (may_export)
+        capture_file_find_directory();
+    bool exports = may_export && capture_take_export();
     /* A process that does not export goes on recording, to its last instruction. */
     if (!exports && kind == END_EXIT)
         return;

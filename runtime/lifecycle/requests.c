@@ -2,23 +2,24 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "os/critical.h"
+#include "os/memory.h"
+#include "os/process.h"
 #include "runtime/lifecycle/ending.h"
 #include "runtime/lifecycle/lifecycle.h"
 #include "runtime/lifecycle/recording.h"
 #include "runtime/output/capture.h"
+#include "runtime/output/capture_file.h"
 #include "runtime/output/command.h"
 #include "runtime/output/gauges.h"
 #include "runtime/output/message.h"
 #include "runtime/output/notes.h"
+#include "settings/output_name.h"
 
 static bool open_as_requested(const char *timeline)
 {
-    if (recording.opener == OPENED_BY_ENVIRONMENT) {
-        message_say("%s is being recorded already, and takes the place of %s", capture.path, timeline);
-        return true;
-    }
     if (recording.opener == OPENED_UNNAMED) {
         if (capture_rename(timeline, &recording.error))
             recording.opener = OPENED_BY_REQUEST;
@@ -38,11 +39,32 @@ static bool open_as_requested(const char *timeline)
     return recording_open_image(OPENED_BY_REQUEST, 0) && phase_change(PHASE_IDLE, PHASE_RECORDING);
 }
 
+static bool open_by_name(const char *name)
+{
+    if (recording.opener == OPENED_BY_ENVIRONMENT) {
+        message_say("%s is being recorded already, and takes the place of %s", capture.path, name);
+        return true;
+    }
+    char *timeline = os_map(PATH_MAX);
+    if (!timeline)
+        return false;
+    bool is_open;
+    if (output_name_resolve(name, os_program_name(), (uint32_t)getpid(), timeline, &recording.error)) {
+        is_open = open_as_requested(timeline);
+    } else {
+        message_say("not recording to %s: %s", name, recording.error.text);
+        /* A program that names /dev/null gets what it asked for. */
+        is_open = recording.opener == OPENED_UNNAMED || strcmp(name, "/dev/null") == 0;
+    }
+    os_unmap(timeline, PATH_MAX);
+    return is_open;
+}
+
 bool request_open(const char *timeline)
 {
     lifecycle_initialise(0);
     os_lock_critical(&recording.lock, LOCK_RECORDING);
-    bool is_open = open_as_requested(timeline);
+    bool is_open = open_by_name(timeline);
     os_unlock_critical(&recording.lock);
     return is_open;
 }
@@ -74,6 +96,8 @@ bool request_snapshot(const char *name)
     os_critical_enter();
     recording_sync();
     gauges_read(NULL);
+    if (recording.opener != OPENED_BY_NOBODY)
+        capture_file_find_directory();
     bool is_taken = recording.opener != OPENED_BY_NOBODY && command_snapshot(capture.path, name);
     os_critical_leave();
     return is_taken;

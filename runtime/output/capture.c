@@ -21,6 +21,8 @@ struct capture_link capture;
 static struct capture_directory directory;
 static char assignment[sizeof CAPTURE_VARIABLE + PATH_MAX];
 
+static struct os_file_id manifest_id;
+
 static void set_path(const char *path)
 {
     snprintf(capture.path, sizeof capture.path, "%s", path);
@@ -33,6 +35,7 @@ static bool adopt_manifest(int fd, const struct manifest *contents, const char *
 {
     os_file_lock(fd, FILE_LOCK_IN_USE);
     struct manifest *view = os_mapping_is_safe(fd) ? os_map_file(fd, 0, sizeof *view) : NULL;
+    os_file_identify(fd, &manifest_id);
     control_attach(fd);
     close(fd);
     capture.is_shared = view != NULL;
@@ -62,11 +65,37 @@ bool capture_create(const char *timeline, const struct settings *settings, struc
            (adopt_manifest(directory.manifest_fd, &manifest, directory.capture) || error_set(error, "out of memory"));
 }
 
+void capture_follow_move(char scratch[PATH_MAX])
+{
+    if (snprintf(scratch, PATH_MAX, "%s/" MANIFEST_FILE, capture.path) >= PATH_MAX || os_path_is(scratch, &manifest_id))
+        return;
+    const void *view = capture.is_shared ? (const void *)capture.manifest : &control_view;
+    if (os_mapped_file_path(view, scratch, PATH_MAX) && os_path_is(scratch, &manifest_id)) {
+        *strrchr(scratch, '/') = '\0';
+        set_path(scratch);
+    }
+}
+
+/* After a move, the manifest is opened through `run`, and capture_follow_move then finds the directory. */
+static int open_manifest(const char *path)
+{
+    snprintf(directory.capture, sizeof directory.capture, "%s/" MANIFEST_FILE, path);
+    int fd = open(directory.capture, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    const char *link = fd < 0 && errno == ENOENT ? settings_variable(MANIFEST_VARIABLE) : NULL;
+    if (!link)
+        return fd;
+    /* If `run` has ended, its pid may now be another process's, and the descriptor anything. */
+    struct stat status;
+    if (stat(link, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == sizeof(struct manifest))
+        return open(link, O_RDWR | O_CLOEXEC);
+    errno = ENOENT;
+    return -1;
+}
+
 enum join_result capture_join(const char *path, const struct settings *settings)
 {
     struct manifest manifest;
-    snprintf(directory.capture, sizeof directory.capture, "%s/" MANIFEST_FILE, path);
-    int fd = open(directory.capture, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    int fd = open_manifest(path);
     /* A shell that outlived an earlier recording still has that recording's variable. */
     if (fd < 0)
         return errno == ENOENT && (settings->output[0] || settings_variable(RATE_VARIABLE)) ? JOIN_OTHER_OUTPUT

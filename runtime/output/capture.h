@@ -24,6 +24,9 @@ enum join_result capture_join(const char *path, const struct settings *settings)
 /* Gives the capture a new name while it is being written. */
 bool capture_rename(const char *timeline, struct error *error);
 
+/* Updates `path` if somebody has moved or renamed the capture. For capture_file.c, under its lock. */
+void capture_follow_move(char scratch[PATH_MAX]);
+
 /* Releases this process's file lock on the capture. */
 void capture_leave(void);
 

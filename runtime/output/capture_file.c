@@ -22,9 +22,17 @@ static const char *path_of(const char *name, int which)
     return paths[which];
 }
 
+void capture_file_find_directory(void)
+{
+    os_lock(&paths_lock, LOCK_FILE_PATHS);
+    capture_follow_move(paths[0]);
+    os_unlock(&paths_lock);
+}
+
 static int open_by_name(const char *name, int flags)
 {
     os_lock(&paths_lock, LOCK_FILE_PATHS);
+    capture_follow_move(paths[0]);
     int fd = open(path_of(name, 0), flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
     os_unlock(&paths_lock);
     return fd < 0 ? fd : os_move_descriptor_away(fd);

@@ -13,6 +13,9 @@ struct capture_file {
     uint64_t size; /* of what has been written */
 };
 
+/* Updates capture.path, if the capture has been moved or renamed. Opening a file does so too. */
+void capture_file_find_directory(void);
+
 /* Creates the file whose name is set, and locks it as in use. Fails if it exists. */
 bool capture_file_create(struct capture_file *file);
 void capture_file_close(struct capture_file *file);

@@ -1,5 +1,6 @@
 #include "runtime/output/command.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "backtrace/modules.h"
+#include "format/directory/create.h"
 #include "os/assert.h"
 #include "os/critical.h"
 #include "os/lock.h"
@@ -44,8 +46,11 @@ bool command_run(char *arguments[], const int descriptors[3])
 void command_export(const char *capture_path, const char *timeline_name, uint64_t max_spall_size)
 {
     static char timeline[2 * PATH_MAX], size[24];
-    int folder_length = (int)(strrchr(capture_path, '/') - capture_path);
-    snprintf(timeline, sizeof timeline, "%.*s/%s", folder_length, capture_path, timeline_name);
+    if (access(capture_path, F_OK) != 0 && errno == ENOENT) {
+        message_say(CAPTURE_GONE_MESSAGE, capture_path);
+        return;
+    }
+    capture_directory_timeline(capture_path, timeline_name, timeline, sizeof timeline);
     snprintf(size, sizeof size, "%llu", (unsigned long long)max_spall_size);
     char *arguments[] = {NULL,        "export", (char *)capture_path, "-o", timeline, "--max-spall-size", size,
                          "--summary", NULL};

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "os/file.h"
+#include "tool/capture/new_file.h"
 
 enum { MAX_FILE_SIZE = 1 << 30 };
 
@@ -34,7 +34,7 @@ enum preamble_status names_file_read(int directory_fd, GVariant **seals, GVarian
     return PREAMBLE_VALID;
 }
 
-bool names_file_write(const char *capture_path, GVariant *seals, GVariant *symbols)
+bool names_file_write(int directory_fd, GVariant *seals, GVariant *symbols)
 {
     g_autoptr(GVariant) both = g_variant_ref_sink(g_variant_new_tuple((GVariant *[]){seals, symbols}, 2));
     size_t size = sizeof(struct file_preamble) + g_variant_get_size(both);
@@ -42,16 +42,6 @@ bool names_file_write(const char *capture_path, GVariant *seals, GVariant *symbo
     g_variant_store(both, contents + 1);
     preamble_seal(contents, NAMES_MAGIC, size);
 
-    g_autofree char *path = g_build_filename(capture_path, NAMES_FILE, NULL);
-    g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
-    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (fd < 0)
-        return false;
-    bool is_written = os_write(fd, contents, size);
-    if (close(fd) == 0 && is_written && rename(temporary, path) == 0)
-        return true;
-    int cause = errno;
-    unlink(temporary);
-    errno = cause;
-    return false;
+    int fd = new_file_open(directory_fd, NAMES_FILE);
+    return fd >= 0 && new_file_close(fd, os_write(fd, contents, size) ? 0 : errno);
 }

@@ -18,4 +18,4 @@
 enum preamble_status names_file_read(int directory_fd, GVariant **seals, GVariant **symbols);
 
 /* Replaces the file atomically. Consumes floating references. On failure errno has the cause. */
-bool names_file_write(const char *capture_path, GVariant *seals, GVariant *symbols);
+bool names_file_write(int directory_fd, GVariant *seals, GVariant *symbols);

@@ -24,13 +24,18 @@ static sigset_t blocked_signals(void)
     return set;
 }
 
+struct child_capture {
+    char path[PATH_MAX], manifest_link[64];
+};
+
 static _Noreturn void wait_and_exec(const struct child *child, const struct sigaction *original_sigchld,
                                     const char *path, char *const arguments[])
 {
-    char capture_path[PATH_MAX + 1] = "";
-    if (recv(child->socket, capture_path, PATH_MAX, 0) <= 0)
+    struct child_capture capture;
+    if (recv(child->socket, &capture, sizeof capture, 0) != sizeof capture)
         _exit(EXIT_FAILURE);
-    setenv(CAPTURE_VARIABLE, capture_path, 1);
+    setenv(CAPTURE_VARIABLE, capture.path, 1);
+    setenv(MANIFEST_VARIABLE, capture.manifest_link, 1);
     sigaction(SIGCHLD, original_sigchld, NULL);
     sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
     execvp(path, arguments); /* unlike execv, this also runs a script that has no #! line */
@@ -68,10 +73,14 @@ static void detach_stdin_and_stdout(void)
     close(null_fd);
 }
 
-int child_start(struct child *child, const char *capture_path)
+int child_start(struct child *child, const char *capture_path, int manifest_fd)
 {
+    struct child_capture capture = {0};
+    g_autofree char *link = os_descriptor_link(manifest_fd);
+    g_strlcpy(capture.path, capture_path, sizeof capture.path);
+    g_strlcpy(capture.manifest_link, link, sizeof capture.manifest_link);
     int cause = 0;
-    send(child->socket, capture_path, strlen(capture_path), MSG_NOSIGNAL);
+    send(child->socket, &capture, sizeof capture, MSG_NOSIGNAL);
     if (recv(child->socket, &cause, sizeof cause, 0) == sizeof cause) {
         child_cancel(child);
         return cause;
@@ -113,15 +122,9 @@ int child_wait(struct child *child, void (*periodic_task)(void))
         else
             kill(child->pid, signal.si_signo);
     }
-    /* Discard pending signals, so that the one that ended the program does not also end the export. A later SIGINT or
-     * SIGTERM does end it. */
+    /* Discard pending signals, so that the one that ended the program does not also end the export. */
     while (sigtimedwait(&blocked, NULL, &(struct timespec){0}) > 0) {
     }
-    sigset_t interrupts;
-    sigemptyset(&interrupts);
-    sigaddset(&interrupts, SIGINT);
-    sigaddset(&interrupts, SIGTERM);
-    sigprocmask(SIG_UNBLOCK, &interrupts, NULL);
     return status;
 }
 

@@ -16,7 +16,7 @@ struct child {
 bool child_prepare(struct child *child, const char *path, char *const arguments[]);
 
 /* Tells the child to exec the program, and to record into the given capture. Returns 0, or exec's errno. */
-int child_start(struct child *child, const char *capture_path);
+int child_start(struct child *child, const char *capture_path, int manifest_fd);
 void child_cancel(struct child *child);
 
 /* Forwards signals to the child until it ends, and returns its wait status. Calls `periodic_task`, if it is not NULL,

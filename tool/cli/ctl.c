@@ -14,6 +14,16 @@
 
 #define ACTIONS "start, stop, rate RATE or snapshot -o NEW"
 
+/* A new recording moves a finished one of the same name to .old, and deletes the one that was there. */
+static bool spares_original(const struct capture *capture, const char *timeline, struct error *error)
+{
+    os_file_lock(capture->manifest_fd, FILE_LOCK_BEING_READ);
+    g_autofree char *target = capture_find_directory(timeline);
+    struct os_file_id id;
+    return !os_file_identify(capture->directory_fd, &id) || !os_path_is(target, &id) ||
+           error_set(error, "will not replace %.500s: it is the capture to be copied; give -o another name", target);
+}
+
 static int take_snapshot(const struct invocation *invocation)
 {
     static struct capture_directory directory;
@@ -31,6 +41,7 @@ static int take_snapshot(const struct invocation *invocation)
                       (output_name_expand(pattern, intern_field(manifest->program, FILE_NAME_SIZE), manifest->first_pid,
                                           timeline, &cause) ||
                        error_set(&error, "bad output name '%.200s': %.400s", pattern, cause.text)) &&
+                      spares_original(capture, timeline, &error) &&
                       snapshot_write(capture, timeline, &directory, &error);
     capture_close(capture);
     if (!is_written)

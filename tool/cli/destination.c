@@ -2,91 +2,65 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "settings/output_name.h"
+#include "tool/capture/new_file.h"
 #include "tool/cli/cli.h"
 
-static char *volatile unfinished_path;
-
-void destination_discard(void)
+bool destination_is_file(const char *path)
 {
-    if (unfinished_path)
-        unlink(unfinished_path);
+    return output_name_descriptor(path) < 0 && !output_name_is_stream(path);
 }
 
-static void remove_unfinished(int number)
+static const char *find_obstacle(const char *path)
 {
-    destination_discard();
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-static void clean_up_on_interruption(char *temporary)
-{
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    unfinished_path = temporary;
-    signal(SIGXFSZ, SIG_IGN);
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-        if (signal(numbers[i], remove_unfinished) == SIG_IGN)
-            signal(numbers[i], SIG_IGN);
-}
-
-static int open_target(struct destination *destination, const char **reason)
-{
-    const char *path = destination->path;
     struct stat status;
-    if (strcmp(path, "-") == 0)
-        return dup(STDOUT_FILENO);
-    if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode) || S_ISDIR(status.st_mode)))
-        return open(path, O_WRONLY | O_CLOEXEC);
-    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        *reason = S_ISLNK(status.st_mode) ? "it is a symbolic link; name the file itself, or - for standard output"
-                                          : "it is not a regular file";
-        return -1;
-    }
-    g_autofree char *folder = g_path_get_dirname(path);
-    destination->temporary = g_build_filename(folder, ".spall-alloc-XXXXXX", NULL);
-    clean_up_on_interruption(destination->temporary);
-    return g_mkstemp_full(destination->temporary, O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (g_str_has_suffix(path, "/") || g_file_test(path, G_FILE_TEST_IS_DIR))
+        return "it names a directory; add a file name";
+    if (lstat(path, &status) != 0 || S_ISREG(status.st_mode))
+        return NULL;
+    return S_ISLNK(status.st_mode) ? "it is a symbolic link; name the file itself, or - for standard output"
+                                   : "it is not a regular file";
 }
 
-static void release(struct destination *destination)
+static int open_target(const char *path, bool is_file)
 {
-    unfinished_path = NULL;
-    g_free(destination->temporary);
-    g_free(destination->path);
-    g_free(destination);
+    if (is_file)
+        return new_file_open(AT_FDCWD, path);
+    int descriptor = output_name_descriptor(path);
+    if (descriptor < 0)
+        return open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+    return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
 }
 
 struct destination *destination_open(const char *path)
 {
+    bool is_file = destination_is_file(path);
+    const char *obstacle = is_file ? find_obstacle(path) : NULL;
+    int fd = obstacle ? -1 : open_target(path, is_file);
+    if (fd < 0) {
+        cli_say("cannot write %s: %s", path, obstacle ? obstacle : g_strerror(errno));
+        return NULL;
+    }
     struct destination *destination = g_new0(struct destination, 1);
-    const char *reason = NULL;
+    destination->output.fd = fd;
     destination->path = g_strdup(path);
-    destination->output.fd = open_target(destination, &reason);
-    if (destination->output.fd >= 0)
-        return destination;
-    cli_say("cannot write %s: %s", path, reason ? reason : g_strerror(errno));
-    release(destination);
-    return NULL;
+    destination->is_new_file = is_file;
+    return destination;
 }
 
 bool destination_commit(struct destination *destination)
 {
     output_flush(&destination->output);
-    int error = destination->output.error;
-    if (close(destination->output.fd) != 0 && !error)
+    int fd = destination->output.fd, error = destination->output.error;
+    bool is_closed = destination->is_new_file ? new_file_close(fd, error) : close(fd) == 0;
+    if (!is_closed && !error)
         error = errno;
-    if (!error && destination->temporary && rename(destination->temporary, destination->path) != 0)
-        error = errno;
-    if (error) {
+    if (error)
         cli_say("cannot write %s: %s", destination->path, g_strerror(error));
-        if (destination->temporary)
-            unlink(destination->temporary);
-    }
-    release(destination);
+    g_free(destination->path);
+    g_free(destination);
     return !error;
 }

@@ -1,6 +1,5 @@
-/* The file that an export goes to. It is written under a temporary name and then renamed, so it is never seen
- * half written. Only its owner can read it, and it is never written through a symbolic link. Standard output ("-"), a
- * pipe or a device is written directly. */
+/* Where an export goes. A file appears only when it is complete (see new_file.h), and is never written through a
+ * symbolic link. Standard output ("-"), another open descriptor, a pipe or a device is written directly. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,12 +8,13 @@
 
 struct destination {
     struct output output;
-    char *path, *temporary;
+    char *path;
+    bool is_new_file;
 };
+
+/* Whether writing to `path` would create or replace a file. */
+bool destination_is_file(const char *path);
 
 /* Both print an error if they fail. destination_commit also frees the destination. */
 struct destination *destination_open(const char *path);
 bool destination_commit(struct destination *destination);
-
-/* Removes the unfinished file, if there is one. Signal-safe. */
-void destination_discard(void);

@@ -6,9 +6,10 @@
 #include "os/file.h"
 #include "settings/settings.h"
 #include "tool/cli/destination.h"
+#include "tool/cli/final_export.h"
+#include "tool/cli/overwrite.h"
 #include "tool/cli/progress.h"
 #include "tool/cli/query_context.h"
-#include "tool/cli/summary.h"
 #include "tool/export/merge.h"
 
 /* In the order of the choices of --format. */
@@ -21,22 +22,9 @@ static const struct export_format {
     {{".pprof", ".gz"}, export_pprof, false}, {{".folded"}, export_folded, false}, {{".csv"}, export_csv, false},
 };
 
-static bool is_file(const char *path, int fd)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && os_file_is(fd, &(struct os_file_id){status.st_dev, status.st_ino});
-}
-
 bool export_to_file(struct export_job *job, void (*write)(const struct export_job *), const char *path)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
-    EACH_POINTER (struct capture, capture, job->captures) {
-        if (strcmp(path, "-") != 0 && is_file(folder, capture->directory_fd)) {
-            cli_say("cannot write %s: it is inside the capture", path);
-            return false;
-        }
-    }
-    struct destination *destination = destination_open(path);
+    struct destination *destination = overwrite_is_allowed(path, job->captures) ? destination_open(path) : NULL;
     if (!destination)
         return false;
     job->output = &destination->output;
@@ -91,16 +79,16 @@ static bool is_consistent(const struct invocation *invocation, const struct expo
     const char *inapplicable = format->write != export_folded && cli_flag(invocation, "metric") ? "metric" : NULL;
     for (const char *const *flag = format->is_timeline ? table_flags : timeline_flags; *flag; flag++)
         inapplicable = cli_flag(invocation, *flag) ? *flag : inapplicable;
-    struct stat input, output;
+    struct stat input;
     if (inapplicable)
         cli_say("--%s does not apply to the format %s", inapplicable, name);
     else if (format->is_timeline && invocation->operand_count > 1)
         cli_say("the format %s takes one capture; pprof, folded and csv take many", name);
     else if (foreign && !format->is_timeline)
         cli_say("%s has no capture beside it, so it converts only to chrome, spall or spall-native", foreign);
-    else if (foreign && stat(foreign, &input) == 0 && stat(path, &output) == 0 && input.st_dev == output.st_dev &&
-             input.st_ino == output.st_ino)
-        cli_say("cannot write %s: it is the input", path);
+    else if (foreign && stat(foreign, &input) == 0 &&
+             os_path_is(path, &(struct os_file_id){input.st_dev, input.st_ino}))
+        cli_say("cannot write %s: it is the input; give -o another name", path);
     else
         return true;
     return false;
@@ -127,7 +115,8 @@ int export_main(struct invocation *invocation)
         return STATUS_BAD_INPUT;
     const char *first = invocation->operands[0];
     if (cli_flag(invocation, "summary"))
-        return export_and_summarize(first, path, job.max_spall_size) ? STATUS_DONE : STATUS_BAD_INPUT;
+        return final_export(EXPORT_FOR_LINKED_PROGRAM, first, path, job.max_spall_size) ? STATUS_DONE
+                                                                                        : STATUS_BAD_INPUT;
 
     const char *merged = cli_flag(invocation, "merge");
     bool is_plain_file = !merged && capture_is_lone_file(first);

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "tool/capture/new_file.h"
 #include "tool/cli/cli.h"
-#include "tool/cli/destination.h"
 
 static void print_overview(FILE *stream)
 {
@@ -31,7 +31,7 @@ static void on_fatal_error(const char *domain, GLogLevelFlags level, const char 
 {
     (void)domain, (void)level, (void)unused;
     fprintf(stderr, "spall-alloc: cannot continue: %s\n", message);
-    destination_discard();
+    new_file_discard();
     _exit(STATUS_BAD_INPUT);
 }
 

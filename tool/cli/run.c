@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "format/directory/create.h"
@@ -14,8 +13,9 @@
 #include "tool/capture/formatting.h"
 #include "tool/cli/child.h"
 #include "tool/cli/cli.h"
+#include "tool/cli/final_export.h"
+#include "tool/cli/linux/supervision.h"
 #include "tool/cli/program.h"
-#include "tool/cli/summary.h"
 
 /* All the values of a repeated flag, with commas between them. */
 static char *join_repeats(const struct invocation *invocation, const struct flag *flag)
@@ -77,21 +77,29 @@ static void record_exit(int manifest_fd, int wait_status)
     os_file_unlock(manifest_fd, FILE_LOCK_IN_USE);
 }
 
-/* Exports and prints the summary. The export runs in a child process, so that even if it crashes, `run` still exits
- * with the program's status. */
-static void finish_recording(const struct capture_directory *directory, const struct settings *settings)
+/* Updates the capture's path, if it has been moved or renamed. False if it is gone. */
+static bool find_capture(struct capture_directory *directory)
 {
-    g_autofree char *timeline = g_strconcat(directory->folder, directory->timeline_name, NULL);
-    pid_t exporter = settings->exports ? fork() : -1;
-    int status = 0;
-    if (exporter <= 0)
-        status =
-            !export_and_summarize(directory->capture, settings->exports ? timeline : NULL, settings->max_spall_size);
-    if (exporter == 0)
-        exit(status);
-    if (exporter > 0 && waitpid(exporter, &status, 0) == exporter && status != 0 && status != W_EXITCODE(1, 0))
-        cli_say("no timeline was written; to make it, run: spall-alloc export '%s' -o '%s'", directory->capture,
-                timeline);
+    struct os_file_id id;
+    g_autofree char *manifest = g_build_filename(directory->capture, MANIFEST_FILE, NULL);
+    if (!os_file_identify(directory->manifest_fd, &id) || os_path_is(manifest, &id))
+        return true;
+    g_autofree char *moved = os_descriptor_path(directory->manifest_fd);
+    g_autofree char *folder = moved ? g_path_get_dirname(moved) : NULL;
+    if (folder)
+        g_strlcpy(directory->capture, folder, sizeof directory->capture);
+    return folder != NULL;
+}
+
+static void finish_recording(struct capture_directory *directory, const struct settings *settings)
+{
+    if (!find_capture(directory)) {
+        cli_say(CAPTURE_GONE_MESSAGE, directory->capture);
+        return;
+    }
+    char timeline[PATH_MAX + FILE_NAME_SIZE];
+    capture_directory_timeline(directory->capture, directory->timeline_name, timeline, sizeof timeline);
+    final_export(EXPORT_FOR_RUN, directory->capture, settings->exports ? timeline : NULL, settings->max_spall_size);
 }
 
 static int fail_to_run(const char *name, int cause, bool exists)
@@ -115,7 +123,7 @@ static void reclaim_ring_space(void)
     static struct manifest *manifest;
     if (!manifest && os_mapping_is_safe(recording.manifest_fd))
         manifest = os_map_file(recording.manifest_fd, 0, sizeof *manifest);
-    if (manifest && ring_space_needs_sweep(manifest))
+    if (manifest && ring_space_needs_sweep(manifest) && find_capture(&recording))
         ring_space_sweep(manifest, recording_settings.ring_size, recording.capture);
 }
 
@@ -139,7 +147,7 @@ int run_main(struct invocation *invocation)
         child_cancel(&child);
         return cli_fail(invocation, "%s", error.text);
     }
-    int cause = child_start(&child, recording.capture);
+    int cause = child_start(&child, recording.capture, recording.manifest_fd);
     if (cause) {
         capture_directory_remove(AT_FDCWD, recording.capture);
         return fail_to_run(name, cause, true);

@@ -16,8 +16,9 @@ static const char *relative_path(const char *path)
     return g_str_has_prefix(path, folder) && path[length] == '/' && path[length + 1] != '-' ? path + length + 1 : path;
 }
 
-static char *quote_for_shell(const char *path)
+char *summary_shell_path(const char *path)
 {
+    path = relative_path(path);
     bool is_plain = path[strspn(path, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._+-")] == '\0';
     return is_plain ? g_strdup(path) : g_shell_quote(path);
 }
@@ -65,7 +66,7 @@ static void print_summary(const struct capture *capture, const struct diagnostic
         print_totals(capture);
     cli_say_diagnostics(diagnostics);
     suggest_muting(capture, timeline != NULL);
-    g_autofree char *shown = quote_for_shell(relative_path(capture->path));
+    g_autofree char *shown = summary_shell_path(capture->path);
     if (timeline)
         cli_say("open %s in a spall viewer, or try: spall-alloc view %s; spall-alloc report %s",
                 relative_path(timeline), shown, shown);

@@ -8,3 +8,6 @@
 bool export_and_summarize(const char *capture_path, const char *timeline, uint64_t max_spall_size);
 /* The same, but prints only errors. */
 bool export_quietly(const char *capture_path, const char *timeline, uint64_t max_spall_size);
+
+/* A path as a user would type it here: relative if it is under the current folder, and quoted if need be. */
+char *summary_shell_path(const char *path);

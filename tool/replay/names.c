@@ -252,7 +252,7 @@ bool names_save(struct names *names, const struct capture *capture)
                                   known_types_pack(known->types));
         }
     }
-    return names_file_write(capture->path, capture_make_seals(capture), g_variant_builder_end(&binaries));
+    return names_file_write(capture->directory_fd, capture_make_seals(capture), g_variant_builder_end(&binaries));
 }
 
 struct location *names_location(struct names *names, const struct recorded_module *module, uint64_t address,
