@@ -103,7 +103,8 @@ void auto_rate_take_report(struct auto_rate_report report)
     uint64_t ticks_per_us = timebase_ticks_in(1000000) / 1000 + 1;
     uint32_t mean = choose_mean(mean_bytes, (now - start) / ticks_per_us * 1000);
     uint64_t excess =
-        within(live_count(image.serial), MANY_LIVE_SAMPLES, 2 * (uint64_t)MANY_LIVE_SAMPLES) - MANY_LIVE_SAMPLES;
+        within(live_count(image_heap_serial(image.serial)), MANY_LIVE_SAMPLES, 2 * (uint64_t)MANY_LIVE_SAMPLES) -
+        MANY_LIVE_SAMPLES;
     if (excess >= MANY_LIVE_SAMPLES / FINEST_BYTES)
         mean = (uint32_t)within(mean, excess * COARSEST_BYTES / MANY_LIVE_SAMPLES, COARSEST_BYTES);
     if (atomic_exchange(&mean_bytes, mean) != mean)

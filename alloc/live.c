@@ -205,8 +205,7 @@ bool live_holds(uint32_t serial, uintptr_t key)
 bool live_visit(uint32_t serial, void (*visit)(void *context, uint64_t token), void *context)
 {
     for (struct shard *shard = shards; shard < shards + COUNT_OF(shards); shard++) {
-        /* A shard of an earlier image may have been locked at a fork. */
-        if (LOAD_RELAXED(shard->serial) != serial)
+        if (LOAD_RELAXED(shard->serial) != serial || os_lock_was_held_at_fork(&shard->lock))
             continue;
         if (!os_lock_briefly(&shard->lock, LOCK_LIVE_SHARD))
             return false;

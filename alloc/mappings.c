@@ -29,10 +29,10 @@ static _Atomic uint64_t last_sequence;
 
 static void lock_table(void)
 {
-    if (!os_lock_critical(&lock, LOCK_MAPPINGS) || table.serial != image.serial) {
+    if (!os_lock_critical(&lock, LOCK_MAPPINGS) || table.serial != image_heap_serial(image.serial)) {
         if (table.serial)
             memset(&table, 0, sizeof table);
-        table.serial = image.serial;
+        table.serial = image_heap_serial(image.serial);
     }
 }
 

@@ -54,7 +54,7 @@ static struct pool_samples *rebuild(const struct pool_samples *old)
 {
     size_t kept = 0;
     for (size_t i = 0; old && i < old->capacity; i++)
-        kept += old->keys[i] && live_holds(image.serial, old->keys[i]);
+        kept += old->keys[i] && live_holds(image_heap_serial(image.serial), old->keys[i]);
     size_t capacity = FIRST_CAPACITY;
     while (capacity < 4 * kept)
         capacity *= 2;
@@ -69,7 +69,7 @@ static struct pool_samples *rebuild(const struct pool_samples *old)
     }
     set->capacity = capacity;
     for (size_t i = 0; old && i < old->capacity; i++)
-        if (old->keys[i] && live_holds(image.serial, old->keys[i]))
+        if (old->keys[i] && live_holds(image_heap_serial(image.serial), old->keys[i]))
             insert(set, old->keys[i]);
     return set;
 }
@@ -111,7 +111,7 @@ void pools_release(struct thread *thread, spall_pool_t *pool)
     uint32_t serial = image.serial;
     for (size_t i = 0; i < set->capacity; i++)
         if (set->keys[i])
-            sample_log_end(thread, serial, live_take(serial, set->keys[i]), NULL);
+            sample_log_end(thread, serial, live_take(image_heap_serial(serial), set->keys[i]), NULL);
     lock_pools();
     tags_in_use[set->tag / 64] &= ~(UINT64_C(1) << set->tag % 64);
     slab_give(&slab, set, size_for(set->capacity));

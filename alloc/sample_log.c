@@ -39,7 +39,7 @@ static void visit_token(void *visit, uint64_t token)
 
 static bool list_live(live_sample_visitor *visit)
 {
-    return live_visit(image.serial, visit_token, (void *)&visit);
+    return live_visit(image_heap_serial(image.serial), visit_token, (void *)&visit);
 }
 
 static void lock_copies(void)
@@ -63,10 +63,9 @@ static uint64_t give_up_token(uint64_t token)
 
 uint64_t sample_log_next_id(void)
 {
-    static _Atomic uint64_t ids_taken;
     static OS_THREAD_LOCAL uint64_t last_id;
-    if (last_id % ID_RUN == 0)
-        last_id = atomic_fetch_add(&ids_taken, ID_RUN);
+    if (last_id % ID_RUN == 0 || last_id <= image.last_inherited_id)
+        last_id = atomic_fetch_add(&image.sample_ids, ID_RUN);
     return ++last_id;
 }
 
@@ -85,7 +84,7 @@ static bool track(struct thread *thread, uintptr_t key, uint64_t token)
 {
     OS_ASSERT(thread_holds_guard(thread));
     uint64_t replaced = 0;
-    if (UNLIKELY(!token || !live_put(thread->serial, key, token, &replaced))) {
+    if (UNLIKELY(!token || !live_put(image_heap_serial(thread->serial), key, token, &replaced))) {
         give_up_token(token);
         if (thread->serial == image.serial)
             image_count_loss(LOSS_UNTRACKED_SAMPLES);

@@ -14,7 +14,9 @@ struct sample_copy *sample_log_copy(struct sample_store *store, const struct thr
 static inline void sample_log_visit_copy(live_sample_visitor *visit, const struct sample_copy *copy)
 {
     struct sample_record sample = sample_copy_read(copy);
-    visit(&copy->origin, &sample);
+    /* The thread that made an inherited sample is not in this image, so the first one here stands in for it. */
+    struct sample_origin inherited = {copy->origin.ticks, 1, image.pid};
+    visit(sample.id <= image.last_inherited_id ? &inherited : &copy->origin, &sample);
 }
 
 uint64_t sample_log_next_id(void);

@@ -225,7 +225,7 @@ void sampling_forget(const void *block, const struct cpu_frame *from)
     if (!thread)
         return;
     uint32_t serial = LOAD_RELAXED(image.serial);
-    sample_log_end(thread, serial, live_take(serial, live_key(block, 0)), gauges_of_allocator());
+    sample_log_end(thread, serial, live_take(image_heap_serial(serial), live_key(block, 0)), gauges_of_allocator());
     guard_leave_fast(thread);
 }
 
@@ -237,7 +237,7 @@ void sampling_forget_custom(const spall_pool_t *pool, const void *block, struct 
     uint32_t serial = LOAD_RELAXED(image.serial);
     uintptr_t key = pool ? pools_key(pool, block) : live_key(block, LIVE_TAG_CUSTOM);
     if (key)
-        sample_log_end(thread, serial, live_take(serial, key), NULL);
+        sample_log_end(thread, serial, live_take(image_heap_serial(serial), key), NULL);
     guard_leave_fast(thread);
 }
 
@@ -256,7 +256,7 @@ struct held_sample sampling_hold(const void *block, struct cpu_frame from)
     struct thread *thread = live_may_hold(block) ? begin_removal(block, from) : NULL;
     if (thread) {
         held.serial = LOAD_RELAXED(image.serial);
-        held.token = live_take(held.serial, live_key(block, 0));
+        held.token = live_take(image_heap_serial(held.serial), live_key(block, 0));
         if (held.token)
             gauges_poll(timebase_ticks(), gauges_of_allocator()); /* RSS may be about to fall */
         guard_leave_fast(thread);

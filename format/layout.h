@@ -262,7 +262,7 @@ struct image_header {
     _Atomic uint32_t end_kind;
     int32_t exit_status;
     _Atomic uint32_t conditions;
-    uint32_t reserved_too;
+    uint32_t ended_before_parent; /* the process that forked it still ran at its exit or exec */
     _Atomic uint64_t losses[LOSS_CAPACITY];
     struct thinning thinning;
     struct ring_state ring;
@@ -286,6 +286,7 @@ enum block_kind {
     BLOCK_MUTED,             /* struct muted_note */
     BLOCK_LIVE,              /* at the start of a segment: the samples that were live, each after its RECORD_ORIGIN */
     BLOCK_CUT,               /* struct cut_note, after those */
+    BLOCK_FORK,              /* struct fork_note */
 };
 
 /* Added to a stream's number for the thread's sample stream, where it has one. */
@@ -328,6 +329,15 @@ struct launch_note {
     uint64_t time_ns;
     uint32_t pid;
     uint32_t failed;
+};
+
+/* Where a forked image comes from. Its free records may name its ancestors' samples. */
+struct fork_note {
+    uint64_t parent_start_ns;   /* with parent_pid, identifies the parent's image */
+    uint64_t parent_ticks;      /* of the parent's last record before the fork, or 0 */
+    uint64_t last_inherited_id; /* the image's own samples have higher ids */
+    uint32_t parent_pid;
+    uint32_t reserved;
 };
 
 /* The process applied a change that `ctl` had made. */

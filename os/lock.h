@@ -24,6 +24,9 @@ void os_unlock(struct os_lock *lock);
  * stop this thread. */
 bool os_lock_briefly(struct os_lock *lock, enum lock_rank rank);
 
+/* Whether the next os_lock would return false. */
+bool os_lock_was_held_at_fork(const struct os_lock *lock);
+
 /* os_lock and os_unlock, with a critical section around them. */
 bool os_lock_critical(struct os_lock *lock, enum lock_rank rank);
 void os_unlock_critical(struct os_lock *lock);

@@ -97,6 +97,12 @@ bool os_lock_briefly(struct os_lock *lock, enum lock_rank rank)
     return false;
 }
 
+bool os_lock_was_held_at_fork(const struct os_lock *lock)
+{
+    uint32_t word = LOAD_RELAXED(lock->word);
+    return word && word >> 1 != os_generation();
+}
+
 void os_unlock(struct os_lock *lock)
 {
     OS_ASSERT(lock == innermost_held);

@@ -13,9 +13,15 @@
 #include "runtime/output/gauges.h"
 #include "runtime/trace/stream.h"
 
-static void note_end(enum image_end kind, int status)
+static void prepare_for_end(void)
 {
     thread_visit_all(stream_sync);
+    image.header->ended_before_parent = image.forked_from_pid && image.forked_from_pid == (uint32_t)getppid();
+}
+
+static void note_end(enum image_end kind, int status)
+{
+    prepare_for_end();
     image_file_note_end(kind, status);
 }
 
@@ -70,5 +76,5 @@ void recording_end_at_exit(int status)
 void recording_sync(void)
 {
     if (image_is_own())
-        thread_visit_all(stream_sync);
+        prepare_for_end();
 }

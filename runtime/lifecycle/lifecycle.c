@@ -5,6 +5,7 @@
 #include "format/checksum.h"
 #include "os/loader.h"
 #include "os/process.h"
+#include "runtime/lifecycle/fork_note.h"
 #include "runtime/lifecycle/recording.h"
 #include "runtime/output/capture.h"
 #include "runtime/output/message.h"
@@ -73,9 +74,11 @@ static void continue_in_child(void)
     uint32_t pid = (uint32_t)getpid();
     recording.sampling_seed = checksum(&pid, sizeof pid, recording.sampling_seed);
     if (recording.opener != OPENED_BY_NOBODY && is_followed()) {
+        struct fork_note note = fork_note_make();
         recording_close_image();
-        recording_open_image(recording.opener == OPENED_UNNAMED ? OPENED_BY_ENVIRONMENT : recording.opener,
-                             IMAGE_FORKED);
+        if (recording_open_image(recording.opener == OPENED_UNNAMED ? OPENED_BY_ENVIRONMENT : recording.opener,
+                                 IMAGE_FORKED))
+            fork_note_write(&note);
     } else if (recording.opener != OPENED_BY_NOBODY) {
         recording_drop();
     }

@@ -16,6 +16,11 @@ struct image image = {.header = &early_header};
 void image_describe(struct image_header *page, const struct settings *settings, uint64_t seed, uint32_t flags)
 {
     timebase_read_pair(&page->start);
+    image.start_ns = page->start.ns;
+    if (!(flags & IMAGE_FORKED)) {
+        __atomic_store_n(&image.first_serial, image.serial, __ATOMIC_RELAXED);
+        image.forked_from_pid = 0;
+    }
     page->start_raw_offset_ns = os_raw_clock_offset_ns();
     timebase_restart(page->start);
     page->rate = image.rate = settings->rate;
@@ -23,7 +28,7 @@ void image_describe(struct image_header *page, const struct settings *settings, 
     page->filter = settings->filter;
     page->seed = seed;
     page->pid = image.pid;
-    page->parent_pid = (uint32_t)getppid();
+    page->parent_pid = flags & IMAGE_FORKED ? image.forked_from_pid : (uint32_t)getppid();
     page->flags =
         flags | (timebase.ticks_are_ns ? IMAGE_TICKS_ARE_NS : 0) | (settings->has_seed ? IMAGE_SEED_GIVEN : 0);
     snprintf(page->program, sizeof page->program, "%s", os_program_name());

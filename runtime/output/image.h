@@ -11,12 +11,17 @@
 struct image {
     _Atomic uint32_t serial; /* counts the image files that this process and its forked ancestors have opened */
     uint32_t parent_serial;  /* the one that was open at the fork, or 0 */
+    uint32_t first_serial;   /* of the image that opened the recording, in this process or a forked ancestor */
+    uint32_t forked_from_pid;
     _Atomic uint32_t pid;
     _Atomic uint32_t stream_count, grown_buffers;
     uint32_t ordinal; /* among the capture's images, from 0 */
     struct rate rate; /* from the settings */
     uint64_t ring_size;
-    struct image_header *_Atomic header; /* never NULL */
+    uint64_t start_ns;
+    uint64_t last_inherited_id;               /* samples up to this one were taken before the fork */
+    struct image_header *_Atomic header;      /* never NULL */
+    _Alignas(64) _Atomic uint64_t sample_ids; /* how many have been handed out */
 };
 extern struct image image OS_HIDDEN;
 
@@ -39,6 +44,14 @@ uint64_t image_first_segment(void);
 static inline bool image_is_own(void)
 {
     return (uint32_t)getpid() == image.pid;
+}
+
+/* The serial under which the image `serial` keeps its live blocks. A forked child keeps its parent's blocks, so that it
+ * can record their frees. */
+static inline uint32_t image_heap_serial(uint32_t serial)
+{
+    uint32_t first = __atomic_load_n(&image.first_serial, __ATOMIC_RELAXED);
+    return serial < first ? serial : first;
 }
 
 /* Whether this is a forked child of the image `serial`. A child that forks again before it records anything passes its

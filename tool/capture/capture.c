@@ -8,6 +8,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "tool/capture/formatting.h"
+#include "tool/capture/heirs.h"
 #include "tool/capture/lineage.h"
 #include "tool/capture/names_file.h"
 #include "tool/capture/process.h"
@@ -209,6 +210,7 @@ struct capture *capture_open(const char *path, struct error *error)
             names_file_read(capture->directory_fd, &capture->seals, &capture->saved_symbols) != PREAMBLE_VALID;
         if (read_images(capture, error)) {
             order_and_rebase_times(capture);
+            heirs_trace(capture);
             return capture;
         }
     }

@@ -61,6 +61,19 @@ enum ending {
     ENDING_SNAPSHOT, /* it was running when this copy was made */
 };
 
+/* A process's place among forks: see heirs.h. An end is UINT64_MAX while the process runs. */
+struct ancestry {
+    struct fork_note note;  /* zero unless it was forked */
+    struct process *parent; /* NULL if the capture does not have it */
+    uint64_t fork_ns;       /* after the parent's last record before the fork, and before its next */
+    GPtrArray *heirs;       /* the longest lasting first; NULL if there are none */
+    uint64_t own_end_ns;
+    uint64_t last_end_ns; /* of the last of it, its heirs and theirs */
+    bool ends_in_exec;    /* that last one does */
+    bool is_heir;
+    bool leaves_at_once; /* it ended just after it had forked its heir */
+};
+
 /* One process image. */
 struct process {
     struct capture *capture;
@@ -78,6 +91,8 @@ struct process {
     enum ending ending;
     int ending_code;       /* the exit status or the signal */
     const char *exec_path; /* with ENDING_EXEC, if known */
+
+    struct ancestry ancestry;
 
     struct cut_note cut;   /* zero unless a ring has dropped something */
     uint64_t kept_from_ns; /* the events before this time were dropped */

@@ -109,6 +109,8 @@ static void read_blocks(struct process *process)
         } else if (block->header.kind == BLOCK_CUT && block->header.length >= sizeof process->cut) {
             memcpy(&process->cut, block->payload, sizeof process->cut);
             g_array_append_val(pairs, process->cut.end);
+        } else if (block->header.kind == BLOCK_FORK && block->header.length >= sizeof process->ancestry.note) {
+            memcpy(&process->ancestry.note, block->payload, sizeof process->ancestry.note);
         } else if (block->header.kind == BLOCK_NAME) {
             const char *name = intern_field((const char *)block->payload, MIN(block->header.length, MAX_TEXT_LENGTH));
             g_hash_table_insert(given_names, GUINT_TO_POINTER(block->header.stream), (void *)name);
@@ -165,6 +167,7 @@ void process_free(struct process *process)
         g_free(thread);
     }
     g_ptr_array_unref(process->threads);
+    g_clear_pointer(&process->ancestry.heirs, g_ptr_array_unref);
     g_array_unref(process->modules);
     g_array_unref(process->readings);
     g_array_unref(process->control_notes);

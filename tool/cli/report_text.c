@@ -132,7 +132,9 @@ static void print_rss(const struct report *report, int moment)
     printf(", %s%s %s", about, format_bytes(fabs(rest)).text, rest < 0 ? "of it not resident" : "other");
     if (footprint->process->capture->processes->len > 1)
         printf(" (%s %u%s)", footprint->process->name, footprint->process->pid,
-               footprint->process->file.header.flags & IMAGE_FORKED ? "; inherited memory counts as other" : "");
+               footprint->process->file.header.flags & IMAGE_FORKED && !footprint->process->ancestry.is_heir
+                   ? "; inherited memory counts as other"
+                   : "");
     putchar('\n');
     if (is_jemalloc)
         printf("%-21s%11s allocated, %s active, %s resident, %s retained\n", "  jemalloc",

@@ -64,7 +64,8 @@ static void write_counter(void *context, const struct recorded_thread *thread, c
                           int direction, uint64_t time_ns)
 {
     struct trace *trace = context;
-    const struct process *process = sample->thread->process;
+    /* The process of a merged trace is not one of the capture's. */
+    const struct process *process = thread->process->capture ? thread->process : sample->thread->process;
     static const char *const titles[] = {
         [MEMORY_HEAP] = "live heap", [MEMORY_POOL] = "live custom blocks", [MEMORY_MAPPING] = "anonymous mappings"};
     enum memory_kind kind = sample_kind(sample);

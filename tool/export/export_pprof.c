@@ -62,7 +62,7 @@ static void survive(void *context, struct sample *sample, uint64_t time_ns)
 {
     const struct collector *collector = context;
     if (sample->user && (collector->window.to_ns == UINT64_MAX || time_ns >= collector->end_ns ||
-                         sample->thread->process->ending == ENDING_RUNNING))
+                         sample->holder->ending == ENDING_RUNNING))
         add_sample(sample->user, PPROF_INUSE_OBJECTS, PPROF_INUSE_SPACE, sample);
 }
 

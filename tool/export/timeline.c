@@ -201,12 +201,26 @@ static void play_allocation(void *context, struct sample *sample)
         player->visitor->heap(player->visitor->context, thread, sample, 1, sample_arrival_ns(sample));
 }
 
+/* Each process has its own curve of live bytes. An heir that has recorded nothing has none. */
+static void play_change(const struct player *player, const struct process *holder, const struct sample *sample,
+                        int direction, uint64_t time_ns)
+{
+    const struct timeline_visitor *visitor = player->visitor;
+    if (visitor->heap && holder->threads->len > 0)
+        visitor->heap(visitor->context, holder == sample->thread->process ? sample->thread : holder->threads->pdata[0],
+                      sample, direction, time_ns);
+}
+
+static void play_hand_over(void *context, struct sample *sample, const struct process *heir, uint64_t time_ns)
+{
+    play_change(context, sample->holder, sample, -1, time_ns);
+    play_change(context, heir, sample, 1, time_ns);
+}
+
 static void play_free(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
 {
     (void)by;
-    const struct timeline_visitor *visitor = ((struct player *)context)->visitor;
-    if (visitor->heap)
-        visitor->heap(visitor->context, sample->thread, sample, -1, time_ns);
+    play_change(context, sample->holder, sample, -1, time_ns);
 }
 
 static void play_end_thread(void *context, struct recorded_thread *thread)
@@ -245,6 +259,6 @@ void timeline_play_in_runs(const struct timeline *timeline, const struct timelin
                             whole_calls};
     replay(timeline->capture, timeline->names,
            &(struct visitor){&player, play_begin, play_end, play_allocation, play_free, .end_thread = play_end_thread,
-                             .whole_calls = whole_calls ? play_whole_calls : NULL});
+                             .whole_calls = whole_calls ? play_whole_calls : NULL, .hand_over = play_hand_over});
     inference_free(player.inference);
 }

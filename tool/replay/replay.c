@@ -3,7 +3,7 @@
 #include "tool/replay/replay.h"
 
 #include "tool/capture/process.h"
-#include "tool/replay/replay_thread.h"
+#include "tool/replay/inheritance.h"
 
 /* A thread whose next event is at `time_ns` or later. If `thread` is NULL, the end of a process. */
 struct step {
@@ -52,9 +52,13 @@ static struct step queue_pop(struct queue *queue)
 static void end_process(struct process_replay *shared, uint64_t time_ns)
 {
     struct process *process = shared->process;
+    inheritance_leave(shared, time_ns);
+    shared->has_ended = true;
     sample_table_clear(&shared->live, shared->visitor->survive, shared->visitor->context, time_ns);
     pair_map_clear(&shared->early_frees, NULL);
-    pair_map_clear(&shared->listed, NULL);
+    pair_map_clear(&shared->ignored_parts, NULL);
+    if (!process->ancestry.is_heir)
+        pair_map_clear(&shared->listed, NULL);
     pair_map_clear(&shared->addresses, NULL);
     image_index_close_files(&process->file);
     process->totals = (struct totals){0};
@@ -74,6 +78,16 @@ static uint64_t last_time_alive(const struct process *process)
     return time_ns;
 }
 
+/* The process has no more events. If it is only about to exit, its heir takes over now: otherwise a block that the heir
+ * reallocates would count once or twice, depending on which of the two processes happened to run first. */
+static void await_end(struct queue *queue, struct process_replay *shared)
+{
+    uint64_t end_ns = last_time_alive(shared->process);
+    if (shared->process->ancestry.leaves_at_once)
+        inheritance_leave(shared, MIN(end_ns, queue->count ? queue->steps[0].time_ns : end_ns));
+    queue_push(queue, (struct step){end_ns, shared, NULL, NULL});
+}
+
 static void run_step(struct queue *queue, struct step step)
 {
     if (!step.thread) {
@@ -89,7 +103,7 @@ static void run_step(struct queue *queue, struct step step)
     if (thread_replay_run(step.replay, queue->count ? queue->steps[0].time_ns : UINT64_MAX, &step.time_ns))
         queue_push(queue, step);
     else if (--step.shared->unfinished_threads == 0)
-        queue_push(queue, (struct step){last_time_alive(step.shared->process), step.shared, NULL, NULL});
+        await_end(queue, step.shared);
 }
 
 static int compare_names(const void *first, const void *second)
@@ -116,15 +130,19 @@ static void name_muted_functions(struct capture *capture, struct names *names)
 void replay(struct capture *capture, struct names *names, const struct visitor *visitor)
 {
     g_autofree struct process_replay *processes = g_new0(struct process_replay, capture->processes->len);
-    g_autofree struct step *steps = g_new(struct step, capture->threads->len + 1);
+    g_autofree struct step *steps = g_new(struct step, capture->threads->len + capture->processes->len + 1);
+    struct pair_map adopted = {0};
     struct queue queue = {steps, 0};
     capture->totals = (struct totals){0};
     name_muted_functions(capture, names);
     EACH_POINTER (struct process, process, capture->processes) {
         struct process_replay *shared = &processes[process->index];
-        *shared = (struct process_replay){process, names, visitor, .unfinished_threads = process->threads->len};
+        *shared = (struct process_replay){process, names, visitor, .unfinished_threads = process->threads->len,
+                                          .adopted = &adopted};
         EACH_POINTER (struct recorded_thread, thread, process->threads)
             queue_push(&queue, (struct step){thread->start_ns, shared, thread, NULL});
+        if (process->threads->len == 0 && process->ancestry.is_heir)
+            await_end(&queue, shared);
     }
     for (uint64_t bytes_read = 0; queue.count > 0;) {
         struct step step = queue_pop(&queue);
@@ -133,4 +151,10 @@ void replay(struct capture *capture, struct names *names, const struct visitor *
             report_progress((double)(bytes_read += step.shared->bytes_read) / (double)capture->size);
         step.shared->bytes_read = 0;
     }
+    /* An heir's are needed until its ancestors have ended too. */
+    for (guint i = 0; i < capture->processes->len; i++) {
+        pair_map_clear(&processes[i].inherited_frees, g_free);
+        pair_map_clear(&processes[i].listed, NULL);
+    }
+    pair_map_clear(&adopted, NULL);
 }

@@ -40,6 +40,7 @@ struct sample {
     const char *evidence;           /* interned: how the type is known; NULL if it is not */
     const char *pool;               /* interned: the name of a custom block's pool; otherwise NULL */
     uint64_t task;
+    const struct process *holder; /* that of `thread`, or an heir that has taken the block over */
 };
 
 /* The kinds overlap, so they are never summed: a pool's blocks lie in the heap's or in a mapping. */
@@ -77,6 +78,9 @@ struct visitor {
     whole_calls_visit *whole_calls;
     /* Skips type inference, which avoids reading the binaries. */
     bool ignores_types;
+    /* Before a block passes from its holder to an heir, which will free it or end with it. The sample then moves to
+     * another address. */
+    void (*hand_over)(void *context, struct sample *sample, const struct process *heir, uint64_t time_ns);
 };
 
 void replay(struct capture *capture, struct names *names, const struct visitor *visitor);

@@ -4,6 +4,7 @@
 #include "tool/capture/formatting.h"
 #include "tool/capture/plain_samples.h"
 #include "tool/capture/threads.h"
+#include "tool/replay/inheritance.h"
 #include "tool/replay/typing.h"
 
 enum { BATCH_RECORDS = 32 };
@@ -47,6 +48,7 @@ static OS_ALWAYS_INLINE void describe(struct thread_replay *replay, const struct
     sample->evidence = NULL;
     sample->pool = intern_again(&replay->last_pool, recorded->pool);
     sample->task = recorded->task;
+    sample->holder = replay->shared->process;
     if (sample->type && sample_kind(sample) != MEMORY_MAPPING)
         sample->evidence = replay->tag_evidence;
     else if (sample_kind(sample) == MEMORY_HEAP && !replay->shared->visitor->ignores_types)
@@ -66,12 +68,25 @@ static void count_sample(struct totals *totals, const struct sample *sample)
     }
 }
 
-static void release(struct thread_replay *replay, struct sample *sample)
+static void release(struct thread_replay *replay, uint64_t id, struct sample *sample)
 {
+    if (G_UNLIKELY(replay->shared->process->ancestry.heirs)) {
+        inheritance_release(replay->shared, id, sample, replay->thread, replay->now_ns);
+        return;
+    }
     const struct visitor *visitor = replay->shared->visitor;
     replay->thread->totals.frees += sample_kind(sample) != MEMORY_MAPPING;
     if (visitor->free)
         visitor->free(visitor->context, sample, replay->thread, MAX(replay->now_ns, sample->time_ns));
+}
+
+/* Whether a record with SAMPLE_CARRIED stands for a block that is counted already. After a failed realloc the library
+ * writes the block again, in case it was out of the live table while a ring's list was made. And what munmap leaves of
+ * a mapping that stays the parent's is the parent's too. */
+static bool is_repeated(const struct thread_replay *replay, const struct sample_record *sample)
+{
+    return sample_table_holds(&replay->shared->live, sample->id) || inheritance_covers(replay->shared, sample->id) ||
+           ((sample->flags & SAMPLE_MAPPING) && replay->last_free_is_ignored);
 }
 
 void replay_allocation(struct thread_replay *replay, const struct record *record)
@@ -80,12 +95,14 @@ void replay_allocation(struct thread_replay *replay, const struct record *record
     const struct cut_note *cut = &shared->process->cut;
     uint64_t id = record->allocation.sample.id;
     /* A sample from before the ring's cut counts only if it is in the live list, because the frees of the others may
-     * have been dropped. Also skip duplicates: after a failed realloc the library writes the block again, in case it
-     * was out of the live table while the list was made. */
+     * have been dropped. */
     bool is_known =
         (G_UNLIKELY(cut->begin_ticks) && (record->ticks < cut->begin_ticks || pair_map_get(&shared->listed, id, 0))) ||
-        (G_UNLIKELY(record->allocation.sample.flags & SAMPLE_CARRIED) && sample_table_holds(&shared->live, id));
+        (G_UNLIKELY(record->allocation.sample.flags & SAMPLE_CARRIED) &&
+         is_repeated(replay, &record->allocation.sample));
     if (is_known) {
+        if (replay->last_free_is_ignored && (record->allocation.sample.flags & SAMPLE_CARRIED))
+            pair_map_put(&shared->ignored_parts, id, 0, shared);
         replay->known_frames = 0;
         return;
     }
@@ -99,16 +116,22 @@ void replay_allocation(struct thread_replay *replay, const struct record *record
     if (shared->visitor->allocate)
         shared->visitor->allocate(shared->visitor->context, sample);
     if (G_UNLIKELY(shared->early_frees.count) && pair_map_take(&shared->early_frees, id, 0))
-        release(replay, sample_table_take(&shared->live, id));
+        release(replay, id, sample_table_take(&shared->live, id));
 }
 
 void replay_free(struct thread_replay *replay, uint64_t id)
 {
-    struct sample *sample = sample_table_take(&replay->shared->live, id);
+    struct process_replay *shared = replay->shared;
+    struct sample *sample = sample_table_take(&shared->live, id);
+    replay->last_free_is_ignored = false;
     if (sample)
-        release(replay, sample);
+        release(replay, id, sample);
+    else if (inheritance_covers(shared, id))
+        replay->last_free_is_ignored = !inheritance_note_free(shared, id, replay->thread, replay->now_ns);
+    else if (pair_map_take(&shared->ignored_parts, id, 0))
+        replay->last_free_is_ignored = true;
     else
-        pair_map_put(&replay->shared->early_frees, id, 0, replay);
+        pair_map_put(&shared->early_frees, id, 0, replay);
 }
 
 void replay_plain_samples(struct thread_replay *replay, uint64_t horizon_ns)
@@ -149,15 +172,20 @@ static void read_listed(struct thread_replay *replay, const struct block_entry *
     record_reader_start(reader, block->payload, block->header.length, 0);
     for (struct record origin, record; record_read(reader, &origin) && origin.kind == RECORD_ORIGIN &&
                                        record_read(reader, &record) && record.kind == RECORD_ALLOCATION;) {
+        uint64_t id = record.allocation.sample.id;
+        pair_map_put(&shared->listed, id, 0, shared);
+        if (inheritance_covers(shared, id) && !inheritance_adopts(shared, id)) {
+            replay->known_frames = 0;
+            continue;
+        }
         uint64_t monotonic_ns = clock_map_ns(shared->process->clock, &replay->clock, origin.origin.ticks);
         replay->thread = threads_find(shared->process, origin.origin.stream);
         replay->now_ns = MIN(capture_time(shared->process->capture, monotonic_ns), shared->process->kept_from_ns);
         replay->next_unload_ns = 0; /* the list is not sorted by time */
-        struct sample *sample = sample_table_add(&shared->live, record.allocation.sample.id);
+        struct sample *sample = sample_table_add(&shared->live, id);
         describe(replay, &record, sample);
         sample->flags |= SAMPLE_CARRIED;
         g_ptr_array_add(samples, sample);
-        pair_map_put(&shared->listed, record.allocation.sample.id, 0, shared);
     }
 }
 
@@ -175,6 +203,7 @@ void replay_listed_samples(struct thread_replay *replay)
     EACH_BLOCK (block, replay->shared->process)
         if (block->header.kind == BLOCK_LIVE)
             read_listed(replay, block, samples);
+    inheritance_drop_unlisted(replay->shared);
     g_ptr_array_sort(samples, compare_times);
     EACH_POINTER (struct sample, sample, samples)
         if (visitor->allocate)

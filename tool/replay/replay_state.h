@@ -33,6 +33,7 @@ struct thread_replay {
     struct clock_segment clock;
     uint64_t next_unload_ns; /* CLOCK_MONOTONIC; cached addresses are valid until then */
     bool is_before_window;
+    bool last_free_is_ignored; /* it was of a block that stays the parent's */
 
     struct open_entry *open;
     uint32_t depth, capacity;

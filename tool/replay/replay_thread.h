@@ -6,17 +6,21 @@
 #include "tool/replay/replay.h"
 #include "tool/replay/sample_table.h"
 
-/* What the threads of a process share. */
+/* What the threads of a process share. These are in one array, by the process's index. */
 struct process_replay {
     struct process *process;
     struct names *names;
     const struct visitor *visitor;
-    bool has_started;
+    bool has_started, has_ended;
+    bool has_left; /* it has passed its blocks on to its heirs */
     uint32_t unfinished_threads;
     struct sample_table live;
-    struct pair_map early_frees; /* ids whose free has an earlier time than their allocation */
-    struct pair_map listed;      /* ids in the live list at the start of a ring's window */
-    struct pair_map addresses;   /* by address, kind and the next unload: a label or a location */
+    struct pair_map early_frees;     /* ids whose free has an earlier time than their allocation */
+    struct pair_map listed;          /* ids in the live list at the start of a ring's window */
+    struct pair_map addresses;       /* by address, kind and the next unload: a label or a location */
+    struct pair_map inherited_frees; /* by id: its frees of blocks that an ancestor still held */
+    struct pair_map ignored_parts;   /* ids of what munmap left of mappings that stay the parent's */
+    struct pair_map *adopted;        /* for all processes: see inheritance_adopts */
     uint64_t bytes_read;
 };
 

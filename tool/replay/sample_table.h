@@ -31,6 +31,10 @@ static inline struct sample_entry **sample_table_bucket(const struct sample_tabl
     return &table->buckets[(id + (id >> 8) * 17) & (table->capacity - 1)];
 }
 
+#define SAMPLE_TABLE_EACH(entry, table)                                                                                \
+    for (size_t entry##_bucket = 0; entry##_bucket < (table)->capacity; entry##_bucket++)                              \
+        for (const struct sample_entry *entry = (table)->buckets[entry##_bucket]; entry; entry = entry->next)
+
 /* Returns room for the sample. */
 static inline struct sample *sample_table_add(struct sample_table *table, uint64_t id)
 {

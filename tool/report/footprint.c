@@ -36,9 +36,10 @@ void footprint_start(struct footprint *footprint, const struct capture *capture,
             const struct gauge_reading *reading = &g_array_index(process->readings, struct gauge_reading, i);
             if (!is_usable(reading, window))
                 continue;
-            /* A forked child starts with its parent's RSS, so it must be clearly larger to be chosen over the
-             * parent. */
-            bool is_forked_child = process != footprint->process && (process->file.header.flags & IMAGE_FORKED);
+            /* A forked child starts with its parent's RSS, so it must be clearly larger to be chosen over a
+             * parent that stays. */
+            bool is_forked_child = process != footprint->process && (process->file.header.flags & IMAGE_FORKED) &&
+                                   !process->ancestry.is_heir;
             if (reading->bytes[GAUGE_RSS] > most + (is_forked_child ? most / 4 : 0)) {
                 most = reading->bytes[GAUGE_RSS];
                 footprint->process = process;

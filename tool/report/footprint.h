@@ -28,14 +28,14 @@ static inline uint64_t footprint_rounding(uint64_t size)
     return MAX((size + 23) & ~UINT64_C(15), 32) - size;
 }
 
-/* Call it for every block, when the block is freed or its process ends. */
+/* Call it for every block, when the block is freed, passes to an heir, or its holder ends. */
 static inline void footprint_add_lifetime(struct footprint *footprint, const struct sample *sample, uint64_t time_ns)
 {
     if (G_LIKELY(sample->time_ns > footprint->readings[FOOTPRINT_LARGEST].time_ns ||
                  time_ns < footprint->readings[FOOTPRINT_LARGEST].time_ns) &&
         G_LIKELY(time_ns < footprint->readings[FOOTPRINT_LAST].time_ns))
         return;
-    if (sample->thread->process != footprint->process || (sample->flags & (SAMPLE_CUSTOM | SAMPLE_RESERVED)))
+    if (sample->holder != footprint->process || (sample->flags & (SAMPLE_CUSTOM | SAMPLE_RESERVED)))
         return;
     for (int moment = 0; moment < FOOTPRINT_MOMENTS; moment++) {
         uint64_t then_ns = footprint->readings[moment].time_ns;

@@ -159,6 +159,15 @@ static void survive(void *context, struct sample *sample, uint64_t time_ns)
     end_lifetime(context, sample, time_ns, false);
 }
 
+static void hand_over(void *context, struct sample *sample, const struct process *heir, uint64_t time_ns)
+{
+    (void)heir;
+    /* A holder that has no more events hands over a moment before its last reading. */
+    const struct process *holder = sample->holder;
+    footprint_add_lifetime(&((struct heap_profile *)context)->footprint, sample,
+                           holder->ancestry.leaves_at_once ? holder->end_ns : time_ns);
+}
+
 static void finish_capture(struct heap *heap)
 {
     memset(heap->totals, 0, sizeof heap->totals);
@@ -185,7 +194,9 @@ void heap_profile_add(struct heap_profile *profile, struct capture *capture, str
         start_capture(profile, heap);
     footprint_start(&profile->footprint, capture, profile->shown);
     grouper_start_capture(profile->grouper, capture);
-    replay(capture, names, &(struct visitor){profile, .allocate = allocate, .free = release, .survive = survive});
+    replay(
+        capture, names,
+        &(struct visitor){profile, .allocate = allocate, .free = release, .survive = survive, .hand_over = hand_over});
     EACH_POINTER (struct heap, heap, profile->all_heaps)
         finish_capture(heap);
     coarseness_include(&profile->coarseness, capture);
