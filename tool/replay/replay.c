@@ -70,9 +70,7 @@ static void end_process(struct process_replay *shared, uint64_t time_ns)
 /* A running process ends after all the others, however old its last event is. */
 static uint64_t last_time_alive(const struct process *process)
 {
-    if ((process->ending == ENDING_RUNNING || process->ending == ENDING_SNAPSHOT) && !process->file.header.stop_reason)
-        return UINT64_MAX;
-    uint64_t time_ns = process->end_ns;
+    uint64_t time_ns = process->ancestry.own_end_ns;
     EACH_POINTER (struct recorded_thread, thread, process->threads)
         time_ns = MAX(time_ns, thread->end_ns);
     return time_ns;
