@@ -8,13 +8,14 @@ from pathlib import Path
 
 import reading
 import recording
+import scale
 from measure import ROOT, Unmeasured
 from targets import Bench
 
 SUITES = {"tracing": recording.tracing, "mute": recording.mute, "sampling": recording.sampling,
           "jemalloc": recording.jemalloc, "programs": recording.real_programs, "everything": recording.everything,
           "startup": recording.startup, "export": reading.export, "memory": recording.memory,
-          "analysis": reading.analysis}
+          "analysis": reading.analysis, "processes": scale.shell_loop, "limits": scale.limits}
 
 EPILOG = """
 A figure is the median over the rounds, with its 95% interval. The interval needs six rounds or more, and four times
