@@ -2,11 +2,13 @@
 
 #include "format/checksum.h"
 
+enum { FIRST_BUCKETS = 512 };
+
 /* The frames are followed by the type and the pool's name. */
 struct shared_part {
     struct shared_part *next;
     size_t users;
-    uint32_t bucket, frame_count;
+    uint32_t hash, frame_count;
     uint32_t type_length, pool_length;
     uint64_t frames[];
 };
@@ -36,28 +38,52 @@ static char *put_text(char *out, struct text text)
     return text.length ? mempcpy(out, text.data, text.length) : out;
 }
 
+static struct shared_part **bucket_of(const struct sample_store *store, uint32_t hash)
+{
+    return &store->buckets[hash & (store->bucket_count - 1)];
+}
+
+static bool grow(struct sample_store *store)
+{
+    struct sample_store larger = {.bucket_count = store->bucket_count ? 2 * store->bucket_count : FIRST_BUCKETS};
+    larger.buckets = os_map(larger.bucket_count * sizeof(void *));
+    if (!larger.buckets)
+        return false;
+    for (size_t i = 0; i < store->bucket_count; i++) {
+        for (struct shared_part *part = store->buckets[i], *next; part; part = next) {
+            next = part->next;
+            part->next = *bucket_of(&larger, part->hash);
+            *bucket_of(&larger, part->hash) = part;
+        }
+    }
+    os_unmap((void *)store->buckets, store->bucket_count * sizeof(void *));
+    store->buckets = larger.buckets;
+    store->bucket_count = larger.bucket_count;
+    return true;
+}
+
 static struct shared_part *share(struct sample_store *store, const struct sample_record *sample)
 {
-    if (!store->buckets && !(store->buckets = os_map(SAMPLE_STORE_BUCKETS * sizeof(void *))))
+    if (store->part_count >= store->bucket_count && !grow(store))
         return NULL;
     size_t frames_size = sample->frame_count * sizeof *sample->frames;
     uint64_t hash = checksum(sample->frames, frames_size, 0);
     hash = sample->type.length ? checksum(sample->type.data, sample->type.length, hash) : hash;
     hash = sample->pool.length ? checksum(sample->pool.data, sample->pool.length, hash) : hash;
-    uint32_t bucket = hash % SAMPLE_STORE_BUCKETS;
-    for (struct shared_part *part = store->buckets[bucket]; part; part = part->next)
+    struct shared_part **bucket = bucket_of(store, (uint32_t)hash);
+    for (struct shared_part *part = *bucket; part; part = part->next)
         if (part->frame_count == sample->frame_count && memcmp(part->frames, sample->frames, frames_size) == 0 &&
             is_same_text(type_of(part), sample->type) && is_same_text(pool_of(part), sample->pool))
             return part;
     const struct shared_part head = {
-        store->buckets[bucket],       0, bucket, sample->frame_count, (uint32_t)sample->type.length,
-        (uint32_t)sample->pool.length};
+        *bucket, 0, (uint32_t)hash, sample->frame_count, (uint32_t)sample->type.length, (uint32_t)sample->pool.length};
     struct shared_part *part = slab_take(&store->slab, size_of(&head));
     if (!part)
         return NULL;
     *part = head;
     put_text(put_text(mempcpy(part->frames, sample->frames, frames_size), sample->type), sample->pool);
-    return store->buckets[bucket] = part;
+    store->part_count++;
+    return *bucket = part;
 }
 
 struct sample_copy *sample_copy_new(struct sample_store *store, struct sample_origin origin,
@@ -82,11 +108,13 @@ void sample_copy_free(struct sample_store *store, struct sample_copy *copy)
     if (--part->users > 0)
         return;
     /* It may be missing, if the store was emptied after a fork. */
-    struct shared_part **link = store->buckets ? &store->buckets[part->bucket] : NULL;
+    struct shared_part **link = store->buckets ? bucket_of(store, part->hash) : NULL;
     while (link && *link && *link != part)
         link = &(*link)->next;
-    if (link && *link)
+    if (link && *link) {
         *link = part->next;
+        store->part_count--;
+    }
     slab_give(&store->slab, part, size_of(part));
 }
 

@@ -5,12 +5,11 @@
 #include "alloc/slab.h"
 #include "format/record.h"
 
-enum { SAMPLE_STORE_BUCKETS = 1 << 13 };
-
 /* Zero is an empty store. */
 struct sample_store {
     struct slab slab;
-    struct shared_part **buckets; /* SAMPLE_STORE_BUCKETS of them, mapped with the first copy */
+    struct shared_part **buckets;
+    size_t bucket_count, part_count;
 };
 
 struct sample_copy {
