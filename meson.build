@@ -15,6 +15,8 @@ add_project_arguments(
 if get_option('assertions')
   add_project_arguments('-DOS_HAS_ASSERTIONS=1', language: 'c')
 endif
+# Lets the linker sort the library's variables.
+add_project_arguments('-fdata-sections', language: 'c')
 # Text is handled alike on every processor.
 add_project_arguments('-fsigned-char', language: 'c')
 if not compiler.has_header_symbol('dlfcn.h', '_dl_find_object', args: '-D_GNU_SOURCE')
@@ -60,12 +62,16 @@ foreach folder : ['os', 'format', 'settings', 'backtrace', 'runtime', 'alloc'] +
 endforeach
 
 # Both are made here, side by side, which is how they find each other in the build tree.
+# Sorting puts the small variables on one page, and each page that a process touches is a fault at start-up.
 # Lazy binding would take KiBs of a fiber's stack, and exit handlers outlive a dlclose.
 library = shared_library(
   'spall-alloc',
   link_whole: [alloc_library, runtime_library],
   link_with: [backtrace_library, settings_library, format_library, os_library],
-  link_args: ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  link_args: [
+    '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+    compiler.get_supported_link_arguments('-Wl,--sort-section=alignment'),
+  ],
   link_depends: 'exports.map',
   soversion: soversion,
   version: meson.project_version(),

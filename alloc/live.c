@@ -1,11 +1,12 @@
 #include "alloc/live.h"
 
 #include <stddef.h>
+#include <string.h>
 
 #include "os/lock.h"
 #include "os/memory.h"
 
-enum { SHARD_BITS = 6, WORDS_PER_SHARD = LIVE_FILTER_WORDS >> SHARD_BITS, FIRST_CAPACITY = 256 };
+enum { SHARD_BITS = 6, WORDS_PER_SHARD = LIVE_FILTER_WORDS >> SHARD_BITS, SMALL_CAPACITY = 8, FIRST_CAPACITY = 256 };
 /* A saturated counter is never decremented. That can slow frees down, but never loses an entry. */
 enum { SATURATED = UINT8_MAX };
 
@@ -23,6 +24,8 @@ struct shard {
     bool keeps_bits; /* there was no memory for that, so no bit can be cleared */
     size_t count, capacity;
     struct entry *entries;
+    /* `entries` at first, so that a process with few samples does not map a page for each shard. */
+    struct entry small[SMALL_CAPACITY];
 };
 
 _Alignas(64) _Atomic uint64_t live_filter[LIVE_FILTER_WORDS];
@@ -91,12 +94,19 @@ static void clear_word(const struct shard *shard, size_t word)
     STORE_RELAXED(live_filter[word], kept);
 }
 
+static void release_entries(const struct shard *shard, struct entry *entries, size_t capacity)
+{
+    if (entries != shard->small)
+        os_unmap(entries, capacity * sizeof *entries);
+}
+
 static OS_NOINLINE void empty_shard(struct shard *shard, uint32_t serial, bool is_intact)
 {
     if (is_intact)
-        os_unmap(shard->entries, shard->capacity * sizeof *shard->entries);
-    shard->entries = NULL;
-    shard->count = shard->capacity = 0;
+        release_entries(shard, shard->entries, shard->capacity);
+    shard->entries = memset(shard->small, 0, sizeof shard->small);
+    shard->capacity = SMALL_CAPACITY;
+    shard->count = 0;
     shard->serial = serial;
     size_t first = (size_t)(shard - shards) * WORDS_PER_SHARD;
     for (size_t word = first; word < first + WORDS_PER_SHARD; word++)
@@ -122,10 +132,10 @@ static OS_NOINLINE bool resize(struct shard *shard, size_t capacity)
         if (shard->entries[i].key)
             *find(&resized, shard->entries[i].key) = shard->entries[i];
     struct entry *old = shard->entries;
-    size_t old_size = shard->capacity * sizeof *old;
+    size_t old_capacity = shard->capacity;
     shard->entries = resized.entries;
     shard->capacity = capacity;
-    os_unmap(old, old_size);
+    release_entries(shard, old, old_capacity);
     return true;
 }
 
@@ -133,8 +143,9 @@ bool live_put(uint32_t serial, uintptr_t key, uint64_t token, uint64_t *replaced
 {
     struct shard *shard = lock_shard(serial, key);
     *replaced = 0;
-    bool has_room = shard->serial == serial && (2 * shard->count < shard->capacity ||
-                                                resize(shard, shard->capacity ? 2 * shard->capacity : FIRST_CAPACITY));
+    bool has_room = shard->serial == serial &&
+                    (2 * shard->count < shard->capacity ||
+                     resize(shard, shard->capacity < FIRST_CAPACITY ? FIRST_CAPACITY : 2 * shard->capacity));
     if (has_room) {
         struct entry *entry = find(shard, key);
         if (entry->key) {

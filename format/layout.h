@@ -108,8 +108,9 @@ static inline struct rate control_unpack_rate(uint64_t word)
 enum obstacle { OBSTACLE_NONE, OBSTACLE_STATIC, OBSTACLE_PRIVILEGED, OBSTACLE_OTHER_CPU };
 
 enum manifest_flag {
-    MANIFEST_SUPERVISED = 1, /* `run` exports; otherwise the first process does */
-    MANIFEST_FIRST_ONLY = 2, /* child processes are not followed */
+    MANIFEST_SUPERVISED = 1,      /* `run` exports; otherwise the first process does */
+    MANIFEST_FIRST_ONLY = 2,      /* child processes are not followed */
+    MANIFEST_COUNTER_TRUSTED = 4, /* saves each process from asking the kernel */
 };
 
 /* The budget that all the processes under --ring share. */

@@ -21,6 +21,7 @@ void manifest_describe(struct manifest *manifest, const struct settings *setting
     manifest->rate = settings->rate;
     manifest->first_pid = pid;
     manifest->flags = settings->follows_children ? 0 : MANIFEST_FIRST_ONLY;
+    manifest->flags |= os_counter_is_trusted() ? MANIFEST_COUNTER_TRUSTED : 0;
     manifest->bytes_used = sizeof *manifest;
     manifest->control.is_paused = settings->starts_paused;
     snprintf(manifest->program, sizeof manifest->program, "%s", program);

@@ -273,7 +273,7 @@ bool image_file_open(const struct settings *settings, uint64_t seed, uint32_t fl
         return error_set(error, "out of memory");
     os_lock_critical(&lock, LOCK_IMAGE_FILE);
     if (!(flags & IMAGE_FORKED))
-        timebase.ticks_are_ns = !settings->uses_counter || !os_counter_is_trusted();
+        timebase.ticks_are_ns = !settings->uses_counter || !(manifest->flags & MANIFEST_COUNTER_TRUSTED);
     image.pid = (uint32_t)getpid();
     image.stream_count = image.grown_buffers = 0;
     image.parent_serial = flags & IMAGE_FORKED ? image.serial : 0;
