@@ -53,16 +53,21 @@ static OS_ALWAYS_INLINE void describe_call(struct open_span *span, uintptr_t fun
     span->hook = (uint32_t)hook;
     span->kind = OPEN_CALL;
     span->inlined_recursions = 0;
+    span->deeper_recursions = 0;
 }
 
-/* An inlined recursive call has the same function and frame as its caller. If it is not recorded, its exit would be
- * taken for the caller's, so such calls are counted. The first function is for an enter hook that records nothing. The
- * second is for an exit hook that is not a tail call. */
+/* If a recursive call is not recorded, its exit would be taken for its caller's, so such calls are counted. The first
+ * function is for an enter hook that records nothing. The second is for an exit hook that is not a tail call. */
 
-static inline void note_inlined_recursion(struct open_span *top, uintptr_t function, uintptr_t sp)
+static inline void note_unrecorded_call(struct thread *thread, uintptr_t function, uintptr_t sp)
 {
-    if (top->id == function && top->sp == sp)
-        top->inlined_recursions++;
+    struct open_span *span = thread_innermost_call(thread);
+    if (span->id != function)
+        return;
+    if (span == thread->top && span->sp == sp)
+        span->inlined_recursions++;
+    else if (span->deeper_recursions < UINT16_MAX)
+        span->deeper_recursions++;
 }
 
 static inline bool ends_inlined_recursion(struct open_span *top, uintptr_t function, uintptr_t sp)
@@ -76,8 +81,5 @@ static inline bool ends_inlined_recursion(struct open_span *top, uintptr_t funct
 /* While tracing is off, an exit matters only if it ends the innermost call from before. */
 static inline bool could_be_open(const struct thread *thread, uintptr_t function)
 {
-    const struct open_span *span = thread->top;
-    while (span->kind == OPEN_MANUAL)
-        span--;
-    return span->id == function;
+    return thread_innermost_call(thread)->id == function;
 }

@@ -82,7 +82,7 @@ static OS_ALWAYS_INLINE bool enter_with_filters(struct thread *thread, uintptr_t
 {
     if (!thread_traces_calls(thread)) {
         if (cpu_swap_if(&thread->guard_sp, 0, sp)) {
-            note_inlined_recursion(thread->top, function, sp);
+            note_unrecorded_call(thread, function, sp);
             guard_release(thread);
         }
         return true;
@@ -96,6 +96,8 @@ static OS_ALWAYS_INLINE bool enter_with_filters(struct thread *thread, uintptr_t
     struct open_span *top = thread->top;
     bool is_done = (known && filters_await_watched(thread) && !(LOAD_RELAXED(known->flags) & FUNCTION_WATCHED)) ||
                    is_too_deep(thread, sp);
+    if (is_done)
+        note_unrecorded_call(thread, function, sp);
     uintptr_t cfa = is_done ? 0 : expected_cfa(top, hook, sp, return_address);
     if (cfa && top != thread->last_span && !filters_at_max_depth(thread) &&
         !(known && filters_leave_out(top->filtering.function))) {

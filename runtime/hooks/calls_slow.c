@@ -44,7 +44,7 @@ void hook_enter_slow(uintptr_t function, uintptr_t return_address)
             call_sites_learn(hook, span);
     }
     if (!span)
-        note_inlined_recursion(thread->top, function, sp);
+        note_unrecorded_call(thread, function, sp);
     guard_leave(thread);
 }
 

@@ -196,7 +196,7 @@ struct open_span *nesting_open(struct thread *thread, struct walk *walk, enum sp
                                uintptr_t return_address)
 {
     uintptr_t hook = walk->frame.pc;
-    struct open_span span = {id, return_address, walk->frame.sp, 0, (uint32_t)hook, (uint16_t)kind, 0, {0}};
+    struct open_span span = {id, return_address, walk->frame.sp, 0, (uint32_t)hook, (uint8_t)kind, 0, 0, {0}};
     if (walk_step(walk)) {
         span.cfa = walk->frame.sp;
         span.return_address = walk->frame.pc;
@@ -226,6 +226,24 @@ static struct open_span *find_in_frame(struct thread *thread, enum span_kind kin
     return NULL;
 }
 
+/* A compiler may move the end of a function, exit hook included, into a function of its own, such as gcc's f.part.0.
+ * The call then ends in a deeper frame than it began in. So does a recursive call that was not recorded. */
+static struct open_span *find_split_call(struct thread *thread, uintptr_t function)
+{
+    struct open_span *span = thread_innermost_call(thread);
+    if (span->kind != OPEN_CALL || span->id != function)
+        return NULL;
+    if (span->deeper_recursions == UINT16_MAX)
+        return NULL;
+    if (span->deeper_recursions)
+        span->deeper_recursions--;
+    else if (span->inlined_recursions)
+        span->inlined_recursions--;
+    else
+        return span;
+    return NULL;
+}
+
 void nesting_close(struct thread *thread, struct walk *walk, enum span_kind kind, uintptr_t id, bool has_returned)
 {
     uint64_t now = stream_now(thread);
@@ -238,6 +256,8 @@ void nesting_close(struct thread *thread, struct walk *walk, enum span_kind kind
             end_deeper_than(thread, walk->frame.sp);
         span = find_in_frame(thread, kind, id, cfa);
     }
+    if (!span && kind == OPEN_CALL)
+        span = find_split_call(thread, id);
     if (span) {
         open_spans_end_above(thread, span, SPAN_UNWOUND);
         open_spans_end(thread, span, SPAN_RETURNED, now);

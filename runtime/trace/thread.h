@@ -41,8 +41,10 @@ struct open_span {
     uintptr_t sp;
     uintptr_t cfa; /* 0 if the code has no unwind tables */
     uint32_t hook; /* the low half of the address that opened it, which tells inlined calls in one frame apart */
-    uint16_t kind;
-    uint16_t inlined_recursions; /* open calls of the same function, inlined into it, that are not recorded */
+    uint8_t kind;
+    /* Open calls of the same function that are not recorded: those inlined into it, and those in deeper frames. */
+    uint8_t inlined_recursions;
+    uint16_t deeper_recursions; /* stays at UINT16_MAX once it gets there */
     struct span_filtering filtering;
 };
 
@@ -137,6 +139,15 @@ void thread_adopt(struct thread *thread);
 static inline uint32_t thread_span_depth(const struct thread *thread)
 {
     return (uint32_t)(thread->top - thread->spans);
+}
+
+/* The innermost span that belongs to a frame. */
+static inline struct open_span *thread_innermost_call(const struct thread *thread)
+{
+    struct open_span *span = thread->top;
+    while (span->kind == OPEN_MANUAL)
+        span--;
+    return span;
 }
 
 /* A longjmp may have left a scope without our knowing yet, and its name may since have been unmapped. */
