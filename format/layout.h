@@ -288,6 +288,7 @@ enum block_kind {
     BLOCK_LIVE,              /* at the start of a segment: the samples that were live, each after its RECORD_ORIGIN */
     BLOCK_CUT,               /* struct cut_note, after those */
     BLOCK_FORK,              /* struct fork_note */
+    BLOCK_DROPPED_CALLS,     /* struct dropped_calls_note, then its buckets, then the name of a scope */
 };
 
 /* Added to a stream's number for the thread's sample stream, where it has one. */
@@ -351,6 +352,21 @@ struct control_note {
 struct muted_note {
     uint64_t time_ns;
     uint64_t function;
+};
+
+/* The calls of one function or scope that --keep-slow dropped from the thread `stream`, since the last such note. */
+struct dropped_calls_note {
+    uint64_t function;                /* 0 for a scope or a manual span */
+    uint64_t first_ticks, last_ticks; /* when the first and the last of them began */
+    uint64_t calls;                   /* a fiber's call counts once here, and once for each piece in the buckets */
+    uint64_t total_ticks, max_ticks;
+    uint64_t example_ticks; /* if not 0, the one that began then is in the stream after all, as a typical call */
+    uint32_t bucket_count, name_length;
+};
+
+struct duration_bucket {
+    uint32_t index; /* of a duration in ticks: see histogram.h */
+    uint32_t count;
 };
 
 /* The live samples were listed between these two moments. */
