@@ -1,20 +1,31 @@
 #include "tool/export/inferred_spans.h"
 
+/* Over a longer gap, a function may well have returned and been called again. */
+enum { MAX_GAP_NS = 1000000 };
+enum { MAX_HELD_EVENTS = 4096 };
+
 struct level {
     const struct source_frame *frame;
     const struct location *location;
 };
 
-struct stall {
-    struct span span;
-    uint64_t end_ns;
+/* A sample, or a stall. */
+struct event {
+    bool is_stall;
+    struct sample sample;
+    struct span stall;
+    uint64_t stall_end_ns;
 };
 
 struct inferred_thread {
     struct sample waiting;
-    GArray *levels; /* of the waiting sample, outermost first; NULL while there is none */
-    GArray *open;   /* of struct span */
-    GArray *stalls; /* since the waiting sample */
+    GArray *levels;      /* of the waiting sample, outermost first; NULL until the first sample */
+    GArray *whole;       /* the levels of the last whole backtrace, while `held` is not empty */
+    guint root_count;    /* how many outer levels of the last whole backtrace are called only once */
+    GArray *open;        /* of struct span */
+    GArray *stalls;      /* of struct event, since the waiting sample */
+    uint64_t stalled_ns; /* their sum */
+    GArray *held;        /* of struct event: a backtrace that was cut short, and all up to the next whole one */
 };
 
 struct inference {
@@ -22,14 +33,19 @@ struct inference {
     const struct timeline_visitor *next;
     struct inferred_thread *threads;
     struct pair_map labels; /* by function */
-    GArray *spare_levels;
+    GArray *spare_levels, *next_whole;
 };
+
+static GArray *new_levels(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(struct level));
+}
 
 struct inference *inference_new(const struct capture *capture, struct names *names, const struct timeline_visitor *next)
 {
     struct inference *inference = g_new(struct inference, 1);
     *inference = (struct inference){names, next, g_new0(struct inferred_thread, capture->threads->len),
-                                    .spare_levels = g_array_new(FALSE, FALSE, sizeof(struct level))};
+                                    .spare_levels = new_levels(), .next_whole = new_levels()};
     return inference;
 }
 
@@ -37,8 +53,19 @@ void inference_free(struct inference *inference)
 {
     pair_map_clear(&inference->labels, NULL);
     g_array_unref(inference->spare_levels);
+    g_array_unref(inference->next_whole);
     g_free(inference->threads);
     g_free(inference);
+}
+
+static bool is_cut_short(const struct sample *sample)
+{
+    return sample->flags & (SAMPLE_STACK_TOO_DEEP | SAMPLE_STACK_BROKEN);
+}
+
+static const struct level *level_at(const GArray *levels, guint index)
+{
+    return &g_array_index(levels, struct level, index);
 }
 
 static void list_levels(GArray *array, const struct stack_node *stack)
@@ -53,13 +80,22 @@ static void list_levels(GArray *array, const struct stack_node *stack)
     }
 }
 
+/* A thread's entry point, the frames of libc that follow, and then `main` or the thread's own function. */
+static guint count_roots(const GArray *levels)
+{
+    guint count = MIN(levels->len, 2);
+    while (count < levels->len && level_at(levels, count)->location->binary == level_at(levels, 1)->location->binary)
+        count++;
+    return MIN(count + 1, levels->len);
+}
+
 /* Two samples can be in the same call only if the callers above it are at the same source line. */
 static guint count_shared(const GArray *first, const GArray *second)
 {
     guint shared = 0;
     while (shared < MIN(first->len, second->len)) {
-        const struct level *a = &g_array_index(first, struct level, shared);
-        const struct level *b = &g_array_index(second, struct level, shared);
+        const struct level *a = level_at(first, shared);
+        const struct level *b = level_at(second, shared);
         if (a->frame->function != b->frame->function)
             break;
         shared++;
@@ -81,10 +117,10 @@ static const struct label *label_for(struct inference *inference, const char *fu
 }
 
 static void pass_stall_on(const struct timeline_visitor *next, const struct recorded_thread *thread,
-                          const struct stall *stall)
+                          const struct event *event)
 {
-    next->begin(next->context, thread, &stall->span);
-    next->end(next->context, thread, &stall->span, stall->end_ns, SPAN_RETURNED);
+    next->begin(next->context, thread, &event->stall);
+    next->end(next->context, thread, &event->stall, event->stall_end_ns, SPAN_RETURNED);
 }
 
 /* Emits the waiting sample. Its `shared` outermost frames stay open, since the next sample has them too. */
@@ -92,9 +128,11 @@ static void pass_waiting_on(struct inference *inference, struct inferred_thread 
 {
     const struct timeline_visitor *next = inference->next;
     const struct recorded_thread *thread = state->waiting.thread;
+    if (!thread)
+        return;
     uint64_t time_ns = state->waiting.time_ns;
     while (state->open->len < shared) {
-        const char *function = g_array_index(state->levels, struct level, state->open->len).frame->function;
+        const char *function = level_at(state->levels, state->open->len)->frame->function;
         struct span span = {label_for(inference, function), text_of(""), time_ns, ORIGIN_NEW};
         g_array_append_val(state->open, span);
         next->begin(next->context, thread, &span);
@@ -104,39 +142,104 @@ static void pass_waiting_on(struct inference *inference, struct inferred_thread 
         next->end(next->context, thread, &g_array_index(state->open, struct span, depth - 1), time_ns, SPAN_RETURNED);
     g_array_set_size(state->open, shared);
     for (guint i = 0; i < state->stalls->len; i++)
-        pass_stall_on(next, thread, &g_array_index(state->stalls, struct stall, i));
+        pass_stall_on(next, thread, &g_array_index(state->stalls, struct event, i));
     g_array_set_size(state->stalls, 0);
+    state->stalled_ns = 0;
 }
 
-void inference_add_sample(struct inference *inference, const struct sample *sample)
+/* Makes `sample` the waiting one. Its levels are in `spare_levels`, unless they are those of the last. */
+static void advance(struct inference *inference, struct inferred_thread *state, const struct sample *sample,
+                    bool has_same_levels)
 {
-    struct inferred_thread *state = &inference->threads[sample->thread->index];
-    if (!state->levels) {
-        state->levels = g_array_new(FALSE, FALSE, sizeof(struct level));
-        state->open = g_array_new(FALSE, FALSE, sizeof(struct span));
-        state->stalls = g_array_new(FALSE, FALSE, sizeof(struct stall));
-        list_levels(state->levels, sample->stack);
-    } else if (sample->stack == state->waiting.stack) {
-        pass_waiting_on(inference, state, state->levels->len);
-    } else {
-        GArray *levels = inference->spare_levels;
-        list_levels(levels, sample->stack);
-        pass_waiting_on(inference, state, count_shared(state->levels, levels));
+    GArray *levels = inference->spare_levels;
+    guint shared = has_same_levels ? state->levels->len : count_shared(state->levels, levels);
+    if (sample->time_ns > state->waiting.time_ns + state->stalled_ns + MAX_GAP_NS)
+        shared = MIN(shared, state->root_count);
+    pass_waiting_on(inference, state, shared);
+    if (!has_same_levels) {
         inference->spare_levels = state->levels;
         state->levels = levels;
     }
     state->waiting = *sample;
 }
 
+static void add_stall(struct inference *inference, struct inferred_thread *state, const struct recorded_thread *thread,
+                      const struct event *event)
+{
+    if (!state->waiting.thread) {
+        pass_stall_on(inference->next, thread, event);
+        return;
+    }
+    g_array_append_vals(state->stalls, event, 1);
+    state->stalled_ns += event->stall_end_ns - event->stall.begin_ns;
+}
+
+/* The backtraces that were cut short are taken to lie inside the `shared` outer levels of the last whole one. */
+static void release_held(struct inference *inference, struct inferred_thread *state, guint shared)
+{
+    const struct recorded_thread *thread = g_array_index(state->held, struct event, 0).sample.thread;
+    state->root_count = MIN(state->root_count, shared);
+    for (guint i = 0; i < state->held->len; i++) {
+        const struct event *event = &g_array_index(state->held, struct event, i);
+        if (event->is_stall) {
+            add_stall(inference, state, thread, event);
+            continue;
+        }
+        GArray *levels = inference->spare_levels;
+        list_levels(levels, event->sample.stack);
+        const char *outermost = levels->len ? level_at(levels, 0)->frame->function : NULL;
+        guint missing = 0;
+        while (missing < shared && level_at(state->whole, missing)->frame->function != outermost)
+            missing++;
+        g_array_prepend_vals(levels, state->whole->data, missing);
+        advance(inference, state, &event->sample, false);
+    }
+    g_array_set_size(state->held, 0);
+}
+
+static void hold(struct inference *inference, struct inferred_thread *state, const struct event *event)
+{
+    if (state->held->len == 0 && !is_cut_short(&state->waiting))
+        g_array_append_vals(g_array_set_size(state->whole, 0), state->levels->data, state->levels->len);
+    g_array_append_vals(state->held, event, 1);
+    if (state->held->len == MAX_HELD_EVENTS)
+        release_held(inference, state, state->root_count);
+}
+
+void inference_add_sample(struct inference *inference, const struct sample *sample)
+{
+    struct inferred_thread *state = &inference->threads[sample->thread->index];
+    if (!state->levels)
+        *state = (struct inferred_thread){.levels = new_levels(),
+                                          .whole = new_levels(),
+                                          .open = g_array_new(FALSE, FALSE, sizeof(struct span)),
+                                          .stalls = g_array_new(FALSE, FALSE, sizeof(struct event)),
+                                          .held = g_array_new(FALSE, FALSE, sizeof(struct event))};
+    if (is_cut_short(sample)) {
+        hold(inference, state, &(struct event){.sample = *sample});
+        return;
+    }
+    if (state->held->len > 0) {
+        list_levels(inference->next_whole, sample->stack);
+        release_held(inference, state, count_shared(state->whole, inference->next_whole));
+    }
+    bool has_same_levels = sample->stack == state->waiting.stack && !is_cut_short(&state->waiting);
+    if (!has_same_levels)
+        list_levels(inference->spare_levels, sample->stack);
+    advance(inference, state, sample, has_same_levels);
+    if (!has_same_levels)
+        state->root_count = count_roots(state->levels);
+}
+
 void inference_add_stall(struct inference *inference, const struct recorded_thread *thread, const struct span *stall,
                          uint64_t end_ns)
 {
     struct inferred_thread *state = &inference->threads[thread->index];
-    struct stall whole = {*stall, end_ns};
-    if (state->levels)
-        g_array_append_val(state->stalls, whole);
+    struct event event = {true, .stall = *stall, .stall_end_ns = end_ns};
+    if (state->held && state->held->len > 0)
+        hold(inference, state, &event);
     else
-        pass_stall_on(inference->next, thread, &whole);
+        add_stall(inference, state, thread, &event);
 }
 
 void inference_finish_thread(struct inference *inference, const struct recorded_thread *thread)
@@ -144,8 +247,11 @@ void inference_finish_thread(struct inference *inference, const struct recorded_
     struct inferred_thread *state = &inference->threads[thread->index];
     if (!state->levels)
         return;
+    if (state->held->len > 0)
+        release_held(inference, state, state->root_count);
     pass_waiting_on(inference, state, 0);
-    g_clear_pointer(&state->levels, g_array_unref);
-    g_clear_pointer(&state->open, g_array_unref);
-    g_clear_pointer(&state->stalls, g_array_unref);
+    GArray *arrays[] = {state->levels, state->whole, state->open, state->stalls, state->held};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_array_unref(arrays[i]);
+    *state = (struct inferred_thread){0};
 }

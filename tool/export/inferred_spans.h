@@ -1,5 +1,6 @@
 /* Infers spans for a thread that was not instrumented: one for each frame that consecutive samples share, from the
- * first of those samples to the last. Each sample waits until the next one is known. */
+ * first of those samples to the last. A span breaks at a long gap between samples, unless its function is called only
+ * once, and goes on through a backtrace that was cut short. Each sample waits until the next whole one is known. */
 #pragma once
 
 #include "tool/export/timeline.h"
