@@ -1,4 +1,5 @@
-/* Buckets for durations: one per value up to 255, and from there 128 per doubling, so none is wider than 0.8%. */
+/* Buckets for durations: one per value up to 255, and from there 128 per doubling, so none is wider than 0.8%.
+ * Any thread; no allocation; signal-safe. */
 #pragma once
 
 #include <stdint.h>

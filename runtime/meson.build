@@ -12,7 +12,7 @@ runtime_library = static_library(
   'output/timebase.c',
   'trace/code_table.c', 'trace/fibers.c', 'trace/filter_state.c', 'trace/filters.c', 'trace/guard.c', 'trace/mute.c',
   'trace/nesting.c', 'trace/open_spans.c', 'trace/selection.c', 'trace/span_filter.c', 'trace/span_recall.c',
-  'trace/stream.c', 'trace/thread.c', 'trace/watch.c',
+  'trace/stream.c', 'trace/thread.c', 'trace/watch.c', 'trace/dropped_calls.c',
   'lifecycle/ending.c', 'lifecycle/fork_handlers.c', 'lifecycle/lifecycle.c', 'lifecycle/recording.c',
   'lifecycle/fork_note.c', 'lifecycle/requests.c',
   'hooks/annotations.c', 'hooks/call_sites.c', 'hooks/calls.c', 'hooks/calls_filtered.c', 'hooks/calls_slow.c',

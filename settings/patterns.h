@@ -18,5 +18,6 @@ bool patterns_match(const char *list, struct text name);
 /* `spall-alloc select` sends the library one of these for each matching function, sorted by offset. */
 struct selected_function {
     uint64_t offset;
-    uint32_t is_watched, is_skipped;
+    uint16_t is_watched, is_never_muted;
+    uint32_t is_skipped;
 };

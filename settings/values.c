@@ -63,6 +63,11 @@ bool parse_mute(const char *text, struct call_filter *filter, struct error *erro
     return is_valid;
 }
 
+bool parse_pattern_list(const char *text, char (*list)[PATTERNS_SIZE], struct error *error)
+{
+    return patterns_parse(text_of(text), *list, error);
+}
+
 bool parse_skip(const char *text, struct call_filter *filter, struct error *error)
 {
     return patterns_parse(text_of(text), filter->skipped, error);

@@ -17,6 +17,7 @@ bool parse_max_depth(const char *text, uint32_t *max_depth, struct error *error)
 
 /* Each of these sets only its own part of the filter. */
 bool parse_mute(const char *text, struct call_filter *filter, struct error *error);
+bool parse_pattern_list(const char *text, char (*list)[PATTERNS_SIZE], struct error *error);
 bool parse_skip(const char *text, struct call_filter *filter, struct error *error);
 bool parse_only(const char *text, struct call_filter *filter, struct error *error);
 bool parse_keep_slow(const char *text, struct call_filter *filter, struct error *error);

@@ -61,7 +61,7 @@ bool recording_open_image(enum opener by, uint32_t flags)
     recording.sampling_seed = checksum(&image.ordinal, sizeof image.ordinal, recording.seed);
     if (recording.process_name[0])
         notes_write_name(0, notes_bounded_string(recording.process_name));
-    filters_start(&recording.settings.filter);
+    filters_start(&recording.settings.filter, recording.settings.never_muted);
     mute_write_notes();
     notes_sync_control();
     gauges_open(recording.settings.reads_gauges);

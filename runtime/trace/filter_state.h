@@ -10,6 +10,7 @@ enum function_flag {
     FUNCTION_SKIPPED = 2,
     FUNCTION_MUTED = 4,
     FUNCTION_TAILS_TRIED = 8, /* see mute.c */
+    FUNCTION_NEVER_MUTED = 16,
     FUNCTION_UNTRACED = FUNCTION_SKIPPED | FUNCTION_MUTED,
 };
 
@@ -26,6 +27,7 @@ struct traced_function {
 struct filters {
     bool are_on;
     struct call_filter wanted;
+    const char *never_muted; /* the patterns of --no-mute */
     struct code_table functions;
 };
 extern struct filters filters OS_HIDDEN;

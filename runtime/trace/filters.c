@@ -1,20 +1,26 @@
 #include "runtime/trace/filters.h"
 
 #include "backtrace/modules.h"
+#include "format/checksum.h"
 #include "runtime/output/timebase.h"
 #include "runtime/trace/mute.h"
 #include "runtime/trace/open_spans.h"
 #include "runtime/trace/selection.h"
 #include "settings/patterns.h"
 
-void filters_start(const struct call_filter *wanted)
+void filters_start(const struct call_filter *wanted, const char *never_muted)
 {
+    static uint64_t last_never_muted;
+    filters.never_muted = wanted->mutes ? never_muted : "";
+    uint64_t never_muted_hash = checksum(filters.never_muted, strlen(filters.never_muted), 0);
     /* A later recording of the same process may filter by other names. */
-    if (filters.are_on && (strcmp(wanted->watched, filters.wanted.watched) != 0 ||
-                           strcmp(wanted->skipped, filters.wanted.skipped) != 0)) {
+    if (filters.are_on &&
+        (strcmp(wanted->watched, filters.wanted.watched) != 0 || strcmp(wanted->skipped, filters.wanted.skipped) != 0 ||
+         never_muted_hash != last_never_muted)) {
         code_table_clear(&filters.functions);
         selection_forget();
     }
+    last_never_muted = never_muted_hash;
     filters.wanted = *wanted;
     filters.are_on = call_filter_is_on(wanted);
 }

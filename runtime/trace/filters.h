@@ -5,8 +5,8 @@
 
 #include "runtime/trace/filter_state.h"
 
-/* Call before the recording starts. Needs no guard. */
-void filters_start(const struct call_filter *wanted);
+/* Call before the recording starts. Needs no guard. `never_muted` is a list of patterns, which must stay valid. */
+void filters_start(const struct call_filter *wanted, const char *never_muted);
 
 /* Call when libraries have been unloaded. The recording may have stopped. */
 void filters_forget_unloaded(void);

@@ -68,7 +68,7 @@ void mute_count_call(struct traced_function *function, uint64_t start_ticks, uin
     STORE_RELAXED(function->calls, calls < RUN_LENGTH ? calls : 0);
     if (UNLIKELY(calls >= RUN_LENGTH) && ticks < timebase_ticks_in((uint64_t)RUN_LENGTH * TINY_NS) &&
         start_ticks < LOAD_RELAXED(function->since_ticks) + timebase_ticks_in(HOT_NS) &&
-        !(function->flags & FUNCTION_WATCHED))
+        !(function->flags & (FUNCTION_WATCHED | FUNCTION_NEVER_MUTED)))
         mute(function);
 }
 

@@ -168,4 +168,5 @@ void open_spans_carry_over(struct thread *thread, uint32_t depth)
             thread->fiber_id = fiber_id;
         }
     }
+    thread->watch.is_inherited = thread->watch.is_open;
 }

@@ -33,7 +33,13 @@ static struct selection *find(const struct module *module)
 
 static struct selection *query_command(const struct module *module)
 {
-    char *arguments[] = {NULL, "select", "--", (char *)module->path, filters.wanted.watched, filters.wanted.skipped,
+    char *arguments[] = {NULL,
+                         "select",
+                         "--",
+                         (char *)module->path,
+                         filters.wanted.watched,
+                         filters.wanted.skipped,
+                         (char *)filters.never_muted,
                          NULL};
     int fd = os_scratch_file();
     fd = fd < 0 ? fd : os_move_descriptor_away(fd);
@@ -71,14 +77,15 @@ static const struct selection *selection_of(const struct module *module)
 
 uint32_t selection_flags(uintptr_t function)
 {
-    const struct module *module =
-        filters.wanted.watched[0] || filters.wanted.skipped[0] ? modules_notice(function) : NULL;
+    bool has_names = filters.wanted.watched[0] || filters.wanted.skipped[0] || filters.never_muted[0];
+    const struct module *module = has_names ? modules_notice(function) : NULL;
     const struct selection *selection = module ? selection_of(module) : NULL;
     for (size_t low = 0, high = selection ? selection->count : 0; low < high;) {
         size_t middle = low + (high - low) / 2;
         const struct selected_function *found = &selection->functions[middle];
         if (found->offset == function - module->object.bias)
-            return (found->is_watched ? FUNCTION_WATCHED : 0) | (found->is_skipped ? FUNCTION_SKIPPED : 0);
+            return (found->is_watched ? FUNCTION_WATCHED : 0) | (found->is_skipped ? FUNCTION_SKIPPED : 0) |
+                   (found->is_never_muted ? FUNCTION_NEVER_MUTED : 0);
         if (found->offset < function - module->object.bias)
             low = middle + 1;
         else

@@ -23,7 +23,7 @@ bool span_filter_end(struct thread *thread, struct open_span *span, enum span_en
     uint64_t duration = ticks > filtering->start_ticks ? ticks - filtering->start_ticks : 0;
     if (filters.wanted.mutes && filtering->function && how == SPAN_RETURNED && !filtering->is_resumed)
         mute_count_call(filtering->function, filtering->start_ticks, duration);
-    if (filtering->is_watched && watch_end(thread, ticks))
+    if (filtering->is_watched && watch_end(thread, span, how, ticks))
         return true;
     /* The spans above can no longer be removed, since that would remove this end record too. */
     for (struct open_span *above = thread->top; above > span; above--) {

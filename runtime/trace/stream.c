@@ -11,6 +11,7 @@
 #include "runtime/output/image_file.h"
 #include "runtime/output/ring.h"
 #include "runtime/output/timebase.h"
+#include "runtime/trace/dropped_calls.h"
 #include "runtime/trace/filter_state.h"
 #include "runtime/trace/span_recall.h"
 #include "runtime/trace/watch.h"
@@ -96,6 +97,7 @@ bool stream_start(struct thread *thread)
     os_critical_enter();
     uint32_t serial = image.serial;
     thread->watch.is_open = thread->watch.is_undecided = false;
+    dropped_calls_reset(thread);
     bool has_buffers = prepare_buffer(&thread->calls, serial);
     bool has_sample_stream = call_filter_rewinds(&filters.wanted);
     if (has_sample_stream) {
@@ -165,6 +167,7 @@ static void sync_writer(const struct thread *thread, const struct stream_writer 
 
 void stream_sync(struct thread *thread)
 {
+    dropped_calls_write(thread);
     sync_writer(thread, &thread->calls);
     if (thread->samples != &thread->calls)
         sync_writer(thread, thread->samples);

@@ -66,9 +66,11 @@ struct stream_writer {
 /* The watched call that a thread is in: see watch.h. */
 struct watch {
     bool is_open, is_undecided;
+    bool is_inherited; /* it began before a fork, in the parent */
     uint64_t start_ticks;
     uint8_t *held; /* the chunks that it has filled while undecided */
     size_t held_size, held_capacity;
+    struct dropped_calls *_Atomic dropped; /* or NULL; others read it at exit */
 };
 
 /* A thread's samples for the in-memory profile, in time order. A later thread may inherit them with the state. */

@@ -4,6 +4,7 @@
 #include "os/memory.h"
 #include "runtime/output/ring.h"
 #include "runtime/output/timebase.h"
+#include "runtime/trace/dropped_calls.h"
 #include "runtime/trace/filter_state.h"
 
 /* A call whose records exceed this is kept, however short it is. */
@@ -19,6 +20,7 @@ void watch_begin(struct thread *thread, uint64_t ticks)
     struct watch *watch = &thread->watch;
     watch->is_open = true;
     watch->is_undecided = filters.wanted.slow_ns != 0;
+    watch->is_inherited = false;
     watch->start_ticks = ticks;
     watch->held_size = 0;
     image_note_condition(CONDITION_HAS_WATCHED);
@@ -82,15 +84,20 @@ static void restore_first_chunk(struct thread *thread)
     memcpy(block_payload(header), block_payload(held), held->length);
 }
 
-bool watch_end(struct thread *thread, uint64_t ticks)
+bool watch_end(struct thread *thread, const struct open_span *span, enum span_end how, uint64_t ticks)
 {
     struct watch *watch = &thread->watch;
-    bool is_dropped = watch->is_undecided && !is_slow(watch, ticks);
+    bool is_quick = watch->is_undecided && !is_slow(watch, ticks);
+    if (!watch->is_inherited)
+        image_count_watched_call(!is_quick);
+    /* The counts are written with each slow call, so that they are up to date if the process is then killed. */
+    if (!is_quick)
+        dropped_calls_write(thread);
+    bool is_dropped = is_quick && !dropped_calls_add(thread, span, ticks, how == SPAN_RETURNED);
     if (!is_dropped)
         watch_keep(thread);
     else if (watch->held_size)
         restore_first_chunk(thread);
     watch->is_open = watch->is_undecided = false;
-    image_count_watched_call(!is_dropped);
     return is_dropped;
 }

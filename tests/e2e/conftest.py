@@ -13,7 +13,7 @@ from emulation import SKIPPED  # noqa: E402
 from harness import ROOT, SETUPS, TARGET, Lab  # noqa: E402
 
 NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_layers.py", "test_scripts.py")
-LIBRARY_TESTS = r"test_(hazards_|ring|filters|long_running|api|footprint)"
+LIBRARY_TESTS = r"test_(hazards_|call_figures|ring|filters|long_running|api|footprint)"
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 # A timeline can be a million objects with no cycle. Collecting garbage often would take longer than reading it.

@@ -1,10 +1,10 @@
 #include "tests/unit/unit.h"
 
+#include "format/histogram.h"
 #include "settings/patterns.h"
 #include "tool/capture/clock_map.h"
 #include "tool/capture/formatting.h"
 #include "tool/replay/pair_map.h"
-#include "tool/report/histogram.h"
 
 TEST(the_clock_follows_a_change_of_slope)
 {

@@ -28,7 +28,8 @@ static struct estimate run_scene(const struct scene *scene, uint64_t *random)
     for (uint32_t i = 0; i < scene->count; i++)
         if (sampler_takes(&sampler, scene->sizes[i % 3], random))
             tally_add(&tally, scene->sizes[i % 3], 1 / sampler_probability(&sampler, scene->sizes[i % 3]));
-    return tally_estimate(&tally, &coarseness, (struct confidence){Z_95, Z_95, scene->sizes[0] != scene->sizes[2]});
+    return tally_estimate(&tally, &coarseness,
+                          (struct confidence){Z_95, Z_95, .is_mixed = scene->sizes[0] != scene->sizes[2]});
 }
 
 TEST(intervals_cover_the_truth_from_no_samples_to_hundreds)
@@ -57,6 +58,46 @@ TEST(intervals_cover_the_truth_from_no_samples_to_hundreds)
         if (MIN(bytes_covered, count_covered) < 0.935 * RUNS || (scene.count == 30000 && bytes_covered > 0.975 * RUNS))
             fail_msg("scene %zu: %d and %d of %d were covered", i, bytes_covered, count_covered, RUNS);
     }
+}
+
+/* `count` buffers that each grow from 8 bytes by doubling, or else `count` small blocks among a few large ones. */
+static size_t mixed_size(uint32_t index, uint32_t doublings)
+{
+    return doublings ? (size_t)8 << index % doublings : index % 500 ? 32 : 600000 + 100 * index;
+}
+
+TEST(a_site_of_many_sizes_has_its_count_covered)
+{
+    static const struct {
+        uint32_t count, doublings;
+    } sites[] = {{18, 18}, {14, 14}, {24, 24}, {5 * 16, 16}, {300 * 10, 10}, {5000, 0}};
+    const struct rate rate = {RATE_BY_BYTES, 0, 512 << 10};
+    const struct coarseness coarseness = {true, rate.value, 0};
+    uint64_t random = 3;
+    for (size_t i = 0; i < G_N_ELEMENTS(sites); i++) {
+        int covered = 0;
+        for (int run = 0; run < RUNS; run++) {
+            struct sampler sampler;
+            struct tally tally = {0};
+            sampler_start(&sampler, rate, &random);
+            for (uint32_t index = 0; index < sites[i].count; index++) {
+                size_t size = mixed_size(index, sites[i].doublings);
+                if (sampler_takes(&sampler, size, &random))
+                    tally_add(&tally, size, 1 / sampler_probability(&sampler, size));
+            }
+            struct confidence confidence = {Z_95, Z_95, .is_mixed = false};
+            covered += covers(tally_estimate(&tally, &coarseness, confidence).count, sites[i].count);
+        }
+        if (covered < 0.935 * RUNS)
+            fail_msg("site %zu: %d of %d were covered", i, covered, RUNS);
+    }
+}
+
+TEST(a_site_of_one_size_keeps_a_narrow_count)
+{
+    const struct scene scene = {{RATE_BY_BYTES, 0, 65536}, 100, {65536, 65536, 65536}};
+    uint64_t random = 4;
+    assert_true(run_scene(&scene, &random).count.high < 150);
 }
 
 TEST(equal_programs_seldom_differ)
@@ -89,6 +130,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(intervals_cover_the_truth_from_no_samples_to_hundreds),
+        cmocka_unit_test(a_site_of_many_sizes_has_its_count_covered),
+        cmocka_unit_test(a_site_of_one_size_keeps_a_narrow_count),
         cmocka_unit_test(equal_programs_seldom_differ),
         cmocka_unit_test(percentiles_are_exact_for_few_and_close_for_many),
     };

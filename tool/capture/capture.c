@@ -204,6 +204,8 @@ struct capture *capture_open(const char *path, struct error *error)
     capture->threads = g_ptr_array_new();
     capture->missing_files = g_ptr_array_new();
     capture->muted_names = g_ptr_array_new();
+    capture->overlong_names = g_ptr_array_new();
+    capture->merged_names = g_ptr_array_new();
     capture->unrecorded_launches = g_array_new(FALSE, FALSE, sizeof(struct unrecorded_launch));
     if (open_directory(capture, path, error) && read_manifest(capture, error)) {
         capture->has_damaged_names =
@@ -230,6 +232,8 @@ void capture_close(struct capture *capture)
     g_ptr_array_unref(capture->processes);
     g_ptr_array_unref(capture->missing_files);
     g_ptr_array_unref(capture->muted_names);
+    g_ptr_array_unref(capture->overlong_names);
+    g_ptr_array_unref(capture->merged_names);
     g_array_unref(capture->unrecorded_launches);
     g_clear_pointer(&capture->seals, g_variant_unref);
     g_clear_pointer(&capture->saved_symbols, g_variant_unref);

@@ -134,6 +134,10 @@ struct capture {
     GVariant *seals, *saved_symbols; /* from the names file, or NULL */
     struct totals totals;
     GPtrArray *muted_names; /* sorted and distinct; set by a replay */
+
+    /* Set by a replay: functions that were open at a sample whose backtrace lacks them. See call_check.c. */
+    GPtrArray *overlong_names; /* the call had probably ended unseen */
+    GPtrArray *merged_names;   /* the backtrace names another function in its place */
 };
 
 /* `path` is the capture directory, or the timeline beside it. Returns NULL only if nothing can be read. */

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "settings/patterns.h"
 #include "tool/cli/figures.h"
 #include "tool/cli/progress.h"
 #include "tool/cli/query_context.h"
@@ -11,12 +12,26 @@ static struct coarseness coarseness;
 
 static struct estimate estimate_of(const struct tally *tally)
 {
-    return tally_estimate(tally, &coarseness, (struct confidence){Z_95, Z_95, false});
+    return tally_estimate(tally, &coarseness, (struct confidence){Z_95, Z_95, .is_mixed = false});
 }
 
 static struct formatted duration(uint64_t nanoseconds)
 {
     return format_duration((double)nanoseconds);
+}
+
+/* A function has no duration if only a forked child's piece of its call is known. */
+static struct formatted known_duration(const struct function_stats *stats, uint64_t nanoseconds)
+{
+    return stats->durations.count ? duration(nanoseconds) : (struct formatted){"-"};
+}
+
+static void set_if_known(json_object *object, const char *key, uint64_t value, bool is_known)
+{
+    if (is_known)
+        json_set_count(object, key, value);
+    else
+        json_set_text(object, key, NULL);
 }
 
 static bool is_stall(const struct function_stats *stats)
@@ -54,8 +69,9 @@ static void print_functions(const GPtrArray *rows, uint64_t top)
         struct function_stats *stats = rows->pdata[i];
         struct group group = group_of(stats);
         printf("%11s %8s %8s %8s %8s %8s", format_count((double)stats->calls).text, duration(stats->total_ns).text,
-               duration(stats->self_ns).text, duration(durations_percentile(&stats->durations, 50)).text,
-               duration(durations_percentile(&stats->durations, 99)).text, duration(stats->durations.max).text);
+               duration(stats->self_ns).text, known_duration(stats, durations_percentile(&stats->durations, 50)).text,
+               known_duration(stats, durations_percentile(&stats->durations, 99)).text,
+               known_duration(stats, stats->durations.max).text);
         print_allocated(&stats->allocated);
         fputs("  ", stdout);
         print_group(&group, BY_SITE);
@@ -68,9 +84,10 @@ static json_object *start_json(const struct query_context *context, const struct
 {
     json_object *document = json_document(&context->diagnostics);
     json_set_bool(document, "exact", !coarseness.is_sampled);
-    json_set_figures(json_set_object(document, "total"),
-                     tally_estimate(&profile->allocated, &coarseness, (struct confidence){Z_95, Z_95, true}),
-                     profile->allocated.samples);
+    json_set_figures(
+        json_set_object(document, "total"),
+        tally_estimate(&profile->allocated, &coarseness, (struct confidence){Z_95, Z_95, .is_mixed = true}),
+        profile->allocated.samples);
     return document;
 }
 
@@ -84,9 +101,11 @@ static void describe_functions(json_object *array, const GPtrArray *rows, uint64
         json_set_count(object, "calls", stats->calls);
         json_set_count(object, "total_ns", stats->total_ns);
         json_set_count(object, "self_ns", stats->self_ns);
-        json_set_count(object, "median_ns", durations_percentile(&stats->durations, 50));
-        json_set_count(object, "p99_ns", durations_percentile(&stats->durations, 99));
-        json_set_count(object, "max_ns", stats->durations.max);
+        bool has_durations = stats->durations.count > 0;
+        set_if_known(object, "median_ns", durations_percentile(&stats->durations, 50), has_durations);
+        set_if_known(object, "p99_ns", durations_percentile(&stats->durations, 99), has_durations);
+        set_if_known(object, "max_ns", stats->durations.max, has_durations);
+        json_set_count(object, "dropped_calls", stats->dropped_calls);
         json_set_bool(object, "percentiles_exact", durations_are_exact(&stats->durations));
         json_set_figures(object, estimate_of(&stats->allocated), stats->allocated.samples);
     }
@@ -104,6 +123,10 @@ static void gather_diagnostics(struct query_context *context, const struct call_
         diagnostics_add_warning(&context->diagnostics,
                                 "fibers were suspended: medians, maxima and the slowest calls treat each part "
                                 "of a call between suspensions as a separate call");
+    if (profile->has_estimated_calls)
+        diagnostics_add_warning(&context->diagnostics,
+                                "the calls that --keep-slow dropped are counted in batches, so their number and "
+                                "times in this window are estimates");
     query_gather_diagnostics(context);
     context->diagnostics.is_complete &= !context->diagnostics.omits_calls;
 }
@@ -112,6 +135,7 @@ static int show_functions(struct query_context *context, bool is_json)
 {
     struct capture *capture = context->captures->pdata[0];
     struct call_profile *profile = call_profile_new(capture, &context->query);
+    call_profile_add_dropped(profile, capture, context->names);
     struct visitor visitor = call_profile_fast_visitor(profile);
     progress_start("reading", 1);
     replay(capture, context->names, &visitor);
@@ -135,9 +159,13 @@ static int show_functions(struct query_context *context, bool is_json)
 
 static void print_slowest(const struct slow_calls *found)
 {
+    printf("%s: %s call%s; the median one took %s\n\n", found->name, format_count((double)found->call_count).text,
+           plural((double)found->call_count), duration(found->median_ns).text);
+    if (found->slowest->len == 0) {
+        printf("None was slow enough for --keep-slow to keep it. The slowest took %s.\n", duration(found->max_ns).text);
+        return;
+    }
     const struct slow_call *worst = &g_array_index(found->slowest, struct slow_call, 0);
-    printf("%s: %s call%s; the median one took %s\n\n", worst->name, format_count((double)found->call_count).text,
-           plural((double)found->call_count), duration(found->median.call.total_ns).text);
     printf("%s%9s %9s %9s", style(STYLE_BOLD), "call", "start", "time");
     print_allocated_heading("thread");
     for (const struct slow_call *slow = worst; slow < worst + found->slowest->len; slow++) {
@@ -146,8 +174,11 @@ static void print_slowest(const struct slow_calls *found)
         print_allocated(&slow->call.allocated);
         printf("  %s%s\n", slow->call.thread->name, slow->call.how == SPAN_CUT ? " (it had not returned)" : "");
     }
-    printf("\nCall %s against the median one, call %s:\n", format_count((double)worst->index).text,
-           format_count((double)found->median.index).text);
+    printf("\nCall %s against ", format_count((double)worst->index).text);
+    if (found->dropped_count > 0)
+        printf("the recorded call nearest to the median, which took %s:\n", duration(found->median.call.total_ns).text);
+    else
+        printf("the median one, call %s:\n", format_count((double)found->median.index).text);
     printf("%s%11s %11s %17s  %s%s\n", style(STYLE_BOLD), "slowest", "median", "calls", "time in", style(STYLE_PLAIN));
     for (guint i = 0; i < MIN(found->callees->len, MAX_CONTRASTS_SHOWN); i++) {
         const struct callee_contrast *callee = &g_array_index(found->callees, struct callee_contrast, i);
@@ -173,7 +204,7 @@ static void print_slowest(const struct slow_calls *found)
 static void describe_call(json_object *object, const struct slow_call *slow)
 {
     json_set_text(object, "name", slow->name);
-    json_set_count(object, "index", slow->index);
+    set_if_known(object, "index", slow->index, !slow->call.is_example);
     json_set_count(object, "start_ns", slow->call.start_ns);
     json_set_count(object, "total_ns", slow->call.total_ns);
     json_set_count(object, "tid", slow->call.thread->tid);
@@ -185,10 +216,15 @@ static void describe_slowest(json_object *document, const struct slow_calls *fou
 {
     static const char *const sides[] = {"slowest", "median"};
     json_set_count(document, "calls", found->call_count);
+    json_set_count(document, "dropped_calls", found->dropped_count);
+    json_set_count(document, "median_ns", found->median_ns);
     json_object *rows = json_set_array(document, "rows");
     for (guint i = 0; i < found->slowest->len; i++)
         describe_call(json_append_object(rows), &g_array_index(found->slowest, struct slow_call, i));
-    describe_call(json_set_object(document, "median"), &found->median);
+    if (found->median.name)
+        describe_call(json_set_object(document, "median"), &found->median);
+    else
+        json_set_text(document, "median", NULL);
     json_object *callees = json_set_array(document, "callees");
     for (guint i = 0; i < found->callees->len; i++) {
         const struct callee_contrast *callee = &g_array_index(found->callees, struct callee_contrast, i);
@@ -212,6 +248,17 @@ static void describe_slowest(json_object *document, const struct slow_calls *fou
     }
 }
 
+/* The slowest calls of a muted function are probably not in the capture at all. Returns a new string, or NULL. */
+static char *describe_muting(const struct capture *capture, const char *pattern)
+{
+    EACH_POINTER (const char, name, capture->muted_names)
+        if (pattern_matches(pattern, name))
+            return g_strdup_printf("%s was muted, so only its first calls were traced, and any slower one after them "
+                                   "is missing; record with --no-mute '%s' to trace them all",
+                                   name, pattern);
+    return NULL;
+}
+
 static int show_slowest(struct query_context *context, const char *pattern, bool is_json)
 {
     struct slow_calls found;
@@ -219,8 +266,13 @@ static int show_slowest(struct query_context *context, const char *pattern, bool
     progress_start("reading", 2);
     slow_calls_find(&found, capture, context->names, &context->query, pattern,
                     context->top == UINT64_MAX ? 0 : context->top);
+    g_autofree char *muting = describe_muting(capture, pattern);
+    if (muting && is_json)
+        diagnostics_add_warning(&context->diagnostics, "%s", muting);
     gather_diagnostics(context, found.profile);
-    if (found.call_count == 0) {
+    if (found.call_count == 0 && muting) {
+        cli_say("%s", muting);
+    } else if (found.call_count == 0) {
         cli_say("no call of '%s' was found; %s", pattern,
                 capture->totals.calls ? "`spall-alloc calls` lists the names, and * stands for any text"
                                       : "tracing needs -finstrument-functions or SPALL_SCOPE");
@@ -229,6 +281,8 @@ static int show_slowest(struct query_context *context, const char *pattern, bool
         describe_slowest(document, &found);
         json_print(document);
     } else {
+        if (muting)
+            printf("%s\n\n", muting);
         print_slowest(&found);
         print_warnings(&context->diagnostics);
     }

@@ -196,6 +196,6 @@ COMMANDS = [
         )),
 
     # The library runs these two.
-    Command("select", "", operands="BINARY WATCHED SKIPPED", example="spall-alloc select ./app frame 'std::*'"),
+    Command("select", "", operands="BINARY WATCHED SKIPPED [NEVER_MUTED]", example="spall-alloc select ./app frame 'std::*'"),
     Command("symbolize", "", operands="", example="spall-alloc symbolize < addresses"),
 ]

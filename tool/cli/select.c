@@ -15,7 +15,8 @@ static int compare_offsets(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-static void gather(Dwfl_Module *module, const char *watched, const char *skipped, GArray *found)
+static void gather(Dwfl_Module *module, const char *watched, const char *skipped, const char *never_muted,
+                   GArray *found)
 {
     struct elf_symbol symbol;
     for (int cursor = 0; symbol_table_next(module, &cursor, &symbol);) {
@@ -23,22 +24,23 @@ static void gather(Dwfl_Module *module, const char *watched, const char *skipped
             continue;
         struct text shown = text_of(demangle_symbol(symbol.name));
         struct selected_function function = {symbol.address, patterns_match(watched, shown),
-                                             patterns_match(skipped, shown)};
-        if (function.is_watched || function.is_skipped)
+                                             patterns_match(never_muted, shown), patterns_match(skipped, shown)};
+        if (function.is_watched || function.is_never_muted || function.is_skipped)
             g_array_append_val(found, function);
     }
 }
 
 int select_main(struct invocation *invocation)
 {
-    if (invocation->operand_count != 3)
-        return cli_fail(invocation, "select needs a binary and two lists of patterns");
+    if (invocation->operand_count != 3 && invocation->operand_count != 4)
+        return cli_fail(invocation, "select needs a binary and two or three lists of patterns");
     const char *path = invocation->operands[0];
     Dwfl *session;
     Dwfl_Module *module = binary_open_module(path, -1, &session);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct selected_function));
     if (module)
-        gather(module, invocation->operands[1], invocation->operands[2], found);
+        gather(module, invocation->operands[1], invocation->operands[2],
+               invocation->operand_count > 3 ? invocation->operands[3] : "", found);
     dwfl_end(session);
     g_array_sort(found, compare_offsets);
     if (found->len > 0)

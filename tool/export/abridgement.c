@@ -1,6 +1,6 @@
 #include "tool/export/abridgement.h"
 
-#include "tool/report/histogram.h"
+#include "format/histogram.h"
 
 struct measured_thread {
     uint32_t depth;

@@ -60,6 +60,7 @@ static void end_process(struct process_replay *shared, uint64_t time_ns)
     if (!process->ancestry.is_heir)
         pair_map_clear(&shared->listed, NULL);
     pair_map_clear(&shared->addresses, NULL);
+    pair_map_clear(&shared->checked_stacks, NULL);
     image_index_close_files(&process->file);
     process->totals = (struct totals){0};
     EACH_POINTER (struct recorded_thread, thread, process->threads)

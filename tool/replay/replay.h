@@ -16,8 +16,10 @@
 
 enum span_origin {
     ORIGIN_NEW,
-    ORIGIN_RESUMED, /* continues a fiber's call, or one that began in the parent process */
-    ORIGIN_SPLIT,   /* continues the thread's last span that ended as SPAN_SPLIT */
+    ORIGIN_RESUMED,   /* continues a fiber's call, or one whose beginning is no longer in the capture */
+    ORIGIN_SPLIT,     /* continues the thread's last span that ended as SPAN_SPLIT */
+    ORIGIN_INHERITED, /* in a forked child, continues a call of the parent's */
+    ORIGIN_EXAMPLE,   /* a typical call of those that --keep-slow dropped; see `sees_examples` */
 };
 
 struct span {
@@ -81,6 +83,8 @@ struct visitor {
     /* Before a block passes from its holder to an heir, which will free it or end with it. The sample then moves to
      * another address. */
     void (*hand_over)(void *context, struct sample *sample, const struct process *heir, uint64_t time_ns);
+    /* Under --keep-slow, also gets the few dropped calls that were kept as examples, with the calls inside them. */
+    bool sees_examples;
 };
 
 void replay(struct capture *capture, struct names *names, const struct visitor *visitor);

@@ -113,6 +113,8 @@ void replay_allocation(struct thread_replay *replay, const struct record *record
         replay->thread->has_events = true;
         count_sample(&replay->thread->totals, sample);
     }
+    if (replay->depth > 0)
+        replay_check_calls(replay, sample);
     if (shared->visitor->allocate)
         shared->visitor->allocate(shared->visitor->context, sample);
     if (G_UNLIKELY(shared->early_frees.count) && pair_map_take(&shared->early_frees, id, 0))

@@ -1,6 +1,8 @@
 /* Replays a thread's calls and named spans. */
 #include "tool/replay/replay_state.h"
 
+#include "tool/replay/dropped_calls.h"
+
 enum { BATCH_CALLS = 512 };
 
 /* Address 0 stands for a hidden span and has no label, so an empty cache entry is already correct for it. */
@@ -32,7 +34,7 @@ static OS_ALWAYS_INLINE void push(struct thread_replay *replay, const struct lab
         replay->open = g_renew(struct open_entry, replay->open, replay->capacity);
     }
     struct open_entry *entry = &replay->open[replay->depth++];
-    *entry = (struct open_entry){{label, args, replay->now_ns, origin}, owned};
+    *entry = (struct open_entry){{label, args, replay->now_ns, origin}, owned, false};
     replay->thread->totals.calls += origin == ORIGIN_NEW;
     replay->thread->has_events |= label != NULL;
     emit_begin(replay, &entry->span);
@@ -42,6 +44,10 @@ static OS_ALWAYS_INLINE void pop(struct thread_replay *replay, enum span_end how
 {
     struct open_entry *entry = &replay->open[--replay->depth];
     emit_end(replay, &entry->span, how);
+    if (G_UNLIKELY(entry->is_doubted))
+        replay_judge_call(replay, entry->span.label, how);
+    if (how != SPAN_RETURNED)
+        replay->last_abandoned_ns = replay->now_ns;
     if (G_UNLIKELY(entry->owned))
         g_free(entry->owned);
 }
@@ -61,12 +67,12 @@ static void end_beneath(struct thread_replay *replay, uint32_t above, enum span_
         push(replay, replay->open[i].span.label, replay->open[i].span.args, replay->open[i].owned, ORIGIN_SPLIT);
 }
 
-static void begin_named(struct thread_replay *replay, const struct record *record)
+static void begin_named(struct thread_replay *replay, const struct record *record, enum span_origin origin)
 {
     const struct label *label;
     struct text args;
     void *owned = names_describe_span(replay->shared->names, record->begin.name, record->begin.args, &label, &args);
-    push(replay, label, args, owned, record->kind == RECORD_REBEGIN ? ORIGIN_RESUMED : ORIGIN_NEW);
+    push(replay, label, args, owned, origin);
 }
 
 static void show_stall(struct thread_replay *replay, const struct record *record)
@@ -203,11 +209,43 @@ static void recall(struct thread_replay *replay, uint32_t count)
         if (is_needed && record.kind == RECORD_REENTER)
             enter(replay, record.function, ORIGIN_RESUMED);
         else if (is_needed && record.kind == RECORD_REBEGIN)
-            begin_named(replay, &record);
+            begin_named(replay, &record, ORIGIN_RESUMED);
         else
             continue;
         replay->hidden_depth--;
     }
+}
+
+static bool begins_example(struct thread_replay *replay, uint64_t ticks)
+{
+    while (replay->examples && replay->next_example < replay->examples->len) {
+        const struct example *example = &g_array_index(replay->examples, struct example, replay->next_example);
+        if (ticks < example->begin_ticks)
+            return false;
+        replay->next_example++;
+        if (ticks <= example->latest_ticks)
+            return true;
+    }
+    return false;
+}
+
+static void begin_any(struct thread_replay *replay, const struct record *record)
+{
+    enum span_origin origin = ORIGIN_NEW;
+    if (replay->depth < replay->example_depth)
+        replay->example_depth = 0;
+    if (record->kind == RECORD_REENTER || record->kind == RECORD_REBEGIN)
+        origin = replay->is_inheriting ? ORIGIN_INHERITED : ORIGIN_RESUMED;
+    else if (begins_example(replay, record->ticks))
+        origin = ORIGIN_EXAMPLE;
+    if (origin == ORIGIN_EXAMPLE && !replay->shared->visitor->sees_examples)
+        replay->example_depth = replay->depth + 1;
+    if (replay->example_depth)
+        push(replay, NULL, text_of(""), NULL, ORIGIN_EXAMPLE);
+    else if (record->kind == RECORD_ENTER || record->kind == RECORD_REENTER)
+        enter(replay, record->function, origin);
+    else
+        begin_named(replay, record, origin);
 }
 
 void replay_span_record(struct thread_replay *replay, const struct record *record)
@@ -215,20 +253,20 @@ void replay_span_record(struct thread_replay *replay, const struct record *recor
     switch (record->kind) {
     case RECORD_ENTER:
     case RECORD_REENTER:
-        enter(replay, record->function, record->kind == RECORD_REENTER ? ORIGIN_RESUMED : ORIGIN_NEW);
-        break;
     case RECORD_BEGIN:
     case RECORD_REBEGIN:
-        begin_named(replay, record);
+        begin_any(replay, record);
         break;
     case RECORD_END:
+        replay->is_inheriting &= record->end.how != SPAN_SUSPENDED;
         end_beneath(replay, record->end.above, record->end.how);
         break;
     case RECORD_POSITION:
         apply_position(replay, record);
         break;
     case RECORD_STALL:
-        show_stall(replay, record);
+        if (!replay->example_depth || replay->depth < replay->example_depth)
+            show_stall(replay, record);
         break;
     case RECORD_RECALL:
         recall(replay, record->recalled_count);

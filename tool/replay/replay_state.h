@@ -10,7 +10,8 @@ enum { RECENT_FUNCTIONS = 256 };
  * fiber, or it began in a lost chunk. */
 struct open_entry {
     struct span span;
-    void *owned; /* the args, and the label if it was not interned */
+    void *owned;     /* the args, and the label if it was not interned */
+    bool is_doubted; /* a sample's backtrace lacked it */
 };
 
 /* One stream's records. */
@@ -34,10 +35,16 @@ struct thread_replay {
     uint64_t next_unload_ns; /* CLOCK_MONOTONIC; cached addresses are valid until then */
     bool is_before_window;
     bool last_free_is_ignored; /* it was of a block that stays the parent's */
+    bool is_inheriting;        /* a span that is resumed now began in the parent process */
+
+    GArray *examples; /* see dropped_calls.h; or NULL */
+    guint next_example;
+    uint32_t example_depth; /* of the hidden example that may still be open, or 0 */
 
     struct open_entry *open;
     uint32_t depth, capacity;
-    uint32_t hidden_depth; /* hidden spans outside all of `open` */
+    uint64_t last_abandoned_ns; /* when a span last ended without returning */
+    uint32_t hidden_depth;      /* hidden spans outside all of `open` */
 
     struct recent_function {
         uint64_t address;
@@ -84,6 +91,13 @@ void replay_enter_window(struct thread_replay *replay);
 /* Fast paths: these consume as many of the call hooks' short records as they can. */
 void replay_short_records(struct thread_replay *replay);
 void replay_whole_calls(struct thread_replay *replay);
+
+/* call_check.c */
+
+/* Sets `is_doubted` in the open spans, of which there must be some. */
+void replay_check_calls(struct thread_replay *replay, const struct sample *sample);
+/* As a doubted span ends, adds it to the capture's `overlong_names` or `merged_names`. */
+void replay_judge_call(struct thread_replay *replay, const struct label *label, enum span_end how);
 
 /* replay_samples.c */
 

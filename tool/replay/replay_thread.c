@@ -1,6 +1,7 @@
 /* Reads a thread's chunks in order, and hands each record to replay_spans.c or replay_samples.c. */
 #include "tool/replay/replay_state.h"
 
+#include "tool/replay/dropped_calls.h"
 #include "tool/replay/typing.h"
 
 enum { MIN_BATCH_NS = 2000 };
@@ -94,6 +95,7 @@ static void release_replay(struct thread_replay *replay)
     if (replay->sample_stream)
         g_free(replay->sample_stream->buffer);
     g_free(replay->sample_stream);
+    g_clear_pointer(&replay->examples, g_array_unref);
     g_free(replay->open);
     g_free(replay->calls.buffer);
     g_free(replay);
@@ -153,6 +155,8 @@ struct thread_replay *thread_replay_new(struct process_replay *shared, struct re
     bool needs_each_call = !shared->visitor->whole_calls && (shared->visitor->begin || shared->visitor->end);
     replay->run_calls = needs_each_call ? replay_short_records : replay_whole_calls;
     replay->now_ns = thread->start_ns;
+    replay->is_inheriting = (shared->process->file.header.flags & IMAGE_FORKED) && !replay->is_before_window;
+    replay->examples = dropped_calls_examples(thread);
     if (thread->sample_chunks->len > 0)
         start_source(replay->sample_stream = g_malloc(sizeof *replay->sample_stream), thread->sample_chunks);
     thread->totals = (struct totals){0};

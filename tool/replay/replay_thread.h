@@ -21,6 +21,7 @@ struct process_replay {
     struct pair_map inherited_frees; /* by id: its frees of blocks that an ancestor still held */
     struct pair_map ignored_parts;   /* ids of what munmap left of mappings that stay the parent's */
     struct pair_map *adopted;        /* for all processes: see inheritance_adopts */
+    struct pair_map checked_stacks;  /* see call_check.c */
     uint64_t bytes_read;
 };
 

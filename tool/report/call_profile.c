@@ -7,6 +7,7 @@ struct open_call {
     uint64_t start_ns;
     uint64_t callee_ns; /* since the call began or was last split */
     uint32_t id;
+    uint8_t origin;   /* enum span_origin, of its first piece */
     bool has_samples; /* avoids clearing `allocated` for the many calls that have none */
     struct tally allocated;
 };
@@ -31,6 +32,7 @@ struct call_profile *call_profile_new(const struct capture *capture, const struc
 {
     struct call_profile *profile = g_new0(struct call_profile, 1);
     profile->functions = g_ptr_array_new_with_free_func(free_stats);
+    profile->dropped = g_array_new(FALSE, FALSE, sizeof(struct dropped_calls));
     profile->query = query;
     profile->has_window = !window_is_whole(query->window);
     profile->stack_count = capture->threads->len;
@@ -54,7 +56,21 @@ void call_profile_free(struct call_profile *profile)
         clear_stack(&profile->stacks[i]);
     g_free(profile->stacks);
     g_ptr_array_unref(profile->functions);
+    g_array_unref(profile->dropped);
+    pair_map_clear(&profile->dropped_by_name, NULL);
     g_free(profile);
+}
+
+struct function_stats *call_profile_stats(struct call_profile *profile, const struct label *label)
+{
+    if (profile->functions->len <= label->id)
+        g_ptr_array_set_size(profile->functions, (gint)label->id + 1);
+    if (!profile->functions->pdata[label->id]) {
+        struct function_stats *stats = profile->functions->pdata[label->id] = g_new0(struct function_stats, 1);
+        stats->label = label->id == OTHER_SPANS_ID ? NULL : label;
+        stats->name = stats->label ? label->name.data : "[other spans]";
+    }
+    return profile->functions->pdata[label->id];
 }
 
 static void make_room(struct call_profile *profile, struct call_stack *stack, const struct label *label)
@@ -71,11 +87,7 @@ static void make_room(struct call_profile *profile, struct call_stack *stack, co
     }
     if (profile->functions->len < stack->opens_size)
         g_ptr_array_set_size(profile->functions, (gint)stack->opens_size);
-    if (!profile->functions->pdata[label->id]) {
-        struct function_stats *stats = profile->functions->pdata[label->id] = g_new0(struct function_stats, 1);
-        stats->label = label->id == OTHER_SPANS_ID ? NULL : label;
-        stats->name = stats->label ? label->name.data : "[other spans]";
-    }
+    call_profile_stats(profile, label);
 }
 
 static OS_NOINLINE void begin_slow(void *context, const struct recorded_thread *thread, const struct span *span)
@@ -95,6 +107,7 @@ static OS_NOINLINE void begin_slow(void *context, const struct recorded_thread *
         call->stats = window_holds(profile->query->window, span->begin_ns) ? profile->functions->pdata[id] : NULL;
         call->start_ns = span->begin_ns;
         call->id = id;
+        call->origin = (uint8_t)span->origin;
         call->has_samples = false;
         if (call->stats)
             call->stats->calls += span->origin == ORIGIN_NEW;
@@ -145,12 +158,15 @@ static OS_NOINLINE void end_slow(void *context, const struct recorded_thread *th
         return;
     if (call->has_samples && is_outermost)
         tally_merge(&stats->allocated, &call->allocated);
+    if (call->origin == ORIGIN_INHERITED)
+        return;
     durations_add(&stats->durations, time_ns - call->start_ns);
     profile->suspensions += how == SPAN_SUSPENDED;
     if (G_UNLIKELY(profile->on_call))
         profile->on_call(profile->context,
                          &(struct finished_call){span->label, thread, call->start_ns, time_ns - call->start_ns,
-                                                 call->has_samples ? call->allocated : (struct tally){0}, how});
+                                                 call->has_samples ? call->allocated : (struct tally){0}, how,
+                                                 call->origin == ORIGIN_EXAMPLE});
 }
 
 /* Fast paths for an ordinary call of a frequent function. They make no calls themselves, which halves their cost. */
@@ -170,6 +186,7 @@ static void begin(void *context, const struct recorded_thread *thread, const str
     call->start_ns = span->begin_ns;
     call->callee_ns = 0;
     call->id = id;
+    call->origin = ORIGIN_NEW;
     call->has_samples = false;
     stats->calls++;
     stack->opens[id]++;
@@ -182,7 +199,7 @@ static void end(void *context, const struct recorded_thread *thread, const struc
     struct call_stack *stack = &profile->stacks[thread->index];
     struct open_call *call = stack->depth > 1 ? &stack->calls[stack->depth - 1] : NULL;
     if (G_UNLIKELY(!call || how != SPAN_RETURNED || call->has_samples || !call->stats || profile->on_call ||
-                   durations_are_exact(&call->stats->durations))) {
+                   call->origin != ORIGIN_NEW || durations_are_listed(&call->stats->durations))) {
         end_slow(context, thread, span, time_ns, how);
         return;
     }
@@ -203,8 +220,13 @@ static void allocate(void *context, struct sample *sample)
     if (!stack->is_wanted || !sample_is_new_heap_block(sample))
         return;
     tally_add(&tally, sample->size, sample->weight);
-    if (window_holds(profile->query->window, sample->time_ns))
+    bool is_in_window = window_holds(profile->query->window, sample->time_ns);
+    if (is_in_window)
         tally_merge(&profile->allocated, &tally);
+    bool may_be_dropped = profile->dropped_by_name.count && stack->depth == 0 && is_in_window;
+    struct function_stats *caller = may_be_dropped ? call_profile_dropped_caller(profile, sample) : NULL;
+    if (caller)
+        tally_merge(&caller->allocated, &tally);
     if (stack->depth > 0)
         add_to_call(&stack->calls[stack->depth - 1], &tally);
 }
@@ -269,7 +291,7 @@ GPtrArray *call_profile_rows(const struct call_profile *profile)
     GPtrArray *rows = g_ptr_array_new();
     for (guint i = 0; i < profile->functions->len; i++) {
         struct function_stats *stats = profile->functions->pdata[i];
-        if (stats && stats->durations.count > 0)
+        if (stats && (stats->durations.count > 0 || stats->total_ns > 0))
             g_ptr_array_add(rows, stats);
     }
     g_ptr_array_sort(rows, compare_totals);

@@ -19,6 +19,18 @@ void durations_add_slow(struct durations *durations, uint64_t value)
     durations->values = buckets;
 }
 
+void durations_add_rounded(struct durations *durations, uint64_t value, uint64_t count)
+{
+    durations->is_rounded |= count > 0;
+    for (; count > 0 && durations_are_listed(durations); count--)
+        durations_add(durations, value);
+    if (count == 0)
+        return;
+    durations->max = MAX(durations->max, value);
+    durations->values[histogram_bucket(value)] += count;
+    durations->count += count;
+}
+
 static int compare_values(const void *a, const void *b)
 {
     return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
@@ -29,7 +41,7 @@ uint64_t durations_percentile(struct durations *durations, unsigned percent)
     uint64_t rank = (durations->count * percent + 99) / 100;
     if (rank == 0)
         return 0;
-    if (durations_are_exact(durations)) {
+    if (durations_are_listed(durations)) {
         qsort(durations->values, durations->count, sizeof *durations->values, compare_values);
         return durations->values[rank - 1];
     }

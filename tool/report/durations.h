@@ -4,13 +4,14 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "tool/report/histogram.h"
+#include "format/histogram.h"
 
 enum { MAX_EXACT_DURATIONS = HISTOGRAM_BUCKETS };
 
 /* A zeroed struct is an empty set. */
 struct durations {
     uint64_t count, max;
+    bool is_rounded;
     uint64_t *values; /* the durations themselves or, past MAX_EXACT_DURATIONS of them, a count per bucket */
 };
 
@@ -26,9 +27,17 @@ static inline void durations_add(struct durations *durations, uint64_t value)
     durations->count++;
 }
 
-static inline bool durations_are_exact(const struct durations *durations)
+/* Adds `count` durations of about `value`. */
+void durations_add_rounded(struct durations *durations, uint64_t value, uint64_t count);
+
+static inline bool durations_are_listed(const struct durations *durations)
 {
     return durations->count <= MAX_EXACT_DURATIONS;
+}
+
+static inline bool durations_are_exact(const struct durations *durations)
+{
+    return durations_are_listed(durations) && !durations->is_rounded;
 }
 
 /* The least duration that `percent` of the set do not exceed. */

@@ -5,6 +5,8 @@
 /* The smallest block that malloc returns in practice. */
 #define SMALL_BLOCK 16.0
 #define UNSEEN_SIZE_MARGIN 2.0
+/* A buffer that doubles gives so many samples of one size in under 5% of runs. */
+enum { SAMPLES_TO_SHOW_ONE_SIZE = 6 };
 
 static void sum_merge(struct sum *sum, const struct sum *part)
 {
@@ -49,14 +51,34 @@ static struct interval sum_interval(const struct sum *sum, double unseen_step, s
     return (struct interval){sum->estimate, MIN(sum->estimate, MAX(low, sum->certain)), high};
 }
 
+/* Smaller blocks have higher weights, so the weighted and the plain mean differ unless all the sizes are equal. */
+static bool sizes_vary(const struct tally *tally)
+{
+    double plain_mean = tally->bytes.certain / tally->count.certain;
+    return fabs(tally->bytes.estimate / tally->count.estimate - plain_mean) > 1e-6 * plain_mean;
+}
+
+/* Sampling by bytes nearly always misses small blocks, so the question is whether there can be any. */
+static struct interval count_interval(const struct tally *tally, const struct coarseness *coarseness,
+                                      struct confidence confidence)
+{
+    bool may_have_small =
+        confidence.is_mixed || tally->samples == 0 || (!confidence.is_one_size_class && sizes_vary(tally));
+    double unseen_size = may_have_small ? SMALL_BLOCK : tally->bytes.estimate / tally->count.estimate;
+    /* The samples' own weights can be too small a bound: they may all predate a change to a coarser rate. */
+    double step = MAX(coarseness->call_weight, coarseness->mean_bytes / (unseen_size + 1));
+    struct interval interval = sum_interval(&tally->count, step, confidence);
+    /* Each of a few blocks may be the last of a buffer that grew by doubling. */
+    if (!may_have_small && !confidence.is_one_size_class && coarseness->mean_bytes > 0 &&
+        tally->samples < SAMPLES_TO_SHOW_ONE_SIZE)
+        interval.high *= log2(MAX(unseen_size, 2));
+    return interval;
+}
+
 struct estimate tally_estimate(const struct tally *tally, const struct coarseness *coarseness,
                                struct confidence confidence)
 {
     double bytes_step = coarseness->mean_bytes;
-    /* The samples' own weights can be too small a bound: they may all predate a change to a coarser rate. */
-    double unseen_size =
-        confidence.is_mixed || tally->samples == 0 ? SMALL_BLOCK : tally->bytes.estimate / tally->count.estimate;
-    double count_step = MAX(coarseness->call_weight, coarseness->mean_bytes / (unseen_size + 1));
     /* Sampling by calls gives no bound on the sizes of the unsampled blocks. The fewer samples there are, the more
      * likely it is that a larger block exists. */
     if (isinf(coarseness->call_weight) || (coarseness->call_weight > 0 && tally->samples == 0))
@@ -64,7 +86,7 @@ struct estimate tally_estimate(const struct tally *tally, const struct coarsenes
     else if (coarseness->call_weight > 0)
         bytes_step = MAX(bytes_step, tally->bytes.largest_step * (1 + UNSEEN_SIZE_MARGIN / (double)tally->samples));
     return (struct estimate){sum_interval(&tally->bytes, bytes_step, confidence),
-                             sum_interval(&tally->count, count_step, confidence)};
+                             count_interval(tally, coarseness, confidence)};
 }
 
 double z_for_many(double count)

@@ -72,7 +72,8 @@ void coarseness_include(struct coarseness *coarseness, const struct capture *cap
 
 struct confidence {
     double z_low, z_high;
-    bool is_mixed; /* the sizes vary, so there may be small blocks even if none was sampled */
+    bool is_mixed;          /* the sizes vary, so there may be small blocks even if none was sampled */
+    bool is_one_size_class; /* no block is much smaller than those that were sampled */
 };
 
 struct estimate tally_estimate(const struct tally *tally, const struct coarseness *coarseness,

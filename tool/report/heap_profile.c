@@ -206,8 +206,8 @@ void heap_profile_add(struct heap_profile *profile, struct capture *capture, str
 struct estimate heap_profile_estimate(const struct heap_profile *profile, const struct tally *tally, enum metric metric,
                                       bool is_total, double z)
 {
-    struct confidence confidence = {z, z,
-                                    is_total || profile->grouping == BY_THREAD || profile->grouping == BY_PROCESS};
+    struct confidence confidence = {z, z, is_total || profile->grouping == BY_THREAD || profile->grouping == BY_PROCESS,
+                                    profile->grouping == BY_SIZE};
     /* A peak is the largest of as many estimates as there were samples, so it tends to be too high. */
     if (metric == METRIC_PEAK && profile->coarseness.is_sampled)
         confidence.z_low = MAX(z, z_for_many((double)profile->samples_seen));

@@ -1,6 +1,6 @@
 report_library = static_library(
   'report',
-  'call_profile.c', 'call_tree.c', 'comparison.c', 'durations.c', 'estimate.c', 'footprint.c', 'groups.c',
+  'call_profile.c', 'call_tree.c', 'comparison.c', 'dropped_profile.c', 'durations.c', 'estimate.c', 'footprint.c', 'groups.c',
   'heap_profile.c', 'json.c', 'slow_calls.c',
   'diagnostics/capture_checks.c', 'diagnostics/diagnostics.c', 'diagnostics/event_checks.c',
   'diagnostics/launch_checks.c', 'diagnostics/option_checks.c', 'diagnostics/process_checks.c',

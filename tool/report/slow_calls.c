@@ -69,10 +69,12 @@ static void consider(void *context, const struct finished_call *call)
         return;
     const char *name = call->label->name.data;
     struct slow_call candidate = {*call, call->label->id == OTHER_SPANS_ID ? intern(name) : name, 0};
-    durations_add(&search->durations, call->total_ns);
-    if (durations_are_exact(&search->durations))
-        g_array_append_val(search->examples, candidate);
     search->example_by_bucket[histogram_bucket(call->total_ns)] = candidate;
+    if (call->is_example)
+        return;
+    durations_add(&search->durations, call->total_ns);
+    if (durations_are_listed(&search->durations))
+        g_array_append_val(search->examples, candidate);
     if (call->total_ns < search->cutoff_ns)
         return;
     g_array_append_val(slowest, candidate);
@@ -82,11 +84,31 @@ static void consider(void *context, const struct finished_call *call)
 
 static struct slow_call median_call(struct search *search)
 {
-    uint64_t median_ns = durations_percentile(&search->durations, 50);
+    uint64_t median_ns = search->found->median_ns;
     for (guint i = 0; i < search->examples->len; i++)
         if (g_array_index(search->examples, struct slow_call, i).call.total_ns == median_ns)
             return g_array_index(search->examples, struct slow_call, i);
-    return search->example_by_bucket[histogram_bucket(median_ns)];
+    uint32_t middle = histogram_bucket(median_ns);
+    for (uint32_t distance = 0; distance < HISTOGRAM_BUCKETS; distance++) {
+        if (distance <= middle && search->example_by_bucket[middle - distance].name)
+            return search->example_by_bucket[middle - distance];
+        if (middle + distance < HISTOGRAM_BUCKETS && search->example_by_bucket[middle + distance].name)
+            return search->example_by_bucket[middle + distance];
+    }
+    return (struct slow_call){0};
+}
+
+static void add_dropped(struct search *search)
+{
+    const struct call_profile *profile = search->found->profile;
+    for (guint i = 0; i < profile->dropped->len; i++) {
+        const struct dropped_calls *dropped = &g_array_index(profile->dropped, struct dropped_calls, i);
+        if (!is_target(search, dropped->label))
+            continue;
+        call_profile_add_durations(profile, dropped, &search->durations);
+        search->found->name = dropped->label->name.data;
+    }
+    search->found->dropped_count = search->durations.count;
 }
 
 static bool starts_before(uint64_t time_ns, const struct recorded_thread *thread, const struct finished_call *call)
@@ -123,8 +145,10 @@ static void begin(void *context, const struct recorded_thread *thread, const str
 {
     struct search *search = context;
     bool is_of_target = is_target(search, span->label);
-    if (is_of_target && span->origin != ORIGIN_SPLIT)
+    if (is_of_target && (span->origin == ORIGIN_NEW || span->origin == ORIGIN_RESUMED))
         count_start(search, thread, span->begin_ns);
+    struct span counted = *span;
+    counted.origin = span->origin == ORIGIN_EXAMPLE ? ORIGIN_NEW : span->origin;
     for (struct call_detail *detail = search->details; detail <= search->details + MEDIAN; detail++) {
         const struct finished_call *call = &detail->of->call;
         bool opens =
@@ -132,7 +156,7 @@ static void begin(void *context, const struct recorded_thread *thread, const str
             (span->begin_ns == call->start_ns || (span->origin == ORIGIN_SPLIT && span->begin_ns > call->start_ns));
         if (opens || is_inside(detail, thread)) {
             detail->depth++;
-            detail->visitor.begin(detail->profile, thread, span);
+            detail->visitor.begin(detail->profile, thread, &counted);
         }
     }
 }
@@ -216,7 +240,8 @@ static void compare_with_median(struct search *search, struct capture *capture, 
     g_autoptr(GPtrArray) by_start = search->by_start = g_ptr_array_new();
     for (guint i = 0; i < found->slowest->len; i++)
         g_ptr_array_add(by_start, &g_array_index(found->slowest, struct slow_call, i));
-    g_ptr_array_add(by_start, &found->median);
+    if (!found->median.call.is_example)
+        g_ptr_array_add(by_start, &found->median);
     g_ptr_array_sort(by_start, compare_starts);
     g_autofree uint64_t *starts = search->starts_before = g_new0(uint64_t, by_start->len + 1);
     search->sites = g_hash_table_new(NULL, NULL);
@@ -227,7 +252,9 @@ static void compare_with_median(struct search *search, struct capture *capture, 
         detail->visitor = call_profile_visitor(detail->profile);
     }
     grouper_start_capture(found->grouper, capture);
-    replay(capture, names, &(struct visitor){search, .begin = begin, .end = end, .allocate = allocate});
+    replay(capture, names,
+           &(struct visitor){search, .begin = begin, .end = end, .allocate = allocate,
+                             .sees_examples = found->dropped_count > 0});
     uint64_t index = 0;
     for (guint i = 0; i < by_start->len; i++)
         ((struct slow_call *)by_start->pdata[i])->index = index += starts[i];
@@ -253,14 +280,22 @@ void slow_calls_find(struct slow_calls *found, struct capture *capture, struct n
                             .example_by_bucket = g_new0(struct slow_call, HISTOGRAM_BUCKETS)};
     found->profile->on_call = consider;
     found->profile->context = &search;
+    call_profile_add_dropped(found->profile, capture, names);
+    add_dropped(&search);
     struct visitor visitor = call_profile_visitor(found->profile);
+    visitor.sees_examples = found->dropped_count > 0;
     replay(capture, names, &visitor);
     found->profile->on_call = NULL;
     found->profile->context = NULL;
     keep_slowest(&search);
     found->call_count = search.durations.count;
-    if (found->call_count > 0) {
-        found->median = median_call(&search);
+    found->median_ns = durations_percentile(&search.durations, 50);
+    found->max_ns = search.durations.max;
+    found->median = median_call(&search);
+    if (found->dropped_count == 0)
+        found->median_ns = found->median.call.total_ns;
+    if (found->slowest->len > 0) {
+        found->name = g_array_index(found->slowest, struct slow_call, 0).name;
         compare_with_median(&search, capture, names);
     }
     durations_clear(&search.durations);

@@ -7,7 +7,7 @@
 struct slow_call {
     struct finished_call call; /* its label may have been freed: use `name` */
     const char *name;
-    uint64_t index; /* among all the function's calls in the capture, in order of start */
+    uint64_t index; /* among the function's calls in the capture that were not dropped, in order of start */
 };
 
 /* Index 0 of each pair is the worst call's figure, and 1 the median call's. */
@@ -22,9 +22,11 @@ struct site_contrast {
 };
 
 struct slow_calls {
-    uint64_t call_count;
-    GArray *slowest; /* of struct slow_call, slowest first */
-    struct slow_call median;
+    const char *name;                   /* of the slowest call, or else of a dropped one; NULL if there is neither */
+    uint64_t call_count, dropped_count; /* the first includes the second: the calls that --keep-slow dropped */
+    uint64_t median_ns, max_ns;
+    GArray *slowest;              /* of struct slow_call, slowest first */
+    struct slow_call median;      /* or the nearest to it whose records were kept; its name is NULL if none was */
     GArray *callees, *sites;      /* sorted by how far the worst call exceeds the median one */
     struct call_profile *profile; /* of the whole capture */
     struct grouper *grouper;

@@ -21,6 +21,32 @@ static char *check_broken_stacks(const struct diagnostics_input *input)
                            format_count((double)count).text);
 }
 
+static char *list_after(const char *message, const GPtrArray *names)
+{
+    if (names->len == 0)
+        return NULL;
+    GString *text = g_string_new(message);
+    for (guint i = 0; i < MIN(names->len, DIAGNOSTICS_MAX_LISTED); i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : ": ", (const char *)names->pdata[i]);
+    if (names->len > DIAGNOSTICS_MAX_LISTED)
+        g_string_append_printf(text, ", and %u more", names->len - DIAGNOSTICS_MAX_LISTED);
+    return g_string_free(text, FALSE);
+}
+
+static char *check_overlong_calls(const struct diagnostics_input *input)
+{
+    return list_after("traced calls and backtraces disagree: some calls of these functions seem to have ended unseen, "
+                      "so their times and bytes may be too high",
+                      input->capture->overlong_names);
+}
+
+static char *check_merged_calls(const struct diagnostics_input *input)
+{
+    return list_after("the compiler merged code of these traced functions with other code, so some backtraces name "
+                      "another function in their place",
+                      input->capture->merged_names);
+}
+
 static bool is_empty(const struct capture *capture)
 {
     const struct totals *totals = &capture->totals;
@@ -67,6 +93,8 @@ static char *check_no_calls_or_no_samples(const struct diagnostics_input *input)
 const struct diagnostics_check diagnostics_event_checks[] = {
     {DIAGNOSTICS_LOSS, .for_capture = check_deep_stacks, .needs = DIAGNOSTICS_NEEDS_REPLAY},
     {DIAGNOSTICS_NOTE, .for_capture = check_broken_stacks, .needs = DIAGNOSTICS_NEEDS_REPLAY},
+    {DIAGNOSTICS_NOTE, .for_capture = check_merged_calls, .needs = DIAGNOSTICS_NEEDS_REPLAY},
+    {DIAGNOSTICS_WARNING, .for_capture = check_overlong_calls, .needs = DIAGNOSTICS_NEEDS_REPLAY},
     {DIAGNOSTICS_WARNING, .for_capture = check_empty, .needs = DIAGNOSTICS_NEEDS_TOTALS},
     {DIAGNOSTICS_NOTE, .for_capture = check_no_calls_or_no_samples, .needs = DIAGNOSTICS_NEEDS_TOTALS},
     {0},

@@ -2,6 +2,7 @@
 #include "tool/report/diagnostics/checks.h"
 
 #include "tool/capture/formatting.h"
+#include "tool/replay/dropped_calls.h"
 
 enum { MAX_MUTED_NAMED = 12 };
 #define UNSEEN_NAME ", a name that no call or scope had (a stripped binary has no names)"
@@ -31,10 +32,11 @@ static bool any_has(const struct capture *capture, enum image_condition conditio
 
 static void describe_watch(const struct capture *capture, const struct call_filter *filter, GString *text)
 {
-    uint64_t watched = 0, kept = 0;
+    uint64_t watched = 0, kept = 0, missing = 0;
     EACH_POINTER (struct process, process, capture->processes) {
         watched += process->file.header.watched_calls;
         kept += process->file.header.kept_calls;
+        missing += dropped_calls_missing(process);
     }
     g_string_append_printf(text, "; those outside %s", intern_printable(text_of(filter->watched)));
     if (watched == 0 && !any_has(capture, CONDITION_HAS_WATCHED))
@@ -43,6 +45,9 @@ static void describe_watch(const struct capture *capture, const struct call_filt
         g_string_append_printf(text, ", and inside the %s of its %s calls that took under %s",
                                format_count((double)(watched - MIN(kept, watched))).text,
                                format_count((double)watched).text, format_duration((double)filter->slow_ns).text);
+    if (missing > 0)
+        g_string_append_printf(text, " (counts and medians lack %s of these, whose times are not in the capture)",
+                               format_count((double)missing).text);
 }
 
 static char *check_filters(const struct diagnostics_input *input)

@@ -39,7 +39,7 @@ static uint64_t function_id(struct span_encoder *encoder, const struct label *la
     json_set_count(object, "line", frame ? frame->line : 0);
     const GPtrArray *all_stats = encoder->calls->functions;
     struct function_stats *stats = label && label_id < all_stats->len ? all_stats->pdata[label_id] : NULL;
-    if (stats && stats->durations.count > 0)
+    if (stats && (stats->durations.count > 0 || stats->total_ns > 0))
         describe_figures(json_set_object(object, "figures"), stats);
     known = json_object_array_length(encoder->functions);
     pair_map_put(&encoder->function_ids, label_id, name_id, GSIZE_TO_POINTER(known));

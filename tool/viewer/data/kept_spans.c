@@ -1,6 +1,6 @@
 #include "tool/viewer/data/kept_spans.h"
 
-#include "tool/report/histogram.h"
+#include "format/histogram.h"
 
 static void clear_span(void *span)
 {

@@ -106,6 +106,7 @@ void page_write(const struct export_job *job, uint64_t max_size)
     struct page page = {job, job->captures->pdata[0], .window = job->query.window};
     page.window.from_ns = MIN(MAX(page.window.from_ns, page.capture->kept_from_ns), page.window.to_ns);
     page.calls = call_profile_new(page.capture, &job->query);
+    call_profile_add_dropped(page.calls, page.capture, job->names);
     kept_samples_gather(&page.samples, page.capture, job->names, &job->query,
                         MIN(max_size / BYTES_PER_SAMPLE, MAX_KEPT), page.calls);
     diagnostics_gather_all(job->diagnostics, job->captures);

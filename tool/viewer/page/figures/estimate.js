@@ -9,6 +9,7 @@
 export const Z_95 = 1.959964;
 const SMALL_BLOCK = 16;
 const UNSEEN_SIZE_MARGIN = 2;
+const SAMPLES_TO_SHOW_ONE_SIZE = 6;
 
 class Sum {
     estimate = 0;
@@ -74,21 +75,35 @@ export class Tally {
         this.count.merge(part.count);
     }
 
+    sizesVary() {
+        const plainMean = this.bytes.certain / this.count.certain;
+        return Math.abs(this.bytes.estimate / this.count.estimate - plainMean) > 1e-6 * plainMean;
+    }
+
+    /** @param {Coarseness} coarseness @param {boolean} isMixed @param {number} zLow @param {boolean} isOneSizeClass */
+    countInterval({meanBytes, callWeight}, isMixed, zLow, isOneSizeClass) {
+        const mayHaveSmall = isMixed || !this.samples || (!isOneSizeClass && this.sizesVary());
+        const unseenSize = mayHaveSmall ? SMALL_BLOCK : this.bytes.estimate / this.count.estimate;
+        const interval = this.count.interval(Math.max(callWeight, meanBytes / (unseenSize + 1)), zLow);
+        if (!mayHaveSmall && !isOneSizeClass && meanBytes > 0 && this.samples < SAMPLES_TO_SHOW_ONE_SIZE)
+            interval.high *= Math.log2(Math.max(unseenSize, 2));
+        return interval;
+    }
+
     /**
      * @param {Coarseness} coarseness
      * @param {boolean} isMixed the sizes vary, so there may be small blocks even if none was sampled
      * @returns {Estimate}
      */
-    estimate({meanBytes, callWeight}, isMixed, zLow = Z_95) {
-        const unseenSize = isMixed || !this.samples ? SMALL_BLOCK : this.bytes.estimate / this.count.estimate;
-        const countStep = Math.max(callWeight, meanBytes / (unseenSize + 1));
+    estimate(coarseness, isMixed, zLow = Z_95, isOneSizeClass = false) {
+        const {meanBytes, callWeight} = coarseness;
         let bytesStep = meanBytes;
         if (callWeight === Infinity || (callWeight > 0 && !this.samples)) bytesStep = Infinity;
         else if (callWeight > 0)
             bytesStep = Math.max(bytesStep, this.bytes.largestStep * (1 + UNSEEN_SIZE_MARGIN / this.samples));
         return {
             bytes: this.bytes.interval(bytesStep, zLow),
-            count: this.count.interval(countStep, zLow),
+            count: this.countInterval(coarseness, isMixed, zLow, isOneSizeClass),
             samples: this.samples,
         };
     }

@@ -70,7 +70,7 @@ export function rowsOf(capture, selection, grouping) {
     return Array.from(tallyBy(capture, selection.samples, grouper(capture, grouping)), ([id, tally]) => ({
         id,
         ...describeGroup(capture, grouping, id),
-        ...tally.estimate(selection.coarseness, isMixed, selection.zLow),
+        ...tally.estimate(selection.coarseness, isMixed, selection.zLow, grouping === 'size'),
     })).sort((a, b) => b.bytes.value - a.bytes.value || a.id - b.id);
 }
 

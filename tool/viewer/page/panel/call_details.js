@@ -122,13 +122,13 @@ function describeTotal({capture}, selection) {
 function describeIndex({capture: {spans, facts}}, span, calls) {
     if (facts.shortestSpan > 0 || facts.from > 0 || spans.isResumed(span)) return `one of ${formatCount(calls)}`;
     let index = 0;
-    for (let other = 0; other < spans.count; other++)
-        if (
-            spans.functions[other] === spans.functions[span] &&
-            spans.starts[other] < spans.starts[span] &&
-            !spans.isResumed(other)
-        )
-            index++;
+    let shown = 0;
+    for (let other = 0; other < spans.count; other++) {
+        if (spans.functions[other] !== spans.functions[span] || spans.isResumed(other)) continue;
+        shown++;
+        if (spans.starts[other] < spans.starts[span]) index++;
+    }
+    if (shown < calls) return `one of ${formatCount(calls)}`; // --keep-slow dropped the others
     return `#${formatCount(index)} of ${formatCount(calls)} (from #0)`;
 }
 
