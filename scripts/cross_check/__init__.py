@@ -1,0 +1,1 @@
+"""Compares spall-alloc with independent witnesses on real programs. scripts/cross-check runs it."""
