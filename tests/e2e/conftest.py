@@ -12,7 +12,8 @@ pytest.register_assert_rewrite("control", "harness", "messages", "timeline")
 from emulation import SKIPPED  # noqa: E402
 from harness import ROOT, SETUPS, TARGET, Lab  # noqa: E402
 
-NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_layers.py", "test_scripts.py")
+NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_layers.py", "test_scripts.py",
+                  "test_cross_check.py")
 LIBRARY_TESTS = r"test_(hazards_|call_figures|ring|filters|long_running|api|footprint)"
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
