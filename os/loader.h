@@ -17,6 +17,8 @@ struct os_object {
 
 /* Calls libc's _dl_find_object, which we interpose. The first call to it, or to the three below, uses dlsym. */
 int os_next_find_object(void *address, void *result);
+/* Likewise for dl_iterate_phdr, which does take a lock. */
+int os_next_iterate_objects(void *visit, void *context);
 
 /* Signal-safe. */
 bool os_find_object(uintptr_t address, struct os_object *object);
@@ -50,5 +52,10 @@ bool os_any_object_binds_to_libc(const char *name);
 void os_unload_begin(void);
 void os_unload_end(void);
 
-/* dlsym for the definition after ours, which leaves no message for dlerror. This one takes the loader's lock. */
+/* The definition after ours, in its default version or in a given one of libc's; or NULL. These leave no message for
+ * dlerror, and take the loader's lock. */
 void *os_next_symbol(const char *name);
+void *os_next_symbol_version(const char *name, const char *version);
+/* The default version of the function of which `symbol` is some version. Before glibc 2.36, dlsym with RTLD_NEXT gives
+ * the oldest. */
+void *os_default_version(const char *name, void *symbol);

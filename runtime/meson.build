@@ -18,6 +18,8 @@ runtime_library = static_library(
   'hooks/annotations.c', 'hooks/call_sites.c', 'hooks/calls.c', 'hooks/calls_filtered.c', 'hooks/calls_slow.c',
   'hooks/dlclose.c', 'hooks/load_and_exit.c', 'hooks/native_auto.c', 'hooks/linux/mlockall.c',
   'hooks/linux/process_calls.c',
+  'hooks/launch.c', 'hooks/linux/daemon.c', 'hooks/linux/next_calls.c', 'hooks/linux/spawn_calls.c',
+  'hooks/linux/thread_names.c', 'hooks/linux/unwinder_calls.c', 'trace/other_tracer.c',
   c_args: '-DCOMMAND_FROM_LIBRARY="@0@"'.format(command_from_library),
   kwargs: in_program,
 )

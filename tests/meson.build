@@ -3,6 +3,7 @@ units = {
   'analysis': [],
   'estimate': ['../alloc/sampler.c', '../alloc/logarithm.c'],
   'format': [],
+  'loader': [],
   'live': ['../alloc/live.c'],
   'sampler': ['../alloc/sampler.c', '../alloc/logarithm.c'],
   'settings': [],
@@ -11,7 +12,7 @@ units = {
 foreach name, sources : units
   unit = executable(
     'test_' + name, 'unit/test_@0@.c'.format(name), sources,
-    link_with: name == 'live' ? os_library : export_library,
+    link_with: name in ['live', 'loader'] ? os_library : export_library,
     dependencies: [cmocka, glib, math, dependency('threads'), dependency('libdw'), dependency('libelf')],
     include_directories: root,
   )

@@ -13,6 +13,7 @@
 
 #include "os/cpu.h"
 #include "os/file.h"
+#include "os/linux/dynamic_section.h"
 
 /* The kernel maps the executable and the loader. Where it left gaps between their segments, as it does when they
  * were linked for larger pages, only the segment that was asked about is reported. */
@@ -33,15 +34,47 @@ static void span_all_segments(struct os_object *object, const ElfW(Phdr) * segme
     }
 }
 
+static void *keep_no_message(void *symbol)
+{
+    if (!symbol) {
+        /* The first call hands out the message, and the second frees it. */
+        dlerror();
+        dlerror();
+    }
+    return symbol;
+}
+
+typedef int loader_function(void *, void *);
+
+/* For functions that have one version. A sanitizer may call them before its own strcmp and the like can be used. */
+static loader_function *next_in_loader(loader_function *_Atomic *next, const char *name)
+{
+    if (UNLIKELY(!LOAD_RELAXED(*next))) {
+        /* If libc was linked ahead of us there is no next definition, and the default one is libc's. */
+        void *function = keep_no_message(dlsym(RTLD_NEXT, name));
+        STORE_RELAXED(*next, (loader_function *)(function ? function : dlsym(RTLD_DEFAULT, name)));
+    }
+    return LOAD_RELAXED(*next);
+}
+
 int os_next_find_object(void *address, void *result)
 {
-    static int (*_Atomic next)(void *, void *);
-    if (UNLIKELY(!LOAD_RELAXED(next))) {
-        /* If libc was linked ahead of us there is no next definition, and the default one is libc's. */
-        void *function = os_next_symbol("_dl_find_object");
-        STORE_RELAXED(next, (int (*)(void *, void *))(function ? function : dlsym(RTLD_DEFAULT, "_dl_find_object")));
-    }
-    return LOAD_RELAXED(next)(address, result);
+    static loader_function *_Atomic next;
+    return next_in_loader(&next, "_dl_find_object")(address, result);
+}
+
+static loader_function *_Atomic next_iterate_objects;
+
+/* Ahead of time: dlsym takes a lock that dl_iterate_phdr does not, and is not safe in a signal handler. */
+__attribute__((constructor)) static void find_iterate_objects(void)
+{
+    next_in_loader(&next_iterate_objects, "dl_iterate_phdr");
+}
+
+/* This must be a tail call, because libc lists the namespace of its caller. */
+int os_next_iterate_objects(void *visit, void *context)
+{
+    return next_in_loader(&next_iterate_objects, "dl_iterate_phdr")(visit, context);
 }
 
 bool os_find_object(uintptr_t address, struct os_object *object)
@@ -147,13 +180,24 @@ void os_object_path(const struct os_object *object, char *path, size_t capacity)
     snprintf(path, capacity, "%s", name[0] ? name : program_invocation_name);
 }
 
+void *os_default_version(const char *name, void *symbol)
+{
+    struct dl_find_object found;
+    if (!symbol || os_next_find_object(symbol, &found) != 0)
+        return symbol;
+    const ElfW(Sym) *best = dynamic_find_symbol(found.dlfo_link_map, name);
+    return best && ELF64_ST_TYPE(best->st_info) == STT_FUNC ? (void *)(found.dlfo_link_map->l_addr + best->st_value)
+                                                            : symbol;
+}
+
 void *os_next_symbol(const char *name)
 {
-    void *symbol = dlsym(RTLD_NEXT, name);
-    if (!symbol) {
-        /* The first call hands out the message, and the second frees it. */
-        dlerror();
-        dlerror();
-    }
-    return symbol;
+    return os_default_version(name, keep_no_message(dlsym(RTLD_NEXT, name)));
+}
+
+void *os_next_symbol_version(const char *name, const char *version)
+{
+    /* dlvsym would pass over another preloaded library's definition, which has no version and stands for all. */
+    void *symbol = os_next_symbol(name);
+    return os_is_libc_address((uintptr_t)symbol) ? keep_no_message(dlvsym(RTLD_NEXT, name, version)) : symbol;
 }

@@ -48,7 +48,7 @@ bool os_thread_exists(uint32_t process_id, uint32_t thread_id)
 void os_thread_name(uint32_t thread_id, char name[OS_THREAD_NAME_SIZE])
 {
     if (thread_id == os_thread_id()) {
-        prctl(PR_GET_NAME, name);
+        syscall(SYS_prctl, PR_GET_NAME, name);
         return;
     }
     char path[48];

@@ -6,26 +6,13 @@
 #include "runtime/hooks/calls_filtered.h"
 #include "runtime/hooks/calls_slow.h"
 #include "runtime/trace/guard.h"
+#include "runtime/trace/other_tracer.h"
 
 OS_EXPORT void hook_enter(void *function, void *return_address) __asm__("__cyg_profile_func_enter");
 OS_EXPORT void hook_exit(void *function, void *return_address) __asm__("__cyg_profile_func_exit");
 
 void own_hook_enter(void *function, void *return_address) __attribute__((alias("__cyg_profile_func_enter")));
 void own_hook_exit(void *function, void *return_address) __attribute__((alias("__cyg_profile_func_exit")));
-
-/* The C++ unwinder calls this for each frame. It is the only sign of an exception that does not depend on which C++
- * library the program has, or on where it was loaded. */
-OS_EXPORT int hook_find_object(void *address, void *result) __asm__("_dl_find_object");
-
-int hook_find_object(void *address, void *result)
-{
-    struct thread *thread = current_thread;
-    if (thread) {
-        thread->may_have_thrown = true;
-        STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
-    }
-    return os_next_find_object(address, result);
-}
 
 static OS_ALWAYS_INLINE bool can_take_fast_path(const struct thread *thread)
 {
@@ -93,6 +80,47 @@ static OS_ALWAYS_INLINE bool exit_fast(struct thread *thread, uintptr_t function
     return is_plain;
 }
 
+static OS_ALWAYS_INLINE void enter_otherwise(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
+{
+    if (is_filtered(current_thread))
+        hook_enter_filtered((uintptr_t)function, (uintptr_t)return_address, sp, hook);
+    else if (phase_now() != PHASE_IDLE)
+        hook_enter_slow((uintptr_t)function, (uintptr_t)return_address);
+}
+
+static OS_ALWAYS_INLINE void exit_otherwise(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
+{
+    if (is_filtered(current_thread))
+        hook_exit_filtered((uintptr_t)function, (uintptr_t)return_address, sp, hook);
+    else if (phase_now() != PHASE_IDLE)
+        hook_exit_slow((uintptr_t)function, (uintptr_t)return_address);
+}
+
+/* These two are reached by a tail call and end in one, so the other tracer sees the program's own stack and return
+ * address. A hook in a critical section is from a call that we made, and is none of that tracer's business. */
+
+static OS_NOINLINE void enter_and_forward(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
+{
+    if (os_in_critical_section())
+        return;
+    other_tracer_find();
+    enter_otherwise(function, return_address, sp, hook);
+    call_hook *next = LOAD_RELAXED(other_tracer.enter);
+    if (next)
+        next(function, return_address);
+}
+
+static OS_NOINLINE void exit_and_forward(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
+{
+    if (os_in_critical_section())
+        return;
+    other_tracer_find();
+    exit_otherwise(function, return_address, sp, hook);
+    call_hook *next = LOAD_RELAXED(other_tracer.exit);
+    if (next)
+        next(function, return_address);
+}
+
 void hook_enter(void *function, void *return_address)
 {
     struct thread *thread = current_thread;
@@ -100,10 +128,10 @@ void hook_enter(void *function, void *return_address)
     if (LIKELY(can_take_fast_path(thread))) {
         if (UNLIKELY(!enter_fast(thread, (uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), hook)))
             hook_enter_slow((uintptr_t)function, (uintptr_t)return_address);
-    } else if (is_filtered(thread)) {
-        hook_enter_filtered((uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), hook);
-    } else if (phase_now() != PHASE_IDLE) {
-        hook_enter_slow((uintptr_t)function, (uintptr_t)return_address);
+    } else if (LIKELY(other_tracer_is_absent())) {
+        enter_otherwise(function, return_address, CPU_CALLER_SP(), hook);
+    } else {
+        enter_and_forward(function, return_address, CPU_CALLER_SP(), hook);
     }
 }
 
@@ -114,9 +142,9 @@ void hook_exit(void *function, void *return_address)
     if (LIKELY(can_take_fast_path(thread))) {
         if (UNLIKELY(!exit_fast(thread, (uintptr_t)function, CPU_CALLER_SP(), hook == return_address)))
             hook_exit_slow((uintptr_t)function, (uintptr_t)return_address);
-    } else if (is_filtered(thread)) {
-        hook_exit_filtered((uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), (uintptr_t)hook);
-    } else if (phase_now() != PHASE_IDLE) {
-        hook_exit_slow((uintptr_t)function, (uintptr_t)return_address);
+    } else if (LIKELY(other_tracer_is_absent())) {
+        exit_otherwise(function, return_address, CPU_CALLER_SP(), (uintptr_t)hook);
+    } else {
+        exit_and_forward(function, return_address, CPU_CALLER_SP(), (uintptr_t)hook);
     }
 }

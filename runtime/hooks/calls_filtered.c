@@ -6,11 +6,12 @@
 #include "runtime/trace/guard.h"
 #include "runtime/trace/mute.h"
 #include "runtime/trace/open_spans.h"
+#include "runtime/trace/other_tracer.h"
 
 static bool patch_out_hook(struct thread *thread, uintptr_t site, struct traced_function *function, uintptr_t hook,
                            uintptr_t sp)
 {
-    if (mute_can_patch(site, function) && cpu_swap_if(&thread->guard_sp, 0, sp)) {
+    if (other_tracer_is_absent() && mute_can_patch(site, function) && cpu_swap_if(&thread->guard_sp, 0, sp)) {
         mute_patch_site(site, function, hook);
         guard_release(thread);
     }

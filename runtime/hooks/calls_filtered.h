@@ -1,5 +1,6 @@
-/* The call hooks under a filter, in a pause, or on a clock other than the cycle counter. Like the fast path, this walks
- * no stack and leaves anything unusual to the slow path. The calling thread only; memory from mmap only; signal-safe.
+/* The call hooks under a filter, in a pause, beside another tracer, or on a clock other than the cycle counter. Like
+ * the fast path, this walks no stack and leaves anything unusual to the slow path. The calling thread only; memory from
+ * mmap only; signal-safe.
  */
 #pragma once
 

@@ -9,6 +9,7 @@
 #include "runtime/lifecycle/recording.h"
 #include "runtime/output/capture.h"
 #include "runtime/output/gauges.h"
+#include "runtime/trace/other_tracer.h"
 
 static void at_exit(int status, void *unused)
 {
@@ -29,6 +30,7 @@ static void at_exit(int status, void *unused)
 __attribute__((constructor)) static void on_load(void)
 {
     lifecycle_initialise(0);
+    other_tracer_find();
     os_critical_enter();
     /* Registered before main, so it runs after the program's handlers and after every library's destructors. */
     on_exit(at_exit, NULL);

@@ -73,6 +73,16 @@ void recording_end_at_exit(int status)
     os_unlock_critical(&recording.lock);
 }
 
+void recording_expect_exit(bool is_expected)
+{
+    if (os_in_critical_section() || !image_is_own())
+        return;
+    os_lock_critical(&recording.lock, LOCK_RECORDING);
+    if (recording.opener != OPENED_BY_NOBODY)
+        note_end(is_expected ? END_EXIT : END_UNKNOWN, 0);
+    os_unlock_critical(&recording.lock);
+}
+
 void recording_sync(void)
 {
     if (image_is_own())

@@ -11,6 +11,7 @@
 #include "runtime/trace/fibers.h"
 #include "runtime/trace/filters.h"
 #include "runtime/trace/open_spans.h"
+#include "runtime/trace/other_tracer.h"
 #include "runtime/trace/watch.h"
 
 /* DEFERRED_SP is no real frame's, so the next repair ends a deferred call that never returned. */
@@ -109,7 +110,8 @@ void guard_leave(struct thread *thread)
     bool is_current = phase_now() == PHASE_RECORDING && thread->stream &&
                       thread->serial == LOAD_RELAXED(image.serial) && !thread->may_have_thrown &&
                       thread->noticed_epoch == thread->entered_epoch;
-    bool is_plain = thread_traces_calls(thread) && !filters.are_on && !LOAD_RELAXED(timebase.ticks_are_ns);
+    bool is_plain = thread_traces_calls(thread) && !filters.are_on && !LOAD_RELAXED(timebase.ticks_are_ns) &&
+                    other_tracer_is_absent();
     STORE_RELAXED(thread->fast_epoch,
                   !is_current ? EPOCH_NEVER : thread->entered_epoch | (is_plain ? 0 : EPOCH_FILTERED));
     SIGNAL_FENCE();

@@ -11,11 +11,14 @@ EXPORTS = """
     mallocx rallocx xallocx dallocx sdallocx
     execl execle execlp execv execve execveat execvp execvpe fexecve posix_spawn posix_spawnp
     _exit _Exit quick_exit daemon dlclose system popen __asan_default_options _dl_find_object
+    pidfd_spawn pidfd_spawnp wordexp pthread_setname_np prctl dl_iterate_phdr
 """.split()
 
 
 def exported(lab, library):
-    return {line.split()[-1].split("@")[0] for line in lab.ok("nm", "-D", "--defined-only", library).stdout.splitlines()}
+    """Without the names of symbol versions, which are of kind A."""
+    lines = lab.ok("nm", "-D", "--defined-only", library).stdout.splitlines()
+    return {name.split("@")[0] for _, kind, name in map(str.split, lines) if kind != "A"}
 
 
 def test_export_list(lab):
