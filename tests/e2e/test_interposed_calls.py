@@ -89,8 +89,7 @@ def test_the_shell_of_wordexp_is_not_lost_in_silence(lab, words, result, starts_
 
 
 @on_the_host
-def test_an_exception_under_llvms_unwinder_ends_inlined_calls(lab):
-    flags = lab.ok(ROOT / "scripts/libcxx-flags").stdout.split()
-    program = lab.build("language.cpp", TRACE, *flags, "-rtlib=compiler-rt", "-unwindlib=libunwind", compiler="clang")
+def test_an_exception_under_llvms_unwinder_ends_inlined_calls(lab, libcxx_flags):
+    program = lab.build("language.cpp", TRACE, *libcxx_flags, compiler="clang")
     timeline = lab.record(program, "inlined_exceptions", rate=0).timeline
     assert [span.parents for span in timeline.named("after_catch()")] == [["main", "inlined_exceptions()", "inlined_catcher(int)"]] * 200
