@@ -1,4 +1,5 @@
 /* Runs one command for each line of its input, and answers each with a line. */
+#include "redirect_import.h"
 #include "scenario.h"
 
 #include <fcntl.h>
@@ -96,13 +97,13 @@ CALLED static void fork_for_requests(long count, size_t size)
         in_child(count == 0 && i % 4 == 0 ? 2000 : 20, size, false);
 }
 
-/* The library calls this to replace a ring segment, after it has counted the old one's space as free. */
-static int renames_left = -1;
-UNTRACED int rename(const char *from, const char *to)
+/* The library calls rename to replace a ring segment, after it has counted the old one's space as free. */
+static int renames_left = 5;
+UNTRACED static int rename_or_die(const char *from, const char *to)
 {
-    if (renames_left > 0 && --renames_left == 0)
+    if (--renames_left == 0)
         kill(getpid(), SIGKILL);
-    return renameat(AT_FDCWD, from, AT_FDCWD, to);
+    return rename(from, to);
 }
 
 CALLED static void die_in_a_turn(long count, size_t size)
@@ -110,7 +111,7 @@ CALLED static void die_in_a_turn(long count, size_t size)
     for (long i = 0; i < count; i++) {
         pid_t child = fork();
         if (child == 0) {
-            renames_left = 5;
+            redirect_import((uintptr_t)rename, (uintptr_t)rename_or_die);
             churn(1000000, size);
             _exit(0);
         }
