@@ -7,6 +7,7 @@
 
 #include "alloc/early_heap.h"
 #include "alloc/interpose.h"
+#include "alloc/large_blocks.h"
 #include "os/critical.h"
 #include "os/loader.h"
 #include "runtime/hooks/dlclose.h"
@@ -50,6 +51,15 @@ OS_EXPORT void *malloc(size_t size)
     return LIKELY(sampling_skips(size)) ? next_allocator.malloc(size) : malloc_slow(size);
 }
 
+static OS_NOINLINE void free_large(void *block, size_t size, struct cpu_frame from)
+{
+    bool reads_again = gauges_before_release(size);
+    sampling_forget(block, &from);
+    next_allocator.free(block);
+    if (reads_again)
+        gauges_read(NULL);
+}
+
 static OS_NOINLINE void free_slow(void *block)
 {
     if (early_heap_owns(block))
@@ -57,6 +67,11 @@ static OS_NOINLINE void free_slow(void *block)
     /* Reading the clock and taking a lock stop the processor from loading these speculatively. */
     live_prefetch((uintptr_t)block);
     __builtin_prefetch((char *)block - sizeof(size_t));
+    size_t large_size = large_blocks_take(block);
+    if (UNLIKELY(large_size)) {
+        free_large(block, large_size, CPU_CALLER_FRAME());
+        return;
+    }
     sampling_forget(block, &CPU_CALLER_FRAME());
     next_allocator.free(block);
 }
@@ -96,12 +111,18 @@ static OS_NOINLINE void *realloc_slow(void *old, size_t size, bool is_skipped)
     }
     if (!next_ensure_found())
         return NULL;
+    size_t large_size = large_blocks_take(old);
+    bool reads_again = UNLIKELY(large_size > size) && gauges_before_release(large_size - size);
     struct held_sample held = sampling_hold(old, from);
     bool was_running = interpose_enter();
     void *block = next_allocator.realloc(old, size);
     interpose_leave(was_running);
     sampling_release(held, old, block || size == 0, from);
-    return is_skipped ? block : sampling_consider((struct allocation){block, size, NULL, false, NULL}, from);
+    if (!is_skipped)
+        sampling_consider((struct allocation){block, size, NULL, false, NULL}, from);
+    if (reads_again)
+        gauges_read(NULL);
+    return block;
 }
 
 OS_EXPORT void *realloc(void *old, size_t size)

@@ -7,7 +7,7 @@ alloc_library = static_library(
   'auto_rate.c', 'logarithm.c', 'sampler.c', 'sampling.c',
   # Keeping them.
   'frame_names.c', 'jemalloc_gauges.c', 'live.c', 'mappings.c', 'pools.c', 'profile.c', 'sample_copy.c',
-  'sample_log.c', 'slab.c',
+  'sample_log.c', 'slab.c', 'large_blocks.c',
   c_args: ['-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc', '-fno-builtin-free'],
   kwargs: in_program,
 )

@@ -3,6 +3,7 @@
 #include "alloc/auto_rate.h"
 #include "alloc/early_heap.h"
 #include "alloc/jemalloc_gauges.h"
+#include "alloc/large_blocks.h"
 #include "alloc/live.h"
 #include "alloc/next.h"
 #include "alloc/pools.h"
@@ -150,6 +151,8 @@ static void record_sample(struct thread *thread, struct sample_record *sample, c
     } else {
         sample_log_track(thread, live_key(allocation->block, allocation->is_custom ? LIVE_TAG_CUSTOM : 0), sample);
     }
+    if (UNLIKELY(sample->size >= LARGE_RELEASE) && !allocation->is_custom)
+        large_blocks_add(allocation->block, sample->size);
     gauges_poll(sample_log_write(thread, sample), allocation->is_custom ? NULL : gauges_of_allocator());
     local.report.samples++;
     local.report.new_threads += !local.has_sampled;

@@ -191,6 +191,7 @@ enum image_flag {
     IMAGE_SEED_GIVEN = 4,
     IMAGE_PRELOADED = 8,
     IMAGE_FLATTENED = 16, /* in a snapshot: the blocks of its ring are in this one file */
+    IMAGE_NO_GAUGES = 256,
 };
 
 /* Things that the process found out about itself. */
@@ -378,6 +379,8 @@ struct cut_note {
 /* What the kernel and the allocator say of a process, in bytes. The last four are jemalloc's. */
 enum gauge { GAUGE_RSS, GAUGE_ALLOCATED, GAUGE_ACTIVE, GAUGE_RESIDENT, GAUGE_RETAINED, GAUGE_KINDS };
 #define GAUGE_UNKNOWN UINT64_MAX
+/* A busy process takes a reading at least this often. */
+#define MAX_READING_INTERVAL_NS 250000000
 
 struct gauge_reading {
     uint64_t time_ns;

@@ -2,6 +2,7 @@ cmocka = dependency('cmocka')
 units = {
   'analysis': [],
   'estimate': ['../alloc/sampler.c', '../alloc/logarithm.c'],
+  'file_system': [],
   'format': [],
   'loader': [],
   'live': ['../alloc/live.c'],

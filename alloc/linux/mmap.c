@@ -7,6 +7,7 @@
 #include "alloc/next.h"
 #include "os/loader.h"
 #include "os/memory.h"
+#include "runtime/output/gauges.h"
 
 /* Declared by symbol name, since the headers may redirect mmap to mmap64. */
 OS_EXPORT void *map(void *address, size_t size, int access, int flags, int fd, off_t offset) __asm__("mmap");
@@ -55,11 +56,14 @@ OS_EXPORT int munmap(void *address, size_t size)
 {
     struct cpu_frame from = CPU_CALLER_FRAME();
     uint64_t sequence = mappings_sequence();
+    bool reads_again = is_programs(from) && gauges_before_release(size);
     if (sequence && is_programs(from))
         mappings_before_unmap();
     int result = (has_next() ? next_allocator.munmap : os_raw_munmap)(address, size);
     if (result == 0 && is_programs(from))
         mappings_remove((uintptr_t)address, size, sequence, from);
+    if (reads_again)
+        gauges_read(NULL);
     return result;
 }
 

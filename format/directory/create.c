@@ -11,6 +11,7 @@
 
 #include "format/checksum.h"
 #include "format/file_names.h"
+#include "format/rss_file.h"
 #include "os/file.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
@@ -89,7 +90,7 @@ static enum occupant occupant_of(int folder, const struct names *names)
 static bool is_capture_file(int folder, const char *name)
 {
     (void)folder;
-    return strcmp(name, MANIFEST_FILE) == 0 || strcmp(name, NAMES_FILE) == 0 ||
+    return strcmp(name, MANIFEST_FILE) == 0 || strcmp(name, NAMES_FILE) == 0 || strcmp(name, RSS_FILE) == 0 ||
            (strncmp(name, NAMES_FILE ".", sizeof NAMES_FILE) == 0 && strlen(name) == strlen(NAMES_FILE ".XXXXXX")) ||
            (name[0] >= '0' && name[0] <= '9' && (has_suffix(name, IMAGE_SUFFIX) || has_suffix(name, RING_SUFFIX)));
 }

@@ -7,6 +7,7 @@
 
 #include "format/directory/image_files.h"
 #include "format/file_names.h"
+#include "format/rss_file.h"
 #include "os/clock.h"
 #include "os/file.h"
 
@@ -106,6 +107,9 @@ static void visit_running(struct image_files *image)
 static bool visit(int folder, const char *name)
 {
     struct image_files *image = &sweep.image;
+    struct stat status;
+    if (strcmp(name, RSS_FILE) == 0 && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        count((struct image_sizes){.total = (uint64_t)status.st_size, .counted = (uint64_t)status.st_size});
     if (!has_suffix(name, IMAGE_SUFFIX))
         return true;
     image->folder = folder;

@@ -20,6 +20,20 @@ void os_resident_close(struct os_resident_source *source)
     source->fd = -1;
 }
 
+uint64_t os_resident_bytes(int fd)
+{
+    char text[64] = "";
+    if (pread(fd, text, sizeof text - 1, 0) <= 0)
+        return 0;
+    const char *at = text;
+    while (*at && *at++ != ' ') {
+    }
+    uint64_t pages = 0;
+    for (; *at >= '0' && *at <= '9'; at++)
+        pages = pages * 10 + (uint64_t)(*at - '0');
+    return pages * (uint64_t)getpagesize();
+}
+
 void os_resident_read(struct os_resident_source *source, uint32_t process_id, uint64_t *bytes)
 {
     if (source->fd >= 0 && !os_file_is(source->fd, &source->id)) {
@@ -28,16 +42,7 @@ void os_resident_read(struct os_resident_source *source, uint32_t process_id, ui
             return;
         os_resident_open(source);
     }
-    char text[64] = "";
-    if (source->fd < 0 || pread(source->fd, text, sizeof text - 1, 0) <= 0)
-        return;
-    const char *at = text;
-    while (*at && *at++ != ' ') {
-    }
-    uint64_t pages = 0;
-    for (; *at >= '0' && *at <= '9'; at++)
-        pages = pages * 10 + (uint64_t)(*at - '0');
-    /* Once the first thread has ended, the kernel answers with zeros. */
-    if (pages)
-        *bytes = pages * (uint64_t)getpagesize();
+    uint64_t resident = source->fd < 0 ? 0 : os_resident_bytes(source->fd);
+    if (resident)
+        *bytes = resident;
 }

@@ -2,15 +2,17 @@
 
 #include <errno.h>
 
+#include "os/critical.h"
 #include "os/lock.h"
 #include "os/resident.h"
 #include "runtime/output/control.h"
 #include "runtime/output/image.h"
+#include "runtime/output/phase.h"
 #include "runtime/output/ring.h"
 #include "runtime/output/timebase.h"
 
 /* Readings grow sparser as the run goes on, which keeps their number small and a short run well covered. */
-enum { MIN_INTERVAL_NS = 2000000, MAX_INTERVAL_NS = 250000000, READINGS_PER_AGE = 50, COST_SHARE = 500 };
+enum { MIN_INTERVAL_NS = 2000000, MAX_INTERVAL_NS = MAX_READING_INTERVAL_NS, READINGS_PER_AGE = 50, COST_SHARE = 500 };
 
 _Atomic uint64_t gauges_due[2] = {UINT64_MAX, UINT64_MAX};
 allocator_gauges *_Atomic gauges_at_exit;
@@ -80,4 +82,21 @@ void gauges_read_unless_taken(uint64_t due, allocator_gauges *ask)
     if (atomic_compare_exchange_strong(&gauges_due[ask != NULL], &due,
                                        timebase_ticks() + timebase_ticks_in(MAX_INTERVAL_NS)))
         gauges_read(ask);
+}
+
+/* A program may free large blocks all the time, so beyond a short burst only one release in each interval is read.
+ * Very large ones have an allowance of their own, which the others cannot use up. */
+bool gauges_before_release(size_t size)
+{
+    enum { BURST = 8, VERY_LARGE = 32 * LARGE_RELEASE };
+    static _Atomic uint64_t spent_until_ns[2];
+    if (size < LARGE_RELEASE || !is_open || phase_now() != PHASE_RECORDING || os_in_critical_section())
+        return false;
+    _Atomic uint64_t *spent = &spent_until_ns[size >= VERY_LARGE];
+    uint64_t now_ns = os_monotonic_ns(), until_ns = *spent;
+    if (until_ns > now_ns + (uint64_t)BURST * MAX_INTERVAL_NS)
+        return false;
+    *spent = (until_ns > now_ns ? until_ns : now_ns) + MAX_INTERVAL_NS;
+    gauges_read(NULL);
+    return true;
 }

@@ -31,5 +31,11 @@ static inline bool gauges_poll(uint64_t now_ticks, allocator_gauges *ask)
     return true;
 }
 
+enum { LARGE_RELEASE = 1 << 20 };
+
+/* Call before giving up `size` bytes. If that is a large release, this may take a reading and return true. The caller
+ * then calls gauges_read afterwards, since the program's next event may be a long time away. */
+bool gauges_before_release(size_t size);
+
 /* Reads the allocator's counters at a normal exit, or is NULL. */
 extern allocator_gauges *_Atomic gauges_at_exit OS_HIDDEN;

@@ -31,6 +31,7 @@ void image_describe(struct image_header *page, const struct settings *settings, 
     page->parent_pid = flags & IMAGE_FORKED ? image.forked_from_pid : (uint32_t)getppid();
     page->flags =
         flags | (timebase.ticks_are_ns ? IMAGE_TICKS_ARE_NS : 0) | (settings->has_seed ? IMAGE_SEED_GIVEN : 0);
+    page->flags |= settings->reads_gauges ? 0 : IMAGE_NO_GAUGES;
     snprintf(page->program, sizeof page->program, "%s", os_program_name());
     preamble_seal(&page->preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE);
     page->committed_size = HEADER_PAGE_SIZE;

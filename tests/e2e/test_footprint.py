@@ -87,7 +87,7 @@ def check_fragments(lab, recording, is_jemalloc):
         assert counters >= {"RSS", "jemalloc allocated", "jemalloc active", "jemalloc resident", "jemalloc retained"}
     else:
         assert last["rss"] > 10 * kept and last["overhead"] == 2098 * 8 and "allocated" not in last
-        assert counters == {"RSS", "live heap"}
+        assert counters - {"RSS unknown"} == {"RSS", "live heap"}
 
 
 @pytest.mark.parametrize("flags", [[], ["--allocator=jemalloc"]], ids=["glibc", "jemalloc"])

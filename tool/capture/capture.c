@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/rss_file.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "tool/capture/formatting.h"
@@ -12,6 +13,7 @@
 #include "tool/capture/lineage.h"
 #include "tool/capture/names_file.h"
 #include "tool/capture/process.h"
+#include "tool/capture/readings.h"
 
 #define READ_FLAGS (O_RDONLY | O_NONBLOCK | O_CLOEXEC)
 
@@ -157,6 +159,7 @@ static void order_and_rebase_times(struct capture *capture)
     EACH_POINTER (struct process, process, capture->processes)
         if (process->start_ns && (!capture->origin_ns || process->start_ns < capture->origin_ns))
             capture->origin_ns = process->start_ns;
+    readings_add_outside(capture);
     uint32_t index = 0;
     EACH_POINTER (struct process, process, capture->processes) {
         process->index = index++;
@@ -207,6 +210,7 @@ struct capture *capture_open(const char *path, struct error *error)
     capture->overlong_names = g_ptr_array_new();
     capture->merged_names = g_ptr_array_new();
     capture->unrecorded_launches = g_array_new(FALSE, FALSE, sizeof(struct unrecorded_launch));
+    capture->rss_records = g_array_new(FALSE, FALSE, sizeof(struct rss_record));
     if (open_directory(capture, path, error) && read_manifest(capture, error)) {
         capture->has_damaged_names =
             names_file_read(capture->directory_fd, &capture->seals, &capture->saved_symbols) != PREAMBLE_VALID;
@@ -235,6 +239,7 @@ void capture_close(struct capture *capture)
     g_ptr_array_unref(capture->overlong_names);
     g_ptr_array_unref(capture->merged_names);
     g_array_unref(capture->unrecorded_launches);
+    g_array_unref(capture->rss_records);
     g_clear_pointer(&capture->seals, g_variant_unref);
     g_clear_pointer(&capture->saved_symbols, g_variant_unref);
     g_free(capture->path);

@@ -87,7 +87,8 @@ struct process {
     uint32_t pid;
     uint32_t shown_pid; /* unique in the capture, unlike `pid`, which exec keeps */
     uint64_t start_ns;
-    uint64_t end_ns; /* when it or its recording ended, or else the last time it is known to have run */
+    uint64_t end_ns;          /* when it or its recording ended, or else the last time it is known to have run */
+    uint64_t last_written_ns; /* the same, without what `run` saw from outside */
     enum ending ending;
     int ending_code;       /* the exit status or the signal */
     const char *exec_path; /* with ENDING_EXEC, if known */
@@ -102,6 +103,7 @@ struct process {
     GArray *muted;         /* of struct muted_note, whose times are still CLOCK_MONOTONIC */
     GArray *modules;
     GArray *readings; /* of struct gauge_reading, in order of time */
+    GArray *watched;  /* of struct period, in order: `run` kept finding the same RSS */
     GPtrArray *threads;
     struct totals totals;
 };
@@ -119,7 +121,7 @@ struct capture {
     size_t manifest_size;
     bool is_live;    /* some process may be writing to it */
     bool is_growing; /* a process is starting, and its image has not been read */
-    bool has_manifest, has_damaged_names, has_changed_manifest;
+    bool has_manifest, has_damaged_names, has_changed_manifest, has_damaged_rss;
     uint64_t origin_ns;        /* CLOCK_MONOTONIC */
     uint64_t opened_ns;        /* CLOCK_MONOTONIC, just before the first read */
     uint64_t size;             /* in bytes */
@@ -129,6 +131,7 @@ struct capture {
     GPtrArray *processes; /* in order of start */
     GPtrArray *threads;
     GArray *unrecorded_launches;
+    GArray *rss_records;
     GPtrArray *missing_files; /* sealed files that are gone, and files that cannot be read */
 
     GVariant *seals, *saved_symbols; /* from the names file, or NULL */

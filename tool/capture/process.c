@@ -6,6 +6,7 @@
 #include "os/process.h"
 #include "tool/capture/clock_map.h"
 #include "tool/capture/formatting.h"
+#include "tool/capture/readings.h"
 #include "tool/capture/threads.h"
 
 /* A call in a signal handler can have a timestamp slightly earlier than the record of its module. */
@@ -78,13 +79,6 @@ static void add_note(GArray *notes, const struct block_entry *block)
         g_array_append_vals(notes, block->payload, 1);
 }
 
-static int compare_readings(const void *first, const void *second)
-{
-    uint64_t a = ((const struct gauge_reading *)first)->time_ns;
-    uint64_t b = ((const struct gauge_reading *)second)->time_ns;
-    return (a > b) - (a < b);
-}
-
 static void read_blocks(struct process *process)
 {
     const struct image_header *header = &process->file.header;
@@ -122,7 +116,7 @@ static void read_blocks(struct process *process)
         }
     }
     process->clock = clock_map_anchor(clock_map_new(pairs), anchors);
-    g_array_sort(process->readings, compare_readings);
+    g_array_sort(process->readings, readings_compare);
     threads_gather(process, chunks, given_names);
     process->name = g_hash_table_lookup(given_names, GUINT_TO_POINTER(0));
 }
@@ -134,6 +128,7 @@ struct process *process_read(struct capture *capture, const char *file_name, int
     process->file_name = g_strdup(file_name);
     process->modules = g_array_new(FALSE, FALSE, sizeof(struct recorded_module));
     process->readings = g_array_new(FALSE, FALSE, sizeof(struct gauge_reading));
+    process->watched = g_array_new(FALSE, FALSE, sizeof(struct period));
     process->threads = g_ptr_array_new();
     process->control_notes = g_array_new(FALSE, FALSE, sizeof(struct control_note));
     process->muted = g_array_new(FALSE, FALSE, sizeof(struct muted_note));
@@ -170,6 +165,7 @@ void process_free(struct process *process)
     g_clear_pointer(&process->ancestry.heirs, g_ptr_array_unref);
     g_array_unref(process->modules);
     g_array_unref(process->readings);
+    g_array_unref(process->watched);
     g_array_unref(process->control_notes);
     g_array_unref(process->muted);
     g_array_unref(process->clock);

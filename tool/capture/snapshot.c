@@ -6,6 +6,7 @@
 
 #include "os/file.h"
 #include "tool/capture/process.h"
+#include "tool/capture/readings.h"
 
 struct copy {
     struct process *process;
@@ -95,13 +96,13 @@ bool snapshot_write(struct capture *capture, const char *timeline, struct captur
         manifest.snapshot_ns = capture->opened_ns;
     if (!capture_directory_create(timeline, &manifest, directory, error))
         return false;
-    EACH_POINTER (struct process, process, capture->processes) {
-        if (process->file.status == PREAMBLE_VALID && !copy_process(process, directory->capture)) {
-            error_set(error, "cannot write %.500s: %s", directory->capture, g_strerror(errno));
-            close(directory->manifest_fd);
-            capture_directory_remove(AT_FDCWD, directory->capture);
-            return false;
-        }
+    bool is_copied = readings_copy_outside(capture, directory->capture);
+    EACH_POINTER (struct process, process, capture->processes)
+        is_copied = is_copied && (process->file.status != PREAMBLE_VALID || copy_process(process, directory->capture));
+    if (!is_copied) {
+        error_set(error, "cannot write %.500s: %s", directory->capture, g_strerror(errno));
+        close(directory->manifest_fd);
+        capture_directory_remove(AT_FDCWD, directory->capture);
     }
-    return true;
+    return is_copied;
 }

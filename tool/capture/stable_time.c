@@ -19,8 +19,8 @@ static bool move_before(uint64_t *edge_ns, uint64_t first_ns, uint64_t last_ns)
 static bool move_before_last_segment(uint64_t *edge_ns, const struct process *process)
 {
     uint64_t start_ns = capture_time(process->capture, clock_map_stable_ns(process->clock));
-    uint64_t near_end_ns = MAX(start_ns + ANCHOR_REACH_NS, process->end_ns) - ANCHOR_REACH_NS;
-    return move_before(edge_ns, near_end_ns, process->end_ns + ANCHOR_REACH_NS) ||
+    uint64_t near_end_ns = MAX(start_ns + ANCHOR_REACH_NS, process->last_written_ns) - ANCHOR_REACH_NS;
+    return move_before(edge_ns, near_end_ns, process->last_written_ns + ANCHOR_REACH_NS) ||
            move_before(edge_ns, start_ns, start_ns + ANCHOR_REACH_NS);
 }
 

@@ -22,7 +22,8 @@ cli_library = static_library(
   'select.c', 'symbolize.c', 'view.c',
   # What they share.
   'child.c', 'cli.c', 'destination.c', 'figures.c', 'main.c', 'program.c', 'progress.c', 'query_context.c',
-  'final_export.c', 'overwrite.c', 'summary.c', 'linux/supervision.c', generated_commands,
+  'final_export.c', 'overwrite.c', 'rss_log.c', 'rss_watch.c', 'linux/outside_process.c',
+  'summary.c', 'linux/supervision.c', generated_commands,
   c_args: [
     '-DPRODUCT_VERSION="@0@"'.format(meson.project_version()),
     '-DLIBRARY_SONAME="libspall-alloc.so.@0@"'.format(soversion),

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "format/directory/create.h"
+#include "format/rss_file.h"
 #include "tool/cli/cli.h"
 #include "tool/cli/destination.h"
 #include "tool/symbols/sources.h"
@@ -23,6 +24,7 @@ static const struct signature_rule {
     {MANIFEST_MAGIC, PART_OF_CAPTURE},
     {IMAGE_MAGIC, PART_OF_CAPTURE},
     {NAMES_MAGIC, PART_OF_CAPTURE},
+    {RSS_MAGIC, PART_OF_CAPTURE},
     {"\x0d\xf0\xad\x0b", NULL}, /* spall */
     {"\x0d\xf0\xad\xab", NULL}, /* spall-native */
     {"{\"traceEvents\":[", NULL},

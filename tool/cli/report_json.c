@@ -71,6 +71,13 @@ static void describe_footprint(const struct report *report, json_object *object)
         if (window_holds(report->context->query.window, reading->time_ns))
             describe_reading(reading, json_append_object(readings));
     }
+    json_object *unknown = json_set_array(object, "gaps");
+    g_autoptr(GArray) gaps = footprint_gaps(footprint, report->context->query.window);
+    for (guint i = 0; i < gaps->len; i++) {
+        json_object *gap = json_append_object(unknown);
+        json_set_count(gap, "from_ns", g_array_index(gaps, struct period, i).from_ns);
+        json_set_count(gap, "to_ns", g_array_index(gaps, struct period, i).to_ns);
+    }
 }
 
 void report_print_json(const struct report *report)

@@ -144,6 +144,22 @@ static void print_rss(const struct report *report, int moment)
                format_bytes((double)reading->bytes[GAUGE_RETAINED]).text);
 }
 
+static void print_rss_gaps(const struct report *report)
+{
+    g_autoptr(GArray) gaps = footprint_gaps(&report->profile->footprint, report->context->query.window);
+    uint64_t total_ns = 0;
+    struct period longest = {0};
+    for (guint i = 0; i < gaps->len; i++) {
+        struct period gap = g_array_index(gaps, struct period, i);
+        total_ns += gap.to_ns - gap.from_ns;
+        longest = gap.to_ns - gap.from_ns > longest.to_ns - longest.from_ns ? gap : longest;
+    }
+    if (gaps->len > 0)
+        printf("%-21s%11s: no reading from %s to %s%s\n", "RSS unknown for", format_duration((double)total_ns).text,
+               format_duration((double)longest.from_ns).text, format_duration((double)longest.to_ns).text,
+               gaps->len > 1 ? ", and at other times" : "");
+}
+
 static void print_footprint(const struct report *report)
 {
     const struct gauge_reading *readings = report->profile->footprint.readings;
@@ -152,6 +168,7 @@ static void print_footprint(const struct report *report)
     print_rss(report, FOOTPRINT_LARGEST);
     if (readings[FOOTPRINT_LAST].time_ns != readings[FOOTPRINT_LARGEST].time_ns)
         print_rss(report, FOOTPRINT_LAST);
+    print_rss_gaps(report);
 }
 
 static void print_other_heaps(const struct report *report)

@@ -16,6 +16,7 @@
 #include "tool/cli/final_export.h"
 #include "tool/cli/linux/supervision.h"
 #include "tool/cli/program.h"
+#include "tool/cli/rss_watch.h"
 
 /* All the values of a repeated flag, with commas between them. */
 static char *join_repeats(const struct invocation *invocation, const struct flag *flag)
@@ -115,16 +116,36 @@ static int fail_to_run(const char *name, int cause, bool exists)
 
 static struct settings recording_settings;
 static struct capture_directory recording;
+static struct manifest *shared_manifest; /* NULL where it cannot be mapped */
+static struct rss_watch *rss_watch;
 
 /* `run` frees old ring segments too, because the recorded processes may not be able to: a server's workers may have
  * dropped their privileges, and its first process may be idle. */
 static void reclaim_ring_space(void)
 {
-    static struct manifest *manifest;
-    if (!manifest && os_mapping_is_safe(recording.manifest_fd))
-        manifest = os_map_file(recording.manifest_fd, 0, sizeof *manifest);
-    if (manifest && ring_space_needs_sweep(manifest) && find_capture(&recording))
-        ring_space_sweep(manifest, recording_settings.ring_size, recording.capture);
+    if (shared_manifest && ring_space_needs_sweep(shared_manifest) && find_capture(&recording))
+        ring_space_sweep(shared_manifest, recording_settings.ring_size, recording.capture);
+}
+
+static void do_periodic_work(void)
+{
+    if (recording_settings.ring_size)
+        reclaim_ring_space();
+    if (rss_watch)
+        rss_watch_poll(rss_watch);
+}
+
+/* Returns the program's wait status. */
+static int supervise(struct child *child)
+{
+    if (os_mapping_is_safe(recording.manifest_fd))
+        shared_manifest = os_map_file(recording.manifest_fd, 0, sizeof *shared_manifest);
+    if (recording_settings.reads_gauges && find_capture(&recording))
+        rss_watch = rss_watch_new(&recording, shared_manifest, &recording_settings);
+    int wait_status = child_wait(child, rss_watch || recording_settings.ring_size ? do_periodic_work : NULL);
+    record_exit(recording.manifest_fd, wait_status);
+    rss_watch_free(rss_watch);
+    return wait_status;
 }
 
 int run_main(struct invocation *invocation)
@@ -152,8 +173,7 @@ int run_main(struct invocation *invocation)
         capture_directory_remove(AT_FDCWD, recording.capture);
         return fail_to_run(name, cause, true);
     }
-    int wait_status = child_wait(&child, recording_settings.ring_size ? reclaim_ring_space : NULL);
-    record_exit(recording.manifest_fd, wait_status);
+    int wait_status = supervise(&child);
     finish_recording(&recording, &recording_settings);
     return child_propagate_status(wait_status);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "tool/capture/readings.h"
 #include "tool/export/chrome_writer.h"
 #include "tool/export/lanes.h"
 #include "tool/export/sample_text.h"
@@ -110,20 +111,43 @@ static void write_name(struct trace *trace, const char *what, uint32_t pid, uint
     chrome_event_end(&trace->writer);
 }
 
+static void write_gauge(struct trace *trace, const struct process *process, const char *title, const char *key,
+                        uint64_t time_ns, uint64_t value)
+{
+    chrome_event(&trace->writer, 'C', process->shown_pid, process->pid, time_ns, text_of(title), "memory");
+    chrome_number_arg(&trace->writer, key, (double)value);
+    chrome_event_end(&trace->writer);
+}
+
+/* A counter holds its value until the next event, and cannot be unknown. So in a gap it is drawn as empty, and a second
+ * counter says why. */
+static void write_gap(struct trace *trace, const struct process *process, const char *title, struct period gap)
+{
+    if (gap.to_ns <= trace->window.from_ns || gap.from_ns > trace->window.to_ns)
+        return;
+    g_autofree char *flag = g_strconcat(title, " unknown", NULL);
+    uint64_t from_ns = MAX(gap.from_ns, trace->window.from_ns);
+    write_gauge(trace, process, title, "bytes", from_ns, 0);
+    write_gauge(trace, process, flag, "unknown", from_ns, 1);
+    write_gauge(trace, process, flag, "unknown", MIN(gap.to_ns, trace->window.to_ns), 0);
+}
+
 static void write_gauges(struct trace *trace, const struct process *process)
 {
     static const char *const titles[GAUGE_KINDS] = {"RSS", "jemalloc allocated", "jemalloc active", "jemalloc resident",
                                                     "jemalloc retained"};
-    for (guint i = 0; i < process->readings->len; i++) {
-        const struct gauge_reading *reading = &g_array_index(process->readings, struct gauge_reading, i);
-        for (int gauge = 0; gauge < GAUGE_KINDS && window_holds(trace->window, reading->time_ns); gauge++) {
-            if (reading->bytes[gauge] == GAUGE_UNKNOWN)
-                continue;
-            chrome_event(&trace->writer, 'C', process->shown_pid, process->pid, reading->time_ns,
-                         text_of(titles[gauge]), "memory");
-            chrome_number_arg(&trace->writer, "bytes", (double)reading->bytes[gauge]);
-            chrome_event_end(&trace->writer);
+    for (enum gauge gauge = 0; gauge < GAUGE_KINDS; gauge++) {
+        g_autoptr(GArray) gaps = readings_find_gaps(process, gauge);
+        guint next = 0;
+        for (guint i = 0; i < process->readings->len; i++) {
+            const struct gauge_reading *reading = &g_array_index(process->readings, struct gauge_reading, i);
+            for (; next < gaps->len && g_array_index(gaps, struct period, next).from_ns < reading->time_ns; next++)
+                write_gap(trace, process, titles[gauge], g_array_index(gaps, struct period, next));
+            if (reading->bytes[gauge] != GAUGE_UNKNOWN && window_holds(trace->window, reading->time_ns))
+                write_gauge(trace, process, titles[gauge], "bytes", reading->time_ns, reading->bytes[gauge]);
         }
+        for (; next < gaps->len; next++)
+            write_gap(trace, process, titles[gauge], g_array_index(gaps, struct period, next));
     }
 }
 

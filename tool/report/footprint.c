@@ -10,12 +10,11 @@ static uint64_t distance(uint64_t a, uint64_t b)
     return a > b ? a - b : b - a;
 }
 
-/* Not every reading has the allocator's counters. Use an adjacent reading that has them, if its RSS is about the
- * same. */
+/* Not every reading has the allocator's counters. Use a nearby reading that has them, if its RSS is about the same. */
 static struct gauge_reading fullest_near(const GArray *readings, guint index, struct window window)
 {
     const struct gauge_reading *all = &g_array_index(readings, struct gauge_reading, 0);
-    const guint candidates[] = {index, index - 1, index + 1};
+    const guint candidates[] = {index, index - 1, index + 1, index - 2, index + 2};
     uint64_t rss = all[index].bytes[GAUGE_RSS];
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {
         const struct gauge_reading *other = candidates[i] < readings->len ? &all[candidates[i]] : NULL;
@@ -24,6 +23,19 @@ static struct gauge_reading fullest_near(const GArray *readings, guint index, st
             return *other;
     }
     return all[index];
+}
+
+GArray *footprint_gaps(const struct footprint *footprint, struct window window)
+{
+    g_autoptr(GArray) all = readings_find_gaps(footprint->process, GAUGE_RSS);
+    GArray *gaps = g_array_new(FALSE, FALSE, sizeof(struct period));
+    for (guint i = 0; i < all->len; i++) {
+        struct period gap = g_array_index(all, struct period, i);
+        gap = (struct period){MAX(gap.from_ns, window.from_ns), MIN(gap.to_ns, window.to_ns)};
+        if (gap.from_ns < gap.to_ns)
+            g_array_append_val(gaps, gap);
+    }
+    return gaps;
 }
 
 void footprint_start(struct footprint *footprint, const struct capture *capture, struct window window)

@@ -2,6 +2,7 @@
  * with the highest RSS, at its largest and at its last reading. The query's filters do not apply. */
 #pragma once
 
+#include "tool/capture/readings.h"
 #include "tool/replay/query.h"
 #include "tool/replay/replay.h"
 #include "tool/report/estimate.h"
@@ -21,6 +22,9 @@ struct footprint {
 };
 
 void footprint_start(struct footprint *footprint, const struct capture *capture, struct window window);
+
+/* The periods of the window in which the process's RSS is unknown. */
+GArray *footprint_gaps(const struct footprint *footprint, struct window window);
 
 /* glibc's overhead for a block: it adds a word, rounds up to 16 bytes, and uses at least 32. */
 static inline uint64_t footprint_rounding(uint64_t size)

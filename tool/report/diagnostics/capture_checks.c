@@ -16,6 +16,11 @@ static char *check_saved_names(const struct diagnostics_input *input)
     return g_strdup("the capture's saved names are damaged, so the binaries are needed again");
 }
 
+static char *check_rss_file(const struct diagnostics_input *input)
+{
+    return input->capture->has_damaged_rss ? g_strdup("some of the capture's readings of RSS are damaged") : NULL;
+}
+
 static char *check_unreadable_files(const struct diagnostics_input *input)
 {
     const GPtrArray *files = input->capture->missing_files;
@@ -96,13 +101,9 @@ static char *check_first_process(const struct diagnostics_input *input)
 }
 
 const struct diagnostics_check diagnostics_capture_checks[] = {
-    {DIAGNOSTICS_LOSS, .for_capture = check_manifest},
-    {DIAGNOSTICS_LOSS, .for_capture = check_saved_names},
-    {DIAGNOSTICS_LOSS, .for_capture = check_unreadable_files},
-    {DIAGNOSTICS_LOSS, .for_capture = check_dropped_events},
-    {DIAGNOSTICS_LOSS, .for_capture = check_dropped_processes},
-    {DIAGNOSTICS_LOSS, .for_capture = check_missing_images},
-    {DIAGNOSTICS_LOSS, .for_capture = check_growing},
-    {DIAGNOSTICS_LOSS, .for_capture = check_first_process},
-    {0},
+    {DIAGNOSTICS_LOSS, .for_capture = check_manifest},       {DIAGNOSTICS_LOSS, .for_capture = check_saved_names},
+    {DIAGNOSTICS_LOSS, .for_capture = check_rss_file},       {DIAGNOSTICS_LOSS, .for_capture = check_unreadable_files},
+    {DIAGNOSTICS_LOSS, .for_capture = check_dropped_events}, {DIAGNOSTICS_LOSS, .for_capture = check_dropped_processes},
+    {DIAGNOSTICS_LOSS, .for_capture = check_missing_images}, {DIAGNOSTICS_LOSS, .for_capture = check_growing},
+    {DIAGNOSTICS_LOSS, .for_capture = check_first_process},  {0},
 };

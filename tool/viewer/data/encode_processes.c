@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tool/capture/process.h"
+#include "tool/capture/readings.h"
 #include "tool/report/json.h"
 
 /* A process's readings are thinned to about this many, which is finer than a screen. */
@@ -30,6 +31,24 @@ static uint64_t encode_readings(const struct process *process, struct window win
     return count;
 }
 
+static uint64_t encode_gaps(const struct process *process, struct window window, struct column *column)
+{
+    uint64_t count = 0;
+    for (enum gauge gauge = 0; gauge < GAUGE_KINDS && process->readings; gauge++) {
+        g_autoptr(GArray) gaps = readings_find_gaps(process, gauge);
+        for (guint i = 0; i < gaps->len; i++) {
+            struct period gap = g_array_index(gaps, struct period, i);
+            if (gap.to_ns < window.from_ns || gap.from_ns > window.to_ns)
+                continue;
+            column_add(column, gauge);
+            column_add(column, gap.from_ns);
+            column_add(column, gap.to_ns);
+            count++;
+        }
+    }
+    return count;
+}
+
 static void encode_coarseness(struct payload *payload, const struct capture *capture)
 {
     struct coarseness coarseness = {0};
@@ -44,6 +63,7 @@ static void encode_coarseness(struct payload *payload, const struct capture *cap
 void encode_processes(struct payload *payload, const struct capture *capture, struct window window)
 {
     struct column *readings = payload_column(payload, "readings");
+    struct column *gaps = payload_column(payload, "gaps");
     json_object *processes = json_set_array(payload->facts, "processes");
     EACH_POINTER (struct process, process, capture->processes) {
         json_object *object = json_append_object(processes);
@@ -56,6 +76,7 @@ void encode_processes(struct payload *payload, const struct capture *capture, st
         json_set_text(object, "ending", ending);
         json_set_bool(object, "isRunning", process->ending == ENDING_RUNNING);
         json_set_count(object, "readingCount", encode_readings(process, window, readings));
+        json_set_count(object, "gapCount", encode_gaps(process, window, gaps));
     }
     json_object *threads = json_set_array(payload->facts, "threads");
     EACH_POINTER (struct recorded_thread, thread, capture->threads) {

@@ -13,7 +13,7 @@ export class Capture {
         this.spans = new Spans(columns);
         this.samples = new Samples(columns);
         this.stacks = new Stacks(columns, facts.texts);
-        this.gauges = readGauges(facts, columns.readings);
+        this.gauges = readGauges(facts, columns.readings, columns.gaps);
         this.sampleDepths = this.samples.findDepths(this.spans, facts.functions);
         const {memories, ofSample} = findMemories(facts, this.samples);
         this.memories = memories;

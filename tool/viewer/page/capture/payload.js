@@ -5,7 +5,7 @@
  * @typedef {{calls: number, total: number, self: number, median: number, longest: number, isMedianExact: boolean}} CallFigures
  * @typedef {Place & {kind: 'function' | 'scope' | 'stall' | 'inferred', figures?: CallFigures}} TracedFunction
  * @typedef {{name: string, pid: number, start: number, end: number, ending: string, isRunning: boolean,
- *            keptFrom: number, readingCount: number}} Process
+ *            keptFrom: number, readingCount: number, gapCount: number}} Process
  * @typedef {{name: string, tid: number, process: number}} Thread
  */
 

@@ -139,6 +139,21 @@ export class RateChart extends Chart {
 }
 
 export class GaugeChart extends Chart {
+    /** @type {Columns[]} of the last frame: how many processes have no recent reading of each gauge */
+    unknown = [];
+
+    /** Hatches the times at which some process's RSS is unknown. @param {Scene} scene */
+    drawGaps({palette}) {
+        const {surface} = this;
+        const {totals, left} = this.unknown[0];
+        const spacing = surface.device(6);
+        totals.forEach((count, x) => {
+            for (let column = surface.device(left + x); count && column < surface.device(left + x + 1); column++)
+                for (let y = surface.height - 1 - (column % spacing); y > surface.device(HEADROOM); y -= spacing)
+                    surface.fill(column, y, column + 1, y + 1, palette.crowd);
+        });
+    }
+
     /** @param {Scene} scene */
     draw(scene) {
         const {gauges} = this.app.capture;
@@ -146,8 +161,10 @@ export class GaugeChart extends Chart {
         const {palette} = scene;
         if (!gauges.length) return;
         this.columns = gauges.map(({sums}) => levelColumns(sums, scene.scale));
+        this.unknown = gauges.map(({unknown}) => levelColumns(unknown, scene.scale));
         const most = Math.max(...this.columns.map((columns, i) => (gauges[i].id === RETAINED ? 0 : columns.most)));
         const height = this.start(scene);
+        this.drawGaps(scene);
         gauges.forEach(({id}, i) => {
             const {totals, left} = this.columns[i];
             const colour = palette.series[GAUGE_SERIES[id]];
@@ -173,7 +190,9 @@ export class GaugeChart extends Chart {
     describe(x) {
         return this.app.capture.gauges.map(({name, id}, i) => {
             const {total} = columnAt(this.columns[i], x);
-            return line(swatch(GAUGE_SERIES[id]), name, total ? formatBytes(total) : 'no reading');
+            const isPartial = columnAt(this.unknown[i], x).total > 0;
+            const known = `${isPartial ? 'at least ' : ''}${formatBytes(total)}`;
+            return line(swatch(GAUGE_SERIES[id]), name, total ? known : isPartial ? 'unknown' : 'no reading');
         });
     }
 }
