@@ -1,6 +1,6 @@
 // Captures that are odd, incomplete or still growing.
 import assert from 'node:assert/strict';
-import {spawn} from 'node:child_process';
+import {execFileSync, spawn} from 'node:child_process';
 import {once} from 'node:events';
 import {readFileSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
@@ -83,6 +83,21 @@ test("the gauges are the capture's, and their chart folds", async () => {
     const before = await room();
     await page.click('#gauge-legend .title');
     assert.ok(!(await page.isVisible('#gauges')) && (await room()) > before);
+});
+
+test('a long time with no reading is unknown, and not the last value', async () => {
+    const env = {...OPTIONS.env, LD_PRELOAD: join(COMMAND, '../libspall-alloc.so'), SPALL_ALLOC_OUTPUT: 'gap'};
+    execFileSync('sleep', ['0.8'], {...OPTIONS, env});
+    const [gap] = json('report', 'gap.capture').memory.gaps.slice(-1);
+    for (const [from, expected] of [
+        [gap.from_ns - 2e6, /RSS[\d.]+ .iB/],
+        [gap.from_ns + 1e6, /RSSunknown/],
+    ]) {
+        await open('gap', `view=${from}-${from + 1e6}`);
+        const chart = await page.locator('#gauges').boundingBox();
+        await page.mouse.move(chart.x + chart.width / 2, chart.y + chart.height - 5 - (from > gap.from_ns));
+        assert.match(await page.textContent('#tooltip'), expected);
+    }
 });
 
 test('an incomplete capture has a banner with its warnings, and a sound one has none', async () => {
