@@ -11,10 +11,13 @@ SKIPPED = {
     "qemu-user ignores MADV_WIPEONFORK, and turns vfork into fork":
         r"children_are_followed.*(bare_fork|raw_clone|virtual_fork)|static_child|"
         r"start_programs_for_ever|vfork_child|child_unwinds|skip_the_fork_handlers",
-    "qemu-user has no child that shares memory and sends no signal, so a SIGCHLD shows": r"ours_shows.*own_state",
+    "qemu-user has no child that shares memory and sends no signal, so a SIGCHLD shows":
+        r"ours_shows.*own_state|interrupted_export.*SIGTERM-linked",
     "libraries are aligned to 64 KiB, and the second does not get the first one's address": r"another_plugin_at_the_same_address",
-    "the emulator's own memory and system calls count too": r"address_space_limit|twenty_thousand_threads|no_system_calls",
-    "qemu-user hides that code is writable, and has no seccomp": r"leaves_writable_code|code_cannot_be_changed",
+    "the emulator's own memory and system calls count too":
+        r"reads_rss_while|large_release|finds_the_right_process|no_readings_that|"
+        r"address_space_limit|twenty_thousand_threads|no_system_calls",
+    "qemu-user hides that code is writable, and has no seccomp": r"leaves_writable_code|code_cannot_be_changed|killed_export",
     "qemu-user gives a script its interpreter's name in AT_EXECFN": r"named_after_its_script",
     "on aarch64 only calls through the PLT are patched, and the flags are x86's": r"each_kind_of_call.*(no-plt|cf-protection)",
     "the namespace has only one user":
