@@ -59,7 +59,7 @@ static void print_top_sites(const struct query_context *context, const struct he
         const struct row *row = rows->pdata[i];
         print_row_figures(heap_profile_estimate(profile, &row->tally, budget->metric, false, Z_95),
                           profile->heaps[0].totals[budget->metric].bytes.estimate, profile->coarseness.is_sampled);
-        print_group(row->group, profile->grouping);
+        print_row_group(row, profile->grouping);
     }
 }
 

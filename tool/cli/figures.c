@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { MAX_SHOWN_NAME = 100, MAX_SHOWN_CALLERS = 6, MAX_SHOWN_TYPES = 2 };
+#include "tool/report/type_shares.h"
+
+enum { MAX_SHOWN_NAME = 100, MAX_SHOWN_CALLERS = 6, MAX_SHOWN_TYPES = 2, MAX_SHOWN_SHARES = 4 };
 
 static bool is_exact(struct interval interval)
 {
@@ -69,46 +71,39 @@ static void print_place(const char *name, const char *file, uint32_t line)
         printf("  %s%s:%u%s", style(STYLE_DIM), short_path(file), line, style(STYLE_PLAIN));
 }
 
-static int compare_observed_types(const void *first, const void *second)
+/* A share that is not the whole, or nothing, is never rounded to look so. */
+static void print_share(const struct tally *part, const struct tally *whole)
 {
-    const struct observed_type *a = *(const struct observed_type *const *)first;
-    const struct observed_type *b = *(const struct observed_type *const *)second;
-    int by_type = !a->type != !b->type ? !a->type - !b->type : g_strcmp0(a->type, b->type);
-    return by_type ? by_type : g_strcmp0(a->evidence, b->evidence);
+    double percent = 100 * part->bytes.estimate / whole->bytes.estimate;
+    const char *mark = whole->bytes.estimate != whole->bytes.certain ? "~" : "";
+    printf("%s%.0f%% ", percent < 1 ? "<" : percent > 99 ? ">" : mark, CLAMP(percent, 1, 99));
 }
 
-/* The distinct pairs of type and evidence, sorted by type name, with the unknown type last. */
-static GPtrArray *distinct_observed_types(const struct group *group)
+static void print_types(const struct group *group, const struct row *row, enum grouping grouping)
 {
-    GPtrArray *sorted = group->observed_types ? g_ptr_array_copy(group->observed_types, NULL, NULL) : g_ptr_array_new();
-    g_ptr_array_sort(sorted, compare_observed_types);
-    guint kept = 0;
-    for (guint i = 0; i < sorted->len; i++)
-        if (kept == 0 || compare_observed_types(&sorted->pdata[kept - 1], &sorted->pdata[i]) != 0)
-            sorted->pdata[kept++] = sorted->pdata[i];
-    g_ptr_array_set_size(sorted, (gint)kept);
-    return sorted;
-}
-
-static void print_types(const struct group *group, enum grouping grouping)
-{
-    g_autoptr(GPtrArray) observed_types = distinct_observed_types(group);
-    for (guint i = 0; i < MIN(observed_types->len, MAX_SHOWN_TYPES); i++) {
-        const struct observed_type *observed = observed_types->pdata[i];
-        if (!observed->type && i == 0)
+    g_autoptr(GArray) shares = type_shares(group, row);
+    if (grouping != BY_TYPE)
+        type_shares_rank(shares);
+    bool has_shares = row && grouping != BY_TYPE && shares->len > 1 && row->tally.bytes.estimate > 0;
+    guint shown = MIN(shares->len, has_shares ? MAX_SHOWN_SHARES : MAX_SHOWN_TYPES);
+    for (guint i = 0; i < shown; i++) {
+        const struct type_share *share = &g_array_index(shares, struct type_share, i);
+        if (!share->type && shares->len == 1)
             return;
         fputs(i ? ", " : "  ", stdout);
+        if (has_shares)
+            print_share(&share->tally, &row->tally);
         if (grouping != BY_TYPE)
-            print_name(observed->type ? observed->type : UNKNOWN_TYPE);
-        if (observed->evidence)
-            printf("%s%s(%s)%s", grouping == BY_TYPE ? "" : " ", style(STYLE_DIM), observed->evidence,
-                   style(STYLE_PLAIN));
+            print_name(share->type ? share->type : UNKNOWN_TYPE);
+        /* With more than two types, the evidence would hide them. */
+        if (share->evidence && shown <= MAX_SHOWN_TYPES)
+            printf("%s%s(%s)%s", grouping == BY_TYPE ? "" : " ", style(STYLE_DIM), share->evidence, style(STYLE_PLAIN));
     }
-    if (observed_types->len > MAX_SHOWN_TYPES)
-        printf(" and %u more", observed_types->len - MAX_SHOWN_TYPES);
+    if (shares->len > shown)
+        printf(" and %u more", shares->len - shown);
 }
 
-void print_group(const struct group *group, enum grouping grouping)
+static void print_description(const struct group *group, const struct row *row, enum grouping grouping)
 {
     if (grouping == BY_SIZE) {
         printf("%s B\n", format_count((double)group->size).text);
@@ -119,7 +114,7 @@ void print_group(const struct group *group, enum grouping grouping)
     if (grouping == BY_SITE_AND_TYPE && strcmp(group->type, UNKNOWN_TYPE) != 0)
         printf("%s in ", group->type);
     print_place(frame ? frame->function : group->name, group->file, group->line);
-    print_types(group, grouping);
+    print_types(group, row, grouping);
     putchar('\n');
     for (int shown = 0; frame && (frame = frame_cursor_next(&cursor)); shown++) {
         printf("%14s< ", "");
@@ -130,6 +125,16 @@ void print_group(const struct group *group, enum grouping grouping)
         print_place(frame->function, frame->file, frame->line);
         putchar('\n');
     }
+}
+
+void print_group(const struct group *group, enum grouping grouping)
+{
+    print_description(group, NULL, grouping);
+}
+
+void print_row_group(const struct row *row, enum grouping grouping)
+{
+    print_description(row->group, row, grouping);
 }
 
 void print_row_heading(const char *what, bool is_sampled)
@@ -161,7 +166,7 @@ void print_rows(const struct heap_profile *profile, const struct heap *heap, enu
         }
         print_row_figures(heap_profile_estimate(profile, &row->tally, metric, false, Z_95),
                           heap->totals[metric].bytes.estimate, profile->coarseness.is_sampled);
-        print_group(row->group, profile->grouping);
+        print_row_group(row, profile->grouping);
     }
     if (rows->len > top)
         printf("and %s%s in %s more (--top 0 shows all)\n", profile->coarseness.is_sampled ? "~" : "",
@@ -201,35 +206,51 @@ static void json_set_place(json_object *object, const char *name, const char *fi
 }
 
 /* "type" and "evidence" are known only if the whole row has one type. "types" lists every pair seen in the row. */
-static void json_set_types(json_object *object, const struct group *group)
+static void json_set_types(json_object *object, const struct group *group, const struct row *row)
 {
-    g_autoptr(GPtrArray) observed_types = distinct_observed_types(group);
+    g_autoptr(GArray) shares = type_shares(group, row);
     g_autoptr(GString) evidence = g_string_new("");
-    const char *type = observed_types->len ? ((const struct observed_type *)observed_types->pdata[0])->type : NULL;
+    const char *type = shares->len ? g_array_index(shares, struct type_share, 0).type : NULL;
     json_object *array = json_set_array(object, "types");
-    EACH_POINTER (const struct observed_type, observed, observed_types) {
+    for (guint i = 0; i < shares->len; i++) {
+        const struct type_share *share = &g_array_index(shares, struct type_share, i);
         json_object *each = json_append_object(array);
-        json_set_text(each, "type", observed->type ? observed->type : UNKNOWN_TYPE);
-        json_set_text(each, "evidence", observed->evidence);
-        type = observed->type == type ? type : NULL;
+        json_set_text(each, "type", share->type ? share->type : UNKNOWN_TYPE);
+        json_set_text(each, "evidence", share->evidence);
+        if (row) {
+            json_set_estimate(each, "bytes", share->tally.bytes.estimate);
+            json_set_estimate(each, "count", share->tally.count.estimate);
+            json_set_count(each, "samples", share->tally.samples);
+        }
+        type = share->type == type ? type : NULL;
         if (type)
-            g_string_append_printf(evidence, "%s%s", evidence->len ? "; " : "", observed->evidence);
+            g_string_append_printf(evidence, "%s%s", evidence->len ? "; " : "", share->evidence);
     }
     json_set_text(object, "type", type ? type : UNKNOWN_TYPE);
     json_set_text(object, "evidence", type ? evidence->str : NULL);
 }
 
-void json_set_group(json_object *object, const struct group *group, enum grouping grouping)
+static void json_describe(json_object *object, const struct group *group, const struct row *row, enum grouping grouping)
 {
     json_set_place(object, group->name, group->file, group->line);
     if (grouping == BY_SIZE)
         json_set_count(object, "size", group->size);
     if (group->observed_types)
-        json_set_types(object, group);
+        json_set_types(object, group, row);
     if (group->type)
         json_set_text(object, "type", group->type);
     json_object *stack = grouping == BY_STACK ? json_set_array(object, "stack") : NULL;
     struct frame_cursor cursor = group->site;
     for (const struct source_frame *frame; stack && (frame = frame_cursor_next(&cursor));)
         json_set_place(json_append_object(stack), frame->function, frame->file, frame->line);
+}
+
+void json_set_group(json_object *object, const struct group *group, enum grouping grouping)
+{
+    json_describe(object, group, NULL, grouping);
+}
+
+void json_set_row_group(json_object *object, const struct row *row, enum grouping grouping)
+{
+    json_describe(object, row->group, row, grouping);
 }

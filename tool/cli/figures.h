@@ -20,6 +20,8 @@ const char *style(enum style style);
 
 /* Prints the group's name (shortened if very long), its file and line, its types with their evidence, and a newline. */
 void print_group(const struct group *group, enum grouping grouping);
+/* The same, with only the types of the row's blocks, and each one's share of its bytes if there are several. */
+void print_row_group(const struct row *row, enum grouping grouping);
 void print_row_heading(const char *what, bool is_sampled);
 /* Prints a row's numeric columns, aligned with that heading. */
 void print_row_figures(struct estimate estimate, double total_bytes, bool is_sampled);
@@ -35,3 +37,5 @@ void json_set_interval(json_object *object, const char *key, struct interval int
 void json_set_figures(json_object *object, struct estimate estimate, uint64_t samples);
 /* Sets name, file, line and path, and size, types and stack where the group has them. */
 void json_set_group(json_object *object, const struct group *group, enum grouping grouping);
+/* The same, with only the types of the row's blocks, and each one's bytes, count and samples. */
+void json_set_row_group(json_object *object, const struct row *row, enum grouping grouping);

@@ -19,7 +19,7 @@ static void describe_rows(const struct report *report, const struct heap *heap, 
         struct row *const *first = (struct row *const *)rows->pdata + i;
         json_object *object = report_has_one_tree(report) ? NULL : json_append_object(array);
         if (object) {
-            json_set_group(object, (*first)->group, report->profile->grouping);
+            json_set_row_group(object, *first, report->profile->grouping);
             json_set_figures(object, report_estimate(report, &(*first)->tally), (*first)->tally.samples);
         }
         if (report->is_tree) {

@@ -100,7 +100,7 @@ static void print_heap(const struct report *report, const struct heap *heap, uin
         struct row *const *first = (struct row *const *)rows->pdata + i;
         if (!report_has_one_tree(report)) {
             print_row_figures(report_estimate(report, &(*first)->tally), total_bytes, profile->coarseness.is_sampled);
-            print_group((*first)->group, profile->grouping);
+            print_row_group(*first, profile->grouping);
         }
         struct tree_node *root = report_tree(report, first, step);
         print_branches(report, root, total_bytes, report_has_one_tree(report) ? 0 : 2);

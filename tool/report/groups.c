@@ -21,7 +21,7 @@ struct grouper {
         const struct stack_node *stack;
         const struct recorded_thread *thread;
         const char *evidence, *type;
-        const struct group *group;
+        const struct observed_type *observed;
     } last;
 };
 
@@ -213,7 +213,7 @@ static struct observed_type *first_observation(struct grouper *grouper, const st
     return observed;
 }
 
-static OS_NOINLINE const struct group *place(struct grouper *grouper, const struct sample *sample)
+static OS_NOINLINE const struct observed_type *place(struct grouper *grouper, const struct sample *sample)
 {
     if (!is_wanted(grouper, sample))
         return NULL;
@@ -227,7 +227,7 @@ static OS_NOINLINE const struct group *place(struct grouper *grouper, const stru
     else if (grouper->grouping == BY_THREAD || grouper->grouping == BY_PROCESS)
         first = sample->thread->index;
     else if (grouper->grouping == BY_LABELS && sample->size > UINT32_MAX)
-        return find_or_add(grouper, sample);
+        return first_observation(grouper, sample);
     else if (grouper->grouping == BY_LABELS)
         first = sample->size << 32 | sample->thread->index;
     struct observed_type *observed = pair_map_get(&grouper->seen, first, second);
@@ -241,15 +241,15 @@ static OS_NOINLINE const struct group *place(struct grouper *grouper, const stru
         grouper->last.thread = sample->thread;
         grouper->last.evidence = sample->evidence;
         grouper->last.type = typing_origin(sample) ? NULL : sample->type;
-        grouper->last.group = observed->group;
+        grouper->last.observed = observed;
     }
-    return observed->group;
+    return observed;
 }
 
-const struct group *grouper_place(struct grouper *grouper, const struct sample *sample)
+const struct observed_type *grouper_observe(struct grouper *grouper, const struct sample *sample)
 {
     bool is_like_last = sample->stack == grouper->last.stack && sample->thread == grouper->last.thread &&
                         sample->evidence == grouper->last.evidence &&
                         (sample->type == grouper->last.type || (sample->evidence && !grouper->last.type));
-    return is_like_last ? grouper->last.group : place(grouper, sample);
+    return is_like_last ? grouper->last.observed : place(grouper, sample);
 }

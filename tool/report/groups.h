@@ -48,7 +48,15 @@ void grouper_free(struct grouper *grouper);
 /* Call before each capture's first sample. */
 void grouper_start_capture(struct grouper *grouper, const struct capture *capture);
 
-/* Returns the sample's group, or NULL if the filters leave it out. The window is not applied. */
-const struct group *grouper_place(struct grouper *grouper, const struct sample *sample);
+/* Returns the sample's type within its group, or NULL if the filters leave it out. The window is not applied. A group
+ * that lists no types has one such entry for all its samples. */
+const struct observed_type *grouper_observe(struct grouper *grouper, const struct sample *sample);
+
+/* The same, for a caller that needs only the group. */
+static inline const struct group *grouper_place(struct grouper *grouper, const struct sample *sample)
+{
+    const struct observed_type *observed = grouper_observe(grouper, sample);
+    return observed ? observed->group : NULL;
+}
 
 bool query_wants_thread(const struct query *query, const struct recorded_thread *thread);

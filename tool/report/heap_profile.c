@@ -95,18 +95,18 @@ static void allocate(void *context, struct sample *sample)
 {
     struct heap_profile *profile = context;
     uint64_t time_ns = sample_arrival_ns(sample);
-    const struct group *group = grouper_place(profile->grouper, sample);
-    if (!group || sample->time_ns > profile->query->window.to_ns)
+    const struct observed_type *observed = grouper_observe(profile->grouper, sample);
+    if (!observed || sample->time_ns > profile->query->window.to_ns)
         return;
     struct heap *heap = sample->pool ? heap_of_pool(profile, sample->pool) : &profile->heaps[sample_kind(sample)];
     const struct stack_node *stack = profile->keeps_stacks ? sample->stack : NULL;
     struct cell *cell = heap->last_cell;
-    if (!cell || cell->group != group || cell->stack != stack)
-        cell = pair_map_get(&heap->cells, (uintptr_t)group, (uintptr_t)stack);
+    if (!cell || cell->observed != observed || cell->stack != stack)
+        cell = pair_map_get(&heap->cells, (uintptr_t)observed, (uintptr_t)stack);
     if (G_UNLIKELY(!cell)) {
         cell = g_new(struct cell, 1);
-        *cell = (struct cell){.heap = heap, .group = group, .stack = stack};
-        pair_map_put(&heap->cells, (uintptr_t)group, (uintptr_t)stack, cell);
+        *cell = (struct cell){.heap = heap, .group = observed->group, .observed = observed, .stack = stack};
+        pair_map_put(&heap->cells, (uintptr_t)observed, (uintptr_t)stack, cell);
     }
     sample->user = heap->last_cell = cell;
     advance(profile, heap, time_ns);
@@ -247,7 +247,7 @@ GPtrArray *heap_rows(const struct heap *heap, enum metric metric)
         struct row *row = g_hash_table_lookup(by_group, group);
         if (!row) {
             row = g_new(struct row, 1);
-            *row = (struct row){.group = group, .cells = g_ptr_array_new()};
+            *row = (struct row){.group = group, .metric = metric, .cells = g_ptr_array_new()};
             g_hash_table_insert(by_group, (void *)group, row);
             g_ptr_array_add(rows, row);
         }

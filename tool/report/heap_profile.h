@@ -15,10 +15,11 @@ enum metric {
 
 enum { CHART_COLUMNS = 64 };
 
-/* The figures of one group, or of one stack within a group. */
+/* The figures of one type within a group, or of one stack within that. */
 struct cell {
     struct heap *heap;
     const struct group *group;
+    const struct observed_type *observed;
     const struct stack_node *stack; /* NULL unless stacks are kept */
     struct tally metrics[METRIC_COUNT];
 
@@ -29,7 +30,7 @@ struct cell {
 /* The blocks of one kind of memory, or of one pool. Heaps overlap, and are never summed. */
 struct heap {
     const char *pool;      /* or NULL */
-    struct pair_map cells; /* by group and stack */
+    struct pair_map cells; /* by observed type and stack */
     struct cell *last_cell;
     struct tally totals[METRIC_COUNT];
     uint64_t samples_seen;
@@ -78,6 +79,7 @@ static inline struct estimate heap_profile_total(const struct heap_profile *prof
 
 struct row {
     const struct group *group;
+    enum metric metric;
     struct tally tally;
     GPtrArray *cells;
 };
