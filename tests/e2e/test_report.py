@@ -83,7 +83,8 @@ def test_custom_blocks_are_kept_apart(lab):
     record_phases(lab)
     document = lab.json("report", "out.spall", "--by=type")
     assert [(row["name"], row["bytes"]) for row in document["custom"]["rows"]] == [('+Pooled "cell"', 256)]
-    assert {row["name"] for row in document["rows"]} == {"Node", "unknown"}
+    # With glibc's debug symbols, a thread's vector of TLS blocks has a type too.
+    assert {row["name"] for row in document["rows"] if not row["name"].startswith("dtv[")} - {"unknown"} == {"Node"}
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

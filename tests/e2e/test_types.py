@@ -26,7 +26,7 @@ def classify_sites(lab, program, source):
         found.setdefault(int(row["task"] or "0", 0), set()).add(row["type"])
     right, unknown, wrong = [], [], []
     for number, line in enumerate(source.read_text().splitlines(), 1):
-        if site := re.match(r'(SITE|TRAP)\((\w+), "(.*)"\)', line):
+        if site := re.match(r' *(SITE|TRAP)!?\((\w+), "(.*)"\)', line):
             kind, name, truth = site[1], site[2], set(site[3].split(" | "))
             if found[number] - truth - {"unknown"}:
                 wrong.append((name, found[number]))
@@ -53,6 +53,45 @@ def test_the_corpus_with_and_without_its_sources(lab, name, compiler, level):
     # A limit in docs/types.md: `Plain *p = new Renamed` has the same code and types as `Plain *p = new Plain`.
     # So that one trap may give the base class, as well as its true type or unknown.
     assert [site for site in wrong if site != ("derived_of_equal_size", {"Plain"})] == []
+
+
+@pytest.mark.parametrize("compiler, level", BUILDS)
+def test_constructors_that_return_a_common_header(lab, compiler, level):
+    (lab.folder / "sources").symlink_to(PROGRAMS)
+    lab.ok(compiler, "-g", level, "sources/types_headers.c", *LINK, "-o", "corpus")
+    with_sources = classify_sites(lab, "./corpus", PROGRAMS / "types_headers.c")
+    (lab.folder / "sources").unlink()
+    for right, unknown, wrong in (with_sources, classify_sites(lab, "./corpus", PROGRAMS / "types_headers.c")):
+        assert (unknown, wrong) == ([], []) and len(right) >= 8
+
+
+def test_the_containers_of_libcxx(lab, libcxx_flags):
+    lab.ok("clang++", "-g", "-w", "-O2", "-std=c++17", PROGRAMS / "types.cpp", *libcxx_flags, *LINK, "-o", "corpus")
+    right, unknown, wrong = classify_sites(lab, "./corpus", PROGRAMS / "types.cpp")
+    # These two start with other lengths than in libstdc++.
+    assert dict(wrong) == {"hash_map": {"std::unordered_map<int, double> node", "hash bucket[2]"},
+                           "deque": {"long*[1]", "long[512]"}}
+    assert unknown == [] and len(right) >= 30
+
+
+@pytest.mark.parametrize("level", [level[-1] for compiler, level in BUILDS if compiler == "gcc"])
+def test_the_rust_corpus(lab, level):
+    lab.ok("rustc", "-g", f"-Copt-level={level}", PROGRAMS / "types.rs", *(f"-Clink-arg={flag}" for flag in LINK),
+           "-o", "corpus")
+    right, unknown, wrong = classify_sites(lab, "./corpus", PROGRAMS / "types.rs")
+    assert (unknown, wrong) == ([], []) and len(right) >= 21
+
+
+def test_a_site_with_several_types_shows_their_shares(lab):
+    recording = lab.record(lab.build("types_shares.c"), flags=["--no-export"])
+    [row] = lab.json("report", recording.capture, "--function=new_object")["rows"]
+    assert (row["type"], [(each["type"], each["count"], each["bytes"]) for each in row["types"]]) == (
+        "unknown", [("Branch", 10, 240), ("Leaf", 40, 640), ("unknown", 1, 120)])
+    assert re.search(r"new_object  types_shares.c:\d+  64% Leaf, 24% Branch, 12% unknown\n",
+                     lab.ok(COMMAND, "report", recording.capture).stdout)
+    # The leaves are freed, so they have no share of what is live.
+    assert "  67% Branch (variable branch in main), 33% unknown\n" in lab.ok(
+        COMMAND, "report", recording.capture, "--metric=live").stdout
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

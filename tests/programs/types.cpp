@@ -239,6 +239,7 @@ SITE(hash_map, "std::unordered_map<int, double> node | hash bucket[13]")
 SITE(deque, "long*[8] | long[64]")
 {
     std::deque<long> numbers;
+    numbers.push_back(three);
     keep(&numbers);
 }
 
@@ -247,6 +248,55 @@ SITE(string, "char[]")
     std::string text(twelve * three, 'x');
     text += text;
     keep(text.data());
+}
+
+static NOINLINE void fill(Point *&slot)
+{
+    slot = static_cast<Point *>(malloc(sizeof *slot));
+}
+
+SITE(through_reference, "Point")
+{
+    fill(owner->point);
+}
+
+static NOINLINE void fill_many(Point *&slot, int count)
+{
+    slot = static_cast<Point *>(calloc(count, sizeof(Point)));
+}
+
+SITE(array_through_reference, "Point[12]")
+{
+    fill_many(owner->point, twelve);
+}
+
+struct Slots {
+    Widget **&widgets;
+};
+
+NOINLINE void fill_member(Slots &slots)
+{
+    slots.widgets = static_cast<Widget **>(malloc(three * sizeof slots.widgets[0]));
+}
+
+SITE(through_reference_member, "Widget*[3]")
+{
+    Widget **widgets = nullptr;
+    Slots slots{widgets};
+    fill_member(slots);
+    keep(widgets);
+}
+
+static NOINLINE long &first_member()
+{
+    return static_cast<Plain *>(calloc(1, sizeof(Plain)))->a;
+}
+
+TRAP(reference_to_first_member, "Plain")
+{
+    long &first = first_member();
+    first = three;
+    keep(&first);
 }
 
 /* Nothing in the binary tells this from a Plain. */

@@ -12,6 +12,9 @@
 /* Past this many distinct names such as Node[12], arrays of further lengths are named Node[]. */
 enum { MAX_ARRAY_NAMES = 1 << 16 };
 
+/* If more bytes than this precede an object, the block is more likely an arena's. */
+enum { MAX_PREFIX = 64 };
+
 struct frames {
     struct stack_reader reader;                      /* first, so that its callback can find the rest */
     struct location *locations[MAX_INFERENCE_DEPTH]; /* NULL past the end of the stack */
@@ -93,6 +96,11 @@ static const char *name_at_size(struct names *names, const struct stack_type *ty
         return NULL;
     if (inferred->shape == SHAPE_SINGLE)
         return size == inferred->unit_size ? type->family : NULL;
+    /* A prefix that is as large as the object could be another element. */
+    if (inferred->shape == SHAPE_PREFIXED)
+        return size >= inferred->unit_size && size - inferred->unit_size < MIN(inferred->unit_size, MAX_PREFIX + 1)
+                   ? type->family
+                   : NULL;
     if (inferred->shape == SHAPE_HEADER)
         return size >= inferred->unit_size ? type->family : NULL;
     if (inferred->shape == SHAPE_UNCOUNTED && inferred->unit_size == 1)

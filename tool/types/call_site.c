@@ -66,6 +66,32 @@ static bool run_to_call(const struct call_site *site, struct machine *machine, u
            flow_run_to(machine, routine, *index);
 }
 
+/* The size that is passed to an allocator behind a function pointer: its only size_t, a calloc's product, or the new
+ * size in a signature like lua_Alloc's (context, block, old size, new size). If this is wrong, the samples' sizes do
+ * not fit the type. */
+static void read_indirect_size(struct call_site *site, struct member pointer)
+{
+    struct type *function = pointer.type;
+    int count = 0, sizes = 0, last = 0;
+    if (!type_is(function, TYPE_OTHER) || !type_is(type_of(function->catalog, &function->die), TYPE_POINTER))
+        return;
+    EACH_CHILD (parameter, &function->die) {
+        struct type *type = type_of(function->catalog, &parameter);
+        if (count == ARGUMENT_COUNT || !type || (type->kind != TYPE_POINTER && type->kind != TYPE_SCALAR))
+            return;
+        if (type->kind == TYPE_SCALAR && type->size == WORD) {
+            sizes++;
+            last = count;
+        }
+        count++;
+    }
+    bool is_calloc = sizes == 2 && count <= 3 && pointer.name && strstr(pointer.name, "calloc");
+    site->has_size = sizes == 1 || is_calloc || (sizes == 2 && count == 4 && last == 3);
+    if (site->has_size)
+        site->size =
+            is_calloc ? value_multiply(site->arguments[last - 1], site->arguments[last]) : site->arguments[last];
+}
+
 static void read_call(struct call_site *site)
 {
     struct machine machine;
@@ -79,6 +105,8 @@ static void read_call(struct call_site *site)
         site->arguments[i] = argument.kind == VALUE_NUMBER ? argument : UNKNOWN_VALUE;
         site->arguments[i].identity = 0;
     }
+    if (!site->callee.address && !site->callee.symbol[0])
+        read_indirect_size(site, machine_callee_type(&machine, &machine.routine->code[index]));
     const struct known_allocator *known = find_allocator(site->callee.symbol);
     if (!known)
         return;
@@ -110,8 +138,13 @@ struct call_site *call_site_at(struct program *program, uint64_t address)
     if (symbol_table_extent(program->parts.symbols, address, &symbol))
         site->symbol = symbol.name;
     debug_info_scopes_at(program->parts.debug_info, address, &site->unit, site->scopes);
+    Dwarf_Die unit;
+    site->is_rust = site->scopes->len > 0 &&
+                    dwarf_diecu(&g_array_index(site->scopes, Dwarf_Die, 0), &unit, NULL, NULL) &&
+                    dwarf_srclang(&unit) == DW_LANG_Rust;
     routine_trim_cache(program);
-    read_call(site);
+    if (!site->is_rust)
+        read_call(site);
     return site;
 }
 
@@ -132,6 +165,14 @@ void call_site_follow(struct call_site *site)
     library_add_evidence(site);
     if (has_code && !site->is_merged)
         source_add_evidence(site, machine.routine);
+}
+
+struct unit_index *call_site_unit(const struct call_site *site)
+{
+    if (site->scopes->len == 0)
+        return NULL;
+    Dwarf_Die function = die_origin(&g_array_index(site->scopes, Dwarf_Die, 0));
+    return catalog_unit_of(site->program->catalog, &function);
 }
 
 GPtrArray *call_site_tail_calls(struct program *program, uint64_t entry)

@@ -15,8 +15,9 @@ enum shape {
     SHAPE_UNKNOWN,
     SHAPE_SINGLE,
     SHAPE_ARRAY,
-    SHAPE_HEADER,   /* one object followed by a payload */
-    SHAPE_UNCOUNTED /* an array that is named without a length, as in char[] */
+    SHAPE_HEADER,    /* one object followed by a payload */
+    SHAPE_UNCOUNTED, /* an array that is named without a length, as in char[] */
+    SHAPE_PREFIXED   /* one object after a prefix of unknown length */
 };
 
 /* How the source computes the size. */
@@ -33,10 +34,12 @@ struct call_site {
     uint64_t entry;     /* the containing function's address, or 0 */
     Dwarf_Die unit;
     GArray *scopes; /* of Dwarf_Die, outermost first; empty without DWARF */
+    bool is_rust;   /* if so, the code is not read, and the fields below are not set */
 
     struct callee callee;
     enum allocator allocator;
     struct value size;                      /* if the callee is an allocator */
+    bool has_size;                          /* the callee is a function pointer whose parameters show `size` */
     struct value arguments[ARGUMENT_COUNT]; /* in terms of the containing function's arguments */
 
     /* Set by call_site_follow. */
@@ -56,6 +59,9 @@ void call_site_follow(struct call_site *site);
 
 /* The tail calls of the function at `entry`, as an array of struct call_site. */
 GPtrArray *call_site_tail_calls(struct program *program, uint64_t entry);
+
+/* The unit that declares the containing function, or NULL without DWARF. */
+struct unit_index *call_site_unit(const struct call_site *site);
 
 enum allocator allocator_named(const char *symbol);
 

@@ -29,6 +29,7 @@ static void free_unit(void *pointer)
     g_hash_table_unref(unit->scopes);
     g_hash_table_unref(unit->by_name);
     g_hash_table_unref(unit->instantiated);
+    g_hash_table_unref(unit->imported);
     g_array_unref(unit->records);
     g_array_unref(unit->typedefs);
     g_array_unref(unit->inline_namespaces);
@@ -121,15 +122,22 @@ static void index_children(struct unit_index *unit, Dwarf_Die *parent, bool is_i
             add_global(unit, &die);
         if (die_is_function(&die))
             add_function(unit, &die);
+        /* dwz, which distributions run, moves the types that units share to partial units. */
+        Dwarf_Die partial;
+        if (tag == DW_TAG_imported_unit && depth < MAX_DIE_DEPTH && die_follow(&die, DW_AT_import, &partial) &&
+            dwarf_tag(&partial) == DW_TAG_partial_unit && g_hash_table_add(unit->imported, partial.addr))
+            index_children(unit, &partial, false, depth + 1);
         if (depth < MAX_DIE_DEPTH && dwarf_haschildren(&die) > 0)
             index_children(unit, &die, is_in_function || die_is_function(&die), depth + 1);
     }
 }
 
-static struct unit_index *new_unit(void)
+static struct unit_index *new_unit(struct catalog *catalog)
 {
     struct unit_index *unit = g_new(struct unit_index, 1);
     *unit = (struct unit_index){
+        .catalog = catalog,
+        .imported = g_hash_table_new(NULL, NULL),
         .scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .by_name = g_hash_table_new_full(hash_bare_name, equals_bare_name, NULL, (GDestroyNotify)g_array_unref),
         .records = new_dies(),
@@ -147,7 +155,7 @@ struct unit_index *catalog_unit_of(struct catalog *catalog, Dwarf_Die *die)
     struct unit_index *unit = g_hash_table_lookup(catalog->units, die->cu);
     if (unit)
         return unit;
-    unit = new_unit();
+    unit = new_unit(catalog);
     g_hash_table_insert(catalog->units, die->cu, unit);
     if (dwarf_diecu(die, &unit->die, NULL, NULL)) {
         int language = dwarf_srclang(&unit->die);
@@ -176,7 +184,7 @@ struct unit_index *catalog_all_units(struct catalog *catalog)
 {
     if (catalog->all_units)
         return catalog->all_units;
-    catalog->all_units = new_unit();
+    catalog->all_units = new_unit(catalog);
     Dwarf_Die die, split;
     uint8_t kind;
     for (Dwarf_CU *cursor = NULL;

@@ -7,6 +7,7 @@
 #include "tool/types/die.h"
 
 struct unit_index {
+    struct catalog *catalog;
     Dwarf_Die die;
     bool is_cpp;
     GHashTable *scopes;        /* the enclosing namespace or class of a type or namespace, by the entry's address */
@@ -18,6 +19,7 @@ struct unit_index {
     GArray *globals;           /* of Dwarf_Die */
     GArray *global_ranges;     /* the values are indexes of globals */
     GArray *codeless;          /* of Dwarf_Die: functions that are defined, but have no address */
+    GHashTable *imported;      /* set of the partial units, by address, whose entries are included */
     GHashTable *instantiated;  /* set of the entries, by address, that are the abstract origin of some function */
 };
 

@@ -64,3 +64,17 @@ static inline bool die_is_record(Dwarf_Die *die)
     int tag = dwarf_tag(die);
     return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
+
+/* Whether it is a member or base class that takes room in each object. */
+static inline bool die_is_part(Dwarf_Die *die)
+{
+    return (dwarf_tag(die) == DW_TAG_member && !dwarf_hasattr(die, DW_AT_declaration)) ||
+           dwarf_tag(die) == DW_TAG_inheritance;
+}
+
+/* UINT64_MAX for a virtual base or a bit field. */
+static inline uint64_t die_part_offset(Dwarf_Die *part)
+{
+    bool is_plain = !dwarf_hasattr(part, DW_AT_data_member_location) && !dwarf_hasattr(part, DW_AT_bit_size);
+    return die_number(part, DW_AT_data_member_location, is_plain ? 0 : UINT64_MAX);
+}

@@ -61,18 +61,19 @@ static void add_place_evidence(struct tracker *tracker, const struct place *plac
     const struct binding *binding = place->binding;
     Dwarf_Die variable = binding ? binding->variable : (Dwarf_Die){0};
     bool is_parameter = binding && dwarf_tag(&variable) == DW_TAG_formal_parameter;
-    if (block.stride || (tracker->is_callee && !is_parameter))
+    if (tracker->is_callee && (block.stride || !is_parameter))
         return;
     /* gcc may still locate a dead variable in a stack slot after the slot has been reused. */
     if (binding && !tracker->is_callee && binding->is_in_memory && !binding->has_fixed_location &&
         binding->type->kind == TYPE_POINTER && binding->start <= tracker->call && tracker->call < binding->end)
         return;
     struct type_evidence item = {type_pointee(place->member.type),
-                                 block.offset,
+                                 block.stride ? VARYING_OFFSET : block.offset,
                                  NULL,
                                  binding ? binding->owner : tracker->machine.routine->function,
                                  EVIDENCE_VARIABLE,
-                                 tracker->is_conditional};
+                                 tracker->is_conditional,
+                                 false};
     if (block.offset == BY_REFERENCE) {
         item.type = type_pointee(item.type);
         item.offset = 0;
@@ -82,6 +83,9 @@ static void add_place_evidence(struct tracker *tracker, const struct place *plac
     /* Branches with identical endings share that code, and DWARF then lists the variables of only one branch. */
     else if (binding && !binding->has_fixed_location && !encloses_call(tracker, &binding->scope))
         return;
+    /* A reference is more often bound to a member or an element than to a whole block. */
+    if (type_is_reference(place->member.type))
+        item.kind = EVIDENCE_ARGUMENT;
     evidence_add(tracker->uses->evidence, item,
                  place->is_member     ? "member"
                  : is_parameter       ? "parameter"
@@ -196,23 +200,32 @@ static void examine_write(struct tracker *tracker, const struct instruction *ins
     if (name)
         evidence_add(tracker->uses->evidence,
                      (struct type_evidence){find_class(tracker, name), offset, NULL, tracker->machine.routine->function,
-                                            EVIDENCE_VTABLE, tracker->is_conditional},
+                                            EVIDENCE_VTABLE, tracker->is_conditional, false},
                      "vtable set", NULL);
 }
 
 static void note_return(struct tracker *tracker, struct value value)
 {
     struct routine *routine = tracker->machine.routine;
-    if (value.kind != VALUE_BLOCK || value.stride)
+    if (value.kind != VALUE_BLOCK)
         return;
     struct type *result = routine->function.addr ? type_of(routine->program->catalog, &routine->function) : NULL;
     if (routine->function.addr && !result)
         return;
-    tracker->uses->is_returned |= value.offset == 0;
+    struct block_uses *uses = tracker->uses;
+    int64_t offset = value.stride ? VARYING_OFFSET : value.offset;
+    uses->is_returned |= offset == 0;
+    if (offset > 0 && type_is(result, TYPE_POINTER) && !type_is_reference(result) &&
+        !type_is_byte(type_target(result))) {
+        value.kind = VALUE_NUMBER;
+        uses->returned_offset = uses->returns_inside ? value_join(uses->returned_offset, value) : value;
+        uses->returns_inside = true;
+    }
     if (type_is(result, TYPE_POINTER))
         evidence_add(tracker->uses->evidence,
-                     (struct type_evidence){type_target(result), value.offset, NULL, routine->function, EVIDENCE_RETURN,
-                                            tracker->is_conditional},
+                     (struct type_evidence){type_target(result), offset, NULL, routine->function,
+                                            type_is_reference(result) ? EVIDENCE_ARGUMENT : EVIDENCE_RETURN,
+                                            tracker->is_conditional, false},
                      "return type", NULL);
 }
 

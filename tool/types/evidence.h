@@ -13,18 +13,24 @@ enum evidence_kind {
     EVIDENCE_ARGUMENT, /* weak: the parameter may point to the block's first member or base class */
 };
 
+/* The offset of a use at a place in the block that is computed at run time. */
+#define VARYING_OFFSET (INT64_C(1) << 47)
+
 struct type_evidence {
     struct type *type;       /* the implied type; NULL for void */
     int64_t offset;          /* into the block */
     const char *description; /* interned; shown in reports */
     Dwarf_Die owner;         /* the function, possibly inlined, in which the use occurs; or zero */
     enum evidence_kind kind;
-    bool is_conditional; /* found after a branch or a join, so it may not apply to every block */
+    bool is_conditional;  /* found after a branch or a join, so it may not apply to every block */
+    bool is_from_wrapper; /* found in a function that allocates whatever size its caller asks for */
 };
 
 struct block_uses {
     GArray *evidence;
     bool is_returned;
+    bool returns_inside;          /* a pointer into the block is returned, other than to bytes */
+    struct value returned_offset; /* of that pointer, in terms of the function's arguments */
     bool stores_count; /* a word is written at the start, as new[] does before objects that have destructors */
 };
 

@@ -6,6 +6,8 @@
 #include "tool/types/aliases.h"
 #include "tool/types/library.h"
 #include "tool/types/merging.h"
+#include "tool/types/prefix.h"
+#include "tool/types/rust.h"
 
 enum { MAX_TAIL_CALLS = 4 };
 
@@ -19,12 +21,6 @@ struct inference {
     bool is_done;
 };
 
-static struct call_site *site_at(struct stack_reader *reader, unsigned depth)
-{
-    struct stack_frame frame = reader->frame_at(reader, depth);
-    return frame.program ? call_site_at(frame.program, frame.return_address - 1) : NULL;
-}
-
 /* If the public libc function made a tail call, it has no frame, and only the call instruction in its caller names
  * it. */
 static bool is_string_from_libc(struct stack_reader *reader, struct inferred_type *inferred)
@@ -35,7 +31,7 @@ static bool is_string_from_libc(struct stack_reader *reader, struct inferred_typ
         if (!frame.program)
             return false;
         if (!frame.is_in_libc)
-            return library_allocates_string(site_at(reader, depth)->callee.symbol, inferred);
+            return library_allocates_string(stack_site_at(reader, depth)->callee.symbol, inferred);
         if (symbol_table_extent(frame.program->parts.symbols, frame.return_address - 1, &symbol) &&
             library_allocates_string(symbol.name, inferred))
             return true;
@@ -84,12 +80,16 @@ static void note_size(struct stack_evidence *evidence, const struct call_site *s
     if (site->allocator) {
         *evidence = (struct stack_evidence){evidence->items, .allocator = site->allocator, .size = site->size};
     } else if (!evidence->site) {
-        evidence->size = UNKNOWN_VALUE;
-        evidence->is_size_hidden = true;
+        evidence->size = site->size;
+        evidence->is_size_hidden = !site->has_size;
     } else if (!evidence->is_size_hidden) {
+        bool is_passed_on = evidence->size.arguments && evidence->size.stride == 1 && evidence->size.offset == 0;
+        EACH_EVIDENCE (item, evidence->items)
+            item->is_from_wrapper |= is_passed_on;
         evidence->is_size_from_callee |= !evidence->size.arguments;
         evidence->size = value_substitute(evidence->size, is_direct ? site->arguments : NULL);
     }
+    evidence->start = value_substitute(evidence->start, is_direct ? site->arguments : NULL);
 }
 
 static bool is_ambiguous(const struct inference *inference, struct type *type)
@@ -119,7 +119,7 @@ static struct inferred_type infer_from_std_allocator(struct call_site *site, str
 static bool uses_block_as_object(struct call_site *site)
 {
     EACH_EVIDENCE (item, site->uses.evidence)
-        if (item->type && !type_is_byte(item->type) && item->offset == 0 && item->kind != EVIDENCE_ARGUMENT &&
+        if (item->type && !type_is_byte(item->type) && item->offset >= 0 && item->kind != EVIDENCE_ARGUMENT &&
             !item->is_conditional)
             return true;
     return false;
@@ -166,7 +166,10 @@ static void examine_call(struct inference *inference, struct call_site *site, bo
         g_array_append_vals(evidence->items, site->uses.evidence->data, site->uses.evidence->len);
     if (evidence->items->len > earlier)
         g_ptr_array_add(inference->sites, site);
-    inference->inferred = inferred_type_from(evidence, &inference->type);
+    evidence->is_returned = site->uses.is_returned;
+    inference->inferred = prefix_infer_type(evidence, &inference->type);
+    if ((!inference->inferred.name || type_is_byte(inference->type)) && prefix_skip(evidence))
+        inference->inferred = prefix_infer_type(evidence, &inference->type);
     if (inference->inferred.name && is_ambiguous(inference, inference->type)) {
         inference->inferred = (struct inferred_type){0};
         g_array_set_size(evidence->items, 0);
@@ -179,7 +182,7 @@ static void examine_call(struct inference *inference, struct call_site *site, bo
         (evidence->size.arguments && (evidence->size.stride == 1 || inference->inferred.shape != SHAPE_ARRAY));
     inference->is_bytes = !needs_more && type_is_byte(inference->type);
     inference->is_done =
-        !(needs_more || inference->is_bytes) || !(site->uses.is_returned || allocator_named(site->symbol));
+        !(needs_more || inference->is_bytes) || !(evidence->is_returned || allocator_named(site->symbol));
     inference->needs_caller = inference->is_done && inference->inferred.name && may_be_folded_undetectably(site);
     inference->is_done &= !inference->needs_caller;
 }
@@ -193,8 +196,10 @@ struct inferred_type infer_type(struct stack_reader *reader)
         return inference.inferred;
     struct call_site *inner = NULL;
     for (unsigned depth = 0; depth < MAX_INFERENCE_DEPTH && !inference.is_done; depth++) {
-        struct call_site *site = site_at(reader, depth);
-        if (!site)
+        struct call_site *site = stack_site_at(reader, depth);
+        if (site && depth == 0 && (site->is_rust || rust_is_plumbing(site)))
+            return rust_infer_type(reader);
+        if (!site || site->is_rust)
             break;
         g_autoptr(GPtrArray) path = g_ptr_array_new();
         int path_count = find_tail_calls(site, inner, path, 0);

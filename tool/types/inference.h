@@ -15,6 +15,14 @@ struct stack_reader {
     struct stack_frame (*frame_at)(struct stack_reader *reader, unsigned depth);
 };
 
-enum { MAX_INFERENCE_DEPTH = 12 };
+/* An unoptimised Rust program has over a dozen frames between a String and malloc. */
+enum { MAX_INFERENCE_DEPTH = 20 };
+
+/* The call in the frame at `depth`, or NULL. */
+static inline struct call_site *stack_site_at(struct stack_reader *reader, unsigned depth)
+{
+    struct stack_frame frame = reader->frame_at(reader, depth);
+    return frame.program ? call_site_at(frame.program, frame.return_address - 1) : NULL;
+}
 
 struct inferred_type infer_type(struct stack_reader *reader);

@@ -1,5 +1,6 @@
 #include "tool/types/inferred_type.h"
 
+#include "tool/types/common_header.h"
 #include "tool/types/library.h"
 
 /* A constant size of two or three structs may just as well be one larger struct that DWARF omits. */
@@ -18,6 +19,25 @@ static bool applies_at(const struct type_evidence *item, uint64_t prefix)
     return item->type && (item->kind == EVIDENCE_NEW || item->offset == (int64_t)prefix);
 }
 
+/* Whether the block is divided into parts of other types, so that a byte pointer serves only to compute addresses. */
+static bool is_subdivided(const struct stack_evidence *evidence)
+{
+    EACH_EVIDENCE (item, evidence->items)
+        if (item->offset > 0 && !type_is_byte(item->type) &&
+            (item->kind == EVIDENCE_RETURN || type_is(item->type, TYPE_RECORD) ||
+             (item->type && item->kind != EVIDENCE_ARGUMENT)))
+            return true;
+    return false;
+}
+
+static bool has_evidence_for(const struct stack_evidence *evidence, struct type *type)
+{
+    EACH_EVIDENCE (item, evidence->items)
+        if (item->offset == 0 && item->kind != EVIDENCE_ARGUMENT && type_equals(item->type, type))
+            return true;
+    return false;
+}
+
 /* A byte pointer such as char * says little about the type when it belongs to a callee or a wrapper.
  * `other_rank` is the rank of the strongest evidence for a non-byte type, or -1. */
 static bool is_ignorable_byte_type(const struct stack_evidence *evidence, const struct type_evidence *item,
@@ -32,7 +52,9 @@ static bool is_ignorable_byte_type(const struct stack_evidence *evidence, const 
     GArray *scopes = evidence->site->scopes;
     bool is_inner = scopes->len == 0 || owner.addr != g_array_index(scopes, Dwarf_Die, 0).addr;
     bool is_wrapper = type_is(result, TYPE_POINTER) && (is_inner || evidence->size.arguments);
-    return (is_wrapper && (!type_target(result) || (other_rank > 0 && type_is_byte(type_target(result))))) ||
+    struct type *returned = type_target(result);
+    return (is_wrapper &&
+            (!returned || (other_rank > 0 && (type_is_byte(returned) || has_evidence_for(evidence, returned))))) ||
            (other_rank == 2 && item->is_conditional);
 }
 
@@ -76,7 +98,7 @@ static bool explains(const struct type_evidence *item, const struct type_evidenc
     bool is_conclusive = item->kind != EVIDENCE_SIZEOF && item->kind != EVIDENCE_ARGUMENT;
     if (type_is_byte(other->type) && item->kind != EVIDENCE_NEW)
         return type_is_byte(item->type);
-    return type_starts_with(item->type, other->type) &&
+    return common_header_of(item->type, other->type) &&
            (is_conclusive || other->kind == EVIDENCE_ARGUMENT || other->type->kind == TYPE_RECORD ||
             item->type->kind == other->type->kind);
 }
@@ -90,9 +112,9 @@ static bool choose_type(const struct stack_evidence *evidence, GArray *relevant,
             is_possible &= rank_of(other) < rank || explains(item, other);
         if (!is_possible)
             continue;
-        if (choice->item && !type_starts_with(choice->type, item->type) && !type_starts_with(item->type, choice->type))
+        if (choice->item && !common_header_of(choice->type, item->type) && !common_header_of(item->type, choice->type))
             return false;
-        bool is_larger = choice->item && !type_starts_with(choice->type, item->type);
+        bool is_larger = choice->item && !common_header_of(choice->type, item->type);
         if (!choice->item || is_larger ||
             (type_equals(item->type, choice->type) &&
              (item->kind == EVIDENCE_NEW || rank_of(item) > rank_of(choice->item)))) {
@@ -112,18 +134,12 @@ static bool choose_type(const struct stack_evidence *evidence, GArray *relevant,
     return choice->item != NULL;
 }
 
-/* Whether the unit has another struct of that size. With `must_start`, it must also start with `type`. */
-static bool has_other_struct(const struct stack_evidence *evidence, struct type *type, uint64_t size, bool must_start)
+static bool has_other_struct(const struct stack_evidence *evidence, struct type *type, uint64_t size)
 {
-    if (evidence->site->scopes->len == 0)
-        return false;
-    struct catalog *catalog = evidence->site->program->catalog;
-    Dwarf_Die function = die_origin(&g_array_index(evidence->site->scopes, Dwarf_Die, 0));
-    GArray *records = catalog_unit_of(catalog, &function)->records;
-    for (guint i = 0; i < records->len; i++) {
-        Dwarf_Die *die = &g_array_index(records, Dwarf_Die, i);
-        struct type *outer = (uint64_t)dwarf_bytesize(die) == size ? type_from(catalog, die) : NULL;
-        if (outer && (!must_start || type_starts_with(outer, type)) && !type_equals(outer, type) &&
+    const struct unit_index *unit = call_site_unit(evidence->site);
+    for (guint i = 0; unit && i < unit->records->len; i++) {
+        Dwarf_Die *die = &g_array_index(unit->records, Dwarf_Die, i);
+        if ((uint64_t)dwarf_bytesize(die) == size && !type_equals(type_from(unit->catalog, die), type) &&
             !library_owns_die(die))
             return true;
     }
@@ -132,7 +148,22 @@ static bool has_other_struct(const struct stack_evidence *evidence, struct type 
 
 static bool could_start_larger_struct(const struct stack_evidence *evidence, struct type *type, uint64_t size)
 {
-    return has_other_struct(evidence, type, size, true);
+    return size && common_header_is_extended(call_site_unit(evidence->site), type, size);
+}
+
+/* With a size that varies, a pointer to such a type says little: CPython uses one for all its kinds of string. */
+static bool is_common_header(const struct stack_evidence *evidence, const struct choice *choice)
+{
+    return !choice->is_certain && common_header_is_extended(call_site_unit(evidence->site), choice->type, 0);
+}
+
+/* For a size that the code does not show. Only the blocks of exactly the type's size will get the type. */
+static enum shape shape_of_exact_fit(const struct stack_evidence *evidence, const struct choice *choice)
+{
+    return (!choice->is_certain && could_start_larger_struct(evidence, choice->type, choice->type->size)) ||
+                   is_common_header(evidence, choice)
+               ? SHAPE_UNKNOWN
+               : SHAPE_SINGLE;
 }
 
 /* Whether the memory after the first object is used as another type. */
@@ -184,8 +215,7 @@ static enum shape shape_of_variable(const struct stack_evidence *evidence, const
     if ((choice->is_conditional && is_opaque && !source_shape) || (evidence->is_size_from_callee && !is_record))
         return SHAPE_UNKNOWN;
     if (evidence->is_size_from_callee)
-        return choice->is_certain || !could_start_larger_struct(evidence, type, type->size) ? SHAPE_SINGLE
-                                                                                            : SHAPE_UNKNOWN;
+        return shape_of_exact_fit(evidence, choice);
     if (!is_record)
         return (is_multiple || is_opaque || source_shape == SHAPE_ARRAY) && source_shape != SHAPE_HEADER &&
                        !has_payload(evidence, type)
@@ -195,12 +225,15 @@ static enum shape shape_of_variable(const struct stack_evidence *evidence, const
         return source_shape;
     if (!choice->is_certain && size.offset > unit && could_start_larger_struct(evidence, type, (uint64_t)size.offset))
         return SHAPE_UNKNOWN;
-    if (type_is_flexible(type, &payload) || has_payload(evidence, type))
+    if (type_is_flexible(type, &payload))
         return SHAPE_HEADER;
+    if (has_payload(evidence, type))
+        return (size.is_joined || size.offset < unit) && is_common_header(evidence, choice) ? SHAPE_UNKNOWN
+                                                                                            : SHAPE_HEADER;
     /* An array of n + 1 objects has the same size as a header plus n items of another, equally large struct. realloc
      * resolves the ambiguity, because only arrays grow one element at a time. */
     if (is_multiple && size.offset == unit && !size.is_joined && evidence->allocator != ALLOCATOR_REALLOC &&
-        has_other_struct(evidence, type, size.stride, false))
+        has_other_struct(evidence, type, size.stride))
         return SHAPE_UNKNOWN;
     if (is_multiple && size.offset % (int64_t)size.stride == 0)
         return size.is_joined && !choice->is_certain &&
@@ -209,7 +242,7 @@ static enum shape shape_of_variable(const struct stack_evidence *evidence, const
                    : SHAPE_ARRAY;
     if (!size.is_joined && size.offset >= unit && size.offset <= unit + (int64_t)size.stride)
         return SHAPE_HEADER;
-    return choice->is_certain || !could_start_larger_struct(evidence, type, type->size) ? SHAPE_SINGLE : SHAPE_UNKNOWN;
+    return shape_of_exact_fit(evidence, choice);
 }
 
 /* The size of the array cookie: new[] stores the count before objects that have destructors, so no typed pointer points
@@ -270,7 +303,8 @@ struct inferred_type inferred_type_from(const struct stack_evidence *evidence, s
     if (source_size->name && !evidence->site->is_merged && !choice.is_certain &&
         !(is_chosen && choice.type->kind != TYPE_RECORD && is_new_array))
         return infer_from_source_name(evidence, relevant);
-    if (!is_chosen || !type_name(choice.type)[0] || choice.type->kind == TYPE_OTHER)
+    if (!is_chosen || !type_name(choice.type)[0] || choice.type->kind == TYPE_OTHER ||
+        (type_is_byte(choice.type) && is_subdivided(evidence)))
         return inferred;
     *type = choice.type;
     inferred.unit_size = choice.type->size;
@@ -292,6 +326,11 @@ struct inferred_type inferred_type_from(const struct stack_evidence *evidence, s
         inferred.shape = (value_is_constant(evidence->size) ? shape_of_constant : shape_of_variable)(evidence, &choice,
                                                                                                      source_shape);
     }
+    /* A constructor that takes a size in bytes and returns a struct makes larger structs, not arrays. */
+    EACH_EVIDENCE (item, relevant)
+        if (inferred.shape == SHAPE_ARRAY && !source_shape && item->is_from_wrapper &&
+            type_is(item->type, TYPE_RECORD) && type_equals(item->type, choice.type))
+            inferred.shape = SHAPE_UNKNOWN;
     uint64_t payload;
     if (inferred.shape == SHAPE_HEADER && type_is_flexible(choice.type, &payload))
         inferred.unit_size = MIN(payload, inferred.unit_size);

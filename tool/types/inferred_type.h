@@ -19,6 +19,8 @@ struct stack_evidence {
     struct call_site *site; /* the outermost call examined so far */
     enum allocator allocator;
     struct value size;        /* in terms of the arguments of that site's function */
+    struct value start;       /* the offset in the block that the items' offsets count from; in the same terms */
+    bool is_returned;         /* that site's function returns the pointer at `start` */
     bool is_size_hidden;      /* the size is unknown, because the allocator was called indirectly */
     bool is_size_from_callee; /* as in an arena, so the caller may receive only part of the block */
     bool stores_count;

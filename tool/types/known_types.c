@@ -48,7 +48,7 @@ void known_types_unpack(GHashTable *table, GVariant *packed)
     g_variant_iter_init(&each, packed);
     while (g_variant_iter_next(&each, "(tttty^&ay^&ay)", &frames_hash, &inferred.unit_size, &inferred.prefix,
                                &inferred.exact_size, &shape, &inferred.name, &inferred.evidence)) {
-        bool is_known = inferred.name[0] && inferred.unit_size && shape > SHAPE_UNKNOWN && shape <= SHAPE_UNCOUNTED;
+        bool is_known = inferred.name[0] && inferred.unit_size && shape > SHAPE_UNKNOWN && shape <= SHAPE_PREFIXED;
         inferred.shape = (enum shape)shape;
         inferred.name = intern(inferred.name);
         inferred.evidence = intern(inferred.evidence);

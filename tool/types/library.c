@@ -72,12 +72,15 @@ struct type *library_allocated_type(struct call_site *site)
     return NULL;
 }
 
-/* A map's node holds a pair whose key is const. */
+/* A map's node holds a pair whose key is const, or in libc++ a struct of its own. */
 static char *name_node(const char *value, const char *of_one, const char *of_pairs)
 {
-    g_auto(GStrv) pair = g_str_has_prefix(value, "std::pair<") ? spelling_arguments(value) : NULL;
+    bool is_entry = g_str_has_prefix(value, "std::__value_type<") || g_str_has_prefix(value, "std::__hash_value_type<");
+    g_auto(GStrv) pair = is_entry || g_str_has_prefix(value, "std::pair<") ? spelling_arguments(value) : NULL;
     if (!of_pairs || !pair || g_strv_length(pair) != 2)
         return g_strdup_printf("%s<%s> node", of_one, value);
+    if (is_entry)
+        return g_strdup_printf("%s<%s, %s> node", of_pairs, pair[0], pair[1]);
     if (g_str_has_suffix(pair[0], " const"))
         return g_strdup_printf("%s<%.*s, %s> node", of_pairs, (int)(strlen(pair[0]) - strlen(" const")), pair[0],
                                pair[1]);
@@ -93,20 +96,28 @@ void library_rename(struct inferred_type *inferred)
         {"std::_Fwd_list_node<", "std::forward_list"},
         {"std::_Rb_tree_node<", "std::set", "std::map"},
         {"std::__detail::_Hash_node<", "std::unordered_set", "std::unordered_map"},
+        /* libc++ */
+        {"std::__list_node<", "std::list"},
+        {"std::__forward_list_node<", "std::forward_list"},
+        {"std::__tree_node<", "std::set", "std::map"},
+        {"std::__hash_node<", "std::unordered_set", "std::unordered_map"},
     };
     g_auto(GStrv) arguments = spelling_arguments(inferred->name);
     g_autofree char *name = NULL;
-    if (strcmp(inferred->name, "std::__detail::_Hash_node_base*") == 0)
+    if (strcmp(inferred->name, "std::__detail::_Hash_node_base*") == 0 ||
+        (g_str_has_prefix(inferred->name, "std::__hash_node_base<") && g_str_has_suffix(inferred->name, "*")))
         inferred->name = intern("hash bucket");
     if (!arguments[0] || (inferred->shape == SHAPE_ARRAY && inferred->exact_size > inferred->unit_size))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(nodes); i++)
         if (g_str_has_prefix(inferred->name, nodes[i][0]))
             name = name_node(arguments[0], nodes[i][1], nodes[i][2]);
-    if (g_str_has_prefix(inferred->name, "std::_Sp_counted_ptr_inplace<")) {
+    if (g_str_has_prefix(inferred->name, "std::_Sp_counted_ptr_inplace<") ||
+        g_str_has_prefix(inferred->name, "std::__shared_ptr_emplace<")) {
         name = g_strdup(arguments[0] + (g_str_has_prefix(arguments[0], "const ") ? strlen("const ") : 0));
         inferred->evidence = intern("std::make_shared, with its counts in the same block");
-    } else if (g_str_has_prefix(inferred->name, "std::_Sp_counted_")) {
+    } else if (g_str_has_prefix(inferred->name, "std::_Sp_counted_") ||
+               g_str_has_prefix(inferred->name, "std::__shared_ptr_pointer<")) {
         name = g_strdup("std::shared_ptr control block");
     }
     if (!name)
@@ -127,7 +138,9 @@ bool library_allocates_string(const char *symbol, struct inferred_type *inferred
         bare[strlen(bare) - strlen("_chk")] = '\0';
     const char *allocating_function = g_strv_contains(functions, bare) ? bare : NULL;
     bool is_wide = allocating_function && bare[0] == 'w';
-    if (g_str_has_prefix(name, "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >::"))
+    if (g_str_has_prefix(name, "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >::") ||
+        g_str_has_prefix(name,
+                         "std::__1::basic_string<char, std::__1::char_traits<char>, std::__1::allocator<char> >::"))
         allocating_function = "std::string";
     if (allocating_function)
         *inferred = (struct inferred_type){intern(is_wide ? "wchar_t" : "char"),

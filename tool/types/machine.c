@@ -103,7 +103,7 @@ struct value machine_locate(const struct machine *machine, const struct binding 
 static struct value with_type(struct value value, const struct place *place)
 {
     struct type *target = type_pointee(place->member.type);
-    bool is_useful = target && target->size && target->kind != TYPE_SCALAR;
+    bool is_useful = target && (target->size || target->kind == TYPE_OTHER) && target->kind != TYPE_SCALAR;
     bool is_known = value.kind == VALUE_BLOCK || value.kind == VALUE_STACK ||
                     (value_is_constant(value) && value.offset) ||
                     (value.kind == VALUE_POINTER && value.offset == 0 && type_starts_with(value.type, target));
@@ -124,7 +124,7 @@ static struct value read_register(struct machine *machine, uint8_t number)
         return value_constant(0);
     struct value *value = &machine->state.registers[number];
     if (value->kind == VALUE_NUMBER && value->stride && !value->identity)
-        value->identity = (uint32_t)(machine->address * REGISTER_COUNT + number + 1);
+        value->identity = (uint32_t)(machine->address * REGISTER_COUNT + number + 1) & ~GLOBAL_IDENTITY;
     return *value;
 }
 
@@ -148,6 +148,8 @@ static struct value load(struct machine *machine, struct value address, uint8_t 
         value_is_constant(address) ? program_slot_target(machine->routine->program, (uint64_t)address.offset) : 0;
     if (target)
         return value_constant((int64_t)target);
+    if (value_is_constant(address) && (uint64_t)address.offset < GLOBAL_IDENTITY)
+        value.identity = (uint32_t)address.offset | GLOBAL_IDENTITY;
     return machine_place_at(machine, address, false, &place) ? with_type(value, &place) : value;
 }
 
@@ -163,6 +165,18 @@ static struct value read_operand(struct machine *machine, const struct operand *
         value = load(machine, value_add(address_of(machine, operand), value_constant(word * WORD)),
                      MIN(operand->size, WORD));
     return operand->size >= WORD || (operand->size == 4 && value.kind == VALUE_NUMBER) ? value : UNKNOWN_VALUE;
+}
+
+struct member machine_callee_type(struct machine *machine, const struct instruction *call)
+{
+    struct place place;
+    if (call->to.kind == OPERAND_MEMORY && machine_place_at(machine, address_of(machine, &call->to), true, &place))
+        return (struct member){type_pointee(place.member.type), place.member.name};
+    struct value target = read_operand(machine, &call->to, 0);
+    if ((target.identity & GLOBAL_IDENTITY) &&
+        machine_place_at(machine, value_constant(target.identity & ~GLOBAL_IDENTITY), true, &place))
+        return (struct member){type_pointee(place.member.type), place.member.name};
+    return (struct member){target.kind == VALUE_POINTER ? target.type : NULL, NULL};
 }
 
 static void write_operand(struct machine *machine, const struct operand *operand, uint8_t word, struct value value)
@@ -204,6 +218,14 @@ static void forget_variable(struct machine *machine, int64_t offset)
     forget_slots(&machine->state, offset, size);
 }
 
+/* gcc keeps values in any register that it knows the callee to leave alone. */
+static bool may_clobber(const struct machine *machine, const struct instruction *call, int number)
+{
+    bool is_direct = call->operation == OP_CALL && call->to.kind == OPERAND_CONSTANT;
+    struct routine *callee = is_direct ? routine_at(machine->routine->program, (uint64_t)call->to.constant) : NULL;
+    return !callee || (callee->clobbered >> number & 1);
+}
+
 void machine_call(struct machine *machine, const struct instruction *instruction)
 {
     struct value *registers = machine->state.registers;
@@ -212,7 +234,8 @@ void machine_call(struct machine *machine, const struct instruction *instruction
         if (registers[argument_registers[i]].kind == VALUE_STACK)
             forget_variable(machine, registers[argument_registers[i]].offset);
     for (int i = 0; i < REGISTER_COUNT; i++)
-        if (!(CALLEE_SAVED_REGISTERS >> i & 1))
+        if (!(CALLEE_SAVED_REGISTERS >> i & 1) &&
+            (registers[i].kind != VALUE_BLOCK || may_clobber(machine, instruction, i)))
             registers[i] = UNKNOWN_VALUE;
     if (first.kind == VALUE_BLOCK &&
         returns_first_argument(program_callee(machine->routine->program, instruction).symbol))
@@ -234,6 +257,9 @@ static struct value calculate(struct machine *machine, const struct instruction 
     case OP_MULTIPLY:
         return value_multiply(to, from);
     default:
+        /* Clearing the low bits aligns a pointer. */
+        if (to.kind == VALUE_BLOCK && value_is_constant(from) && from.offset < 0)
+            return (struct value){.kind = VALUE_BLOCK, .stride = 1};
         return to.kind == VALUE_STACK && instruction->to.base == REGISTER_STACK
                    ? (struct value){.kind = VALUE_STACK, .offset = ALIGNED_STACK}
                    : UNKNOWN_VALUE;

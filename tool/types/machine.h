@@ -37,6 +37,8 @@ bool state_holds_block(const struct state *state);
 void machine_step(struct machine *machine, uint32_t index);
 /* Applies the effects of a call or tail call on the registers and the stack frame. */
 void machine_call(struct machine *machine, const struct instruction *instruction);
+/* The function type of an indirect call or jump, and the name of its pointer. Each is NULL if it is unknown. */
+struct member machine_callee_type(struct machine *machine, const struct instruction *call);
 void machine_store(struct machine *machine, struct value address, struct value value, uint8_t size);
 /* Gives a register the type of the variable that is in it. */
 void machine_bind(struct machine *machine, const struct binding *binding);

@@ -134,20 +134,33 @@ static bool encloses(const struct search *search, const Dwarf_Die *scope)
     return false;
 }
 
+static bool has_evidence_in_callers(const struct search *search, guint inlined)
+{
+    EACH_EVIDENCE (item, search->site->uses.evidence)
+        for (guint i = 0; i < inlined && item->offset == 0 && item->kind != EVIDENCE_ARGUMENT &&
+                          type_equals(item->type, search->type);
+             i++)
+            if (g_array_index(search->site->scopes, Dwarf_Die, i).addr == item->owner.addr)
+                return true;
+    return false;
+}
+
+/* Which of two functions without a typed variable was inlined does not matter if its caller gives the type. */
 static bool resembles_inlined_function(const struct search *search, Dwarf_Die *other, enum similarity least)
 {
     GArray *scopes = search->site->scopes;
     for (guint at = scopes->len; scopes_function(scopes, at, &at) && at > 0;)
-        if (compare_functions(search, &g_array_index(scopes, Dwarf_Die, at), other) >= least)
+        if (compare_functions(search, &g_array_index(scopes, Dwarf_Die, at), other) >=
+            (has_evidence_in_callers(search, at) ? SAME_SHAPE_OTHER_TYPE : least))
             return true;
     return false;
 }
 
-/* NULL for a reference, because a new block is not held by reference. */
+/* NULL for a reference, and for a temporary of a system header's macro, because these do not hold new blocks. */
 static struct type *pointee_of_variable(const struct search *search, Dwarf_Die *variable)
 {
     struct type *type = type_of(search->catalog, variable);
-    return type && dwarf_tag(&type->die) == DW_TAG_pointer_type ? type_target(type) : NULL;
+    return type_is_reference(type) || g_str_has_prefix(die_name(variable), "__") ? NULL : type_pointee(type);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
@@ -198,17 +211,6 @@ static bool has_removed_variable(const struct search *search, Dwarf_Die *scope, 
             has_removed_variable(search, &die, remaining, depth + 1))
             return true;
     }
-    return false;
-}
-
-static bool has_evidence_in_callers(const struct search *search, guint inlined)
-{
-    EACH_EVIDENCE (item, search->site->uses.evidence)
-        for (guint i = 0; i < inlined && item->offset == 0 && item->kind != EVIDENCE_ARGUMENT &&
-                          type_equals(item->type, search->type);
-             i++)
-            if (g_array_index(search->site->scopes, Dwarf_Die, i).addr == item->owner.addr)
-                return true;
     return false;
 }
 

@@ -5,7 +5,7 @@ capstone = has_decoder ? dependency('capstone', include_type: 'system').partial_
 types_library = static_library(
   'types',
   # The binary's types.
-  'aliases.c', 'catalog.c', 'spelling.c', 'type.c',
+  'aliases.c', 'catalog.c', 'common_header.c', 'spelling.c', 'type.c',
   # Its code.
   'flow.c', 'machine.c', 'place.c', 'program.c', 'routine.c', 'value.c',
   has_decoder ? 'arch/decoder_x86_64.c' : 'arch/decoder_none.c',
@@ -13,6 +13,9 @@ types_library = static_library(
   'source_call.c', 'source_evidence.c', 'source_expression.c', 'source_file.c',
   # Gathering and weighing the evidence.
   'call_site.c', 'evidence.c', 'inference.c', 'inferred_type.c', 'known_types.c', 'library.c', 'merging.c',
+  'prefix.c',
+  # Rust.
+  'rust.c', 'rust_merging.c', 'rust_names.c',
   link_with: symbols_library,
   dependencies: [glib, capstone, dependency('libdw'), dependency('libelf')],
   include_directories: root,

@@ -22,11 +22,26 @@ static void free_routine(void *pointer)
     g_free(routine);
 }
 
+static gboolean is_other_routine(void *address, void *routine, void *kept)
+{
+    (void)address;
+    return routine != kept;
+}
+
+/* Keeps the largest function. It is often an interpreter's loop, which is in most stacks and costs most to analyse. */
 void routine_trim_cache(struct program *program)
 {
     if (program->cached_instructions <= MAX_CACHED_INSTRUCTIONS)
         return;
-    g_hash_table_remove_all(program->routines);
+    struct routine *largest = NULL;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, program->routines);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        struct routine *routine = value;
+        if (routine && (!largest || routine->count > largest->count))
+            largest = routine;
+    }
+    g_hash_table_foreach_remove(program->routines, is_other_routine, largest);
     program->cached_instructions = 0;
 }
 
@@ -146,6 +161,21 @@ static void link_steps(struct routine *routine)
     }
 }
 
+static uint64_t find_clobbered(const struct routine *routine)
+{
+    uint64_t clobbered = 0;
+    for (uint32_t i = 0; i < routine->count; i++) {
+        const struct instruction *instruction = &routine->code[i];
+        enum operation operation = instruction->operation;
+        if (operation >= OP_CALL && operation < OP_RETURN && routine->steps[i].target == NO_INSTRUCTION)
+            return ~CALLEE_SAVED_REGISTERS;
+        clobbered |= instruction->clobbered;
+        if (instruction->to.kind == OPERAND_REGISTER && operation != OP_TEST_ZERO)
+            clobbered |= UINT64_C(1) << instruction->to.base;
+    }
+    return (clobbered | ~UINT64_C(0) << GENERAL_REGISTERS) & ~CALLEE_SAVED_REGISTERS;
+}
+
 static int compare_addresses(const void *first, const void *second)
 {
     uint64_t a = ((const struct instruction *)first)->address;
@@ -176,6 +206,7 @@ static struct routine *read_routine(struct program *program, Dwarf_Die function,
     if (function.addr)
         add_scope(routine, &function, &function, 0);
     link_steps(routine);
+    routine->clobbered = find_clobbered(routine);
     program->cached_instructions += routine->count;
     return routine;
 }

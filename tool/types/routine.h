@@ -33,6 +33,7 @@ struct routine {
     uint32_t count;
     struct instruction *code; /* in order of address */
     struct step *steps;
+    uint64_t clobbered;               /* a bit for each register that a call of it may change */
     GArray *in_registers, *in_memory; /* of struct binding */
     bool is_solved;                   /* set by flow.c */
 };

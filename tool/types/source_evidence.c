@@ -216,8 +216,9 @@ static void add_level_evidence(struct call_site *site, struct level *level)
         evidence_add(items, item, "assignment to", place->str);
     }
     if (level->is_direct_call && call->destination == DESTINATION_CALLER) {
-        struct type_evidence returned = {type_pointee(type_of(site->program->catalog, &level->function)),
-                                         .owner = level->function, .kind = EVIDENCE_RETURN};
+        struct type_evidence returned = {
+            type_pointee(type_without_reference(type_of(site->program->catalog, &level->function))),
+            .owner = level->function, .kind = EVIDENCE_RETURN};
         evidence_add(items, returned, "return type", NULL);
     }
     if (level->is_direct_call && (item.type = call->cast))

@@ -65,14 +65,14 @@ static struct type *evaluate(const struct name_scope *scope, const struct token 
     if (token_is(first, "*"))
         return type_target(evaluate(scope, first + 1, end));
     bool is_group = token_is(first, "(") && first->partner;
-    struct type *type =
-        is_group ? evaluate(scope, first + 1, first + first->partner) : type_of_variable(scope, first->text);
+    struct type *type = is_group ? evaluate(scope, first + 1, first + first->partner)
+                                 : type_without_reference(type_of_variable(scope, first->text));
     for (const struct token *at = first + 1 + (is_group ? first->partner : 0); type && at < end; at++) {
         if (token_is(at, "[") && at->partner) {
             type = type_target(type);
             at += at->partner;
         } else if (token_is(at, "->") || token_is(at, ".")) {
-            type = type_member_named(token_is(at, ".") ? type : type_target(type), at[1].text);
+            type = type_without_reference(type_member_named(token_is(at, ".") ? type : type_target(type), at[1].text));
             at++;
         } else if (!token_is(at, "++") && !token_is(at, "--")) {
             return NULL;
@@ -176,6 +176,7 @@ bool source_type_named(const struct name_scope *scope, const struct token *first
     else if (!(*type = built_in(scope, text->str)))
         *type = find_type(scope, strchr(text->str, '<') || strchr(text->str, ':') ? last_word : text->str,
                           spelling_normalize(text->str), is_tag);
+    *type = type_without_reference(*type);
     return *type != NULL;
 }
 

@@ -121,7 +121,7 @@ static void append_name(struct type *type, GString *out, int depth)
         g_string_append(out, find_typedef(type, &named) ? die_name(&named) : "function*");
     } else if (type->kind == TYPE_POINTER) {
         append_name(target, out, depth + 1);
-        g_string_append(out, out->len ? "*" : "");
+        g_string_append(out, !out->len ? "" : type_is_reference(type) ? "&" : "*");
     } else if (type->kind == TYPE_ARRAY) {
         append_name(target, out, depth + 1);
         EACH_CHILD (bound, &type->die)
@@ -160,19 +160,6 @@ bool type_equals(struct type *a, struct type *b)
     return !a == !b;
 }
 
-static bool is_part(Dwarf_Die *die)
-{
-    return (dwarf_tag(die) == DW_TAG_member && !dwarf_hasattr(die, DW_AT_declaration)) ||
-           dwarf_tag(die) == DW_TAG_inheritance;
-}
-
-/* UINT64_MAX for a virtual base or a bit field. */
-static uint64_t offset_of(Dwarf_Die *part)
-{
-    bool is_plain = !dwarf_hasattr(part, DW_AT_data_member_location) && !dwarf_hasattr(part, DW_AT_bit_size);
-    return die_number(part, DW_AT_data_member_location, is_plain ? 0 : UINT64_MAX);
-}
-
 static bool starts_with(struct type *outer, struct type *inner, int depth)
 {
     if (!inner || type_equals(outer, inner))
@@ -186,7 +173,8 @@ static bool starts_with(struct type *outer, struct type *inner, int depth)
     if (outer->kind == TYPE_ARRAY)
         return starts_with(type_target(outer), inner, depth + 1);
     EACH_CHILD (part, &outer->die)
-        if (is_part(&part) && offset_of(&part) == 0 && starts_with(type_of(outer->catalog, &part), inner, depth + 1))
+        if (die_is_part(&part) && die_part_offset(&part) == 0 &&
+            starts_with(type_of(outer->catalog, &part), inner, depth + 1))
             return true;
     return false;
 }
@@ -202,11 +190,11 @@ bool type_is_flexible(struct type *type, uint64_t *payload_offset)
     for (int depth = 0; type_is(type, TYPE_RECORD) && depth < MAX_TYPE_DEPTH; depth++) {
         Dwarf_Die last = {0};
         EACH_CHILD (part, &type->die)
-            if (is_part(&part))
+            if (die_is_part(&part))
                 last = part;
-        if (!last.addr || offset_of(&last) == UINT64_MAX)
+        if (!last.addr || die_part_offset(&last) == UINT64_MAX)
             return false;
-        *payload_offset += offset_of(&last);
+        *payload_offset += die_part_offset(&last);
         type = type_of(type->catalog, &last);
     }
     struct type *element = type_target(type);
@@ -219,9 +207,9 @@ static struct type *member_named(struct type *record, const char *name, int dept
         return NULL;
     struct type *inherited = NULL;
     EACH_CHILD (part, &record->die) {
-        if (is_part(&part) && strcmp(die_name(&part), name) == 0)
+        if (die_is_part(&part) && strcmp(die_name(&part), name) == 0)
             return type_of(record->catalog, &part);
-        if (is_part(&part) && !die_name(&part)[0] && !inherited)
+        if (die_is_part(&part) && !die_name(&part)[0] && !inherited)
             inherited = member_named(type_of(record->catalog, &part), name, depth + 1);
     }
     return inherited;
@@ -249,11 +237,12 @@ static void pointers_at(struct member at, uint64_t offset, uint64_t stride, GArr
     if (!die_is_record(&at.type->die))
         return;
     EACH_CHILD (part, &at.type->die) {
-        struct type *type = is_part(&part) && offset_of(&part) <= offset ? type_of(at.type->catalog, &part) : NULL;
+        struct type *type =
+            die_is_part(&part) && die_part_offset(&part) <= offset ? type_of(at.type->catalog, &part) : NULL;
         bool is_open = type && type->kind == TYPE_ARRAY && type->size == 0;
-        if (type && (is_open || offset - offset_of(&part) < type->size))
+        if (type && (is_open || offset - die_part_offset(&part) < type->size))
             pointers_at((struct member){type, die_name(&part)[0] ? die_name(&part) : at.name},
-                        offset - offset_of(&part), stride, members, depth + 1);
+                        offset - die_part_offset(&part), stride, members, depth + 1);
     }
 }
 

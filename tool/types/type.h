@@ -39,6 +39,18 @@ static inline bool type_is_byte(const struct type *type)
     return type_is(type, TYPE_SCALAR) && type->size == 1;
 }
 
+/* A C++ reference is stored like a pointer, so its kind is TYPE_POINTER. */
+static inline bool type_is_reference(struct type *type)
+{
+    return type_is(type, TYPE_POINTER) && dwarf_tag(&type->die) != DW_TAG_pointer_type;
+}
+
+/* The type that a name of this type has in an expression: T for T &. */
+static inline struct type *type_without_reference(struct type *type)
+{
+    return type_is_reference(type) ? type_target(type) : type;
+}
+
 bool type_equals(struct type *a, struct type *b);
 /* Whether a pointer to `outer` is also a pointer to `inner`: it is the same, or starts with one. */
 bool type_starts_with(struct type *outer, struct type *inner);

@@ -40,6 +40,10 @@ struct value value_add(struct value a, struct value b)
     sum.offset = (int64_t)((uint64_t)a.offset + (uint64_t)b.offset);
     sum.stride = common_divisor(a.stride, b.stride);
     sum.is_joined = a.is_joined || b.is_joined;
+    if (sum.kind == VALUE_BLOCK) {
+        sum.arguments = a.arguments | b.arguments;
+        sum.is_exact = a.is_exact || b.is_exact;
+    }
     if (a.stride && b.stride) {
         /* x + 2x is how a compiler writes 3x. Other sums keep the factors that their terms share. */
         bool is_same = a.identity && a.identity == b.identity;

@@ -22,6 +22,9 @@ struct value {
     bool is_joined;    /* it results from joining paths that had different values */
 };
 
+/* Set in the identity of a value that was loaded from a global variable. The other bits are the variable's address. */
+#define GLOBAL_IDENTITY (UINT32_C(1) << 31)
+
 #define UNKNOWN_VALUE ((struct value){.stride = 1})
 
 static inline struct value value_constant(int64_t number)
