@@ -7,6 +7,7 @@
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/lock.h"
+#include "os/mapped_file.h"
 #include "os/memory.h"
 
 static struct os_lock lock;
@@ -39,10 +40,32 @@ static bool is_same_object(const struct os_object *a, const struct os_object *b)
     return a->start == b->start && a->end == b->end && a->handle == b->handle && a->unwind_index == b->unwind_index;
 }
 
+static void describe_file(struct module *module, bool may_exist)
+{
+    struct stat status;
+    if (!may_exist || stat(module->path, &status) != 0) {
+        module->file.is_gone = true;
+        /* This matches no file, and tells it from others that had the same path. */
+        module->file_modified_ns = module->build_id_size ? 0 : module->noticed_ns;
+        return;
+    }
+    module->file = (struct module_file){.id = {status.st_dev, status.st_ino},
+                                        .size = (uint64_t)status.st_size,
+                                        .changed_ns = file_changed_ns(&status),
+                                        .path_namespace = os_path_namespace()};
+    if (module->build_id_size == 0) {
+        module->file_size = (uint64_t)status.st_size;
+        module->file_modified_ns = file_modified_ns(&status);
+    }
+}
+
 static struct module *add_module(const struct os_object *object)
 {
     static char path[PATH_MAX + 128];
-    os_object_path(object, path, sizeof path);
+    uint8_t build_id[MODULE_BUILD_ID_CAPACITY];
+    size_t build_id_size = os_object_build_id(object, build_id, sizeof build_id);
+    /* Without a build id, a file that has replaced this one could not be told from it later. */
+    bool may_exist = os_object_path(object, build_id_size == 0, path, sizeof path);
     size_t path_size = strlen(path) + 1;
     struct module_storage *storage = os_arena_take(&arena, sizeof *storage + sizeof(struct module) + path_size);
     if (!storage)
@@ -51,13 +74,11 @@ static struct module *add_module(const struct os_object *object)
     module->object = *object;
     module->noticed_ns = os_monotonic_ns();
     module->index = module_count++;
-    module->build_id_size = (uint32_t)os_object_build_id(object, module->build_id, sizeof module->build_id);
+    module->is_program = os_object_is_program(object);
+    module->build_id_size = (uint32_t)build_id_size;
+    memcpy(module->build_id, build_id, build_id_size);
     memcpy(module->path, path, path_size);
-    struct stat status;
-    if (module->build_id_size == 0 && stat(path, &status) == 0) {
-        module->file_size = (uint64_t)status.st_size;
-        module->file_modified_ns = file_modified_ns(&status);
-    }
+    describe_file(module, may_exist);
     append_change(&storage->noticed, module, false);
     module->next_loaded = loaded;
     loaded = module;
@@ -88,6 +109,18 @@ const struct module *modules_notice(uintptr_t address)
     return module;
 }
 
+const struct module *modules_first_loaded(void)
+{
+    return loaded;
+}
+
+bool modules_is_loaded(const struct module *module)
+{
+    struct os_object current;
+    return !module->dropped_ns && os_find_object(module->object.start, &current) &&
+           is_same_object(&module->object, &current);
+}
+
 bool modules_drop_unloaded(void)
 {
     if (!loaded)
@@ -96,8 +129,7 @@ bool modules_drop_unloaded(void)
     os_lock_critical(&lock, LOCK_MODULES);
     for (struct module *_Atomic *link = &loaded; *link;) {
         struct module *module = *link;
-        struct os_object current;
-        if (os_find_object(module->object.start, &current) && is_same_object(&module->object, &current)) {
+        if (modules_is_loaded(module)) {
             link = &module->next_loaded;
             continue;
         }

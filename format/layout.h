@@ -13,6 +13,8 @@
 #define NAMES_FILE "names"
 #define IMAGE_SUFFIX ".image"
 #define RING_SUFFIX ".ring"
+#define BINARY_SUFFIX ".binary"
+#define PARTIAL_SUFFIX ".part"
 
 #define MANIFEST_MAGIC "SPALLCAP"
 #define IMAGE_MAGIC "SPALLIMG"
@@ -135,7 +137,7 @@ struct manifest {
     uint32_t first_pid;
     uint32_t flags;
     uint32_t obstacle;
-    uint32_t reserved;
+    uint32_t path_namespace; /* a hash of the root folder and the mounts where the recording began */
     char program[FILE_NAME_SIZE];
     char timeline[FILE_NAME_SIZE]; /* the name of the .spall beside the capture */
 
@@ -152,7 +154,7 @@ struct manifest {
     _Atomic uint64_t exported_images;
     _Atomic uint64_t last_fork_ns; /* of the latest fork whose child should create an image */
     _Atomic uint64_t free_samples; /* taken by the rate `auto` at the start of processes, outside its budget */
-    uint64_t reserved_again;       /* keeps the ring's counters off that cache line too */
+    _Atomic uint64_t copied_bytes; /* of the copies of binaries */
     struct shared_ring ring;
 };
 #define MANIFEST_FIXED_SIZE offsetof(struct manifest, bytes_used)
@@ -303,7 +305,10 @@ struct block_header {
     uint32_t stream;         /* one for each thread, from 1 */
     uint32_t sequence;       /* within the stream, from 0 */
     uint32_t thread_id;
-    uint32_t depth;      /* how many spans were open before the first record */
+    union {
+        uint32_t depth;      /* how many spans were open before the first record */
+        uint32_t is_program; /* in a module block: 1 for the executable */
+    };
     uint64_t base_ticks; /* what the first record's time is relative to */
     struct clock_pair clock;
     uint64_t thread_handle; /* pthread_self(), which other tracers use as the id */

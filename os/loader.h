@@ -35,8 +35,10 @@ static inline bool os_is_own_address(uintptr_t address)
 
 /* Copies the build id and returns its length, or 0 if there is none. Signal-safe. */
 size_t os_object_build_id(const struct os_object *object, uint8_t *id, size_t capacity);
-/* The absolute path of the object's file, or failing that the loader's name for it. Needs a critical section. */
-void os_object_path(const struct os_object *object, char *path, size_t capacity);
+/* The absolute path of the object's file, or failing that the loader's name for it. Returns false if it finds that the
+ * file has been deleted; `is_thorough` makes it look, which is slower. Needs a critical section. */
+bool os_object_path(const struct os_object *object, bool is_thorough, char *path, size_t capacity);
+bool os_object_is_program(const struct os_object *object);
 
 /* From now on this library's calls to libc go straight there, and not to a function of the same name in the program,
  * a sanitizer or another preloaded library. Those could report our accesses as races, trace them, allocate, or fake the

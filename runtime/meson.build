@@ -7,6 +7,7 @@ command_from_library = run_command(
 
 runtime_library = static_library(
   'runtime',
+  'output/binary_copy.c',
   'output/capture.c', 'output/capture_file.c', 'output/command.c', 'output/control.c', 'output/gauges.c',
   'output/image.c', 'output/image_file.c', 'output/message.c', 'output/notes.c', 'output/phase.c', 'output/ring.c',
   'output/timebase.c',

@@ -117,7 +117,7 @@ bool output_name_expand(const char *pattern, const char *program, uint32_t pid, 
         return false;
     if (has_suffix(path, CAPTURE_SUFFIX))
         length -= strlen(CAPTURE_SUFFIX);
-    if (!has_suffix(path, TIMELINE_SUFFIX))
+    if (!has_timeline_suffix(path, strlen(path)))
         memcpy(path + length, TIMELINE_SUFFIX, sizeof TIMELINE_SUFFIX);
     return true;
 }

@@ -92,6 +92,7 @@ static bool is_capture_file(int folder, const char *name)
     (void)folder;
     return strcmp(name, MANIFEST_FILE) == 0 || strcmp(name, NAMES_FILE) == 0 || strcmp(name, RSS_FILE) == 0 ||
            (strncmp(name, NAMES_FILE ".", sizeof NAMES_FILE) == 0 && strlen(name) == strlen(NAMES_FILE ".XXXXXX")) ||
+           is_binary_copy_name(name, BINARY_SUFFIX) || is_binary_copy_name(name, BINARY_SUFFIX PARTIAL_SUFFIX) ||
            (name[0] >= '0' && name[0] <= '9' && (has_suffix(name, IMAGE_SUFFIX) || has_suffix(name, RING_SUFFIX)));
 }
 
@@ -133,12 +134,12 @@ static bool move_to_old(int folder, const struct names *names)
 
 static void name_alternative(const char *timeline, unsigned number, struct names *names)
 {
-    bool has_extension = has_suffix(timeline, TIMELINE_SUFFIX);
+    bool has_extension = has_timeline_suffix(timeline, strlen(timeline));
     int stem = (int)(strlen(timeline) - (has_extension ? strlen(TIMELINE_SUFFIX) : 0));
     char mark[16] = "";
     if (number > 1)
         snprintf(mark, sizeof mark, "-%u", number);
-    snprintf(names->timeline, FILE_NAME_SIZE, "%.*s%s%s", stem, timeline, mark, has_extension ? TIMELINE_SUFFIX : "");
+    snprintf(names->timeline, FILE_NAME_SIZE, "%.*s%s%s", stem, timeline, mark, timeline + stem);
     snprintf(names->capture, FILE_NAME_SIZE, "%.*s%s" CAPTURE_SUFFIX, stem, timeline, mark);
 }
 

@@ -160,6 +160,7 @@ static bool recount(int folder)
         return false;
     if (pass.has_missed_some)
         return true;
+    count((struct image_sizes){.total = manifest->copied_bytes, .counted = manifest->copied_bytes});
     moved = manifest->ring.bytes_moved - moved;
     correct(&manifest->ring.bytes_used, counted, pass.counted_size, moved);
     /* Past the size limit, leave the count as it is, so that every process stops. */

@@ -172,12 +172,30 @@ static bool find_mapped_path(uintptr_t address, char *path, size_t capacity)
     return found;
 }
 
-void os_object_path(const struct os_object *object, char *path, size_t capacity)
+/* A relative name depends on the folder, and one such as /proc/self/fd/3 on the process. */
+static bool is_lasting_name(const char *name)
 {
+    return name[0] == '/' && strncmp(name, "/proc/", strlen("/proc/")) != 0 &&
+           strncmp(name, "/dev/fd/", strlen("/dev/fd/")) != 0;
+}
+
+bool os_object_path(const struct os_object *object, bool is_thorough, char *path, size_t capacity)
+{
+    static const char deleted[] = " (deleted)";
     const char *name = ((const struct link_map *)object->handle)->l_name;
-    if (name[0] != '/' && find_mapped_path(object->start, path, capacity))
-        return;
-    snprintf(path, capacity, "%s", name[0] ? name : program_invocation_name);
+    bool is_mapped = (is_thorough || !is_lasting_name(name)) && find_mapped_path(object->start, path, capacity);
+    char *suffix = is_mapped && strlen(path) > strlen(deleted) ? path + strlen(path) - strlen(deleted) : NULL;
+    bool is_deleted = suffix && strcmp(suffix, deleted) == 0;
+    if (is_deleted)
+        *suffix = '\0';
+    if (!is_mapped || is_lasting_name(name))
+        snprintf(path, capacity, "%s", name[0] ? name : program_invocation_name);
+    return !is_deleted;
+}
+
+bool os_object_is_program(const struct os_object *object)
+{
+    return object->handle == _r_debug.r_map;
 }
 
 void *os_default_version(const char *name, void *symbol)

@@ -11,6 +11,7 @@
 #include "runtime/output/capture_file.h"
 #include "runtime/output/command.h"
 #include "runtime/output/gauges.h"
+#include "runtime/output/notes.h"
 #include "runtime/trace/stream.h"
 
 static void prepare_for_end(void)
@@ -37,6 +38,7 @@ void recording_end(enum image_end kind, int status)
     OS_ASSERT(os_holds_lock(LOCK_RECORDING));
     OS_ASSERT(recording.opener != OPENED_BY_NOBODY);
     gauges_read(NULL);
+    notes_check_module_files();
     if (kind == END_CLOSED)
         phase_change(PHASE_RECORDING, PHASE_IDLE);
     /* Record our end before checking the other processes: if two end together, one must see that it is the last. */

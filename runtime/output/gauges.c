@@ -7,6 +7,7 @@
 #include "os/resident.h"
 #include "runtime/output/control.h"
 #include "runtime/output/image.h"
+#include "runtime/output/notes.h"
 #include "runtime/output/phase.h"
 #include "runtime/output/ring.h"
 #include "runtime/output/timebase.h"
@@ -82,6 +83,7 @@ void gauges_read_unless_taken(uint64_t due, allocator_gauges *ask)
     if (atomic_compare_exchange_strong(&gauges_due[ask != NULL], &due,
                                        timebase_ticks() + timebase_ticks_in(MAX_INTERVAL_NS)))
         gauges_read(ask);
+    notes_poll_module_files();
 }
 
 /* A program may free large blocks all the time, so beyond a short burst only one release in each interval is read.

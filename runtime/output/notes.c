@@ -6,36 +6,34 @@
 #include "backtrace/modules.h"
 #include "os/clock.h"
 #include "os/lock.h"
+#include "runtime/output/binary_copy.h"
 #include "runtime/output/control.h"
 #include "runtime/output/image_file.h"
+#include "runtime/output/phase.h"
 #include "runtime/output/ring.h"
 
 _Static_assert((int)MODULE_BUILD_ID_CAPACITY == (int)MAX_BUILD_ID_SIZE, "a module's build id fits its note");
+
+enum { FILE_CHECK_INTERVAL_NS = 1000000000 };
 
 static struct os_lock lock;
 static const struct module_change *_Atomic last_written;
 static _Atomic uint32_t written_serial;
 
 /* Needs the lock, for the buffer. */
-static void append(enum block_kind kind, const void *note, size_t note_size, const char *path)
+static bool append(struct block_header *block, const void *note, size_t note_size, const char *path)
 {
     static char payload[sizeof(struct module_note) + PATH_MAX];
     size_t path_length = strnlen(path, PATH_MAX);
     memcpy(payload, note, note_size);
     memcpy(payload + note_size, path, path_length);
     /* Launches go to the ring, since a shell makes any number of them. Modules are needed for the whole recording. */
-    (kind == BLOCK_LAUNCH ? ring_append : image_file_append)(image.serial, &(struct block_header){.kind = kind},
-                                                             payload, note_size + path_length);
+    return (block->kind == BLOCK_LAUNCH ? ring_append : image_file_append)(image.serial, block, payload,
+                                                                           note_size + path_length);
 }
 
-static void write_change(const struct module_change *change)
+static struct module_note describe_module(const struct module *module)
 {
-    const struct module *module = change->module;
-    if (change->is_drop) {
-        struct unload_note note = {.dropped_ns = module->dropped_ns, .index = module->index};
-        append(BLOCK_UNLOAD, &note, sizeof note, "");
-        return;
-    }
     struct module_note note = {.start = module->object.start,
                                .end = module->object.end,
                                .bias = module->object.bias,
@@ -45,7 +43,21 @@ static void write_change(const struct module_change *change)
                                .index = module->index,
                                .build_id_size = module->build_id_size};
     memcpy(note.build_id, module->build_id, sizeof note.build_id);
-    append(BLOCK_MODULE, &note, sizeof note, module->path);
+    return note;
+}
+
+static void write_change(const struct module_change *change)
+{
+    const struct module *module = change->module;
+    if (change->is_drop) {
+        struct unload_note note = {.dropped_ns = module->dropped_ns, .index = module->index};
+        append(&(struct block_header){.kind = BLOCK_UNLOAD}, &note, sizeof note, "");
+        return;
+    }
+    struct module_note note = describe_module(module);
+    struct block_header block = {.kind = BLOCK_MODULE, .is_program = module->is_program};
+    if (append(&block, &note, sizeof note, module->path) && !module->dropped_ns)
+        binary_copy_if_at_risk(module, &note);
 }
 
 void notes_sync_modules(void)
@@ -61,6 +73,29 @@ void notes_sync_modules(void)
     for (const struct module_change *change; (change = modules_next_change(last_written)); last_written = change)
         write_change(change);
     os_unlock_critical(&lock);
+}
+
+void notes_check_module_files(void)
+{
+    if (phase_now() != PHASE_RECORDING)
+        return;
+    os_lock_critical(&lock, LOCK_NOTES);
+    /* A process that has recorded no address needs no file. */
+    for (const struct module *module = written_serial == image.serial ? modules_first_loaded() : NULL; module;
+         module = module->next_loaded) {
+        struct module_note note = describe_module(module);
+        binary_copy_if_gone(module, &note);
+    }
+    os_unlock_critical(&lock);
+}
+
+void notes_poll_module_files(void)
+{
+    static _Atomic uint64_t due_ns;
+    uint64_t now_ns = os_monotonic_ns(), was_due_ns = LOAD_RELAXED(due_ns);
+    /* The first call only sets the time, so that a short process makes no extra check. */
+    if (now_ns >= was_due_ns && atomic_exchange(&due_ns, now_ns + FILE_CHECK_INTERVAL_NS) == was_due_ns && was_due_ns)
+        notes_check_module_files();
 }
 
 void notes_sync_control(void)
@@ -89,7 +124,7 @@ void notes_write_launch(uint32_t pid, const char *path, uint64_t time_ns, bool f
 {
     struct launch_note note = {time_ns, pid, failed};
     os_lock_critical(&lock, LOCK_NOTES);
-    append(BLOCK_LAUNCH, &note, sizeof note, path);
+    append(&(struct block_header){.kind = BLOCK_LAUNCH}, &note, sizeof note, path);
     os_unlock_critical(&lock);
 }
 

@@ -7,6 +7,11 @@
 /* Writes the module changes that the file does not have yet. Call it between noticing an address and recording it. */
 void notes_sync_modules(void);
 
+/* Copies the modules whose files have been deleted or replaced. Call it before any are unloaded, and at the end. */
+void notes_check_module_files(void);
+/* The same, at most once a second, for a process that may be killed. */
+void notes_poll_module_files(void);
+
 /* Writes what `ctl` has changed, if anything. Call it before acting on a new epoch, while recording. */
 void notes_sync_control(void);
 

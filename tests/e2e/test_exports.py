@@ -135,7 +135,8 @@ def record_other(lab, *arguments):
 
 @pytest.mark.parametrize("kind, clock, ids", [
     ("manual", "counter", "kernel"), ("manual", "monotonic", "pthread"), ("manual", "raw", "kernel"),
-    ("old", "monotonic", "kernel"), ("old", "raw", "pthread"), ("native", "counter", "pthread")])
+    ("old", "monotonic", "kernel"), ("old", "raw", "pthread"), ("native", "counter", "pthread"),
+    ("manual", "wall", "kernel"), ("old", "wall", "pthread")])
 def test_merge(lab, kind, clock, ids):
     record_other(lab, kind, clock, ids)
     lab.ok(COMMAND, "export", "out.capture", "--merge", "theirs.spall", "-o", "merged.spall")
@@ -155,7 +156,7 @@ def test_merge_says_which_threads_it_could_not_match(lab):
     assert merged.only(500).parents == ["parse"] and merged.only(600).parents == [] and len(merged.lanes) == 3
 
 
-@pytest.mark.parametrize("clock, is_other_run", [("wall", False), ("counter", True)])
+@pytest.mark.parametrize("clock, is_other_run", [("own", False), ("wall", True), ("counter", True)])
 def test_merge_refuses_times_that_do_not_fit(lab, clock, is_other_run):
     record_other(lab, "manual", clock, "kernel")
     if is_other_run:

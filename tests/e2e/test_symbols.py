@@ -52,7 +52,8 @@ def test_separate_debug_file(lab, is_stale):
     program = local_copy(lab)
     lab.ok("objcopy", "--only-keep-debug", lab.build("names.c", "-O0") if is_stale else program, "names.debug")
     lab.ok("objcopy", "--strip-all", "--add-gnu-debuglink=names.debug", program)
-    (assert_unnamed if is_stale else assert_named)(lab.record("./names").timeline)
+    (assert_unnamed if is_stale else assert_named)(
+        lab.record("./names", expect=["names.debug is from another build"] * is_stale).timeline)
 
 
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)], ids=str)

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+#include "format/file_names.h"
 #include "settings/output_name.h"
 #include "settings/patterns.h"
 #include "settings/quantity.h"
@@ -32,6 +33,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (settings_apply(&settings, KEEP_SLOW_VARIABLE, "--keep-slow", text, &error))
         patterns_match(settings.filter.watched, text_of(text));
     if (output_name_expand(text, "app", 1, path, &error))
-        g_assert_true(g_str_has_suffix(path, TIMELINE_SUFFIX));
+        g_assert_true(has_timeline_suffix(path, strlen(path)));
     return 0;
 }

@@ -11,12 +11,12 @@
 enum { TIMELINE_EXPORTS = 3 };
 
 /* Takes the place of binary_open. Binaries are libdw's to parse, and reading libc's would take all the time. */
-struct binary *open_no_binary(const struct binary_identity *identity,
+struct binary *open_no_binary(const struct binary_identity *places, size_t count,
                               const char **why_not) __asm__("__wrap_binary_open");
 
-struct binary *open_no_binary(const struct binary_identity *identity, const char **why_not)
+struct binary *open_no_binary(const struct binary_identity *places, size_t count, const char **why_not)
 {
-    (void)identity;
+    (void)places, (void)count;
     *why_not = "is missing";
     return NULL;
 }
@@ -46,8 +46,8 @@ void fuzz_read(const char *capture_path, const char *foreign_path)
         return;
     struct diagnostics diagnostics;
     g_autoptr(GPtrArray) captures = g_ptr_array_new();
-    struct export_job job = {captures, NULL, names_new(),  DEFAULT_QUERY, METRIC_PEAK,
-                             4096,     true, &diagnostics, &output};
+    struct export_job job = {captures, NULL, names_new(), DEFAULT_QUERY, METRIC_PEAK, 4096, true, &diagnostics, &output,
+                             3,        4};
     diagnostics_init(&diagnostics);
     if (capture) {
         g_ptr_array_add(captures, capture);

@@ -16,6 +16,7 @@ static uint64_t now(void)
 {
     struct timespec time;
     clock_gettime(IS(2, "raw") ? CLOCK_MONOTONIC_RAW : IS(2, "wall") ? CLOCK_REALTIME : CLOCK_MONOTONIC, &time);
+    time.tv_sec += IS(2, "own") ? 1000000 : 0;
     return IS(2, "counter") ? __rdtsc() : (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 

@@ -58,7 +58,7 @@ static struct tally compare_library_of(const void *address)
     struct os_object object;
     char path[PATH_MAX];
     assert_true(os_find_object((uintptr_t)address, &object));
-    os_object_path(&object, path, sizeof path);
+    os_object_path(&object, false, path, sizeof path);
     elf_version(EV_CURRENT);
     int fd = open(path, O_RDONLY);
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/file_names.h"
 #include "format/rss_file.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -22,10 +23,10 @@ char *capture_find_directory(const char *path)
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return g_strdup(path);
     g_autoptr(GString) beside = g_string_new(path);
-    bool is_old = g_str_has_suffix(path, TIMELINE_SUFFIX OLD_SUFFIX);
+    bool is_old = g_str_has_suffix(path, OLD_SUFFIX) && has_timeline_suffix(path, beside->len - strlen(OLD_SUFFIX));
     if (is_old)
         g_string_truncate(beside, beside->len - strlen(OLD_SUFFIX));
-    if (g_str_has_suffix(beside->str, TIMELINE_SUFFIX))
+    if (has_timeline_suffix(beside->str, beside->len))
         g_string_truncate(beside, beside->len - strlen(TIMELINE_SUFFIX));
     g_string_append(beside, is_old ? CAPTURE_SUFFIX OLD_SUFFIX : CAPTURE_SUFFIX);
     return g_strdup(g_file_test(beside->str, G_FILE_TEST_IS_DIR) ? beside->str : path);
@@ -269,9 +270,13 @@ const struct recorded_module *capture_program(const struct capture *capture)
     const struct recorded_module *program = NULL;
     EACH_POINTER (struct process, process, capture->processes) {
         for (guint i = 0; i < process->modules->len && process->shown_pid == capture->manifest.first_pid; i++) {
-            /* The kernel loads the executable below all the libraries. */
             const struct recorded_module *module = &g_array_index(process->modules, struct recorded_module, i);
-            if (!program || module->note.start < program->note.start)
+            if (module->is_program)
+                return module;
+            /* An earlier version did not mark it. It is usually below the libraries, but not with an unlimited stack.
+             */
+            if (!g_pattern_match_simple("*.so*", short_path(module->identity.path)) &&
+                (!program || module->note.start < program->note.start))
                 program = module;
         }
     }

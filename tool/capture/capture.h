@@ -49,6 +49,7 @@ struct recorded_module {
     struct module_note note;
     struct binary_identity identity;
     uint64_t dropped_ns; /* CLOCK_MONOTONIC, like the note's; UINT64_MAX if never */
+    bool is_program;     /* always false in a capture from an earlier version */
 };
 
 enum ending {
@@ -153,7 +154,7 @@ void capture_close(struct capture *capture);
 
 bool capture_has_running(const struct capture *capture);
 uint64_t capture_duration(const struct capture *capture);
-/* A best guess at the executable of the first process's last image, or NULL. */
+/* The executable of the first process's last image, or NULL if none of its addresses was recorded. */
 const struct recorded_module *capture_program(const struct capture *capture);
 
 /* Returns a floating GVariant with the seal (see names_file.h) of each file that can no longer change. */

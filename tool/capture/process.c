@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/file_names.h"
 #include "os/process.h"
 #include "tool/capture/clock_map.h"
 #include "tool/capture/formatting.h"
 #include "tool/capture/readings.h"
 #include "tool/capture/threads.h"
+#include "tool/symbols/elf_file.h"
 
 /* A call in a signal handler can have a timestamp slightly earlier than the record of its module. */
 #define NOTICE_SLACK_NS 1000000
@@ -50,11 +52,12 @@ static void add_module(struct process *process, const struct block_entry *block)
     if (block->header.length < sizeof module.note)
         return;
     memcpy(&module.note, block->payload, sizeof module.note);
-    g_autoptr(GString) hex = g_string_new("");
-    for (size_t i = 0; i < MIN(module.note.build_id_size, sizeof module.note.build_id); i++)
-        g_string_append_printf(hex, "%02x", module.note.build_id[i]);
-    module.identity = (struct binary_identity){intern((const char *)block->payload + sizeof module.note),
-                                               intern(hex->str), module.note.file_size, module.note.file_modified_ns};
+    const char *path = intern((const char *)block->payload + sizeof module.note);
+    g_autofree char *copy = g_build_filename(process->capture->path, binary_copy_name(&module.note, path).text, NULL);
+    module.identity = (struct binary_identity){
+        path, elf_build_id_text(module.note.build_id, MIN(module.note.build_id_size, sizeof module.note.build_id)),
+        module.note.file_size, module.note.file_modified_ns, intern(copy)};
+    module.is_program = block->header.is_program;
     g_array_append_val(process->modules, module);
 }
 

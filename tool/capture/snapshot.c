@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "format/file_names.h"
 #include "os/file.h"
 #include "tool/capture/process.h"
 #include "tool/capture/readings.h"
@@ -85,6 +86,24 @@ static bool copy_process(struct process *process, const char *directory_path)
     return is_copied;
 }
 
+/* The copies of binaries never change, so they can be shared. */
+static bool copy_binaries(const struct capture *capture, const char *directory_path)
+{
+    g_autoptr(GDir) listing = g_dir_open(capture->path, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *from = g_build_filename(capture->path, name, NULL);
+        g_autofree char *to = g_build_filename(directory_path, name, NULL);
+        if (!is_binary_copy_name(name, BINARY_SUFFIX) || link(from, to) == 0)
+            continue;
+        g_autoptr(GMappedFile) file = g_mapped_file_new(from, FALSE, NULL);
+        if (!file ||
+            !g_file_set_contents_full(to, g_mapped_file_get_contents(file), (gssize)g_mapped_file_get_length(file),
+                                      G_FILE_SET_CONTENTS_NONE, S_IRUSR | S_IWUSR, NULL))
+            return false;
+    }
+    return true;
+}
+
 bool snapshot_write(struct capture *capture, const char *timeline, struct capture_directory *directory,
                     struct error *error)
 {
@@ -96,7 +115,7 @@ bool snapshot_write(struct capture *capture, const char *timeline, struct captur
         manifest.snapshot_ns = capture->opened_ns;
     if (!capture_directory_create(timeline, &manifest, directory, error))
         return false;
-    bool is_copied = readings_copy_outside(capture, directory->capture);
+    bool is_copied = readings_copy_outside(capture, directory->capture) && copy_binaries(capture, directory->capture);
     EACH_POINTER (struct process, process, capture->processes)
         is_copied = is_copied && (process->file.status != PREAMBLE_VALID || copy_process(process, directory->capture));
     if (!is_copied) {

@@ -1,11 +1,14 @@
 #include "tool/cli/cli.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "tool/capture/formatting.h"
 #include "tool/cli/progress.h"
+#include "tool/symbols/search_path.h"
 
 enum { FIRST_FLAG_CODE = 256, HELP_COLUMN = 26 };
 
@@ -137,6 +140,23 @@ static const struct flag *flag_for_code(const struct command *command, int code)
     return NULL;
 }
 
+static bool add_search_place(const struct given_flag *given)
+{
+    bool is_sysroot = strcmp(given->flag->name, "sysroot") == 0;
+    if (!is_sysroot && strcmp(given->flag->name, "symbols") != 0)
+        return true;
+    if (access(given->value, R_OK) != 0) {
+        cli_say("bad --%s '%s': %s", given->flag->name, given->value, g_strerror(errno));
+        return false;
+    }
+    if (is_sysroot && !g_file_test(given->value, G_FILE_TEST_IS_DIR)) {
+        cli_say("bad --sysroot '%s': it is not a folder; for a single file, use --symbols", given->value);
+        return false;
+    }
+    (is_sysroot ? search_path_add_sysroot : search_path_add_symbols)(given->value);
+    return true;
+}
+
 int cli_invoke(const struct command *command, int count, char **arguments)
 {
     g_autoptr(GArray) options = g_array_new(TRUE, TRUE, sizeof(struct option));
@@ -165,6 +185,8 @@ int cli_invoke(const struct command *command, int count, char **arguments)
             return cli_fail(&invocation, "%s does not take %s; see spall-alloc %s --help", command->name,
                             optopt > 0 && optopt < FIRST_FLAG_CODE ? letter : arguments[optind - 1], command->name);
         }
+        if (!add_search_place(&given))
+            return command->usage_status;
         g_array_append_val(flags, given);
     }
     invocation.operands = arguments + optind;

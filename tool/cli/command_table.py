@@ -67,6 +67,11 @@ FOLDING_FLAGS = (
     Flag("alloc-fn", "FUNCTION", "also fold this allocation wrapper into its callers; may be repeated"),
     Flag("no-fold", "", "do not fold known wrappers, such as xmalloc and operator new, into their callers"),
 )
+SYMBOL_FLAGS = (
+    Flag("sysroot", "DIR", "also look for each binary at its recorded path under DIR; may be repeated", is_path=True),
+    Flag("symbols", "DIR", "also look for binaries and debug files anywhere under DIR, by build id; may be repeated",
+         is_path=True),
+)
 HEAP_FLAGS = (
     Flag("metric", "METRIC", "{choices}",
          choices=("allocated", "live", "peak", "churn"), default="allocated", choices_array="metric_names"),
@@ -76,6 +81,7 @@ HEAP_FLAGS = (
     Flag("function", "FUNCTION", "only stacks that contain this function"),
     Flag("lifetime", "TIME", "a block that is freed sooner than this counts as churn", default="1ms"),
     *FOLDING_FLAGS,
+    *SYMBOL_FLAGS,
 )
 TOP_FLAG = Flag("top", "N", "how many rows to show; 0 shows all")
 JSON_FLAG = Flag("json", "", "print JSON")
@@ -97,6 +103,7 @@ COMMANDS = [
         example="spall-alloc info app.capture",
         flags=(
             Flag("all", "", "list every thread"),
+            *SYMBOL_FLAGS,
             JSON_FLAG,
         )),
     Command(
@@ -122,6 +129,7 @@ COMMANDS = [
             *WINDOW_FLAGS,
             THREAD_FLAG,
             *FOLDING_FLAGS,
+            *SYMBOL_FLAGS,
             TOP_FLAG,
             JSON_FLAG,
         )),
@@ -160,9 +168,12 @@ COMMANDS = [
             Flag("format", "FORMAT", "{choices} (default: by FILE's extension)",
                  choices=("spall", "spall-native", "chrome", "pprof", "folded", "csv")),
             SETTING_FLAGS["max-spall-size"],
+            Flag("max-depth", "N", "chrome: leave out deeper calls, which Perfetto cannot show; 0 keeps all", default="511"),
+            Flag("max-samples", "N", "pprof: merge samples down to this many, as Pyroscope needs; 0 merges none",
+                 default="16000"),
             Flag("merge", "OTHER.spall", "add the allocations to a trace that the same process wrote", is_path=True),
             Flag("merge-clock", "CLOCK", "that trace's clock: {choices} (default: detected)",
-                 choices=("counter", "monotonic", "raw")),
+                 choices=("counter", "monotonic", "raw", "realtime")),
             Flag("no-infer", "", "do not infer ~function spans for a program that was not instrumented"),
             *HEAP_FLAGS,
             Flag("summary", "", ""),  # passed by the library when a linked program exits
@@ -178,6 +189,7 @@ COMMANDS = [
             Flag("max-size", "SIZE", "above this size, the page keeps only the longest calls and fewer samples",
                  default="32MiB"),
             *FOLDING_FLAGS,
+            *SYMBOL_FLAGS,
         )),
     Command(
         "ctl", "Start or stop a running recording, change its rate, or take a snapshot of it",
@@ -193,6 +205,7 @@ COMMANDS = [
                  letter="o", is_path=True),
             Flag("no-export", "", "write only the snapshot's capture, and no timeline"),
             Flag("quiet", "", "print only errors"),
+            *SYMBOL_FLAGS,
         )),
 
     # The library runs these two.

@@ -4,22 +4,23 @@
 #include <sys/stat.h>
 
 #include "os/file.h"
+#include "settings/quantity.h"
 #include "settings/settings.h"
 #include "tool/cli/destination.h"
+#include "tool/cli/export_format.h"
 #include "tool/cli/final_export.h"
 #include "tool/cli/overwrite.h"
 #include "tool/cli/progress.h"
 #include "tool/cli/query_context.h"
 #include "tool/export/merge.h"
 
-/* In the order of the choices of --format. */
 static const struct export_format {
-    const char *extensions[2];
     void (*write)(const struct export_job *);
     bool is_timeline;
 } formats[] = {
-    {{".spall"}, export_spall, true},         {{NULL}, export_spall_native, true}, {{".json"}, export_chrome, true},
-    {{".pprof", ".gz"}, export_pprof, false}, {{".folded"}, export_folded, false}, {{".csv"}, export_csv, false},
+    [FORMAT_SPALL] = {export_spall, true},    [FORMAT_SPALL_NATIVE] = {export_spall_native, true},
+    [FORMAT_CHROME] = {export_chrome, true},  [FORMAT_PPROF] = {export_pprof, false},
+    [FORMAT_FOLDED] = {export_folded, false}, [FORMAT_CSV] = {export_csv, false},
 };
 
 bool export_to_file(struct export_job *job, void (*write)(const struct export_job *), const char *path)
@@ -46,11 +47,9 @@ bool export_to_file(struct export_job *job, void (*write)(const struct export_jo
 static const struct export_format *choose_format(const struct invocation *invocation, const char *path)
 {
     int chosen = 0;
-    for (int i = 0; i < (int)G_N_ELEMENTS(formats); i++)
-        for (size_t j = 0; j < G_N_ELEMENTS(formats[i].extensions); j++)
-            if (formats[i].extensions[j] && g_str_has_suffix(path, formats[i].extensions[j]))
-                chosen = i;
-    return flag_choice(invocation, "format", &chosen) ? &formats[chosen] : NULL;
+    bool is_chosen = cli_flag(invocation, "format") ? flag_choice(invocation, "format", &chosen)
+                                                    : export_format_of_name(path, &chosen);
+    return is_chosen ? &formats[chosen] : NULL;
 }
 
 static bool read_size_limit(const struct invocation *invocation, uint64_t *limit)
@@ -76,7 +75,12 @@ static bool is_consistent(const struct invocation *invocation, const struct expo
     static const char *const timeline_flags[] = {"merge", "merge-clock", "no-infer", NULL};
     static const char *const table_flags[] = {"thread", "type", "function", "alloc-fn", "no-fold", NULL};
     const char *name = cli_find_flag(invocation, "format")->choices[format - formats];
-    const char *inapplicable = format->write != export_folded && cli_flag(invocation, "metric") ? "metric" : NULL;
+    static const char *const own_flags[G_N_ELEMENTS(formats)] = {
+        [FORMAT_CHROME] = "max-depth", [FORMAT_PPROF] = "max-samples", [FORMAT_FOLDED] = "metric"};
+    const char *inapplicable = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (own_flags[i] && format != &formats[i] && cli_flag(invocation, own_flags[i]))
+            inapplicable = own_flags[i];
     for (const char *const *flag = format->is_timeline ? table_flags : timeline_flags; *flag; flag++)
         inapplicable = cli_flag(invocation, *flag) ? *flag : inapplicable;
     struct stat input;
@@ -111,7 +115,10 @@ int export_main(struct invocation *invocation)
                              .diagnostics = &context.diagnostics};
     const struct export_format *format = choose_format(invocation, path);
     int clock = -1;
-    if (!format || !read_size_limit(invocation, &job.max_spall_size) || !flag_choice(invocation, "merge-clock", &clock))
+    if (!format || !read_size_limit(invocation, &job.max_spall_size) ||
+        !flag_choice(invocation, "merge-clock", &clock) ||
+        !flag_quantity(invocation, "max-depth", parse_count, &job.max_depth) ||
+        !flag_quantity(invocation, "max-samples", parse_count, &job.max_samples))
         return STATUS_BAD_INPUT;
     const char *first = invocation->operands[0];
     if (cli_flag(invocation, "summary"))

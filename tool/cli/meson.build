@@ -18,7 +18,7 @@ generated_commands = custom_target(
 cli_library = static_library(
   'cli',
   # Commands.
-  'calls.c', 'check.c', 'ctl.c', 'diff.c', 'export.c', 'info.c', 'report.c', 'report_json.c', 'report_text.c', 'run.c',
+  'calls.c', 'check.c', 'ctl.c', 'diff.c', 'export.c', 'export_format.c', 'info.c', 'report.c', 'report_json.c', 'report_text.c', 'run.c',
   'select.c', 'symbolize.c', 'view.c',
   # What they share.
   'child.c', 'cli.c', 'destination.c', 'figures.c', 'main.c', 'program.c', 'progress.c', 'query_context.c',

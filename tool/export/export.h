@@ -16,6 +16,8 @@ struct export_job {
     bool infers_spans;
     struct diagnostics *diagnostics; /* the export also adds the captures' diagnostics */
     struct output *output;
+    uint64_t max_depth;   /* of a Chrome trace's spans; 0 for no limit */
+    uint64_t max_samples; /* of a pprof profile; 0 for no limit */
 };
 
 void export_spall(const struct export_job *job);

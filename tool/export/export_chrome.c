@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "tool/capture/formatting.h"
 #include "tool/capture/readings.h"
 #include "tool/export/chrome_writer.h"
 #include "tool/export/lanes.h"
@@ -21,6 +22,9 @@ struct trace {
     struct sample_texts *texts;
     struct window window;
     struct pair_map counters; /* by process, and by kind of memory */
+    /* Perfetto ignores the start of a slice that is too deep, but gives its end to an outer slice of that name. */
+    uint64_t max_depth, too_deep_count;
+    uint32_t *depths; /* by thread index */
 };
 
 static void start_event(struct trace *trace, char phase, const struct recorded_thread *thread, uint64_t time_ns,
@@ -41,6 +45,10 @@ static const char *category_of(const struct span *span)
 static void write_begin(void *context, const struct recorded_thread *thread, const struct span *span)
 {
     struct trace *trace = context;
+    if (trace->depths[thread->index]++ >= trace->max_depth) {
+        trace->too_deep_count++;
+        return;
+    }
     start_event(trace, 'B', thread, span->begin_ns, span->label->name, category_of(span));
     if (span->args.length)
         chrome_text_arg(&trace->writer, "args", span->args);
@@ -55,6 +63,8 @@ static void write_end(void *context, const struct recorded_thread *thread, const
     static const char *const endings[] = {
         [SPAN_UNWOUND] = "unwound", [SPAN_SUSPENDED] = "suspended", [SPAN_CUT] = "cut off", [SPAN_SPLIT] = "split"};
     struct trace *trace = context;
+    if (--trace->depths[thread->index] >= trace->max_depth)
+        return;
     start_event(trace, 'E', thread, time_ns, span->label->name, category_of(span));
     if (how != SPAN_RETURNED)
         chrome_text_arg(&trace->writer, "end", text_of(endings[how]));
@@ -157,7 +167,11 @@ void export_chrome(const struct export_job *job)
     timeline_play(&timeline, &timeline_null_visitor);
     diagnostics_gather_all(job->diagnostics, job->captures);
 
-    struct trace trace = {.texts = sample_texts_new(), .window = timeline.window};
+    g_autofree uint32_t *depths = g_new0(uint32_t, timeline_threads(&timeline)->len);
+    struct trace trace = {.texts = sample_texts_new(),
+                          .window = timeline.window,
+                          .max_depth = job->max_depth ? job->max_depth : UINT64_MAX,
+                          .depths = depths};
     lanes_assign(&trace.lanes, timeline_threads(&timeline), UINT32_MAX);
     chrome_start(&trace.writer, job->output);
     g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
@@ -174,6 +188,13 @@ void export_chrome(const struct export_job *job)
     if (timeline.capture && !timeline.merge)
         EACH_POINTER (struct process, process, timeline.capture->processes)
             write_gauges(&trace, process);
+    if (trace.too_deep_count)
+        diagnostics_add_warning(
+            job->diagnostics,
+            "left out %s span%s nested more than %s deep, since Perfetto shows only 512 levels; the "
+            "allocations are all there, and --max-depth 0 keeps every span",
+            format_count((double)trace.too_deep_count).text, plural((double)trace.too_deep_count),
+            format_count((double)trace.max_depth).text);
     chrome_finish(&trace.writer, job->diagnostics->is_complete, (const char *const *)job->diagnostics->warnings->pdata,
                   job->diagnostics->warnings->len);
     lanes_clear(&trace.lanes);

@@ -4,7 +4,7 @@
 #include "tool/export/export.h"
 
 #include "os/clock.h"
-#include "tool/export/pprof_writer.h"
+#include "tool/export/pprof_fit.h"
 
 /* The samples that have the same stack and labels. */
 struct bucket {
@@ -93,17 +93,33 @@ static void gather(struct collector *collector, struct capture *capture, struct 
     collector->duration_ns = MAX(collector->duration_ns, end_ns - MIN(start_ns, end_ns));
 }
 
-static void write_bucket(struct pprof_writer *writer, const struct bucket *bucket, const struct folding *folding)
+static void add_row(GArray *rows, const struct bucket *bucket, const struct folding *folding)
 {
     if (bucket->values[PPROF_ALLOC_OBJECTS] == 0 && bucket->values[PPROF_INUSE_OBJECTS] == 0)
         return;
-    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct pprof_frame));
-    struct frame_cursor cursor = site_of(bucket->stack, folding);
-    for (const struct source_frame *frame; (frame = frame_cursor_next(&cursor));)
-        g_array_append_val(frames, ((struct pprof_frame){frame->function, frame->file, frame->line}));
     const struct group *group = bucket->group;
-    pprof_add_sample(writer, &(struct pprof_sample){bucket->values, frames, group->type, group->thread, group->process,
-                                                    group->size});
+    struct pprof_row row = {.site = site_of(bucket->stack, folding),
+                            .type = intern(group->type),
+                            .thread = intern(group->thread),
+                            .process = intern(group->process),
+                            .size = group->size};
+    memcpy(row.values, bucket->values, sizeof row.values);
+    g_array_append_val(rows, row);
+}
+
+static struct pprof_writer *write_samples(struct collector *collector, const struct export_job *job)
+{
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct pprof_row));
+    PAIR_MAP_EACH (entry, &collector->buckets)
+        add_row(rows, entry->value, &job->query.folding);
+    g_autoptr(GString) merged = g_string_new("");
+    struct pprof_writer *writer = pprof_fit(rows, job->max_samples, merged);
+    if (merged->len > 0) {
+        g_string_prepend(merged, "merged to suit continuous profilers, with the totals unchanged: ");
+        pprof_add_comment(writer, merged->str);
+        diagnostics_add_note(job->diagnostics, "%s (--max-samples 0 merges nothing)", merged->str);
+    }
+    return writer;
 }
 
 void export_pprof(const struct export_job *job)
@@ -113,9 +129,7 @@ void export_pprof(const struct export_job *job)
         gather(&collector, capture, job->names);
     diagnostics_gather_all(job->diagnostics, job->captures);
 
-    struct pprof_writer *writer = pprof_start();
-    PAIR_MAP_EACH (entry, &collector.buckets)
-        write_bucket(writer, entry->value, &job->query.folding);
+    struct pprof_writer *writer = write_samples(&collector, job);
     if (collector.coarseness.is_sampled)
         pprof_add_comment(writer, "The figures are estimates from samples.");
     EACH_POINTER (const char, warning, job->diagnostics->warnings)

@@ -6,7 +6,7 @@
 /* A trace can begin in a constructor that runs before recording starts, and can end after the capture's last event. */
 #define SLACK_NS 200000.0
 
-const char *const clock_kind_names[] = {"counter", "monotonic", "raw", NULL};
+const char *const clock_kind_names[] = {"counter", "monotonic", "raw", "realtime", NULL};
 
 /* CLOCK_MONOTONIC and CLOCK_MONOTONIC_RAW drift apart, because NTP adjusts the first. */
 static double raw_offset_at(const struct process *process, double monotonic_ns)
@@ -24,12 +24,17 @@ static double capture_ns(struct foreign_clock *clock, uint64_t ticks)
     const struct process *process = clock->process;
     if (!process)
         return (double)(ticks - clock->first_tick) * clock->ns_per_tick;
+    /* The wall clock runs at the rate of CLOCK_MONOTONIC. A double would round its nanoseconds to 256. */
+    const struct capture *capture = process->capture;
+    if (clock->kind == CLOCK_KIND_REALTIME)
+        return (double)((long double)ticks * clock->ns_per_tick - capture->manifest.start_wall_ns +
+                        capture->manifest.start_ns - capture->origin_ns);
     /* The header's unit is not trusted for the counter: calibration fails in virtual machines. */
     double ns = clock->kind == CLOCK_KIND_COUNTER ? (double)clock_map_ns(process->clock, &clock->recent, ticks)
                                                   : (double)ticks * clock->ns_per_tick;
     if (clock->kind == CLOCK_KIND_RAW)
         ns -= raw_offset_at(process, ns - (double)process->file.header.start_raw_offset_ns);
-    return ns - (double)process->capture->origin_ns;
+    return ns - (double)capture->origin_ns;
 }
 
 uint64_t foreign_clock_ns(struct foreign_clock *clock, uint64_t ticks)
@@ -42,6 +47,8 @@ bool foreign_clock_fit(struct foreign_clock *clock, const struct spall_file *fil
                        enum clock_kind kind)
 {
     if (kind == CLOCK_KIND_COUNTER && ((process->file.header.flags & IMAGE_TICKS_ARE_NS) || process->clock->len < 2))
+        return false;
+    if (kind == CLOCK_KIND_REALTIME && !process->capture->has_manifest)
         return false;
     /* A process that was cut off, or whose recording stopped, ran on for an unknown time. */
     bool end_is_known = process->ending != ENDING_UNKNOWN && process->ending != ENDING_RUNNING &&

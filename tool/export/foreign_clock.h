@@ -5,7 +5,7 @@
 #include "tool/capture/process.h"
 #include "tool/export/spall_reader.h"
 
-enum clock_kind { CLOCK_KIND_COUNTER, CLOCK_KIND_MONOTONIC, CLOCK_KIND_RAW, CLOCK_KINDS };
+enum clock_kind { CLOCK_KIND_COUNTER, CLOCK_KIND_MONOTONIC, CLOCK_KIND_RAW, CLOCK_KIND_REALTIME, CLOCK_KINDS };
 extern const char *const clock_kind_names[CLOCK_KINDS + 1];
 
 struct foreign_clock {

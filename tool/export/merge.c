@@ -166,7 +166,8 @@ static bool find_process(struct merge *merge, const char *clock_name, struct dia
            error_set(error,
                      "its times fit no process of the capture, by %s: it is from another run, or its clock "
                      "is of another kind or has a different origin",
-                     clock_name ? "the clock given" : "the cycle counter, CLOCK_MONOTONIC or CLOCK_MONOTONIC_RAW");
+                     clock_name ? "the clock given"
+                                : "the cycle counter, CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW or CLOCK_REALTIME");
 }
 
 /* The file has no build id, so the program is trusted only if it is no newer than the file. */
@@ -178,7 +179,7 @@ static void describe_program(struct merge *merge, const char *path)
     merge->program = (struct recorded_module){.note = {.start = file->base_address,
                                                        .end = file->base_address + PROGRAM_REACH,
                                                        .bias = is_position_independent ? file->base_address : 0},
-                                              .identity = {intern(program), intern(""), 0, 0}};
+                                              .identity = {intern(program), intern(""), 0, 0, NULL}};
     struct stat binary, trace;
     if (stat(program, &binary) == 0 && stat(path, &trace) == 0 &&
         file_modified_ns(&binary) <= file_modified_ns(&trace)) {

@@ -16,6 +16,7 @@ struct pprof_writer {
     GArray *comments;
     GPtrArray *owned;
     double remainders[PPROF_VALUES];
+    uint64_t size;
 };
 
 static void *keep(struct pprof_writer *writer, const void *value, size_t size)
@@ -25,6 +26,18 @@ static void *keep(struct pprof_writer *writer, const void *value, size_t size)
     return copy;
 }
 
+/* Counts one entry of a list in the profile: its tag, its length as a varint, and its contents. */
+static void count_size(struct pprof_writer *writer, size_t size)
+{
+    writer->size += 1 + (g_bit_storage(size) + 6) / 7 + size;
+}
+
+static void add_message(struct pprof_writer *writer, GPtrArray *list, const ProtobufCMessage *message)
+{
+    g_ptr_array_add(list, keep(writer, message, message->descriptor->sizeof_message));
+    count_size(writer, protobuf_c_message_get_packed_size(message));
+}
+
 static int64_t string_id(struct pprof_writer *writer, const char *text)
 {
     void *id;
@@ -32,6 +45,7 @@ static int64_t string_id(struct pprof_writer *writer, const char *text)
         char *copy = keep(writer, text, strlen(text) + 1);
         g_hash_table_insert(writer->string_ids, copy, id = GUINT_TO_POINTER(writer->strings->len));
         g_ptr_array_add(writer->strings, copy);
+        count_size(writer, strlen(copy));
     }
     return GPOINTER_TO_UINT(id);
 }
@@ -52,7 +66,7 @@ static uint64_t location_id(struct pprof_writer *writer, const struct pprof_fram
     function.file = string_id(writer, frame->file);
     function.id = pair_id(writer->function_ids, (uint64_t)function.name, (uint64_t)function.file);
     if (function.id > writer->functions->len)
-        g_ptr_array_add(writer->functions, keep(writer, &function, sizeof function));
+        add_message(writer, writer->functions, &function.base);
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = pair_id(writer->location_ids, function.id, frame->line);
     if (location.id > writer->locations->len) {
@@ -63,7 +77,7 @@ static uint64_t location_id(struct pprof_writer *writer, const struct pprof_fram
         location.mapping = ONLY_MAPPING;
         location.n_lines = 1;
         location.lines = keep(writer, (const void *)&kept, sizeof kept);
-        g_ptr_array_add(writer->locations, keep(writer, &location, sizeof location));
+        add_message(writer, writer->locations, &location.base);
     }
     return location.id;
 }
@@ -80,7 +94,8 @@ struct pprof_writer *pprof_start(void)
                                     g_hash_table_new(NULL, NULL),
                                     g_array_new(FALSE, FALSE, sizeof(int64_t)),
                                     g_ptr_array_new_with_free_func(g_free),
-                                    {0}};
+                                    {0},
+                                    0};
     string_id(writer, "");
     return writer;
 }
@@ -119,9 +134,9 @@ void pprof_add_sample(struct pprof_writer *writer, const struct pprof_sample *sa
     message.locations = keep(writer, locations, message.n_locations * sizeof *locations);
     message.n_values = PPROF_VALUES;
     message.values = keep(writer, values, sizeof values);
-    message.n_labels = G_N_ELEMENTS(labels);
+    message.n_labels = G_N_ELEMENTS(labels) - (sample->size == PPROF_MIXED_SIZE);
     message.labels = keep(writer, (const void *)labels, sizeof labels);
-    g_ptr_array_add(writer->samples, keep(writer, &message, sizeof message));
+    add_message(writer, writer->samples, &message.base);
 }
 
 void pprof_add_comment(struct pprof_writer *writer, const char *text)
@@ -186,7 +201,16 @@ void pprof_finish(struct pprof_writer *writer, struct output *output, uint64_t s
     SET_LIST(strings);
     g_autofree uint8_t *packed = g_malloc(pprof__profile__get_packed_size(&profile));
     write_gzipped(output, packed, pprof__profile__pack(&profile, packed));
+    pprof_discard(writer);
+}
 
+uint64_t pprof_size(const struct pprof_writer *writer)
+{
+    return writer->size;
+}
+
+void pprof_discard(struct pprof_writer *writer)
+{
     GPtrArray *lists[] = {writer->strings, writer->functions, writer->locations, writer->samples, writer->owned};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);

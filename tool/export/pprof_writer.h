@@ -12,6 +12,9 @@ struct pprof_frame {
     uint32_t line;
 };
 
+/* A sample with this size gets no `bytes` label. */
+#define PPROF_MIXED_SIZE UINT64_MAX
+
 struct pprof_sample {
     const double *values; /* by enum pprof_value; already scaled */
     const GArray *frames; /* innermost first */
@@ -22,6 +25,9 @@ struct pprof_sample {
 struct pprof_writer *pprof_start(void);
 void pprof_add_sample(struct pprof_writer *writer, const struct pprof_sample *sample);
 void pprof_add_comment(struct pprof_writer *writer, const char *text);
-/* Frees the writer. */
+/* The size so far, before compression. */
+uint64_t pprof_size(const struct pprof_writer *writer);
+/* These two free the writer. */
+void pprof_discard(struct pprof_writer *writer);
 void pprof_finish(struct pprof_writer *writer, struct output *output, uint64_t start_wall_ns, uint64_t duration_ns,
                   double period_bytes);

@@ -4,13 +4,15 @@
 
 #include "tool/capture/formatting.h"
 #include "tool/capture/names_file.h"
+#include "tool/symbols/file_search.h"
 #include "tool/types/known_types.h"
 
-enum { MAX_SPAN_LABELS = 1 << 18 };
+enum { MAX_SPAN_LABELS = 1 << 18, MAX_PLACES = 1024 };
 
 struct known_binary {
     const char *key; /* the same for every copy of one build */
     struct binary_identity identity;
+    GArray *places; /* of struct binary_identity: every path at which this build was recorded */
     struct binary *binary;
     bool was_tried, is_missing;
     const char *open_error;
@@ -40,6 +42,7 @@ static void free_binary(void *pointer)
 {
     struct known_binary *known = pointer;
     g_hash_table_unref(known->types);
+    g_array_unref(known->places);
     program_free(known->program);
     binary_close(known->binary);
     pair_map_clear(&known->locations, free_location);
@@ -78,6 +81,7 @@ static struct known_binary *binary_by_key(struct names *names, const char *key)
         known->key = key;
         known->key_hash = checksum(key, strlen(key), 0);
         known->types = known_types_new();
+        known->places = g_array_new(FALSE, FALSE, sizeof(struct binary_identity));
         g_hash_table_insert(names->binaries, (void *)key, known);
     }
     return known;
@@ -90,13 +94,33 @@ static struct known_binary *binary_of(struct names *names, const struct binary_i
                                    : g_strdup_printf("%" PRIu64 ":%" PRIu64 ":%s", identity->file_size,
                                                      identity->file_modified_ns, identity->path);
     struct known_binary *known = binary_by_key(names, by_file ? intern(by_file) : identity->build_id);
-    if (!known->identity.path)
+    if (!known->identity.path) {
         known->identity = *identity;
+        g_array_append_vals(known->places, identity, 1);
+    }
     return known;
+}
+
+static void add_place(struct known_binary *known, const struct binary_identity *identity)
+{
+    for (guint i = 0; i < known->places->len; i++) {
+        const struct binary_identity *place = &g_array_index(known->places, struct binary_identity, i);
+        if (place->path == identity->path && place->copy_path == identity->copy_path)
+            return;
+    }
+    if (known->places->len < MAX_PLACES)
+        g_array_append_vals(known->places, identity, 1);
 }
 
 void names_load_saved(struct names *names, const struct capture *capture)
 {
+    EACH_POINTER (struct process, process, capture->processes) {
+        for (guint i = 0; i < process->modules->len; i++) {
+            const struct binary_identity *identity =
+                &g_array_index(process->modules, struct recorded_module, i).identity;
+            add_place(binary_of(names, identity), identity);
+        }
+    }
     for (size_t i = 0; capture->saved_symbols && i < g_variant_n_children(capture->saved_symbols); i++) {
         g_autoptr(GVariant) binary = g_variant_get_child_value(capture->saved_symbols, i);
         g_autoptr(GVariant) types = g_variant_get_child_value(binary, 2);
@@ -141,8 +165,20 @@ static void unpack_frames(GVariant *packed, GArray *frames)
 static void open_once(struct known_binary *known)
 {
     if (!known->was_tried)
-        known->binary = binary_open(&known->identity, &known->open_error);
+        known->binary = binary_open((const void *)known->places->data, known->places->len, &known->open_error);
     known->was_tried = true;
+}
+
+/* How much is known: 0 for nothing, 1 for a symbol, 2 for a line as well, 3 for all that DWARF can tell. */
+static int detail_of(const GArray *frames)
+{
+    const struct source_frame *first = (const void *)frames->data;
+    if (frames->len == 0 || first->line == 0)
+        return frames->len > 0 && first->function && first->function[0];
+    bool is_whole = first->signature != SIGNATURE_UNKNOWN;
+    for (guint i = 0; i < frames->len; i++)
+        is_whole &= first[i].function && first[i].function[0];
+    return is_whole ? 3 : 2;
 }
 
 static void look_up(struct known_binary *known, const struct location *location, GArray *frames)
@@ -150,8 +186,8 @@ static void look_up(struct known_binary *known, const struct location *location,
     GVariant *saved = pair_map_get(&known->saved, location->offset, location->is_function);
     if (saved)
         unpack_frames(saved, frames);
-    /* Look up a saved name again if it has no line: debug files may have been installed since. */
-    if (frames->len > 0 && g_array_index(frames, struct source_frame, 0).line > 0)
+    /* Look up a saved name again if something is lacking: debug files may have been installed since. */
+    if (detail_of(frames) == 3)
         return;
     open_once(known);
     known->is_missing |= !known->binary && !saved;
@@ -163,7 +199,7 @@ static void look_up(struct known_binary *known, const struct location *location,
     else
         binary_frames_before(known->binary, location->offset, fresh);
     /* Keep the saved name if the binary has been stripped since. */
-    if (frames->len > 0 && !g_array_index(fresh, struct source_frame, 0).function)
+    if (detail_of(fresh) < detail_of(frames))
         return;
     g_array_append_vals(g_array_set_size(frames, 0), fresh->data, fresh->len);
     pair_map_put(&known->saved, location->offset, location->is_function, pack_frames(fresh));
@@ -333,10 +369,17 @@ void names_list_errors(const struct names *names, GPtrArray *messages)
     g_hash_table_iter_init(&each, names->binaries);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         const struct known_binary *known = value;
-        if (known->is_missing && strchr(known->identity.path, '/'))
-            g_ptr_array_add(messages,
-                            g_strdup_printf("%s %s, so its functions are shown as module+offset",
-                                            intern_printable(text_of(known->identity.path)), known->open_error));
+        const char *path = known->identity.path ? intern_printable(text_of(known->identity.path)) : "";
+        const char *unread = known->binary ? binary_unread_dwarf(known->binary) : NULL;
+        if (known->is_missing && strchr(path, '/'))
+            g_ptr_array_add(messages, g_strdup_printf("%s %s, so its functions are shown as module+offset; %s", path,
+                                                      known->open_error, file_search_advice(&known->identity)));
+        if (unread)
+            g_ptr_array_add(
+                messages,
+                g_strdup_printf(
+                    "the debug information of %s was not all read, so lines, inlined frames or types are missing: %s",
+                    path, intern_printable(text_of(unread))));
     }
     if (decoder_error())
         g_ptr_array_add(messages, g_strdup_printf("%s, so most types are unknown", decoder_error()));

@@ -45,7 +45,7 @@ struct label {
 struct names *names_new(void);
 void names_free(struct names *names);
 
-/* Loads the names that an export saved in the capture. */
+/* Loads the names that an export saved in the capture, and the paths of its binaries. */
 void names_load_saved(struct names *names, const struct capture *capture);
 /* Symbolizes every location seen so far in the capture's binaries, and saves the results in its names file. On failure
  * errno has the cause. */
@@ -79,7 +79,7 @@ uint64_t location_binary_hash(const struct location *location);
 /* The inferred types of the location's binary, which must not be NULL. They are saved with the names. */
 GHashTable *location_known_types(const struct location *location);
 
-/* Adds a message for each binary whose symbols were needed and could not be read. */
+/* Adds a message for each binary whose symbols or debug information were needed and could not be read. */
 void names_list_errors(const struct names *names, GPtrArray *messages);
 
 /* Walks a stack outwards, inlined frames included. */

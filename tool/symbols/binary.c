@@ -2,24 +2,59 @@
 
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "os/file.h"
 #include "tool/symbols/debug_info.h"
+#include "tool/symbols/elf_file.h"
+#include "tool/symbols/file_search.h"
 #include "tool/symbols/symbol_table.h"
+#include "tool/symbols/unread_dwarf.h"
+#include "tool/symbols/zstd_sections.h"
 
 struct binary {
     Dwfl *session;
     struct binary_parts parts;
+    const char *recorded_path;
+    const char *stale_debug_file; /* has the name that the binary links to, but is of another build */
+    const char *unread_dwarf;     /* NULL until it is asked for, then "" if there is nothing to say */
 };
 
-/* libdw verifies a separate debug file by build id or checksum. It uses debuginfod only if DEBUGINFOD_URLS is set. */
+static const char *debug_file_of(Dwfl_Module *module)
+{
+    const char *binary_path = NULL, *debug_path = NULL;
+    dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, &binary_path, &debug_path);
+    return debug_path ? debug_path : binary_path;
+}
+
+/* libdw calls this for a separate debug file, and then with no checksum for the file that dwz made, if there is one. */
+static int find_debug_file(Dwfl_Module *module, void **context, const char *module_name, Dwarf_Addr base,
+                           const char *path, const char *link_name, GElf_Word checksum, char **debug_path)
+{
+    (void)module_name, (void)base;
+    struct binary *binary = *context;
+    const void *id = NULL;
+    ssize_t id_size;
+    Dwarf_Addr unused;
+    if (link_name && checksum == 0) {
+        id_size = dwelf_dwarf_gnu_debugaltlink(dwfl_module_getdwarf(module, &unused), &link_name, &id);
+        path = debug_file_of(module);
+    } else {
+        id_size = dwfl_module_build_id(module, (const unsigned char **)&id, &unused);
+    }
+    struct debug_link link = {elf_build_id_text(id, (size_t)MAX(id_size, 0)),
+                              link_name,
+                              checksum,
+                              {path, binary ? binary->recorded_path : path}};
+    g_autofree char *mismatch = NULL;
+    int fd = file_search_debug_file(&link, debug_path, &mismatch);
+    if (binary && mismatch)
+        binary->stale_debug_file = intern(mismatch);
+    return fd < 0 ? fd : zstd_sections_expand(fd);
+}
+
 static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
-                                         .find_debuginfo = dwfl_standard_find_debuginfo,
+                                         .find_debuginfo = find_debug_file,
                                          .section_address = dwfl_offline_section_address};
 
 Dwfl_Module *binary_open_module(const char *path, int fd, Dwfl **session)
@@ -31,69 +66,47 @@ Dwfl_Module *binary_open_module(const char *path, int fd, Dwfl **session)
     return module;
 }
 
-static bool has_build_id(int fd, const char *wanted)
+struct binary *binary_open(const struct binary_identity *places, size_t count, const char **error)
 {
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    const void *id = NULL;
-    ssize_t length = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
-    g_autoptr(GString) hex = g_string_new("");
-    for (ssize_t i = 0; i < length; i++)
-        g_string_append_printf(hex, "%02x", ((const uint8_t *)id)[i]);
-    elf_end(elf);
-    return g_str_has_prefix(hex->str, wanted);
-}
-
-static int open_if_unchanged(const char *path, const struct binary_identity *identity, const char **error)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
-        *error = "is missing";
-        return -1;
-    }
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0) {
-        *error = "cannot be read";
-        return -1;
-    }
-    uint64_t modified_ns = file_modified_ns(&status);
-    if (identity->build_id[0]
-            ? has_build_id(fd, identity->build_id)
-            : (uint64_t)status.st_size == identity->file_size && modified_ns == identity->file_modified_ns)
-        return fd;
-    *error = "has changed since it was recorded";
-    close(fd);
-    return -1;
-}
-
-struct binary *binary_open(const struct binary_identity *identity, const char **error)
-{
-    g_autofree char *debug_path = NULL;
-    const char *path = identity->path;
-    int fd = open_if_unchanged(path, identity, error);
-    if (fd < 0 && strlen(identity->build_id) > 2) {
-        const char *unused;
-        debug_path =
-            g_strdup_printf("/usr/lib/debug/.build-id/%.2s/%s.debug", identity->build_id, identity->build_id + 2);
-        path = debug_path;
-        fd = open_if_unchanged(path, identity, &unused);
-    }
-    if (fd < 0)
+    struct found_file found;
+    if (!file_search_binary(places, count, &found, error))
         return NULL;
-    struct stat status;
-    uint64_t modified_ns = fstat(fd, &status) == 0 && !debug_path ? file_modified_ns(&status) : 0;
     Dwfl *session;
-    Dwfl_Module *module = binary_open_module(path, fd, &session);
+    int fd = zstd_sections_expand(found.fd);
+    Dwfl_Module *module = binary_open_module(found.path, fd, &session);
+    g_free(found.path);
     if (!module) {
         *error = "is not a readable ELF file";
         close(fd);
         dwfl_end(session);
         return NULL;
     }
-    struct binary *binary = g_new0(struct binary, 1);
-    binary->session = session;
-    binary->parts = (struct binary_parts){module, symbol_table_read(module), debug_info_open(module), modified_ns};
+    struct binary *binary = g_new(struct binary, 1);
+    *binary = (struct binary){.session = session, .recorded_path = places->path};
+    void **context;
+    dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+    *context = binary;
+    binary->parts =
+        (struct binary_parts){module, symbol_table_read(module), debug_info_open(module), found.modified_ns};
+    /* libdw would go on to use a file of dwz's that we have rejected, and take other functions' names from it. */
+    if (binary->stale_debug_file)
+        g_clear_pointer(&binary->parts.debug_info, debug_info_close);
     return binary;
+}
+
+const char *binary_unread_dwarf(struct binary *binary)
+{
+    if (!binary->unread_dwarf) {
+        Dwfl_Module *module = binary->parts.module;
+        const char *path = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+        g_autofree char *cause =
+            binary->stale_debug_file
+                ? g_strdup_printf("%s is from another build; replace it, or name the right one's folder with --symbols",
+                                  binary->stale_debug_file)
+                : unread_dwarf_explain(module, path, debug_file_of(module));
+        binary->unread_dwarf = intern(cause ? cause : "");
+    }
+    return binary->unread_dwarf[0] ? binary->unread_dwarf : NULL;
 }
 
 void binary_close(struct binary *binary)

@@ -13,6 +13,7 @@ struct binary_identity {
     const char *path;
     const char *build_id; /* in hex; empty if it has none */
     uint64_t file_size, file_modified_ns;
+    const char *copy_path; /* where the capture would have a copy of it, or NULL */
 };
 
 /* Whether a function has an allocator's signature: it returns void * or char *, and takes a number or a string. */
@@ -29,9 +30,13 @@ struct source_frame {
 struct binary;
 struct Dwfl;
 
-/* Returns NULL and sets `error` if the file is unreadable or has changed since it was recorded. */
-struct binary *binary_open(const struct binary_identity *identity, const char **error);
+/* `places` describe one build, at each path where it was recorded. If it is found neither there nor elsewhere, returns
+ * NULL and sets `error` to what is wrong with the first. */
+struct binary *binary_open(const struct binary_identity *places, size_t count, const char **error);
 void binary_close(struct binary *binary);
+
+/* If it has or names debug information that cannot be read, the cause and the remedy. Otherwise NULL. */
+const char *binary_unread_dwarf(struct binary *binary);
 
 /* The function that starts at `address`, and where it is declared. */
 struct source_frame binary_function_at(struct binary *binary, uint64_t address);

@@ -140,8 +140,7 @@ static bool has_checksum_in(const uint8_t *header, size_t header_size, const cha
 /* Also checks ctime, which a program cannot set and which every write, copy and rename updates. */
 static bool is_older_than(const struct stat *status, uint64_t binary_ns)
 {
-    uint64_t changed_ns = (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
-    return changed_ns < binary_ns && file_modified_ns(status) < binary_ns;
+    return file_changed_ns(status) < binary_ns && file_modified_ns(status) < binary_ns;
 }
 
 static struct source_file *read_if_unchanged(struct program *program, Dwarf_Die *unit, const char *path)

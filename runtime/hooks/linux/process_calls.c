@@ -8,6 +8,7 @@
 #include "runtime/hooks/launch.h"
 #include "runtime/hooks/linux/next_calls.h"
 #include "runtime/lifecycle/ending.h"
+#include "runtime/output/notes.h"
 
 static void before_exec(const char *path)
 {
@@ -97,6 +98,7 @@ DEFINE_LIST_EXEC(execlp, exec_from_path, false)
 OS_EXPORT int dlclose(void *library)
 {
     dlclose_check_bindings();
+    notes_check_module_files();
     os_unload_begin();
     int result = next_calls()->dlclose(library);
     os_unload_end();
