@@ -234,7 +234,10 @@ bool dropped_calls_add(struct thread *thread, const struct open_span *span, uint
         STORE_RELEASE(counted->first_ticks, watch->start_ticks);
     if (counted->durations >= counted->search.next_review && counted->durations > 0)
         review_example(counted);
-    bool is_example = has_returned && !is_resumed && keep_as_example(thread, counted, bucket, watch->start_ticks);
+    /* A record's time is never before that of the record before it. */
+    uint64_t last_record_ticks = span->filtering.before.ticks;
+    uint64_t record_ticks = watch->start_ticks > last_record_ticks ? watch->start_ticks : last_record_ticks;
+    bool is_example = has_returned && !is_resumed && keep_as_example(thread, counted, bucket, record_ticks);
     if (ticks > watch->dropped->due_ticks)
         write_on_time(thread, ticks);
     return is_example;

@@ -84,7 +84,7 @@ static void restore_first_chunk(struct thread *thread)
     memcpy(block_payload(header), block_payload(held), held->length);
 }
 
-bool watch_end(struct thread *thread, const struct open_span *span, enum span_end how, uint64_t ticks)
+bool watch_end(struct thread *thread, struct open_span *span, enum span_end how, uint64_t ticks)
 {
     struct watch *watch = &thread->watch;
     bool is_quick = watch->is_undecided && !is_slow(watch, ticks);
@@ -94,6 +94,7 @@ bool watch_end(struct thread *thread, const struct open_span *span, enum span_en
     if (!is_quick)
         dropped_calls_write(thread);
     bool is_dropped = is_quick && !dropped_calls_add(thread, span, ticks, how == SPAN_RETURNED);
+    span->filtering.may_rewind &= !is_quick; /* --min-duration must not remove an example */
     if (!is_dropped)
         watch_keep(thread);
     else if (watch->held_size)

@@ -15,4 +15,4 @@ bool watch_holds_back(struct thread *thread, const struct block_header *chunk);
 void watch_keep(struct thread *thread);
 
 /* True if the call is to be dropped. The buffer then holds the chunk that it began in. */
-bool watch_end(struct thread *thread, const struct open_span *span, enum span_end how, uint64_t ticks);
+bool watch_end(struct thread *thread, struct open_span *span, enum span_end how, uint64_t ticks);

@@ -29,11 +29,13 @@ def find_announced(excess: dict[str, int], messages: list[str]) -> set[str]:
 
 def check(subject: Subject) -> Verdict:
     document = subject.json("calls", subject.exact)
+    if not document["rows"]:  # rustc cannot instrument calls
+        return Verdict()
     messages = [line for line in document["warnings"] + document["notes"] if line.startswith(MESSAGES)]
     rows_named = Counter(row["name"] for row in document["rows"])
     # Functions that share a name may call each other, so their rows cannot be summed.
     by_calls = {row["name"]: row["bytes"] for row in document["rows"] if rows_named[row["name"]] == 1}
-    by_backtrace = bytes_by_backtrace(subject) if by_calls else Counter()
+    by_backtrace = bytes_by_backtrace(subject)
     excess = {name: size - by_backtrace[name] for name, size in by_calls.items() if size or by_backtrace[name]}
     announced = find_announced(excess, messages)
     if any("lost their outer frames" in line for line in document["warnings"]):

@@ -74,6 +74,13 @@ def test_keep_slow_has_true_counts_and_a_typical_call(lab, name):
     assert (calls["rehash"], calls["parse"], calls[name]) == ((1, 0), (1, 1), (1, 1))
 
 
+def test_min_duration_leaves_the_typical_call(lab):
+    lab.record(lab.build("requests.c", TRACE), "serve", flags=["--keep-slow=request:290ms", "--min-duration=200ms"],
+               expect=FILTERED)
+    slowest = lab.json("calls", "out.capture", "--slowest=request")
+    assert slowest["calls"] == 3000 and slowest["median"]["total_ns"] < SLOW_NS / 2 < slowest["rows"][0]["total_ns"]
+
+
 def test_keep_slow_times_dropped_calls_in_nanoseconds(lab):
     lab.record(lab.build("requests.c", TRACE), "serve", flags=["--keep-slow=rehash:100s"], expect=FILTERED)
     row = rows_of(lab)["rehash"]

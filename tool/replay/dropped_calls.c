@@ -111,8 +111,8 @@ GArray *dropped_calls_examples(const struct recorded_thread *thread)
         struct dropped_calls_note note;
         if (block->header.stream != thread->stream || !read_note(block, &note) || !note.example_ticks)
             continue;
-        examples = examples ? examples : g_array_new(FALSE, FALSE, sizeof(struct example));
-        g_array_append_val(examples, ((struct example){note.example_ticks, note.example_ticks + note.max_ticks}));
+        examples = examples ? examples : g_array_new(FALSE, FALSE, sizeof(uint64_t));
+        g_array_append_val(examples, note.example_ticks);
     }
     return examples;
 }

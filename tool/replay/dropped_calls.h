@@ -23,10 +23,6 @@ uint32_t dropped_calls_bucket(const struct dropped_calls *dropped, uint32_t inde
 /* How many calls the process dropped, but had not written the durations of. */
 uint64_t dropped_calls_missing(const struct process *process);
 
-/* A dropped call whose records were kept, to show a typical call. */
-struct example {
-    uint64_t begin_ticks, latest_ticks; /* its first record's time lies between these */
-};
-
-/* The thread's examples, in order: an array of struct example, or NULL if it has none. */
+/* An example is a dropped call whose records were kept, to show a typical call. Returns the ticks of the first record
+ * of each of the thread's examples, in order: an array of uint64_t, or NULL if it has none. */
 GArray *dropped_calls_examples(const struct recorded_thread *thread);

@@ -219,11 +219,11 @@ static void recall(struct thread_replay *replay, uint32_t count)
 static bool begins_example(struct thread_replay *replay, uint64_t ticks)
 {
     while (replay->examples && replay->next_example < replay->examples->len) {
-        const struct example *example = &g_array_index(replay->examples, struct example, replay->next_example);
-        if (ticks < example->begin_ticks)
+        uint64_t example_ticks = g_array_index(replay->examples, uint64_t, replay->next_example);
+        if (ticks < example_ticks)
             return false;
         replay->next_example++;
-        if (ticks <= example->latest_ticks)
+        if (ticks == example_ticks)
             return true;
     }
     return false;
