@@ -142,9 +142,11 @@ static struct counted_name *find_or_add_name(struct thread *thread, const struct
 {
     bool is_call = span->kind == OPEN_CALL;
     const char *string = is_call ? "" : (const char *)span->id;
-    if (!string || (!thread->watch.dropped && !(thread->watch.dropped = os_map(sizeof *thread->watch.dropped))))
-        return NULL;
     struct dropped_calls *table = thread->watch.dropped;
+    if (!table)
+        thread->watch.dropped = table = os_map(sizeof *table);
+    if (!string || !table)
+        return NULL;
     struct text name = {string, is_call ? 0 : strnlen(string, MAX_TEXT_LENGTH)};
     uint64_t key = is_call ? span->id : checksum(name.data, name.length, 0);
     for (uint32_t i = 0, count = LOAD_RELAXED(table->count); i < count; i++)
@@ -238,7 +240,8 @@ bool dropped_calls_add(struct thread *thread, const struct open_span *span, uint
     uint64_t last_record_ticks = span->filtering.before.ticks;
     uint64_t record_ticks = watch->start_ticks > last_record_ticks ? watch->start_ticks : last_record_ticks;
     bool is_example = has_returned && !is_resumed && keep_as_example(thread, counted, bucket, record_ticks);
-    if (ticks > watch->dropped->due_ticks)
+    const struct dropped_calls *table = watch->dropped;
+    if (ticks > table->due_ticks)
         write_on_time(thread, ticks);
     return is_example;
 }
