@@ -29,6 +29,15 @@ static inline void interpose_leave(bool was_running)
     next_is_running = was_running;
 }
 
+/* Whether an xallocx that returned `usable` succeeded. If so, `size` grows by as much of `extra` as was granted. */
+static inline bool interpose_resized_in_place(size_t usable, size_t *size, size_t extra)
+{
+    if (usable < *size)
+        return false;
+    *size = usable - *size < extra ? usable : *size + extra;
+    return true;
+}
+
 /* Call before any free. */
 #define FORGET_BLOCK(block)                                                                                            \
     do {                                                                                                               \

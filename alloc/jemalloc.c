@@ -82,18 +82,17 @@ void *rallocx(void *old, size_t size, int flags)
     return sampling_skips(size) ? block : sampling_consider((struct allocation){block, size, NULL, false, NULL}, from);
 }
 
-/* A resize in place that succeeds counts as realloc does, with as much of `extra` as was granted. */
+/* A resize in place that succeeds counts as realloc does. */
 size_t xallocx(void *block, size_t size, size_t extra, int flags)
 {
     find_next();
     if (UNLIKELY(!next.xallocx))
         return next.malloc_usable_size(block);
     size_t usable = next.xallocx(block, size, extra, flags);
-    if (usable >= size) {
-        size_t granted = usable - size < extra ? usable : size + extra;
+    if (interpose_resized_in_place(usable, &size, extra)) {
         FORGET_BLOCK(block);
-        if (!sampling_skips(granted))
-            sampling_consider((struct allocation){block, granted, NULL, false, NULL}, CPU_CALLER_FRAME());
+        if (!sampling_skips(size))
+            sampling_consider((struct allocation){block, size, NULL, false, NULL}, CPU_CALLER_FRAME());
     }
     return usable;
 }

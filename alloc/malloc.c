@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "alloc/early_heap.h"
+#include "alloc/extensions.h"
 #include "alloc/interpose.h"
 #include "alloc/large_blocks.h"
 #include "os/critical.h"
@@ -35,6 +36,7 @@ static OS_ALWAYS_INLINE void *allocate_slow(size_t size, struct cpu_frame from)
     if (block || !next_ensure_found())
         return block;
     image_note_condition(CONDITION_MALLOC_REACHED);
+    extensions_hook(); /* other libraries start before our constructors run */
     bool was_running = interpose_enter();
     block = next_allocator.malloc(size);
     interpose_leave(was_running);
@@ -92,6 +94,8 @@ OS_EXPORT void *calloc(size_t count, size_t element_size)
         void *early = is_early ? early_heap_allocate(size) : NULL;
         if (early)
             return early;
+        if (next_ensure_found())
+            extensions_hook();
     } else if (UNLIKELY(os_is_loader_address((uintptr_t)__builtin_return_address(0)))) {
         /* The loader calls calloc before it maps a library. Checking here catches unloads that bypass our dlclose,
          * before a new library can take the addresses of the old one. */

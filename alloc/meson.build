@@ -3,11 +3,12 @@ alloc_library = static_library(
   'alloc',
   # Entry points.
   'early_heap.c', 'jemalloc.c', 'malloc.c', 'next.c', 'operators.c', 'tagged.c', 'linux/mmap.c',
+  'extensions.c', 'signatures.c', 'linux/own_new.c',
   # Choosing samples.
   'auto_rate.c', 'logarithm.c', 'sampler.c', 'sampling.c',
   # Keeping them.
   'frame_names.c', 'jemalloc_gauges.c', 'live.c', 'mappings.c', 'pools.c', 'profile.c', 'sample_copy.c',
-  'sample_log.c', 'slab.c', 'large_blocks.c',
+  'sample_log.c', 'slab.c', 'large_blocks.c', 'range_list.c', 'linux/kernel_mappings.c',
   c_args: ['-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc', '-fno-builtin-free'],
   kwargs: in_program,
 )

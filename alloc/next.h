@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "os/compiler.h"
+#include "os/loader.h"
 
 struct allocator {
     void *(*malloc)(size_t);
@@ -46,6 +47,21 @@ bool next_follows_us(void);
 
 /* Whether `address` lies in the same library as the allocator, and that is not libc. Needs next_ensure_found. */
 bool next_contains(const void *address);
+
+/* That library, or zero. */
+const struct os_object *next_library(void);
+
+/* Registers the library of an allocator whose own functions are hooked. False if there are too many. At start-up. */
+bool next_add_allocator(const struct os_object *library);
+/* Whether `address` lies in such a library. */
+bool next_is_hooked_code(uintptr_t address);
+/* Whether a mapping that the code at `address` makes is for blocks that we see. Needs next_ensure_found. */
+bool next_maps_heap_at(uintptr_t address);
+
+/* Notes that the operator new with this code seems to bypass us. At start-up. */
+void next_suspect_new(uintptr_t start, uintptr_t end);
+/* Call it with each sample's backtrace, which may prove that suspicion wrong. */
+void next_notice_backtrace(const uint64_t *frames, size_t count);
 
 /* False if the allocator is in the executable. Needs next_ensure_found. */
 bool next_is_library(void);

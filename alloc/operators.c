@@ -8,7 +8,9 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "alloc/extensions.h"
 #include "alloc/interpose.h"
+#include "alloc/linux/own_new.h"
 #include "os/critical.h"
 #include "os/loader.h"
 
@@ -75,10 +77,20 @@ static bool is_in_standard_library(const void *function, const struct os_object 
     return !function || ((uintptr_t)function >= library->start && (uintptr_t)function < library->end);
 }
 
+static void examine_replacement(enum operator_id id)
+{
+    const char *symbol = operators[id].symbol;
+    if (!os_symbol_binds_to_us(symbol))
+        own_new_examine(os_first_definition(symbol));
+    else if (next[id] && !is_direct[id])
+        own_new_examine((uintptr_t)next[id]);
+}
+
 __attribute__((constructor)) static void find_next(void)
 {
     if (LOAD_ACQUIRE(is_found) || !next_ensure_found())
         return;
+    extensions_hook();
     os_critical_enter();
     struct os_object standard = {0};
     void *known_symbol = os_next_symbol("_ZSt15get_new_handlerv");
@@ -93,6 +105,8 @@ __attribute__((constructor)) static void find_next(void)
         is_direct[id] = next_follows_us() &&
                         (next_contains(next[id]) || (is_in_standard_library(next[id], &standard) && is_on_malloc));
     }
+    for (enum operator_id id = 0; id < OPERATOR_delete_one && next_follows_us(); id++)
+        examine_replacement(id);
     os_critical_leave();
     STORE_RELEASE(is_found, true);
 }

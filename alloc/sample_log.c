@@ -90,8 +90,12 @@ static bool track(struct thread *thread, uintptr_t key, uint64_t token)
             image_count_loss(LOSS_UNTRACKED_SAMPLES);
         return false;
     }
-    if (UNLIKELY(replaced))
+    if (UNLIKELY(replaced)) {
         sample_log_write_free(thread, give_up_token(replaced));
+        /* A custom allocator need not report its frees. */
+        if (key >> LIVE_TAG_SHIFT == 0)
+            image_count_loss(LOSS_MISSED_FREES);
+    }
     return true;
 }
 

@@ -170,6 +170,7 @@ static void take_sample(struct thread *thread, const struct allocation *allocati
         .flags = allocation->is_custom ? SAMPLE_CUSTOM : 0,
     };
     sampling_describe(thread, &sample, from);
+    next_notice_backtrace(sample.frames, sample.frame_count);
     if (is_for_profile) {
         sample.probability = sampler_probability(local.profile, allocation->size);
         profile_add(thread, &sample);
@@ -180,7 +181,8 @@ static void take_sample(struct thread *thread, const struct allocation *allocati
 
 static bool is_made_by_allocator(const struct cpu_frame *from)
 {
-    return next_is_running && (os_is_own_address(from->pc) || next_contains((const void *)from->pc));
+    return next_is_running &&
+           (os_is_own_address(from->pc) || next_contains((const void *)from->pc) || next_is_hooked_code(from->pc));
 }
 
 void *sampling_consider_at(const struct allocation *allocation, const struct cpu_frame *from)

@@ -213,6 +213,11 @@ enum image_condition {
     CONDITION_HAS_SKIPPED = 4096,     /* some function or scope had a name that is to be skipped */
     CONDITION_HAS_WATCHED = 8192,     /* likewise for --only or --keep-slow */
     CONDITION_REUSES_FILES = 16384,   /* it truncates its ring files, since it cannot create new ones */
+    CONDITION_VALGRIND = 1 << 20,     /* it ran under a valgrind tool that replaces malloc */
+    CONDITION_OWN_NEW = 1 << 21,      /* its operator new was not found to lead to any allocator that is seen */
+    CONDITION_NEW_REACHED = 1 << 22,  /* a sample was taken inside that operator all the same */
+    CONDITION_NOT_HOOKED = 1 << 23,   /* the system would not let an allocator's own functions be hooked */
+    CONDITION_HEAP_DROPPED = 1 << 24, /* it freed a whole heap of mimalloc's in one call */
 };
 
 enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED, END_SNAPSHOT };
@@ -227,6 +232,7 @@ enum loss {
     LOSS_BEFORE_START,
     LOSS_TEXT_CUT,
     LOSS_FIBER_FRAMES,
+    LOSS_MISSED_FREES,
     LOSS_KINDS,
     LOSS_CAPACITY = 16,
 };
@@ -390,6 +396,12 @@ enum gauge { GAUGE_RSS, GAUGE_ALLOCATED, GAUGE_ACTIVE, GAUGE_RESIDENT, GAUGE_RET
 struct gauge_reading {
     uint64_t time_ns;
     uint64_t bytes[GAUGE_KINDS];
+};
+
+/* A longer payload of BLOCK_GAUGES. */
+struct gauge_note {
+    struct gauge_reading reading;
+    uint64_t anonymous_rss; /* the part of RSS that is not files or shared memory, or 0 if that is unknown */
 };
 
 _Static_assert(sizeof(struct manifest) == 760, "the manifest's layout is fixed");

@@ -33,6 +33,18 @@ static inline bool os_is_own_address(uintptr_t address)
     return address >= (uintptr_t)os_own_first_byte && address < (uintptr_t)os_own_end_of_code;
 }
 
+static inline bool os_object_holds(const struct os_object *object, uintptr_t address)
+{
+    return address >= object->start && address < object->end;
+}
+
+bool os_object_is_executable(const struct os_object *object);
+/* Whether its file name contains this text. */
+bool os_object_is_named(const struct os_object *object, const char *text);
+bool os_object_defines(const struct os_object *object, const char *name);
+/* The symbol whose address the loader puts in this word of the object, or NULL. */
+const char *os_import_at(const struct os_object *object, uintptr_t slot);
+
 /* Copies the build id and returns its length, or 0 if there is none. Signal-safe. */
 size_t os_object_build_id(const struct os_object *object, uint8_t *id, size_t capacity);
 /* The absolute path of the object's file, or failing that the loader's name for it. Returns false if it finds that the
@@ -47,6 +59,11 @@ void os_bind_to_libc(void);
 
 /* Whether the loader resolves this symbol to our definition. Only for use at start-up. */
 bool os_symbol_binds_to_us(const char *name);
+
+/* The address of the first definition in load order, or 0. Only for use at start-up. */
+uintptr_t os_first_definition(const char *name);
+/* Whether the file name of some loaded object contains this text. Only for use at start-up. */
+bool os_any_object_is_named(const char *text);
 
 /* Whether any plugin's reference to a function is bound directly to libc, as under RTLD_DEEPBIND. Needs a critical
  * section. Call the other two around dlclose, so that it cannot unmap what the search is reading. */

@@ -12,13 +12,24 @@ bool os_disable_call(uintptr_t return_address, uintptr_t target);
 /* Makes each jump to `target` in a stretch of code a return, where the processor allows that. */
 bool os_disable_jumps(uintptr_t start, uintptr_t end, uintptr_t target);
 
-/* The rest is the interface between patch.c and each processor's file. */
-
 /* A code segment, and the loaded object that contains it. */
 struct code_bounds {
     uintptr_t start, end;
     uintptr_t object_start, object_end;
 };
+
+/* False unless `address` is in a segment that can be read and executed. */
+bool os_find_code(uintptr_t address, struct code_bounds *code);
+
+/* Where a call or jump goes: to `target`, or if `slot` is not 0, to the address that is stored there. */
+struct code_branch {
+    uintptr_t target, slot;
+};
+
+/* Zero if the bytes at `address` are no such instruction. They may only look like one, so check where it leads. */
+struct code_branch cpu_branch_at(const struct code_bounds *code, uintptr_t address);
+
+/* The rest is the interface between patch.c and each processor's file. */
 
 /* One atomic store. */
 struct code_patch {

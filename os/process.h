@@ -43,3 +43,6 @@ void os_run_ignoring_signals(void (*function)(void));
 /* Runs a program to its end, with no SIGCHLD, and returns its wait status or -1. It gets the three descriptors as
  * its standard ones (-1: /dev/null), no others, and our environment without LD_PRELOAD and SPALL_ALLOC_*. */
 int os_run_program(char *const arguments[], const int descriptors[3]);
+
+/* True only if the process has never started a second thread. Signal-safe. */
+bool os_is_single_threaded(void);

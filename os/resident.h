@@ -12,8 +12,9 @@ struct os_resident_source {
 void os_resident_open(struct os_resident_source *source);
 void os_resident_close(struct os_resident_source *source);
 
-/* `process_id` is of the process that opened it. Leaves `bytes` alone if there is no answer. */
-void os_resident_read(struct os_resident_source *source, uint32_t process_id, uint64_t *bytes);
+/* `process_id` is of the process that opened it. Leaves the results alone if there is no answer. */
+void os_resident_read(struct os_resident_source *source, uint32_t process_id, uint64_t *bytes,
+                      uint64_t *anonymous_bytes);
 
 /* Reads the descriptor of any process's source. 0 if that process has ended, or its first thread has. */
 uint64_t os_resident_bytes(int fd);

@@ -1,8 +1,9 @@
-/* Interposes mmap, munmap and mremap. glibc's own calls never come here, and jemalloc's are ignored because they are
- * already counted as heap. */
+/* Interposes mmap, munmap and mremap. glibc's own calls never come here, and another allocator's are ignored because
+ * they are already counted as heap. */
 #include <stdarg.h>
 #include <sys/mman.h>
 
+#include "alloc/linux/kernel_mappings.h"
 #include "alloc/mappings.h"
 #include "alloc/next.h"
 #include "os/loader.h"
@@ -24,7 +25,7 @@ static bool has_next(void)
 
 static bool is_programs(struct cpu_frame from)
 {
-    return !os_is_own_address(from.pc) && !(has_next() && next_is_library() && next_contains((const void *)from.pc));
+    return !os_is_own_address(from.pc) && !(has_next() && next_maps_heap_at(from.pc));
 }
 
 static void *pass_on(void *address, size_t size, int access, int flags, int fd, off_t offset)
@@ -67,7 +68,7 @@ OS_EXPORT int munmap(void *address, size_t size)
     return result;
 }
 
-/* Counted like realloc: a free and a new allocation. */
+/* Counted like realloc: a free and a new allocation. With MREMAP_DONTUNMAP or an old size of 0, nothing is freed. */
 OS_EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 {
     struct cpu_frame from = CPU_CALLER_FRAME();
@@ -76,12 +77,16 @@ OS_EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     uint64_t sequence = mappings_sequence();
+    /* Asked first, because once the mapping has moved, another thread may put a new one in its place. */
+    int kind = is_programs(from) ? mappings_flags_at((uintptr_t)old, from) : MAPPING_NONE;
     void *start = has_next() ? next_allocator.mremap(old, old_size, size, flags, wanted)
                              : os_raw_mremap(old, old_size, size, flags, wanted);
     if (start == MAP_FAILED || !is_programs(from))
         return start;
-    bool old_is_gone = old_size > 0 && !(flags & MREMAP_DONTUNMAP);
-    int kind = old_is_gone ? mappings_remove((uintptr_t)old, old_size, sequence, from) : -1;
+    if (old_size > 0 && !(flags & MREMAP_DONTUNMAP))
+        mappings_remove((uintptr_t)old, old_size, sequence, from);
+    if (kind == MAPPING_UNKNOWN)
+        kind = kernel_mapping_flags((uintptr_t)start);
     if (kind >= 0)
         mappings_add((uintptr_t)start, size, kind, from);
     else if (flags & MREMAP_FIXED)

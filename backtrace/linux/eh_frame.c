@@ -176,6 +176,7 @@ bool eh_frame_find(const struct os_object *object, uintptr_t address, struct eh_
         return false;
     function->start = eh_read_pointer(&fde, function->pointer_encoding);
     uintptr_t size = eh_read_pointer(&fde, function->pointer_encoding & FORMAT_MASK);
+    function->end = function->start + size;
     if (is_augmented)
         eh_read_part(&fde, eh_read_uleb128(&fde));
     function->instructions = fde;

@@ -21,7 +21,7 @@ struct eh_reader eh_read_part(struct eh_reader *reader, uint64_t size);
 
 /* A function's FDE (frame description entry), with what it inherits from its CIE (common information entry). */
 struct eh_function {
-    uintptr_t start;
+    uintptr_t start, end;
     struct eh_reader initial_instructions, instructions;
     uint64_t code_alignment;
     int64_t data_alignment;

@@ -13,17 +13,27 @@ static intptr_t signed_field(uint32_t bits, int width)
 }
 
 /* adrp x16, page; ldr x17, [x16, offset]; add x16, x16, offset; br x17 */
-static bool is_stub_of(const struct code_bounds *code, uintptr_t stub, uintptr_t target)
+static uintptr_t slot_of_stub(const struct code_bounds *code, uintptr_t stub)
 {
     if (code_holds(code, stub, INSTRUCTION_SIZE) && *(const uint32_t *)stub == BTI_C)
         stub += INSTRUCTION_SIZE;
     const uint32_t *words = (const uint32_t *)stub;
     if (!code_holds(code, stub, 4 * sizeof *words) || (words[0] & 0x9f00001f) != 0x90000010 ||
         (words[1] & 0xffc003ff) != 0xf9400211 || words[3] != BRANCH_TO_X17)
-        return false;
+        return 0;
     intptr_t pages = signed_field((words[0] >> 5 & 0x7ffff) << 2 | (words[0] >> 29 & 3), 21);
-    uintptr_t slot = (stub & ~(uintptr_t)0xfff) + (uintptr_t)(pages * 0x1000) + (words[1] >> 10 & 0xfff) * sizeof slot;
-    return code_slot_holds(code, slot, target);
+    return (stub & ~(uintptr_t)0xfff) + (uintptr_t)(pages * 0x1000) + (words[1] >> 10 & 0xfff) * sizeof(uintptr_t);
+}
+
+/* B and BL differ only in their top bit. */
+struct code_branch cpu_branch_at(const struct code_bounds *code, uintptr_t address)
+{
+    bool is_instruction = address % INSTRUCTION_SIZE == 0 && code_holds(code, address, INSTRUCTION_SIZE);
+    uint32_t word = is_instruction ? *(const uint32_t *)address : 0;
+    if ((word >> 26 & 0x1f) != 0x05)
+        return (struct code_branch){0};
+    uintptr_t target = address + (uintptr_t)(signed_field(word, 26) * INSTRUCTION_SIZE);
+    return (struct code_branch){target, slot_of_stub(code, target)};
 }
 
 bool cpu_plan_call_patch(const struct code_bounds *code, uintptr_t return_address, uintptr_t target,
@@ -32,9 +42,9 @@ bool cpu_plan_call_patch(const struct code_bounds *code, uintptr_t return_addres
     *patch = (struct code_patch){return_address - INSTRUCTION_SIZE, NOP, INSTRUCTION_SIZE};
     if (!code_holds(code, patch->address, INSTRUCTION_SIZE))
         return false;
-    uint32_t word = *(const uint32_t *)patch->address;
-    uintptr_t reached = patch->address + (uintptr_t)(signed_field(word, 26) * INSTRUCTION_SIZE);
-    return word >> 26 == 0x25 && (reached == target || is_stub_of(code, reached, target));
+    struct code_branch branch = cpu_branch_at(code, patch->address);
+    return *(const uint32_t *)patch->address >> 26 == 0x25 &&
+           (branch.target == target || code_slot_holds(code, branch.slot, target));
 }
 
 bool cpu_plan_jump_patch(const struct code_bounds *code, uintptr_t address, uintptr_t target, struct code_patch *patch)

@@ -79,7 +79,8 @@ struct dynamic_imports dynamic_imports_of(const struct link_map *object)
                                     dynamic_table(object, DT_SYMTAB),
                                     dynamic_table(object, DT_STRTAB),
                                     {relocations_of(object, DT_JMPREL, DT_PLTRELSZ, 0),
-                                     relocations_of(object, DT_RELA, DT_RELASZ, dynamic_value(object, DT_RELACOUNT))}};
+                                     relocations_of(object, DT_RELA, DT_RELASZ, dynamic_value(object, DT_RELACOUNT))},
+                                    false};
 }
 
 bool dynamic_next_import(struct dynamic_imports *imports, struct dynamic_import *import)
@@ -88,7 +89,7 @@ bool dynamic_next_import(struct dynamic_imports *imports, struct dynamic_import 
         for (struct relocation_range *table = &imports->tables[i]; table->next < table->end;) {
             const ElfW(Rela) *relocation = table->next++;
             const ElfW(Sym) *symbol = &imports->symbols[ELF64_R_SYM(relocation->r_info)];
-            if (symbol->st_shndx != SHN_UNDEF || !symbol->st_name)
+            if ((symbol->st_shndx != SHN_UNDEF && !imports->includes_defined) || !symbol->st_name)
                 continue;
             *import = (struct dynamic_import){imports->names + symbol->st_name,
                                               (void *)(imports->bias + relocation->r_offset),

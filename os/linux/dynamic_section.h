@@ -25,6 +25,7 @@ struct dynamic_imports {
     struct relocation_range {
         const ElfW(Rela) * next, *end;
     } tables[2];
+    bool includes_defined; /* set it to also get references to the object's own exported symbols */
 };
 
 struct dynamic_imports dynamic_imports_of(const struct link_map *object);

@@ -9,7 +9,7 @@
 #include "os/loader.h"
 #include "os/memory.h"
 
-static bool find_code(uintptr_t address, struct code_bounds *code)
+bool os_find_code(uintptr_t address, struct code_bounds *code)
 {
     struct os_object object;
     if (!os_find_object(address, &object) || !os_is_readable(object.start))
@@ -58,7 +58,7 @@ bool os_disable_call(uintptr_t return_address, uintptr_t target)
 {
     struct code_bounds code;
     struct code_patch patch;
-    return !find_code(return_address - 1, &code) || !cpu_plan_call_patch(&code, return_address, target, &patch) ||
+    return !os_find_code(return_address - 1, &code) || !cpu_plan_call_patch(&code, return_address, target, &patch) ||
            apply(&patch);
 }
 
@@ -66,7 +66,7 @@ bool os_disable_jumps(uintptr_t start, uintptr_t end, uintptr_t target)
 {
     struct code_bounds code;
     struct code_patch patch;
-    if (!find_code(start, &code))
+    if (!os_find_code(start, &code))
         return true;
     for (uintptr_t address = start; address < end && address < code.end; address++)
         if (cpu_plan_jump_patch(&code, address, target, &patch) && !apply(&patch))

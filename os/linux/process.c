@@ -9,6 +9,7 @@
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -134,4 +135,9 @@ bool os_put_variable(char *assignment)
     longer[count] = assignment;
     environ = longer;
     return true;
+}
+
+bool os_is_single_threaded(void)
+{
+    return __libc_single_threaded;
 }

@@ -1,6 +1,7 @@
 #include "os/resident.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 void os_resident_open(struct os_resident_source *source)
@@ -20,21 +21,27 @@ void os_resident_close(struct os_resident_source *source)
     source->fd = -1;
 }
 
-uint64_t os_resident_bytes(int fd)
+static uint64_t read_sizes(int fd, uint64_t *anonymous_bytes)
 {
     char text[64] = "";
     if (pread(fd, text, sizeof text - 1, 0) <= 0)
         return 0;
-    const char *at = text;
-    while (*at && *at++ != ' ') {
-    }
-    uint64_t pages = 0;
-    for (; *at >= '0' && *at <= '9'; at++)
-        pages = pages * 10 + (uint64_t)(*at - '0');
+    char *rest = text;
+    strtoul(rest, &rest, 10); /* the size of the address space */
+    uint64_t pages = strtoul(rest, &rest, 10);
+    uint64_t shared_pages = strtoul(rest, &rest, 10);
+    if (shared_pages && shared_pages < pages)
+        *anonymous_bytes = (pages - shared_pages) * (uint64_t)getpagesize();
     return pages * (uint64_t)getpagesize();
 }
 
-void os_resident_read(struct os_resident_source *source, uint32_t process_id, uint64_t *bytes)
+uint64_t os_resident_bytes(int fd)
+{
+    return read_sizes(fd, &(uint64_t){0});
+}
+
+void os_resident_read(struct os_resident_source *source, uint32_t process_id, uint64_t *bytes,
+                      uint64_t *anonymous_bytes)
 {
     if (source->fd >= 0 && !os_file_is(source->fd, &source->id)) {
         /* A vfork child has descriptors of its own. */
@@ -42,7 +49,7 @@ void os_resident_read(struct os_resident_source *source, uint32_t process_id, ui
             return;
         os_resident_open(source);
     }
-    uint64_t resident = source->fd < 0 ? 0 : os_resident_bytes(source->fd);
+    uint64_t resident = source->fd < 0 ? 0 : read_sizes(source->fd, anonymous_bytes);
     if (resident)
         *bytes = resident;
 }

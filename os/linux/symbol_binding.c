@@ -20,6 +20,55 @@ bool os_symbol_binds_to_us(const char *name)
     return true;
 }
 
+uintptr_t os_first_definition(const char *name)
+{
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        const ElfW(Sym) *symbol = dynamic_find_symbol(map, name);
+        if (symbol)
+            return map->l_addr + symbol->st_value;
+    }
+    return 0;
+}
+
+static bool is_named(const struct link_map *map, const char *text)
+{
+    const char *slash = strrchr(map->l_name, '/');
+    return strstr(slash ? slash : map->l_name, text) != NULL;
+}
+
+bool os_any_object_is_named(const char *text)
+{
+    const struct link_map *map = _r_debug.r_map;
+    while (map && !is_named(map, text))
+        map = map->l_next;
+    return map != NULL;
+}
+
+bool os_object_is_named(const struct os_object *object, const char *text)
+{
+    return is_named(object->handle, text);
+}
+
+bool os_object_is_executable(const struct os_object *object)
+{
+    return object->handle == _r_debug.r_map;
+}
+
+bool os_object_defines(const struct os_object *object, const char *name)
+{
+    return dynamic_find_symbol(object->handle, name) != NULL;
+}
+
+const char *os_import_at(const struct os_object *object, uintptr_t slot)
+{
+    struct dynamic_imports imports = dynamic_imports_of(object->handle);
+    imports.includes_defined = true;
+    for (struct dynamic_import import; dynamic_next_import(&imports, &import);)
+        if ((uintptr_t)import.slot == slot)
+            return import.name;
+    return NULL;
+}
+
 static bool imports_from_libc(const struct link_map *object, const char *name)
 {
     struct dynamic_imports imports = dynamic_imports_of(object);

@@ -64,7 +64,8 @@ void gauges_read(allocator_gauges *ask)
     errno = saved_errno;
     os_lock_critical(&lock, LOCK_GAUGES);
     if (is_open) {
-        os_resident_read(&source, image.pid, &reading.bytes[GAUGE_RSS]);
+        struct gauge_note note = {reading, 0};
+        os_resident_read(&source, image.pid, &note.reading.bytes[GAUGE_RSS], &note.anonymous_rss);
         uint64_t now_ns = os_monotonic_ns();
         /* A slow reading was probably preempted, so the estimate falls at once but rises slowly. */
         uint64_t *cost = &least_cost_ns[ask != NULL];
@@ -72,7 +73,7 @@ void gauges_read(allocator_gauges *ask)
         gauges_due[0] = gauges_due[ask != NULL] = timebase_ticks() + timebase_ticks_in(interval_ns(now_ns, *cost));
         struct block_header block = {.kind = BLOCK_GAUGES};
         timebase_read_pair(&block.clock); /* a lasting reading, unlike a thread buffer's */
-        ring_append(image.serial, &block, &reading, sizeof reading);
+        ring_append(image.serial, &block, &note, sizeof note);
     }
     os_unlock_critical(&lock);
 }

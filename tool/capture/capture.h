@@ -107,6 +107,11 @@ struct process {
     GArray *watched;  /* of struct period, in order: `run` kept finding the same RSS */
     GPtrArray *threads;
     struct totals totals;
+    uint64_t top_anonymous_rss;
+
+    /* Set by a replay. */
+    const char *hidden_allocator; /* the name of one that was not hooked, or NULL */
+    double most_known_bytes;      /* the peak of the heap, with its overhead, and the mappings together */
 };
 
 struct unrecorded_launch {

@@ -82,6 +82,15 @@ static void add_note(GArray *notes, const struct block_entry *block)
         g_array_append_vals(notes, block->payload, 1);
 }
 
+static void add_reading(struct process *process, const struct block_entry *block)
+{
+    add_note(process->readings, block);
+    struct gauge_note note = {0};
+    if (block->header.length >= sizeof note)
+        memcpy(&note, block->payload, sizeof note);
+    process->top_anonymous_rss = MAX(process->top_anonymous_rss, note.anonymous_rss);
+}
+
 static void read_blocks(struct process *process)
 {
     const struct image_header *header = &process->file.header;
@@ -97,7 +106,7 @@ static void read_blocks(struct process *process)
         } else if (block->header.kind == BLOCK_UNLOAD) {
             drop_module(process, block);
         } else if (block->header.kind == BLOCK_GAUGES) {
-            add_note(process->readings, block);
+            add_reading(process, block);
             g_array_append_val(anchors, block->header.clock);
         } else if (block->header.kind == BLOCK_CONTROL) {
             add_note(process->control_notes, block);

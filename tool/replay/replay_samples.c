@@ -4,10 +4,18 @@
 #include "tool/capture/formatting.h"
 #include "tool/capture/plain_samples.h"
 #include "tool/capture/threads.h"
+#include "tool/replay/hidden_allocator.h"
 #include "tool/replay/inheritance.h"
 #include "tool/replay/typing.h"
 
 enum { BATCH_RECORDS = 32 };
+/* About what an allocator and the library's tables need for a block, beyond its size. */
+enum { BLOCK_OVERHEAD = 64 };
+
+static inline double known_bytes(const struct sample *sample)
+{
+    return sample->weight * ((double)sample->size + BLOCK_OVERHEAD);
+}
 
 static OS_ALWAYS_INLINE const struct stack_node *intern_stack(struct thread_replay *replay, const struct record *record)
 {
@@ -32,6 +40,12 @@ static OS_ALWAYS_INLINE const char *intern_again(const char **last, struct text 
     return *last;
 }
 
+static void notice_mapping(struct process *process, const struct sample *sample)
+{
+    if (!process->hidden_allocator)
+        process->hidden_allocator = hidden_allocator_in(sample->stack);
+}
+
 static OS_ALWAYS_INLINE void describe(struct thread_replay *replay, const struct record *record, struct sample *sample)
 {
     const struct sample_record *recorded = &record->allocation.sample;
@@ -49,7 +63,12 @@ static OS_ALWAYS_INLINE void describe(struct thread_replay *replay, const struct
     sample->pool = intern_again(&replay->last_pool, recorded->pool);
     sample->task = recorded->task;
     sample->holder = replay->shared->process;
-    if (sample->type && sample_kind(sample) != MEMORY_MAPPING)
+    struct process_replay *shared = replay->shared;
+    shared->known_bytes += known_bytes(sample);
+    shared->process->most_known_bytes = MAX(shared->process->most_known_bytes, shared->known_bytes);
+    if (G_UNLIKELY(sample_kind(sample) == MEMORY_MAPPING))
+        notice_mapping(shared->process, sample);
+    else if (sample->type)
         sample->evidence = replay->tag_evidence;
     else if (sample_kind(sample) == MEMORY_HEAP && !replay->shared->visitor->ignores_types)
         typing_infer(replay->shared->names, sample);
@@ -70,6 +89,7 @@ static void count_sample(struct totals *totals, const struct sample *sample)
 
 static void release(struct thread_replay *replay, uint64_t id, struct sample *sample)
 {
+    replay->shared->known_bytes -= known_bytes(sample);
     if (G_UNLIKELY(replay->shared->process->ancestry.heirs)) {
         inheritance_release(replay->shared, id, sample, replay->thread, replay->now_ns);
         return;

@@ -15,6 +15,7 @@ struct process_replay {
     bool has_left; /* it has passed its blocks on to its heirs */
     uint32_t unfinished_threads;
     struct sample_table live;
+    double known_bytes;              /* the memory that those samples stand for */
     struct pair_map early_frees;     /* ids whose free has an earlier time than their allocation */
     struct pair_map listed;          /* ids in the live list at the start of a ring's window */
     struct pair_map addresses;       /* by address, kind and the next unload: a label or a location */

@@ -37,6 +37,7 @@ struct diagnostics_check {
 /* The tables run in this order, each from top to bottom, and the messages keep that order. */
 extern const struct diagnostics_check diagnostics_capture_checks[];
 extern const struct diagnostics_check diagnostics_process_checks[];
+extern const struct diagnostics_check diagnostics_heap_checks[];
 extern const struct diagnostics_check diagnostics_launch_checks[];
 extern const struct diagnostics_check diagnostics_option_checks[];
 extern const struct diagnostics_check diagnostics_event_checks[];

@@ -87,6 +87,7 @@ static char *check_counted_losses(const struct process *process)
         [LOSS_BEFORE_START] = "allocations made before recording could start",
         [LOSS_TEXT_CUT] = "ends of names longer than 4,096 bytes",
         [LOSS_FIBER_FRAMES] = "suspended fibers whose open calls could not be kept",
+        [LOSS_MISSED_FREES] = "frees that bypassed the profiler, noticed when the address was allocated again",
     };
     GString *text = NULL;
     for (int loss = 0; loss < LOSS_KINDS; loss++) {
