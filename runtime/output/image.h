@@ -19,9 +19,9 @@ struct image {
     struct rate rate; /* from the settings */
     uint64_t ring_size;
     uint64_t start_ns;
-    uint64_t last_inherited_id;               /* samples up to this one were taken before the fork */
-    struct image_header *_Atomic header;      /* never NULL */
-    _Alignas(64) _Atomic uint64_t sample_ids; /* how many have been handed out */
+    uint64_t last_inherited_id;          /* samples up to this one were taken before the fork */
+    struct image_header *_Atomic header; /* never NULL */
+    _Atomic uint64_t sample_ids;         /* how many have been handed out */
 };
 extern struct image image OS_HIDDEN;
 

@@ -1,9 +1,10 @@
 """A child that carries on after its parent has ended takes over the parent's blocks."""
 import csv
 import io
+import subprocess
 
 import pytest
-from harness import COMMAND, LINK
+from harness import COMMAND, LINK, TIME_LIMIT
 from messages import RING, RUNNING
 
 MIB = 1 << 20
@@ -12,7 +13,8 @@ KILLED = "ended in an unknown way"
 
 def record(lab, scenario, flags=(), allow=(), **options):
     """Returns when the daemon has ended too, since that holds the output pipes."""
-    return lab.record(lab.build("daemon.c", *LINK), scenario, flags=["--no-export", *flags], allow=[RUNNING, "only just started", *allow], **options)
+    return lab.record(lab.build("daemon.c", *LINK), scenario, flags=["--no-export", *flags],
+                      allow=[RUNNING, "only just started", *allow], **options)
 
 
 def peak_and_live(lab, capture="out.capture"):
@@ -67,6 +69,12 @@ def test_each_process_has_its_own_curve(lab):
             curves[event["pid"]].append(event["args"]["bytes"] // MIB)
     assert list(curves.values()) == [[50, 0], [50, 80, 50, 0]]
     lab.ok(COMMAND, "check", "out.capture", "--max-peak=81MiB", "--max-live=1MiB")
+
+
+def test_run_says_that_a_daemon_is_still_running(lab):
+    process = lab.start(COMMAND, "run", "--rate=1", "-o", "out", lab.build("daemon.c", *LINK), "lingers", stdin=subprocess.PIPE)
+    assert process.wait(TIME_LIMIT) == 0
+    lab.finish(process, expect=["still running in the background", "only the recording so far"])
 
 
 def test_sampled_blocks_are_taken_over(lab):

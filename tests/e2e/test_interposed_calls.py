@@ -16,7 +16,8 @@ def tracer(lab):
 
 @pytest.mark.parametrize("flags, allow", [
     ([], []), (["--mute"], [MUTING]), (["--skip=tiny", "--mute"], [FILTERED, MUTING]), (["--only=many_calls"], [FILTERED]),
-    (["--max-depth=1"], [FILTERED]), (["--min-duration=1s"], [FILTERED]), (["--paused"], ["paused", EMPTY]), (["--no-follow"], [])])
+    (["--max-depth=1"], [FILTERED]), (["--min-duration=1s"], [FILTERED]), (["--paused"], ["paused", EMPTY]),
+    (["--no-follow"], [])])
 def test_a_tracer_in_a_library_gets_every_call(lab, flags, allow):
     program = lab.build("interposed.c", TRACE, tracer(lab))
     recording = lab.record(program, "traced", flags=flags, allow=allow)
@@ -92,4 +93,5 @@ def test_the_shell_of_wordexp_is_not_lost_in_silence(lab, words, result, starts_
 def test_an_exception_under_llvms_unwinder_ends_inlined_calls(lab, libcxx_flags):
     program = lab.build("language.cpp", TRACE, *libcxx_flags, compiler="clang")
     timeline = lab.record(program, "inlined_exceptions", rate=0).timeline
-    assert [span.parents for span in timeline.named("after_catch()")] == [["main", "inlined_exceptions()", "inlined_catcher(int)"]] * 200
+    catcher = ["main", "inlined_exceptions()", "inlined_catcher(int)"]
+    assert [span.parents for span in timeline.named("after_catch()")] == [catcher] * 200

@@ -210,6 +210,12 @@ static void long_workers(void)
         wait_for(child);
 }
 
+static void lingers(void)
+{
+    detach(fork);
+    CHECK(getchar() == EOF);
+}
+
 static void snapshots(void)
 {
     plain();
@@ -247,6 +253,7 @@ int main(int count, char **words)
     SCENARIO(stays)
     SCENARIO(long_running)
     SCENARIO(long_workers)
+    SCENARIO(lingers)
     SCENARIO(snapshots)
     SCENARIO(small_blocks)
 }

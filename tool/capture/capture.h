@@ -70,7 +70,9 @@ struct ancestry {
     GPtrArray *heirs;       /* the longest lasting first; NULL if there are none */
     uint64_t own_end_ns;
     uint64_t last_end_ns; /* of the last of it, its heirs and theirs */
-    bool ends_in_exec;    /* that last one does */
+    /* That last one execs, or is only presumed to have outlasted its parent. It has not leaked what its parent freed.
+     */
+    bool skips_freed_blocks;
     bool is_heir;
     bool leaves_at_once; /* it ended just after it had forked its heir */
 };

@@ -33,6 +33,12 @@ static void link_to_parent(struct process *child, struct process *parent)
     /* A parent that was killed may have been idle for long. Its children know better how long it ran. */
     if (parent->ending == ENDING_UNKNOWN && child->file.header.ended_before_parent)
         parent->ancestry.own_end_ns = MAX(parent->ancestry.own_end_ns, child->end_ns);
+    /* So may a child that was killed. If its parent exited at once, it was most likely a daemon. */
+    if (child->ending == ENDING_UNKNOWN && parent->ending == ENDING_EXIT && child->end_ns <= parent->end_ns &&
+        parent->end_ns < child->start_ns + AT_ONCE_NS) {
+        child->ancestry.own_end_ns = parent->end_ns + 1;
+        child->ancestry.skips_freed_blocks = true;
+    }
 }
 
 static void find_parents(struct capture *capture)
@@ -73,13 +79,13 @@ static void sum_up_heirs(struct process *process)
 {
     struct ancestry *ancestry = &process->ancestry;
     ancestry->last_end_ns = ancestry->own_end_ns;
-    ancestry->ends_in_exec = process->ending == ENDING_EXEC;
+    ancestry->skips_freed_blocks |= process->ending == ENDING_EXEC;
     if (!ancestry->heirs)
         return;
     g_ptr_array_sort(ancestry->heirs, compare_heirs);
     const struct process *longest = ancestry->heirs->pdata[0];
     ancestry->last_end_ns = longest->ancestry.last_end_ns;
-    ancestry->ends_in_exec = longest->ancestry.ends_in_exec;
+    ancestry->skips_freed_blocks = longest->ancestry.skips_freed_blocks;
     ancestry->leaves_at_once = ancestry->own_end_ns < longest->start_ns + AT_ONCE_NS;
 }
 
@@ -105,9 +111,8 @@ const struct process *heirs_find(const struct process *process, uint64_t from_ns
     if (!process->ancestry.heirs)
         return NULL;
     EACH_POINTER (struct process, heir, process->ancestry.heirs) {
-        /* A child that was only on its way to exec has not leaked what its parent freed. */
-        bool is_passing = heir->ancestry.ends_in_exec && freed_ns != UINT64_MAX;
-        if (from_ns <= heir->ancestry.fork_ns && heir->ancestry.fork_ns < freed_ns && !is_passing)
+        bool skips = heir->ancestry.skips_freed_blocks && freed_ns != UINT64_MAX;
+        if (from_ns <= heir->ancestry.fork_ns && heir->ancestry.fork_ns < freed_ns && !skips)
             return heir;
     }
     return NULL;

@@ -59,6 +59,15 @@ static void suggest_muting(const struct capture *capture, bool was_replayed)
                 "functions");
 }
 
+/* Without `run`, the last process to end exports again by itself. */
+static void mention_background(const struct capture *capture, const char *shown)
+{
+    if ((capture->manifest.flags & MANIFEST_SUPERVISED) && (capture_has_running(capture) || capture->is_growing))
+        cli_say("processes are still running in the background and go on recording; once they have ended, run: "
+                "spall-alloc export %s -o FILE.spall",
+                shown);
+}
+
 /* `timeline` is NULL if none was written. */
 static void print_summary(const struct capture *capture, const struct diagnostics *diagnostics, const char *timeline)
 {
@@ -67,6 +76,7 @@ static void print_summary(const struct capture *capture, const struct diagnostic
     cli_say_diagnostics(diagnostics);
     suggest_muting(capture, timeline != NULL);
     g_autofree char *shown = summary_shell_path(capture->path);
+    mention_background(capture, shown);
     if (timeline)
         cli_say("open %s in a spall viewer, or try: spall-alloc view %s; spall-alloc report %s",
                 relative_path(timeline), shown, shown);

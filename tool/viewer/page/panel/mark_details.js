@@ -9,7 +9,10 @@ import {backtraceOf, factList, section} from './parts.js';
 function describeLifetime({capture: {samples, facts}}, sample) {
     const lifetime = formatDuration(samples.ends[sample] - samples.times[sample]);
     if (samples.freers[sample] >= 0) return `${lifetime}, until ${formatTime(samples.ends[sample])}`;
-    return facts.processes[facts.threads[samples.threads[sample]].process].isRunning
+    const owner = facts.processes[facts.threads[samples.threads[sample]].process];
+    // A daemon may have taken the block over from the process that allocated it.
+    const isHeld = samples.ends[sample] >= facts.duration && facts.processes.some(process => process.isRunning);
+    return owner.isRunning || (isHeld && owner.end < facts.duration)
         ? `not freed so far, after ${lifetime}`
         : `never freed: live for the last ${lifetime} of its process's recording`;
 }
