@@ -70,7 +70,7 @@ struct ancestry {
     GPtrArray *heirs;       /* the longest lasting first; NULL if there are none */
     uint64_t own_end_ns;
     uint64_t last_end_ns; /* of the last of it, its heirs and theirs */
-    /* That last one execs, or is only presumed to have outlasted its parent. It has not leaked what its parent freed.
+    /* That last one execs, or outlasts its parent barely or only presumably. It has not leaked what its parent freed.
      */
     bool skips_freed_blocks;
     bool is_heir;

@@ -56,13 +56,11 @@ static void find_parents(struct capture *capture)
     }
 }
 
-static bool carries_on(const struct process *child, const struct process *parent)
+static bool shuts_down_with_parent(const struct process *child, const struct process *parent)
 {
     uint64_t parent_end_ns = parent->ancestry.own_end_ns;
-    if (child->ancestry.last_end_ns <= parent_end_ns || parent->file.header.stop_reason)
-        return false;
     uint64_t together_ns = parent_end_ns - MIN(child->start_ns, parent_end_ns);
-    return together_ns < STAY_NS || child->ancestry.last_end_ns - parent_end_ns > together_ns / STAY_RATIO;
+    return together_ns >= STAY_NS && child->ancestry.last_end_ns - parent_end_ns <= together_ns / STAY_RATIO;
 }
 
 /* The one that lasts longest comes first. Of those that still run, that is taken to be the youngest. */
@@ -97,9 +95,11 @@ void heirs_trace(struct capture *capture)
         struct process *process = capture->processes->pdata[i];
         struct process *parent = process->ancestry.parent;
         sum_up_heirs(process);
-        process->ancestry.is_heir = parent && carries_on(process, parent);
+        process->ancestry.is_heir =
+            parent && process->ancestry.last_end_ns > parent->ancestry.own_end_ns && !parent->file.header.stop_reason;
         if (!process->ancestry.is_heir)
             continue;
+        process->ancestry.skips_freed_blocks |= shuts_down_with_parent(process, parent);
         if (!parent->ancestry.heirs)
             parent->ancestry.heirs = g_ptr_array_new();
         g_ptr_array_add(parent->ancestry.heirs, process);
