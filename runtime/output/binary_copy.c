@@ -31,7 +31,7 @@ static bool reserve(uint64_t size)
     /* A copy must not be what stops the recording. */
     if (size > limit / 4 || manifest_is_past(manifest, manifest->max_size - 2 * size))
         return false;
-    if ((manifest->copied_bytes += size) > limit / 4) {
+    if (atomic_fetch_add(&manifest->copied_bytes, size) + size > limit / 4) {
         manifest->copied_bytes -= size;
         return false;
     }
