@@ -12,7 +12,7 @@ enum { MAX_NAMES = 256 };
 /* The time between writes grows with the thread's age, which bounds both their size and what a kill loses. */
 enum { AGE_PER_PERIOD = 8, MIN_PERIOD_NS = 100000000, MAX_PERIOD_S = 10 };
 /* An example that fills more than one buffer is large, so these are kept at only a few counts of calls. */
-enum { FIRST_LARGE_EXAMPLE = 4, LARGE_EXAMPLE_STEP = 64 };
+enum { FIRST_LARGE_EXAMPLE = 4, LARGE_EXAMPLE_STEP = 64, CALLS_BEFORE_REPLACING_LARGE = 1024 };
 
 struct bucket_range {
     uint32_t low, high;
@@ -100,7 +100,7 @@ static bool write_all(struct thread *thread, const struct counted_name *with_exa
     os_critical_enter();
     bool is_ours = !atomic_exchange(&table->is_writing, true);
     for (uint32_t i = 0; is_ours && i < table->count; i++)
-        write_name(thread, table, table->names[i], table->names[i] == with_example ? example_ticks : 0);
+        write_name(thread, table, table->names[i], with_example && table->names[i] == with_example ? example_ticks : 0);
     if (is_ours)
         table->is_writing = false;
     os_critical_leave();
@@ -164,13 +164,19 @@ static uint32_t percentile_bucket(const struct counted_name *counted, unsigned p
     return index;
 }
 
+static bool is_lost(const struct example_search *search)
+{
+    return image.ring_size && search->has_example && image_first_segment() > search->segment;
+}
+
 /* Looks for a new example if the last is no longer typical, or the ring has dropped it. */
 static OS_NOINLINE void review_example(struct counted_name *counted)
 {
     struct example_search *search = &counted->search;
-    bool is_lost = search->has_example && image.ring_size && image_first_segment() > search->segment;
-    search->has_example &= !is_lost;
-    search->next_large = is_lost ? 0 : search->next_large;
+    if (is_lost(search)) {
+        search->has_example = false;
+        search->next_large = counted->durations + CALLS_BEFORE_REPLACING_LARGE;
+    }
     search->is_seeking = !search->has_example || search->bucket < percentile_bucket(counted, 35) ||
                          search->bucket > percentile_bucket(counted, 65);
     search->wanted = (struct bucket_range){percentile_bucket(counted, 45), percentile_bucket(counted, 55)};
@@ -212,8 +218,6 @@ static OS_NOINLINE void write_on_time(struct thread *thread, uint64_t ticks)
     uint64_t shortest = timebase_ticks_in(MIN_PERIOD_NS), longest = timebase_ticks_in(MAX_PERIOD_S * 1000000000ULL);
     table->due_ticks = ticks + (period < shortest ? shortest : period > longest ? longest : period);
     dropped_calls_write(thread);
-    for (uint32_t i = 0; i < table->count; i++)
-        table->names[i]->search.next_review = 0;
 }
 
 bool dropped_calls_add(struct thread *thread, const struct open_span *span, uint64_t ticks, bool has_returned)
@@ -234,7 +238,7 @@ bool dropped_calls_add(struct thread *thread, const struct open_span *span, uint
     STORE_RELAXED(counted->last_ticks, watch->start_ticks);
     if (!LOAD_RELAXED(counted->first_ticks))
         STORE_RELEASE(counted->first_ticks, watch->start_ticks);
-    if (counted->durations >= counted->search.next_review && counted->durations > 0)
+    if ((counted->durations >= counted->search.next_review && counted->durations > 0) || is_lost(&counted->search))
         review_example(counted);
     /* A record's time is never before that of the record before it. */
     uint64_t last_record_ticks = span->filtering.before.ticks;

@@ -9,6 +9,8 @@ DRIVERS = ROOT / "bench/workloads"
 LEVELS = {"O0": ["-O0"], "O2": ["-O2"], "O3": ["-O3"], "Os": ["-Os"], "lto": ["-O2", "-flto"]}
 RUST_LEVELS = {"O0": ["-Copt-level=0"], "O2": ["-Copt-level=2"], "O3": ["-Copt-level=3"], "Os": ["-Copt-level=s"],
                "lto": ["-Copt-level=2", "-Clto"]}
+# Clang's hooks take the address of members of std::string that libstdc++ does not export. This has them compiled in.
+WITH_STRINGS = ("-std=c++17", "-D_GLIBCXX_ASSERTIONS")
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,8 @@ PROGRAMS = {program.name: program for program in [
     Program("stb", "images.c", ("-lm",)),
     Program("rapidjson", "rapid.cpp", ("-std=c++17",)),
     Program("duktape", "js.c", ("-I/usr/share/duktape", "/usr/share/duktape/duktape.c", "-lm"), ("1",)),
-    Program("nlohmann-json", "documents.cpp", ("-std=c++17",)),
-    Program("toml11", "settings.cpp", ("-std=c++17",)),
+    Program("nlohmann-json", "documents.cpp", WITH_STRINGS),
+    Program("toml11", "settings.cpp", WITH_STRINGS),
     Program("lua", "lua_host.c", ("-I/usr/include/lua5.4", "-llua5.4"), library="liblua5.4.so.0"),
     Program("rust", "words.rs"),
 ]}

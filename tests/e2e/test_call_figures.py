@@ -1,7 +1,7 @@
 """Counts, durations and inferred spans that are easy to get wrong."""
 import pytest
 from harness import COMMAND, LINK, TRACE
-from messages import FILTERED, MUTING
+from messages import FILTERED, MUTING, RING
 
 DISAGREE = "traced calls and backtraces disagree"
 SLOW_NS = 300e6
@@ -79,6 +79,12 @@ def test_min_duration_leaves_the_typical_call(lab):
                expect=FILTERED)
     slowest = lab.json("calls", "out.capture", "--slowest=request")
     assert slowest["calls"] == 3000 and slowest["median"]["total_ns"] < SLOW_NS / 2 < slowest["rows"][0]["total_ns"]
+
+
+def test_a_ring_keeps_a_typical_call(lab):
+    lab.record(lab.build("requests.c", TRACE), "flood", flags=["--keep-slow=request:290ms", "--ring=64KiB"],
+               expect=[FILTERED, RING])
+    assert lab.json("calls", "out.capture", "--slowest=request")["median"]["bytes"] == 301
 
 
 def test_keep_slow_times_dropped_calls_in_nanoseconds(lab):

@@ -37,6 +37,18 @@ CALLED static void serve(void)
         request(i);
 }
 
+/* The example from the first requests has left a small ring before the last ones, which are too few for a new review.
+ */
+CALLED static void flood(void)
+{
+    for (int i = 0; i < 1100; i++)
+        request(i);
+    for (int i = 0; i < 5; i++)
+        busy_work();
+    for (int i = 0; i < 900; i++)
+        request(i);
+}
+
 CALLED static void killed(void)
 {
     serve();
@@ -121,6 +133,7 @@ int main(int argc, char **argv)
 {
     arguments = argv;
     SCENARIO(serve)
+    SCENARIO(flood)
     SCENARIO(killed)
     SCENARIO(threads)
     SCENARIO(hot)

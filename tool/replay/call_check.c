@@ -52,8 +52,9 @@ static bool may_be_in(const struct label *label, const struct label *caller, con
         const struct source_frame *frames = location_frames(node->location, &count);
         const struct known_binary *binary = node->location->binary;
         bool is_traced = binary == label->location->binary || binary == caller->location->binary;
-        /* The entry point of an executable has no debug information. */
-        if (is_traced && frames[count - 1].line == 0 && node->caller)
+        /* Clang gives merged code no line, but a signature is still known. The entry point never has either. */
+        bool has_debug_info = frames[count - 1].line > 0 || frames[count - 1].signature != SIGNATURE_UNKNOWN;
+        if (is_traced && !has_debug_info && node->caller)
             return true;
         for (uint32_t i = 0; i < count; i++)
             if (may_be_named(label, &frames[i]))
