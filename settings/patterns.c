@@ -5,13 +5,53 @@ static bool is_blank(char letter)
     return letter == ' ' || (letter >= '\t' && letter <= '\r');
 }
 
-/* Removes the first pattern and its comma from the list. A comma inside brackets is part of a C++ name. */
-static struct text take_pattern(struct text *list)
+bool is_identifier_letter(char letter)
+{
+    return (unsigned char)letter >= 0x80 || letter == '_' || letter == '$' || (letter >= '0' && letter <= '9') ||
+           ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z');
+}
+
+static bool has_at(struct text text, size_t at, const char *word)
+{
+    return strlen(word) <= text.length - at && memcmp(text.data + at, word, strlen(word)) == 0;
+}
+
+size_t operator_name_length(struct text text, size_t at)
+{
+    /* Longer signs come before their prefixes. */
+    static const char signs[][4] = {"<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "()", "[]", "<", ">"};
+    if (text.data[at] != 'o' || !has_at(text, at, "operator") || (at > 0 && is_identifier_letter(text.data[at - 1])))
+        return 0;
+    size_t end = at + strlen("operator");
+    /* A C function may be called `operator`, so the comma is a sign only if no other pattern follows it. */
+    if (has_at(text, end, ",(") || has_at(text, end, ",,") || (has_at(text, end, ",") && end + 1 == text.length))
+        return end + 1 - at;
+    while (has_at(text, end, " "))
+        end++;
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+        if (has_at(text, end, signs[i]))
+            return end + strlen(signs[i]) - at;
+    return 0;
+}
+
+static size_t first_pattern_length(struct text list)
 {
     size_t length = 0;
-    for (int depth = 0; length < list->length && (list->data[length] != ',' || depth > 0); length++)
-        depth += (list->data[length] == '(' || list->data[length] == '<') -
-                 (list->data[length] == ')' || list->data[length] == '>');
+    for (int depth = 0; length < list.length && (list.data[length] != ',' || depth > 0);) {
+        char letter = list.data[length];
+        size_t skipped = letter == 'o' ? operator_name_length(list, length) : 0;
+        if (letter == '(' || letter == '<')
+            depth++;
+        else if (depth > 0 && (letter == ')' || (letter == '>' && list.data[length - 1] != '-')))
+            depth--;
+        length += skipped ? skipped : 1;
+    }
+    return length;
+}
+
+struct text patterns_take(struct text *list)
+{
+    size_t length = first_pattern_length(*list);
     struct text pattern = {list->data, length};
     length += length < list->length;
     *list = (struct text){list->data + length, list->length - length};
@@ -26,7 +66,7 @@ bool patterns_parse(struct text typed, char list[PATTERNS_SIZE], struct error *e
 {
     size_t used = 0;
     while (typed.length) {
-        struct text pattern = take_pattern(&typed);
+        struct text pattern = patterns_take(&typed);
         if (pattern.length == 0)
             continue;
         if (used + pattern.length >= PATTERNS_SIZE)
@@ -95,7 +135,7 @@ bool pattern_matches(const char *pattern, const char *name)
 bool patterns_match(const char *list, struct text name)
 {
     for (struct text rest = text_of(list); rest.length;) {
-        struct text pattern = take_pattern(&rest);
+        struct text pattern = patterns_take(&rest);
         if (pattern.length > 0 && matches(pattern, name))
             return true;
     }

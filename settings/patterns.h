@@ -9,7 +9,17 @@
 /* Stores the list without the spaces around its patterns. */
 bool patterns_parse(struct text typed, char list[PATTERNS_SIZE], struct error *error);
 
-/* Whether the pattern matches the whole name, or the part before a C++ function's parameters. */
+/* Removes the first pattern and its comma from the list. A comma inside brackets is part of a C++ name. */
+struct text patterns_take(struct text *list);
+
+/* The length of the name at `at` if it is that of a C++ operator whose sign could be taken for a bracket or a
+ * separator, such as `operator<`. Otherwise 0. */
+size_t operator_name_length(struct text text, size_t at);
+
+bool is_identifier_letter(char letter);
+
+/* Whether the pattern matches the whole name, or the part before a C++ function's parameters. This is for the names of
+ * spans, threads and types. For a function, use tool/symbols/function_pattern.h, which knows its other spellings. */
 bool pattern_matches(const char *pattern, const char *name);
 
 /* Whether any pattern of the list does. */

@@ -4,6 +4,7 @@ units = {
   'estimate': ['../alloc/sampler.c', '../alloc/logarithm.c'],
   'file_system': [],
   'format': [],
+  'function_names': [],
   'loader': [],
   'live': ['../alloc/live.c'],
   'sampler': ['../alloc/sampler.c', '../alloc/logarithm.c'],

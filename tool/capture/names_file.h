@@ -11,7 +11,8 @@
 /* Per file: its name, its `mutable_checksum`, and the offset and checksum of each thread buffer. */
 #define SEALS_TYPE "a(ayta(tt))"
 /* Per binary: its key, and per address the offset, whether it is a function's start, and the frames (function,
- * file, line, signature; an empty function is unknown); then its inferred types. */
+ * file, line, signature); then its inferred types. An empty function is unknown. A function's alias, if it has one,
+ * follows its terminating zero. */
 #define SYMBOLS_TYPE "a(aya(tba(ayayuy))" KNOWN_TYPES_TYPE ")"
 
 /* Reads the two parts. They are NULL unless the file is valid. An absent file counts as PREAMBLE_VALID. */

@@ -1,10 +1,10 @@
 #include <stdio.h>
 
-#include "settings/patterns.h"
 #include "tool/cli/figures.h"
 #include "tool/cli/progress.h"
 #include "tool/cli/query_context.h"
 #include "tool/report/slow_calls.h"
+#include "tool/symbols/function_pattern.h"
 
 enum { DEFAULT_TOP = 20, DEFAULT_SLOWEST = 5, MAX_CONTRASTS_SHOWN = 5 };
 
@@ -252,7 +252,7 @@ static void describe_slowest(json_object *document, const struct slow_calls *fou
 static char *describe_muting(const struct capture *capture, const char *pattern)
 {
     EACH_POINTER (const char, name, capture->muted_names)
-        if (pattern_matches(pattern, name))
+        if (function_matches(pattern, &(struct source_frame){.function = name}))
             return g_strdup_printf("%s was muted, so only its first calls were traced, and any slower one after them "
                                    "is missing; record with --no-mute '%s' to trace them all",
                                    name, pattern);

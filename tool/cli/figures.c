@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #include "tool/report/type_shares.h"
+#include "tool/symbols/name_syntax.h"
 
-enum { MAX_SHOWN_NAME = 100, MAX_SHOWN_CALLERS = 6, MAX_SHOWN_TYPES = 2, MAX_SHOWN_SHARES = 4 };
+enum { MAX_SHOWN_NAME = 100, MAX_SHOWN_CALLERS = 6, MAX_SHOWN_TYPES = 2, MAX_SHOWN_SHARES = 4, MAX_NAMED_CALLERS = 2 };
 
 static bool is_exact(struct interval interval)
 {
@@ -59,9 +60,8 @@ const char *style(enum style style)
 
 static void print_name(const char *name)
 {
-    g_autofree char *cut =
-        g_utf8_strlen(name, -1) > MAX_SHOWN_NAME ? g_utf8_substring(name, 0, MAX_SHOWN_NAME - 3) : NULL;
-    printf("%s%s", cut ? cut : name, cut ? "..." : "");
+    g_autofree char *shown = name_shorten(name, MAX_SHOWN_NAME);
+    fputs(shown, stdout);
 }
 
 static void print_place(const char *name, const char *file, uint32_t line)
@@ -69,6 +69,16 @@ static void print_place(const char *name, const char *file, uint32_t line)
     print_name(name);
     if (line)
         printf("  %s%s:%u%s", style(STYLE_DIM), short_path(file), line, style(STYLE_PLAIN));
+}
+
+static void print_named_callers(const GPtrArray *callers)
+{
+    for (guint i = 0; i < MIN(callers->len, MAX_NAMED_CALLERS); i++) {
+        fputs(i ? ", " : " < ", stdout);
+        print_name(callers->pdata[i]);
+    }
+    if (callers->len > MAX_NAMED_CALLERS)
+        printf(" and %u more", callers->len - MAX_NAMED_CALLERS);
 }
 
 /* A share that is not the whole, or nothing, is never rounded to look so. */
@@ -114,6 +124,8 @@ static void print_description(const struct group *group, const struct row *row, 
     if (grouping == BY_SITE_AND_TYPE && strcmp(group->type, UNKNOWN_TYPE) != 0)
         printf("%s in ", group->type);
     print_place(frame ? frame->function : group->name, group->file, group->line);
+    if (group->callers)
+        print_named_callers(group->callers);
     print_types(group, row, grouping);
     putchar('\n');
     for (int shown = 0; frame && (frame = frame_cursor_next(&cursor)); shown++) {
@@ -233,6 +245,8 @@ static void json_set_types(json_object *object, const struct group *group, const
 static void json_describe(json_object *object, const struct group *group, const struct row *row, enum grouping grouping)
 {
     json_set_place(object, group->name, group->file, group->line);
+    if (group->callers)
+        json_set_texts(object, "callers", group->callers);
     if (grouping == BY_SIZE)
         json_set_count(object, "size", group->size);
     if (group->observed_types)

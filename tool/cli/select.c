@@ -5,7 +5,8 @@
 #include "settings/patterns.h"
 #include "tool/cli/cli.h"
 #include "tool/symbols/binary.h"
-#include "tool/symbols/demangle.h"
+#include "tool/symbols/function_pattern.h"
+#include "tool/symbols/symbol_names.h"
 #include "tool/symbols/symbol_table.h"
 
 static int compare_offsets(const void *first, const void *second)
@@ -18,16 +19,18 @@ static int compare_offsets(const void *first, const void *second)
 static void gather(Dwfl_Module *module, const char *watched, const char *skipped, const char *never_muted,
                    GArray *found)
 {
+    struct symbol_names *names = symbol_names_new(module);
     struct elf_symbol symbol;
     for (int cursor = 0; symbol_table_next(module, &cursor, &symbol);) {
         if (!symbol.name[0] || !symbol.has_address || symbol.type != STT_FUNC)
             continue;
-        struct text shown = text_of(demangle_symbol(symbol.name));
-        struct selected_function function = {symbol.address, patterns_match(watched, shown),
-                                             patterns_match(never_muted, shown), patterns_match(skipped, shown)};
+        struct source_frame shown = symbol_names_get(names, symbol.name, symbol.address);
+        struct selected_function function = {symbol.address, function_matches(watched, &shown),
+                                             function_matches(never_muted, &shown), function_matches(skipped, &shown)};
         if (function.is_watched || function.is_never_muted || function.is_skipped)
             g_array_append_val(found, function);
     }
+    symbol_names_free(names);
 }
 
 int select_main(struct invocation *invocation)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "tool/capture/formatting.h"
+#include "tool/replay/sites.h"
 
 enum { CACHE_SIZE = 4096 };
 
@@ -59,10 +60,12 @@ static const struct cached *describe(struct sample_texts *texts, const struct st
     const struct source_frame *frame = frame_cursor_next(&cursor);
     while (frame && cursor.node && g_str_has_prefix(frame->function, "operator new"))
         frame = frame_cursor_next(&cursor);
-    const char *function = frame ? frame->function : "unknown";
-    *cached = (struct cached){stack, g_string_new(function), g_string_new(function), g_string_new(function), wanted};
-    if (frame && frame->line)
-        g_string_append_printf(cached->site, " (%s:%u)", short_path(frame->file), frame->line);
+    const struct source_frame *site = frame_cursor_next((struct frame_cursor[]){first_user_frame(stack)});
+    const char *function = site ? site->function : "unknown";
+    *cached = (struct cached){stack, g_string_new(function), g_string_new(function),
+                              g_string_new(frame ? frame->function : function), wanted};
+    if (site && site->line)
+        g_string_append_printf(cached->site, " (%s:%u)", short_path(site->file), site->line);
     while (cached->callers->len <= wanted && (frame = frame_cursor_next(&cursor)))
         g_string_append(g_string_append(cached->callers, " < "), frame->function);
     return cached;

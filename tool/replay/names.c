@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 
+#include "settings/patterns.h"
 #include "tool/capture/formatting.h"
 #include "tool/capture/names_file.h"
 #include "tool/symbols/file_search.h"
+#include "tool/symbols/function_pattern.h"
 #include "tool/types/known_types.h"
 
 enum { MAX_SPAN_LABELS = 1 << 18, MAX_PLACES = 1024 };
@@ -147,8 +149,12 @@ static GVariant *pack_frames(const GArray *frames)
     g_variant_builder_init(&packed, G_VARIANT_TYPE("a(ayayuy)"));
     for (guint i = 0; i < frames->len; i++) {
         const struct source_frame *frame = &g_array_index(frames, struct source_frame, i);
-        g_variant_builder_add(&packed, "(^ay^ayuy)", frame->function ? frame->function : "", frame->file, frame->line,
-                              frame->signature);
+        g_autoptr(GString) both = g_string_new(frame->function);
+        if (frame->alias)
+            g_string_append(g_string_append_c(both, '\0'), frame->alias);
+        g_variant_builder_add(&packed, "(@ay^ayuy)",
+                              g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, both->str, both->len + 1, 1), frame->file,
+                              frame->line, frame->signature);
     }
     return g_variant_ref_sink(g_variant_builder_end(&packed));
 }
@@ -158,8 +164,15 @@ static void unpack_frames(GVariant *packed, GArray *frames)
     GVariantIter each;
     struct source_frame frame = {0};
     g_variant_iter_init(&each, packed);
-    while (g_variant_iter_next(&each, "(^&ay^&ayuy)", &frame.function, &frame.file, &frame.line, &frame.signature))
+    for (GVariant *both;
+         g_variant_iter_next(&each, "(@ay^&ayuy)", &both, &frame.file, &frame.line, &frame.signature);) {
+        frame.function = intern(g_variant_get_bytestring(both));
+        size_t used = strlen(frame.function) + 1;
+        bool has_alias = used > 1 && used < g_variant_get_size(both);
+        frame.alias = has_alias ? intern(g_variant_get_bytestring(both) + used) : NULL;
         g_array_append_val(frames, frame);
+        g_variant_unref(both);
+    }
 }
 
 static void open_once(struct known_binary *known)
@@ -218,6 +231,7 @@ static void resolve(struct location *location)
         struct source_frame *frame = &g_array_index(frames, struct source_frame, i);
         frame->is_unnamed = !frame->function || !frame->function[0];
         frame->function = intern_printable(text_of(frame->is_unnamed ? by_offset : frame->function));
+        frame->alias = frame->alias ? intern_printable(text_of(frame->alias)) : NULL;
         frame->file = intern_printable(text_of(frame->file ? frame->file : ""));
     }
     location->frame_count = frames->len;
@@ -361,6 +375,13 @@ void *names_describe_span(struct names *names, struct text raw_name, struct text
         *label = own;
     }
     return own;
+}
+
+bool label_matches(const char *patterns, const struct label *label)
+{
+    if (label->location)
+        return function_matches(patterns, location_frames(label->location, NULL));
+    return pattern_matches(patterns, label->name.data) || patterns_match(patterns, label->name);
 }
 
 void names_list_errors(const struct names *names, GPtrArray *messages)

@@ -62,6 +62,9 @@ const struct label *names_span_label(struct names *names, enum label_kind kind, 
 void *names_describe_span(struct names *names, struct text raw_name, struct text raw_args, const struct label **label,
                           struct text *args);
 
+/* Whether a list of patterns, as the user typed it, names the label's function or span. */
+bool label_matches(const char *patterns, const struct label *label);
+
 /* At least one frame, innermost first. A function that is unknown is named module+0xoffset. */
 const struct source_frame *location_frames(struct location *location, uint32_t *count);
 /* The path of its binary, or "". */

@@ -90,7 +90,8 @@ static bool is_among(const struct label *label, const struct source_frame *frame
 {
     bool is_found = !label->location || location_frames(label->location, NULL)->is_unnamed;
     for (uint32_t i = 0; i + 1 < count && !is_found; i++)
-        is_found = frames[i].is_unnamed || strstr(label->name.data, frames[i].function);
+        is_found = frames[i].is_unnamed || strstr(label->name.data, frames[i].function) ||
+                   (frames[i].alias && strstr(label->name.data, frames[i].alias));
     return is_found;
 }
 

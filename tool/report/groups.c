@@ -6,6 +6,7 @@
 #include "settings/patterns.h"
 #include "tool/capture/formatting.h"
 #include "tool/replay/typing.h"
+#include "tool/symbols/function_pattern.h"
 
 struct grouper {
     const struct query *query;
@@ -31,6 +32,7 @@ static void free_group(void *pointer)
 {
     struct group *group = pointer;
     g_clear_pointer(&group->observed_types, g_ptr_array_unref);
+    g_clear_pointer(&group->callers, g_ptr_array_unref);
     g_free((char *)group->name);
     g_free(group);
 }
@@ -78,7 +80,7 @@ static bool has_function(const struct stack_node *stack, const char *pattern)
 {
     struct frame_cursor cursor = {stack, 0};
     for (const struct source_frame *frame; (frame = frame_cursor_next(&cursor));)
-        if (pattern_matches(pattern, frame->function))
+        if (function_matches(pattern, frame))
             return true;
     return false;
 }
@@ -107,9 +109,7 @@ static void name_across_builds(const struct source_frame *frame, struct frame_cu
 {
     const char *plus = strrchr(frame->function, '+');
     g_string_printf(name, "[unnamed in %.*s]", plus ? (int)(plus - frame->function) : 1, plus ? frame->function : "?");
-    while ((frame = frame_cursor_next(&cursor)) && frame->is_unnamed) {
-    }
-    if (frame)
+    if ((frame = first_named_frame(cursor)))
         g_string_append_printf(name, " < %s", frame->function);
 }
 
@@ -196,9 +196,23 @@ static void show_as(struct grouper *grouper, struct observed_type *observed, con
     g_ptr_array_add(group->row->observed_types, observed);
 }
 
+static void note_caller(const struct grouper *grouper, struct group *group, const struct sample *sample)
+{
+    struct frame_cursor cursor = group->site;
+    const struct source_frame *frame = frame_cursor_next(&cursor);
+    if (!frame || !frame->is_unnamed || !(frame = first_named_frame(site_of(sample->stack, &grouper->query->folding))))
+        return;
+    if (!group->callers)
+        group->callers = g_ptr_array_new();
+    if (!g_ptr_array_find(group->callers, frame->function, NULL))
+        g_ptr_array_add(group->callers, (void *)frame->function);
+}
+
 static struct observed_type *first_observation(struct grouper *grouper, const struct sample *sample)
 {
     struct group *group = find_or_add(grouper, sample);
+    if (grouper->grouping == BY_SITE || grouper->grouping == BY_SITE_AND_TYPE)
+        note_caller(grouper, group, sample);
     const struct stack_type *origin = typing_origin(sample);
     uintptr_t kind = !group->observed_types ? 0 : origin ? (uintptr_t)origin : (uintptr_t)sample->type;
     struct observed_type *observed = pair_map_get(&grouper->observed_types, (uintptr_t)group, kind);

@@ -31,6 +31,7 @@ struct group {
     const char *type, *thread, *process; /* set if the grouping uses them */
     uint64_t size;
     GPtrArray *observed_types; /* when grouping by site, stack or type; otherwise NULL */
+    GPtrArray *callers;        /* if the site has no name, those of its nearest named callers; otherwise NULL */
     struct group *row;         /* see group_row */
 };
 

@@ -5,11 +5,11 @@
 
 enum { SCHEMA = 1 };
 
-static void set_messages(json_object *object, const char *key, const GPtrArray *messages)
+void json_set_texts(json_object *object, const char *key, const GPtrArray *texts)
 {
     json_object *array = json_set_array(object, key);
-    EACH_POINTER (const char, message, messages)
-        json_object_array_add(array, json_object_new_string(message));
+    EACH_POINTER (const char, text, texts)
+        json_object_array_add(array, json_object_new_string(text));
 }
 
 json_object *json_document(const struct diagnostics *diagnostics)
@@ -17,9 +17,9 @@ json_object *json_document(const struct diagnostics *diagnostics)
     json_object *document = json_object_new_object();
     json_set_count(document, "schema", SCHEMA);
     json_set_bool(document, "complete", diagnostics->is_complete);
-    set_messages(document, "warnings", diagnostics->warnings);
-    set_messages(document, "notes", diagnostics->notes);
-    set_messages(document, "muted", diagnostics->muted);
+    json_set_texts(document, "warnings", diagnostics->warnings);
+    json_set_texts(document, "notes", diagnostics->notes);
+    json_set_texts(document, "muted", diagnostics->muted);
     return document;
 }
 

@@ -12,6 +12,7 @@ void json_print(json_object *document);
 
 /* A NULL text becomes JSON null. */
 void json_set_text(json_object *object, const char *key, const char *text);
+void json_set_texts(json_object *object, const char *key, const GPtrArray *texts);
 void json_set_bool(json_object *object, const char *key, bool value);
 void json_set_count(json_object *object, const char *key, uint64_t value);
 /* Rounded to a whole number. */

@@ -1,7 +1,5 @@
 #include "tool/report/slow_calls.h"
 
-#include "settings/patterns.h"
-
 enum { WORST, MEDIAN };
 enum match { UNTESTED, MATCHES, DIFFERS };
 
@@ -33,12 +31,12 @@ struct search {
 static bool is_target(struct search *search, const struct label *label)
 {
     if (label->id == OTHER_SPANS_ID)
-        return pattern_matches(search->pattern, label->name.data);
+        return label_matches(search->pattern, label);
     while (search->matches->len <= label->id)
         g_byte_array_append(search->matches, &(guint8){UNTESTED}, 1);
     guint8 *match = &search->matches->data[label->id];
     if (*match == UNTESTED)
-        *match = pattern_matches(search->pattern, label->name.data) ? MATCHES : DIFFERS;
+        *match = label_matches(search->pattern, label) ? MATCHES : DIFFERS;
     return *match == MATCHES;
 }
 

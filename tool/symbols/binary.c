@@ -129,16 +129,13 @@ const struct binary_parts *binary_parts(const struct binary *binary)
 struct source_frame binary_function_at(struct binary *binary, uint64_t address)
 {
     struct source_frame frame = debug_info_function_at(binary->parts.debug_info, address);
-    const char *symbol = symbol_table_find(binary->parts.symbols, address);
-    if (symbol)
-        frame.function = symbol;
+    symbol_table_name_frame(binary->parts.symbols, address, &frame);
     return frame;
 }
 
 void binary_frames_before(struct binary *binary, uint64_t address, GArray *frames)
 {
     debug_info_frames_at(binary->parts.debug_info, address - 1, frames);
-    const char *symbol = symbol_table_find(binary->parts.symbols, address - 1);
-    if (symbol)
-        g_array_index(frames, struct source_frame, frames->len - 1).function = symbol;
+    symbol_table_name_frame(binary->parts.symbols, address - 1,
+                            &g_array_index(frames, struct source_frame, frames->len - 1));
 }

@@ -24,7 +24,9 @@ struct source_frame {
     const char *file;     /* "" if unknown */
     uint32_t line;
     uint8_t signature;
-    bool is_unnamed; /* set by tool/replay/names.c when it puts module+offset in place of the name */
+    const char *alias; /* the name in the symbol table or DWARF, where `function` was worked out from it; or NULL */
+    bool is_unnamed;   /* set by tool/replay/names.c when it puts module+offset in place of the name */
+    uint8_t role;      /* cached by tool/replay/sites.c */
 };
 
 struct binary;

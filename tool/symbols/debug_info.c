@@ -4,7 +4,8 @@
 
 #include <dwarf.h>
 
-#include "tool/symbols/demangle.h"
+#include "tool/symbols/die.h"
+#include "tool/symbols/dwarf_names.h"
 #include "tool/symbols/ranges.h"
 
 enum { MAX_NESTING = 512, MAX_UNITS_COMPARED = 8 };
@@ -20,6 +21,7 @@ struct debug_info {
     Dwarf_Addr bias;
     GArray *units;
     GArray *unit_ranges;
+    struct dwarf_names *names;
 };
 
 static void add_ranges(GArray *ranges, Dwarf_Die *die, uint64_t value)
@@ -38,7 +40,7 @@ struct debug_info *debug_info_open(Dwfl_Module *module)
     if (!dwarf)
         return NULL;
     struct debug_info *info = g_new(struct debug_info, 1);
-    *info = (struct debug_info){bias, g_array_new(FALSE, FALSE, sizeof(struct unit)), ranges_new()};
+    *info = (struct debug_info){bias, g_array_new(FALSE, FALSE, sizeof(struct unit)), ranges_new(), dwarf_names_new()};
     struct unit unit = {0};
     uint8_t type;
     for (Dwarf_CU *cursor = NULL;
@@ -65,6 +67,7 @@ void debug_info_close(struct debug_info *info)
     }
     g_array_unref(info->units);
     g_array_unref(info->unit_ranges);
+    dwarf_names_free(info->names);
     g_free(info);
 }
 
@@ -103,22 +106,6 @@ static bool find_function(struct unit *unit, Dwarf_Addr address, Dwarf_Die *func
     return range != NULL;
 }
 
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static const char *function_name(Dwarf_Die *die)
-{
-    const char *mangled = string_attribute(die, DW_AT_linkage_name);
-    if (!mangled)
-        mangled = string_attribute(die, DW_AT_MIPS_linkage_name);
-    if (mangled && (g_str_has_prefix(mangled, "_Z") || g_str_has_prefix(mangled, "_R")))
-        return demangle_symbol(mangled);
-    return intern(string_attribute(die, DW_AT_name));
-}
-
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
     Dwarf_Attribute attribute;
@@ -149,15 +136,16 @@ static enum signature signature_of(Dwarf_Die *instance)
     return SIGNATURE_OTHER;
 }
 
-static void describe_function(struct source_frame *frame, Dwarf_Die *function)
+static void describe_function(struct debug_info *info, struct unit *unit, struct source_frame *frame,
+                              Dwarf_Die *function)
 {
-    frame->function = function_name(function);
+    frame->function = dwarf_names_function(info->names, &unit->content, function, &frame->alias);
     frame->signature = (uint8_t)signature_of(function);
 }
 
 static const char *file_name(struct unit *unit, const char *path)
 {
-    const char *folder = path && path[0] != '/' ? string_attribute(&unit->die, DW_AT_comp_dir) : NULL;
+    const char *folder = path && path[0] != '/' ? die_string(&unit->die, DW_AT_comp_dir) : NULL;
     if (!folder || folder[0] != '/')
         return intern(path ? path : "");
     g_autofree char *whole = g_canonicalize_filename(path, folder);
@@ -188,7 +176,7 @@ struct source_frame debug_info_function_at(struct debug_info *info, uint64_t add
     if (!unit || !find_function(unit, address - info->bias, &function))
         return (struct source_frame){.file = intern("")};
     struct source_frame frame = position_of(unit, &function, DW_AT_decl_file, DW_AT_decl_line);
-    describe_function(&frame, &function);
+    describe_function(info, unit, &frame, &function);
     return frame;
 }
 
@@ -232,7 +220,7 @@ bool debug_info_is_shared(struct debug_info *info, uint64_t address)
             continue;
         for (const struct range *range = ranges_find(unit->function_ranges, address); range;
              range = ranges_find_next(unit->function_ranges, range, address)) {
-            const char *name = function_name(&g_array_index(unit->functions, Dwarf_Die, range->value));
+            const char *name = dwarf_stated_name(&g_array_index(unit->functions, Dwarf_Die, range->value));
             if (first && name != first)
                 return true;
             first = name;
@@ -261,11 +249,11 @@ void debug_info_frames_at(struct debug_info *info, uint64_t address, GArray *fra
     }
     for (guint i = chain->len; i > 1; i--) {
         Dwarf_Die *inlined = &g_array_index(chain, Dwarf_Die, i - 1);
-        describe_function(&frame, inlined);
+        describe_function(info, unit, &frame, inlined);
         g_array_append_val(frames, frame);
         frame = position_of(unit, inlined, DW_AT_call_file, DW_AT_call_line);
     }
     if (chain->len > 0)
-        describe_function(&frame, &g_array_index(chain, Dwarf_Die, 0));
+        describe_function(info, unit, &frame, &g_array_index(chain, Dwarf_Die, 0));
     g_array_append_val(frames, frame);
 }

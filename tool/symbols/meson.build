@@ -3,7 +3,8 @@ symbols_library = static_library(
   'binary.c', 'debug_info.c', 'demangle.c', 'intern.c', 'ranges.c', 'symbol_table.c',
   'sources.c',
   'debuginfod.c', 'elf_file.c', 'file_search.c', 'search_path.c', 'unread_dwarf.c', 'zstd_sections.c',
-  link_with: os_library,
+  'dwarf_names.c', 'dwarf_scopes.c', 'dwarf_spelling.c', 'function_pattern.c', 'name_syntax.c', 'symbol_names.c',
+  link_with: [os_library, settings_library],
   dependencies: [glib, dependency('libdw'), dependency('libelf'), dependency('zlib'), compiler.find_library('iberty')],
   include_directories: root,
 )

@@ -5,12 +5,14 @@
 #include "tool/symbols/demangle.h"
 #include "tool/symbols/intern.h"
 #include "tool/symbols/ranges.h"
+#include "tool/symbols/symbol_names.h"
 
 enum { MAX_MERGED_LENGTH = 100 };
 
 struct symbol_table {
     GArray *candidates;
     GArray *ranges; /* the values are indexes of candidates */
+    struct symbol_names *names;
 };
 
 struct candidate {
@@ -72,6 +74,7 @@ struct symbol_table *symbol_table_read(Dwfl_Module *module)
     struct symbol_table *table = g_new(struct symbol_table, 1);
     table->candidates = candidates;
     table->ranges = ranges_new();
+    table->names = symbol_names_new(module);
     for (guint i = 0; i < candidates->len; i++) {
         const struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
         ranges_add(table->ranges, candidate->start, candidate->end, i);
@@ -84,21 +87,23 @@ void symbol_table_free(struct symbol_table *table)
 {
     g_array_unref(table->candidates);
     g_array_unref(table->ranges);
+    symbol_names_free(table->names);
     g_free(table);
 }
 
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
+void symbol_table_name_frame(const struct symbol_table *table, uint64_t address, struct source_frame *frame)
 {
     const struct range *range = ranges_find(table->ranges, address);
     if (!range)
-        return NULL;
+        return;
     const struct candidate *best = &g_array_index(table->candidates, struct candidate, range->value);
-    g_autoptr(GString) name = g_string_new(demangle_symbol(best->name));
+    struct source_frame named = symbol_names_get(table->names, best->name, best->start);
+    g_autoptr(GString) name = g_string_new(named.function);
     /* Identical static functions that the compiler folded share an address, so all their names are listed.
      * Names that start with an underscore are skipped as a library's internal aliases. */
-    const char *last = demangle_symbol(best->name);
+    const char *last = named.function;
     for (size_t back = 1; best->is_local && back <= range->value && (best - back)->start == best->start; back++) {
-        const char *other = demangle_symbol((best - back)->name);
+        const char *other = symbol_names_get(table->names, (best - back)->name, best->start).function;
         if (other == last || other[0] == '_')
             continue;
         bool is_too_long = name->len > MAX_MERGED_LENGTH;
@@ -107,7 +112,8 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
             break;
         last = other;
     }
-    return intern(name->str);
+    frame->function = intern(name->str);
+    frame->alias = named.alias;
 }
 
 bool symbol_table_extent(const struct symbol_table *table, uint64_t address, struct symbol_extent *extent)

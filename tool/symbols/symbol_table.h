@@ -4,6 +4,8 @@
 #include <elfutils/libdwfl.h>
 #include <stdbool.h>
 
+#include "tool/symbols/binary.h"
+
 struct elf_symbol {
     const char *name; /* mangled, and possibly empty; owned by the module */
     uint64_t address, size;
@@ -21,9 +23,9 @@ struct symbol_table;
 struct symbol_table *symbol_table_read(Dwfl_Module *module);
 void symbol_table_free(struct symbol_table *table);
 
-/* The demangled name of the symbol that covers `address`, or NULL. It does not fall back to the nearest symbol, which
- * in a stripped binary is nearly always another function. */
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
+/* Sets the frame's `function` and `alias` from the symbol that covers `address`, if there is one. It does not fall back
+ * to the nearest symbol, which in a stripped binary is nearly always another function. */
+void symbol_table_name_frame(const struct symbol_table *table, uint64_t address, struct source_frame *frame);
 
 struct symbol_extent {
     uint64_t start, end;

@@ -75,6 +75,8 @@ static void encode_groups(struct column *column, json_object *list, enum groupin
             json_set_text(object, "name", group->name);
             json_set_text(object, "file", group->file);
             json_set_count(object, "line", group->line);
+            if (group->callers)
+                json_set_texts(object, "callers", group->callers);
             id = ids.count + 1;
             pair_map_put(&ids, (uintptr_t)group, 0, GSIZE_TO_POINTER(id));
         }

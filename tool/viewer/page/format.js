@@ -104,7 +104,9 @@ export function shortPath(path) {
 }
 
 /** @param {Place} place */
-export function formatPlace({file, line}) {
+export function formatPlace({file, line, callers}) {
+    if (callers)
+        return `< ${callers.slice(0, 2).join(', ')}${callers.length > 2 ? ` and ${callers.length - 2} more` : ''}`;
     return line ? `${shortPath(file)}:${line}` : '';
 }
 

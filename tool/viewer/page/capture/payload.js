@@ -1,7 +1,7 @@
 // Unpacks what tool/viewer/data/payload.c packs.
 
 /**
- * @typedef {{name: string, file: string, line: number}} Place
+ * @typedef {{name: string, file: string, line: number, callers?: string[]}} Place
  * @typedef {{calls: number, total: number, self: number, median: number, longest: number, isMedianExact: boolean}} CallFigures
  * @typedef {Place & {kind: 'function' | 'scope' | 'stall' | 'inferred', figures?: CallFigures}} TracedFunction
  * @typedef {{name: string, pid: number, start: number, end: number, ending: string, isRunning: boolean,

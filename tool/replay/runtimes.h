@@ -1,0 +1,8 @@
+/* Tells the code of a language's runtime from the user's: libc, and the standard libraries of C++, Rust, Fortran and
+ * Ada. The module decides, then the source file, and the name only where there is no source. */
+#pragma once
+
+#include "tool/replay/names.h"
+
+/* Whether the cursor's next frame, which must exist, is the runtime's. */
+bool is_runtime_frame(struct frame_cursor cursor);

@@ -1,0 +1,32 @@
+/* Takes demangled C++ and Rust names apart. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* For each byte of the name, the index after the token that starts there. A token is a pair of brackets with its
+ * contents, the name of an operator such as `operator<`, or else one byte. Free it with g_free. */
+size_t *name_token_ends(const char *name);
+
+/* The name with `replacement` for the contents of its outermost brackets of the kinds in `openers`, such as "<(".
+ * With a NULL replacement the brackets go too. Brackets that are not an argument list, as in `(anonymous namespace)`
+ * and `<T as Trait>`, are kept. */
+char *name_without_arguments(const char *name, const char *openers, const char *replacement);
+
+/* The last part of a qualified name, without arguments: `put` for `Box<int>::put<long>(long) const`. */
+char *name_last_part(const char *name);
+
+/* Fits a name into `limit` characters, giving up its template arguments, parameters and outer scopes, in that order. */
+char *name_shorten(const char *name, long limit);
+
+/* Rewrites the types in the text as the demangler spells them: `const long int*` becomes `long const*`. */
+char *name_respell_types(const char *text);
+
+/* The parts of a Rust method's name, such as `<Type as Trait>::method` or `module::<impl Trait for Type>::method`. */
+struct rust_method {
+    char *type;
+    char *trait;      /* NULL if it is not a trait's method */
+    const char *rest; /* `::method`, in the name itself */
+};
+bool rust_method_parse(const char *name, struct rust_method *method);
+void rust_method_clear(struct rust_method *method);
