@@ -161,6 +161,14 @@ struct manifest {
 /* A manifest may also end here, and the rest is then zero. */
 #define MANIFEST_SHORT_SIZE offsetof(struct manifest, snapshot_ns)
 
+/* Counts bytes against the size limit, and `of_ring` of them against the ring's budget too. */
+static inline void manifest_charge(struct manifest *manifest, uint64_t bytes, uint64_t of_ring)
+{
+    manifest->ring.bytes_moved += bytes;
+    manifest->ring.bytes_used += of_ring;
+    manifest->bytes_used += bytes;
+}
+
 /* Gives bytes back to the size limit, and `of_ring` of them to the ring's budget too. */
 static inline void manifest_refund(struct manifest *manifest, uint64_t bytes, uint64_t of_ring)
 {

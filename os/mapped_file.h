@@ -13,6 +13,8 @@ struct os_file_view {
     size_t size;
 };
 
+/* Maps all of an open file. */
+bool os_view_descriptor(int fd, struct os_file_view *view);
 /* Maps the file at `path`, if it is still the one with this id. */
 bool os_view_path(const char *path, const struct os_file_id *id, struct os_file_view *view);
 

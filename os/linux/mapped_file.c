@@ -20,19 +20,24 @@ uint32_t os_path_namespace(void)
     return (uint32_t)(((root.st_dev * odd + root.st_ino) * odd + mounts.st_ino) * odd >> 32);
 }
 
+bool os_view_descriptor(int fd, struct os_file_view *view)
+{
+    struct stat status;
+    void *data =
+        fstat(fd, &status) == 0 ? os_raw_mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+    if (data != MAP_FAILED)
+        *view = (struct os_file_view){data, (size_t)status.st_size};
+    return data != MAP_FAILED;
+}
+
 bool os_view_path(const char *path, const struct os_file_id *id, struct os_file_view *view)
 {
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return false;
-    struct stat status;
-    void *data = os_file_is(fd, id) && fstat(fd, &status) == 0
-                     ? os_raw_mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0)
-                     : MAP_FAILED;
+    bool is_mapped = os_file_is(fd, id) && os_view_descriptor(fd, view);
     close(fd);
-    if (data != MAP_FAILED)
-        *view = (struct os_file_view){data, (size_t)status.st_size};
-    return data != MAP_FAILED;
+    return is_mapped;
 }
 
 /* Unlike a load, this raises no SIGBUS past the end of a file. */

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "format/file_names.h"
+#include "format/directory/copies.h"
 #include "os/assert.h"
 #include "os/lock.h"
 #include "os/mapped_file.h"
@@ -14,65 +14,9 @@
 enum {
     /* The program waits for a copy, so a larger file is copied only once it is gone. */
     MAX_PRECAUTION_SIZE = 64 << 20,
-    PIECE_SIZE = 1 << 20,
     /* A file's times come from a clock that can be this far behind. */
     FILE_CLOCK_LAG_NS = 10000000,
 };
-
-static uint64_t ring_part(uint64_t size)
-{
-    return image.ring_size ? size : 0;
-}
-
-static bool reserve(uint64_t size)
-{
-    struct manifest *manifest = capture.manifest;
-    uint64_t limit = image.ring_size && image.ring_size < manifest->max_size ? image.ring_size : manifest->max_size;
-    /* A copy must not be what stops the recording. */
-    if (size > limit / 4 || manifest_is_past(manifest, manifest->max_size - 2 * size))
-        return false;
-    if (atomic_fetch_add(&manifest->copied_bytes, size) + size > limit / 4) {
-        manifest->copied_bytes -= size;
-        return false;
-    }
-    capture_charge(size, ring_part(size));
-    return true;
-}
-
-static void refund(uint64_t size)
-{
-    capture.manifest->copied_bytes -= size;
-    manifest_refund(capture.manifest, size, ring_part(size));
-}
-
-/* Unmaps each piece once it is written, so that the program's RSS does not grow by the file's size. */
-static bool write_view(int fd, struct os_file_view *view)
-{
-    for (uint64_t offset = 0; view->size > 0; offset += PIECE_SIZE) {
-        size_t size = view->size < PIECE_SIZE ? view->size : PIECE_SIZE;
-        if (!os_write_at(fd, &(struct iovec){(void *)view->data, size}, 1, offset))
-            return false;
-        os_unmap((void *)view->data, size);
-        *view = (struct os_file_view){view->size > size ? view->data + size : NULL, view->size - size};
-    }
-    return true;
-}
-
-/* Creating the partial file also keeps other processes from making the same copy. */
-static bool write_copy(int folder, const char *name, struct os_file_view *view)
-{
-    char partial[sizeof(struct binary_copy_name) + sizeof PARTIAL_SUFFIX];
-    snprintf(partial, sizeof partial, "%s" PARTIAL_SUFFIX, name);
-    int fd = openat(folder, partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (fd < 0)
-        return false;
-    fd = os_move_descriptor_away(fd);
-    bool is_written = fstatat(folder, name, &(struct stat){0}, 0) != 0 && write_view(fd, view);
-    is_written = close(fd) == 0 && is_written && renameat(folder, partial, folder, name) == 0;
-    if (!is_written)
-        unlinkat(folder, partial, 0);
-    return is_written;
-}
 
 /* Linkers put the build id just after the program headers. */
 static bool starts_with_build_id(const struct os_file_view *view, const struct module *module)
@@ -101,19 +45,26 @@ static void copy(const struct module *module, const struct module_note *note)
     /* The vDSO has no file. */
     if (!strchr(module->path, '/') || os_is_own_address(module->object.start))
         return;
-    int folder = open(capture.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct binary_copy_name name = binary_copy_name(note, module->path);
+    int folder = copies_open_folder(capture.path, &name);
     if (folder < 0)
         return;
-    folder = os_move_descriptor_away(folder);
-    struct binary_copy_name name = binary_copy_name(note, module->path);
     struct os_file_view view = {0};
-    if (fstatat(folder, name.text, &(struct stat){0}, 0) != 0 && view_file(module, &view) && reserve(view.size)) {
-        uint64_t size = view.size;
-        if (!write_copy(folder, name.text, &view))
-            refund(size);
-    }
-    os_unmap((void *)view.data, view.size);
+    if (view_file(module, &view))
+        copies_add(folder, &name, view, capture.manifest, image.ring_size);
+    else
+        os_unmap((void *)view.data, view.size);
     close(folder);
+}
+
+int binary_copy_open(const struct module *module, const struct module_note *note)
+{
+    int folder = open(capture.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return -1;
+    int fd = openat(folder, binary_copy_name(note, module->path).text, O_RDONLY | O_CLOEXEC);
+    close(folder);
+    return fd < 0 ? fd : os_move_descriptor_away(fd);
 }
 
 void binary_copy_if_at_risk(const struct module *module, const struct module_note *note)
@@ -129,9 +80,7 @@ void binary_copy_if_at_risk(const struct module *module, const struct module_not
 
 void binary_copy_if_gone(const struct module *module, const struct module_note *note)
 {
-    struct stat status;
     if (!module->file.is_gone && !os_is_own_address(module->object.start) &&
-        (stat(module->path, &status) != 0 || status.st_dev != module->file.id.device ||
-         status.st_ino != module->file.id.inode))
+        !os_path_is(module->path, &module->file.id))
         copy(module, note);
 }

@@ -1,5 +1,5 @@
-/* Copies a module's file into the capture if the command may not find it afterwards. The copies together take at most
- * a quarter of the size limit, or of the ring. Any thread, holding LOCK_NOTES; no allocation; signal-safe. */
+/* Copies a module's file into the capture if the command may not find it afterwards.
+ * Any thread, holding LOCK_NOTES; no allocation; signal-safe. */
 #pragma once
 
 #include "backtrace/modules.h"
@@ -10,3 +10,6 @@ void binary_copy_if_at_risk(const struct module *module, const struct module_not
 
 /* For a module that is about to go. Its file may have been deleted or replaced since it was noticed. */
 void binary_copy_if_gone(const struct module *module, const struct module_note *note);
+
+/* A descriptor for reading the copy, or -1. It needs only a critical section. */
+int binary_copy_open(const struct module *module, const struct module_note *note);

@@ -136,10 +136,8 @@ void capture_put_in_environment(void)
 bool capture_charge(uint64_t bytes, uint64_t of_ring)
 {
     struct manifest *manifest = capture.manifest;
-    manifest->ring.bytes_moved += bytes;
-    manifest->ring.bytes_used += of_ring;
     /* The bytes stay counted even if they do not fit, so that every other process stops at its next write too. */
-    manifest->bytes_used += bytes;
+    manifest_charge(manifest, bytes, of_ring);
     return !manifest_is_past(manifest, manifest->max_size);
 }
 

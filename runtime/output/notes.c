@@ -98,6 +98,13 @@ void notes_poll_module_files(void)
         notes_check_module_files();
 }
 
+int notes_open_module_copy(const struct module *module)
+{
+    notes_sync_modules();
+    struct module_note note = describe_module(module);
+    return binary_copy_open(module, &note);
+}
+
 void notes_sync_control(void)
 {
     static struct os_lock control_lock;

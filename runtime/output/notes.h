@@ -12,6 +12,10 @@ void notes_check_module_files(void);
 /* The same, at most once a second, for a process that may be killed. */
 void notes_poll_module_files(void);
 
+struct module;
+/* A descriptor of the capture's copy of a module's file, or -1. Needs a critical section. */
+int notes_open_module_copy(const struct module *module);
+
 /* Writes what `ctl` has changed, if anything. Call it before acting on a new epoch, while recording. */
 void notes_sync_control(void);
 

@@ -5,6 +5,7 @@
 #include "backtrace/modules.h"
 #include "runtime/output/command.h"
 #include "runtime/output/message.h"
+#include "runtime/output/notes.h"
 #include "runtime/trace/filter_state.h"
 #include "settings/patterns.h"
 
@@ -33,17 +34,20 @@ static struct selection *find(const struct module *module)
 
 static struct selection *query_command(const struct module *module)
 {
+    int copy = module->file.is_gone ? notes_open_module_copy(module) : -1;
     char *arguments[] = {NULL,
                          "select",
                          "--",
-                         (char *)module->path,
+                         copy >= 0 ? "/dev/stdin" : (char *)module->path,
                          filters.wanted.watched,
                          filters.wanted.skipped,
                          (char *)filters.never_muted,
                          NULL};
     int fd = os_scratch_file();
     fd = fd < 0 ? fd : os_move_descriptor_away(fd);
-    bool has_answer = fd >= 0 && command_run(arguments, (const int[]){-1, fd, -1});
+    bool has_answer = fd >= 0 && command_run(arguments, (const int[]){copy, fd, -1});
+    if (copy >= 0)
+        close(copy);
     off_t size = has_answer ? lseek(fd, 0, SEEK_END) : 0;
     struct selection *selection = size < 0 ? NULL : os_map(sizeof *selection + (size_t)size);
     if (selection && size > 0)

@@ -8,6 +8,7 @@ EMULATED_NOTES = ["no unwind tables"]
 
 # The tests that have to be skipped, and why. Each pattern is searched for in a test's name.
 SKIPPED = {
+    "qemu-user has no MREMAP_DONTUNMAP, and is itself the executable of a process": r"vanished_plugin|rebuilt_and_then_killed",
     "qemu-user ignores MADV_WIPEONFORK, and turns vfork into fork":
         r"children_are_followed.*(bare_fork|raw_clone|virtual_fork)|static_child|"
         r"start_programs_for_ever|vfork_child|child_unwinds|skip_the_fork_handlers",

@@ -5,13 +5,15 @@ import os
 import re
 import resource
 import shutil
+import signal
 import struct
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from harness import COMMAND, PROGRAMS, wait_until
+from harness import COMMAND, PROGRAMS, TRACE, wait_until
+from messages import FILTERED
 from stand_in import serve
 
 NO_ID = "-Wl,--build-id=none"
@@ -78,9 +80,12 @@ def test_a_temporary_plugin_of_a_killed_process(lab):
     assert site(lab, 5001, capture="snapshot.capture")[0] == "other_build"
 
 
-def test_a_program_that_is_rebuilt_and_then_killed(lab):
-    program = put(lab.build("service.c"), lab.folder / "service")
-    process = lab.start(COMMAND, "run", "--rate=1", "--no-export", "-o", "out", "--", program, stdin=subprocess.PIPE)
+@pytest.mark.parametrize("is_idle, flags", [(False, ()), (True, ()), (True, (NO_ID,))], ids=str)
+def test_a_program_that_is_rebuilt_and_then_killed(lab, is_idle, flags):
+    """An idle program is copied by `run`. The busy one is the child of a shell, so it has to copy itself."""
+    program = put(lab.build("service.c", *flags), lab.folder / "service")
+    command = [program] if is_idle else ["sh", "-c", f"{program}; true"]
+    process = lab.start(COMMAND, "run", "--rate=1", "--no-export", "-o", "out", "--", *command, stdin=subprocess.PIPE)
 
     def work():
         process.stdin.write("s")
@@ -89,10 +94,14 @@ def test_a_program_that_is_rebuilt_and_then_killed(lab):
         time.sleep(0.05)
     work()
     put(lab.build("names.c"), lab.folder / "new").rename(program)
-    wait_until(lambda: work() or list((lab.folder / "out.capture").glob("*.binary")))
-    process.terminate()
-    process.wait()
+    wait_until(lambda: (not is_idle and work()) or list((lab.folder / "out.capture").glob("*.binary")))
+    os.killpg(process.pid, signal.SIGKILL)
     assert site(lab, 64)[:2] == ("serve", "service.c")
+
+
+def test_filters_match_names_in_a_vanished_plugin(lab):
+    recording = lab.record(plugin_host(lab, TRACE), "memfd", flags=["--skip=first_build"], expect=FILTERED)
+    assert recording.timeline.only(5001).parents == ["plugin_work"]
 
 
 def test_a_copy_never_takes_the_space_of_the_events(lab):
@@ -208,7 +217,9 @@ def test_a_missing_dwo_is_named_and_can_be_put_back(lab):
     ("clang", "-gsplit-dwarf=single", "true", "-gsplit-dwarf=split"),
     ("gcc", "", "cp names twin && dwz -5 -m common names twin", "dwz -5"),
     ("gcc", "", "cp names twin && dwz -m common names twin && rm common", "common, which dwz made"),
-], ids=["dwp", "single", "dwz-5", "dwz"])
+    ("gcc", "", "objcopy --only-keep-debug names whole && head -c 3000 whole >names.debug && "
+                "objcopy -g --add-gnu-debuglink=names.debug names", "names.debug is damaged"),
+], ids=["dwp", "single", "dwz-5", "dwz", "cut short"])
 def test_debug_information_is_read_or_the_cause_is_named(lab, compiler, flags, steps, cause):
     build_split(lab, compiler, *flags.split())
     lab.ok("sh", "-c", steps)

@@ -18,12 +18,12 @@ generated_commands = custom_target(
 cli_library = static_library(
   'cli',
   # Commands.
-  'calls.c', 'check.c', 'ctl.c', 'diff.c', 'export.c', 'export_format.c', 'info.c', 'report.c', 'report_json.c', 'report_text.c', 'run.c',
-  'select.c', 'symbolize.c', 'view.c',
+  'calls.c', 'check.c', 'ctl.c', 'diff.c', 'export.c', 'export_format.c', 'info.c', 'report.c', 'report_json.c',
+  'report_text.c', 'run.c', 'select.c', 'symbolize.c', 'view.c',
   # What they share.
   'child.c', 'cli.c', 'destination.c', 'figures.c', 'main.c', 'program.c', 'progress.c', 'query_context.c',
   'final_export.c', 'overwrite.c', 'rss_log.c', 'rss_watch.c', 'linux/outside_process.c',
-  'summary.c', 'linux/supervision.c', generated_commands,
+  'summary.c', 'linux/program_file.c', 'linux/supervision.c', generated_commands,
   c_args: [
     '-DPRODUCT_VERSION="@0@"'.format(meson.project_version()),
     '-DLIBRARY_SONAME="libspall-alloc.so.@0@"'.format(soversion),

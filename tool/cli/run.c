@@ -14,6 +14,7 @@
 #include "tool/cli/child.h"
 #include "tool/cli/cli.h"
 #include "tool/cli/final_export.h"
+#include "tool/cli/linux/program_file.h"
 #include "tool/cli/linux/supervision.h"
 #include "tool/cli/program.h"
 #include "tool/cli/rss_watch.h"
@@ -118,6 +119,7 @@ static struct settings recording_settings;
 static struct capture_directory recording;
 static struct manifest *shared_manifest; /* NULL where it cannot be mapped */
 static struct rss_watch *rss_watch;
+static pid_t program_pid;
 
 /* `run` frees old ring segments too, because the recorded processes may not be able to: a server's workers may have
  * dropped their privileges, and its first process may be idle. */
@@ -127,8 +129,19 @@ static void reclaim_ring_space(void)
         ring_space_sweep(shared_manifest, recording_settings.ring_size, recording.capture);
 }
 
+static void copy_program_if_gone(void)
+{
+    struct manifest unshared;
+    if (program_file_has_vanished() && find_capture(&recording) &&
+        os_read_at(recording.manifest_fd, &unshared, sizeof unshared, 0) == sizeof unshared)
+        program_file_copy(recording.capture, shared_manifest ? shared_manifest : &unshared,
+                          recording_settings.ring_size);
+}
+
 static void do_periodic_work(void)
 {
+    program_file_follow(program_pid);
+    copy_program_if_gone();
     if (recording_settings.ring_size)
         reclaim_ring_space();
     if (rss_watch)
@@ -142,7 +155,9 @@ static int supervise(struct child *child)
         shared_manifest = os_map_file(recording.manifest_fd, 0, sizeof *shared_manifest);
     if (recording_settings.reads_gauges && find_capture(&recording))
         rss_watch = rss_watch_new(&recording, shared_manifest, &recording_settings);
-    int wait_status = child_wait(child, rss_watch || recording_settings.ring_size ? do_periodic_work : NULL);
+    program_pid = child->pid;
+    int wait_status = child_wait(child, do_periodic_work);
+    copy_program_if_gone();
     record_exit(recording.manifest_fd, wait_status);
     rss_watch_free(rss_watch);
     return wait_status;

@@ -391,7 +391,7 @@ void names_list_errors(const struct names *names, GPtrArray *messages)
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         const struct known_binary *known = value;
         const char *path = known->identity.path ? intern_printable(text_of(known->identity.path)) : "";
-        const char *unread = known->binary ? binary_unread_dwarf(known->binary) : NULL;
+        const char *unread = known->binary ? binary_parts(known->binary)->unread_dwarf : NULL;
         if (known->is_missing && strchr(path, '/'))
             g_ptr_array_add(messages, g_strdup_printf("%s %s, so its functions are shown as module+offset; %s", path,
                                                       known->open_error, file_search_advice(&known->identity)));

@@ -29,7 +29,7 @@ static struct stack_frame frame_at(struct stack_reader *reader, unsigned depth)
     struct location *location = frames->locations[depth];
     struct program *program = location ? location_program(location) : NULL;
     frames->deepest = MAX(frames->deepest, depth);
-    frames->lacks_debug_info |= location && (!program || !program->parts.debug_info);
+    frames->lacks_debug_info |= location && (!program || !program->parts.debug_info || program->parts.unread_dwarf);
     if (!program)
         return (struct stack_frame){0};
     const char *file = short_path(location_module(location));

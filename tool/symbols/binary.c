@@ -17,7 +17,6 @@ struct binary {
     struct binary_parts parts;
     const char *recorded_path;
     const char *stale_debug_file; /* has the name that the binary links to, but is of another build */
-    const char *unread_dwarf;     /* NULL until it is asked for, then "" if there is nothing to say */
 };
 
 static const char *debug_file_of(Dwfl_Module *module)
@@ -66,6 +65,18 @@ Dwfl_Module *binary_open_module(const char *path, int fd, Dwfl **session)
     return module;
 }
 
+static const char *explain_unread_dwarf(const struct binary *binary)
+{
+    Dwfl_Module *module = binary->parts.module;
+    const char *path = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+    g_autofree char *cause =
+        binary->stale_debug_file
+            ? g_strdup_printf("%s is from another build; replace it, or name the right one's folder with --symbols",
+                              binary->stale_debug_file)
+            : unread_dwarf_explain(module, path, debug_file_of(module));
+    return intern(cause);
+}
+
 struct binary *binary_open(const struct binary_identity *places, size_t count, const char **error)
 {
     struct found_file found;
@@ -87,26 +98,12 @@ struct binary *binary_open(const struct binary_identity *places, size_t count, c
     dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
     *context = binary;
     binary->parts =
-        (struct binary_parts){module, symbol_table_read(module), debug_info_open(module), found.modified_ns};
+        (struct binary_parts){module, symbol_table_read(module), debug_info_open(module), found.modified_ns, NULL};
     /* libdw would go on to use a file of dwz's that we have rejected, and take other functions' names from it. */
     if (binary->stale_debug_file)
         g_clear_pointer(&binary->parts.debug_info, debug_info_close);
+    binary->parts.unread_dwarf = explain_unread_dwarf(binary);
     return binary;
-}
-
-const char *binary_unread_dwarf(struct binary *binary)
-{
-    if (!binary->unread_dwarf) {
-        Dwfl_Module *module = binary->parts.module;
-        const char *path = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-        g_autofree char *cause =
-            binary->stale_debug_file
-                ? g_strdup_printf("%s is from another build; replace it, or name the right one's folder with --symbols",
-                                  binary->stale_debug_file)
-                : unread_dwarf_explain(module, path, debug_file_of(module));
-        binary->unread_dwarf = intern(cause ? cause : "");
-    }
-    return binary->unread_dwarf[0] ? binary->unread_dwarf : NULL;
 }
 
 void binary_close(struct binary *binary)

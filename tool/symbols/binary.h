@@ -37,9 +37,6 @@ struct Dwfl;
 struct binary *binary_open(const struct binary_identity *places, size_t count, const char **error);
 void binary_close(struct binary *binary);
 
-/* If it has or names debug information that cannot be read, the cause and the remedy. Otherwise NULL. */
-const char *binary_unread_dwarf(struct binary *binary);
-
 /* The function that starts at `address`, and where it is declared. */
 struct source_frame binary_function_at(struct binary *binary, uint64_t address);
 
@@ -52,7 +49,8 @@ struct binary_parts {
     struct Dwfl_Module *module;
     struct symbol_table *symbols;
     struct debug_info *debug_info; /* or NULL */
-    uint64_t modified_ns;          /* 0 if only the separate debug file was found */
+    uint64_t modified_ns;          /* 0 unless the file was found where it ran */
+    const char *unread_dwarf;      /* why some debug information cannot be read, and the remedy; or NULL */
 };
 const struct binary_parts *binary_parts(const struct binary *binary);
 

@@ -31,6 +31,13 @@ Elf_Scn *elf_find_section(Elf *elf, const char *name)
     return NULL;
 }
 
+/* The section headers come last, and libelf finds no sections if they are not all there. */
+static bool is_cut_short(Elf *elf)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(elf, &header) && header.e_shoff && !elf_nextscn(elf, NULL);
+}
+
 struct elf_summary elf_file_summarize(int fd)
 {
     struct elf_summary summary = {.build_id = intern("")};
@@ -41,6 +48,7 @@ struct elf_summary elf_file_summarize(int fd)
         ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
         summary = (struct elf_summary){.is_elf = true,
                                        .build_id = elf_build_id_text(id, (size_t)MAX(size, 0)),
+                                       .is_cut_short = is_cut_short(elf),
                                        .has_code = elf_find_section(elf, ".text"),
                                        .has_symbols = elf_find_section(elf, ".symtab"),
                                        .has_dwarf = elf_find_section(elf, ".debug_info") ||

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 struct elf_summary {
-    bool is_elf;
+    bool is_elf, is_cut_short;
     const char *build_id; /* in hex, interned; empty if it has none */
     bool has_code;        /* false in a separate debug file */
     bool has_symbols, has_dwarf;

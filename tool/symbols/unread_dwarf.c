@@ -14,15 +14,13 @@ static char *explain_unopened(const char *path)
     if (fd < 0)
         return NULL;
     Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-    GElf_Ehdr header;
-    size_t section_count = 0;
+    struct elf_summary summary = elf_file_summarize(fd);
     char *cause = NULL;
     if (zstd_sections_are_unreadable(elf))
         cause = g_strdup_printf("%s has zstd sections that cannot be decompressed; install libzstd, or link with "
                                 "--compress-debug-sections=zlib",
                                 path);
-    else if (elf_file_summarize(fd).has_dwarf ||
-             (gelf_getehdr(elf, &header) && header.e_shoff && (elf_getshdrnum(elf, &section_count), !section_count)))
+    else if (summary.has_dwarf || summary.is_cut_short)
         cause = g_strdup_printf("%s is damaged or cut short; copy or build it again", path);
     elf_end(elf);
     close(fd);
