@@ -18,6 +18,9 @@ struct code_bounds {
     uintptr_t object_start, object_end;
 };
 
+/* Stores a word of a loaded object, such as an entry of its GOT, even if the loader has made the page read-only. */
+bool os_patch_word(uintptr_t address, uintptr_t value);
+
 /* False unless `address` is in a segment that can be read and executed. */
 bool os_find_code(uintptr_t address, struct code_bounds *code);
 

@@ -37,8 +37,8 @@ uint64_t eh_read_unsigned(struct eh_reader *reader, size_t size)
 {
     struct eh_reader bytes = eh_read_part(reader, size);
     uint64_t value = 0;
-    while (bytes.end > bytes.at)
-        value = value << 8 | *(const uint8_t *)--bytes.end;
+    for (size_t i = 0; i < bytes.end - bytes.at; i++)
+        value |= (uint64_t)((const uint8_t *)bytes.at)[i] << 8 * i;
     return value;
 }
 
@@ -122,7 +122,7 @@ uintptr_t eh_frame_function_start(const struct os_object *object, uintptr_t addr
 static struct eh_reader open_entry(const struct os_object *object, uintptr_t address)
 {
     if (address < object->start || address > object->end)
-        return (struct eh_reader){.has_failed = true};
+        return (struct eh_reader){object->end, object->end, true};
     struct eh_reader rest = {address, object->end, false};
     return eh_read_part(&rest, eh_read_unsigned(&rest, sizeof(uint32_t)));
 }

@@ -4,12 +4,9 @@
 #include <gnu/lib-names.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "os/linux/dynamic_section.h"
-#include "os/memory.h"
+#include "os/patch.h"
 
 static uintptr_t function_in(const struct link_map *libc, const char *name)
 {
@@ -20,18 +17,6 @@ static uintptr_t function_in(const struct link_map *libc, const char *name)
     /* Such a symbol is a function that chooses the implementation for this processor. */
     return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((uintptr_t(*)(uint64_t))address)(getauxval(AT_HWCAP))
                                                            : address;
-}
-
-static void store(_Atomic uintptr_t *slot, uintptr_t function)
-{
-    uintptr_t page_size = (uintptr_t)getpagesize();
-    uintptr_t page = (uintptr_t)slot & ~(page_size - 1);
-    bool was_writable = os_is_writable((uintptr_t)slot);
-    if (!was_writable && syscall(SYS_mprotect, page, page_size, PROT_READ | PROT_WRITE) != 0)
-        return;
-    STORE_RELAXED(*slot, function);
-    if (!was_writable)
-        syscall(SYS_mprotect, page, page_size, PROT_READ);
 }
 
 void os_bind_to_libc(void)
@@ -53,6 +38,6 @@ void os_bind_to_libc(void)
             continue;
         uintptr_t function = function_in(libc, import.name);
         if (function && function != bound)
-            store(import.slot, function);
+            os_patch_word((uintptr_t)import.slot, function);
     }
 }

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include "os/cpu.h"
@@ -208,8 +209,26 @@ void *os_default_version(const char *name, void *symbol)
                                                             : symbol;
 }
 
+/* A dlsym that fails is slow, and allocates its message from the program's heap. The loader's list can be searched
+ * instead only while no other thread could change it. */
+static bool may_follow_us(const char *name)
+{
+    if (!__libc_single_threaded)
+        return true;
+    bool is_after_us = false;
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        if (is_after_us && dynamic_find_symbol(map, name))
+            return true;
+        is_after_us |= map->l_ld == _DYNAMIC;
+    }
+    return !is_after_us;
+}
+
+/* A library that was loaded by dlopen has its own dependencies after it, though they are earlier in the list. */
 void *os_next_symbol(const char *name)
 {
+    if (!may_follow_us(name) && !os_is_libc_address(os_first_definition(name)))
+        return NULL;
     return os_default_version(name, keep_no_message(dlsym(RTLD_NEXT, name)));
 }
 

@@ -36,6 +36,20 @@ bool code_slot_holds(const struct code_bounds *code, uintptr_t slot, uintptr_t t
            *(const uintptr_t *)slot == target;
 }
 
+bool os_patch_word(uintptr_t address, uintptr_t value)
+{
+    size_t page_size = (size_t)getpagesize();
+    void *page = (void *)(address & ~(page_size - 1));
+    /* Some linkers put the symbol table in the code's segment. */
+    struct code_bounds code;
+    int access = PROT_READ | (os_find_code(address, &code) ? PROT_EXEC : 0);
+    bool was_writable = os_is_writable(address);
+    if (!was_writable && mprotect(page, page_size, access | PROT_WRITE) != 0)
+        return false;
+    STORE_RELEASE(*(_Atomic uintptr_t *)address, value);
+    return was_writable || mprotect(page, page_size, access) == 0;
+}
+
 /* The page stays executable throughout. One that the program has made writable itself is left so. */
 static bool apply(const struct code_patch *patch)
 {

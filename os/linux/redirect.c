@@ -1,10 +1,6 @@
 #include "os/redirect.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "os/linux/dynamic_section.h"
-#include "os/memory.h"
 #include "os/patch.h"
 
 struct redirections {
@@ -19,20 +15,6 @@ bool os_redirection_find(const struct os_object *library, const char *name, stru
         return false;
     *redirection = (struct os_redirection){library->bias + symbol->st_value, 0, symbol};
     return os_first_definition(name) == redirection->original;
-}
-
-static bool store(uintptr_t address, uintptr_t value)
-{
-    size_t page_size = (size_t)getpagesize();
-    void *page = (void *)(address & ~(page_size - 1));
-    /* Some linkers put the symbol table in the code's segment. */
-    struct code_bounds code;
-    int access = PROT_READ | (os_find_code(address, &code) ? PROT_EXEC : 0);
-    bool was_writable = os_is_writable(address);
-    if (!was_writable && mprotect(page, page_size, access | PROT_WRITE) != 0)
-        return false;
-    STORE_RELEASE(*(_Atomic uintptr_t *)address, value);
-    return was_writable || mprotect(page, page_size, access) == 0;
 }
 
 static const struct os_redirection *find(const struct redirections *all, const char *name)
@@ -58,7 +40,7 @@ static bool rebind(const struct redirections *all, const struct os_object *objec
         const struct os_redirection *one =
             os_object_holds(is_exempt ? object : all->library, bound) ? find(all, import.name) : NULL;
         if (one && is_exempt != (bound == one->original))
-            is_done &= store(slot, is_exempt ? one->original : one->replacement);
+            is_done &= os_patch_word(slot, is_exempt ? one->original : one->replacement);
     }
     return is_done;
 }
@@ -72,7 +54,8 @@ bool os_redirect(const struct os_object *library, const struct os_object *exempt
         return false;
     bool is_done = true;
     for (const struct os_redirection *one = all.first; one < all.end; one++)
-        is_done &= store((uintptr_t)one->symbol + offsetof(ElfW(Sym), st_value), one->replacement - library->bias);
+        is_done &=
+            os_patch_word((uintptr_t)one->symbol + offsetof(ElfW(Sym), st_value), one->replacement - library->bias);
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
         struct os_object object;
         if (map != library->handle && map != exempt->handle && os_find_object((uintptr_t)map->l_ld, &object))

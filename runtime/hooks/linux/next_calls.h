@@ -7,16 +7,17 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "os/compiler.h"
 
-#define EACH_CALL(X)                                                                                                   \
-    X(execve)                                                                                                          \
-    X(execvpe)                                                                                                         \
-    X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(dlclose) X(_exit) X(quick_exit) X(daemon) X(system)        \
-        X(popen) X(pthread_setname_np) X(prctl)
+/* clang-format off */
+#define EACH_CALL(X) \
+    X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
+    X(_exit) X(quick_exit) X(daemon) X(dlclose) X(mlockall) X(pthread_setname_np) X(prctl)
+/* clang-format on */
 
 #define DECLARE_NEXT(name) __typeof__(name) *name;
 struct next_calls {
