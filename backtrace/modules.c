@@ -40,6 +40,16 @@ static bool is_same_object(const struct os_object *a, const struct os_object *b)
     return a->start == b->start && a->end == b->end && a->handle == b->handle && a->unwind_index == b->unwind_index;
 }
 
+/* The executable, the loader and libc were mapped together, so one reading does for all three. */
+static uint32_t path_namespace_of(const struct module *module)
+{
+    static uint32_t at_start;
+    uintptr_t start = module->object.start;
+    if (!module->is_program && !os_is_libc_address(start) && !os_is_loader_address(start))
+        return os_path_namespace();
+    return at_start ? at_start : (at_start = os_path_namespace());
+}
+
 static void describe_file(struct module *module, bool may_exist)
 {
     struct stat status;
@@ -52,7 +62,7 @@ static void describe_file(struct module *module, bool may_exist)
     module->file = (struct module_file){.id = {status.st_dev, status.st_ino},
                                         .size = (uint64_t)status.st_size,
                                         .changed_ns = file_changed_ns(&status),
-                                        .path_namespace = os_path_namespace()};
+                                        .path_namespace = path_namespace_of(module)};
     if (module->build_id_size == 0) {
         module->file_size = (uint64_t)status.st_size;
         module->file_modified_ns = file_modified_ns(&status);

@@ -66,8 +66,8 @@ static char *explain_split_unit(Dwarf_Die *skeleton, const char *binary_path, un
         return g_strdup_printf("%s is in object files, such as %s, where libdw does not read it; build with "
                                "-gsplit-dwarf=split, not =single",
                                share, path);
-    return g_strdup_printf("%s is from another build or is unreadable, such as %s; build and record again, with no "
-                           "zstd compression",
+    return g_strdup_printf("%s is from another build or is unreadable, such as %s; build and record again, without "
+                           "zstd compression or -fdebug-types-section",
                            share, path);
 }
 
