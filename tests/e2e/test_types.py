@@ -82,6 +82,15 @@ def test_the_rust_corpus(lab, level):
     assert (unknown, wrong) == ([], []) and len(right) >= 21
 
 
+def test_rust_with_limited_debug_information(lab):
+    lab.ok("rustc", "-Cdebuginfo=1", "-O", PROGRAMS / "types.rs", *(f"-Clink-arg={flag}" for flag in LINK),
+           "-o", "corpus")
+    recording = lab.record("./corpus", flags=["--no-export"])
+    # Without the elements' sizes there are no lengths, and without variables a folded function has no type.
+    assert counts_by_type(lab, recording, "--function=types::pushed_other") == {"types::Span[]": 2}
+    assert counts_by_type(lab, recording, "--function=types::folded_second") == {"unknown": 1}
+
+
 def test_a_site_with_several_types_shows_their_shares(lab):
     recording = lab.record(lab.build("types_shares.c"), flags=["--no-export"])
     [row] = lab.json("report", recording.capture, "--function=new_object")["rows"]

@@ -299,6 +299,13 @@ TRAP(reference_to_first_member, "Plain")
     keep(&first);
 }
 
+TRAP(reference_into_array, "Plain[3]")
+{
+    long &first = static_cast<Plain *>(calloc(three, sizeof(Plain)))->a;
+    first = three;
+    keep(&first);
+}
+
 /* Nothing in the binary tells this from a Plain. */
 TRAP(derived_of_equal_size, "Renamed")
 {

@@ -183,6 +183,14 @@ TRAP(bytes_to_align, "Value[12]")
     keep(bytes);
 }
 
+TRAP(bytes_linked_into_a_list, "")
+{
+    size_t slot_size = 2 * twelve;
+    char *slots = malloc(three * slot_size);
+    *(void **)slots = slots + slot_size;
+    keep(slots);
+}
+
 NOINLINE void *carve(size_t size)
 {
     char *chunk = malloc(size > 4096 ? size + 16 : 4112);

@@ -47,9 +47,9 @@ bool common_header_of(struct type *outer, struct type *header)
     return false;
 }
 
-bool common_header_is_extended(const struct unit_index *unit, struct type *type, uint64_t size)
+static bool is_extended_in(const struct unit_index *unit, struct type *type, uint64_t size)
 {
-    for (guint i = 0; unit && i < unit->records->len; i++) {
+    for (guint i = 0; i < unit->records->len; i++) {
         Dwarf_Die *die = &g_array_index(unit->records, Dwarf_Die, i);
         uint64_t own_size = (uint64_t)dwarf_bytesize(die);
         struct type *outer = (size ? own_size == size : own_size > type->size) ? type_from(unit->catalog, die) : NULL;
@@ -57,4 +57,10 @@ bool common_header_is_extended(const struct unit_index *unit, struct type *type,
             return true;
     }
     return false;
+}
+
+bool common_header_is_extended(const struct unit_index *unit, struct type *type, uint64_t size)
+{
+    const struct unit_index *own = catalog_unit_of(type->catalog, &type->die);
+    return is_extended_in(own, type, size) || (unit && unit != own && is_extended_in(unit, type, size));
 }

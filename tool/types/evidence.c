@@ -30,7 +30,7 @@ void evidence_add(GArray *items, struct type_evidence item, const char *what, co
         item.type = type_target(item.type);
     EACH_EVIDENCE (old, items) {
         if (old->type == item.type && old->offset == item.offset && old->kind == item.kind &&
-            old->owner.addr == item.owner.addr) {
+            old->owner.addr == item.owner.addr && old->is_reference == item.is_reference) {
             old->is_conditional &= item.is_conditional;
             return;
         }
@@ -73,6 +73,7 @@ static void add_place_evidence(struct tracker *tracker, const struct place *plac
                                  binding ? binding->owner : tracker->machine.routine->function,
                                  EVIDENCE_VARIABLE,
                                  tracker->is_conditional,
+                                 type_is_reference(place->member.type) && block.offset != BY_REFERENCE,
                                  false};
     if (block.offset == BY_REFERENCE) {
         item.type = type_pointee(item.type);
@@ -83,9 +84,6 @@ static void add_place_evidence(struct tracker *tracker, const struct place *plac
     /* Branches with identical endings share that code, and DWARF then lists the variables of only one branch. */
     else if (binding && !binding->has_fixed_location && !encloses_call(tracker, &binding->scope))
         return;
-    /* A reference is more often bound to a member or an element than to a whole block. */
-    if (type_is_reference(place->member.type))
-        item.kind = EVIDENCE_ARGUMENT;
     evidence_add(tracker->uses->evidence, item,
                  place->is_member     ? "member"
                  : is_parameter       ? "parameter"
@@ -186,13 +184,16 @@ static void examine_write(struct tracker *tracker, const struct instruction *ins
 {
     const struct value *registers = tracker->machine.state.registers;
     const struct operand *to = &instruction->to;
-    if (to->kind != OPERAND_MEMORY || to->base == NO_REGISTER || to->index != NO_REGISTER || to->size < WORD ||
-        registers[to->base].kind != VALUE_BLOCK || registers[to->base].stride)
+    if (to->kind != OPERAND_MEMORY || to->base == NO_REGISTER || to->size < WORD ||
+        registers[to->base].kind != VALUE_BLOCK)
         return;
     int64_t offset = registers[to->base].offset + to->constant;
     struct value value = instruction->from.kind == OPERAND_REGISTER   ? registers[instruction->from.base]
                          : instruction->from.kind == OPERAND_CONSTANT ? value_constant(instruction->from.constant)
                                                                       : UNKNOWN_VALUE;
+    tracker->uses->stores_pointer |= value.kind == VALUE_POINTER || value.kind == VALUE_BLOCK;
+    if (to->index != NO_REGISTER || registers[to->base].stride)
+        return;
     const char *name = value_is_constant(value) && tracker->machine.routine->function.addr
                            ? program_class_of_vtable(tracker->machine.routine->program, (uint64_t)value.offset)
                            : NULL;
@@ -200,7 +201,7 @@ static void examine_write(struct tracker *tracker, const struct instruction *ins
     if (name)
         evidence_add(tracker->uses->evidence,
                      (struct type_evidence){find_class(tracker, name), offset, NULL, tracker->machine.routine->function,
-                                            EVIDENCE_VTABLE, tracker->is_conditional, false},
+                                            EVIDENCE_VTABLE, tracker->is_conditional, false, false},
                      "vtable set", NULL);
 }
 
@@ -223,9 +224,8 @@ static void note_return(struct tracker *tracker, struct value value)
     }
     if (type_is(result, TYPE_POINTER))
         evidence_add(tracker->uses->evidence,
-                     (struct type_evidence){type_target(result), offset, NULL, routine->function,
-                                            type_is_reference(result) ? EVIDENCE_ARGUMENT : EVIDENCE_RETURN,
-                                            tracker->is_conditional, false},
+                     (struct type_evidence){type_target(result), offset, NULL, routine->function, EVIDENCE_RETURN,
+                                            tracker->is_conditional, type_is_reference(result), false},
                      "return type", NULL);
 }
 

@@ -23,6 +23,7 @@ struct type_evidence {
     Dwarf_Die owner;         /* the function, possibly inlined, in which the use occurs; or zero */
     enum evidence_kind kind;
     bool is_conditional;  /* found after a branch or a join, so it may not apply to every block */
+    bool is_reference;    /* a C++ reference, which is more often bound to a member or element than to a block */
     bool is_from_wrapper; /* found in a function that allocates whatever size its caller asks for */
 };
 
@@ -31,6 +32,7 @@ struct block_uses {
     bool is_returned;
     bool returns_inside;          /* a pointer into the block is returned, other than to bytes */
     struct value returned_offset; /* of that pointer, in terms of the function's arguments */
+    bool stores_pointer;          /* a pointer is written into the block, so it is not text */
     bool stores_count; /* a word is written at the start, as new[] does before objects that have destructors */
 };
 

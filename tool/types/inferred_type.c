@@ -27,7 +27,7 @@ static bool is_subdivided(const struct stack_evidence *evidence)
             (item->kind == EVIDENCE_RETURN || type_is(item->type, TYPE_RECORD) ||
              (item->type && item->kind != EVIDENCE_ARGUMENT)))
             return true;
-    return false;
+    return evidence->stores_pointer;
 }
 
 static bool has_evidence_for(const struct stack_evidence *evidence, struct type *type)
@@ -58,11 +58,12 @@ static bool is_ignorable_byte_type(const struct stack_evidence *evidence, const 
            (other_rank == 2 && item->is_conditional);
 }
 
-/* Passing the block to a callee on only some paths counts only if the size matches, or the block came from new. */
+/* A reference counts only if the size matches. So does passing the block to a callee on only some paths, unless the
+ * block came from new. */
 static bool is_implausible(const struct stack_evidence *evidence, const struct type_evidence *item)
 {
-    return item->kind == EVIDENCE_ARGUMENT && item->is_conditional && evidence->allocator != ALLOCATOR_NEW_ARRAY &&
-           evidence->allocator != ALLOCATOR_NEW &&
+    bool is_new = evidence->allocator == ALLOCATOR_NEW_ARRAY || evidence->allocator == ALLOCATOR_NEW;
+    return (item->is_reference || (item->kind == EVIDENCE_ARGUMENT && item->is_conditional && !is_new)) &&
            !value_equals(evidence->size, value_constant((int64_t)item->type->size));
 }
 

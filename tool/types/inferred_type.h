@@ -23,7 +23,7 @@ struct stack_evidence {
     bool is_returned;         /* that site's function returns the pointer at `start` */
     bool is_size_hidden;      /* the size is unknown, because the allocator was called indirectly */
     bool is_size_from_callee; /* as in an arena, so the caller may receive only part of the block */
-    bool stores_count;
+    bool stores_count, stores_pointer;
 };
 
 /* Also sets `type` to the DWARF type that was chosen, or NULL. */

@@ -2,7 +2,7 @@
 
 static bool is_strong_record(const struct type_evidence *item)
 {
-    return type_is(item->type, TYPE_RECORD) && item->kind != EVIDENCE_ARGUMENT;
+    return type_is(item->type, TYPE_RECORD) && item->kind != EVIDENCE_ARGUMENT && !item->is_reference;
 }
 
 bool prefix_skip(struct stack_evidence *evidence)

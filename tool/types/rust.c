@@ -128,7 +128,8 @@ static void read_argument(const struct cursor *cursor, guint least, struct rust_
 {
     g_auto(GStrv) names = rust_name_arguments(die_name(function_at(cursor)));
     if (g_strv_length(names) >= least)
-        *argument = (struct rust_argument){intern(names[0]), size_of_first_argument(cursor), "", cursor->depth - 1};
+        *argument = (struct rust_argument){intern(names[0]), size_of_first_argument(cursor), "", cursor->depth - 1,
+                                           cursor->scope > 0};
 }
 
 static struct inferred_type describe(const char *name, const char *evidence, enum shape shape, uint64_t size)

@@ -94,7 +94,7 @@ bool rust_may_be_folded(struct stack_reader *reader, const struct rust_argument 
 {
     unsigned depth = argument->depth;
     struct call_site *site = stack_site_at(reader, depth);
-    if (!argument->size || !is_generic(site) || !is_optimised(site))
+    if (!is_generic(site) || !(argument->size ? is_optimised(site) : argument->is_inlined))
         return false;
     while (is_generic(site) && depth < argument->depth + MAX_GENERIC_CALLERS && depth + 1 < MAX_INFERENCE_DEPTH) {
         site = stack_site_at(reader, ++depth);
@@ -104,6 +104,8 @@ bool rust_may_be_folded(struct stack_reader *reader, const struct rust_argument 
     g_autofree char *written = as_written(argument);
     if (!is_generic(site) && names_argument(site, written))
         return false;
+    if (!argument->size)
+        return true;
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     for (guint i = site->scopes->len; i-- > 0;) {
         Dwarf_Die origin = die_origin(scope_at(site, i));
