@@ -191,6 +191,15 @@ TRAP(bytes_linked_into_a_list, "")
     keep(slots);
 }
 
+TRAP(struct_inside_a_packet, "")
+{
+    unsigned char *packet = calloc(1, 8 + 10 * sizeof(struct Value));
+    struct Value *value = (struct Value *)(packet + 8);
+    value->tag = three;
+    keep(value);
+    keep(packet);
+}
+
 NOINLINE void *carve(size_t size)
 {
     char *chunk = malloc(size > 4096 ? size + 16 : 4112);

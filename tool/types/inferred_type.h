@@ -1,4 +1,4 @@
-/* Chooses the type and shape (object, array or header) that agree with a block's evidence and its size. */
+/* Finds the shape (object, array or header) in which the chosen type fits a block's size. */
 #pragma once
 
 #include "tool/types/call_site.h"

@@ -33,6 +33,8 @@ void state_forget_all(struct state *state);
 /* Keeps in `state` only what also holds in `other`. Returns whether `state` changed. */
 bool state_join(struct state *state, const struct state *other);
 bool state_holds_block(const struct state *state);
+/* NULL if nothing is known about that part of the stack. */
+const struct slot *state_slot_at(const struct state *state, int64_t offset);
 
 void machine_step(struct machine *machine, uint32_t index);
 /* Applies the effects of a call or tail call on the registers and the stack frame. */

@@ -7,13 +7,13 @@ types_library = static_library(
   # The binary's types.
   'aliases.c', 'catalog.c', 'common_header.c', 'spelling.c', 'type.c',
   # Its code.
-  'flow.c', 'machine.c', 'place.c', 'program.c', 'routine.c', 'value.c',
+  'flow.c', 'machine.c', 'place.c', 'program.c', 'routine.c', 'state.c', 'value.c',
   has_decoder ? 'arch/decoder_x86_64.c' : 'arch/decoder_none.c',
   # Its sources.
   'source_call.c', 'source_evidence.c', 'source_expression.c', 'source_file.c',
   # Gathering and weighing the evidence.
   'call_site.c', 'evidence.c', 'inference.c', 'inferred_type.c', 'known_types.c', 'library.c', 'merging.c',
-  'prefix.c',
+  'prefix.c', 'type_choice.c',
   # Rust.
   'rust.c', 'rust_merging.c', 'rust_names.c',
   link_with: symbols_library,

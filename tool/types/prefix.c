@@ -28,6 +28,8 @@ bool prefix_skip(struct stack_evidence *evidence)
                                                       : value_constant(offset);
     evidence->start = value_add(evidence->start, skipped);
     evidence->is_returned = is_returned;
+    /* A struct inside a buffer of bytes may be followed by anything, as a packet's header is. */
+    evidence->is_size_from_callee |= !is_returned;
     for (guint i = evidence->items->len; i-- > 0;) {
         struct type_evidence *item = &g_array_index(evidence->items, struct type_evidence, i);
         if (item->offset == offset && !type_is_byte(item->type))

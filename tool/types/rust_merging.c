@@ -11,9 +11,24 @@ static Dwarf_Die *scope_at(const struct call_site *site, guint position)
     return &g_array_index(site->scopes, Dwarf_Die, position);
 }
 
-static bool is_generic(const struct call_site *site)
+/* Whether `wanted` is in `name` as a whole generic argument, at any depth. */
+static bool mentions(const char *name, const char *wanted)
 {
-    return strchr(die_name(scope_at(site, 0)), '<') != NULL;
+    for (const char *at = name; name[0] && wanted[0] && (at = strstr(at + 1, wanted));)
+        if (strchr("<([& ", at[-1]) && at[strlen(wanted)] && strchr(",;>)]", at[strlen(wanted)]))
+            return true;
+    return false;
+}
+
+/* Whether the frame's function has instances in which the type named `written` would be another. */
+static bool is_generic_over(const struct call_site *site, const char *written)
+{
+    const char *name = die_name(scope_at(site, 0));
+    g_auto(GStrv) arguments = rust_name_arguments(name);
+    for (char **each = arguments; *each; each++)
+        if (strcmp(*each, "alloc::alloc::Global") != 0 && mentions(written, *each))
+            return true;
+    return mentions(name, written);
 }
 
 /* DWARF does not give rustc's flags, but only unoptimised code keeps a parameter in its frame throughout. */
@@ -28,18 +43,6 @@ static bool is_optimised(const struct call_site *site)
             return false;
     }
     return true;
-}
-
-/* Whether a function that is inlined at the call has `wanted` among its generic arguments, at any depth. */
-static bool names_argument(const struct call_site *site, const char *wanted)
-{
-    for (guint i = 1; i < site->scopes->len; i++) {
-        const char *name = die_name(scope_at(site, i));
-        for (const char *at = name; name[0] && (at = strstr(at + 1, wanted));)
-            if (strchr("< ", at[-1]) && at[strlen(wanted)] && strchr(",>", at[strlen(wanted)]))
-                return true;
-    }
-    return false;
 }
 
 static bool is_rival(const struct rust_argument *argument, Dwarf_Die *type)
@@ -94,16 +97,18 @@ bool rust_may_be_folded(struct stack_reader *reader, const struct rust_argument 
 {
     unsigned depth = argument->depth;
     struct call_site *site = stack_site_at(reader, depth);
-    if (!is_generic(site) || !(argument->size ? is_optimised(site) : argument->is_inlined))
+    g_autofree char *written = as_written(argument);
+    if (!is_generic_over(site, written) || !(argument->size ? is_optimised(site) : argument->is_inlined))
         return false;
-    while (is_generic(site) && depth < argument->depth + MAX_GENERIC_CALLERS && depth + 1 < MAX_INFERENCE_DEPTH) {
+    while (is_generic_over(site, written) && depth < argument->depth + MAX_GENERIC_CALLERS &&
+           depth + 1 < MAX_INFERENCE_DEPTH) {
         site = stack_site_at(reader, ++depth);
         if (!site || !site->is_rust)
             return false;
     }
-    g_autofree char *written = as_written(argument);
-    if (!is_generic(site) && names_argument(site, written))
-        return false;
+    for (guint i = 1; i < site->scopes->len && !is_generic_over(site, written); i++)
+        if (mentions(die_name(scope_at(site, i)), written))
+            return false;
     if (!argument->size)
         return true;
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
