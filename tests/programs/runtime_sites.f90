@@ -6,6 +6,7 @@ contains
     allocate(a(n))
     a = 1
     b = spread(a, 1, 50)
+    b = cshift(b, 1)
     call inner()
   contains
     subroutine inner()

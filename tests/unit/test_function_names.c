@@ -36,6 +36,7 @@ TEST(cpp_names_match_as_they_are_typed)
           "ns::run|run|run::{lambda#2}::operator()|operator()|run::{lambda*", "run::{lambda#1}::operator()|ns");
     check("Check<(1)<(2)>::run(int)", NULL, "Check::run|run", "Check");
     check("Text::operator std::string() const", NULL, "operator std::string|Text::operator std::string()", "string");
+    check("solve._omp_fn.0", NULL, "solve", "0|_omp_fn");
     check("obtain or xmalloc", NULL, "obtain|xmalloc|obtain or xmalloc", "or|malloc");
     check("stbi__load", NULL, "stbi__load|stbi__load()|int stbi__load(int)|stbi__load.part.0",
           "load|STBI__LOAD|*(int)");

@@ -4,6 +4,8 @@
 #include "tool/capture/formatting.h"
 #include "tool/symbols/name_syntax.h"
 
+enum { MAX_FORTRAN_HELPERS = 16 };
+
 static bool has_any_prefix(const char *text, const char *const *prefixes)
 {
     while (*prefixes && !g_str_has_prefix(text, *prefixes))
@@ -80,9 +82,8 @@ static bool is_rust_runtime_method(const char *name)
 /* Namespaces and prefixes that the languages reserve. */
 static bool has_runtime_name(const struct source_frame *frame)
 {
-    static const char *const prefixes[] = {
-        "std::",     "__gnu_cxx::", "__gnu_debug::",           "__pstl::", "__cxxabiv1::", "__cxa_", "__libc_",
-        "_gfortran", "__gnat_",     "_GLOBAL__sub_I_eh_alloc", NULL};
+    static const char *const prefixes[] = {"std::",  "__gnu_cxx::", "__gnu_debug::", "__pstl::", "__cxxabiv1::",
+                                           "__cxa_", "__libc_",     "_gfortran",     "__gnat_",  NULL};
     static const char *const ada_units[] = {"ada.", "system.", "interfaces.", "gnat.", NULL};
     const char *name = frame->function;
     if (name[0] == '<')
@@ -99,9 +100,7 @@ static bool has_runtime_name(const struct source_frame *frame)
 static bool calls_user_code(const char *name)
 {
     static const char *const invokers[] = {
-        "_M_invoke", "_M_run",    "__thread_proxy",           "__call_impl", "call",
-        "call_mut",  "call_once", "call_once{{vtable.shim}}", "do_call",     "__rust_begin_short_backtrace",
-        NULL};
+        "_M_invoke", "_M_run", "__thread_proxy", "__call_impl", "do_call", "__rust_begin_short_backtrace", NULL};
     static const char *const lambdas[] = {"{lambda(", "$_", NULL};
     g_autofree char *last = name_last_part(name);
     g_autofree char *outline = name_without_arguments(name, "<([", NULL);
@@ -109,7 +108,8 @@ static bool calls_user_code(const char *name)
     g_autofree char *in_libcxx = g_strconcat("std::__1::", last, NULL);
     bool is_algorithm = strcmp(outline, in_libstdcxx) == 0 || strcmp(outline, in_libcxx) == 0;
     bool is_own_hash = strstr(outline, "::hash::operator()") && !strstr(name, "hash<std::");
-    return is_own_hash || g_strv_contains(invokers, last) || strstr(name, "::call_once::{shim:") ||
+    bool is_rust_closure = g_str_has_prefix(name, "core::ops::function::") || strstr(name, " as core::ops::function::");
+    return is_own_hash || is_rust_closure || g_strv_contains(invokers, last) ||
            g_str_has_suffix(outline, "::__function::__func::operator()") ||
            (is_algorithm && contains_any(name, lambdas));
 }
@@ -129,4 +129,19 @@ bool is_runtime_frame(struct frame_cursor cursor)
         return is_inlined || frame->function[0] == '_' || has_runtime_name(frame);
     /* Line 0 is code that the compiler merged from several places, and its file means nothing. */
     return !frame->line && has_runtime_name(frame) && (frame->file[0] || !calls_user_code(frame->function));
+}
+
+bool is_fortran_helper(const struct stack_node *stack)
+{
+    const struct stack_node *node = stack;
+    for (int i = 0; i < MAX_FORTRAN_HELPERS && node && node->location->binary == stack->location->binary; i++) {
+        const struct source_frame *frame = location_frames(node->location, NULL);
+        if (g_str_has_prefix(frame->function, "_gfortran"))
+            return true;
+        /* A procedure of the user's, which the library calls to read or write a derived type, has an alias. */
+        if (frame->line || frame->alias)
+            return false;
+        node = node->caller;
+    }
+    return false;
 }

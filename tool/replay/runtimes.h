@@ -6,3 +6,7 @@
 
 /* Whether the cursor's next frame, which must exist, is the runtime's. */
 bool is_runtime_frame(struct frame_cursor cursor);
+
+/* Whether the stack's innermost function is an internal one of a statically linked libgfortran. Those have ordinary
+ * names and no source, so only their callers give them away. */
+bool is_fortran_helper(const struct stack_node *stack);

@@ -69,6 +69,8 @@ static struct frame_cursor skip(const struct stack_node *stack, unsigned roles, 
     int unnamed = 0;
     for (struct frame_cursor ahead = site; ahead.node;) {
         unsigned role = roles ? role_of(ahead) & roles : 0;
+        if (!role && (roles & ROLE_RUNTIME) && is_fortran_helper(ahead.node))
+            role = ROLE_RUNTIME;
         const struct location *location = ahead.node->location;
         const struct source_frame *frame = frame_cursor_next(&ahead);
         /* libc keeps a thread's table of thread-local storage for reuse. It would look like a leak of the caller's. */

@@ -88,6 +88,8 @@ static struct position *read_name(const char *name, size_t length, bool has_dott
             positions[at + 2].is_start = true;
             is_after_parameters = false;
             is_in_conversion = g_str_has_prefix(name + at + 2, "operator ");
+        } else if (name[at] == '.' && g_str_has_prefix(name + at, "._omp_fn")) {
+            positions[at].is_end = true; /* an OpenMP region of the function */
         } else if (name[at] == '.' && has_dotted_scopes) {
             positions[at + 1].is_start = true;
         } else if (name[at] == '#' && has_dotted_scopes) {
