@@ -126,10 +126,10 @@ def test_cpp_names(lab):
         __attribute__((noinline)) int step(int, char) { return 1; } }; }
         int main() { return game::World().step(1, 2) - 1; }""")
     program = lab.build(lab.folder / "game.cpp", TRACE)
-    for pattern in ("game::World::step", "*::step", "game::World::step(int, char)"):
+    for pattern in ("step", "game::World::step", "*::step", "game::World::step(int, char)"):
         lab.record(program, flags=[f"--only={pattern}"], expect=FILTERED)
         assert calls_of(lab) == {"game::World::step(int, char)": 1}
-    assert "a name that no call or scope had" in lab.record(program, flags=["--keep-slow=step:1ms"],
+    assert "a name that no call or scope had" in lab.record(program, flags=["--keep-slow=tep:1ms"],
                                                             expect=[FILTERED, EMPTY]).process.stderr
 
 
