@@ -131,7 +131,7 @@ bool is_runtime_frame(struct frame_cursor cursor)
     return !frame->line && has_runtime_name(frame) && (frame->file[0] || !calls_user_code(frame->function));
 }
 
-bool is_fortran_helper(const struct stack_node *stack)
+bool is_fortran_helper(const struct stack_node *stack, const char *callee)
 {
     const struct stack_node *node = stack;
     for (int i = 0; i < MAX_FORTRAN_HELPERS && node && node->location->binary == stack->location->binary; i++) {
@@ -141,6 +141,9 @@ bool is_fortran_helper(const struct stack_node *stack)
         /* A procedure of the user's, which the library calls to read or write a derived type, has an alias. */
         if (frame->line || frame->alias)
             return false;
+        /* A tail call may have removed the library's entry point, but only the library uses its own allocator. */
+        if (g_str_has_prefix(callee, "_gfortrani_x"))
+            return true;
         node = node->caller;
     }
     return false;

@@ -8,5 +8,5 @@
 bool is_runtime_frame(struct frame_cursor cursor);
 
 /* Whether the stack's innermost function is an internal one of a statically linked libgfortran. Those have ordinary
- * names and no source, so only their callers give them away. */
-bool is_fortran_helper(const struct stack_node *stack);
+ * names and no source, so only their callers and the function that they call give them away. */
+bool is_fortran_helper(const struct stack_node *stack, const char *callee);

@@ -67,12 +67,14 @@ static struct frame_cursor skip(const struct stack_node *stack, unsigned roles, 
 {
     struct frame_cursor site = {stack, 0};
     int unnamed = 0;
+    const char *callee = "";
     for (struct frame_cursor ahead = site; ahead.node;) {
         unsigned role = roles ? role_of(ahead) & roles : 0;
-        if (!role && (roles & ROLE_RUNTIME) && is_fortran_helper(ahead.node))
+        if (!role && (roles & ROLE_RUNTIME) && is_fortran_helper(ahead.node, callee))
             role = ROLE_RUNTIME;
         const struct location *location = ahead.node->location;
         const struct source_frame *frame = frame_cursor_next(&ahead);
+        callee = frame->function;
         /* libc keeps a thread's table of thread-local storage for reuse. It would look like a leak of the caller's. */
         if (role == ROLE_RUNTIME && strcmp(frame->function, "_dl_allocate_tls") == 0)
             break;
