@@ -21,7 +21,7 @@ allocator_gauges *_Atomic gauges_at_exit;
 static struct os_lock lock;
 static _Atomic bool is_open;
 static struct os_resident_source source;
-static uint64_t start_ns;
+static uint64_t start_ns, first_reading_ns;
 
 void gauges_open(bool is_wanted)
 {
@@ -30,7 +30,10 @@ void gauges_open(bool is_wanted)
     if (is_wanted)
         os_resident_open(&source);
     start_ns = os_monotonic_ns();
-    gauges_due[0] = gauges_due[1] = is_wanted ? 0 : UINT64_MAX;
+    /* Most processes that a shell starts end or exec within this time, and readings would be much of their cost. */
+    uint64_t delay_ns = image.ordinal > 0 ? MIN_INTERVAL_NS : 0;
+    first_reading_ns = start_ns + delay_ns;
+    gauges_due[0] = gauges_due[1] = is_wanted ? timebase_ticks() + timebase_ticks_in(2 * delay_ns) : UINT64_MAX;
     os_unlock_critical(&lock);
 }
 
@@ -52,7 +55,7 @@ static uint64_t interval_ns(uint64_t now_ns, uint64_t cost_ns)
 
 void gauges_read(allocator_gauges *ask)
 {
-    if (!is_open || control_is_paused())
+    if (!is_open || control_is_paused() || os_monotonic_ns() < first_reading_ns)
         return;
     static uint64_t least_cost_ns[2] = {UINT64_MAX, UINT64_MAX};
     struct gauge_reading reading = {os_monotonic_ns(), {0}};

@@ -23,6 +23,8 @@ static struct {
     bool is_open, is_stopped, maps;
 } state;
 
+static char zeros[CPU_PAGE_SIZE];
+
 /* Thread buffers that are in the file and mapped, and that no thread has yet. */
 enum { BATCH_DIVISOR = 32, MAX_BATCH = 64 };
 static struct spare_buffers {
@@ -152,7 +154,6 @@ static struct block_header empty_buffer_header(uint32_t size)
 /* Writing the zeros takes the disk space now, when failing is an error and not a SIGBUS. Returns as extend does. */
 static int write_empty_buffer(uint32_t serial, uint32_t size, uint64_t offset)
 {
-    static char zeros[CPU_PAGE_SIZE];
     static struct iovec parts[1 + MAX_THREAD_BUFFER_SIZE / sizeof zeros];
     struct block_header header = empty_buffer_header(size);
     int count = 0;
@@ -231,27 +232,30 @@ static bool create_file(void)
     }
 }
 
-static bool start_file(struct image_header *page, bool wants_mapping)
+static bool start_file(struct image_header *draft, bool wants_mapping)
 {
     if (!create_file())
         return false;
     int fd = image_file.fd;
-    if (!os_write_at(fd, &(struct iovec){page, HEADER_PAGE_SIZE}, 1, 0)) {
+    struct iovec parts[] = {{draft, sizeof *draft}, {zeros, HEADER_PAGE_SIZE - sizeof *draft}};
+    bool is_written = os_write_at(fd, parts, COUNT_OF(parts), 0);
+    struct image_header *view =
+        is_written && wants_mapping && os_mapping_is_safe(fd) ? os_map_file(fd, 0, HEADER_PAGE_SIZE) : NULL;
+    struct image_header *copy = is_written && !view ? os_map(HEADER_PAGE_SIZE) : NULL;
+    if (!view && !copy) {
+        errno = is_written ? ENOMEM : errno;
         capture_file_close(&image_file);
         return false;
     }
     struct clock_pair now;
     timebase_read_pair(&now);
     timebase_calibrate(&now);
-    struct image_header *view = wants_mapping && os_mapping_is_safe(fd) ? os_map_file(fd, 0, HEADER_PAGE_SIZE) : NULL;
-    image.header = view ? view : page;
+    image.header = view ? view : memcpy(copy, draft, sizeof *draft);
     image_file.size = HEADER_PAGE_SIZE;
     state.is_open = true;
     state.is_stopped = false;
     state.maps = view != NULL;
-    if (view)
-        os_unmap(page, HEADER_PAGE_SIZE);
-    else
+    if (!view)
         note_unmapped();
     return true;
 }
@@ -268,9 +272,6 @@ bool image_file_open(const struct settings *settings, uint64_t seed, uint32_t fl
         manifest->ring.bytes_used = 0;
     if (is_nearly_full || !capture_charge(HEADER_PAGE_SIZE, of_ring))
         return error_set(error, "the capture has reached its size limit (SPALL_ALLOC_MAX_SIZE)");
-    struct image_header *page = os_map(HEADER_PAGE_SIZE);
-    if (!page)
-        return error_set(error, "out of memory");
     os_lock_critical(&lock, LOCK_IMAGE_FILE);
     if (!(flags & IMAGE_FORKED))
         timebase.ticks_are_ns = !settings->uses_counter || !(manifest->flags & MANIFEST_COUNTER_TRUSTED);
@@ -278,14 +279,15 @@ bool image_file_open(const struct settings *settings, uint64_t seed, uint32_t fl
     image.stream_count = image.grown_buffers = 0;
     image.parent_serial = flags & IMAGE_FORKED ? image.serial : 0;
     image.serial++;
-    image_describe(page, settings, seed, flags);
-    bool is_started = start_file(page, settings->maps_buffers);
+    static struct image_header draft;
+    memset(&draft, 0, sizeof draft);
+    image_describe(&draft, settings, seed, flags);
+    bool is_started = start_file(&draft, settings->maps_buffers);
     /* Only now, so that a reader finds a file for each image that is counted. */
     if (is_started) {
         image.ordinal = manifest->image_count++;
     } else {
         error_set(error, "cannot write %.500s: %s", capture.path, os_error_text(errno));
-        os_unmap(page, HEADER_PAGE_SIZE);
         manifest_refund(manifest, HEADER_PAGE_SIZE, of_ring);
     }
     os_unlock_critical(&lock);

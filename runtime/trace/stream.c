@@ -59,7 +59,8 @@ static void detach(struct stream_writer *writer)
 void stream_detach(struct thread *thread)
 {
     detach(&thread->calls);
-    detach(thread->samples);
+    if (thread->samples != &thread->calls)
+        detach(thread->samples);
 }
 
 /* Returns the sequence number of the next chunk. */
