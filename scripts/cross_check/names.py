@@ -57,7 +57,9 @@ def identifiers(name: str) -> list[str]:
 def is_same(ours: Frame, theirs: Frame) -> bool:
     """Our name may have scopes that theirs lacks, or list several functions that were merged."""
     words = iter(re.findall(r"\w+", ours.function))
-    is_named = all(word in words for word in identifiers(theirs.function))
+    # After gcc's LTO, llvm-symbolizer may take the symbol that marks a file's debug information for a function.
+    is_marker = re.search(r"\.c(pp)?\.[0-9a-f]{8}$", theirs.function)
+    is_named = bool(is_marker) or all(word in words for word in identifiers(theirs.function))
     return is_named and ours.line == theirs.line and (
         not theirs.line or os.path.basename(ours.file) == os.path.basename(theirs.file))
 

@@ -70,7 +70,7 @@ TEST(a_site_of_many_sizes_has_its_count_covered)
 {
     static const struct {
         uint32_t count, doublings;
-    } sites[] = {{18, 18}, {14, 14}, {24, 24}, {5 * 16, 16}, {300 * 10, 10}, {5000, 0}};
+    } sites[] = {{18, 18}, {14, 14}, {24, 24}, {5 * 16, 16}, {300 * 10, 10}, {5000, 0}, {500, 0}};
     const struct rate rate = {RATE_BY_BYTES, 0, 512 << 10};
     const struct coarseness coarseness = {true, rate.value, 0};
     uint64_t random = 3;

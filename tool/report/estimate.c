@@ -62,17 +62,13 @@ static bool sizes_vary(const struct tally *tally)
 static struct interval count_interval(const struct tally *tally, const struct coarseness *coarseness,
                                       struct confidence confidence)
 {
-    bool may_have_small =
-        confidence.is_mixed || tally->samples == 0 || (!confidence.is_one_size_class && sizes_vary(tally));
-    double unseen_size = may_have_small ? SMALL_BLOCK : tally->bytes.estimate / tally->count.estimate;
+    bool has_one_size = confidence.is_one_size_class ? tally->samples > 0
+                                                     : tally->samples >= SAMPLES_TO_SHOW_ONE_SIZE && !sizes_vary(tally);
+    double unseen_size =
+        has_one_size && !confidence.is_mixed ? tally->bytes.estimate / tally->count.estimate : SMALL_BLOCK;
     /* The samples' own weights can be too small a bound: they may all predate a change to a coarser rate. */
     double step = MAX(coarseness->call_weight, coarseness->mean_bytes / (unseen_size + 1));
-    struct interval interval = sum_interval(&tally->count, step, confidence);
-    /* Each of a few blocks may be the last of a buffer that grew by doubling. */
-    if (!may_have_small && !confidence.is_one_size_class && coarseness->mean_bytes > 0 &&
-        tally->samples < SAMPLES_TO_SHOW_ONE_SIZE)
-        interval.high *= log2(MAX(unseen_size, 2));
-    return interval;
+    return sum_interval(&tally->count, step, confidence);
 }
 
 struct estimate tally_estimate(const struct tally *tally, const struct coarseness *coarseness,

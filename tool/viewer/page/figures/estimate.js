@@ -82,12 +82,11 @@ export class Tally {
 
     /** @param {Coarseness} coarseness @param {boolean} isMixed @param {number} zLow @param {boolean} isOneSizeClass */
     countInterval({meanBytes, callWeight}, isMixed, zLow, isOneSizeClass) {
-        const mayHaveSmall = isMixed || !this.samples || (!isOneSizeClass && this.sizesVary());
-        const unseenSize = mayHaveSmall ? SMALL_BLOCK : this.bytes.estimate / this.count.estimate;
-        const interval = this.count.interval(Math.max(callWeight, meanBytes / (unseenSize + 1)), zLow);
-        if (!mayHaveSmall && !isOneSizeClass && meanBytes > 0 && this.samples < SAMPLES_TO_SHOW_ONE_SIZE)
-            interval.high *= Math.log2(Math.max(unseenSize, 2));
-        return interval;
+        const hasOneSize = isOneSizeClass
+            ? this.samples > 0
+            : this.samples >= SAMPLES_TO_SHOW_ONE_SIZE && !this.sizesVary();
+        const unseenSize = hasOneSize && !isMixed ? this.bytes.estimate / this.count.estimate : SMALL_BLOCK;
+        return this.count.interval(Math.max(callWeight, meanBytes / (unseenSize + 1)), zLow);
     }
 
     /**
