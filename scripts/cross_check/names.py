@@ -46,7 +46,7 @@ def their_frames(binary: Path, addresses: list[int]) -> list[list[Frame]]:
 
 def identifiers(name: str) -> list[str]:
     """Those outside all brackets, since template arguments and parameters have many spellings."""
-    name = re.sub(r"operator ?[^\w (]+|operator\(\)", "operator", name.replace("->", ""))
+    name = re.sub(r"operator(\(\)|\[\]|<=>|<<=?|>>=?|[<>]=?|[-+*/%^&|~!=,]+)", "operator", name.replace("->", ""))
     count = 1
     while count:
         name, count = re.subn(r"<[^<>]*>|\([^()]*\)|\[[^][]*\]|\{[^{}]*\}", "", name)
