@@ -144,11 +144,11 @@ def test_reports_show_types_and_their_evidence(lab):
     span = recording.timeline.only(7 * 16)
     assert span.name == "alloc Node[7]" and span.args.startswith("size=112; type=Node[7];")
     assert any(event["name"] == "alloc Node[7]" for event in recording.chrome["traceEvents"])
-    assert b"Node[7]" in gzip.decompress(export_bytes(lab, recording, "out.pprof"))
+    assert b"Node[7]" in gzip.decompress(export_bytes(lab, recording, "out.pprof", "--max-samples=0"))
 
 
-def export_bytes(lab, recording, name):
-    lab.ok(COMMAND, "export", recording.capture, "-o", name)
+def export_bytes(lab, recording, name, *flags):
+    lab.ok(COMMAND, "export", recording.capture, "-o", name, *flags)
     return (lab.folder / name).read_bytes()
 
 
