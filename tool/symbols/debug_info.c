@@ -234,14 +234,18 @@ void debug_info_frames_at(struct debug_info *info, uint64_t address, GArray *fra
     struct source_frame frame = {.file = intern("")};
     address -= info ? info->bias : 0;
     struct unit *unit = info ? find_unit(info, address) : NULL;
-    Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
+    if (!unit) {
+        g_array_append_val(frames, frame);
+        return;
+    }
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
     int line = 0;
     if (row && dwarf_lineno(row, &line) == 0)
         frame = (struct source_frame){.file = file_name(unit, dwarf_linesrc(row, NULL, NULL)), .line = (uint32_t)line};
 
     g_autoptr(GArray) chain = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
     Dwarf_Die scope;
-    if (unit && find_function(unit, address, &scope)) {
+    if (find_function(unit, address, &scope)) {
         g_array_append_val(chain, scope);
         while (chain->len < MAX_NESTING && step_inwards(&scope, address))
             if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
