@@ -52,7 +52,8 @@ def test_only_outputs_are_replaced(lab, game):
              "missing/": "directory"}
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     for name, cause in cases.items():
-        assert cause in refusal(lab, "export", "game.capture", "-o", name), name
+        assert cause in refusal(lab, "export", "game.capture", "--format=spall", "-o", name), name
+    assert "executable" in refusal(lab, "export", "game.capture", "-o", "game")
     assert "another name" in refusal(lab, "view", "game.capture", "-o", "game")
     assert "to be copied" in refusal(lab, "ctl", "game.capture", "snapshot", "-o", "alias/game")
     os.link(folder / "game.spall", folder / "both.spall")
