@@ -32,6 +32,8 @@ static inline uint64_t file_changed_ns(const struct stat *status)
 
 /* Moves a descriptor far from the numbers that programs expect to get, and returns the new one. */
 int os_move_descriptor_away(int fd);
+/* Whether `fd` came from there, and still means the same file. Keeps errno, and needs no critical section. */
+bool os_is_own_descriptor(int fd);
 
 /* These write everything or fail, and leave no SIGXFSZ or SIGPIPE behind. os_write_at uses up `parts`. */
 bool os_write_at(int fd, struct iovec *parts, int count, uint64_t offset);

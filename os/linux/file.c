@@ -46,6 +46,21 @@ bool os_mapped_file_path(const void *view, char *path, size_t capacity)
     return length > 0;
 }
 
+/* The descriptors that were moved away, by their number modulo the margin. */
+static struct own_descriptor {
+    _Atomic int fd;
+    struct os_file_id id;
+} own_descriptors[DESCRIPTOR_MARGIN];
+
+bool os_is_own_descriptor(int fd)
+{
+    const struct own_descriptor *own = &own_descriptors[(unsigned)fd % DESCRIPTOR_MARGIN];
+    int saved_errno = errno;
+    bool is_own = fd > STDERR_FILENO && own->fd == fd && os_file_is(fd, &own->id);
+    errno = saved_errno;
+    return is_own;
+}
+
 int os_move_descriptor_away(int fd)
 {
     struct rlimit limit;
@@ -54,9 +69,12 @@ int os_move_descriptor_away(int fd)
         top = (int)limit.rlim_cur - 1;
     for (int lowest = top; lowest > fd && lowest > top - DESCRIPTOR_MARGIN; lowest--) {
         /* If that number is taken, the kernel would go higher. */
-        int moved = fcntl(lowest, F_GETFD) < 0 ? fcntl(fd, F_DUPFD_CLOEXEC, lowest) : -1;
+        int moved = syscall(SYS_fcntl, lowest, F_GETFD) < 0 ? (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest) : -1;
         if (moved >= 0) {
             close(fd);
+            struct own_descriptor *own = &own_descriptors[moved % DESCRIPTOR_MARGIN];
+            if (os_file_identify(moved, &own->id))
+                own->fd = moved;
             return moved;
         }
     }
@@ -155,19 +173,19 @@ static struct flock lock_of(enum os_file_lock kind, short type)
 bool os_file_lock(int fd, enum os_file_lock kind)
 {
     struct flock lock = lock_of(kind, kind == FILE_LOCK_RESERVED ? F_WRLCK : F_RDLCK);
-    return fcntl(fd, F_OFD_SETLK, &lock) == 0;
+    return syscall(SYS_fcntl, fd, F_OFD_SETLK, &lock) == 0;
 }
 
 void os_file_unlock(int fd, enum os_file_lock kind)
 {
     struct flock lock = lock_of(kind, F_UNLCK);
-    fcntl(fd, F_OFD_SETLK, &lock);
+    syscall(SYS_fcntl, fd, F_OFD_SETLK, &lock);
 }
 
 bool os_file_is_locked(int fd, enum os_file_lock kind)
 {
     struct flock probe = lock_of(kind, F_WRLCK);
-    return fcntl(fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+    return syscall(SYS_fcntl, fd, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
 }
 
 int os_scratch_file(void)

@@ -72,7 +72,7 @@ static int execute(void *argument)
     int copies[3];
     for (int fd = 0; fd < 3; fd++) {
         int source = launch->descriptors[fd] >= 0 ? launch->descriptors[fd] : open("/dev/null", O_RDWR);
-        copies[fd] = fcntl(source, F_DUPFD, 3);
+        copies[fd] = (int)syscall(SYS_fcntl, source, F_DUPFD, 3);
     }
     for (int fd = 0; fd < 3; fd++)
         dup2(copies[fd], fd);

@@ -23,7 +23,7 @@ enum { GROWN_BUFFERS_DIVISOR = 32 };
 /* What a new chunk must have room for after its list of open spans: a stall record, and the record that did not fit. */
 enum { FRESH_ROOM = sizeof(struct block_header) + RECORD_ROOM + LARGEST_RECORD };
 
-_Static_assert(FRESH_ROOM + RECORD_ROOM <= MIN_THREAD_BUFFER_SIZE, "the largest record fits the smallest slot");
+_Static_assert(FRESH_ROOM + RECORD_ROOM <= MIN_THREAD_BUFFER_SIZE, "the largest record fits the smallest buffer");
 
 /* In this order, a kill at any point leaves either the old chunk or an empty buffer. */
 static void begin_chunk(struct stream_writer *writer, uint32_t sequence, uint64_t base_ticks)

@@ -30,6 +30,14 @@ def test_descriptors(lab, setup, scenario):
     assert timeline.sized(1234) and (lab.folder / "own.txt").read_bytes() == b""
 
 
+@pytest.mark.parametrize("limit, number", [(1024, 1023), (1024, 1022), (256, 254)])
+def test_a_script_may_redirect_a_number_of_ours(lab, limit, number):
+    script = f"exec {number}>own.txt; echo hello >&{number}; /bin/true; echo again >&{number}"
+    recording = lab.record("prlimit", f"--nofile={limit}", "bash", "-c", script)
+    assert recording.process.returncode == 0 and recording.info["complete"]
+    assert (lab.folder / "own.txt").read_text() == "hello\nagain\n"
+
+
 @pytest.mark.parametrize("closed", [[2], [0, 2]], ids=str)
 def test_closed_standard_descriptors(lab, setup, closed):
     recording = lab.compare(setup, "descriptors.c", "lowest_numbers", preexec_fn=lambda: list(map(os.close, closed)))

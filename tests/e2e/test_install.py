@@ -11,7 +11,7 @@ EXPORTS = """
     mallocx rallocx xallocx dallocx sdallocx
     execl execle execlp execv execve execveat execvp execvpe fexecve posix_spawn posix_spawnp
     _exit _Exit quick_exit daemon dlclose system popen __asan_default_options _dl_find_object
-    pidfd_spawn pidfd_spawnp wordexp pthread_setname_np prctl dl_iterate_phdr mlockall
+    pidfd_spawn pidfd_spawnp wordexp pthread_setname_np prctl dl_iterate_phdr mlockall fcntl fcntl64
 """.split()
 
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -16,7 +17,7 @@
 /* clang-format off */
 #define EACH_CALL(X) \
     X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
-    X(_exit) X(quick_exit) X(daemon) X(dlclose) X(mlockall) X(pthread_setname_np) X(prctl)
+    X(_exit) X(quick_exit) X(daemon) X(dlclose) X(fcntl) X(mlockall) X(pthread_setname_np) X(prctl)
 /* clang-format on */
 
 #define DECLARE_NEXT(name) __typeof__(name) *name;
