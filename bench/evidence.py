@@ -12,9 +12,9 @@ from measure import COMMAND, Check, Contender, Outcome, Unmeasured, Word, run_in
 COARSEST_RATE = 512 * 1024
 
 
-def require(is_so: object, problem: str) -> None:
+def require(is_so: object, error: str) -> None:
     if not is_so:
-        raise Unmeasured(problem)
+        raise Unmeasured(error)
 
 
 def totals_of(folder: Path) -> dict[str, Any]:

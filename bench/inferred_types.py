@@ -85,10 +85,10 @@ def summarise(capture: Path, labels: dict[str, str]) -> str:
     typed = 0
     for row in rows_of(capture, "stack"):
         for share in row["types"]:
-            verdict = judge(row, share["type"], labels)
-            verdicts[verdict] += share["count"]
+            status_against = judge(row, share["type"], labels)
+            verdicts[status_against] += share["count"]
             typed += share["count"] if share["type"] != "unknown" else 0
-            if verdict == "wrong":
+            if status_against == "wrong":
                 print(f"    wrong: {share['count']} {share['type']} in {row['name'][:100]}")
     summary = f"{verdicts.total():,} blocks, {typed / verdicts.total():.1%} with a type"
     if labels:

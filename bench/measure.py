@@ -121,8 +121,8 @@ class Run:
             require_success(self.process.returncode, outcome.errors)
             contender.output_bytes = outcome.size()
             contender.evidence = contender.check(outcome) if contender.check else ""
-        except Unmeasured as problem:
-            raise Unmeasured(f"{contender.name}: {problem}") from None
+        except Unmeasured as error:
+            raise Unmeasured(f"{contender.name}: {error}") from None
 
 
 def require_success(status: int, errors: str) -> None:

@@ -28,7 +28,8 @@ def shell_loop(bench: Bench) -> None:
         work = Work([shell, "-c", f"i=0; while [ $i -lt {starts} ]; do /bin/true; i=$((i + 1)); done"])
         plain, ours = work.alone(), work.under("spall-alloc", [COMMAND, "run", "-o", "loop", "--"], check)
         bench.race(f"{shell} starts true {starts} times", [plain, ours], 8)
-        bench.at_most(f"{shell} loop of short processes: CPU time / unprofiled", ratio(ours.cpu_seconds, plain.cpu_seconds), 2.5, 2)
+        cost = ratio(ours.cpu_seconds, plain.cpu_seconds)
+        bench.at_most(f"{shell} loop of short processes: CPU time / unprofiled", cost, 2.5, 2)
 
 
 def filling(kind: str, count: int, flags: list[str]) -> list[Contender]:

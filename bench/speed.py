@@ -55,9 +55,9 @@ def main() -> int:
             bench.folder = Path(folder)
             try:
                 SUITES[name](bench)
-            except Unmeasured as problem:
-                print(f"\n{name}: not measured: {problem}", flush=True)
-                bench.skip(f"the {name} suite", str(problem).splitlines()[0])
+            except Unmeasured as error:
+                print(f"\n{name}: not measured: {error}", flush=True)
+                bench.skip(f"the {name} suite", str(error).splitlines()[0])
                 status = 1
     bench.print_table()
     print(f"\nThat took {time.monotonic() - start:.0f} s, on {len(os.sched_getaffinity(0))} cores. "

@@ -5,7 +5,7 @@ from pathlib import Path
 from measure import Contender, Figure, race
 
 
-def verdict(figure: Figure, target: float, is_minimum: bool) -> str:
+def status_against(figure: Figure, target: float, is_minimum: bool) -> str:
     passes = [value >= target if is_minimum else value <= target for value in (figure.low, figure.value, figure.high)]
     if len(set(passes)) == 1 and not figure.is_range:
         return "met" if passes[1] else "MISSED"
@@ -39,10 +39,10 @@ class Bench:
                 self.at_most("  by CPU time on a shared core", copies[ours.name].over(copies[base.name]), target)
 
     def at_most(self, work: str, figure: Figure, target: float, digits: int = 3, unit: str = "x") -> None:
-        self.rows.append((work, figure.text(digits, unit), f"at most {target:g}{unit}", verdict(figure, target, False)))
+        self.rows.append((work, figure.text(digits, unit), f"at most {target:g}{unit}", status_against(figure, target, False)))
 
     def at_least(self, work: str, figure: Figure, target: float, digits: int = 1, unit: str = "x") -> None:
-        self.rows.append((work, figure.text(digits, unit), f"at least {target:g}{unit}", verdict(figure, target, True)))
+        self.rows.append((work, figure.text(digits, unit), f"at least {target:g}{unit}", status_against(figure, target, True)))
 
     def show(self, work: str, figure: Figure, digits: int = 2, unit: str = "x") -> None:
         self.rows.append((work, figure.text(digits, unit), "", ""))

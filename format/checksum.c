@@ -48,9 +48,9 @@ static uint32_t short_checksum(const void *data, size_t size)
 /* The checksum that the structure would have with a valid preamble of this version. */
 static uint64_t fixed_part_checksum(const struct file_preamble *preamble, const char *magic, size_t fixed_size)
 {
-    struct file_preamble sound = {.version = CAPTURE_VERSION, .fixed_size = (uint32_t)fixed_size};
-    memcpy(sound.magic, magic, sizeof sound.magic);
-    return checksum(preamble + 1, fixed_size - sizeof sound, checksum(&sound, sizeof sound, 0));
+    struct file_preamble valid = {.version = CAPTURE_VERSION, .fixed_size = (uint32_t)fixed_size};
+    memcpy(valid.magic, magic, sizeof valid.magic);
+    return checksum(preamble + 1, fixed_size - sizeof valid, checksum(&valid, sizeof valid, 0));
 }
 
 void preamble_seal(struct file_preamble *preamble, const char *magic, size_t fixed_size)

@@ -36,7 +36,8 @@ def game(lab):
 def test_only_outputs_are_replaced(lab, game):
     folder = lab.folder
     for name, text in [("build.json", "#!/bin/sh\n"), ("build", "make all\n"), ("libgame.a", "!<arch>\n"),
-                       ("APP.PY", "print(1)\n"), ("CMakeLists.txt", "project(game)\n"), ("tool.out", "ls\n")]:
+                       ("APP.PY", "print(1)\n"), ("app.pl", "print 1\n"),
+                       ("CMakeLists.txt", "project(game)\n"), ("tool.out", "ls\n")]:
         (folder / name).write_text(text)
     (folder / "tool.out").chmod(0o755)
     (folder / "alias").symlink_to(".")
@@ -46,7 +47,8 @@ def test_only_outputs_are_replaced(lab, game):
         os.link(folder / original, folder / name)
     cases = {"game": "executable", "alias/../" + folder.name + "/game": "executable", "hard.spall": "executable",
              "libgame.a": "library", "build.json": "script", "tool.out": "executable", "build": "not an earlier output",
-             "APP.PY": "not an earlier output", "CMakeLists.txt": "not an earlier output", "game.c": "source file of",
+             "APP.PY": "not an earlier output", "app.pl": "not an earlier output",
+             "CMakeLists.txt": "not an earlier output", "game.c": "source file of",
              "table.txt": "source file of", "hard.csv": "source file of", "hard.html": "file of a capture",
              "into/new": "inside the capture", "other.capture/names": "inside the capture", ".": "directory",
              "missing/": "directory"}

@@ -275,7 +275,7 @@ const struct recorded_module *capture_program(const struct capture *capture)
                 return module;
             /* An earlier version did not mark it. It is usually below the libraries, but not with an unlimited stack.
              */
-            if (!g_pattern_match_simple("*.so*", short_path(module->identity.path)) &&
+            if (!strstr(short_path(module->identity.path), ".so") &&
                 (!program || module->note.start < program->note.start))
                 program = module;
         }

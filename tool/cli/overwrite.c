@@ -39,11 +39,12 @@ static bool has_output_extension(const char *path)
                                 G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-/* Each line ends in a count. The last may be cut off. */
+/* Each line ends in a count, and the last may be cut off. "print 1" does too, so some line must have two frames. */
 static bool looks_folded(const char *start, bool is_cut)
 {
     const char *pattern = is_cut ? "\\A([^\\n]+ \\d+\\n)+[^\\n]*\\z" : "\\A([^\\n]+ \\d+\\n)+\\z";
-    return g_regex_match_simple(pattern, start, G_REGEX_RAW, 0);
+    return g_regex_match_simple(pattern, start, G_REGEX_RAW, 0) &&
+           g_regex_match_simple("\\S;\\S", start, G_REGEX_RAW, 0);
 }
 
 static bool holds_for_any_module(const GPtrArray *captures, const struct os_file_id *file,

@@ -23,9 +23,9 @@ static void print_totals(const struct report *report)
     const enum metric order[] = {METRIC_ALLOCATED, METRIC_PEAK, METRIC_LIVE, METRIC_CHURN};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
         struct estimate total = heap_profile_total(report->profile, &profile->heaps[0], order[i]);
-        printf("%-21s%s%11s%s in %11s blocks", titles[order[i]], style(STYLE_BOLD),
+        printf("%-21s%s%11s%s in %11s block%s", titles[order[i]], style(STYLE_BOLD),
                format_estimate(total.bytes, format_bytes).text, style(STYLE_PLAIN),
-               format_estimate(total.count, format_count).text);
+               format_estimate(total.count, format_count).text, plural(total.count.value));
         if (profile->coarseness.is_sampled)
             printf("  %s(%s)%s", style(STYLE_DIM), format_interval(total.bytes, format_bytes).text, style(STYLE_PLAIN));
         putchar('\n');
