@@ -3,17 +3,18 @@ import json
 
 import programs
 from evidence import Work, require, totals_of
-from measure import COMMAND, ROOT, WORKLOADS, Contender, Outcome, median_of, ratio, run_in
+from measure import COMMAND, ROOT, WORKLOADS, Contender, Outcome, Word, median_of, ratio, run_in
 from targets import Bench
 
 # The kind of limits.c, what it counts, how many, and the flags of `run`.
-LIMITS = [("threads", "threads that start together", 16384, []),
-          ("mappings", "live mappings", 1 << 20, []),
-          ("blocks", "live samples", 1 << 22, []),
-          ("pools", "pools", 65534, []),
-          ("depth", "nested calls", (1 << 20) - 1, []),
-          ("fibers", "open calls of suspended fibers", 1 << 21, []),
-          ("stacks", "live backtraces under a ring", 1 << 20, ["--ring=256MiB"])]
+LIMITS: list[tuple[str, str, int, list[str]]] = [
+    ("threads", "threads that start together", 16384, []),
+    ("mappings", "live mappings", 1 << 20, []),
+    ("blocks", "live samples", 1 << 22, []),
+    ("pools", "pools", 65534, []),
+    ("depth", "nested calls", (1 << 20) - 1, []),
+    ("fibers", "open calls of suspended fibers", 1 << 21, []),
+    ("stacks", "live backtraces under a ring", 1 << 20, ["--ring=256MiB"])]
 
 
 def shell_loop(bench: Bench) -> None:
@@ -38,8 +39,8 @@ def filling(kind: str, count: int, flags: list[str]) -> list[Contender]:
         require(totals["calls"] + totals["samples"] >= count - 8, f"only {totals['calls']} calls and {totals['samples']} samples")
         return ""
     work = Work([programs.built("limits", programs.TRACED, f"-I{ROOT}/include", WORKLOADS / "limits.c"), kind, count])
-    run = [COMMAND, "run", "--no-export", "--rate=1", "--max-size=8GiB", *flags, "--"]
-    return [work.alone(f"{count:,}, unprofiled"), work.under(f"{count:,}, spall-alloc", list(run), check)]
+    run: list[Word] = [COMMAND, "run", "--no-export", "--rate=1", "--max-size=8GiB", *flags, "--"]
+    return [work.alone(f"{count:,}, unprofiled"), work.under(f"{count:,}, spall-alloc", run, check)]
 
 
 def limits(bench: Bench) -> None:

@@ -4,10 +4,12 @@
 EMULATOR_MESSAGE = r"(?m)^qemu: uncaught target signal .*\n"
 
 # Allowed in every recording: the code through which the emulator returns from a signal handler has no unwind tables.
-EMULATED_NOTES = ["no unwind tables"]
+# And RSS includes the emulator's own memory.
+EMULATED_NOTES = ["no unwind tables", "RSS reached"]
 
 # The tests that have to be skipped, and why. Each pattern is searched for in a test's name.
 SKIPPED = {
+    "libunwind 1.6, the witness, cannot unwind past a signed return address": r"programs_own_libunwind",
     "qemu-user has no MREMAP_DONTUNMAP, and is itself the executable of a process": r"vanished_plugin|rebuilt_and_then_killed",
     "qemu-user ignores MADV_WIPEONFORK, and turns vfork into fork":
         r"children_are_followed.*(bare_fork|raw_clone|virtual_fork)|static_child|"
