@@ -107,6 +107,9 @@ struct frame_cursor site_of(const struct stack_node *stack, const struct folding
 
 struct frame_cursor first_user_frame(const struct stack_node *stack)
 {
+    /* A stream gets its buffer at whichever call first uses it, so that caller's name would not explain the mark. */
+    if (stack && strcmp(location_frames(stack->location, NULL)->function, "_IO_file_doallocate") == 0)
+        return (struct frame_cursor){stack, 0};
     return skip_runtime(stack, ROLE_ALLOCATOR, NULL);
 }
 
