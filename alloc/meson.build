@@ -3,7 +3,7 @@ alloc_library = static_library(
   'alloc',
   # Entry points.
   'early_heap.c', 'jemalloc.c', 'malloc.c', 'next.c', 'operators.c', 'tagged.c', 'linux/mmap.c',
-  'extensions.c', 'signatures.c', 'linux/own_new.c',
+  'extensions.c', 'signatures.c', 'linux/libc_symbols.c', 'linux/own_new.c',
   # Choosing samples.
   'auto_rate.c', 'logarithm.c', 'sampler.c', 'sampling.c',
   # Keeping them.

@@ -10,6 +10,7 @@
 
 #include "alloc/extensions.h"
 #include "alloc/interpose.h"
+#include "alloc/linux/libc_symbols.h"
 #include "alloc/linux/own_new.h"
 #include "os/critical.h"
 #include "os/loader.h"
@@ -86,7 +87,7 @@ static void examine_replacement(enum operator_id id)
         own_new_examine((uintptr_t)next[id]);
 }
 
-__attribute__((constructor)) static void find_next(void)
+static void find_next(void)
 {
     if (LOAD_ACQUIRE(is_found) || !next_ensure_found())
         return;
@@ -109,6 +110,15 @@ __attribute__((constructor)) static void find_next(void)
         examine_replacement(id);
     os_critical_leave();
     STORE_RELEASE(is_found, true);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    find_next();
+    os_critical_enter();
+    if (next_ensure_found())
+        libc_symbols_redirect();
+    os_critical_leave();
 }
 
 /* A C program may have no C++ library, or one that a plugin loaded, which RTLD_NEXT does not search. */

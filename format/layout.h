@@ -211,7 +211,7 @@ enum image_condition {
     CONDITION_MALLOC_REACHED = 4,     /* ours was called */
     CONDITION_HOOKS_SHADOWED = 8,     /* libc's empty call hooks come before ours */
     CONDITION_NO_UNWINDER = 16,       /* only in older captures: libunwind could not be used */
-    CONDITION_MALLOC_BYPASSED = 32,   /* a library is bound to libc's malloc directly */
+    CONDITION_MALLOC_BYPASSED = 32,   /* a library is bound directly to libc's malloc, mmap or call hooks */
     CONDITION_HAS_SPANS = 64,         /* some call or scope was recorded */
     CONDITION_OWN_HOOKS = 128,        /* the program has another tracer */
     CONDITION_LIBC_MALLOC = 256,      /* the allocator is glibc's */
@@ -226,6 +226,7 @@ enum image_condition {
     CONDITION_NEW_REACHED = 1 << 22,  /* a sample was taken inside that operator all the same */
     CONDITION_NOT_HOOKED = 1 << 23,   /* the system would not let an allocator's own functions be hooked */
     CONDITION_HEAP_DROPPED = 1 << 24, /* it freed a whole heap of mimalloc's in one call */
+    CONDITION_PARTIAL_NEW = 1 << 25,  /* its operator new may return without calling an allocator that is seen */
 };
 
 enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED, END_SNAPSHOT };

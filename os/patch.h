@@ -32,6 +32,14 @@ struct code_branch {
 /* Zero if the bytes at `address` are no such instruction. They may only look like one, so check where it leads. */
 struct code_branch cpu_branch_at(const struct code_bounds *code, uintptr_t address);
 
+/* One instruction. Only those that are usual in simple functions are known, and a return is not among them. */
+struct code_step {
+    enum { STEP_UNKNOWN, STEP_PLAIN, STEP_CALL, STEP_JUMP, STEP_CONDITIONAL } kind;
+    uintptr_t next;
+    struct code_branch branch; /* zero if it goes through a register */
+};
+struct code_step cpu_step_at(const struct code_bounds *code, uintptr_t address);
+
 /* The rest is the interface between patch.c and each processor's file. */
 
 /* One atomic store. */

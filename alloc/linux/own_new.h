@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
-/* Reads the operator's code, and notes CONDITION_OWN_NEW if no chain of calls leads from it to such an allocator.
+/* Reads the operator's code, and notes CONDITION_OWN_NEW if no chain of calls leads from it to such an allocator, and
+ * CONDITION_PARTIAL_NEW unless every path does.
  * One thread, at start-up, inside a critical section. */
 void own_new_examine(uintptr_t function);

@@ -52,3 +52,21 @@ bool cpu_plan_jump_patch(const struct code_bounds *code, uintptr_t address, uint
     (void)code, (void)address, (void)target, (void)patch;
     return false;
 }
+
+struct code_step cpu_step_at(const struct code_bounds *code, uintptr_t address)
+{
+    if (address % INSTRUCTION_SIZE != 0 || !code_holds(code, address, INSTRUCTION_SIZE))
+        return (struct code_step){0};
+    uint32_t word = *(const uint32_t *)address;
+    struct code_step step = {STEP_PLAIN, address + INSTRUCTION_SIZE, cpu_branch_at(code, address)};
+    bool tests_bit = (word >> 25 & 0x3f) == 0x1b;
+    if (step.branch.target) {
+        step.kind = word >> 31 ? STEP_CALL : STEP_JUMP;
+    } else if (word >> 24 == 0x54 || (word >> 25 & 0x3f) == 0x1a || tests_bit) { /* b.cond, cbz, tbz */
+        step.kind = STEP_CONDITIONAL;
+        step.branch.target = address + (uintptr_t)(signed_field(word >> 5, tests_bit ? 14 : 19) * INSTRUCTION_SIZE);
+    } else if (word >> 25 == 0x6b) { /* blr, br, ret */
+        step.kind = (word >> 21 & 7) == 1 ? STEP_CALL : STEP_UNKNOWN;
+    }
+    return step;
+}

@@ -94,3 +94,72 @@ bool cpu_plan_jump_patch(const struct code_bounds *code, uintptr_t address, uint
     *patch = (struct code_patch){address, RETURN, 1};
     return is_direct(code, address, JUMP, target) || is_through_slot(code, address, JUMP_THROUGH_SLOT, target);
 }
+
+static bool is_one_of(uint8_t byte, const char *bytes)
+{
+    while (*bytes && (uint8_t)*bytes != byte)
+        bytes++;
+    return *bytes != '\0';
+}
+
+/* The length of a ModRM byte, with its index byte and displacement. */
+static size_t operand_length(const uint8_t *modrm)
+{
+    unsigned mode = *modrm >> 6;
+    bool has_index = mode != 3 && (*modrm & 7) == 4;
+    bool has_no_base = mode == 0 && (modrm[has_index] & 7) == 5;
+    return 1U + has_index + (mode == 2 || has_no_base ? 4U : mode == 1);
+}
+
+/* The length, from its opcode on, of an instruction that does not branch; or 0 if it is unknown. */
+static size_t plain_length(const uint8_t *at, size_t word_size, bool is_wide)
+{
+    uint8_t opcode = *at;
+    unsigned variant = at[1] >> 3 & 7;
+    if (opcode == 0x0f) {
+        bool is_known = at[1] >> 4 == 4 || at[1] >> 4 == 9 || /* cmov, set */
+                        is_one_of(at[1], "\x10\x11\x16\x1e\x1f\x28\x29\x57\x6c\x6e\x6f\x7e\x7f\xaf\xb0\xb1\xb6\xb7\xb8"
+                                         "\xbc\xbd\xbe\xbf\xc1\xd4\xd6\xef");
+        return is_known ? 2 + operand_length(at + 2) : 0;
+    }
+    if (opcode >> 4 == 5 || is_one_of(opcode, "\x90\x98\x99\xc9")) /* push, pop, nop, sign extensions, leave */
+        return 1;
+    if (opcode >> 3 == 0x17) /* mov of a constant */
+        return 1 + (is_wide ? 8 : word_size);
+    if (opcode < 0x40 && (opcode & 6) == 4) /* arithmetic on the accumulator */
+        return 1 + (opcode & 1 ? word_size : 1);
+    size_t length = 1 + operand_length(at + 1);
+    if (is_one_of(opcode, "\x6b\x80\x83\xc0\xc1\xc6") || (opcode == 0xf6 && variant == 0))
+        return length + 1;
+    if (is_one_of(opcode, "\x69\x81\xc7") || (opcode == 0xf7 && variant == 0))
+        return length + word_size;
+    bool is_known = (opcode < 0x40 && (opcode & 7) < 4) || (opcode == 0xff && variant < 2) ||
+                    is_one_of(opcode, "\x63\x84\x85\x86\x87\x88\x89\x8a\x8b\x8d\xd1\xd3\xf6\xf7");
+    return is_known ? length : 0;
+}
+
+struct code_step cpu_step_at(const struct code_bounds *code, uintptr_t address)
+{
+    enum { MAX_PREFIXES = 4, MAX_READ = MAX_PREFIXES + 1 + 6 };
+    if (!code_holds(code, address, MAX_READ))
+        return (struct code_step){0};
+    const uint8_t *at = (const uint8_t *)address;
+    size_t word_size = 4;
+    for (size_t i = 0; i < MAX_PREFIXES && is_one_of(*at, "\x2e\x3e\x64\x66\x67\xf0\xf2\xf3"); i++)
+        word_size = *at++ == 0x66 ? 2 : word_size;
+    bool is_wide = *at >> 3 == 9; /* REX.W */
+    at += *at >> 4 == 4;
+    address = (uintptr_t)at;
+    unsigned variant = at[1] >> 3 & 7;
+    if (*at == CALL || (*at == 0xff && variant == 2))
+        return (struct code_step){STEP_CALL, address + (*at == CALL ? DIRECT_LENGTH : 1 + operand_length(at + 1)),
+                                  cpu_branch_at(code, address)};
+    if (*at == JUMP || *at == SHORT_JUMP || (*at == 0xff && variant == 4))
+        return (struct code_step){STEP_JUMP, 0, cpu_branch_at(code, address)};
+    if (*at >> 4 == 7)
+        return (struct code_step){STEP_CONDITIONAL, address + 2, {address + 2 + (uintptr_t)(int8_t)at[1], 0}};
+    if (*at == 0x0f && at[1] >> 4 == 8)
+        return (struct code_step){STEP_CONDITIONAL, address + 6, {destination(address + 6), 0}};
+    size_t length = plain_length(at, is_wide ? 4 : word_size, is_wide);
+    return (struct code_step){length ? STEP_PLAIN : STEP_UNKNOWN, address + length, {0, 0}};
+}

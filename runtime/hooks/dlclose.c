@@ -27,7 +27,9 @@ void dlclose_notice_unloads(void)
 void dlclose_check_bindings(void)
 {
     os_critical_enter();
-    if (phase_now() == PHASE_RECORDING && os_any_object_binds_to_libc("malloc"))
+    if (phase_now() == PHASE_RECORDING &&
+        (os_any_object_binds_to_libc("malloc") || os_any_object_binds_to_libc("mmap") ||
+         os_any_object_binds_to_libc("mmap64") || os_any_object_binds_to_libc("__cyg_profile_func_enter")))
         image_note_condition(CONDITION_MALLOC_BYPASSED);
     os_critical_leave();
 }

@@ -4,5 +4,5 @@
 /* Forgets the code of libraries that have been unloaded, before other code can take their addresses. */
 void dlclose_notice_unloads(void);
 
-/* Sets a condition if some plugin is bound to libc's malloc, and so bypasses ours. */
+/* Sets a condition if some plugin is bound to libc's malloc, mmap or call hooks, and so bypasses ours. */
 void dlclose_check_bindings(void);

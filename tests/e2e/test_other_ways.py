@@ -52,7 +52,7 @@ def test_tcmalloc(lab):
     assert blocks(lab) == ([5001, 5002, 5003, 5004, 5005], [5005])
 
 
-@pytest.mark.parametrize("source", ["malloc", "checked", "helper_allocate", "je_malloc"])
+@pytest.mark.parametrize("source", ["malloc", "checked", "with_handler", "helper_allocate", "je_malloc"])
 def test_an_operator_new_that_is_seen_needs_no_sample_to_prove_it(lab, source):
     own_new = lab.build("own_new.cpp", f"-DSOURCE={source}", "-s", allocator(lab, "-DPREFIXED_ONLY"))
     assert lab.record(own_new, rate=0, expect="is empty").info["complete"]
@@ -60,7 +60,18 @@ def test_an_operator_new_that_is_seen_needs_no_sample_to_prove_it(lab, source):
 
 
 def test_an_operator_new_that_a_sample_proves_to_be_seen(lab):
-    assert lab.record(lab.build("own_new.cpp", "-DSOURCE=through_pointer")).info["complete"]
+    assert lab.record(lab.build("own_new.cpp", "-DSOURCE=through_pointer"), expect="only its calls").info["complete"]
+
+
+def test_an_operator_new_that_is_seen_in_part(lab):
+    recording = lab.record(lab.build("own_new.cpp", "-DSOURCE=small_unseen"), expect="only its calls", allow="is empty")
+    assert recording.info["complete"]
+
+
+@pytest.mark.parametrize("flags", [(), ("-Wl,-z,now",), ("-DBY_HANDLE",)], ids=["lazy", "now", "dlsym"])
+def test_glibcs_allocator_by_its_own_names(lab, flags):
+    assert lab.record(lab.build("libc_names.c", "-fno-builtin", *flags)).info["complete"]
+    assert blocks(lab) == ([5001, 5002, 5003], [5001])
 
 
 def test_an_operator_new_that_is_not_seen(lab):

@@ -16,7 +16,6 @@ WEAK void *tc_malloc(size_t), *tc_newarray(size_t), *tc_realloc(void *, size_t),
 WEAK int mi_posix_memalign(void **, size_t, size_t);
 WEAK char *mi_strdup(const char *);
 #pragma weak spall_auto_init
-void __libc_free(void *);
 
 enum { UNIT = 64 << 10 };
 
@@ -86,7 +85,7 @@ static void tcmalloc(void)
 static void missed_free(void)
 {
     void *block = malloc(5001);
-    __libc_free(block);
+    ((void (*)(void *))dlsym(NULL, "__libc_free"))(block);
     CHECK(malloc(5001) == block);
 }
 

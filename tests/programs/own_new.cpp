@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <new>
 
-extern "C" void *helper_allocate(size_t), *je_malloc(size_t), *__libc_malloc(size_t);
+extern "C" void *helper_allocate(size_t), *je_malloc(size_t);
 
 __attribute__((noinline)) static void *checked(size_t size)
 {
@@ -13,9 +13,28 @@ __attribute__((noinline)) static void *checked(size_t size)
 
 __attribute__((noinline)) static void *unseen(size_t size)
 {
-    if (void *block = __libc_malloc(size))
-        return block;
+    alignas(16) static char arena[1 << 16];
+    if (size <= sizeof arena)
+        return arena;
     throw std::bad_alloc();
+}
+
+static void *small_unseen(size_t size)
+{
+    return size < 8000 ? unseen(size) : malloc(size);
+}
+
+static void *with_handler(size_t size)
+{
+    static volatile size_t total;
+    total = total + size;
+    for (;;) {
+        if (void *block = malloc(size ? size : 1))
+            return block;
+        if (!std::get_new_handler())
+            throw std::bad_alloc();
+        std::get_new_handler()();
+    }
 }
 
 static void *through_pointer(size_t size)

@@ -27,6 +27,15 @@ static char *check_own_new(const struct process *process)
                : NULL;
 }
 
+static char *check_partial_new(const struct process *process)
+{
+    return is_noted(process, CONDITION_PARTIAL_NEW, 0) && process->totals.custom_samples == 0 &&
+                   !is_noted(process, CONDITION_OWN_NEW, CONDITION_NEW_REACHED)
+               ? g_strdup("it has its own operator new, which may not always call malloc; only its calls to malloc "
+                          "are counted")
+               : NULL;
+}
+
 static char *check_not_hooked(const struct process *process)
 {
     return is_noted(process, CONDITION_NOT_HOOKED, 0)
@@ -80,6 +89,7 @@ const struct diagnostics_check diagnostics_heap_checks[] = {
     {DIAGNOSTICS_LOSS, .for_process = check_not_hooked},
     {DIAGNOSTICS_LOSS, .for_process = check_dropped_heap},
     {DIAGNOSTICS_LOSS, .for_process = check_hidden_allocator, .needs = DIAGNOSTICS_NEEDS_REPLAY},
+    {DIAGNOSTICS_NOTE, .for_process = check_partial_new},
     {DIAGNOSTICS_NOTE, .for_process = check_unexplained_rss, .needs = DIAGNOSTICS_NEEDS_REPLAY},
     {0},
 };

@@ -59,11 +59,11 @@ static char *check_hidden_allocator(const struct process *process)
 {
     if (has_condition(process, CONDITION_MALLOC_SHADOWED) && !has_condition(process, CONDITION_MALLOC_REACHED))
         return g_strdup("allocations could not be seen, because another malloc takes precedence over the profiler's: "
-                        "an allocator is "
-                        "linked into the executable or ahead of libspall-alloc, or the library was loaded late");
+                        "an allocator or a sanitizer (such as clang's ASan) is linked into the executable or ahead of "
+                        "libspall-alloc, or the library was loaded late");
     if (has_condition(process, CONDITION_MALLOC_BYPASSED))
-        return g_strdup("a library loaded with RTLD_DEEPBIND calls libc's malloc directly, and its allocations, "
-                        "frees and calls could not be seen");
+        return g_strdup("a library loaded with RTLD_DEEPBIND calls libc directly, so some of its allocations, "
+                        "mappings or calls could not be seen");
     return NULL;
 }
 
