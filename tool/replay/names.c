@@ -28,7 +28,8 @@ struct known_binary {
 struct names {
     GHashTable *binaries; /* by key */
     struct pair_map locations_without_binary, stacks, function_labels;
-    GHashTable *span_labels; /* by name */
+    GHashTable *labels_by_definition; /* owns the functions' labels */
+    GHashTable *span_labels;          /* by name */
     GString *key;
     uint32_t label_count;
     struct typing_tables typing;
@@ -58,6 +59,7 @@ struct names *names_new(void)
     names->binaries = g_hash_table_new_full(NULL, NULL, NULL, free_binary);
     names->key = g_string_new("");
     names->label_count = OTHER_SPANS_ID + 1;
+    names->labels_by_definition = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     names->span_labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return names;
 }
@@ -65,11 +67,12 @@ struct names *names_new(void)
 void names_free(struct names *names)
 {
     g_hash_table_unref(names->binaries);
+    g_hash_table_unref(names->labels_by_definition);
     g_hash_table_unref(names->span_labels);
     g_string_free(names->key, TRUE);
     pair_map_clear(&names->locations_without_binary, free_location);
     pair_map_clear(&names->stacks, g_free);
-    pair_map_clear(&names->function_labels, g_free);
+    pair_map_clear(&names->function_labels, NULL);
     pair_map_clear(&names->typing.stack_types, g_free);
     pair_map_clear(&names->typing.array_names, NULL);
     g_free(names);
@@ -331,15 +334,31 @@ const struct stack_node *names_stack(struct names *names, const struct stack_nod
     return node;
 }
 
+/* A static function in a header has a copy in each file that uses it, and the copies get one key. Without a line,
+ * nothing tells them from different functions of one name. Returns a new string. */
+static char *definition_key(struct location *location)
+{
+    const struct source_frame *frame = location_frames(location, NULL);
+    if (frame->is_unnamed || !frame->line || !frame->file[0])
+        return g_strdup_printf("%p", (void *)location);
+    g_autofree char *file = frame->file[0] == '/' ? g_canonicalize_filename(frame->file, NULL) : g_strdup(frame->file);
+    return g_strdup_printf("%p:%" PRIu32 ":%s", (const void *)frame->function, frame->line, file);
+}
+
 const struct label *names_function_label(struct names *names, struct location *location)
 {
     struct label *label = pair_map_get(&names->function_labels, (uintptr_t)location, 0);
+    if (label)
+        return label;
+    g_autofree char *key = definition_key(location);
+    label = g_hash_table_lookup(names->labels_by_definition, key);
     if (!label) {
         label = g_new(struct label, 1);
         *label = (struct label){text_of(location_frames(location, NULL)->function), LABEL_FUNCTION,
                                 names->label_count++, location};
-        pair_map_put(&names->function_labels, (uintptr_t)location, 0, label);
+        g_hash_table_insert(names->labels_by_definition, g_steal_pointer(&key), label);
     }
+    pair_map_put(&names->function_labels, (uintptr_t)location, 0, label);
     return label;
 }
 

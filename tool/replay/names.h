@@ -39,7 +39,7 @@ struct label {
     struct text name; /* also zero-terminated */
     enum label_kind kind;
     uint32_t id;               /* counts from 0 */
-    struct location *location; /* of a function */
+    struct location *location; /* of a function; of its first copy, if it has several */
 };
 
 struct names *names_new(void);
@@ -54,6 +54,7 @@ bool names_save(struct names *names, const struct capture *capture);
 struct location *names_location(struct names *names, const struct recorded_module *module, uint64_t address,
                                 bool is_function);
 const struct stack_node *names_stack(struct names *names, const struct stack_node *caller, struct location *location);
+/* Functions with the same name, file and line share a label. */
 const struct label *names_function_label(struct names *names, struct location *location);
 /* Returns NULL for a new name once the limit on distinct names is reached. The limit bounds memory. */
 const struct label *names_span_label(struct names *names, enum label_kind kind, struct text raw_name);
