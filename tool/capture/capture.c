@@ -179,7 +179,10 @@ static void order_and_rebase_times(struct capture *capture)
         }
         EACH_POINTER (struct recorded_thread, thread, process->threads) {
             thread->index = capture->threads->len;
-            thread->start_ns = MAX(capture_time(capture, thread->start_ns), process->kept_from_ns);
+            /* The thread that forked has run since the image began, however late its first event is. */
+            thread->has_forked = (process->file.header.flags & IMAGE_FORKED) && thread->tid == process->pid;
+            uint64_t start_ns = thread->has_forked ? process->start_ns : capture_time(capture, thread->start_ns);
+            thread->start_ns = MAX(start_ns, process->kept_from_ns);
             g_ptr_array_add(capture->threads, thread);
         }
     }

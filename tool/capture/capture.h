@@ -36,6 +36,7 @@ struct recorded_thread {
     GPtrArray *chunks;        /* of struct block_entry, in order */
     GPtrArray *sample_chunks; /* the same for its sample stream, if it has one */
     uint64_t start_ns;
+    bool has_forked; /* in a forked child, it continues the parent's thread that called fork */
 
     /* Set by a replay. */
     struct totals totals;

@@ -34,7 +34,8 @@ static OS_ALWAYS_INLINE void push(struct thread_replay *replay, const struct lab
         replay->open = g_renew(struct open_entry, replay->open, replay->capacity);
     }
     struct open_entry *entry = &replay->open[replay->depth++];
-    *entry = (struct open_entry){{label, args, replay->now_ns, origin}, owned, false};
+    uint64_t begin_ns = origin == ORIGIN_INHERITED && replay->is_at_fork ? replay->thread->start_ns : replay->now_ns;
+    *entry = (struct open_entry){{label, args, begin_ns, origin}, owned, false};
     replay->thread->totals.calls += origin == ORIGIN_NEW;
     replay->thread->has_events |= label != NULL;
     emit_begin(replay, &entry->span);

@@ -36,6 +36,7 @@ struct thread_replay {
     bool is_before_window;
     bool last_free_is_ignored; /* it was of a block that stays the parent's */
     bool is_inheriting;        /* a span that is resumed now began in the parent process */
+    bool is_at_fork;           /* the spans that were open at the fork are yet to be resumed */
 
     GArray *examples; /* see dropped_calls.h; or NULL */
     guint next_example;

@@ -156,6 +156,7 @@ struct thread_replay *thread_replay_new(struct process_replay *shared, struct re
     replay->run_calls = needs_each_call ? replay_short_records : replay_whole_calls;
     replay->now_ns = thread->start_ns;
     replay->is_inheriting = (shared->process->file.header.flags & IMAGE_FORKED) && !replay->is_before_window;
+    replay->is_at_fork = replay->is_inheriting && thread->has_forked;
     replay->examples = dropped_calls_examples(thread);
     if (thread->sample_chunks->len > 0)
         start_source(replay->sample_stream = g_malloc(sizeof *replay->sample_stream), thread->sample_chunks);
@@ -203,8 +204,32 @@ static bool run_slow(struct thread_replay *replay, uint64_t horizon_ns, uint64_t
     return false;
 }
 
+/* The library records the spans that were open at a fork at the child's first event, all with one time. They resume
+ * at the thread's start instead. Returns the time of the next record. */
+static uint64_t resume_inherited_spans(struct thread_replay *replay)
+{
+    struct source *calls = &replay->calls;
+    const struct record *record = &calls->pending;
+    /* A hidden span is the base of a fiber, which the child may have switched to long after the fork. */
+    if (peek(replay, calls) && (record->kind != RECORD_REENTER || record->function)) {
+        for (uint64_t ticks = record->ticks; peek(replay, calls) && record->ticks == ticks &&
+                                             (record->kind == RECORD_REENTER || record->kind == RECORD_REBEGIN);) {
+            calls->has_pending = false;
+            advance_to(replay, ticks); /* their modules may not be known any earlier */
+            replay_span_record(replay, record);
+        }
+    }
+    replay->is_at_fork = false;
+    const struct source *next = earliest_source(replay);
+    return next ? advance_to(replay, next->pending.ticks) : replay->now_ns;
+}
+
 bool thread_replay_run(struct thread_replay *replay, uint64_t horizon_ns, uint64_t *next_ns)
 {
+    if (G_UNLIKELY(replay->is_at_fork)) {
+        *next_ns = resume_inherited_spans(replay);
+        return true;
+    }
     if (G_UNLIKELY(replay->sample_stream || replay->is_before_window))
         return run_slow(replay, horizon_ns, next_ns);
     struct source *source = &replay->calls;
