@@ -169,16 +169,21 @@ static void print_slowest(const struct slow_calls *found)
     printf("%s%9s %9s %9s", style(STYLE_BOLD), "call", "start", "time");
     print_allocated_heading("thread");
     for (const struct slow_call *slow = worst; slow < worst + found->slowest->len; slow++) {
-        printf("%9s %9s %9s", format_count((double)slow->index).text, duration(slow->call.start_ns).text,
-               duration(slow->call.total_ns).text);
+        printf("%9s %9s %9s", slow->has_index ? format_count((double)slow->index).text : "-",
+               duration(slow->call.start_ns).text, duration(slow->call.total_ns).text);
         print_allocated(&slow->call.allocated);
         printf("  %s%s\n", slow->call.thread->name, slow->call.how == SPAN_CUT ? " (it had not returned)" : "");
     }
-    printf("\nCall %s against ", format_count((double)worst->index).text);
+    if (worst->has_index)
+        printf("\nCall %s against ", format_count((double)worst->index).text);
+    else
+        fputs("\nThe slowest call against ", stdout);
     if (found->dropped_count > 0)
         printf("the recorded call nearest to the median, which took %s:\n", duration(found->median.call.total_ns).text);
-    else
+    else if (found->median.has_index)
         printf("the median one, call %s:\n", format_count((double)found->median.index).text);
+    else
+        puts("the median one:");
     printf("%s%11s %11s %17s  %s%s\n", style(STYLE_BOLD), "slowest", "median", "calls", "time in", style(STYLE_PLAIN));
     for (guint i = 0; i < MIN(found->callees->len, MAX_CONTRASTS_SHOWN); i++) {
         const struct callee_contrast *callee = &g_array_index(found->callees, struct callee_contrast, i);
@@ -204,7 +209,7 @@ static void print_slowest(const struct slow_calls *found)
 static void describe_call(json_object *object, const struct slow_call *slow)
 {
     json_set_text(object, "name", slow->name);
-    set_if_known(object, "index", slow->index, !slow->call.is_example);
+    set_if_known(object, "index", slow->index, slow->has_index);
     json_set_count(object, "start_ns", slow->call.start_ns);
     json_set_count(object, "total_ns", slow->call.total_ns);
     json_set_count(object, "tid", slow->call.thread->tid);

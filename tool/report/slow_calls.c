@@ -24,6 +24,8 @@ struct search {
 
     GPtrArray *by_start;     /* the calls whose index is wanted */
     uint64_t *starts_before; /* for each call of by_start: the calls that start since the previous one */
+    uint32_t *depths;        /* by thread index */
+    bool has_uncounted;      /* it is called inside the calls that --keep-slow watches, where dropping loses count */
     struct call_detail details[2];
     GHashTable *sites;
 };
@@ -66,7 +68,7 @@ static void consider(void *context, const struct finished_call *call)
     if (!is_target(search, call->label))
         return;
     const char *name = call->label->name.data;
-    struct slow_call candidate = {*call, call->label->id == OTHER_SPANS_ID ? intern(name) : name, 0};
+    struct slow_call candidate = {*call, call->label->id == OTHER_SPANS_ID ? intern(name) : name, 0, false};
     search->example_by_bucket[histogram_bucket(call->total_ns)] = candidate;
     if (call->is_example)
         return;
@@ -121,7 +123,8 @@ static int compare_starts(const void *first, const void *second)
     return starts_before(b->start_ns, b->thread, a) - starts_before(a->start_ns, a->thread, b);
 }
 
-static void count_start(struct search *search, const struct recorded_thread *thread, uint64_t time_ns)
+/* The position in by_start of the first call that starts later. */
+static guint first_after(const struct search *search, const struct recorded_thread *thread, uint64_t time_ns)
 {
     guint low = 0;
     for (guint high = search->by_start->len; low < high;) {
@@ -131,7 +134,7 @@ static void count_start(struct search *search, const struct recorded_thread *thr
         else
             low = middle + 1;
     }
-    search->starts_before[low]++;
+    return low;
 }
 
 static bool is_inside(const struct call_detail *detail, const struct recorded_thread *thread)
@@ -144,7 +147,9 @@ static void begin(void *context, const struct recorded_thread *thread, const str
     struct search *search = context;
     bool is_of_target = is_target(search, span->label);
     if (is_of_target && (span->origin == ORIGIN_NEW || span->origin == ORIGIN_RESUMED))
-        count_start(search, thread, span->begin_ns);
+        search->starts_before[first_after(search, thread, span->begin_ns)]++;
+    bool is_nested = search->depths[thread->index]++ > 0;
+    search->has_uncounted |= is_of_target && is_nested && thread->process->file.header.filter.slow_ns;
     struct span counted = *span;
     counted.origin = span->origin == ORIGIN_EXAMPLE ? ORIGIN_NEW : span->origin;
     for (struct call_detail *detail = search->details; detail <= search->details + MEDIAN; detail++) {
@@ -163,6 +168,7 @@ static void end(void *context, const struct recorded_thread *thread, const struc
                 enum span_end how)
 {
     struct search *search = context;
+    search->depths[thread->index]--;
     for (struct call_detail *detail = search->details; detail <= search->details + MEDIAN; detail++) {
         if (!is_inside(detail, thread))
             continue;
@@ -231,6 +237,37 @@ static void contrast_callees(struct search *search)
     g_array_sort(search->found->sites, compare_sites);
 }
 
+/* Dropped calls are counted in batches. A thread ends its batch at each slow call, but another thread's may lie across
+ * that call's start. */
+static void count_dropped_starts(struct search *search, const struct capture *capture, struct names *names)
+{
+    g_autoptr(GArray) all = dropped_calls_list(capture, names);
+    for (guint i = 0; i < all->len; i++) {
+        const struct dropped_calls *dropped = &g_array_index(all, struct dropped_calls, i);
+        if (!is_target(search, dropped->label))
+            continue;
+        guint after = first_after(search, dropped->thread, dropped->last_ns);
+        for (guint at = first_after(search, dropped->thread, dropped->first_ns); at < after; at++)
+            ((struct slow_call *)search->by_start->pdata[at])->has_index = false;
+        uint64_t duration_ns;
+        for (uint32_t bucket = 0; bucket < dropped->bucket_count; bucket++)
+            search->starts_before[after] += dropped_calls_bucket(dropped, bucket, &duration_ns);
+    }
+}
+
+static void number_calls(struct search *search, const struct capture *capture, struct names *names)
+{
+    /* The batches that a killed process had not written follow its thread's slow calls, but maybe not another's. */
+    EACH_POINTER (struct process, process, capture->processes)
+        search->has_uncounted |= capture->threads->len > 1 && dropped_calls_missing(process) > 0;
+    EACH_POINTER (struct slow_call, slow, search->by_start)
+        slow->has_index = !search->has_uncounted;
+    count_dropped_starts(search, capture, names);
+    uint64_t index = 0;
+    for (guint i = 0; i < search->by_start->len; i++)
+        ((struct slow_call *)search->by_start->pdata[i])->index = index += search->starts_before[i];
+}
+
 static void compare_with_median(struct search *search, struct capture *capture, struct names *names)
 {
     struct slow_calls *found = search->found;
@@ -241,7 +278,8 @@ static void compare_with_median(struct search *search, struct capture *capture, 
     if (!found->median.call.is_example)
         g_ptr_array_add(by_start, &found->median);
     g_ptr_array_sort(by_start, compare_starts);
-    g_autofree uint64_t *starts = search->starts_before = g_new0(uint64_t, by_start->len + 1);
+    search->starts_before = g_new0(uint64_t, by_start->len + 1);
+    search->depths = g_new0(uint32_t, capture->threads->len);
     search->sites = g_hash_table_new(NULL, NULL);
     for (int which = WORST; which <= MEDIAN; which++) {
         struct call_detail *detail = &search->details[which];
@@ -253,11 +291,11 @@ static void compare_with_median(struct search *search, struct capture *capture, 
     replay(capture, names,
            &(struct visitor){search, .begin = begin, .end = end, .allocate = allocate,
                              .sees_examples = found->dropped_count > 0});
-    uint64_t index = 0;
-    for (guint i = 0; i < by_start->len; i++)
-        ((struct slow_call *)by_start->pdata[i])->index = index += starts[i];
+    number_calls(search, capture, names);
     contrast_callees(search);
     g_hash_table_unref(search->sites);
+    g_free(search->starts_before);
+    g_free(search->depths);
     for (int which = WORST; which <= MEDIAN; which++)
         call_profile_free(search->details[which].profile);
 }

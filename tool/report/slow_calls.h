@@ -7,7 +7,8 @@
 struct slow_call {
     struct finished_call call; /* its label may have been freed: use `name` */
     const char *name;
-    uint64_t index; /* among the function's calls in the capture that were not dropped, in order of start */
+    uint64_t index; /* among the function's calls in the capture, dropped ones included, in order of start */
+    bool has_index; /* false if it is unknown how many calls --keep-slow dropped before it */
 };
 
 /* Index 0 of each pair is the worst call's figure, and 1 the median call's. */
