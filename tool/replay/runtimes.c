@@ -131,6 +131,13 @@ bool is_runtime_frame(struct frame_cursor cursor)
     return !frame->line && has_runtime_name(frame) && (frame->file[0] || !calls_user_code(frame->function));
 }
 
+bool is_start_up_frame(struct frame_cursor cursor)
+{
+    static const char *const names[] = {"_start", "start_thread", "clone", "clone3", "__clone", "__clone3", NULL};
+    const char *name = location_frames(cursor.node->location, NULL)[cursor.inline_level].function;
+    return (g_str_has_prefix(name, "__libc_start_") || g_strv_contains(names, name)) && is_runtime_frame(cursor);
+}
+
 bool is_fortran_helper(const struct stack_node *stack, const char *callee)
 {
     const struct stack_node *node = stack;

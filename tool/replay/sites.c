@@ -115,8 +115,10 @@ struct frame_cursor first_user_frame(const struct stack_node *stack)
 
 const struct source_frame *first_named_frame(struct frame_cursor cursor)
 {
-    const struct source_frame *frame;
-    while ((frame = frame_cursor_next(&cursor)) && frame->is_unnamed) {
+    for (struct frame_cursor at = cursor; cursor.node; at = cursor) {
+        const struct source_frame *frame = frame_cursor_next(&cursor);
+        if (!frame->is_unnamed)
+            return is_start_up_frame(at) ? NULL : frame;
     }
-    return frame;
+    return NULL;
 }

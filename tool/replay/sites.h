@@ -15,5 +15,6 @@ struct frame_cursor site_of(const struct stack_node *stack, const struct folding
 /* The same, but the program's own wrappers are not folded. */
 struct frame_cursor first_user_frame(const struct stack_node *stack);
 
-/* The first frame from the cursor on that has a name, or NULL. */
+/* The first frame from the cursor on that has a name. NULL if there is none, or it only starts the process or thread.
+ */
 const struct source_frame *first_named_frame(struct frame_cursor cursor);
