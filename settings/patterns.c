@@ -99,6 +99,11 @@ static size_t character_length(struct text text, size_t at)
     return length;
 }
 
+bool pattern_has_escape_at(struct text pattern, size_t at)
+{
+    return has_at(pattern, at, "\\*") || has_at(pattern, at, "\\?");
+}
+
 static bool matches(struct text pattern, struct text name)
 {
     size_t at = 0, in_name = 0;
@@ -106,14 +111,16 @@ static bool matches(struct text pattern, struct text name)
     while (in_name < name.length) {
         if (at == pattern.length && name.data[in_name] == '(')
             return true;
+        size_t literal = at + pattern_has_escape_at(pattern, at);
         if (at < pattern.length && pattern.data[at] == '*') {
             after_star = ++at;
             star_end = in_name;
         } else if (at < pattern.length && pattern.data[at] == '?') {
             at++;
             in_name += character_length(name, in_name);
-        } else if (at < pattern.length && pattern.data[at] == name.data[in_name]) {
-            at++, in_name++;
+        } else if (at < pattern.length && pattern.data[literal] == name.data[in_name]) {
+            at = literal + 1;
+            in_name++;
         } else if (after_star) {
             at = after_star;
             star_end += character_length(name, star_end);

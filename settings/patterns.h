@@ -1,6 +1,6 @@
 /* The glob patterns of both the library's and the command's filters. `*` matches any text, and `?` matches one UTF-8
  * character, or one byte where the name is not valid UTF-8. A list separates its patterns with commas.
- * Any thread; no allocation; signal-safe. */
+ * `\*` and `\?` match the character itself. Any thread; no allocation; signal-safe. */
 #pragma once
 
 #include "format/record.h"
@@ -31,3 +31,6 @@ struct selected_function {
     uint16_t is_watched, is_never_muted;
     uint32_t is_skipped;
 };
+
+/* Whether `\*` or `\?` is at that position. Any other backslash is ordinary. */
+bool pattern_has_escape_at(struct text pattern, size_t at);

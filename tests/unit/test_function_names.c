@@ -42,6 +42,20 @@ TEST(cpp_names_match_as_they_are_typed)
           "load|STBI__LOAD|*(int)");
 }
 
+TEST(an_escaped_wildcard_stands_for_itself)
+{
+    check("V::operator*(V const&) const", NULL,
+          "operator\\*|V::operator\\*|V operator\\*(const V &)|x,operator\\*,y|operator*|*::operator\\*",
+          "operator\\*=|operator->\\*|operator\\?");
+    check("V::operator*=(int)", NULL, "operator\\*=|operator\\**", "operator\\*");
+    check("V::operator+=(int)", NULL, "operator*|operator*=", "operator\\*|operator\\*=|operator\\**");
+    check("operator->*(V, int)", NULL, "operator->\\*|operator->\\*,x", "operator\\*|operator->");
+    check("V::operator->()", NULL, "operator->*", "operator->\\*");
+    assert_true(pattern_matches("why\\?", "why?"));
+    assert_false(pattern_matches("why\\?", "whys"));
+    assert_true(pattern_matches("a\\xff\\", "a\\xff\\"));
+}
+
 TEST(operators_do_not_swallow_the_rest_of_a_list)
 {
     const char *list = "operator<,operator(),foo,Box<a, b>::operator->,operator>>,operator,,bar";
@@ -125,6 +139,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpp_names_match_as_they_are_typed),
+        cmocka_unit_test(an_escaped_wildcard_stands_for_itself),
         cmocka_unit_test(operators_do_not_swallow_the_rest_of_a_list),
         cmocka_unit_test(rust_names_match_as_they_are_typed),
         cmocka_unit_test(ada_and_fortran_names_ignore_case_and_keep_their_symbols),

@@ -88,12 +88,11 @@ static struct position *read_name(const char *name, size_t length, bool has_dott
             positions[at + 2].is_start = true;
             is_after_parameters = false;
             is_in_conversion = g_str_has_prefix(name + at + 2, "operator ");
-        } else if (name[at] == '.' && g_str_has_prefix(name + at, "._omp_fn")) {
-            positions[at].is_end = true; /* an OpenMP region of the function */
+        } else if ((name[at] == '.' && g_str_has_prefix(name + at, "._omp_fn")) ||
+                   (name[at] == '#' && has_dotted_scopes)) {
+            positions[at].is_end = true; /* an OpenMP region of the function, or an overload in Ada */
         } else if (name[at] == '.' && has_dotted_scopes) {
             positions[at + 1].is_start = true;
-        } else if (name[at] == '#' && has_dotted_scopes) {
-            positions[at].is_end = true;
         } else if (is_after_parameters && prefix_length(name + at, qualifiers)) {
             positions[at].skip_to = at + prefix_length(name + at, qualifiers);
         }
@@ -114,19 +113,20 @@ static bool spread(struct position *positions, size_t length)
     return is_any;
 }
 
-static void consume(char letter, const char *name, size_t length, struct position *positions)
+static void consume(char letter, bool is_escaped, const char *name, size_t length, struct position *positions)
 {
-    if (letter == '*') {
+    bool is_any = letter == '?' && !is_escaped;
+    if (letter == '*' && !is_escaped) {
         for (size_t at = 1; at <= length; at++)
             positions[at].is_reached |= positions[at - 1].is_reached;
         return;
     }
     positions[length].is_reached = false;
     for (size_t at = length; at-- > 0;) {
-        bool is_match = letter == '?' ? (name[at] & 0xc0) != 0x80 : name[at] == letter;
+        bool is_match = is_any ? (name[at] & 0xc0) != 0x80 : name[at] == letter;
         if (positions[at].is_reached && is_match) {
             size_t next = at + 1;
-            while (letter == '?' && (name[next] & 0xc0) == 0x80)
+            while (is_any && (name[next] & 0xc0) == 0x80)
                 next++;
             positions[next].is_reached = true;
         }
@@ -143,8 +143,10 @@ static bool accepts(const char *pattern, const char *name, struct position *posi
         positions[at].is_reached = is_global ? at == 0 : positions[at].is_start;
     for (const char *at = pattern + (is_global ? 2 : 0); spread(positions, length) && *at; at++) {
         bool is_between_words = at > pattern && is_identifier_letter(at[-1]) && is_identifier_letter(at[1]);
+        bool is_escaped = pattern_has_escape_at(text_of(at), 0);
+        at += is_escaped;
         if (*at != ' ' || is_between_words)
-            consume((char)(ignores_case ? g_ascii_tolower(*at) : *at), name, length, positions);
+            consume((char)(ignores_case ? g_ascii_tolower(*at) : *at), is_escaped, name, length, positions);
     }
     for (size_t at = 0; at <= length; at++)
         if (positions[at].is_reached && positions[at].is_end)
