@@ -103,6 +103,16 @@ def test_a_site_with_several_types_shows_their_shares(lab):
         COMMAND, "report", recording.capture, "--metric=live").stdout
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_lengths_operators_and_sizes_in_bytes(lab, compiler):
+    lab.ok(compiler, "-g", PROGRAMS / "types_lengths.cpp", "-o", "app")
+    recording = lab.record("./app", flags=["--no-export"])
+    text = lab.ok(COMMAND, "report", recording.capture).stdout
+    assert re.search(r"types_lengths.cpp:\d+  int\[\] \(variable fixed in main\)\n", text)
+    assert "int (variable numbers in operator<)\n" in text and "double (variable copy in operator<<)\n" in text
+    assert counts_by_type(lab, recording, "--function=not_arrays*") == {"unknown": 2}
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_functions_that_the_linker_folds(lab, compiler):
     program = lab.build("types.c", "-ffunction-sections", "-fuse-ld=gold", "-Wl,--icf=all", *LINK, compiler=compiler)

@@ -816,4 +816,80 @@ SITE(wrapped_as_characters, "Packet")
     packet->id = 11;
     keep(packet);
 }
+
+static struct Vector {
+    char *items;
+    uint8_t *raw_items;
+    size_t item_size;
+} the_vector, *volatile vector = &the_vector;
+
+NOINLINE void vector_init(struct Vector *own, size_t count, size_t item_size)
+{
+    own->items = calloc(count, item_size);
+    own->item_size = item_size;
+}
+
+TRAP(generic_vector, "Vec3[12]")
+{
+    vector_init(vector, 12, sizeof(Vec3));
+}
+
+TRAP(generic_vector_grown, "Vec3[3]")
+{
+    struct Vector *own = vector;
+    size_t size = three * own->item_size;
+    own->raw_items = resized(NULL, size);
+}
+
+TRAP(generic_vector_of_known_size, "Vec3[3]")
+{
+    struct Vector *own = vector;
+    own->items = malloc((size_t)three * 12);
+}
+
+SITE(text_in_member, "char[]")
+{
+    struct Scene *own = scene;
+    own->name = malloc(2 * (size_t)twelve);
+}
+
+NOINLINE void *grow_array(void *old, const volatile int *count, size_t item_size)
+{
+    return resized(old, (size_t)*count * item_size);
+}
+
+SITE(bytes_from_a_generic_wrapper, "char[]")
+{
+    struct Scene *own = scene;
+    own->name = grow_array(NULL, &twelve, 1);
+}
+
+SITE(pixels, "unsigned char[]")
+{
+    unsigned char *image = calloc(twelve, three);
+    keep(image);
+}
+
+TRAP(arena_page, "Object")
+{
+    struct Object *page = malloc(4096);
+    page->kind = sizeof *page;
+    keep(page);
+}
+
+TRAP(arena_pages, "Packet")
+{
+    struct Packet *page = malloc((size_t)three * 4096);
+    page->length = sizeof *page;
+    keep(page);
+}
+
+TRAP(two_arrays, "")
+{
+    size_t count = twelve;
+    float *weights = malloc(count * (sizeof(float) + sizeof(int)));
+    int *ids = (int *)(weights + count);
+    keep(weights);
+    keep(ids);
+}
 /* NOLINTEND(bugprone-sizeof-expression, bugprone-suspicious-realloc-usage, clang-analyzer-*) */

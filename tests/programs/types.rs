@@ -273,7 +273,7 @@ fn main() {
     SITE!(nested, "String[12] | str");
     SITE!(counted, "types::Point");
     SITE!(shared, "types::Span");
-    SITE!(counted_text, "u8[]");
+    SITE!(counted_text, "str");
     TRAP!(queued, "i32[1] | i32[2]");
     SITE!(heaped, "i16[4]");
     SITE!(linked, "LinkedList<types::Point> node");

@@ -1,5 +1,9 @@
 #include "tool/report/type_shares.h"
 
+#include <string.h>
+
+#include "tool/symbols/intern.h"
+
 static int compare_types(const struct type_share *a, const struct type_share *b)
 {
     return !a->type != !b->type ? !a->type - !b->type : g_strcmp0(a->type, b->type);
@@ -58,8 +62,30 @@ GArray *type_shares(const struct group *group, const struct row *row)
     return shares;
 }
 
+/* Node[] for Node[12], interned. NULL if the type is not an array. */
+static const char *without_length(const char *type)
+{
+    const char *bracket = type && g_str_has_suffix(type, "]") ? strrchr(type, '[') : NULL;
+    g_autofree char *name = bracket ? g_strdup_printf("%.*s[]", (int)(bracket - type), type) : NULL;
+    return name ? intern(name) : NULL;
+}
+
+static void drop_differing_lengths(GArray *shares)
+{
+    struct type_share *all = (struct type_share *)(void *)shares->data;
+    for (guint first = 0, end = 0; first < shares->len; first = end) {
+        const char *array = without_length(all[first].type);
+        for (end = first + 1; array && end < shares->len && without_length(all[end].type) == array;)
+            end++;
+        bool lengths_differ = compare_types(&all[first], &all[end - 1]) != 0;
+        for (guint i = first; lengths_differ && i < end; i++)
+            all[i].type = array;
+    }
+}
+
 void type_shares_rank(GArray *shares)
 {
+    drop_differing_lengths(shares);
     merge_neighbours(shares, true);
     g_array_sort(shares, compare_bytes);
 }

@@ -12,5 +12,6 @@ struct type_share {
  * With a `row`, those of its blocks. Otherwise all that were seen in the group, with empty tallies. */
 GArray *type_shares(const struct group *group, const struct row *row);
 
-/* Leaves one entry for each type, with the evidence that covers the most bytes, and puts the most bytes first. */
+/* Leaves one entry for each type, with the evidence that covers the most bytes, and puts the most bytes first. Arrays
+ * that differ only in length become one entry without a length. */
 void type_shares_rank(GArray *shares);

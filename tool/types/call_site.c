@@ -112,8 +112,12 @@ static void read_call(struct call_site *site)
         return;
     site->allocator = known->allocator;
     site->size = site->arguments[known->size];
-    if (known->factor != NO_FACTOR)
-        site->size = value_multiply(site->size, site->arguments[known->factor]);
+    if (known->factor == NO_FACTOR)
+        return;
+    struct value factor = site->arguments[known->factor];
+    site->hints.is_product =
+        value_is_constant(site->size) && site->size.offset > 1 && value_is_constant(factor) && factor.offset > 1;
+    site->size = value_multiply(site->size, factor);
 }
 
 struct call_site *call_site_at(struct program *program, uint64_t address)

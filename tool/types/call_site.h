@@ -27,6 +27,13 @@ struct size_expression {
     const char *name;  /* interned; set if DWARF omits the class or struct because no variable has that type */
 };
 
+/* What the arguments of a call say about the size, besides its sizeof. */
+struct size_hints {
+    bool is_in_bytes; /* the source has no sizeof that counts objects, as in malloc(PAGE_SIZE) */
+    bool is_product;  /* of two variables, or of calloc's arguments when neither is 1 */
+    bool is_mixed;    /* it adds the sizes of different types */
+};
+
 struct call_site {
     struct program *program;
     uint64_t address;   /* within the instruction */
@@ -49,6 +56,7 @@ struct call_site {
     bool is_redirected;     /* the source calls another function, which the compiler folded into the callee */
     struct block_uses uses;
     struct size_expression source_size;
+    struct size_hints hints;
 };
 
 /* The call instruction that contains `address`. The result is owned by `program`. */

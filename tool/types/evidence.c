@@ -24,6 +24,20 @@ struct tracker {
     bool is_conditional, is_callee;
 };
 
+/* The length of a function's name without its template arguments. An operator's name may have brackets of its own. */
+static int bare_length(const char *function)
+{
+    if (!g_str_has_prefix(function, "operator"))
+        return (int)strcspn(function + 1, "<") + 1;
+    int length = (int)strlen(function);
+    for (int at = length - 1, depth = 0; function[length - 1] == '>' && at > (int)strlen("operator"); at--) {
+        depth += (function[at] == '>') - (function[at] == '<');
+        if (depth == 0)
+            return at - (function[at - 1] == ' ');
+    }
+    return length;
+}
+
 void evidence_add(GArray *items, struct type_evidence item, const char *what, const char *name)
 {
     while (type_is(item.type, TYPE_ARRAY) && type_target(item.type) && type_target(item.type)->size < item.type->size)
@@ -42,7 +56,7 @@ void evidence_add(GArray *items, struct type_evidence item, const char *what, co
     if (function[0])
         g_string_append_printf(description, " %s %.*s",
                                item.kind == EVIDENCE_RETURN || item.kind == EVIDENCE_ARGUMENT ? "of" : "in",
-                               (int)strcspn(function + 1, "<") + 1, function);
+                               bare_length(function), function);
     item.description = intern(description->str);
     if (items->len < MAX_EVIDENCE_ITEMS)
         g_array_append_val(items, item);
@@ -84,6 +98,8 @@ static void add_place_evidence(struct tracker *tracker, const struct place *plac
     /* Branches with identical endings share that code, and DWARF then lists the variables of only one branch. */
     else if (binding && !binding->has_fixed_location && !encloses_call(tracker, &binding->scope))
         return;
+    tracker->uses->is_in_member |= place->is_member;
+    tracker->uses->is_in_outer_member |= place->is_member && !binding;
     evidence_add(tracker->uses->evidence, item,
                  place->is_member     ? "member"
                  : is_parameter       ? "parameter"

@@ -33,6 +33,8 @@ struct block_uses {
     bool returns_inside;          /* a pointer into the block is returned, other than to bytes */
     struct value returned_offset; /* of that pointer, in terms of the function's arguments */
     bool stores_pointer;          /* a pointer is written into the block, so it is not text */
+    bool is_in_member;            /* the block is stored in a member of a struct */
+    bool is_in_outer_member;      /* and that struct is not a local variable */
     bool stores_count; /* a word is written at the start, as new[] does before objects that have destructors */
 };
 

@@ -162,6 +162,7 @@ static void examine_call(struct inference *inference, struct call_site *site, bo
     evidence->site = site;
     evidence->stores_count |= site->uses.stores_count;
     evidence->stores_pointer |= site->uses.stores_pointer;
+    evidence->is_size_mixed |= site->hints.is_mixed;
     guint earlier = evidence->items->len;
     if (!site->is_merged)
         g_array_append_vals(evidence->items, site->uses.evidence->data, site->uses.evidence->len);

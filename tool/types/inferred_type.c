@@ -1,5 +1,6 @@
 #include "tool/types/inferred_type.h"
 
+#include "tool/types/array_doubts.h"
 #include "tool/types/common_header.h"
 #include "tool/types/library.h"
 #include "tool/types/type_choice.h"
@@ -215,6 +216,8 @@ struct inferred_type inferred_type_from(const struct stack_evidence *evidence, s
         if (inferred.shape == SHAPE_ARRAY && !source_shape && item->is_from_wrapper &&
             type_is(item->type, TYPE_RECORD) && type_equals(item->type, choice.type))
             inferred.shape = SHAPE_UNKNOWN;
+    if (inferred.shape == SHAPE_ARRAY && !is_new_array && array_is_doubtful(evidence, choice.type, source_shape))
+        inferred.shape = SHAPE_UNKNOWN;
     uint64_t payload;
     if (inferred.shape == SHAPE_HEADER && type_is_flexible(choice.type, &payload))
         inferred.unit_size = MIN(payload, inferred.unit_size);

@@ -23,6 +23,7 @@ struct stack_evidence {
     bool is_returned;         /* that site's function returns the pointer at `start` */
     bool is_size_hidden;      /* the size is unknown, because the allocator was called indirectly */
     bool is_size_from_callee; /* as in an arena, so the caller may receive only part of the block */
+    bool is_size_mixed;       /* one of the calls adds the sizes of different types */
     bool stores_count, stores_pointer;
 };
 

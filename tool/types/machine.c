@@ -23,7 +23,7 @@ void machine_store(struct machine *machine, struct value address, struct value v
     if (address.kind != VALUE_STACK || address.stride)
         return;
     forget_slots(state, address.offset, size);
-    if (value.kind == VALUE_NUMBER && value.stride == 1 && !value.offset && !value.arguments)
+    if (value.kind == VALUE_NUMBER && value.stride == 1 && !value.offset && !value.arguments && !value.is_product)
         return;
     if (state->slot_count == MAX_SLOTS)
         memmove(state->slots, state->slots + 1, --state->slot_count * sizeof *state->slots);

@@ -206,7 +206,7 @@ static struct inferred_type describe_box(struct rust_argument *value)
 
 static struct inferred_type infer_box(struct cursor *cursor, struct rust_argument *value)
 {
-    for (; cursor->module == MODULE_BOX; advance(cursor)) {
+    for (; cursor->site && cursor->module == MODULE_BOX; advance(cursor)) {
         read_argument(cursor, 1, value);
         if (value->name)
             return describe_box(value);
@@ -214,22 +214,36 @@ static struct inferred_type infer_box(struct cursor *cursor, struct rust_argumen
     return (struct inferred_type){0};
 }
 
+/* An Rc<str> is allocated as an Rc<[u8]>, so only the result of a function further out tells them apart. */
+static bool returns_counted_str(struct cursor *cursor)
+{
+    for (enum module module = cursor->module; cursor->site && cursor->module == module; advance(cursor)) {
+        struct type *result = type_of(cursor->site->program->catalog, function_at(cursor));
+        const char *arguments = result ? strchr(die_name(&result->die), '<') : NULL;
+        if (arguments && (g_str_has_prefix(arguments, "<str,") || g_str_has_prefix(arguments, "<str>")))
+            return true;
+    }
+    return false;
+}
+
 /* Rc and Arc call the allocator themselves for a value that is not yet initialised, or whose size is not static. */
 static struct inferred_type infer_counted(struct cursor *cursor)
 {
     struct rust_argument value = {0};
-    for (enum module module = cursor->module; cursor->module == module; advance(cursor)) {
+    for (enum module module = cursor->module; cursor->site && cursor->module == module; advance(cursor)) {
         if (strstr(die_name(function_at(cursor)), "allocate_for_layout<") && die_name(function_at(cursor))[0] != '{')
             read_argument(cursor, 1, &value);
-        if (value.name)
-            return describe_value(value.name, module == MODULE_RC ? RC_EVIDENCE : ARC_EVIDENCE, 0);
+        if (!value.name)
+            continue;
+        bool is_str = strcmp(value.name, "[u8]") == 0 && returns_counted_str(cursor);
+        return describe_value(is_str ? "str" : value.name, module == MODULE_RC ? RC_EVIDENCE : ARC_EVIDENCE, 0);
     }
     return (struct inferred_type){0};
 }
 
 static struct inferred_type infer_hash_table(struct cursor *cursor, struct rust_argument *entry)
 {
-    for (; cursor->module == MODULE_HASH_TABLE; advance(cursor))
+    for (; cursor->site && cursor->module == MODULE_HASH_TABLE; advance(cursor))
         read_argument(cursor, 2, entry);
     if (!entry->name)
         return (struct inferred_type){0};

@@ -81,6 +81,36 @@ static struct size_expression read_size(const struct name_scope *scope, const st
     return size;
 }
 
+/* A name in capitals is more likely a constant. */
+static bool is_variable(const struct token *token)
+{
+    return token_is_word(token) && strpbrk(token->text, G_CSET_a_2_z) && !token_is(token, "sizeof");
+}
+
+/* Reads all the arguments, including what is in brackets. */
+static struct size_hints read_hints(const struct name_scope *scope, const struct source_call *call)
+{
+    struct size_hints hints = {.is_in_bytes = !call->size.shape};
+    struct type *first_type = NULL;
+    bool has_other_type = false, has_sum = false;
+    for (const struct token *at = call->name + 2; at < call->last; at++) {
+        has_sum |= is_one_of(at, "+");
+        hints.is_product |= token_is(at, "*") && is_variable(at - 1) && is_variable(at + 1);
+        if (!token_is(at, "sizeof"))
+            continue;
+        const struct token *end = end_of_operand(at + 1);
+        struct type *type = type_of_operand(scope, at + 1, end);
+        /* sizeof array / sizeof array[0] is a count. */
+        if (!token_is(at - 1, "/") && !token_is(end, "/")) {
+            has_other_type |= first_type && type && !type_equals(first_type, type);
+            first_type = first_type ? first_type : type;
+        }
+        at = end - 1;
+    }
+    hints.is_mixed = has_sum && has_other_type;
+    return hints;
+}
+
 static void read_arguments(const struct name_scope *scope, struct source_call *call)
 {
     int sizes = 0;
@@ -96,6 +126,7 @@ static void read_arguments(const struct name_scope *scope, struct source_call *c
     }
     if (sizes > 1)
         call->size = (struct size_expression){0};
+    call->hints = read_hints(scope, call);
 }
 
 /* Finds the first token of the call with its casts and brackets. False if it is part of a larger expression. */

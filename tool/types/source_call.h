@@ -7,6 +7,7 @@
 struct source_call {
     const struct token *first, *name, *last; /* `name` is the function's or the macro's, or `new` */
     struct size_expression size;
+    struct size_hints hints;
     bool has_sum; /* an argument contains +, - or & */
 
     /* What receives the result. Not set for a new-expression. */

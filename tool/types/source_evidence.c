@@ -208,10 +208,14 @@ static void add_level_evidence(struct call_site *site, struct level *level)
     const struct source_call *call = &level->call;
     GArray *items = site->uses.evidence;
     struct type_evidence item = {.owner = level->function};
+    site->hints.is_in_bytes = level->is_direct_call && call->hints.is_in_bytes;
+    site->hints.is_product |= level->is_direct_call && call->hints.is_product;
+    site->hints.is_mixed |= level->is_direct_call && call->hints.is_mixed;
     if (level->is_direct_call && call->destination == DESTINATION_PLACE) {
         g_autoptr(GString) place = g_string_new("");
         for (const struct token *at = call->place_first; at < call->place_end; at++)
             g_string_append(place, at->text);
+        site->uses.is_in_member |= strstr(place->str, "->") || strchr(place->str, '.');
         item.type = type_pointee(call->place);
         evidence_add(items, item, "assignment to", place->str);
     }

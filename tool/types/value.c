@@ -40,6 +40,7 @@ struct value value_add(struct value a, struct value b)
     sum.offset = (int64_t)((uint64_t)a.offset + (uint64_t)b.offset);
     sum.stride = common_divisor(a.stride, b.stride);
     sum.is_joined = a.is_joined || b.is_joined;
+    sum.is_product = a.is_product || b.is_product;
     if (sum.kind == VALUE_BLOCK) {
         sum.arguments = a.arguments | b.arguments;
         sum.is_exact = a.is_exact || b.is_exact;
@@ -86,6 +87,7 @@ struct value value_multiply(struct value a, struct value b)
         return UNKNOWN_VALUE;
     if (a.stride && b.stride) {
         product.identity = 0;
+        product.is_product = true;
         product.arguments = a.arguments | b.arguments;
         product.is_exact = a.is_exact && b.is_exact && !(a.arguments & b.arguments);
     } else if ((a.stride ? b.offset : a.offset) < 0) {
@@ -118,6 +120,7 @@ struct value value_join(struct value a, struct value b)
     if (a.kind != b.kind || !type_equals(a.type, b.type) || a.kind == VALUE_STACK)
         return UNKNOWN_VALUE;
     struct value both = {.kind = a.kind, .type = a.type, .arguments = a.arguments & b.arguments, .is_joined = true};
+    both.is_product = a.is_product || b.is_product;
     both.stride = common_divisor(common_divisor(a.stride, b.stride), distance(a.offset, b.offset));
     if (both.stride >= MAX_STRIDE)
         return UNKNOWN_VALUE;
@@ -133,8 +136,16 @@ struct value value_substitute(struct value number, const struct value *arguments
     struct value product = {.stride = number.stride};
     if (number.is_exact && arguments)
         product = value_constant((int64_t)number.stride);
-    for (int i = 0; arguments && i < ARGUMENT_COUNT; i++)
-        if (number.arguments & 1U << i)
+    bool has_product = false, has_constant = false;
+    for (int i = 0; arguments && i < ARGUMENT_COUNT; i++) {
+        if (number.arguments & 1U << i) {
             product = value_multiply(product, arguments[i]);
+            has_product |= arguments[i].is_product;
+            has_constant |= value_is_constant(arguments[i]);
+        }
+    }
+    /* A wrapper's count times size is no product of varying numbers if the caller passes a constant for either. */
+    if (!number.is_exact || !arguments)
+        product.is_product = has_product || (number.is_product && !has_constant);
     return value_add(product, value_constant(number.offset));
 }

@@ -20,6 +20,7 @@ struct value {
     uint8_t arguments; /* a bit for each of the function's arguments that is a factor of x */
     bool is_exact;     /* x has no other factor */
     bool is_joined;    /* it results from joining paths that had different values */
+    bool is_product;   /* two numbers that vary were multiplied. Only a hint, which value_equals ignores */
 };
 
 /* Set in the identity of a value that was loaded from a global variable. The other bits are the variable's address. */
