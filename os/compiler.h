@@ -10,6 +10,8 @@
 #define OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 #define OS_ALWAYS_INLINE inline __attribute__((always_inline))
 #define OS_NOINLINE __attribute__((noinline))
+/* For code that TSan calls while it starts, in the tests that build this library with it. */
+#define OS_NO_TSAN __attribute__((no_sanitize("thread")))
 #define OS_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)

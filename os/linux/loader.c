@@ -35,7 +35,7 @@ static void span_all_segments(struct os_object *object, const ElfW(Phdr) * segme
     }
 }
 
-static void *keep_no_message(void *symbol)
+OS_NO_TSAN static void *keep_no_message(void *symbol)
 {
     if (!symbol) {
         /* The first call hands out the message, and the second frees it. */
@@ -48,7 +48,7 @@ static void *keep_no_message(void *symbol)
 typedef int loader_function(void *, void *);
 
 /* For functions that have one version. A sanitizer may call them before its own strcmp and the like can be used. */
-static loader_function *next_in_loader(loader_function *_Atomic *next, const char *name)
+OS_NO_TSAN static loader_function *next_in_loader(loader_function *_Atomic *next, const char *name)
 {
     if (UNLIKELY(!LOAD_RELAXED(*next))) {
         /* If libc was linked ahead of us there is no next definition, and the default one is libc's. */
@@ -73,7 +73,7 @@ __attribute__((constructor)) static void find_iterate_objects(void)
 }
 
 /* This must be a tail call, because libc lists the namespace of its caller. */
-int os_next_iterate_objects(void *visit, void *context)
+OS_NO_TSAN int os_next_iterate_objects(void *visit, void *context)
 {
     return next_in_loader(&next_iterate_objects, "dl_iterate_phdr")(visit, context);
 }

@@ -8,7 +8,7 @@
 OS_EXPORT int hook_find_object(void *address, void *result) __asm__("_dl_find_object");
 OS_EXPORT int hook_iterate_objects(void *visit, void *context) __asm__("dl_iterate_phdr");
 
-static void note_unwinding(void)
+OS_NO_TSAN static void note_unwinding(void)
 {
     struct thread *thread = current_thread;
     if (thread) {
@@ -23,7 +23,7 @@ int hook_find_object(void *address, void *result)
     return os_next_find_object(address, result);
 }
 
-int hook_iterate_objects(void *visit, void *context)
+OS_NO_TSAN int hook_iterate_objects(void *visit, void *context)
 {
     note_unwinding();
     return os_next_iterate_objects(visit, context);
