@@ -14,6 +14,8 @@ enum { AGE_PER_PERIOD = 8, MIN_PERIOD_NS = 100000000, MAX_PERIOD_S = 10 };
 /* An example that fills more than one buffer is large, so these are kept at only a few counts of calls. */
 enum { FIRST_LARGE_EXAMPLE = 4, LARGE_EXAMPLE_STEP = 64, CALLS_BEFORE_REPLACING_LARGE = 1024 };
 
+enum { WIDENING_DIVISOR = 32 };
+
 struct bucket_range {
     uint32_t low, high;
 };
@@ -183,12 +185,23 @@ static OS_NOINLINE void review_example(struct counted_name *counted)
     search->next_review = 2 * counted->durations;
 }
 
+/* Durations may drift away from their median. While there is no example, each miss therefore widens the range. */
+static bool is_wanted(struct example_search *search, uint32_t bucket)
+{
+    struct bucket_range *wanted = &search->wanted;
+    if (bucket >= wanted->low && bucket <= wanted->high)
+        return true;
+    uint32_t step = search->has_example ? 0 : 1 + (wanted->high - wanted->low) / WIDENING_DIVISOR;
+    *wanted = (struct bucket_range){wanted->low > step ? wanted->low - step : 0, wanted->high + step};
+    return false;
+}
+
 static bool keep_as_example(struct thread *thread, struct counted_name *counted, uint32_t bucket, uint64_t start_ticks)
 {
     struct example_search *search = &counted->search;
     bool is_large = thread->watch.held_size > 0;
-    if (!search->is_seeking || bucket < search->wanted.low || bucket > search->wanted.high ||
-        (is_large && counted->durations < search->next_large) || !write_all(thread, counted, start_ticks))
+    if (!search->is_seeking || !is_wanted(search, bucket) || (is_large && counted->durations < search->next_large) ||
+        !write_all(thread, counted, start_ticks))
         return false;
     search->has_example = true;
     search->is_seeking = false;
