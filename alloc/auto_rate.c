@@ -56,7 +56,8 @@ static bool is_free(uint64_t samples)
     if (window.samples_so_far >= FREE_SAMPLES)
         return false;
     bool is_late = atomic_fetch_add(&capture.manifest->free_samples, samples) >= FREE_SAMPLES_PER_RECORDING;
-    return (window.samples_so_far += samples) < (is_late ? LATE_FREE_SAMPLES : FREE_SAMPLES);
+    window.samples_so_far += samples;
+    return window.samples_so_far < (is_late ? LATE_FREE_SAMPLES : FREE_SAMPLES);
 }
 
 static uint32_t choose_mean(uint64_t mean, uint64_t elapsed_ns)

@@ -19,9 +19,9 @@ struct entry {
 struct shard {
     _Alignas(64) struct os_lock lock;
     _Atomic uint32_t serial;
+    bool keeps_bits; /* there was no memory for `extras`, so no bit can be cleared */
     /* For each filter bit, how many entries it stands for beyond the first. Mapped when two first share a bit. */
     void *_Atomic extras;
-    bool keeps_bits; /* there was no memory for that, so no bit can be cleared */
     size_t count, capacity;
     struct entry *entries;
     /* `entries` at first, so that a process with few samples does not map a page for each shard. */

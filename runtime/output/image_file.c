@@ -154,7 +154,7 @@ static struct block_header empty_buffer_header(uint32_t size)
 /* Writing the zeros takes the disk space now, when failing is an error and not a SIGBUS. Returns as extend does. */
 static int write_empty_buffer(uint32_t serial, uint32_t size, uint64_t offset)
 {
-    static struct iovec parts[1 + MAX_THREAD_BUFFER_SIZE / sizeof zeros];
+    struct iovec parts[1 + MAX_THREAD_BUFFER_SIZE / sizeof zeros];
     struct block_header header = empty_buffer_header(size);
     int count = 0;
     parts[count++] = (struct iovec){&header, sizeof header};
