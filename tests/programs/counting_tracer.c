@@ -15,13 +15,15 @@ UNTRACED static void add(void *function, void *caller, void *hook)
         digest * 31 + ((uintptr_t)function & 0xfff) + ((uintptr_t)caller & 0xfff) * 3 + ((uintptr_t)hook & 0xfff) * 5;
 }
 
-UNTRACED void __cyg_profile_func_enter(void *function, void *caller)
+UNTRACED void trace_enter(void *function, void *caller) __asm__("__cyg_profile_func_enter");
+void trace_enter(void *function, void *caller)
 {
     enters++;
     add(function, caller, __builtin_return_address(0));
 }
 
-UNTRACED void __cyg_profile_func_exit(void *function, void *caller)
+UNTRACED void trace_exit(void *function, void *caller) __asm__("__cyg_profile_func_exit");
+void trace_exit(void *function, void *caller)
 {
     exits++;
     add(function, caller, __builtin_return_address(0));

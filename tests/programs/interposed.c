@@ -118,6 +118,7 @@ static void spawn_with_pidfd(void)
 {
     int pidfd;
     MARK(1000);
+    CHECK(pidfd_spawn && pidfd_spawnp);
     CHECK(pidfd_spawnp(&pidfd, "true", NULL, NULL, (char *[]){"true", NULL}, environ) == 0 && wait(NULL) > 0);
     CHECK(pidfd_spawn(&pidfd, "/bin/false", NULL, NULL, (char *[]){"false", NULL}, (char *[]){NULL}) == 0 &&
           wait(NULL) > 0);

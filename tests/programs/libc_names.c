@@ -2,8 +2,8 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-void *__libc_malloc(size_t);
-void __libc_free(void *);
+void *libc_malloc(size_t) __asm__("__libc_malloc");
+void libc_free(void *) __asm__("__libc_free");
 
 int main(void)
 {
@@ -12,8 +12,8 @@ int main(void)
     void *(*allocate)(size_t) = (void *(*)(size_t))dlsym(libc, "malloc");
     void (*release)(void *) = (void (*)(void *))dlsym(libc, "free");
 #else
-    void *(*allocate)(size_t) = __libc_malloc;
-    void (*volatile release)(void *) = __libc_free;
+    void *(*allocate)(size_t) = libc_malloc;
+    void (*volatile release)(void *) = libc_free;
 #endif
     void *volatile kept = allocate(5001);
     release(malloc(5002));

@@ -59,6 +59,7 @@ CALLED static void recursion(void)
 
 UNTRACED int main(int count, char **given)
 {
+    CHECK(count > 1);
     arguments = given;
     SCENARIO(stacks)
     SCENARIO(deep_stacks)

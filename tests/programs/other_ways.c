@@ -145,10 +145,10 @@ static void random_ranges(void)
     static char is_mapped[UNITS];
     char *region = map(UNITS, MAP_PRIVATE | MAP_NORESERVE);
     memset(is_mapped, 1, UNITS);
-    srand(1);
+    unsigned seed = 1;
     for (int i = 0; i < 6000; i++) {
-        size_t count = 1 + rand() % 5, first = rand() % (UNITS - count);
-        int is_added = rand() % 2;
+        size_t count = 1 + rand_r(&seed) % 5, first = rand_r(&seed) % (UNITS - count);
+        int is_added = rand_r(&seed) % 2;
         /* A file's mapping ends the anonymous one, and leaves no hole for others to fall into. */
         static int fd;
         fd = fd ? fd : open("/proc/self/exe", O_RDONLY);
@@ -165,6 +165,7 @@ static void random_ranges(void)
 
 int main(int count, char **given)
 {
+    CHECK(count > 1);
     arguments = given;
     SCENARIO(probes)
     SCENARIO(extensions)

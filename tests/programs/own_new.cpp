@@ -2,6 +2,10 @@
 #include <cstdlib>
 #include <new>
 
+#ifndef SOURCE
+#define SOURCE std::malloc
+#endif
+
 extern "C" void *helper_allocate(size_t), *je_malloc(size_t);
 
 __attribute__((noinline)) static void *checked(size_t size)

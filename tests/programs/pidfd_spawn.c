@@ -6,6 +6,7 @@
 int pidfd_spawn(int *pidfd, const char *path, const posix_spawn_file_actions_t *actions,
                 const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])
 {
+    (void)actions, (void)attributes;
     pid_t child = vfork();
     if (child == 0)
         syscall(SYS_exit, syscall(SYS_execve, path, arguments, environment));
@@ -16,5 +17,6 @@ int pidfd_spawn(int *pidfd, const char *path, const posix_spawn_file_actions_t *
 int pidfd_spawnp(int *pidfd, const char *name, const posix_spawn_file_actions_t *actions,
                  const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])
 {
+    (void)name;
     return pidfd_spawn(pidfd, "/bin/true", actions, attributes, arguments, environment);
 }

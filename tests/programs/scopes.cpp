@@ -74,7 +74,7 @@ int main(int count, char **)
     cache.grow(count == 1 ? 7000 : 7001);
     app::Queue().grow(count == 1 ? 7001 : 7000);
     cache.grow("", 7002);
-    kept = cache < cache ? kept : nullptr;
+    kept = cache < cache ? kept : nullptr; // NOLINT(misc-redundant-expression): only the call matters
     cache(nullptr, nullptr);
     app::Box<const char *>().put("", 7005L);
     app::label(7009);

@@ -2,34 +2,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-void *__libc_malloc(size_t);
-void *__libc_realloc(void *, size_t);
-void __libc_free(void *);
+void *libc_malloc(size_t) __asm__("__libc_malloc");
+void *libc_realloc(void *, size_t) __asm__("__libc_realloc");
+void libc_free(void *) __asm__("__libc_free");
 
 #ifndef PREFIXED_ONLY
 void *malloc(size_t size)
 {
-    return __libc_malloc(size);
+    return libc_malloc(size);
 }
 
 void free(void *block)
 {
-    __libc_free(block);
+    libc_free(block);
 }
 
 void free_sized(void *block, size_t size)
 {
-    __libc_free(block);
+    (void)size;
+    libc_free(block);
 }
 
 void free_aligned_sized(void *block, size_t alignment, size_t size)
 {
-    __libc_free(block);
+    (void)alignment, (void)size;
+    libc_free(block);
 }
 
 char *strdup(const char *text)
 {
-    return strcpy(__libc_malloc(strlen(text) + 1), text);
+    size_t size = strlen(text) + 1;
+    return memcpy(libc_malloc(size), text, size);
 }
 
 /* This one is built on the exported malloc, and must still count once. */
@@ -42,21 +45,21 @@ char *strndup(const char *text, size_t length)
 
 void *reallocf(void *old, size_t size)
 {
-    void *block = __libc_realloc(old, size);
+    void *block = libc_realloc(old, size);
     if (!block)
-        __libc_free(old);
+        libc_free(old);
     return block;
 }
 #endif
 
 void *je_malloc(size_t size)
 {
-    return __libc_malloc(size);
+    return libc_malloc(size);
 }
 
 void je_free(void *block)
 {
-    __libc_free(block);
+    libc_free(block);
 }
 
 void *helper_allocate(size_t size)

@@ -276,6 +276,7 @@ struct Slots {
 
 NOINLINE void fill_member(Slots &slots)
 {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers is the case under test
     slots.widgets = static_cast<Widget **>(malloc(three * sizeof slots.widgets[0]));
 }
 

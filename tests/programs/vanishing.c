@@ -30,6 +30,7 @@ static bool is(const char *scenario)
 
 int main(int count, char **given)
 {
+    CHECK(count > 1);
     arguments = given;
     char path[4096];
     CHECK(realpath("loaded.so", path));
@@ -41,7 +42,7 @@ int main(int count, char **given)
     void *plugin = dlopen(path, RTLD_NOW);
     CHECK(plugin);
     if (is("memfd"))
-        close(atoi(strrchr(path, '/') + 1));
+        close((int)strtol(strrchr(path, '/') + 1, NULL, 10));
     if (is("unlinked") || is("memfd"))
         CHECK(unlink("loaded.so") == 0);
     if (is("replaced"))
