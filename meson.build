@@ -62,7 +62,8 @@ foreach folder : ['os', 'format', 'settings', 'backtrace', 'runtime', 'alloc'] +
 endforeach
 
 # Both are made here, side by side, which is how they find each other in the build tree.
-# Sorting puts the small variables on one page, and each page that a process touches is a fault at start-up.
+# Every segment and every page that is touched costs each process time, so code shares its segment with constants, and
+# sorting puts the small variables on one page.
 # Lazy binding would take KiBs of a fiber's stack, and exit handlers outlive a dlclose.
 library = shared_library(
   'spall-alloc',
@@ -70,7 +71,7 @@ library = shared_library(
   link_with: [backtrace_library, settings_library, format_library, os_library],
   link_args: [
     '-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
-    compiler.get_supported_link_arguments('-Wl,--sort-section=alignment'),
+    compiler.get_supported_link_arguments('-Wl,--sort-section=alignment', '-Wl,-z,noseparate-code'),
   ],
   link_depends: 'exports.map',
   soversion: soversion,
