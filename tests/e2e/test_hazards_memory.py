@@ -195,5 +195,6 @@ def test_a_program_built_with_a_sanitizer(lab, sanitizer):
 
 def test_jemalloc_that_only_a_library_uses(lab):
     library = lab.build("uses_jemalloc.c", "-shared", "-fPIC", "-ljemalloc", name="libuses.so")
-    recording = lab.record(lab.build("names.c", "-Wl,--no-as-needed", library))
+    # jemalloc brings an operator new too, which does not go through glibc's malloc.
+    recording = lab.record(lab.build("names.c", "-Wl,--no-as-needed", library), expect="its own operator new")
     assert recording.process.stdout == "112\n" and recording.timeline.only(100).name == "alloc in at_load"

@@ -44,7 +44,9 @@ def test_mimalloc(lab):
     assert lab.record(program(lab, "-lmimalloc"), "mimalloc").info["complete"]
     assert blocks(lab) == ([5001, 5002, 5004, 5005, 5006, 5007, 5008, 100 << 20], [5005, 5006])
     assert blocks(lab, "mmap") == ([], [])
-    assert not lab.record(program(lab, "-lmimalloc"), "whole_heap", expect="mi_heap_destroy").info["complete"]
+    # mimalloc 3 gives the destroyed block's address to the next allocation.
+    destroyed = lab.record(program(lab, "-lmimalloc"), "whole_heap", expect="mi_heap_destroy", allow="allocated again")
+    assert not destroyed.info["complete"]
 
 
 def test_tcmalloc(lab):
