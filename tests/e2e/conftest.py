@@ -15,6 +15,8 @@ from harness import ROOT, SETUPS, TARGET, Lab  # noqa: E402
 NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_layers.py", "test_scripts.py",
                   "test_cross_check.py")
 LIBRARY_TESTS = r"test_(hazards_|call_figures|ring|filters|long_running|api|footprint)"
+# These ask little of the command, and repeating them under ASan takes minutes, so it needs TEST_THOROUGH.
+RECORDING_TESTS = LIBRARY_TESTS + r"|test_(real_programs|recording|other_ways|interposed|rss|daemons|relays|harness)"
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 # A timeline can be a million objects with no cycle. Collecting garbage often would take longer than reading it.
@@ -56,7 +58,8 @@ def pytest_collection_modifyitems(items):
     """Marks what runs again under ASan, and with assertions. Each takes one set-up of a test that has several."""
     for item in items:
         setup = getattr(item, "callspec", None) and item.callspec.params.get("setup")
-        if item.path.name not in NOT_UNDER_ASAN and setup in (None, SETUPS[2]):
+        is_wanted = os.environ.get("TEST_THOROUGH") or not re.match(RECORDING_TESTS, item.path.name)
+        if is_wanted and item.path.name not in NOT_UNDER_ASAN and setup in (None, SETUPS[2]):
             item.add_marker("command")
         if re.match(LIBRARY_TESTS, item.path.name) and setup in (None, SETUPS[1]):
             item.add_marker("library")
