@@ -28,7 +28,7 @@ def parse_options() -> argparse.Namespace:
     suites = "".join(f"  {name:12}{suite.__doc__}\n" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, epilog=f"suites:\n{suites}{EPILOG}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help="the default is all, in about seven minutes")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="the default is all")
     parser.add_argument("--rounds", type=int, help="rounds for every comparison, instead of its own default")
     parser.add_argument("--reference", type=Path, help="the path of spall's own spall_native_auto.h, to compare with")
     parser.add_argument("--no-slow-peers", action="store_true", help="leave out the slow tools that no target needs")
