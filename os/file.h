@@ -41,7 +41,8 @@ bool os_write(int fd, const void *data, size_t size);
 
 /* Reads until `size` or the end of the file, and returns how much that was. */
 size_t os_read_at(int fd, void *data, size_t size, uint64_t offset);
-/* Reads the start of a small file as a string. */
+/* Reads the start of a small file as a string. False if nothing is read, as when the thread or process that a /proc
+ * file describes ends after the open. */
 bool os_read_text(const char *path, char *text, size_t capacity);
 
 /* Calls `visit` with each name in a folder but . and .., until it returns false. True if it never did. */

@@ -142,9 +142,10 @@ bool os_read_text(const char *path, char *text, size_t capacity)
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    text[os_read_at(fd, text, capacity - 1, 0)] = '\0';
+    size_t length = os_read_at(fd, text, capacity - 1, 0);
+    text[length] = '\0';
     close(fd);
-    return true;
+    return length > 0;
 }
 
 bool os_each_entry(int folder, bool (*visit)(int folder, const char *name))

@@ -55,8 +55,7 @@ void os_thread_name(uint32_t thread_id, char name[OS_THREAD_NAME_SIZE])
     char path[48];
     char text[OS_THREAD_NAME_SIZE + 1] = "";
     snprintf(path, sizeof path, "/proc/self/task/%u/comm", thread_id);
-    /* If the thread ends after the open, nothing is read. Even an empty name has a newline. */
-    if (os_read_text(path, text, sizeof text) && text[0]) {
+    if (os_read_text(path, text, sizeof text)) {
         text[strcspn(text, "\n")] = '\0';
         memcpy(name, text, OS_THREAD_NAME_SIZE);
     }
