@@ -10,6 +10,7 @@ from typing import Any
 from measure import COMMAND, Check, Contender, Outcome, Unmeasured, Word, run_in
 
 COARSEST_RATE = 512 * 1024
+LEAST_BYTES_A_SPAN = 22  # a begin and an end in a .spall, before the name
 
 
 def require(is_so: object, error: str) -> None:
@@ -34,6 +35,7 @@ class Work:
     calls: int = 0
     count: int = 0
     bytes: int = 0
+    capture_bytes: int = 0  # at rate 1
     output: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -46,6 +48,7 @@ class Work:
                environment=self.environment, input=self.input)
         totals = totals_of(folder)
         self.calls, self.count, self.bytes = totals["calls"], round(totals["count"]), round(totals["bytes"])
+        self.capture_bytes = Outcome(folder, "", "").size()
         shutil.rmtree(folder)
         return self
 
@@ -60,7 +63,7 @@ class Work:
     def alone(self, name: str = "unprofiled", preload: Word = "") -> Contender:
         return self.under(name, [], left_nothing, {"LD_PRELOAD": str(preload)} if preload else {})
 
-    def recorded(self, *flags: str, name: str = "spall-alloc") -> Contender:
+    def recorded(self, *flags: str, name: str = "spall-alloc", exports: bool = False) -> Contender:
         def check(outcome: Outcome) -> str:
             totals = totals_of(outcome.folder)
             calls, samples = totals["calls"], totals["samples"]
@@ -73,8 +76,12 @@ class Work:
             margin = 6 * math.sqrt(self.bytes * COARSEST_RATE) + 4 * COARSEST_RATE
             require(abs(totals["bytes"] - self.bytes) <= margin, f"{totals['bytes']} bytes estimated, of {self.bytes}")
             require(samples or self.bytes < 20 * COARSEST_RATE, "no samples")
+            if exports:
+                # A timeline that would pass its size limit is thinned, but still fills much of it.
+                size = outcome.size("*.spall")
+                require(size >= min(samples * LEAST_BYTES_A_SPAN, 64 * 2**20), f"the timeline has {size} bytes")
             return f"{calls:,} calls, {samples:,} samples" if calls else f"{samples:,} samples"
-        return self.under(name, [COMMAND, "run", "--no-export", *flags, "--"], check)
+        return self.under(name, [COMMAND, "run", *([] if exports else ["--no-export"]), *flags, "--"], check)
 
     def heaptrack(self) -> Contender:
         def check(outcome: Outcome) -> str:

@@ -1,9 +1,11 @@
 """The workloads, built once and kept in the build folder."""
 import zlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from evidence import Work
 from measure import ROOT, WORKLOADS, Word, compile_c
+from targets import Bench
 
 DUKTAPE = Path("/usr/share/duktape")
 TRACED = "-finstrument-functions"
@@ -48,6 +50,26 @@ def sqlite() -> Work:
 
 def python() -> Work:
     return Work(["/usr/bin/python3", WORKLOADS / "objects.py"], {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"})
+
+
+REAL: dict[str, Callable[[], Work]] = {"js.c": lambda: js(600), "load.sql": sqlite, "objects.py": python}
+counted: dict[str, Work] = {}
+
+
+def real(bench: Bench) -> Iterator[tuple[str, Work]]:
+    """The real programs that were asked for, with their totals, which are counted once for all suites."""
+    for name in bench.programs or REAL:
+        if name not in counted:
+            counted[name] = REAL[name]().counted(bench.folder)
+        yield name, counted[name]
+
+
+def rados() -> Work:
+    return Work([built("rados", WORKLOADS / "rados.c", "-l:librados.so.2")])
+
+
+def limits(kind: str, count: int) -> Work:
+    return Work([built("limits", TRACED, f"-I{ROOT}/include", WORKLOADS / "limits.c"), kind, count])
 
 
 def crowd(threads: int, live_blocks: int = 0) -> Work:

@@ -3,11 +3,9 @@ import re
 from pathlib import Path
 
 import programs
-from evidence import Work, require
-from measure import COMMAND, Check, Contender, Outcome, median_of, run_in
+from evidence import LEAST_BYTES_A_SPAN, Work, require
+from measure import COMMAND, Check, Contender, Figure, Outcome, median_of, run_in
 from targets import Bench
-
-LEAST_BYTES_A_SPAN = 22  # a begin and an end in a .spall, before the name
 
 
 def capture_of(bench: Bench, name: str, work: Work, *flags: str) -> Path:
@@ -81,3 +79,32 @@ def analysis(bench: Bench) -> None:
         bench.race(title, [ours, peer, larger], 6, shows_memory=True)
         for other in (peer, larger):
             bench.show_peer(title, other, ours)
+
+
+def first_report(bench: Bench, kind: str, count: int, site: str) -> Contender:
+    """`report` on a capture of limits.c that has no saved names."""
+    capture = capture_of(bench, f"{kind}-{count}", programs.limits(kind, count), "--rate=1")
+
+    def check(outcome: Outcome) -> str:
+        (capture / "names").unlink(missing_ok=True)
+        return prints(rf"{count:,}.*{site}")(outcome)
+    return Contender("report", [COMMAND, "report", capture], check=check)
+
+
+def live_blocks(bench: Bench) -> None:
+    """the memory that report takes for each live block"""
+    few, many = 1000, 5_000_000
+    peaks = []
+    for count in (few, many):
+        report = first_report(bench, "blocks", count, "blocks")
+        report.run_once(bench.folder)
+        peaks.append(report.peak_kib())
+    each = (peaks[1] - peaks[0]) * 1024 / (many - few)
+    bench.at_most("report: memory for each of 5 million live blocks", Figure(each, each, each), 48, 1, " bytes")
+
+
+def distinct_stacks(bench: Bench) -> None:
+    """report on a million distinct stacks"""
+    report = first_report(bench, "stacks", 1_000_000, "(branch|stacks)")
+    bench.race("a million distinct stacks", [report], 6, shows_memory=True)
+    bench.at_most("report on a million distinct stacks", median_of(report.seconds.values()), 2, 2, " s")

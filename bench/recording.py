@@ -28,7 +28,7 @@ def tracing(bench: Bench) -> None:
         floor, ours, uftrace = work.alone("floor", programs.preload("floor")), work.recorded(), work.uftrace()
         references = reference_on(bench, work, False)
         bench.race(f"{label}, 10 million calls each", [floor, ours, *references, uftrace], 12)
-        bench.at_most(f"{label}: spall-alloc / floor", ours.over(floor), 1.25)
+        bench.at_most(f"{label}: spall-alloc / floor", ours.over(floor), 1.22)
         if references:
             bench.at_most(f"{label}: spall-alloc / reference tracer", ours.over(references[0]), 0.85)
         else:
@@ -56,12 +56,14 @@ def mute(bench: Bench) -> None:
 
 
 def sampling(bench: Bench) -> None:
-    """churn.c on glibc, at 512KiB, at the default rate, and with the library loaded but idle"""
+    """churn.c on glibc, at 512KiB against lean_sampler.c, at the default rate, and with the library idle"""
     work = programs.churn(10_000_000)
     plain, ours, default = work.alone(), work.recorded("--rate=512KiB", name="spall-alloc at 512KiB"), work.recorded()
     idle = work.alone("loaded, not recording", LIBRARY)
-    bench.judge_close_race("churn.c on glibc, 10 million pairs", [plain, ours, default, idle], 12,
-                           [("churn.c at 512KiB: spall-alloc / glibc", ours, plain, 1.12),
+    lean = work.alone("lean_sampler.c", programs.preload("lean_sampler", "-fno-builtin"))
+    bench.judge_close_race("churn.c on glibc, 10 million pairs", [plain, ours, lean, default, idle], 12,
+                           [("churn.c at 512KiB: spall-alloc / lean_sampler.c", ours, lean, 1.03),
+                            ("churn.c at 512KiB: spall-alloc / glibc", ours, plain, 1.12),
                             ("churn.c: loaded, not recording / glibc", idle, plain, 1.05)])
     bench.show("churn.c at the default rate: spall-alloc / glibc", default.over(plain), 3)
 
@@ -75,15 +77,14 @@ def jemalloc(bench: Bench) -> None:
     theirs = work.under("jemalloc's profiler", [], work.jemalloc_sampled,
                         {"LD_PRELOAD": JEMALLOC, "MALLOC_CONF": "prof:true,prof_final:true,prof_accum:true"})
     bench.judge_close_race("churn.c on jemalloc at 512KiB, 10 million pairs", [plain, ours, theirs], 12,
-                           [("churn.c at 512KiB: spall-alloc / jemalloc's profiler", ours, theirs, 1)])
+                           [("churn.c at 512KiB: spall-alloc / jemalloc's profiler", ours, theirs, 0.95)])
     for contender in (ours, theirs):
         bench.show_peer("churn.c at 512KiB", contender, plain)
 
 
 def real_programs(bench: Bench) -> None:
     """js.c, load.sql and objects.py at the default rate, and under heaptrack"""
-    for name, work in (("js.c", programs.js(500)), ("load.sql", programs.sqlite()), ("objects.py", programs.python())):
-        work.counted(bench.folder)
+    for name, work in programs.real(bench):
         plain, ours, heaptrack = work.alone(), work.recorded(), work.heaptrack()
         bench.judge_close_race(f"{name} at the default rate", [plain, ours, heaptrack], 12,
                                [(f"{name}: spall-alloc / unprofiled", ours, plain, 1.03)])
@@ -92,7 +93,7 @@ def real_programs(bench: Bench) -> None:
 
 def everything(bench: Bench) -> None:
     """churn.c at rate 1 on 1 and 2 threads, against heaptrack"""
-    for threads, target in ((1, 4), (2, 8)):
+    for threads, target in ((1, 4.5), (2, 10)):
         work, label = programs.churn(2_000_000 // threads, threads), f"churn.c at rate 1, {threads_text(threads)}"
         ours, heaptrack = work.recorded("--rate=1"), replace(work.heaptrack(), is_slow=False)
         bench.race(f"{label}, 2 million pairs in all", [ours, heaptrack], 6)

@@ -3,7 +3,7 @@ import json
 
 import programs
 from evidence import Work, require, totals_of
-from measure import COMMAND, ROOT, WORKLOADS, Contender, Outcome, Word, median_of, ratio, run_in
+from measure import COMMAND, Contender, Outcome, Word, median_of, ratio, run_in
 from targets import Bench
 
 # The kind of limits.c, what it counts, how many, and the flags of `run`.
@@ -38,7 +38,7 @@ def filling(kind: str, count: int, flags: list[str]) -> list[Contender]:
         totals = totals_of(outcome.folder)
         require(totals["calls"] + totals["samples"] >= count - 8, f"only {totals['calls']} calls and {totals['samples']} samples")
         return ""
-    work = Work([programs.built("limits", programs.TRACED, f"-I{ROOT}/include", WORKLOADS / "limits.c"), kind, count])
+    work = programs.limits(kind, count)
     run: list[Word] = [COMMAND, "run", "--no-export", "--rate=1", "--max-size=8GiB", *flags, "--"]
     return [work.alone(f"{count:,}, unprofiled"), work.under(f"{count:,}, spall-alloc", run, check)]
 

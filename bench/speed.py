@@ -6,16 +6,21 @@ import tempfile
 import time
 from pathlib import Path
 
+import programs
 import reading
 import recording
 import scale
+import whole_command
 from measure import ROOT, Unmeasured
 from targets import Bench
 
-SUITES = {"tracing": recording.tracing, "mute": recording.mute, "sampling": recording.sampling,
-          "jemalloc": recording.jemalloc, "programs": recording.real_programs, "everything": recording.everything,
-          "startup": recording.startup, "export": reading.export, "memory": recording.memory,
-          "analysis": reading.analysis, "processes": scale.shell_loop, "limits": scale.limits}
+HEADLINE = {"rate1": whole_command.at_rate_one, "default": whole_command.at_default_rate,
+            "dwarf": whole_command.large_dwarf, "everything": recording.everything, "sampling": recording.sampling,
+            "jemalloc": recording.jemalloc, "tracing": recording.tracing, "bytes": whole_command.capture_size,
+            "live": reading.live_blocks, "stacks": reading.distinct_stacks}
+SUITES = HEADLINE | {"mute": recording.mute, "programs": recording.real_programs, "startup": recording.startup,
+                     "export": reading.export, "memory": recording.memory, "analysis": reading.analysis,
+                     "processes": scale.shell_loop, "limits": scale.limits}
 
 EPILOG = """
 A figure is the median over the rounds, with its 95% interval. The interval needs six rounds or more, and four times
@@ -29,6 +34,10 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, epilog=f"suites:\n{suites}{EPILOG}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="the default is all")
+    parser.add_argument("--headline", action="store_true",
+                        help=f"the first {len(HEADLINE)} suites, with --no-slow-peers: about five minutes")
+    parser.add_argument("--program", action="append", default=[], choices=programs.REAL,
+                        help="of the real programs, run only this one; may be repeated")
     parser.add_argument("--rounds", type=int, help="rounds for every comparison, instead of its own default")
     parser.add_argument("--reference", type=Path, help="the path of spall's own spall_native_auto.h, to compare with")
     parser.add_argument("--no-slow-peers", action="store_true", help="leave out the slow tools that no target needs")
@@ -42,12 +51,15 @@ def parse_options() -> argparse.Namespace:
         parser.error("--rounds must be 1 or more")
     if options.reference and not options.reference.is_file():
         parser.error(f"--reference: {options.reference} is not a file")
+    if options.headline:
+        options.suites, options.no_slow_peers = list(dict.fromkeys([*HEADLINE, *options.suites])), True
     return options
 
 
 def main() -> int:
     options = parse_options()
-    bench = Bench(Path(), options.reference, options.rounds, not options.no_slow_peers, options.shared_core)
+    bench = Bench(Path(), options.reference, options.rounds, not options.no_slow_peers, options.shared_core,
+                  options.program)
     status, start, load = 0, time.monotonic(), os.getloadavg()[0]
     for name in options.suites or SUITES:
         # Not in /tmp, which may be a tmpfs: the targets are for writing to a file system on disk.

@@ -19,6 +19,7 @@ class Bench:
     rounds: int | None
     has_slow_peers: bool
     shares_core: bool
+    programs: list[str]  # the real programs to run; empty for all
     rows: list[tuple[str, str, str, str]] = field(default_factory=list)
 
     def race(self, title: str, contenders: list[Contender], usual_rounds: int, shows_memory: bool = False) -> None:
