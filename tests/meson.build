@@ -9,6 +9,7 @@ units = {
   'live': ['../alloc/live.c'],
   'sampler': ['../alloc/sampler.c', '../alloc/logarithm.c'],
   'settings': [],
+  'stop': [],
   'unwind_tables': ['../backtrace/linux/cfi.c', '../backtrace/linux/eh_frame.c', '../backtrace/linux/rule_lookup.c'],
 }
 foreach name, sources : units

@@ -1,3 +1,3 @@
-foreach folder : ['symbols', 'types', 'capture', 'replay', 'report', 'export', 'viewer', 'cli']
+foreach folder : ['process', 'symbols', 'types', 'capture', 'replay', 'report', 'export', 'viewer', 'cli']
   subdir(folder)
 endforeach
