@@ -84,6 +84,7 @@ static void keep_part(const struct thread *thread, struct range whole, uintptr_t
         return;
     *part = sample_copy_read(whole.copy);
     part->id = sample_log_next_id();
+    part->address = start;
     part->size = end - start;
     part->flags |= SAMPLE_CARRIED;
     insert(thread, (struct range){start, end, whole.sequence, NULL, whole.flags}, part);
@@ -180,6 +181,7 @@ static void record(struct thread *thread, struct range range, struct cpu_frame f
 {
     bool is_reserved = range.flags & MAPPING_RESERVED;
     struct sample_record sample = {
+        .address = range.start,
         .size = range.end - range.start,
         .probability = 1,
         .type = text_of(is_reserved   ? "[mmap, no access]"

@@ -96,8 +96,8 @@ struct sample_copy *sample_copy_new(struct sample_store *store, struct sample_or
         return NULL;
     }
     part->users++;
-    *copy =
-        (struct sample_copy){origin, sample->id, sample->size, sample->task, sample->probability, part, sample->flags};
+    *copy = (struct sample_copy){origin, sample->id,   sample->address, sample->size, sample->task, sample->probability,
+                                 part,   sample->flags};
     return copy;
 }
 
@@ -122,6 +122,7 @@ struct sample_record sample_copy_read(const struct sample_copy *copy)
 {
     const struct shared_part *part = copy->shared;
     return (struct sample_record){.id = copy->id,
+                                  .address = copy->address,
                                   .size = copy->size,
                                   .task = copy->task,
                                   .probability = copy->probability,

@@ -14,7 +14,7 @@ struct sample_store {
 
 struct sample_copy {
     struct sample_origin origin;
-    uint64_t id, size, task;
+    uint64_t id, address, size, task;
     double probability;
     struct shared_part *shared;
     uint32_t flags;

@@ -165,6 +165,7 @@ static void take_sample(struct thread *thread, const struct allocation *allocati
                         const struct cpu_frame *from)
 {
     struct sample_record sample = {
+        .address = (uintptr_t)allocation->block,
         .size = allocation->size,
         .type = allocation->type ? notes_bounded_string(allocation->type) : (struct text){"", 0},
         .flags = allocation->is_custom ? SAMPLE_CUSTOM : 0,

@@ -45,10 +45,11 @@ static uint32_t short_checksum(const void *data, size_t size)
     return (uint32_t)(sum ^ sum >> 32);
 }
 
-/* The checksum that the structure would have with a valid preamble of this version. */
-static uint64_t fixed_part_checksum(const struct file_preamble *preamble, const char *magic, size_t fixed_size)
+/* The checksum that the structure would have with a valid preamble of `version`. */
+static uint64_t fixed_part_checksum(const struct file_preamble *preamble, const char *magic, size_t fixed_size,
+                                    uint32_t version)
 {
-    struct file_preamble valid = {.version = CAPTURE_VERSION, .fixed_size = (uint32_t)fixed_size};
+    struct file_preamble valid = {.version = version, .fixed_size = (uint32_t)fixed_size};
     memcpy(valid.magic, magic, sizeof valid.magic);
     return checksum(preamble + 1, fixed_size - sizeof valid, checksum(&valid, sizeof valid, 0));
 }
@@ -58,17 +59,21 @@ void preamble_seal(struct file_preamble *preamble, const char *magic, size_t fix
     memcpy(preamble->magic, magic, sizeof preamble->magic);
     preamble->version = CAPTURE_VERSION;
     preamble->fixed_size = (uint32_t)fixed_size;
-    preamble->checksum = fixed_part_checksum(preamble, magic, fixed_size);
+    preamble->checksum = fixed_part_checksum(preamble, magic, fixed_size, CAPTURE_VERSION);
 }
 
 enum preamble_status preamble_check(const struct file_preamble *preamble, const char *magic, size_t fixed_size)
 {
-    bool sum_holds = preamble->checksum == fixed_part_checksum(preamble, magic, fixed_size);
+    /* The checksum tells which version wrote it, so a damaged version field is not taken for a newer one. */
+    uint32_t version = CAPTURE_VERSION;
+    while (version > 0 && preamble->checksum != fixed_part_checksum(preamble, magic, fixed_size, version))
+        version--;
+    bool sum_holds = version > 0;
     if (memcmp(preamble->magic, magic, sizeof preamble->magic) != 0)
         return sum_holds ? PREAMBLE_DAMAGED : PREAMBLE_FOREIGN;
     if (preamble->version > CAPTURE_VERSION && !sum_holds)
         return PREAMBLE_NEWER;
-    bool is_valid = sum_holds && preamble->version == CAPTURE_VERSION && preamble->fixed_size == fixed_size;
+    bool is_valid = sum_holds && preamble->version == version && preamble->fixed_size == fixed_size;
     return is_valid ? PREAMBLE_VALID : PREAMBLE_DAMAGED;
 }
 

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CAPTURE_VERSION 1
+#define CAPTURE_VERSION 2
 #define CAPTURE_SUFFIX ".capture"
 #define TIMELINE_SUFFIX ".spall"
 #define OLD_SUFFIX ".old"

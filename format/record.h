@@ -43,13 +43,14 @@ enum sample_flag {
     SAMPLE_CUSTOM = 1,          /* from spall_record_alloc */
     SAMPLE_STACK_TOO_DEEP = 2,  /* outer frames are missing: there were more than MAX_BACKTRACE_FRAMES */
     SAMPLE_STACK_BROKEN = 4,    /* the backtrace stops at code that could not be unwound */
-    SAMPLE_NEW_PROBABILITY = 8, /* these three, and the last, say which optional fields follow */
+    SAMPLE_NEW_PROBABILITY = 8, /* these three, and the last two, say which optional fields follow */
     SAMPLE_NEW_TASK = 16,
     SAMPLE_TYPED = 32,
     SAMPLE_MAPPING = 64,   /* an anonymous mmap */
     SAMPLE_CARRIED = 128,  /* live, but not a new allocation: from before a ring's window, or left by munmap */
     SAMPLE_RESERVED = 256, /* a mapping that was made with no access */
     SAMPLE_POOLED = 512,
+    SAMPLE_ADDRESSED = 1024,
     SAMPLE_PUBLIC_FLAGS = 7 | SAMPLE_MAPPING | SAMPLE_CARRIED | SAMPLE_RESERVED,
 };
 
@@ -65,7 +66,8 @@ static inline struct text text_of(const char *string)
 }
 
 struct sample_record {
-    uint64_t id; /* unique within the image, never 0 */
+    uint64_t id;      /* unique within the image, never 0 */
+    uint64_t address; /* of the block; 0 in format 1 */
     uint64_t size;
     uint64_t task;
     double probability;
@@ -87,6 +89,7 @@ struct record_state {
     uint64_t ticks;
     uint64_t function;
     uint64_t sample_id;
+    uint64_t address;
     uint64_t task;
     double probability;
     uint32_t frame_count;
@@ -96,7 +99,7 @@ struct record_state {
 static inline void record_state_reset(struct record_state *state, uint64_t base_ticks)
 {
     state->ticks = base_ticks;
-    state->function = state->sample_id = state->task = 0;
+    state->function = state->sample_id = state->address = state->task = 0;
     state->probability = 1;
     state->frame_count = 0;
 }

@@ -99,7 +99,7 @@ uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ti
 {
     unsigned flags = sample->flags | (sample->probability != state->probability ? SAMPLE_NEW_PROBABILITY : 0) |
                      (sample->task != state->task ? SAMPLE_NEW_TASK : 0) | (sample->type.length ? SAMPLE_TYPED : 0) |
-                     (sample->pool.length ? SAMPLE_POOLED : 0);
+                     (sample->pool.length ? SAMPLE_POOLED : 0) | (sample->address ? SAMPLE_ADDRESSED : 0);
     out = put_varint(put_start(out, state, RECORD_ALLOCATION, ticks), flags);
     out = put_amount(put_difference(out, &state->sample_id, sample->id), sample->size);
     if (flags & SAMPLE_NEW_PROBABILITY) {
@@ -113,6 +113,8 @@ uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ti
         out = put_text(out, sample->type);
     if (flags & SAMPLE_POOLED)
         out = put_text(out, sample->pool);
+    if (flags & SAMPLE_ADDRESSED)
+        out = put_difference(out, &state->address, sample->address);
     return put_frames(out, state, sample);
 }
 

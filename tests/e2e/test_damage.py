@@ -92,15 +92,15 @@ def test_a_missing_image(lab):
 def test_a_newer_format(lab, intact, pattern):
     (path,) = intact.capture.glob(pattern)
     data = path.read_bytes()
-    path.write_bytes(data[:8] + struct.pack("<IIQ", 2, 700, 12345) + data[24:])
+    path.write_bytes(data[:8] + struct.pack("<IIQ", 3, 700, 12345) + data[24:])
     result = lab.run(COMMAND, "info", "out.capture")
-    assert result.returncode == 2 and "format version 2, which is newer" in result.stderr
+    assert result.returncode == 2 and "format version 3, which is newer" in result.stderr
 
 
 def test_format_1_still_opens_whole(lab):
     shutil.copytree(ROOT / "tests/fixtures/version-1.capture", lab.folder / "out.capture")
     recording = Recording(lab, "out")
-    assert recording.info["complete"] and recording.info["warnings"] == []
+    assert recording.info["complete"] and recording.info["warnings"] == [] and recording.info["format_version"] == 1
     assert recording.info["total"] == {
         "calls": 948, "samples": 1022, "frees": 863, "count": 1022, "bytes": 57815, "exact": True}
     recording.export()

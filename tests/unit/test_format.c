@@ -29,6 +29,7 @@ static uint8_t *put_random_sample(GRand *random, uint8_t *out, struct record_sta
 {
     struct sample_record *sample = &written->record.allocation.sample;
     *sample = (struct sample_record){.id = random_word(random) | 1,
+                                     .address = g_rand_boolean(random) ? 0 : random_word(random),
                                      .size = random_word(random),
                                      .task = g_rand_boolean(random) ? coder->task : random_word(random),
                                      .probability = g_rand_boolean(random) ? coder->probability
@@ -108,9 +109,9 @@ static bool same_record(const struct record *a, const struct record *b)
     if (a->kind == RECORD_END)
         return a->end.how == b->end.how && a->end.above == b->end.above;
     if (a->kind == RECORD_ALLOCATION)
-        return x->id == y->id && x->size == y->size && x->task == y->task && x->probability == y->probability &&
-               x->flags == y->flags && same_text(x->type, y->type) && same_text(x->pool, y->pool) &&
-               x->frame_count == y->frame_count &&
+        return x->id == y->id && x->address == y->address && x->size == y->size && x->task == y->task &&
+               x->probability == y->probability && x->flags == y->flags && same_text(x->type, y->type) &&
+               same_text(x->pool, y->pool) && x->frame_count == y->frame_count &&
                memcmp(x->frames, y->frames, x->frame_count * sizeof *x->frames) == 0;
     return a->function == b->function; /* which is also the freed id, and the stall */
 }

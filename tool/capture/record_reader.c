@@ -91,7 +91,7 @@ static void get_sample(struct record_reader *reader, struct record *record)
 {
     struct record_state *state = &reader->state;
     struct sample_record *sample = &record->allocation.sample;
-    uint64_t flags = get_at_most(reader, 2 * SAMPLE_POOLED - 1);
+    uint64_t flags = get_at_most(reader, 2 * SAMPLE_ADDRESSED - 1);
     sample->flags = flags & SAMPLE_PUBLIC_FLAGS;
     sample->id = state->sample_id = get_difference(reader, state->sample_id);
     sample->size = get_varint(reader);
@@ -105,6 +105,7 @@ static void get_sample(struct record_reader *reader, struct record *record)
     sample->task = state->task;
     sample->type = flags & SAMPLE_TYPED ? get_text(reader) : (struct text){"", 0};
     sample->pool = flags & SAMPLE_POOLED ? get_text(reader) : (struct text){"", 0};
+    sample->address = flags &SAMPLE_ADDRESSED ? state->address = get_difference(reader, state->address) : 0;
     get_frames(reader, record);
     if (!(sample->probability >= MIN_PROBABILITY && sample->probability <= 1) || sample->id == 0)
         reject(reader);

@@ -67,6 +67,13 @@ static void print_process(const struct process *process, bool shows_all)
         printf("  and %s more threads (--all lists them)\n", format_count(hidden).text);
 }
 
+static uint32_t format_version(const struct capture *capture)
+{
+    if (capture->has_manifest || capture->processes->len == 0)
+        return capture->manifest.preamble.version;
+    return ((const struct process *)capture->processes->pdata[0])->file.header.preamble.version;
+}
+
 static bool is_running(const struct capture *capture)
 {
     return capture->has_manifest && capture_has_running(capture);
@@ -77,7 +84,7 @@ static void print_text(const struct capture *capture, const struct diagnostics *
     const struct totals *totals = &capture->totals;
     const struct process *first = capture->processes->len ? capture->processes->pdata[0] : NULL;
     printf("capture    %s (%s, format %d)\n", intern_printable(text_of(capture->path)),
-           format_bytes((double)capture->size).text, CAPTURE_VERSION);
+           format_bytes((double)capture->size).text, format_version(capture));
     printf("started    %s\n", start_time(capture).text);
     printf("duration   %s\n", format_duration((double)capture_duration(capture)).text);
     if (capture->has_manifest) {
@@ -172,7 +179,7 @@ static void describe_process(json_object *object, const struct process *process)
 static void print_json(const struct capture *capture, const struct diagnostics *diagnostics)
 {
     json_object *document = json_document(diagnostics);
-    json_set_count(document, "format_version", CAPTURE_VERSION);
+    json_set_count(document, "format_version", format_version(capture));
     json_set_text(document, "started", start_time(capture).text);
     json_set_count(document, "origin_ns", capture->origin_ns);
     json_set_count(document, "duration_ns", capture_duration(capture));

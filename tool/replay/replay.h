@@ -43,6 +43,7 @@ struct sample {
     const char *pool;               /* interned: the name of a custom block's pool; otherwise NULL */
     uint64_t task;
     const struct process *holder; /* that of `thread`, or an heir that has taken the block over */
+    uint64_t address;             /* of the block, for `allocate` only; 0 in a capture of format 1 */
 };
 
 /* The kinds overlap, so they are never summed: a pool's blocks lie in the heap's or in a mapping. */

@@ -53,6 +53,7 @@ static OS_ALWAYS_INLINE void describe(struct thread_replay *replay, const struct
      * start-up cost. */
     sample->user = NULL;
     sample->time_ns = replay->now_ns;
+    sample->address = recorded->address;
     sample->size = recorded->size;
     sample->weight = recorded->probability == 1 ? 1 : 1 / recorded->probability;
     sample->flags = recorded->flags;
