@@ -16,7 +16,7 @@ runtime_library = static_library(
   'trace/watch.c',
   'lifecycle/ending.c', 'lifecycle/fork_handlers.c', 'lifecycle/fork_note.c', 'lifecycle/lifecycle.c',
   'lifecycle/recording.c', 'lifecycle/requests.c',
-  'hooks/annotations.c', 'hooks/call_sites.c', 'hooks/calls.c', 'hooks/calls_filtered.c', 'hooks/calls_slow.c',
+  'hooks/annotations.c', 'hooks/call_sites.c', 'hooks/calls.c', 'hooks/calls_slow.c',
   'hooks/dlclose.c', 'hooks/launch.c', 'hooks/load_and_exit.c', 'hooks/native_auto.c', 'hooks/linux/daemon.c',
   'hooks/linux/fcntl.c', 'hooks/linux/mlockall.c', 'hooks/linux/next_calls.c', 'hooks/linux/process_calls.c',
   'hooks/linux/spawn_calls.c', 'hooks/linux/thread_names.c', 'hooks/linux/unwinder_calls.c',

@@ -42,20 +42,6 @@ static OS_ALWAYS_INLINE uintptr_t expected_cfa(const struct open_span *top, uint
     return top->cfa;
 }
 
-/* Field by field, to avoid writing the part that only the filters use. */
-static OS_ALWAYS_INLINE void describe_call(struct open_span *span, uintptr_t function, uintptr_t return_address,
-                                           uintptr_t sp, uintptr_t cfa, uintptr_t hook)
-{
-    span->id = function;
-    span->return_address = return_address;
-    span->sp = sp;
-    span->cfa = cfa;
-    span->hook = (uint32_t)hook;
-    span->kind = OPEN_CALL;
-    span->inlined_recursions = 0;
-    span->deeper_recursions = 0;
-}
-
 /* If a recursive call is not recorded, its exit would be taken for its caller's, so such calls are counted. The first
  * function is for an enter hook that records nothing. The second is for an exit hook that is not a tail call. */
 

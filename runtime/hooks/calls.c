@@ -1,97 +1,73 @@
-/* The -finstrument-functions hooks. A hook takes the fast path when its call directly follows from the innermost open
- * one. That path reads the counter, writes one short record and updates the open spans, with no lock or system call. */
-#include "format/record_writer.h"
-#include "os/critical.h"
-#include "runtime/hooks/call_sites.h"
-#include "runtime/hooks/calls_filtered.h"
+/* The -finstrument-functions hooks. */
+#include "runtime/hooks/calls_fast.h"
 #include "runtime/hooks/calls_slow.h"
-#include "runtime/trace/guard.h"
 #include "runtime/trace/other_tracer.h"
 
 OS_EXPORT void hook_enter(void *function, void *return_address) __asm__("__cyg_profile_func_enter");
 OS_EXPORT void hook_exit(void *function, void *return_address) __asm__("__cyg_profile_func_exit");
 
-void own_hook_enter(void *function, void *return_address) __attribute__((alias("__cyg_profile_func_enter")));
-void own_hook_exit(void *function, void *return_address) __attribute__((alias("__cyg_profile_func_exit")));
+/* --mute needs the hooks' own addresses, to recognise the calls that it may patch. */
+OS_HIDDEN void own_hook_enter(void *function, void *return_address) __attribute__((alias("__cyg_profile_func_enter")));
+OS_HIDDEN void own_hook_exit(void *function, void *return_address) __attribute__((alias("__cyg_profile_func_exit")));
 
-static OS_ALWAYS_INLINE bool can_take_fast_path(const struct thread *thread)
+static OS_ALWAYS_INLINE struct hook_call entry_of(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
 {
-    return LIKELY(thread) && LIKELY(LOAD_RELAXED(thread->fast_epoch) == phase_epoch_fast()) &&
-           LIKELY(!os_in_critical_section());
+    return (struct hook_call){(uintptr_t)function, (uintptr_t)return_address, sp, hook};
 }
 
-static OS_ALWAYS_INLINE bool is_filtered(const struct thread *thread)
+/* The compiler may have left the frame and jumped to the hook. */
+static OS_ALWAYS_INLINE struct hook_call exit_of(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
 {
-    return thread && LOAD_RELAXED(thread->fast_epoch) == (phase_epoch_fast() | EPOCH_FILTERED) &&
-           !os_in_critical_section();
+    return entry_of(function, return_address, sp, hook == (uintptr_t)return_address ? 0 : hook);
 }
 
-/* The clock is read before the guard is taken. Most signals arrive during that read, and their handlers' calls then
- * need not be deferred. */
-static OS_ALWAYS_INLINE bool enter_fast(struct thread *thread, uintptr_t function, uintptr_t return_address,
-                                        uintptr_t sp, uintptr_t hook)
+static OS_ALWAYS_INLINE uintptr_t cfa_from_site(const struct open_span *top, struct hook_call call)
 {
-    uint64_t now = cpu_ticks();
-    if (UNLIKELY(!cpu_swap_if(&thread->guard_sp, 0, sp)))
-        return false;
-    /* In this order, few values are needed at once, and none has to be kept on the stack. */
-    struct open_span *top = thread->top;
-    uintptr_t cfa = expected_cfa(top, hook, sp, return_address);
-    bool is_plain = LIKELY(cfa) && LIKELY(top != thread->last_span);
-    if (LIKELY(is_plain)) {
-        describe_call(top + 1, function, return_address, sp, cfa, hook);
-        SIGNAL_FENCE();
-        struct block_header *buffer = thread->calls.buffer.header;
-        uint32_t length = LOAD_RELAXED(buffer->length);
-        is_plain = LIKELY(length < LOAD_RELAXED(thread->calls.fast_limit)) &&
-                   LIKELY(record_fits_short_enter(&thread->calls.encoder, now, function));
-        if (LIKELY(is_plain)) {
-            uint8_t *out = block_payload(buffer) + length;
-            STORE_RELEASE(buffer->length,
-                          length +
-                              (uint32_t)(record_put_short_enter(out, &thread->calls.encoder, now, function) - out));
-            SIGNAL_FENCE();
-            thread->top = top + 1;
-        }
+    return expected_cfa(top, call.site, call.sp, call.return_address);
+}
+
+static OS_ALWAYS_INLINE void patch_out_hook(struct thread *thread, struct hook_call call, call_hook *hook)
+{
+    struct traced_function *function = filters_find(call.function);
+    if (function && other_tracer_is_absent() && mute_can_patch(call.site, function) &&
+        cpu_swap_if(&thread->guard_sp, 0, call.sp)) {
+        mute_patch_site(call.site, function, (uintptr_t)hook);
+        guard_release(thread);
     }
-    guard_release(thread);
-    return is_plain;
 }
 
-static OS_ALWAYS_INLINE bool exit_fast(struct thread *thread, uintptr_t function, uintptr_t sp, bool is_tail_call)
+static OS_NOINLINE void enter_filtered(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
 {
-    uint64_t now = cpu_ticks();
-    if (UNLIKELY(!cpu_swap_if(&thread->guard_sp, 0, sp)))
-        return false;
-    struct open_span *top = thread->top;
-    struct block_header *buffer = thread->calls.buffer.header;
-    uint32_t length = LOAD_RELAXED(buffer->length);
-    bool is_plain = LIKELY(top->id == function) && LIKELY(!top->inlined_recursions) &&
-                    LIKELY(sp == (is_tail_call ? top->cfa : top->sp)) &&
-                    LIKELY(length < LOAD_RELAXED(thread->calls.fast_limit)) &&
-                    LIKELY(record_fits_short_exit(&thread->calls.encoder, now));
-    if (LIKELY(is_plain)) {
-        thread->top = top - 1;
-        uint8_t *out = block_payload(buffer) + length;
-        STORE_RELEASE(buffer->length,
-                      length + (uint32_t)(record_put_short_exit(out, &thread->calls.encoder, now) - out));
-    }
-    guard_release(thread);
-    return is_plain;
+    struct hook_call call = entry_of(function, return_address, sp, hook);
+    enum hook_result result = hook_enter_fast(current_thread, PATH_FILTERED, call, cfa_from_site);
+    if (result == HOOK_UNTRACED)
+        patch_out_hook(current_thread, call, own_hook_enter);
+    else if (result == HOOK_NEEDS_WALK)
+        hook_enter_slow(call.function, call.return_address);
+}
+
+static OS_NOINLINE void exit_filtered(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
+{
+    struct hook_call call = exit_of(function, return_address, sp, hook);
+    enum hook_result result = hook_exit_fast(current_thread, PATH_FILTERED, call);
+    if (result == HOOK_UNTRACED)
+        patch_out_hook(current_thread, call, own_hook_exit);
+    else if (result == HOOK_NEEDS_WALK)
+        hook_exit_slow(call.function, call.return_address);
 }
 
 static OS_ALWAYS_INLINE void enter_otherwise(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
 {
-    if (is_filtered(current_thread))
-        hook_enter_filtered((uintptr_t)function, (uintptr_t)return_address, sp, hook);
+    if (hook_can_take(current_thread, PATH_FILTERED))
+        enter_filtered(function, return_address, sp, hook);
     else if (phase_now() != PHASE_IDLE)
         hook_enter_slow((uintptr_t)function, (uintptr_t)return_address);
 }
 
 static OS_ALWAYS_INLINE void exit_otherwise(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
 {
-    if (is_filtered(current_thread))
-        hook_exit_filtered((uintptr_t)function, (uintptr_t)return_address, sp, hook);
+    if (hook_can_take(current_thread, PATH_FILTERED))
+        exit_filtered(function, return_address, sp, hook);
     else if (phase_now() != PHASE_IDLE)
         hook_exit_slow((uintptr_t)function, (uintptr_t)return_address);
 }
@@ -124,27 +100,29 @@ static OS_NOINLINE void exit_and_forward(void *function, void *return_address, u
 void hook_enter(void *function, void *return_address)
 {
     struct thread *thread = current_thread;
-    uintptr_t hook = (uintptr_t)__builtin_return_address(0);
-    if (LIKELY(can_take_fast_path(thread))) {
-        if (UNLIKELY(!enter_fast(thread, (uintptr_t)function, (uintptr_t)return_address, CPU_CALLER_SP(), hook)))
-            hook_enter_slow((uintptr_t)function, (uintptr_t)return_address);
+    uintptr_t sp = CPU_CALLER_SP(), hook = (uintptr_t)__builtin_return_address(0);
+    if (LIKELY(hook_can_take(thread, PATH_PLAIN))) {
+        struct hook_call call = entry_of(function, return_address, sp, hook);
+        if (UNLIKELY(hook_enter_fast(thread, PATH_PLAIN, call, cfa_from_site) != HOOK_DONE))
+            hook_enter_slow(call.function, call.return_address);
     } else if (LIKELY(other_tracer_is_absent())) {
-        enter_otherwise(function, return_address, CPU_CALLER_SP(), hook);
+        enter_otherwise(function, return_address, sp, hook);
     } else {
-        enter_and_forward(function, return_address, CPU_CALLER_SP(), hook);
+        enter_and_forward(function, return_address, sp, hook);
     }
 }
 
 void hook_exit(void *function, void *return_address)
 {
     struct thread *thread = current_thread;
-    void *hook = __builtin_return_address(0);
-    if (LIKELY(can_take_fast_path(thread))) {
-        if (UNLIKELY(!exit_fast(thread, (uintptr_t)function, CPU_CALLER_SP(), hook == return_address)))
-            hook_exit_slow((uintptr_t)function, (uintptr_t)return_address);
+    uintptr_t sp = CPU_CALLER_SP(), hook = (uintptr_t)__builtin_return_address(0);
+    if (LIKELY(hook_can_take(thread, PATH_PLAIN))) {
+        struct hook_call call = exit_of(function, return_address, sp, hook);
+        if (UNLIKELY(hook_exit_fast(thread, PATH_PLAIN, call) != HOOK_DONE))
+            hook_exit_slow(call.function, call.return_address);
     } else if (LIKELY(other_tracer_is_absent())) {
-        exit_otherwise(function, return_address, CPU_CALLER_SP(), (uintptr_t)hook);
+        exit_otherwise(function, return_address, sp, hook);
     } else {
-        exit_and_forward(function, return_address, CPU_CALLER_SP(), (uintptr_t)hook);
+        exit_and_forward(function, return_address, sp, hook);
     }
 }

@@ -49,10 +49,8 @@ static void finish_push(struct thread *thread, const uint8_t *record_end, const 
     OS_ASSERT(thread->top < thread->last_span);
     if (span->kind != OPEN_FIBER)
         image_note_condition(CONDITION_HAS_SPANS);
-    stream_commit(&thread->calls, record_end);
     thread->top[1] = *span;
-    SIGNAL_FENCE();
-    thread->top++;
+    open_spans_commit_push(thread, thread->top + 1, stream_cursor_moved(stream_cursor_of(&thread->calls), record_end));
 }
 
 void open_spans_push(struct thread *thread, struct open_span span, uint64_t ticks, bool resumed)

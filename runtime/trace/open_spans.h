@@ -9,6 +9,44 @@
 /* Makes room for `count` more, which may move them all. False, with the loss counted, if there is none. */
 bool open_spans_reserve(struct thread *thread, size_t count);
 
+/* Opens `span`, which is filled in and lies just above the top. Its first record ends at `record_end`. */
+static OS_ALWAYS_INLINE void open_spans_commit_push(struct thread *thread, struct open_span *span,
+                                                    struct stream_cursor record_end)
+{
+    OS_ASSERT(span == thread->top + 1 && span <= thread->last_span);
+    stream_commit_cursor(&thread->calls, record_end);
+    SIGNAL_FENCE();
+    thread->top = span;
+}
+
+/* These two write a short record, and apply no filter. False, with nothing changed, if the record does not fit. */
+
+static OS_ALWAYS_INLINE bool open_spans_push_fast(struct thread *thread, struct open_span *span, uintptr_t function,
+                                                  uint64_t ticks)
+{
+    SIGNAL_FENCE(); /* finishing the span first frees the registers that it took */
+    struct stream_writer *calls = &thread->calls;
+    struct stream_cursor at = stream_cursor_of(calls);
+    if (UNLIKELY(!stream_has_short_room(calls, at)) ||
+        UNLIKELY(!record_fits_short_enter(&calls->encoder, ticks, function)))
+        return false;
+    uint8_t *end = record_put_short_enter(stream_cursor_out(at), &calls->encoder, ticks, function);
+    open_spans_commit_push(thread, span, stream_cursor_moved(at, end));
+    return true;
+}
+
+static OS_ALWAYS_INLINE bool open_spans_pop_fast(struct thread *thread, struct open_span *top, uint64_t ticks)
+{
+    struct stream_writer *calls = &thread->calls;
+    struct stream_cursor at = stream_cursor_of(calls);
+    if (UNLIKELY(!stream_has_short_room(calls, at)) || UNLIKELY(!record_fits_short_exit(&calls->encoder, ticks)))
+        return false;
+    thread->top = top - 1;
+    uint8_t *end = record_put_short_exit(stream_cursor_out(at), &calls->encoder, ticks);
+    stream_commit_cursor(calls, stream_cursor_moved(at, end));
+    return true;
+}
+
 /* These two need room reserved. */
 void open_spans_push(struct thread *thread, struct open_span span, uint64_t ticks, bool resumed);
 void open_spans_push_manual(struct thread *thread, struct text name, struct text args);

@@ -26,13 +26,44 @@ static inline uint8_t *stream_reserve(struct stream_writer *writer, size_t room)
     return block_payload(writer->buffer.header) + LOAD_RELAXED(writer->buffer.header->length);
 }
 
-/* From here on the record survives the death of the process. */
-static inline void stream_commit(struct stream_writer *writer, const uint8_t *end)
+/* A position in the thread buffer. The fast paths keep one in registers, so that they read the header only once. */
+struct stream_cursor {
+    struct block_header *header;
+    uint32_t length;
+};
+
+static OS_ALWAYS_INLINE struct stream_cursor stream_cursor_of(const struct stream_writer *writer)
 {
     struct block_header *header = writer->buffer.header;
-    OS_ASSERT(thread_holds_guard(writer->thread));
-    OS_ASSERT(end >= block_payload(header) + header->length && end <= (uint8_t *)header + writer->buffer.size);
-    STORE_RELEASE(header->length, (uint32_t)(end - block_payload(header)));
+    return (struct stream_cursor){header, LOAD_RELAXED(header->length)};
+}
+
+static OS_ALWAYS_INLINE uint8_t *stream_cursor_out(struct stream_cursor at)
+{
+    return block_payload(at.header) + at.length;
+}
+
+static OS_ALWAYS_INLINE struct stream_cursor stream_cursor_moved(struct stream_cursor at, const uint8_t *to)
+{
+    return (struct stream_cursor){at.header, at.length + (uint32_t)(to - stream_cursor_out(at))};
+}
+
+static OS_ALWAYS_INLINE bool stream_has_short_room(const struct stream_writer *writer, struct stream_cursor at)
+{
+    return at.length < LOAD_RELAXED(writer->fast_limit);
+}
+
+/* From here on the records before `end` survive the death of the process. */
+static OS_ALWAYS_INLINE void stream_commit_cursor(struct stream_writer *writer, struct stream_cursor end)
+{
+    OS_ASSERT(thread_holds_guard(writer->thread) && end.header == writer->buffer.header);
+    OS_ASSERT(end.length >= end.header->length && end.length <= writer->buffer.size - sizeof *end.header);
+    STORE_RELEASE(end.header->length, end.length);
+}
+
+static inline void stream_commit(struct stream_writer *writer, const uint8_t *end)
+{
+    stream_commit_cursor(writer, stream_cursor_moved((struct stream_cursor){writer->buffer.header, 0}, end));
 }
 
 /* These two are for a stream that holds no samples. */

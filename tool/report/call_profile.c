@@ -5,7 +5,6 @@
 struct open_call {
     struct function_stats *stats; /* NULL if it began outside the window */
     uint64_t start_ns;
-    uint64_t callee_ns; /* since the call began or was last split */
     uint32_t id;
     uint8_t origin;   /* enum span_origin, of its first piece */
     bool has_samples; /* avoids clearing `allocated` for the many calls that have none */
@@ -90,30 +89,70 @@ static void make_room(struct call_profile *profile, struct call_stack *stack, co
     call_profile_stats(profile, label);
 }
 
-static OS_NOINLINE void begin_slow(void *context, const struct recorded_thread *thread, const struct span *span)
+static OS_ALWAYS_INLINE struct function_stats *known_stats(const struct call_profile *profile,
+                                                           const struct call_stack *stack, uint32_t id)
+{
+    return id < stack->opens_size ? profile->functions->pdata[id] : NULL;
+}
+
+/* Counts a call, or one piece of it. Either function's stats are NULL if its call is outside the window. A callee ends
+ * first, so its caller's self time wraps below zero until that ends too. */
+static OS_ALWAYS_INLINE void count_time(struct function_stats *stats, struct function_stats *caller, uint64_t ns,
+                                        bool is_outermost)
+{
+    if (caller)
+        caller->self_ns -= ns;
+    if (stats) {
+        stats->self_ns += ns;
+        stats->total_ns += is_outermost ? ns : 0;
+    }
+}
+
+static OS_ALWAYS_INLINE struct function_stats *innermost_stats(const struct call_stack *stack)
+{
+    return stack->depth > 0 ? stack->calls[stack->depth - 1].stats : NULL;
+}
+
+static OS_ALWAYS_INLINE void push(struct call_stack *stack, struct function_stats *stats, const struct span *span)
+{
+    struct open_call *call = &stack->calls[stack->depth++];
+    call->stats = stats;
+    call->start_ns = span->begin_ns;
+    call->id = span->label->id;
+    call->origin = (uint8_t)span->origin;
+    call->has_samples = false;
+    if (stats) {
+        stats->calls += span->origin == ORIGIN_NEW;
+        stack->opens[call->id]++;
+    }
+}
+
+static OS_NOINLINE void begin_unusual(struct call_profile *profile, struct call_stack *stack, const struct span *span)
+{
+    if (!stack->is_wanted)
+        return;
+    make_room(profile, stack, span->label);
+    if (span->origin == ORIGIN_SPLIT && stack->split && stack->split->len > 0) {
+        struct open_call *call = &stack->calls[stack->depth++];
+        *call = g_array_index(stack->split, struct open_call, stack->split->len - 1);
+        g_array_set_size(stack->split, stack->split->len - 1);
+        stack->opens[call->id] += call->stats != NULL;
+        return;
+    }
+    bool is_counted = window_holds(profile->query->window, span->begin_ns);
+    push(stack, is_counted ? profile->functions->pdata[span->label->id] : NULL, span);
+}
+
+/* This and `end` make only tail calls, which halves their cost. */
+static void begin(void *context, const struct recorded_thread *thread, const struct span *span)
 {
     struct call_profile *profile = context;
     struct call_stack *stack = &profile->stacks[thread->index];
-    uint32_t id = span->label->id;
-    if (!stack->is_wanted)
-        return;
-    if (G_UNLIKELY(stack->depth == stack->capacity || id >= stack->opens_size || !profile->functions->pdata[id]))
-        make_room(profile, stack, span->label);
-    struct open_call *call = &stack->calls[stack->depth++];
-    if (G_UNLIKELY(span->origin == ORIGIN_SPLIT && stack->split && stack->split->len > 0)) {
-        *call = g_array_index(stack->split, struct open_call, stack->split->len - 1);
-        g_array_set_size(stack->split, stack->split->len - 1);
-    } else {
-        call->stats = window_holds(profile->query->window, span->begin_ns) ? profile->functions->pdata[id] : NULL;
-        call->start_ns = span->begin_ns;
-        call->id = id;
-        call->origin = (uint8_t)span->origin;
-        call->has_samples = false;
-        if (call->stats)
-            call->stats->calls += span->origin == ORIGIN_NEW;
-    }
-    call->callee_ns = 0;
-    stack->opens[call->id] += call->stats != NULL;
+    struct function_stats *stats = known_stats(profile, stack, span->label->id);
+    if (G_UNLIKELY(!stats || stack->depth == stack->capacity || span->origin == ORIGIN_SPLIT))
+        begin_unusual(profile, stack, span);
+    else
+        push(stack, window_holds(profile->query->window, span->begin_ns) ? stats : NULL, span);
 }
 
 static void add_to_call(struct open_call *call, const struct tally *tally)
@@ -131,23 +170,13 @@ static void set_aside(struct call_stack *stack, const struct open_call *call)
     g_array_append_vals(stack->split, call, 1);
 }
 
-static OS_NOINLINE void end_slow(void *context, const struct recorded_thread *thread, const struct span *span,
-                                 uint64_t time_ns, enum span_end how)
+/* What is left to do for a call that has just been popped. */
+static OS_NOINLINE void finish_unusual(struct call_profile *profile, const struct recorded_thread *thread,
+                                       const struct span *span, uint64_t time_ns, enum span_end how)
 {
-    struct call_profile *profile = context;
     struct call_stack *stack = &profile->stacks[thread->index];
-    if (stack->depth == 0)
-        return;
-    struct open_call *call = &stack->calls[--stack->depth];
+    struct open_call *call = &stack->calls[stack->depth];
     struct function_stats *stats = call->stats;
-    uint64_t piece_ns = time_ns - span->begin_ns;
-    bool is_outermost = stats && --stack->opens[call->id] == 0;
-    if (stack->depth > 0)
-        call[-1].callee_ns += piece_ns;
-    if (stats) {
-        stats->self_ns += piece_ns - call->callee_ns;
-        stats->total_ns += is_outermost ? piece_ns : 0;
-    }
     if (G_UNLIKELY(how == SPAN_SPLIT)) {
         set_aside(stack, call);
         return;
@@ -156,7 +185,7 @@ static OS_NOINLINE void end_slow(void *context, const struct recorded_thread *th
         add_to_call(call - 1, &call->allocated);
     if (!stats)
         return;
-    if (call->has_samples && is_outermost)
+    if (call->has_samples && stack->opens[call->id] == 0)
         tally_merge(&stats->allocated, &call->allocated);
     if (call->origin == ORIGIN_INHERITED)
         return;
@@ -169,47 +198,21 @@ static OS_NOINLINE void end_slow(void *context, const struct recorded_thread *th
                                                  call->origin == ORIGIN_EXAMPLE});
 }
 
-/* Fast paths for an ordinary call of a frequent function. They make no calls themselves, which halves their cost. */
-
-static void begin(void *context, const struct recorded_thread *thread, const struct span *span)
-{
-    struct call_profile *profile = context;
-    struct call_stack *stack = &profile->stacks[thread->index];
-    uint32_t id = span->label->id;
-    struct function_stats *stats = id < stack->opens_size ? profile->functions->pdata[id] : NULL;
-    if (G_UNLIKELY(!stats || stack->depth == stack->capacity || span->origin != ORIGIN_NEW || profile->has_window)) {
-        begin_slow(context, thread, span);
-        return;
-    }
-    struct open_call *call = &stack->calls[stack->depth++];
-    call->stats = stats;
-    call->start_ns = span->begin_ns;
-    call->callee_ns = 0;
-    call->id = id;
-    call->origin = ORIGIN_NEW;
-    call->has_samples = false;
-    stats->calls++;
-    stack->opens[id]++;
-}
-
 static void end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
                 enum span_end how)
 {
     struct call_profile *profile = context;
     struct call_stack *stack = &profile->stacks[thread->index];
-    struct open_call *call = stack->depth > 1 ? &stack->calls[stack->depth - 1] : NULL;
-    if (G_UNLIKELY(!call || how != SPAN_RETURNED || call->has_samples || !call->stats || profile->on_call ||
-                   call->origin != ORIGIN_NEW || durations_are_listed(&call->stats->durations))) {
-        end_slow(context, thread, span, time_ns, how);
+    if (G_UNLIKELY(stack->depth == 0))
         return;
-    }
+    struct open_call *call = &stack->calls[--stack->depth];
     struct function_stats *stats = call->stats;
-    uint64_t piece_ns = time_ns - span->begin_ns;
-    stack->depth--;
-    call[-1].callee_ns += piece_ns;
-    stats->self_ns += piece_ns - call->callee_ns;
-    stats->total_ns += --stack->opens[call->id] == 0 ? piece_ns : 0;
-    durations_add(&stats->durations, time_ns - call->start_ns);
+    count_time(stats, innermost_stats(stack), time_ns - span->begin_ns, stats && --stack->opens[call->id] == 0);
+    if (G_UNLIKELY(!stats || how != SPAN_RETURNED || call->has_samples || call->origin != ORIGIN_NEW ||
+                   profile->on_call))
+        finish_unusual(profile, thread, span, time_ns, how);
+    else
+        durations_add(&stats->durations, time_ns - call->start_ns);
 }
 
 static void allocate(void *context, struct sample *sample)
@@ -248,28 +251,22 @@ static void take_whole_calls(void *context, const struct recorded_thread *thread
     struct call_profile *profile = context;
     struct call_stack *stack = &profile->stacks[thread->index];
     const struct whole_call *outside = calls->caller, *open = outside;
-    uint64_t outermost_ns = 0;
+    struct function_stats *outside_stats = innermost_stats(stack);
     for (const struct whole_call *call = calls; stack->is_wanted && call < calls + count; open = call++) {
         for (; open != call->caller; open = open->caller)
             stack->opens[open->label->id]--;
         uint32_t id = call->label->id;
-        if (G_UNLIKELY(id >= stack->opens_size || !profile->functions->pdata[id]))
+        if (G_UNLIKELY(!known_stats(profile, stack, id)))
             make_room(profile, stack, call->label);
         struct function_stats *stats = profile->functions->pdata[id];
         uint64_t duration = call->end_ns - call->begin_ns;
         stats->calls++;
-        stats->self_ns += duration;
-        stats->total_ns += stack->opens[id]++ == 0 ? duration : 0;
+        count_time(stats, open == outside ? outside_stats : profile->functions->pdata[open->label->id], duration,
+                   stack->opens[id]++ == 0);
         durations_add(&stats->durations, duration);
-        if (open == outside)
-            outermost_ns += duration;
-        else
-            ((struct function_stats *)profile->functions->pdata[open->label->id])->self_ns -= duration;
     }
     for (; open != outside; open = open->caller)
         stack->opens[open->label->id]--;
-    if (stack->depth > 0)
-        stack->calls[stack->depth - 1].callee_ns += outermost_ns;
 }
 
 struct visitor call_profile_fast_visitor(struct call_profile *profile)

@@ -4,7 +4,7 @@
 
 void durations_add_slow(struct durations *durations, uint64_t value)
 {
-    uint64_t count = durations->count;
+    uint64_t count = durations->count++;
     if (count < MAX_EXACT_DURATIONS) {
         if ((count & (count - 1)) == 0)
             durations->values = g_renew(uint64_t, durations->values, MAX(2 * count, 1));

@@ -20,10 +20,11 @@ void durations_add_slow(struct durations *durations, uint64_t value);
 static inline void durations_add(struct durations *durations, uint64_t value)
 {
     durations->max = MAX(durations->max, value);
-    if (G_LIKELY(durations->count > MAX_EXACT_DURATIONS))
-        durations->values[histogram_bucket(value)]++;
-    else
+    if (G_UNLIKELY(durations->count <= MAX_EXACT_DURATIONS)) {
         durations_add_slow(durations, value);
+        return;
+    }
+    durations->values[histogram_bucket(value)]++;
     durations->count++;
 }
 
