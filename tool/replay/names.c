@@ -2,14 +2,13 @@
 
 #include <inttypes.h>
 
-#include "settings/patterns.h"
 #include "tool/capture/formatting.h"
 #include "tool/capture/names_file.h"
+#include "tool/replay/labels.h"
 #include "tool/symbols/file_search.h"
-#include "tool/symbols/function_pattern.h"
 #include "tool/types/known_types.h"
 
-enum { MAX_SPAN_LABELS = 1 << 18, MAX_PLACES = 1024 };
+enum { MAX_PLACES = 1024 };
 
 struct known_binary {
     const char *key; /* the same for every copy of one build */
@@ -27,11 +26,9 @@ struct known_binary {
 
 struct names {
     GHashTable *binaries; /* by key */
-    struct pair_map locations_without_binary, stacks, function_labels;
-    GHashTable *labels_by_definition; /* owns the functions' labels */
-    GHashTable *span_labels;          /* by name */
-    GString *key;
-    uint32_t label_count;
+    struct pair_map locations_without_binary;
+    struct stack_tree stacks;
+    struct label_tables labels;
     struct typing_tables typing;
 };
 
@@ -57,22 +54,16 @@ struct names *names_new(void)
 {
     struct names *names = g_new0(struct names, 1);
     names->binaries = g_hash_table_new_full(NULL, NULL, NULL, free_binary);
-    names->key = g_string_new("");
-    names->label_count = OTHER_SPANS_ID + 1;
-    names->labels_by_definition = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    names->span_labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    label_tables_init(&names->labels);
     return names;
 }
 
 void names_free(struct names *names)
 {
     g_hash_table_unref(names->binaries);
-    g_hash_table_unref(names->labels_by_definition);
-    g_hash_table_unref(names->span_labels);
-    g_string_free(names->key, TRUE);
+    label_tables_clear(&names->labels);
     pair_map_clear(&names->locations_without_binary, free_location);
-    pair_map_clear(&names->stacks, g_free);
-    pair_map_clear(&names->function_labels, NULL);
+    stack_tree_clear(&names->stacks);
     pair_map_clear(&names->typing.stack_types, g_free);
     pair_map_clear(&names->typing.array_names, NULL);
     g_free(names);
@@ -222,7 +213,7 @@ static void look_up(struct known_binary *known, const struct location *location,
     g_clear_pointer(&saved, g_variant_unref);
 }
 
-static void resolve(struct location *location)
+void location_resolve(struct location *location)
 {
     GArray *frames = g_array_new(FALSE, TRUE, sizeof(struct source_frame));
     if (location->binary)
@@ -239,15 +230,6 @@ static void resolve(struct location *location)
     }
     location->frame_count = frames->len;
     location->frames = (struct source_frame *)(void *)g_array_free(frames, FALSE);
-}
-
-const struct source_frame *location_frames(struct location *location, uint32_t *count)
-{
-    if (!location->frames)
-        resolve(location);
-    if (count)
-        *count = location->frame_count;
-    return location->frames;
 }
 
 const char *location_module(const struct location *location)
@@ -325,82 +307,12 @@ struct location *names_location(struct names *names, const struct recorded_modul
 
 const struct stack_node *names_stack(struct names *names, const struct stack_node *caller, struct location *location)
 {
-    struct stack_node *node = pair_map_get(&names->stacks, (uintptr_t)caller, (uintptr_t)location);
-    if (!node) {
-        node = g_new(struct stack_node, 1);
-        *node = (struct stack_node){caller, location, (uint32_t)names->stacks.count, NULL};
-        pair_map_put(&names->stacks, (uintptr_t)caller, (uintptr_t)location, node);
-    }
-    return node;
+    return stack_tree_node(&names->stacks, caller, location);
 }
 
-/* A static function in a header has a copy in each file that uses it, and the copies get one key. Without a line,
- * nothing tells them from different functions of one name. Returns a new string. */
-static char *definition_key(struct location *location)
+struct label_tables *names_labels(struct names *names)
 {
-    const struct source_frame *frame = location_frames(location, NULL);
-    if (frame->is_unnamed || !frame->line || !frame->file[0])
-        return g_strdup_printf("%p", (void *)location);
-    g_autofree char *file = frame->file[0] == '/' ? g_canonicalize_filename(frame->file, NULL) : g_strdup(frame->file);
-    return g_strdup_printf("%p:%" PRIu32 ":%s", (const void *)frame->function, frame->line, file);
-}
-
-const struct label *names_function_label(struct names *names, struct location *location)
-{
-    struct label *label = pair_map_get(&names->function_labels, (uintptr_t)location, 0);
-    if (label)
-        return label;
-    g_autofree char *key = definition_key(location);
-    label = g_hash_table_lookup(names->labels_by_definition, key);
-    if (!label) {
-        label = g_new(struct label, 1);
-        *label = (struct label){text_of(location_frames(location, NULL)->function), LABEL_FUNCTION,
-                                names->label_count++, location};
-        g_hash_table_insert(names->labels_by_definition, g_steal_pointer(&key), label);
-    }
-    pair_map_put(&names->function_labels, (uintptr_t)location, 0, label);
-    return label;
-}
-
-const struct label *names_span_label(struct names *names, enum label_kind kind, struct text raw_name)
-{
-    GString *key = g_string_append_c(g_string_truncate(names->key, 0), (char)('0' + kind));
-    append_printable(key, raw_name);
-    struct label *label = g_hash_table_lookup(names->span_labels, key->str);
-    if (!label && (kind != LABEL_SPAN || g_hash_table_size(names->span_labels) < MAX_SPAN_LABELS)) {
-        char *kept = g_strdup(key->str);
-        label = g_new(struct label, 1);
-        *label = (struct label){text_of(kept + 1), kind, names->label_count++, NULL};
-        g_hash_table_insert(names->span_labels, kept, label);
-    }
-    return label;
-}
-
-void *names_describe_span(struct names *names, struct text raw_name, struct text raw_args, const struct label **label,
-                          struct text *args)
-{
-    *label = names_span_label(names, LABEL_SPAN, raw_name);
-    *args = text_of("");
-    if (*label && raw_args.length == 0)
-        return NULL;
-    GString *storage = g_string_set_size(g_string_new(""), sizeof **label);
-    append_printable(storage, raw_args);
-    args->length = storage->len - sizeof **label;
-    append_printable(storage, raw_name);
-    struct label *own = (struct label *)(void *)g_string_free(storage, FALSE);
-    args->data = (const char *)(own + 1);
-    if (!*label) {
-        *own = (struct label){text_of(args->data + args->length), LABEL_SPAN, OTHER_SPANS_ID, NULL};
-        *label = own;
-    }
-    return own;
-}
-
-bool label_matches(const char *patterns, const struct label *label)
-{
-    if (label->location)
-        return function_matches(patterns, location_frames(label->location, NULL));
-    return pattern_matches(patterns, label->name.data) || patterns_match(patterns, label->name);
+    return &names->labels;
 }
 
 void names_list_errors(const struct names *names, GPtrArray *messages)
@@ -423,15 +335,4 @@ void names_list_errors(const struct names *names, GPtrArray *messages)
     }
     if (decoder_error())
         g_ptr_array_add(messages, g_strdup_printf("%s, so most types are unknown", decoder_error()));
-}
-
-const struct source_frame *frame_cursor_next(struct frame_cursor *cursor)
-{
-    if (!cursor->node)
-        return NULL;
-    uint32_t count;
-    const struct source_frame *frame = location_frames(cursor->node->location, &count) + cursor->inline_level++;
-    if (cursor->inline_level == count)
-        *cursor = (struct frame_cursor){cursor->node->caller, 0};
-    return frame;
 }

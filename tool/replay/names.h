@@ -5,6 +5,7 @@
 #include "format/record.h"
 #include "tool/capture/capture.h"
 #include "tool/replay/pair_map.h"
+#include "tool/replay/stack_tree.h"
 
 /* An offset in a binary, independent of where the binary was loaded. */
 struct location {
@@ -22,13 +23,6 @@ struct stack_type {
     uint64_t last_size;
     const char *last_name;
     const struct inferred_type *inferred;
-};
-
-struct stack_node {
-    const struct stack_node *caller; /* or NULL */
-    struct location *location;
-    uint32_t id;             /* counts from 0 */
-    struct stack_type *type; /* NULL until an untagged sample has this stack */
 };
 
 enum label_kind { LABEL_FUNCTION, LABEL_SPAN, LABEL_STALL, LABEL_INFERRED };
@@ -66,8 +60,18 @@ void *names_describe_span(struct names *names, struct text raw_name, struct text
 /* Whether a list of patterns, as the user typed it, names the label's function or span. */
 bool label_matches(const char *patterns, const struct label *label);
 
+void location_resolve(struct location *location);
+
 /* At least one frame, innermost first. A function that is unknown is named module+0xoffset. */
-const struct source_frame *location_frames(struct location *location, uint32_t *count);
+static inline const struct source_frame *location_frames(struct location *location, uint32_t *count)
+{
+    if (G_UNLIKELY(!location->frames))
+        location_resolve(location);
+    if (count)
+        *count = location->frame_count;
+    return location->frames;
+}
+
 /* The path of its binary, or "". */
 const char *location_module(const struct location *location);
 
@@ -91,4 +95,14 @@ struct frame_cursor {
     const struct stack_node *node;
     uint32_t inline_level;
 };
-const struct source_frame *frame_cursor_next(struct frame_cursor *cursor);
+
+static inline const struct source_frame *frame_cursor_next(struct frame_cursor *cursor)
+{
+    if (!cursor->node)
+        return NULL;
+    uint32_t count;
+    const struct source_frame *frame = location_frames(cursor->node->location, &count) + cursor->inline_level++;
+    if (cursor->inline_level == count)
+        *cursor = (struct frame_cursor){cursor->node->caller, 0};
+    return frame;
+}

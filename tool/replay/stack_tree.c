@@ -1,0 +1,72 @@
+/* Each node has its own small table of callees, which mostly lies next to it. One table for all nodes would cost a
+ * cache miss for each frame. */
+#include "tool/replay/stack_tree.h"
+
+enum { ARENA_SIZE = 256 << 10 };
+
+static void *take_zeroed(struct stack_tree *tree, size_t size)
+{
+    if (size > (uintptr_t)tree->end - (uintptr_t)tree->next) {
+        tree->next = g_malloc0(MAX(size, ARENA_SIZE));
+        tree->end = tree->next + MAX(size, ARENA_SIZE);
+        tree->arenas = g_slist_prepend(tree->arenas, tree->next);
+    }
+    tree->next += size;
+    return tree->next - size;
+}
+
+/* A power of two. A table of one or two is full, and a larger one at most three quarters full. */
+static size_t capacity_for(size_t count)
+{
+    return count <= 2 ? count : (size_t)2 << (63 - __builtin_clzll(count + count / 2 - 1));
+}
+
+static size_t hash_of(const struct location *location)
+{
+    return (size_t)((uintptr_t)location * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+static void insert(struct stack_node **table, size_t capacity, struct stack_node *node)
+{
+    size_t at = hash_of(node->location);
+    while (table[at & (capacity - 1)])
+        at++;
+    table[at & (capacity - 1)] = node;
+}
+
+static void add_callee(struct stack_tree *tree, struct stack_node *caller, struct stack_node *callee)
+{
+    size_t old_capacity = capacity_for(caller->callee_count), capacity = capacity_for(++caller->callee_count);
+    if (capacity > old_capacity) {
+        struct stack_node **old = caller->callees;
+        caller->callees = (struct stack_node **)take_zeroed(tree, capacity * sizeof(void *));
+        for (size_t i = 0; i < old_capacity; i++)
+            if (old[i])
+                insert(caller->callees, capacity, old[i]);
+    }
+    insert(caller->callees, capacity, callee);
+}
+
+const struct stack_node *stack_tree_node(struct stack_tree *tree, const struct stack_node *caller,
+                                         struct location *location)
+{
+    struct stack_node *parent = caller ? (struct stack_node *)caller : &tree->root;
+    size_t capacity = capacity_for(parent->callee_count), home = hash_of(location);
+    for (size_t step = 0; step < capacity; step++) {
+        const struct stack_node *callee = parent->callees[(home + step) & (capacity - 1)];
+        if (!callee)
+            break;
+        if (callee->location == location)
+            return callee;
+    }
+    struct stack_node *node = take_zeroed(tree, sizeof *node);
+    *node = (struct stack_node){.caller = caller, .location = location, .id = tree->count++};
+    add_callee(tree, parent, node);
+    return node;
+}
+
+void stack_tree_clear(struct stack_tree *tree)
+{
+    g_slist_free_full(tree->arenas, g_free);
+    *tree = (struct stack_tree){0};
+}

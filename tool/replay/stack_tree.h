@@ -1,0 +1,41 @@
+/* Interns stacks, as a tree whose root is outside every stack's outermost frame. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+struct stack_node {
+    const struct stack_node *caller; /* or NULL */
+    struct location *location;
+    uint32_t id; /* counts from 0, and is higher than the caller's */
+    uint32_t callee_count;
+    struct stack_type *type;     /* NULL until an untagged sample has this stack */
+    struct stack_node **callees; /* a hash table, by location */
+};
+
+/* A zeroed struct is an empty tree. */
+struct stack_tree {
+    struct stack_node root;
+    uint32_t count;
+    GSList *arenas;
+    char *next, *end; /* the unused part of the newest arena */
+};
+
+/* Finds or adds the stack that has `location` as its innermost frame. `caller` is NULL for an outermost frame. */
+const struct stack_node *stack_tree_node(struct stack_tree *tree, const struct stack_node *caller,
+                                         struct location *location);
+void stack_tree_clear(struct stack_tree *tree);
+
+/* The outer frames that two stacks have in common, or NULL. */
+static inline const struct stack_node *stack_common_part(const struct stack_node *a, const struct stack_node *b)
+{
+    while (a != b) {
+        if (!a || !b)
+            return NULL;
+        if (a->id > b->id)
+            a = a->caller;
+        else
+            b = b->caller;
+    }
+    return a;
+}
