@@ -55,7 +55,7 @@ SETTINGS = [
             help="for the whole capture; at this size recording stops and the program continues"),
     Setting("SPALL_ALLOC_MAX_SPALL_SIZE", Kind("parse_spall_size", "uint64_t", "SIZE"), "max_spall_size",
             flag="max-spall-size", default="256MiB",
-            help="above this size, the .spall leaves out the shortest calls"),
+            help="the limit on the .spall: short calls go first, then some allocations"),
     Setting("SPALL_ALLOC_EXPORT", SWITCH, "exports",
             flag="no-export", default="1",
             help="write only the capture, and no timeline"),

@@ -7,6 +7,7 @@ units = {
   'function_names': [],
   'loader': [],
   'live': ['../alloc/live.c'],
+  'priority_sampling': [],
   'sampler': ['../alloc/sampler.c', '../alloc/logarithm.c'],
   'settings': [],
   'stop': [],

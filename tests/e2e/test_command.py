@@ -179,13 +179,6 @@ def test_a_large_timeline_drops_the_shortest_calls(lab):
     assert longest_dropped <= 1.01 * min(span.end - span.begin for span in part.named("traced"))
 
 
-def test_allocations_outlast_any_timeline_limit(lab):
-    recording = lab.record(lab.build("allocator.c", TRACE), "keeps_errno", flags=["--max-spall-size=1KiB"],
-                           expect=["--max-spall-size", "over the limit"])
-    assert recording.timeline.places(9001) == {"main > keeps_errno": 30000}
-    assert "left out their sites and stacks" in recording.process.stderr and "over the limit" in recording.process.stderr
-
-
 @pytest.mark.parametrize("source, count, command", [
     ("calls.c", 100_000, ["export", "-o", "/dev/null"]), ("calls.c", 100_000, ["calls"]), ("churn.c", 30_000, ["report"])])
 def test_memory_does_not_follow_the_capture(lab, source, count, command):

@@ -56,7 +56,10 @@ void fuzz_read(const char *capture_path, const char *foreign_path)
     job.merge = foreign_path ? merge_open(foreign_path, capture, NULL, job.names, &diagnostics, &error) : NULL;
     for (size_t i = 0; i < (job.merge ? TIMELINE_EXPORTS : foreign_path ? 0 : G_N_ELEMENTS(exports)); i++) {
         job.query.window = i == 1 ? (struct window){1000, 5000000} : DEFAULT_QUERY.window;
+        output.size = 0;
         exports[i](&job);
+        g_assert_true((exports[i] != export_spall && exports[i] != export_spall_native) ||
+                      output.size <= job.max_spall_size);
     }
     if (capture && !foreign_path) {
         struct slow_calls found;

@@ -1,10 +1,14 @@
-/* Writes a .spall timeline in two passes. The first measures the bytes that the calls of each duration would take, and
- * the second writes the calls that fit. */
+/* Writes a .spall timeline in two passes. The first measures the bytes that its parts would take, and the second writes
+ * what fits. */
 #include "tool/export/export.h"
+
+#include <inttypes.h>
 
 #include "tool/capture/formatting.h"
 #include "tool/export/abridgement.h"
-#include "tool/export/spall_writer.h"
+#include "tool/export/spall_rows.h"
+
+enum { MIB = 1 << 20 };
 
 /* A begin is held back until something inside the span is written, or the span proves long enough to keep. A call is
  * never shorter than its callees, so the written spans are always the outermost ones on the stack. */
@@ -20,6 +24,8 @@ struct layout {
     struct thread_state *threads;
     struct sample_texts *texts;
     struct abridgement plan;
+    struct spall_rows rows;
+    uint64_t marks_kept, marks_left_out;
     uint64_t calls_left_out;
     uint64_t longest_left_out_ns;
 };
@@ -119,41 +125,32 @@ static void write_sample(void *context, const struct recorded_thread *thread, co
 {
     struct layout *layout = context;
     struct thread_state *state = &layout->threads[thread->index];
+    double weight = sample->weight;
+    if (layout->plan.lowest_rank > 0) {
+        struct priority priority = priority_sampler_next(&layout->plan.sampler, sample);
+        if (priority.rank < layout->plan.lowest_rank) {
+            layout->marks_left_out++;
+            return;
+        }
+        weight *= priority_weight_factor(priority, layout->plan.lowest_rank);
+    }
     if (!state->lane)
         return;
+    layout->marks_kept++;
     write_held_begins(state);
-    size_t lengths[ARGS_DETAILS];
-    const char *args = sample_args(layout->texts, sample, SPALL_MAX_TEXT, lengths);
-    spall_begin(state->lane, sample->time_ns, sample_name(layout->texts, sample),
-                (struct text){args, lengths[layout->plan.detail]});
+    struct text args = sample_args(layout->texts, sample, weight, SPALL_MAX_TEXT);
+    spall_begin(state->lane, sample->time_ns, sample_name(layout->texts, sample), args);
     spall_end(state->lane, sample->time_ns);
 }
 
 static void end_thread(void *context, struct recorded_thread *thread)
 {
-    struct thread_state *state = &((struct layout *)context)->threads[thread->index];
-    if (state->lane)
-        spall_lane_flush(state->lane);
-    g_free(state->spans);
+    struct layout *layout = context;
+    spall_rows_end_thread(&layout->rows, thread);
+    g_free(layout->threads[thread->index].spans);
 }
 
-static void write_names(struct output *output, const struct lanes *lanes, bool is_abridged)
-{
-    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < lanes->lanes->len; i++) {
-        const struct lane *lane = &g_array_index(lanes->lanes, struct lane, i);
-        spall_write_name(output, lane->pid, lane->tid, false, text_of(lane->thread_name));
-    }
-    for (guint i = 0; i < lanes->lanes->len; i++) {
-        const struct lane *lane = &g_array_index(lanes->lanes, struct lane, i);
-        /* Say so in the file too, since it may be shared without the warning. */
-        g_autofree char *name = g_strconcat(lane->process_name, is_abridged ? " (shortest calls left out)" : "", NULL);
-        if (g_hash_table_add(named, GUINT_TO_POINTER(lane->pid)))
-            spall_write_name(output, lane->pid, lane->tid, true, text_of(name));
-    }
-}
-
-static void add_diagnostics(const struct export_job *job, const struct layout *layout, const struct lanes *lanes)
+static void add_diagnostics(const struct export_job *job, const struct layout *layout)
 {
     struct formatted limit = format_bytes((double)job->max_spall_size);
     if (layout->calls_left_out > 0)
@@ -166,80 +163,54 @@ static void add_diagnostics(const struct export_job *job, const struct layout *l
         diagnostics_add_warning(job->diagnostics,
                                 "to stay within %s (--max-spall-size), the timeline left out the inferred spans",
                                 limit.text);
-    if (layout->plan.detail != WITH_STACK)
+    if (layout->marks_left_out > 0)
         diagnostics_add_warning(
             job->diagnostics,
-            "the allocations alone would exceed %s (--max-spall-size), so the timeline left out their %s", limit.text,
-            layout->plan.detail == WITH_SITE ? "stacks" : "sites and stacks");
-    if (job->output->size > job->max_spall_size)
-        diagnostics_add_warning(
-            job->diagnostics,
-            "the timeline is %s, over the limit of %s, because every allocation and its parents are "
-            "kept; a lower rate would shrink it",
-            format_bytes((double)job->output->size).text, limit.text);
-    if (lanes->overflow_threads > 0)
-        diagnostics_add_warning(
-            job->diagnostics,
-            "the spall viewers show at most %d threads, so the timeline left out the calls of %u more; "
-            "their allocations share one row",
-            SPALL_MAX_LANES, lanes->overflow_threads);
-    else if (lanes->are_shared)
-        diagnostics_add_note(job->diagnostics,
-                             "the spall viewers show at most %d threads, so threads that never overlap share rows",
-                             SPALL_MAX_LANES);
+            "to stay within %s (--max-spall-size), the timeline thinned the allocations to a random %s of %s, and "
+            "raised their weights to match; the capture has them all, and a limit of %" PRIu64 "MiB shows them",
+            limit.text, format_count((double)layout->marks_kept).text,
+            format_count((double)(layout->marks_kept + layout->marks_left_out)).text,
+            spall_rows_limit_for(&layout->rows, layout->plan.bytes_for_all_marks) / MIB + 1);
+    spall_rows_add_diagnostics(&layout->rows, job->diagnostics);
 }
 
-static void write_start(const struct export_job *job, const struct timeline *timeline, const struct layout *layout,
-                        const struct lanes *lanes, bool is_native)
+/* Says so in the file too, since it may be shared without the warning. */
+static const char *remark_on(const struct abridgement *plan)
 {
-    if (!is_native) {
-        spall_write_header(job->output);
-        write_names(job->output, lanes, layout->plan.safe_ns > 0);
-        return;
-    }
-    const struct recorded_module *program = timeline->capture ? capture_program(timeline->capture) : NULL;
-    spall_write_native_header(job->output, program ? program->identity.path : "", program ? program->note.start : 0);
+    if (plan->lowest_rank > 0)
+        return plan->safe_ns > 0 ? " (allocations thinned, shortest calls left out)" : " (allocations thinned)";
+    return plan->safe_ns > 0 ? " (shortest calls left out)" : "";
 }
 
 static void write_timeline(const struct export_job *job, bool is_native)
 {
     struct timeline timeline = export_timeline(job);
     GPtrArray *threads = timeline_threads(&timeline);
-    g_autofree struct layout *layout = g_new0(struct layout, 1);
-    g_autofree struct thread_state *states = layout->threads = g_new0(struct thread_state, threads->len);
-    layout->texts = sample_texts_new();
-    g_autofree struct timeline_sizes *sizes = timeline_sizes_measure(&timeline, layout->texts);
+    g_autofree struct thread_state *states = g_new0(struct thread_state, threads->len);
+    struct layout layout = {.threads = states, .texts = sample_texts_new()};
+    g_autofree struct timeline_sizes *sizes = timeline_sizes_measure(&timeline, layout.texts, job->max_spall_size);
     diagnostics_gather_all(job->diagnostics, job->captures);
 
-    struct lanes lanes;
-    lanes_assign(&lanes, threads, SPALL_MAX_LANES);
-    layout->plan = abridgement_for(sizes, job->max_spall_size, &lanes, threads->len);
-    g_autofree struct spall_lane *rows = g_new(struct spall_lane, lanes.lanes->len);
-    g_autoptr(GHashTable) native_ids = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < lanes.lanes->len; i++) {
-        const struct lane *lane = &g_array_index(lanes.lanes, struct lane, i);
-        rows[i] =
-            (struct spall_lane){.output = job->output, .pid = lane->pid, .tid = lane->tid, .is_native = is_native};
-        while (is_native && !g_hash_table_add(native_ids, GUINT_TO_POINTER(rows[i].tid)))
-            rows[i].tid += REPEATED_ID_STEP;
-    }
+    spall_rows_assign(&layout.rows, &timeline, is_native, job->max_spall_size, timeline_sizes_total(sizes));
+    layout.plan = abridgement_for(sizes, layout.rows.room);
+    output_expect(job->output, MIN(timeline_sizes_total(sizes), layout.rows.room));
+    spall_rows_start(&layout.rows, job->output, remark_on(&layout.plan));
     g_autofree bool *overflows = g_new0(bool, threads->len);
     for (guint i = 0; i < threads->len; i++) {
-        uint32_t lane = lanes.of_thread[i];
-        overflows[i] = lane == lanes.overflow;
+        uint32_t lane = layout.rows.lanes.of_thread[i];
+        overflows[i] = lane == layout.rows.lanes.overflow;
         if (lane != NO_LANE)
-            states[i] = (struct thread_state){.lane = &rows[lane], .shows_spans = !overflows[i]};
+            states[i] = (struct thread_state){.lane = &layout.rows.writers[lane], .shows_spans = !overflows[i]};
     }
 
-    write_start(job, &timeline, layout, &lanes, is_native);
-    timeline.infers_spans &= !layout->plan.drops_inferred;
+    timeline.infers_spans &= !layout.plan.drops_inferred && layout.plan.lowest_rank == 0;
     timeline.plain_threads = overflows;
     timeline_play_in_runs(&timeline,
-                          &(struct timeline_visitor){layout, hold_begin, write_end, write_sample, end_thread, NULL},
+                          &(struct timeline_visitor){&layout, hold_begin, write_end, write_sample, end_thread, NULL},
                           write_whole_calls);
-    add_diagnostics(job, layout, &lanes);
-    lanes_clear(&lanes);
-    sample_texts_free(layout->texts);
+    add_diagnostics(job, &layout);
+    spall_rows_clear(&layout.rows);
+    sample_texts_free(layout.texts);
 }
 
 void export_spall(const struct export_job *job)

@@ -33,7 +33,7 @@ struct inference {
     const struct timeline_visitor *next;
     struct inferred_thread *threads;
     struct pair_map labels; /* by function */
-    GArray *spare_levels, *next_whole;
+    GArray *new_levels;
 };
 
 static GArray *new_levels(void)
@@ -45,15 +45,14 @@ struct inference *inference_new(const struct capture *capture, struct names *nam
 {
     struct inference *inference = g_new(struct inference, 1);
     *inference = (struct inference){names, next, g_new0(struct inferred_thread, capture->threads->len),
-                                    .spare_levels = new_levels(), .next_whole = new_levels()};
+                                    .new_levels = new_levels()};
     return inference;
 }
 
 void inference_free(struct inference *inference)
 {
     pair_map_clear(&inference->labels, NULL);
-    g_array_unref(inference->spare_levels);
-    g_array_unref(inference->next_whole);
+    g_array_unref(inference->new_levels);
     g_free(inference->threads);
     g_free(inference);
 }
@@ -68,13 +67,20 @@ static const struct level *level_at(const GArray *levels, guint index)
     return &g_array_index(levels, struct level, index);
 }
 
-static void list_levels(GArray *array, const struct stack_node *stack)
+/* Of the frames inside `outer`, which is a caller of `stack`, or NULL for all. */
+static guint count_levels(const struct stack_node *stack, const struct stack_node *outer)
 {
     guint count = 0;
-    for (struct frame_cursor cursor = {stack, 0}; frame_cursor_next(&cursor);)
-        count++;
+    for (uint32_t frames; stack != outer; stack = stack->caller, count += frames)
+        location_frames(stack->location, &frames);
+    return count;
+}
+
+static void list_levels(GArray *array, const struct stack_node *stack, const struct stack_node *outer)
+{
+    guint count = count_levels(stack, outer);
     struct level *levels = (struct level *)(void *)g_array_set_size(array, count)->data;
-    for (struct frame_cursor cursor = {stack, 0}; cursor.node;) {
+    for (struct frame_cursor cursor = {stack, 0}; cursor.node != outer;) {
         const struct location *location = cursor.node->location;
         levels[--count] = (struct level){frame_cursor_next(&cursor), location};
     }
@@ -89,13 +95,14 @@ static guint count_roots(const GArray *levels)
     return MIN(count + 1, levels->len);
 }
 
-/* Two samples can be in the same call only if the callers above it are at the same source line. */
-static guint count_shared(const GArray *first, const GArray *second)
+/* Two samples can be in the same call only if the callers above it are at the same source line. `second` lacks the
+ * `common` outer levels, which are those of `first`. */
+static guint count_shared(const GArray *first, const GArray *second, guint common)
 {
-    guint shared = 0;
-    while (shared < MIN(first->len, second->len)) {
+    guint shared = common;
+    while (shared < MIN(first->len, common + second->len)) {
         const struct level *a = level_at(first, shared);
-        const struct level *b = level_at(second, shared);
+        const struct level *b = level_at(second, shared - common);
         if (a->frame->function != b->frame->function)
             break;
         shared++;
@@ -140,26 +147,27 @@ static void pass_waiting_on(struct inference *inference, struct inferred_thread 
     next->mark(next->context, thread, &state->waiting);
     for (guint depth = state->open->len; depth > shared; depth--)
         next->end(next->context, thread, &g_array_index(state->open, struct span, depth - 1), time_ns, SPAN_RETURNED);
-    g_array_set_size(state->open, shared);
+    if (state->open->len > shared)
+        g_array_set_size(state->open, shared);
+    if (state->stalls->len == 0)
+        return;
     for (guint i = 0; i < state->stalls->len; i++)
         pass_stall_on(next, thread, &g_array_index(state->stalls, struct event, i));
     g_array_set_size(state->stalls, 0);
     state->stalled_ns = 0;
 }
 
-/* Makes `sample` the waiting one. Its levels are in `spare_levels`, unless they are those of the last. */
+/* Makes `sample` the waiting one. It has the `common` outer levels of the last, and its others are in `new_levels`. */
 static void advance(struct inference *inference, struct inferred_thread *state, const struct sample *sample,
-                    bool has_same_levels)
+                    guint common)
 {
-    GArray *levels = inference->spare_levels;
-    guint shared = has_same_levels ? state->levels->len : count_shared(state->levels, levels);
+    const GArray *levels = inference->new_levels;
+    guint shared = count_shared(state->levels, levels, common);
     if (sample->time_ns > state->waiting.time_ns + state->stalled_ns + MAX_GAP_NS)
         shared = MIN(shared, state->root_count);
     pass_waiting_on(inference, state, shared);
-    if (!has_same_levels) {
-        inference->spare_levels = state->levels;
-        state->levels = levels;
-    }
+    if (levels->len > 0 || common < state->levels->len)
+        g_array_append_vals(g_array_set_size(state->levels, common), levels->data, levels->len);
     state->waiting = *sample;
 }
 
@@ -185,14 +193,14 @@ static void release_held(struct inference *inference, struct inferred_thread *st
             add_stall(inference, state, thread, event);
             continue;
         }
-        GArray *levels = inference->spare_levels;
-        list_levels(levels, event->sample.stack);
+        GArray *levels = inference->new_levels;
+        list_levels(levels, event->sample.stack, NULL);
         const char *outermost = levels->len ? level_at(levels, 0)->frame->function : NULL;
         guint missing = 0;
         while (missing < shared && level_at(state->whole, missing)->frame->function != outermost)
             missing++;
         g_array_prepend_vals(levels, state->whole->data, missing);
-        advance(inference, state, &event->sample, false);
+        advance(inference, state, &event->sample, 0);
     }
     g_array_set_size(state->held, 0);
 }
@@ -220,14 +228,16 @@ void inference_add_sample(struct inference *inference, const struct sample *samp
         return;
     }
     if (state->held->len > 0) {
-        list_levels(inference->next_whole, sample->stack);
-        release_held(inference, state, count_shared(state->whole, inference->next_whole));
+        list_levels(inference->new_levels, sample->stack, NULL);
+        release_held(inference, state, count_shared(state->whole, inference->new_levels, 0));
     }
-    bool has_same_levels = sample->stack == state->waiting.stack && !is_cut_short(&state->waiting);
-    if (!has_same_levels)
-        list_levels(inference->spare_levels, sample->stack);
-    advance(inference, state, sample, has_same_levels);
-    if (!has_same_levels)
+    /* Successive stacks mostly differ in only a few inner frames. */
+    const struct stack_node *last = is_cut_short(&state->waiting) ? NULL : state->waiting.stack;
+    const struct stack_node *outer = stack_common_part(sample->stack, last);
+    guint common = outer ? state->levels->len - count_levels(last, outer) : 0;
+    list_levels(inference->new_levels, sample->stack, outer);
+    advance(inference, state, sample, common);
+    if (common <= state->root_count)
         state->root_count = count_roots(state->levels);
 }
 

@@ -4,17 +4,30 @@
 #include <glib.h>
 
 #include "os/file.h"
+#include "tool/export/write_queue.h"
 
-static void write_through(struct output *output, const void *data, size_t size)
+enum { MIN_SIZE_FOR_THREAD = 4 << 20 };
+
+void output_expect(struct output *output, uint64_t size)
 {
-    if (!output->error && !os_write(output->fd, data, size))
+    if (size >= MIN_SIZE_FOR_THREAD)
+        output->queue = write_queue_new(output->fd);
+}
+
+static void empty_buffer(struct output *output)
+{
+    if (output->queue)
+        write_queue_add(output->queue, output->buffer, output->used);
+    else if (!output->error && !os_write(output->fd, output->buffer, output->used))
         output->error = errno;
+    output->used = 0;
 }
 
 void output_flush(struct output *output)
 {
-    write_through(output, output->buffer, output->used);
-    output->used = 0;
+    empty_buffer(output);
+    int error = output->queue ? write_queue_finish(g_steal_pointer(&output->queue)) : 0;
+    output->error = output->error ? output->error : error;
 }
 
 /* Only full buffers are written. At such aligned offsets the kernel caches the file in large pages, which saves more
@@ -22,6 +35,11 @@ void output_flush(struct output *output)
 void output_write_large(struct output *output, const void *data, size_t size)
 {
     output->size += size;
+    if (output->queue) {
+        empty_buffer(output);
+        write_queue_add(output->queue, data, size);
+        return;
+    }
     for (const char *rest = data; size > 0;) {
         size_t part = MIN(size, OUTPUT_BUFFER_SIZE - output->used);
         memcpy(output->buffer + output->used, rest, part);
@@ -29,7 +47,7 @@ void output_write_large(struct output *output, const void *data, size_t size)
         rest += part;
         size -= part;
         if (output->used == OUTPUT_BUFFER_SIZE)
-            output_flush(output);
+            empty_buffer(output);
     }
 }
 

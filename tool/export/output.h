@@ -11,15 +11,19 @@ struct output {
     int error; /* an errno, or 0 */
     uint64_t size;
     size_t used;
+    struct write_queue *queue; /* or NULL */
     char buffer[OUTPUT_BUFFER_SIZE];
 };
 
+/* Says that about `size` bytes will follow, before the first of them. If they are many, a second thread writes them. */
+void output_expect(struct output *output, uint64_t size);
+/* Call after the last write. */
 void output_flush(struct output *output);
 void output_write_large(struct output *output, const void *data, size_t size);
 
 static inline void output_write(struct output *output, const void *data, size_t size)
 {
-    if (size > OUTPUT_BUFFER_SIZE - output->used) {
+    if (size > OUTPUT_BUFFER_SIZE - output->used || size > OUTPUT_BUFFER_SIZE / 2) {
         output_write_large(output, data, size);
         return;
     }

@@ -13,9 +13,16 @@ struct text sample_site(struct sample_texts *texts, const struct sample *sample)
 /* Function names, innermost first. It stops adding names once it is longer than `wanted` bytes. */
 struct text sample_stack(struct sample_texts *texts, const struct sample *sample, size_t wanted);
 
-enum args_detail { WITH_STACK, WITH_SITE, WITH_FIGURES, ARGS_DETAILS };
+/* "size=48; type=Node; weight=100; site=...; stack=...", with the stack limited as above. */
+struct text sample_args(struct sample_texts *texts, const struct sample *sample, double weight, size_t wanted);
 
-/* "size=48; type=Node; weight=100; site=...; stack=...", with the stack limited as above. `lengths` receives the length
- * of the prefix for each level of detail. */
-const char *sample_args(struct sample_texts *texts, const struct sample *sample, size_t wanted,
-                        size_t lengths[ARGS_DETAILS]);
+/* As in 1.23457e+100. */
+enum { MAX_WEIGHT_LENGTH = 12 };
+
+struct sample_lengths {
+    uint32_t name, args_without_weight, weight;
+};
+
+/* The lengths of the name and the args, without making them. One that is over 255 may be understated, but not below
+ * that. */
+struct sample_lengths sample_lengths(struct sample_texts *texts, const struct sample *sample);

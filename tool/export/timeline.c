@@ -183,16 +183,28 @@ static void play_end(void *context, const struct recorded_thread *thread, const 
         player->visitor->end(player->visitor->context, thread, span, time_ns, how);
 }
 
+static bool is_untraced(const struct process *process)
+{
+    return process->file.status == PREAMBLE_VALID && !process->has_changed &&
+           !(process->file.header.conditions & CONDITION_HAS_SPANS);
+}
+
+bool timeline_may_infer(const struct timeline *timeline)
+{
+    if (timeline->infers_spans && !timeline->merge)
+        EACH_POINTER (struct recorded_thread, thread, timeline->capture->threads)
+            if (is_untraced(thread->process))
+                return true;
+    return false;
+}
+
 static void play_allocation(void *context, struct sample *sample)
 {
     struct player *player = context;
     const struct timeline *timeline = player->timeline;
     const struct recorded_thread *thread = sample->thread;
-    const struct process *process = thread->process;
-    bool has_no_spans = process->file.status == PREAMBLE_VALID && !process->has_changed &&
-                        !(process->file.header.conditions & CONDITION_HAS_SPANS) && !player->has_spans[thread->index];
-    bool infers =
-        timeline->infers_spans && has_no_spans && !(timeline->plain_threads && timeline->plain_threads[thread->index]);
+    bool infers = timeline->infers_spans && is_untraced(thread->process) && !player->has_spans[thread->index] &&
+                  !(timeline->plain_threads && timeline->plain_threads[thread->index]);
     if (infers && !(sample->flags & SAMPLE_CARRIED))
         inference_add_sample(player->inference, sample);
     else if (!(sample->flags & SAMPLE_CARRIED))
@@ -246,6 +258,7 @@ void timeline_play_in_runs(const struct timeline *timeline, const struct timelin
     g_autofree struct clipped_thread *threads = g_new0(struct clipped_thread, timeline_threads(timeline)->len);
     struct clipping clipping = {timeline->window, visitor, threads, whole_calls};
     const struct timeline_visitor clipper = {&clipping, clip_begin, clip_end, clip_mark, clip_end_thread, clip_heap};
+    const bool has_counters = visitor->heap != NULL;
     if (!window_is_whole(timeline->window)) {
         visitor = &clipper;
         whole_calls = clip_whole_calls;
@@ -258,7 +271,8 @@ void timeline_play_in_runs(const struct timeline *timeline, const struct timelin
     struct player player = {timeline, visitor, inference_new(timeline->capture, timeline->names, visitor), has_spans,
                             whole_calls};
     replay(timeline->capture, timeline->names,
-           &(struct visitor){&player, play_begin, play_end, play_allocation, play_free, .end_thread = play_end_thread,
-                             .whole_calls = whole_calls ? play_whole_calls : NULL, .hand_over = play_hand_over});
+           &(struct visitor){&player, play_begin, play_end, play_allocation, has_counters ? play_free : NULL,
+                             .end_thread = play_end_thread, .whole_calls = whole_calls ? play_whole_calls : NULL,
+                             .hand_over = has_counters ? play_hand_over : NULL});
     inference_free(player.inference);
 }

@@ -35,6 +35,9 @@ struct timeline {
 /* An array of struct recorded_thread, by index. Playing the timeline sets their `has_events` and `end_ns`. */
 GPtrArray *timeline_threads(const struct timeline *timeline);
 
+/* Whether some thread may get inferred spans. */
+bool timeline_may_infer(const struct timeline *timeline);
+
 void timeline_play(const struct timeline *timeline, const struct timeline_visitor *visitor);
 /* The same, but faster: most calls go to `whole_calls`, with the visitor's context, and not to `begin` and `end`. */
 void timeline_play_in_runs(const struct timeline *timeline, const struct timeline_visitor *visitor,
