@@ -29,6 +29,7 @@ struct shard {
 };
 
 _Alignas(64) _Atomic uint64_t live_filter[LIVE_FILTER_WORDS];
+_Atomic uint64_t *_Atomic live_filter_in_use = live_filter;
 static struct shard shards[1 << SHARD_BITS];
 
 static OS_ALWAYS_INLINE size_t home_of(const struct shard *shard, uintptr_t key)
@@ -226,6 +227,15 @@ bool live_visit(uint32_t serial, void (*visit)(void *context, uint64_t token), v
         os_unlock(&shard->lock);
     }
     return true;
+}
+
+bool live_bypass_filter(void)
+{
+    _Atomic uint64_t *in_use = live_filter;
+    void *full = live_filter_in_use == in_use ? os_map(sizeof live_filter) : NULL;
+    if (full && !atomic_compare_exchange_strong(&live_filter_in_use, &in_use, memset(full, 0xff, sizeof live_filter)))
+        os_unmap(full, sizeof live_filter);
+    return live_filter_in_use != live_filter;
 }
 
 void live_flag(const void *block)

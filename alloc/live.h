@@ -7,17 +7,20 @@
 
 #include "os/compiler.h"
 
-enum { LIVE_FILTER_WORDS = 1 << 14 };
+enum { LIVE_FILTER_BITS = 14, LIVE_FILTER_WORDS = 1 << LIVE_FILTER_BITS };
 
-/* A filter with one bit for each 16 bytes of addresses, repeating every 16 MiB. A clear bit proves that a block is not
- * sampled, so most frees look no further. */
+/* A filter with one bit for each 16 bytes of addresses, repeating about every 16 MiB. A clear bit proves that a block
+ * is not sampled, so most frees look no further. */
 extern _Atomic uint64_t live_filter[LIVE_FILTER_WORDS] OS_HIDDEN;
+/* That filter, or after live_bypass_filter one with every bit set. */
+extern _Atomic uint64_t *_Atomic live_filter_in_use OS_HIDDEN;
 
 static inline uint32_t live_filter_word(uintptr_t address)
 {
     /* Adjacent blocks share words, so a small heap touches few cache lines. Threads' arenas start at aligned addresses,
-     * so the second term spreads them over different words and shards. */
-    return (uint32_t)(address >> 10 ^ address >> 16) % LIVE_FILTER_WORDS;
+     * so the factor's low bits spread them over different words and shards. */
+    const uint32_t shift = 32 - LIVE_FILTER_BITS;
+    return (uint32_t)(address >> 10) * (1U << shift | 0x1e37) >> shift;
 }
 
 static inline uint32_t live_filter_bit(uintptr_t address)
@@ -25,10 +28,19 @@ static inline uint32_t live_filter_bit(uintptr_t address)
     return address >> 4 & 63;
 }
 
+static inline bool live_filter_test(_Atomic uint64_t *filter, uintptr_t key)
+{
+    return LOAD_RELAXED(filter[live_filter_word(key)]) >> live_filter_bit(key) & 1;
+}
+
+/* False if the block is neither in this table nor in the shadow memory. */
 static inline bool live_may_hold(const void *block)
 {
-    return LOAD_RELAXED(live_filter[live_filter_word((uintptr_t)block)]) >> live_filter_bit((uintptr_t)block) & 1;
+    return live_filter_test(LOAD_ACQUIRE(live_filter_in_use), (uintptr_t)block);
 }
+
+/* Makes live_may_hold true of every block from now on. False if there is no memory. */
+bool live_bypass_filter(void);
 
 /* A pool's first block has the same address as the heap block behind it, so keys carry a tag in the unused top bits.
  * The heap's tag is 0. */

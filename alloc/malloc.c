@@ -8,7 +8,9 @@
 #include "alloc/early_heap.h"
 #include "alloc/extensions.h"
 #include "alloc/interpose.h"
+#include "alloc/jemalloc_gauges.h"
 #include "alloc/large_blocks.h"
+#include "alloc/numbered_stacks.h"
 #include "os/critical.h"
 #include "os/loader.h"
 #include "runtime/hooks/dlclose.h"
@@ -32,13 +34,17 @@ static bool is_for_start_up(void)
 
 static OS_ALWAYS_INLINE void *allocate_slow(size_t size, struct cpu_frame from)
 {
-    void *block = UNLIKELY(is_for_start_up()) ? early_heap_allocate(size) : NULL;
-    if (block || !next_ensure_found())
-        return block;
-    image_note_condition(CONDITION_MALLOC_REACHED);
-    extensions_hook(); /* other libraries start before our constructors run */
+    static _Atomic bool has_started;
+    if (UNLIKELY(!LOAD_ACQUIRE(has_started) || os_in_critical_section())) {
+        void *early = is_for_start_up() ? early_heap_allocate(size) : NULL;
+        if (early || !next_ensure_found())
+            return early;
+        image_note_condition(CONDITION_MALLOC_REACHED);
+        extensions_hook(); /* other libraries start before our constructors run */
+        STORE_RELEASE(has_started, LOAD_RELAXED(extensions_are_hooked));
+    }
     bool was_running = interpose_enter();
-    block = next_allocator.malloc(size);
+    void *block = next_allocator.malloc(size);
     interpose_leave(was_running);
     return sampling_consider((struct allocation){block, size, NULL, false, NULL}, from);
 }
@@ -64,11 +70,18 @@ static OS_NOINLINE void free_large(void *block, size_t size, struct cpu_frame fr
 
 static OS_NOINLINE void free_slow(void *block)
 {
-    if (early_heap_owns(block))
+    if (!block)
         return;
     /* Reading the clock and taking a lock stop the processor from loading these speculatively. */
-    live_prefetch((uintptr_t)block);
     __builtin_prefetch((char *)block - sizeof(size_t));
+    if (live_filter_test(live_filter, (uintptr_t)block)) {
+        if (early_heap_owns(block))
+            return;
+        live_prefetch((uintptr_t)block);
+    } else if (numbered_stacks_free(block, jemalloc_gauges_if_safe())) {
+        next_allocator.free(block);
+        return;
+    }
     size_t large_size = large_blocks_take(block);
     if (UNLIKELY(large_size)) {
         free_large(block, large_size, CPU_CALLER_FRAME());
@@ -80,7 +93,7 @@ static OS_NOINLINE void free_slow(void *block)
 
 OS_EXPORT void free(void *block)
 {
-    if (UNLIKELY(phase_is_dormant()) || LIKELY(!live_may_hold(block)))
+    if (LIKELY(!live_may_hold(block)))
         next_allocator.free(block);
     else
         free_slow(block);

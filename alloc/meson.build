@@ -1,4 +1,5 @@
 # Without -fno-builtin the compiler turns malloc plus memset into calloc, inside the functions that define them.
+# A vector load of two words that were just stored one by one stalls the processor.
 alloc_library = static_library(
   'alloc',
   # Entry points.
@@ -8,8 +9,11 @@ alloc_library = static_library(
   'auto_rate.c', 'logarithm.c', 'sampler.c', 'sampling.c',
   # Keeping them.
   'frame_names.c', 'jemalloc_gauges.c', 'live.c', 'mappings.c', 'pools.c', 'profile.c', 'sample_copy.c',
-  'sample_log.c', 'slab.c', 'large_blocks.c', 'range_list.c', 'linux/kernel_mappings.c',
-  c_args: ['-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc', '-fno-builtin-free'],
+  'numbered_stacks.c', 'sample_log.c', 'shadow.c',
+  'slab.c', 'large_blocks.c', 'range_list.c', 'linux/kernel_mappings.c',
+  c_args: [
+    '-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc', '-fno-builtin-free', '-fno-tree-slp-vectorize',
+  ],
   kwargs: in_program,
 )
 

@@ -1,20 +1,16 @@
 #include "alloc/sample_log.h"
 
-#include "alloc/live.h"
+#include "format/short_samples.h"
 #include "os/assert.h"
 #include "os/lock.h"
 #include "runtime/output/notes.h"
 #include "runtime/output/timebase.h"
-#include "runtime/trace/fibers.h"
 #include "runtime/trace/guard.h"
-#include "runtime/trace/nesting.h"
-
-/* Threads take sample ids in batches, to avoid contention on the counter. */
-enum { ID_RUN = 256 };
 
 /* A token is the sample's id or, under a ring, this bit and the address of a copy of the sample. */
 #define TOKEN_IS_COPY (UINT64_C(1) << 63)
 
+OS_THREAD_LOCAL uint64_t sample_log_last_id;
 static struct os_lock copies_lock;
 static struct sample_store copies;
 
@@ -63,24 +59,27 @@ static uint64_t give_up_token(uint64_t token)
 
 uint64_t sample_log_next_id(void)
 {
-    static OS_THREAD_LOCAL uint64_t last_id;
-    if (last_id % ID_RUN == 0 || last_id <= image.last_inherited_id)
-        last_id = atomic_fetch_add(&image.sample_ids, ID_RUN);
-    return ++last_id;
+    if (sample_log_last_id % SAMPLE_ID_RUN == 0 || sample_log_last_id <= image.last_inherited_id)
+        sample_log_last_id = atomic_fetch_add(&image.sample_ids, SAMPLE_ID_RUN);
+    return ++sample_log_last_id;
 }
 
 void sample_log_prepare(struct thread *thread, struct sample_record *sample, const struct cpu_frame *from)
 {
-    if (thread->top->sp || LOAD_RELAXED(fibers_are_in_use)) {
-        struct walk walk;
-        walk_start(&walk, *from, &thread->readable);
-        nesting_repair(thread, &walk);
-    }
+    sample_log_repair_calls(thread, from);
     notes_sync_modules();
     sample->id = sample_log_next_id();
 }
 
-static bool track(struct thread *thread, uintptr_t key, uint64_t token)
+void sample_log_end_replaced(struct thread *thread, uintptr_t key, uint64_t token)
+{
+    sample_log_write_free(thread, give_up_token(token));
+    /* A custom allocator need not report its frees. */
+    if (key >> LIVE_TAG_SHIFT == 0)
+        image_count_loss(LOSS_MISSED_FREES);
+}
+
+bool sample_log_track_token(struct thread *thread, uintptr_t key, uint64_t token)
 {
     OS_ASSERT(thread_holds_guard(thread));
     uint64_t replaced = 0;
@@ -90,12 +89,8 @@ static bool track(struct thread *thread, uintptr_t key, uint64_t token)
             image_count_loss(LOSS_UNTRACKED_SAMPLES);
         return false;
     }
-    if (UNLIKELY(replaced)) {
-        sample_log_write_free(thread, give_up_token(replaced));
-        /* A custom allocator need not report its frees. */
-        if (key >> LIVE_TAG_SHIFT == 0)
-            image_count_loss(LOSS_MISSED_FREES);
-    }
+    if (UNLIKELY(replaced || (replaced = shadow_take(image_heap_serial(thread->serial), key))))
+        sample_log_end_replaced(thread, key, replaced);
     return true;
 }
 
@@ -109,7 +104,7 @@ void sample_log_track(struct thread *thread, uintptr_t key, const struct sample_
         os_unlock(&copies_lock);
         token = copy ? (uintptr_t)copy + TOKEN_IS_COPY : 0;
     }
-    track(thread, key, token);
+    sample_log_track_token(thread, key, token);
 }
 
 uint64_t sample_log_write(struct thread *thread, const struct sample_record *sample)
@@ -151,13 +146,13 @@ void sample_log_put_back(struct thread *thread, uint32_t serial, uintptr_t key, 
     }
     const struct sample_copy *copy = copy_of(token);
     if (!copy) {
-        track(thread, key, token);
+        sample_log_track_token(thread, key, token);
         return;
     }
     /* The ring may have listed the live samples while this one was out of the table, so write it again. The copy stays
      * valid, since only this thread can free the block. */
     struct sample_record again = sample_copy_read(copy);
     again.flags |= SAMPLE_CARRIED;
-    if (track(thread, key, token))
+    if (sample_log_track_token(thread, key, token))
         sample_log_write(thread, &again);
 }

@@ -6,6 +6,7 @@
 #include "alloc/large_blocks.h"
 #include "alloc/live.h"
 #include "alloc/next.h"
+#include "alloc/numbered_stacks.h"
 #include "alloc/pools.h"
 #include "alloc/profile.h"
 #include "alloc/sample_log.h"
@@ -28,6 +29,7 @@ static OS_THREAD_LOCAL struct {
     uint32_t generation; /* that `random` was seeded in */
     void *task;
     bool is_auto;
+    bool numbers_stacks; /* only the recording samples, it takes everything, and it has no ring */
     struct auto_rate_report report;
     uint32_t report_interval, reported_calls; /* the second stops counting once the first is the longest */
     bool has_sampled;
@@ -40,13 +42,14 @@ void sampling_set_task(void *task)
 
 static struct rate recording_rate(enum phase phase)
 {
-    local.is_auto = false;
+    local.is_auto = local.numbers_stacks = false;
     if (phase == PHASE_RECORDING)
         notes_sync_control();
     if (phase != PHASE_RECORDING || control_is_paused())
         return (struct rate){.kind = RATE_BY_CALLS};
     struct rate rate = control_rate();
     local.is_auto = rate.kind == RATE_AUTO;
+    local.numbers_stacks = rate.kind == RATE_BY_CALLS && rate.value >= 1 && !image.ring_size;
     rate = local.is_auto ? auto_rate_now() : rate;
     image_note_rate(rate);
     return rate;
@@ -64,6 +67,7 @@ static void start_samplers(uint64_t epoch, enum phase phase)
     local.profile = &local.samplers[1];
     sampler_start(local.recording, recording_rate(phase), &local.random);
     sampler_start(local.profile, profile_rate(), &local.random);
+    local.numbers_stacks &= sampler_is_off(local.profile);
     struct sampler **only = sampler_is_off(local.profile)     ? &local.recording
                             : sampler_is_off(local.recording) ? &local.profile
                                                               : NULL;
@@ -124,12 +128,6 @@ void sampling_describe(struct thread *thread, struct sample_record *sample, cons
                      (backtrace.end == BACKTRACE_BROKEN ? SAMPLE_STACK_BROKEN : 0);
 }
 
-/* It is safe to call the allocator only where the program has just called it, or is about to. */
-static allocator_gauges *gauges_of_allocator(void)
-{
-    return next_is_running ? NULL : LOAD_RELAXED(jemalloc_gauges);
-}
-
 static struct text pool_name(const spall_pool_t *pool)
 {
     const char *name = pool->name && pool->name[0] ? pool->name : "unnamed";
@@ -139,12 +137,21 @@ static struct text pool_name(const spall_pool_t *pool)
     return (struct text){name, length < MAX_POOL_NAME_LENGTH ? length : MAX_POOL_NAME_LENGTH};
 }
 
+static inline bool may_be_repeated(const struct allocation *allocation)
+{
+    return local.numbers_stacks && !allocation->type && !allocation->is_custom && allocation->size < LARGE_RELEASE;
+}
+
 static void record_sample(struct thread *thread, struct sample_record *sample, const struct allocation *allocation,
                           const struct cpu_frame *from)
 {
     OS_ASSERT(!os_in_critical_section());
     sample_log_prepare(thread, sample, from);
     sample->probability = sampler_joint_probability(local.recording, local.profile, sample->size);
+    if (may_be_repeated(allocation)) {
+        gauges_poll(numbered_stacks_write(thread, sample, from), jemalloc_gauges_if_safe());
+        return;
+    }
     if (allocation->pool) {
         sample->pool = pool_name(allocation->pool);
         pools_track(thread, allocation->pool, allocation->block, sample);
@@ -153,7 +160,7 @@ static void record_sample(struct thread *thread, struct sample_record *sample, c
     }
     if (UNLIKELY(sample->size >= LARGE_RELEASE) && !allocation->is_custom)
         large_blocks_add(allocation->block, sample->size);
-    gauges_poll(sample_log_write(thread, sample), allocation->is_custom ? NULL : gauges_of_allocator());
+    gauges_poll(sample_log_write(thread, sample), allocation->is_custom ? NULL : jemalloc_gauges_if_safe());
     local.report.samples++;
     local.report.new_threads += !local.has_sampled;
     local.has_sampled = true;
@@ -180,13 +187,13 @@ static void take_sample(struct thread *thread, const struct allocation *allocati
         record_sample(thread, &sample, allocation, from);
 }
 
-static bool is_made_by_allocator(const struct cpu_frame *from)
+static inline bool is_made_by_allocator(const struct cpu_frame *from)
 {
     return next_is_running &&
            (os_is_own_address(from->pc) || next_contains((const void *)from->pc) || next_is_hooked_code(from->pc));
 }
 
-void *sampling_consider_at(const struct allocation *allocation, const struct cpu_frame *from)
+static OS_NOINLINE void *consider_slow(const struct allocation *allocation, const struct cpu_frame *from)
 {
     if (os_in_critical_section() ||
         ((sampling_fast_path.epoch != phase_epoch() || !sampling_fast_path.epoch) && !catch_up(from->pc)))
@@ -214,6 +221,16 @@ void *sampling_consider_at(const struct allocation *allocation, const struct cpu
     return allocation->block;
 }
 
+void *sampling_consider_at(const struct allocation *allocation, const struct cpu_frame *from)
+{
+    struct block_extent block = {(uintptr_t)allocation->block, allocation->size};
+    if (may_be_repeated(allocation) && block.address && sampling_fast_path.epoch == phase_epoch_fast() &&
+        !is_made_by_allocator(from) &&
+        numbered_stacks_allocate(block, (uintptr_t)local.task, from, jemalloc_gauges_if_safe()))
+        return allocation->block;
+    return consider_slow(allocation, from);
+}
+
 /* Also runs after the recording has stopped: removing old entries keeps later frees on the fast path. */
 static OS_ALWAYS_INLINE struct thread *begin_removal(const void *block, struct cpu_frame from)
 {
@@ -231,7 +248,7 @@ void sampling_forget(const void *block, const struct cpu_frame *from)
     if (!thread)
         return;
     uint32_t serial = LOAD_RELAXED(image.serial);
-    sample_log_end(thread, serial, live_take(image_heap_serial(serial), live_key(block, 0)), gauges_of_allocator());
+    sample_log_end(thread, serial, sample_log_take(serial, block), jemalloc_gauges_if_safe());
     guard_leave_fast(thread);
 }
 
@@ -262,9 +279,9 @@ struct held_sample sampling_hold(const void *block, struct cpu_frame from)
     struct thread *thread = live_may_hold(block) ? begin_removal(block, from) : NULL;
     if (thread) {
         held.serial = LOAD_RELAXED(image.serial);
-        held.token = live_take(image_heap_serial(held.serial), live_key(block, 0));
+        held.token = sample_log_take(held.serial, block);
         if (held.token)
-            gauges_poll(timebase_ticks(), gauges_of_allocator()); /* RSS may be about to fall */
+            gauges_poll(timebase_ticks(), jemalloc_gauges_if_safe()); /* RSS may be about to fall */
         guard_leave_fast(thread);
     }
     return held;

@@ -5,12 +5,13 @@
 
 #include "format/layout.h"
 
-/* The low bits of a record's first byte. The three short forms are for the call hooks' fast path. */
+/* The low bits of a record's first byte. The short forms are for the fast paths. */
 enum {
-    TAG_SHORT_EXIT = 0, /* one bit, then 15 of ticks */
-    TAG_NEAR_ENTER = 1, /* three bits, 13 of ticks, then 16 of distance from the function before */
-    TAG_FAR_ENTER = 3,  /* likewise with 32 */
-    TAG_GENERAL = 7,    /* three bits, five of kind, then varints */
+    TAG_SHORT_EXIT = 0,   /* one bit, then 15 of ticks */
+    TAG_NEAR_ENTER = 1,   /* three bits, 13 of ticks, then 16 of distance from the function before */
+    TAG_FAR_ENTER = 3,    /* likewise with 32 */
+    TAG_SHORT_SAMPLE = 5, /* see short_samples.h */
+    TAG_GENERAL = 7,      /* three bits, five of kind, then varints */
     TAG_BITS = 3,
     SHORT_EXIT_TICKS = 1 << 15,
     SHORT_ENTER_TICKS = 1 << 13,
@@ -43,7 +44,7 @@ enum sample_flag {
     SAMPLE_CUSTOM = 1,          /* from spall_record_alloc */
     SAMPLE_STACK_TOO_DEEP = 2,  /* outer frames are missing: there were more than MAX_BACKTRACE_FRAMES */
     SAMPLE_STACK_BROKEN = 4,    /* the backtrace stops at code that could not be unwound */
-    SAMPLE_NEW_PROBABILITY = 8, /* these three, and the last two, say which optional fields follow */
+    SAMPLE_NEW_PROBABILITY = 8, /* these three, SAMPLE_POOLED and SAMPLE_ADDRESSED say which optional fields follow */
     SAMPLE_NEW_TASK = 16,
     SAMPLE_TYPED = 32,
     SAMPLE_MAPPING = 64,   /* an anonymous mmap */
@@ -51,6 +52,7 @@ enum sample_flag {
     SAMPLE_RESERVED = 256, /* a mapping that was made with no access */
     SAMPLE_POOLED = 512,
     SAMPLE_ADDRESSED = 1024,
+    SAMPLE_NUMBERED = 2048, /* its stack gets the next number, for short records to refer to */
     SAMPLE_PUBLIC_FLAGS = 7 | SAMPLE_MAPPING | SAMPLE_CARRIED | SAMPLE_RESERVED,
 };
 
@@ -79,6 +81,13 @@ struct sample_record {
     uint32_t known_shared; /* for the writer: at least so many outer frames are those of its last sample */
 };
 
+/* Numbers start from 0 in each chunk, and again once all are used. */
+enum { STACK_NUMBERS = 1 << 12 };
+
+struct block_extent {
+    uint64_t address, size;
+};
+
 struct sample_origin {
     uint64_t ticks;
     uint32_t stream, thread_id;
@@ -89,8 +98,11 @@ struct record_state {
     uint64_t ticks;
     uint64_t function;
     uint64_t sample_id;
+    uint64_t freed_id;
     uint64_t address;
     uint64_t task;
+    uint64_t first_numbered_id; /* of the sample whose stack has number 0, or UINT64_MAX */
+    uint32_t next_stack_number;
     double probability;
     uint32_t frame_count;
     uint64_t frames[MAX_BACKTRACE_FRAMES]; /* the last backtrace, ending at the array's end */
@@ -99,7 +111,29 @@ struct record_state {
 static inline void record_state_reset(struct record_state *state, uint64_t base_ticks)
 {
     state->ticks = base_ticks;
-    state->function = state->sample_id = state->address = state->task = 0;
+    state->function = state->sample_id = state->freed_id = state->address = state->task = 0;
     state->probability = 1;
-    state->frame_count = 0;
+    state->first_numbered_id = UINT64_MAX;
+    state->next_stack_number = state->frame_count = 0;
+}
+
+/* Returns the number for the stack of the sample `state->sample_id`. */
+static inline uint32_t record_number_stack(struct record_state *state)
+{
+    uint32_t number = state->next_stack_number;
+    if (number == 0)
+        state->first_numbered_id = state->sample_id;
+    state->next_stack_number = (number + 1) % STACK_NUMBERS;
+    return number;
+}
+
+/* Zigzag coding keeps a small step back as short as a small step forward. */
+static inline uint64_t record_zigzag(uint64_t difference)
+{
+    return difference << 1 ^ (0 - (difference >> 63));
+}
+
+static inline uint64_t record_unzigzag(uint64_t code)
+{
+    return code >> 1 ^ (0 - (code & 1));
 }

@@ -2,7 +2,7 @@
 
 #include "os/compiler.h"
 
-static OS_NOINLINE uint8_t *put_long_varint(uint8_t *out, uint64_t value)
+OS_NOINLINE uint8_t *record_put_varint(uint8_t *out, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)
         *out++ = (uint8_t)(value | 0x80);
@@ -13,7 +13,7 @@ static OS_NOINLINE uint8_t *put_long_varint(uint8_t *out, uint64_t value)
 static OS_ALWAYS_INLINE uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
     if (UNLIKELY(value >= 0x80))
-        return put_long_varint(out, value);
+        return record_put_varint(out, value);
     *out = (uint8_t)value;
     return out + 1;
 }
@@ -22,19 +22,18 @@ static OS_ALWAYS_INLINE uint8_t *put_varint(uint8_t *out, uint64_t value)
 static OS_ALWAYS_INLINE uint8_t *put_amount(uint8_t *out, uint64_t value)
 {
     if (UNLIKELY(value >= 1 << 14))
-        return put_long_varint(out, value);
+        return record_put_varint(out, value);
     uint32_t has_second = value >= 0x80;
     uint16_t bytes = (uint16_t)(value + (value & 0x3f80) + (has_second << 7));
     memcpy(out, &bytes, sizeof bytes);
     return out + 1 + has_second;
 }
 
-/* Zigzag coding keeps a small step back as short as a small step forward. */
 static inline uint8_t *put_difference(uint8_t *out, uint64_t *previous, uint64_t value)
 {
     uint64_t difference = value - *previous;
     *previous = value;
-    return put_amount(out, difference << 1 ^ (0 - (difference >> 63)));
+    return put_amount(out, record_zigzag(difference));
 }
 
 static uint8_t *put_text(uint8_t *out, struct text text)
@@ -47,8 +46,7 @@ static uint8_t *put_text(uint8_t *out, struct text text)
 
 static inline uint8_t *put_start(uint8_t *out, struct record_state *state, enum record_kind kind, uint64_t ticks)
 {
-    uint64_t elapsed = ticks > state->ticks ? ticks - state->ticks : 0;
-    state->ticks += elapsed;
+    uint64_t elapsed = record_advance(state, ticks);
     *out++ = (uint8_t)(kind << TAG_BITS | TAG_GENERAL);
     return put_amount(out, elapsed);
 }
@@ -118,7 +116,7 @@ uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ti
     return put_frames(out, state, sample);
 }
 
-uint8_t *record_put_free(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t sample_id)
+uint8_t *record_put_distant_free(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t sample_id)
 {
     uint64_t newest = state->sample_id;
     return put_difference(put_start(out, state, RECORD_FREE, ticks), &newest, sample_id);

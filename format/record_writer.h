@@ -50,6 +50,15 @@ static inline uint8_t *record_put_short_exit(uint8_t *out, struct record_state *
     return out + sizeof word;
 }
 
+/* Moves the state's time up to `ticks`, and returns by how much. */
+static inline uint64_t record_advance(struct record_state *state, uint64_t ticks)
+{
+    uint64_t elapsed = ticks > state->ticks ? ticks - state->ticks : 0;
+    state->ticks += elapsed;
+    return elapsed;
+}
+
+uint8_t *record_put_varint(uint8_t *out, uint64_t value);
 uint8_t *record_put_enter(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t function, bool resumed);
 uint8_t *record_put_begin(uint8_t *out, struct record_state *state, uint64_t ticks, struct text name, struct text args,
                           bool resumed);
@@ -57,7 +66,8 @@ uint8_t *record_put_begin(uint8_t *out, struct record_state *state, uint64_t tic
 uint8_t *record_put_end(uint8_t *out, struct record_state *state, uint64_t ticks, enum span_end how, uint32_t above);
 uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ticks,
                            const struct sample_record *sample);
-uint8_t *record_put_free(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t sample_id);
+/* The general form, for record_put_free in short_samples.h. */
+uint8_t *record_put_distant_free(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t sample_id);
 uint8_t *record_put_stall(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t duration);
 /* `inlined` of the innermost open spans are inlined into the frame that `address` lies in. */
 uint8_t *record_put_position(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t address,

@@ -20,6 +20,7 @@ void image_describe(struct image_header *page, const struct settings *settings, 
     if (!(flags & IMAGE_FORKED)) {
         __atomic_store_n(&image.first_serial, image.serial, __ATOMIC_RELAXED);
         image.forked_from_pid = 0;
+        image.last_old_id = image.sample_ids;
     }
     page->start_raw_offset_ns = os_raw_clock_offset_ns();
     timebase_restart(page->start);

@@ -20,6 +20,7 @@ struct image {
     uint64_t ring_size;
     uint64_t start_ns;
     uint64_t last_inherited_id;          /* samples up to this one were taken before the fork */
+    uint64_t last_old_id;                /* samples up to this one belong to an earlier recording */
     struct image_header *_Atomic header; /* never NULL */
     _Atomic uint64_t sample_ids;         /* how many have been handed out */
 };

@@ -2,7 +2,7 @@
  * Memory from mmap only. Signal-safe: what takes a lock does so in a critical section. */
 #pragma once
 
-#include "backtrace/cache.h"
+#include "backtrace/stack_table.h"
 #include "format/record.h"
 #include "os/lock.h"
 #include "os/memory.h"
@@ -119,6 +119,7 @@ struct thread {
     uint64_t hidden_manual_spans[MAX_HIDDEN_MANUAL_SPANS / 64]; /* by depth: those that were not recorded */
 
     struct readable_range readable;
+    struct stack_table stacks;
     _Atomic uint32_t deferred_count;
     void *_Atomic deferred;     /* MAX_DEFERRED_CALLS of struct deferred_call, mapped when first needed */
     void *_Atomic manual_names; /* MAX_RECALLED_MANUAL_SPANS of NAME_CAPACITY bytes, likewise */

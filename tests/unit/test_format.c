@@ -3,11 +3,9 @@
 
 #include <unistd.h>
 
-#include "format/record_writer.h"
 #include "os/file.h"
 #include "tool/capture/block_scan.h"
-#include "tool/capture/plain_samples.h"
-#include "tool/capture/record_reader.h"
+#include "tool/capture/short_samples.h"
 
 enum { SEEDS = 200, RECORDS = 300, MAX_TEST_FRAMES = 40, BLOCKS = 12 };
 
@@ -144,70 +142,88 @@ TEST(records_come_back_and_a_cut_yields_exactly_the_whole_ones)
     }
 }
 
-/* Mostly of the plain forms, with numbers on both sides of each length of varint. */
-static uint8_t *put_nearly_plain(GRand *random, uint8_t *out, struct record_state *coder, uint64_t frames[3])
+struct numbered_model {
+    struct block_extent last_blocks[STACK_NUMBERS];
+    uint32_t count;
+};
+
+/* A number whose length is anywhere from 0 to `bits`. */
+static uint64_t random_amount(GRand *random, uint32_t bits)
 {
-    uint64_t numbers[3];
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-        numbers[i] = g_rand_int(random) >> (8 + random_below(random, 24));
-    uint64_t ticks = coder->ticks + numbers[0];
-    if (random_below(random, 3) == 0)
-        return record_put_free(out, coder, ticks, coder->sample_id - numbers[1]);
-    frames[random_below(random, 3)] += random_below(random, 10) == 0;
-    struct sample_record sample = {.id = coder->sample_id + numbers[1] + 1,
-                                   .size = numbers[2],
-                                   .task = coder->task + (random_below(random, 20) == 0),
-                                   .probability = random_below(random, 20) ? coder->probability : 0.5,
-                                   .type = text_of(random_below(random, 20) ? "" : "Node"),
-                                   .pool = text_of(""),
-                                   .frames = frames,
-                                   .frame_count = random_below(random, 20) ? 3 : 2};
-    return record_put_sample(out, coder, ticks, &sample);
+    return (uint64_t)g_rand_int(random) << 32 >> 1 >> (63 - random_below(random, bits + 1));
 }
 
-TEST(the_batch_reader_agrees_with_the_general_one)
+static uint8_t *put_at_rate_1(GRand *random, uint8_t *out, struct record_state *coder, struct numbered_model *model,
+                              struct record *record)
 {
-    static uint8_t bytes[RECORDS * 2 * RECORD_ROOM];
-    static struct record_state coder;
-    static struct record_reader batched;
-    static struct record_reader general;
-    size_t taken_in_batches = 0;
-    for (guint32 seed = 0; seed < SEEDS; seed++) {
-        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-        uint64_t frames[3] = {1, 2, 3};
-        uint8_t *end = bytes;
-        record_state_reset(&coder, 0);
-        for (int i = 0; i < RECORDS; i++)
-            end = put_nearly_plain(random, end, &coder, frames);
-        size_t length = (size_t)(end - bytes) - random_below(random, 30);
-        for (guint32 flips = seed % 2 * 3; flips > 0; flips--)
-            bytes[random_below(random, (uint32_t)length)] ^= (uint8_t)(1U << random_below(random, 8));
-        g_autofree uint8_t *exact_fit = g_memdup2(bytes, length);
-        record_reader_start(&batched, exact_fit, length, 0);
-        record_reader_start(&general, exact_fit, length, 0);
-        for (bool has_more = true; has_more;) {
-            struct plain_record batch[8];
-            struct record got;
-            struct record expected;
-            uint64_t last_ticks = batched.state.ticks + (g_rand_int(random) >> 8);
-            size_t count = plain_records_read(&batched, last_ticks, batch, G_N_ELEMENTS(batch));
-            for (const struct plain_record *plain = batch; plain < batch + count; plain++) {
-                got = plain_allocation_model(&batched);
-                got.allocation.sample.id = plain->id;
-                got.allocation.sample.size = plain->size;
-                if (plain->is_free)
-                    got = (struct record){.kind = RECORD_FREE, .freed_id = plain->id};
-                got.ticks = plain->ticks;
-                assert_true(record_read(&general, &expected) && same_record(&got, &expected));
-                assert_true(plain->ticks <= last_ticks);
-            }
-            taken_in_batches += count;
-            has_more = record_read(&batched, &got);
-            assert_int_equal(has_more, record_read(&general, &expected));
-            assert_true(!has_more || same_record(&got, &expected));
-        }
+    *record = (struct record){.kind = RECORD_FREE, .ticks = coder->ticks + random_amount(random, 16)};
+    uint64_t distance = g_rand_boolean(random) ? random_amount(random, 31) : -random_amount(random, 31);
+    if (random_below(random, 4) == 0) {
+        record->freed_id = (g_rand_boolean(random) ? coder->sample_id : coder->freed_id) + distance;
+        return record_put_free(out, coder, record->ticks, record->freed_id);
     }
-    assert_true(taken_in_batches > SEEDS * RECORDS / 5);
+    record->kind = RECORD_ALLOCATION;
+    record->allocation.is_repeat = model->count > 0 && g_rand_boolean(random);
+    uint32_t number = record->allocation.is_repeat ? random_below(random, model->count) : model->count % STACK_NUMBERS;
+    struct block_extent *last = &model->last_blocks[number];
+    struct block_extent block = {(last->address + distance * (random_below(random, 9) ? 16 : 1)) % (UINT64_C(1) << 48),
+                                 g_rand_boolean(random) ? last->size : random_amount(random, 24)};
+    record->allocation.stack_number = number;
+    record->allocation.sample = (struct sample_record){coder->sample_id + 1, block.address, block.size,
+                                                       .probability = 1, .flags = SAMPLE_NUMBERED};
+    if (record->allocation.is_repeat)
+        return record_put_repeat(out, coder, record->ticks, number, last, block);
+    out = record_put_sample(out, coder, record->ticks, &record->allocation.sample);
+    assert_int_equal(record_number_stack(coder), number);
+    model->count = number + 1;
+    *last = block;
+    return out;
+}
+
+TEST(short_samples_come_back_also_when_the_numbers_run_out)
+{
+    enum { COUNT = 4 * STACK_NUMBERS };
+    static uint8_t bytes[COUNT * RECORD_ROOM];
+    static struct record written[COUNT];
+    static size_t ends[COUNT];
+    static struct numbered_model model;
+    static struct record_state coder;
+    static struct record_reader reader;
+    for (guint32 seed = 0; seed < 20; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        record_state_reset(&coder, 0);
+        model.count = 0;
+        for (size_t i = 0, size = 0; i < COUNT; i++)
+            size = ends[i] = (size_t)(put_at_rate_1(random, bytes + size, &coder, &model, &written[i]) - bytes);
+        size_t length = ends[COUNT - 1] - seed;
+        g_autofree uint8_t *exact_fit = g_memdup2(bytes, length);
+        record_reader_start(&reader, exact_fit, length, 0);
+        struct record got;
+        for (size_t i = 0; i < COUNT && ends[i] <= length; i++) {
+            const struct record *expected = &written[i];
+            assert_true(record_read(&reader, &got) && got.kind == expected->kind && got.ticks == expected->ticks);
+            if (got.kind == RECORD_FREE) {
+                assert_int_equal(got.freed_id, expected->freed_id);
+                continue;
+            }
+            assert_int_equal(got.allocation.is_repeat, expected->allocation.is_repeat);
+            assert_int_equal(got.allocation.stack_number, expected->allocation.stack_number);
+            assert_memory_equal(&got.allocation.sample, &expected->allocation.sample,
+                                offsetof(struct sample_record, task));
+        }
+        assert_false(record_read(&reader, &got));
+    }
+}
+
+TEST(a_repeat_of_a_stack_that_has_no_number_is_malformed)
+{
+    static struct record_state coder;
+    static struct record_reader reader;
+    uint8_t bytes[RECORD_ROOM];
+    struct record record;
+    uint8_t *end = record_put_repeat(bytes, &coder, 1, 0, &(struct block_extent){0}, (struct block_extent){16, 8});
+    record_reader_start(&reader, bytes, (size_t)(end - bytes), 0);
+    assert_true(!record_read(&reader, &record) && reader.is_malformed);
 }
 
 TEST(a_tiny_call_takes_six_bytes)
@@ -276,7 +292,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_come_back_and_a_cut_yields_exactly_the_whole_ones),
-        cmocka_unit_test(the_batch_reader_agrees_with_the_general_one),
+        cmocka_unit_test(short_samples_come_back_also_when_the_numbers_run_out),
+        cmocka_unit_test(a_repeat_of_a_stack_that_has_no_number_is_malformed),
         cmocka_unit_test(a_tiny_call_takes_six_bytes),
         cmocka_unit_test(any_cut_or_flip_costs_only_the_chunks_that_it_touches),
     };

@@ -1,5 +1,7 @@
 #include "tool/capture/record_reader.h"
 
+#include "tool/capture/short_samples.h"
+
 /* No real sampler has a lower probability, and the weights of such samples would overflow a sum. */
 #define MIN_PROBABILITY 1e-18
 
@@ -8,6 +10,7 @@ void record_reader_start(struct record_reader *reader, const uint8_t *payload, s
     reader->next = payload;
     reader->end = payload + length;
     reader->is_malformed = false;
+    reader->numbered_stacks = 0;
     record_state_reset(&reader->state, base_ticks);
 }
 
@@ -54,8 +57,7 @@ static OS_ALWAYS_INLINE uint64_t get_at_most(struct record_reader *reader, uint6
 
 static OS_ALWAYS_INLINE uint64_t get_difference(struct record_reader *reader, uint64_t previous)
 {
-    uint64_t zigzag = get_varint(reader);
-    return previous + (zigzag >> 1 ^ (0 - (zigzag & 1)));
+    return previous + record_unzigzag(get_varint(reader));
 }
 
 static struct text get_bytes(struct record_reader *reader, size_t length)
@@ -87,12 +89,23 @@ static void get_frames(struct record_reader *reader, struct record *record)
     record->allocation.sample.frame_count = count;
 }
 
+static void number_stack(struct record_reader *reader, struct record *record)
+{
+    const struct sample_record *sample = &record->allocation.sample;
+    if (sample->flags != SAMPLE_NUMBERED || sample->probability != 1 || sample->type.length || sample->pool.length ||
+        sample->size > SHORT_MAX_SIZE)
+        reject(reader);
+    uint32_t number = record->allocation.stack_number = record_number_stack(&reader->state);
+    reader->last_blocks[number] = (struct block_extent){sample->address, sample->size};
+    reader->numbered_stacks = number + 1;
+}
+
 static void get_sample(struct record_reader *reader, struct record *record)
 {
     struct record_state *state = &reader->state;
     struct sample_record *sample = &record->allocation.sample;
-    uint64_t flags = get_at_most(reader, 2 * SAMPLE_ADDRESSED - 1);
-    sample->flags = flags & SAMPLE_PUBLIC_FLAGS;
+    uint64_t flags = get_at_most(reader, 2 * SAMPLE_NUMBERED - 1);
+    sample->flags = flags & (SAMPLE_PUBLIC_FLAGS | SAMPLE_NUMBERED);
     sample->id = state->sample_id = get_difference(reader, state->sample_id);
     sample->size = get_varint(reader);
     if (flags & SAMPLE_NEW_PROBABILITY) {
@@ -109,12 +122,48 @@ static void get_sample(struct record_reader *reader, struct record *record)
     get_frames(reader, record);
     if (!(sample->probability >= MIN_PROBABILITY && sample->probability <= 1) || sample->id == 0)
         reject(reader);
+    record->allocation.is_repeat = false;
+    if (flags & SAMPLE_NUMBERED)
+        number_stack(reader, record);
+}
+
+static bool get_short_sample(struct record_reader *reader, struct record *record)
+{
+    struct record_state *state = &reader->state;
+    uint8_t padded[SHORT_SAMPLE_READ_SIZE] = {0};
+    size_t left = (size_t)(reader->end - reader->next);
+    const uint8_t *at = LIKELY(left >= sizeof padded) ? reader->next : memcpy(padded, reader->next, left);
+    uint32_t size;
+    if (is_short_free(at)) {
+        size = short_free_decode(reader, at);
+        record->kind = RECORD_FREE;
+        record->freed_id = state->freed_id;
+    } else {
+        uint32_t number = short_sample_number(at);
+        if (number >= reader->numbered_stacks)
+            return reject(reader);
+        size = short_allocation_decode(reader, at);
+        record->kind = RECORD_ALLOCATION;
+        record->allocation.is_repeat = true;
+        record->allocation.stack_number = number;
+        record->allocation.sample.id = state->sample_id;
+        record->allocation.sample.address = reader->last_blocks[number].address;
+        record->allocation.sample.size = reader->last_blocks[number].size;
+    }
+    if (size > left)
+        return reject(reader);
+    reader->next += size;
+    uint32_t ticks = short_sample_ticks(at);
+    record->ticks = state->ticks += ticks == SHORT_TICKS_FOLLOW ? get_varint(reader) : ticks;
+    return !reader->is_malformed;
 }
 
 bool record_read_general(struct record_reader *reader, struct record *record)
 {
     if (reader->next == reader->end)
         return false;
+    if (is_short_sample(reader->next))
+        return get_short_sample(reader, record);
     struct record_state *state = &reader->state;
     uint8_t head = *reader->next++;
     if ((head & TAG_GENERAL) != TAG_GENERAL || head >> TAG_BITS >= RECORD_KINDS)
@@ -145,7 +194,7 @@ bool record_read_general(struct record_reader *reader, struct record *record)
         record->position.inlined = (uint32_t)get_at_most(reader, MAX_INLINED_SPANS);
         break;
     case RECORD_FREE:
-        record->freed_id = get_difference(reader, state->sample_id);
+        record->freed_id = state->freed_id = get_difference(reader, state->sample_id);
         break;
     case RECORD_RECALL:
         record->recalled_count = (uint32_t)get_at_most(reader, MAX_CALL_DEPTH);

@@ -21,7 +21,11 @@ struct record {
         } end;
         struct {
             struct sample_record sample;
-            uint32_t shared_frames; /* outer frames shared with the chunk's previous sample */
+            uint32_t shared_frames; /* outer frames shared with the last sample that had any */
+            /* Under SAMPLE_NUMBERED, the number that the stack gets. A repeat has the number of its stack, and of
+             * `sample` only the id, address and size. The rest is as in the sample that was numbered. */
+            uint32_t stack_number;
+            bool is_repeat;
         } allocation;
         struct {
             uint64_t address;
@@ -37,7 +41,9 @@ struct record {
 struct record_reader {
     const uint8_t *next, *end;
     bool is_malformed;
+    uint32_t numbered_stacks;
     struct record_state state;
+    struct block_extent last_blocks[STACK_NUMBERS]; /* by stack number */
 };
 
 void record_reader_start(struct record_reader *reader, const uint8_t *payload, size_t length, uint64_t base_ticks);

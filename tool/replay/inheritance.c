@@ -69,8 +69,9 @@ static void pass_on(struct process_replay *shared, uint64_t id, struct sample *s
             continue;
         if (visitor->hand_over)
             visitor->hand_over(visitor->context, sample, heir, now_ns);
-        sample->holder = heir;
-        *sample_table_add(&next->live, id) = *sample;
+        struct sample moved = *sample;
+        moved.holder = heir;
+        sample_table_add_copy(&next->live, id, &moved);
         return;
     }
     end_lifetime(shared, sample, release.by, now_ns);
@@ -110,7 +111,7 @@ void inheritance_leave(struct process_replay *shared, uint64_t time_ns)
         return;
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     SAMPLE_TABLE_EACH (entry, &shared->live)
-        if (heirs_find(shared->process, entry->sample.time_ns, UINT64_MAX))
+        if (heirs_find(shared->process, entry->time_ns, UINT64_MAX))
             g_array_append_val(ids, entry->id);
     for (guint i = 0; i < ids->len; i++) {
         uint64_t id = g_array_index(ids, uint64_t, i);

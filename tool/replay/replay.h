@@ -66,7 +66,7 @@ static inline bool sample_is_new_heap_block(const struct sample *sample)
     return !(sample->flags & (SAMPLE_CUSTOM | SAMPLE_MAPPING | SAMPLE_CARRIED));
 }
 
-/* Any member may be NULL. A span is valid during the call, and a sample until its free or its process's end. */
+/* Any member may be NULL. A span or a sample is valid during the call. Of a sample, only `user` may be changed. */
 struct visitor {
     void *context;
     void (*begin)(void *context, const struct recorded_thread *thread, const struct span *span);
@@ -81,8 +81,7 @@ struct visitor {
     whole_calls_visit *whole_calls;
     /* Skips type inference, which avoids reading the binaries. */
     bool ignores_types;
-    /* Before a block passes from its holder to an heir, which will free it or end with it. The sample then moves to
-     * another address. */
+    /* Before a block passes from its holder to an heir, which will free it or end with it. */
     void (*hand_over)(void *context, struct sample *sample, const struct process *heir, uint64_t time_ns);
     /* Under --keep-slow, also gets the few dropped calls that were kept as examples, with the calls inside them. */
     bool sees_examples;

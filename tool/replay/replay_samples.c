@@ -2,13 +2,12 @@
 #include "tool/replay/replay_state.h"
 
 #include "tool/capture/formatting.h"
-#include "tool/capture/plain_samples.h"
+#include "tool/capture/short_samples.h"
 #include "tool/capture/threads.h"
 #include "tool/replay/hidden_allocator.h"
 #include "tool/replay/inheritance.h"
 #include "tool/replay/typing.h"
 
-enum { BATCH_RECORDS = 32 };
 /* About what an allocator and the library's tables need for a block, beyond its size. */
 enum { BLOCK_OVERHEAD = 64 };
 
@@ -46,7 +45,7 @@ static void notice_mapping(struct process *process, const struct sample *sample)
         process->hidden_allocator = hidden_allocator_in(sample->stack);
 }
 
-static OS_ALWAYS_INLINE void describe(struct thread_replay *replay, const struct record *record, struct sample *sample)
+static void describe(struct thread_replay *replay, const struct record *record, struct sample *sample)
 {
     const struct sample_record *recorded = &record->allocation.sample;
     /* Assigned field by field: for an initializer, gcc first clears the struct with an instruction that has a high
@@ -56,7 +55,7 @@ static OS_ALWAYS_INLINE void describe(struct thread_replay *replay, const struct
     sample->address = recorded->address;
     sample->size = recorded->size;
     sample->weight = recorded->probability == 1 ? 1 : 1 / recorded->probability;
-    sample->flags = recorded->flags;
+    sample->flags = recorded->flags & SAMPLE_PUBLIC_FLAGS;
     sample->thread = replay->thread;
     sample->stack = intern_stack(replay, record);
     sample->type = intern_again(&replay->last_type, recorded->type);
@@ -64,19 +63,56 @@ static OS_ALWAYS_INLINE void describe(struct thread_replay *replay, const struct
     sample->pool = intern_again(&replay->last_pool, recorded->pool);
     sample->task = recorded->task;
     sample->holder = replay->shared->process;
-    struct process_replay *shared = replay->shared;
-    shared->known_bytes += known_bytes(sample);
-    shared->process->most_known_bytes = MAX(shared->process->most_known_bytes, shared->known_bytes);
     if (G_UNLIKELY(sample_kind(sample) == MEMORY_MAPPING))
-        notice_mapping(shared->process, sample);
+        notice_mapping(replay->shared->process, sample);
     else if (sample->type)
         sample->evidence = replay->tag_evidence;
     else if (sample_kind(sample) == MEMORY_HEAP && !replay->shared->visitor->ignores_types)
         typing_infer(replay->shared->names, sample);
 }
 
-static void count_sample(struct totals *totals, const struct sample *sample)
+/* Returns a shared sample that now holds `sample`. The replay keeps the reference, until its next call at least. */
+static struct shared_sample *share(struct thread_replay *replay, const struct sample *sample)
 {
+    uint64_t hash = ((uintptr_t)sample->stack + ((uintptr_t)sample->type << 7)) * UINT64_C(0x9e3779b97f4a7c15);
+    struct shared_sample **recent = &replay->recent_samples[(hash >> 32) % RECENT_SAMPLES];
+    if (*recent && shared_sample_fits(*recent, sample)) {
+        (*recent)->sample = *sample;
+    } else {
+        shared_sample_release(*recent);
+        *recent = shared_sample_new(sample);
+    }
+    return *recent;
+}
+
+static void set_numbered(struct thread_replay *replay, uint32_t number, struct shared_sample *shared)
+{
+    if (!replay->numbered_samples)
+        replay->numbered_samples = g_new(struct shared_sample *, STACK_NUMBERS);
+    while (replay->numbered_count <= number)
+        replay->numbered_samples[replay->numbered_count++] = NULL;
+    shared->references++;
+    shared_sample_release(replay->numbered_samples[number]);
+    replay->numbered_samples[number] = shared;
+}
+
+void replay_release_samples(struct thread_replay *replay)
+{
+    for (size_t i = 0; i < RECENT_SAMPLES; i++)
+        shared_sample_release(replay->recent_samples[i]);
+    for (size_t i = 0; i < replay->numbered_count; i++)
+        shared_sample_release(replay->numbered_samples[i]);
+    g_free((void *)replay->numbered_samples);
+}
+
+static OS_ALWAYS_INLINE void count_sample(struct totals *totals, const struct sample *sample)
+{
+    if (G_LIKELY(sample->flags == 0)) {
+        totals->samples++;
+        totals->count += sample->weight;
+        totals->bytes += sample->weight * (double)sample->size;
+        return;
+    }
     totals->deep_stacks += (sample->flags & SAMPLE_STACK_TOO_DEEP) != 0;
     totals->broken_stacks += (sample->flags & SAMPLE_STACK_BROKEN) != 0;
     totals->mappings += sample_kind(sample) == MEMORY_MAPPING;
@@ -88,7 +124,7 @@ static void count_sample(struct totals *totals, const struct sample *sample)
     }
 }
 
-static void release(struct thread_replay *replay, uint64_t id, struct sample *sample)
+static OS_ALWAYS_INLINE void release(struct thread_replay *replay, uint64_t id, struct sample *sample)
 {
     replay->shared->known_bytes -= known_bytes(sample);
     if (G_UNLIKELY(replay->shared->process->ancestry.heirs)) {
@@ -110,46 +146,92 @@ static bool is_repeated(const struct thread_replay *replay, const struct sample_
            ((sample->flags & SAMPLE_MAPPING) && replay->last_free_is_ignored);
 }
 
-void replay_allocation(struct thread_replay *replay, const struct record *record)
+/* Visits the sample that `held` holds, and makes it live. */
+static OS_ALWAYS_INLINE void add_live(struct process_replay *shared, uint64_t id, struct shared_sample *held)
+{
+    shared->known_bytes += known_bytes(&held->sample);
+    shared->process->most_known_bytes = MAX(shared->process->most_known_bytes, shared->known_bytes);
+    if (shared->visitor->allocate)
+        shared->visitor->allocate(shared->visitor->context, &held->sample);
+    sample_table_add(&shared->live, id, held);
+}
+
+static OS_ALWAYS_INLINE void allocate(struct thread_replay *replay, uint64_t id, struct shared_sample *held)
 {
     struct process_replay *shared = replay->shared;
-    const struct cut_note *cut = &shared->process->cut;
-    uint64_t id = record->allocation.sample.id;
-    /* A sample from before the ring's cut counts only if it is in the live list, because the frees of the others may
-     * have been dropped. */
-    bool is_known =
-        (G_UNLIKELY(cut->begin_ticks) && (record->ticks < cut->begin_ticks || pair_map_get(&shared->listed, id, 0))) ||
-        (G_UNLIKELY(record->allocation.sample.flags & SAMPLE_CARRIED) &&
-         is_repeated(replay, &record->allocation.sample));
-    if (is_known) {
-        if (replay->last_free_is_ignored && (record->allocation.sample.flags & SAMPLE_CARRIED))
-            pair_map_put(&shared->ignored_parts, id, 0, shared);
-        replay->known_frames = 0;
-        return;
-    }
-    struct sample *sample = sample_table_add(&shared->live, id);
-    describe(replay, record, sample);
-    sample->flags |= replay->is_before_window ? SAMPLE_CARRIED : 0;
-    if (G_LIKELY(!(sample->flags & SAMPLE_CARRIED))) {
+    if (G_LIKELY(!(held->sample.flags & SAMPLE_CARRIED))) {
         replay->thread->has_events = true;
-        count_sample(&replay->thread->totals, sample);
+        count_sample(&replay->thread->totals, &held->sample);
     }
     if (replay->depth > 0)
-        replay_check_calls(replay, sample);
-    if (shared->visitor->allocate)
-        shared->visitor->allocate(shared->visitor->context, sample);
+        replay_check_calls(replay, &held->sample);
+    add_live(shared, id, held);
     if (G_UNLIKELY(shared->early_frees.count) && pair_map_take(&shared->early_frees, id, 0))
         release(replay, id, sample_table_take(&shared->live, id));
 }
 
-void replay_free(struct thread_replay *replay, uint64_t id)
+/* An array's type has its length in it, so it can change with the size. */
+static OS_NOINLINE struct shared_sample *retype(struct thread_replay *replay, uint32_t number, uint64_t size)
+{
+    struct shared_sample *held = replay->numbered_samples[number];
+    struct sample resized = held->sample;
+    resized.size = size;
+    resized.type = resized.evidence = NULL;
+    typing_infer(replay->shared->names, &resized);
+    if (resized.type != held->sample.type)
+        set_numbered(replay, number, held = share(replay, &resized));
+    return held;
+}
+
+static OS_ALWAYS_INLINE void repeat(struct thread_replay *replay, uint64_t id, uint32_t number,
+                                    struct block_extent block)
+{
+    struct shared_sample *held = G_LIKELY(number < replay->numbered_count) ? replay->numbered_samples[number] : NULL;
+    if (G_UNLIKELY(!held)) /* the library numbers no stacks under a ring, so the capture is damaged */
+        return;
+    if (block.size != held->sample.size && !replay->shared->visitor->ignores_types)
+        held = retype(replay, number, block.size);
+    held->sample.user = NULL;
+    held->sample.time_ns = replay->now_ns;
+    held->sample.address = block.address;
+    held->sample.size = block.size;
+    allocate(replay, id, held);
+}
+
+void replay_allocation(struct thread_replay *replay, const struct record *record)
 {
     struct process_replay *shared = replay->shared;
-    struct sample *sample = sample_table_take(&shared->live, id);
-    replay->last_free_is_ignored = false;
-    if (sample)
-        release(replay, id, sample);
-    else if (inheritance_covers(shared, id))
+    const struct sample_record *recorded = &record->allocation.sample;
+    uint64_t id = recorded->id;
+    if (record->allocation.is_repeat) {
+        repeat(replay, id, record->allocation.stack_number, (struct block_extent){recorded->address, recorded->size});
+        return;
+    }
+    /* A sample from before the ring's cut counts only if it is in the live list, because the frees of the others may
+     * have been dropped. */
+    const struct cut_note *cut = &shared->process->cut;
+    bool is_known =
+        (G_UNLIKELY(cut->begin_ticks) && (record->ticks < cut->begin_ticks || pair_map_get(&shared->listed, id, 0))) ||
+        (G_UNLIKELY(recorded->flags & SAMPLE_CARRIED) && is_repeated(replay, recorded));
+    if (is_known) {
+        if (replay->last_free_is_ignored && (recorded->flags & SAMPLE_CARRIED))
+            pair_map_put(&shared->ignored_parts, id, 0, shared);
+        replay->known_frames = 0;
+        return;
+    }
+    struct sample sample;
+    describe(replay, record, &sample);
+    sample.flags |= replay->is_before_window ? SAMPLE_CARRIED : 0;
+    struct shared_sample *held = share(replay, &sample);
+    if (recorded->flags & SAMPLE_NUMBERED)
+        set_numbered(replay, record->allocation.stack_number, held);
+    allocate(replay, id, held);
+}
+
+static OS_NOINLINE void free_unknown(struct thread_replay *replay, uint64_t id)
+{
+    struct process_replay *shared = replay->shared;
+    if (inheritance_covers(shared, id))
         replay->last_free_is_ignored = !inheritance_note_free(shared, id, replay->thread, replay->now_ns);
     else if (pair_map_take(&shared->ignored_parts, id, 0))
         replay->last_free_is_ignored = true;
@@ -157,44 +239,56 @@ void replay_free(struct thread_replay *replay, uint64_t id)
         pair_map_put(&shared->early_frees, id, 0, replay);
 }
 
-void replay_plain_samples(struct thread_replay *replay, uint64_t horizon_ns)
+static OS_ALWAYS_INLINE void free_sample(struct thread_replay *replay, uint64_t id)
 {
-    struct record_reader *reader = &replay->calls.reader;
-    const struct sample_table *live = &replay->shared->live;
-    struct clock_range clock;
-    uint64_t limit_ns = replay->origin_ns + MIN(horizon_ns, MAX_CLOCK_VALUE);
-    struct plain_record batch[BATCH_RECORDS];
-    if (!clock_range_from(&replay->clock, reader->state.ticks, replay->origin_ns + replay->now_ns, limit_ns, &clock))
-        return;
-    for (size_t count = BATCH_RECORDS; count == BATCH_RECORDS;) {
-        count = plain_records_read(reader, clock.end_tick - 1, batch, BATCH_RECORDS);
-        if (count == 0)
-            return;
-        /* Finding a freed sample costs two cache misses. Prefetching a batch overlaps them. */
-        for (size_t i = 0; i < count && live->count > 0; i++)
-            __builtin_prefetch(*sample_table_bucket(live, batch[i].id));
-        struct record allocation = plain_allocation_model(reader);
-        for (const struct plain_record *record = batch; record < batch + count; record++) {
-            replay->now_ns = clock_range_ns(&clock, record->ticks) - replay->origin_ns;
-            if (record->is_free) {
-                replay_free(replay, record->id);
-                continue;
-            }
-            allocation.ticks = record->ticks;
-            allocation.allocation.sample.id = record->id;
-            allocation.allocation.sample.size = record->size;
-            replay_allocation(replay, &allocation);
-        }
-    }
+    struct sample *sample = sample_table_take(&replay->shared->live, id);
+    replay->last_free_is_ignored = false;
+    if (G_LIKELY(sample))
+        release(replay, id, sample);
+    else
+        free_unknown(replay, id);
 }
 
-static void read_listed(struct thread_replay *replay, const struct block_entry *block, GPtrArray *samples)
+void replay_free(struct thread_replay *replay, uint64_t id)
+{
+    free_sample(replay, id);
+}
+
+void replay_short_samples(struct thread_replay *replay, uint64_t horizon_ns)
+{
+    struct record_reader *reader = &replay->calls.reader;
+    const uint8_t *at = reader->next;
+    while (reader->end - at >= SHORT_SAMPLE_READ_SIZE && is_short_sample(at)) {
+        uint32_t elapsed = short_sample_ticks(at), number = short_sample_number(at);
+        if (G_UNLIKELY(elapsed == SHORT_TICKS_FOLLOW) || advance_to(replay, reader->state.ticks + elapsed) > horizon_ns)
+            break;
+        if (is_short_free(at)) {
+            at += short_free_decode(reader, at);
+            free_sample(replay, reader->state.freed_id);
+        } else if (G_LIKELY(number < reader->numbered_stacks)) {
+            at += short_allocation_decode(reader, at);
+            repeat(replay, reader->state.sample_id, number, reader->last_blocks[number]);
+        } else {
+            break;
+        }
+        reader->state.ticks += elapsed;
+    }
+    reader->next = at;
+}
+
+struct listed_sample {
+    uint64_t id;
+    struct sample sample;
+};
+
+static void read_listed(struct thread_replay *replay, const struct block_entry *block, GArray *samples)
 {
     struct process_replay *shared = replay->shared;
     struct record_reader *reader = &replay->calls.reader;
     record_reader_start(reader, block->payload, block->header.length, 0);
     for (struct record origin, record; record_read(reader, &origin) && origin.kind == RECORD_ORIGIN &&
-                                       record_read(reader, &record) && record.kind == RECORD_ALLOCATION;) {
+                                       record_read(reader, &record) && record.kind == RECORD_ALLOCATION &&
+                                       !record.allocation.is_repeat;) {
         uint64_t id = record.allocation.sample.id;
         pair_map_put(&shared->listed, id, 0, shared);
         if (inheritance_covers(shared, id) && !inheritance_adopts(shared, id)) {
@@ -205,30 +299,30 @@ static void read_listed(struct thread_replay *replay, const struct block_entry *
         replay->thread = threads_find(shared->process, origin.origin.stream);
         replay->now_ns = MIN(capture_time(shared->process->capture, monotonic_ns), shared->process->kept_from_ns);
         replay->next_unload_ns = 0; /* the list is not sorted by time */
-        struct sample *sample = sample_table_add(&shared->live, id);
-        describe(replay, &record, sample);
-        sample->flags |= SAMPLE_CARRIED;
-        g_ptr_array_add(samples, sample);
+        struct listed_sample listed = {.id = id};
+        describe(replay, &record, &listed.sample);
+        listed.sample.flags |= SAMPLE_CARRIED;
+        g_array_append_val(samples, listed);
     }
 }
 
 static int compare_times(const void *first, const void *second)
 {
-    uint64_t a = (*(const struct sample *const *)first)->time_ns;
-    uint64_t b = (*(const struct sample *const *)second)->time_ns;
+    uint64_t a = ((const struct listed_sample *)first)->sample.time_ns;
+    uint64_t b = ((const struct listed_sample *)second)->sample.time_ns;
     return (a > b) - (a < b);
 }
 
 void replay_listed_samples(struct thread_replay *replay)
 {
-    const struct visitor *visitor = replay->shared->visitor;
-    g_autoptr(GPtrArray) samples = g_ptr_array_new();
+    g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(struct listed_sample));
     EACH_BLOCK (block, replay->shared->process)
         if (block->header.kind == BLOCK_LIVE)
             read_listed(replay, block, samples);
     inheritance_drop_unlisted(replay->shared);
-    g_ptr_array_sort(samples, compare_times);
-    EACH_POINTER (struct sample, sample, samples)
-        if (visitor->allocate)
-            visitor->allocate(visitor->context, sample);
+    g_array_sort(samples, compare_times);
+    for (guint i = 0; i < samples->len; i++) {
+        const struct listed_sample *listed = &g_array_index(samples, struct listed_sample, i);
+        add_live(replay->shared, listed->id, share(replay, &listed->sample));
+    }
 }

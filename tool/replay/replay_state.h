@@ -4,7 +4,7 @@
 #include "tool/capture/process.h"
 #include "tool/replay/replay_thread.h"
 
-enum { RECENT_FUNCTIONS = 256 };
+enum { RECENT_FUNCTIONS = 256, RECENT_SAMPLES = 256 };
 
 /* An entry of the thread's stack, which mirrors the library's. A span with no label is hidden: it marks the base of a
  * fiber, or it began in a lost chunk. */
@@ -53,6 +53,9 @@ struct thread_replay {
     } recent_functions[RECENT_FUNCTIONS];
     const char *last_type, *last_pool, *tag_evidence;
     uint32_t known_frames;
+    struct shared_sample *recent_samples[RECENT_SAMPLES]; /* by a hash of their fields */
+    struct shared_sample **numbered_samples;              /* by stack number */
+    uint32_t numbered_count;
     struct source *sample_stream; /* or NULL */
     struct source calls;
     const struct stack_node *nodes[MAX_BACKTRACE_FRAMES]; /* of the last sample, outermost first */
@@ -104,7 +107,9 @@ void replay_judge_call(struct thread_replay *replay, const struct label *label, 
 
 void replay_allocation(struct thread_replay *replay, const struct record *record);
 void replay_free(struct thread_replay *replay, uint64_t id);
-/* Fast path: consumes as many plain sample records as it can, up to `horizon_ns`. */
-void replay_plain_samples(struct thread_replay *replay, uint64_t horizon_ns);
+/* Fast path: consumes as many short sample records as it can, up to `horizon_ns`. */
+void replay_short_samples(struct thread_replay *replay, uint64_t horizon_ns);
+/* Call before the replay is freed. */
+void replay_release_samples(struct thread_replay *replay);
 /* Replays the samples that were live when a ring's window starts. `replay` has no thread. */
 void replay_listed_samples(struct thread_replay *replay);

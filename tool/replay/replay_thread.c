@@ -4,8 +4,6 @@
 #include "tool/replay/dropped_calls.h"
 #include "tool/replay/typing.h"
 
-enum { MIN_BATCH_NS = 2000 };
-
 void *replay_resolve_address(struct thread_replay *replay, uint64_t address, bool is_function)
 {
     struct process_replay *shared = replay->shared;
@@ -92,6 +90,7 @@ static bool start_next_chunk(struct thread_replay *replay, struct source *source
 
 static void release_replay(struct thread_replay *replay)
 {
+    replay_release_samples(replay);
     if (replay->sample_stream)
         g_free(replay->sample_stream->buffer);
     g_free(replay->sample_stream);
@@ -248,9 +247,8 @@ bool thread_replay_run(struct thread_replay *replay, uint64_t horizon_ns, uint64
             return true;
         }
         apply(replay, &record);
-        /* Batching does not pay if another thread's event comes soon, or if calls are mixed with the samples. */
-        if (replay->depth == 0 && is_of_heap(&record) && horizon_ns > now_ns + MIN_BATCH_NS)
-            replay_plain_samples(replay, horizon_ns);
+        if (is_of_heap(&record))
+            replay_short_samples(replay, horizon_ns);
         if (replay->depth > 0)
             replay->run_calls(replay);
     }
