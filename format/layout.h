@@ -221,6 +221,7 @@ enum image_condition {
     CONDITION_HAS_SKIPPED = 4096,     /* some function or scope had a name that is to be skipped */
     CONDITION_HAS_WATCHED = 8192,     /* likewise for --only or --keep-slow */
     CONDITION_REUSES_FILES = 16384,   /* it truncates its ring files, since it cannot create new ones */
+    CONDITION_HAS_PATCHES = 1 << 19,  /* --trace was given */
     CONDITION_VALGRIND = 1 << 20,     /* it ran under a valgrind tool that replaces malloc */
     CONDITION_OWN_NEW = 1 << 21,      /* its operator new was not found to lead to any allocator that is seen */
     CONDITION_NEW_REACHED = 1 << 22,  /* a sample was taken inside that operator all the same */
@@ -307,6 +308,7 @@ enum block_kind {
     BLOCK_CUT,               /* struct cut_note, after those */
     BLOCK_FORK,              /* struct fork_note */
     BLOCK_DROPPED_CALLS,     /* struct dropped_calls_note, then its buckets, then the name of a scope */
+    BLOCK_PATCHES,           /* what --trace did to one module: see patch_plan.h */
 };
 
 /* Added to a stream's number for the thread's sample stream, where it has one. */
