@@ -83,6 +83,12 @@ void block_seal(struct block_header *block, const void *payload, size_t length)
     block->size = (uint32_t)((sizeof *block + length + BLOCK_ALIGNMENT - 1) / BLOCK_ALIGNMENT * BLOCK_ALIGNMENT);
     block->length = (uint32_t)length;
     block->payload_checksum = short_checksum(payload, length);
+    block_pad(block, 0);
+}
+
+void block_pad(struct block_header *block, uint32_t bytes)
+{
+    block->size += bytes;
     block->header_checksum = short_checksum(block, offsetof(struct block_header, header_checksum));
 }
 

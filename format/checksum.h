@@ -14,5 +14,7 @@ enum preamble_status preamble_check(const struct file_preamble *preamble, const 
 
 /* Fills in the magic, the sizes and the checksums. The other fields are final. */
 void block_seal(struct block_header *block, const void *payload, size_t length);
+/* Makes a sealed block longer, by a multiple of BLOCK_ALIGNMENT. */
+void block_pad(struct block_header *block, uint32_t bytes);
 bool block_header_is_valid(const struct block_header *block);
 bool block_payload_is_valid(const struct block_header *block, const void *payload);

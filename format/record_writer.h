@@ -29,12 +29,12 @@ static inline uint8_t *record_put_short_enter(uint8_t *out, struct record_state 
 {
     /* Both forms come from one store, with no branch to mispredict. */
     int64_t distance = (int64_t)(function - state->function);
-    uint64_t extra_bytes = distance != (int16_t)distance ? 2 : 0;
-    uint64_t word = (uint64_t)distance << 16 | (ticks - state->ticks) << TAG_BITS | (TAG_NEAR_ENTER + extra_bytes);
+    uint64_t is_far = distance != (int16_t)distance;
+    uint64_t word = ((((uint64_t)distance << 13) + (ticks - state->ticks)) * 4 + is_far) * 2 + TAG_NEAR_ENTER;
     memcpy(out, &word, sizeof word);
     state->ticks = ticks;
     state->function = function;
-    return out + 4 + extra_bytes;
+    return out + 4 + 2 * is_far;
 }
 
 static inline bool record_fits_short_exit(const struct record_state *state, uint64_t ticks)

@@ -10,6 +10,11 @@
 
 extern OS_THREAD_LOCAL unsigned os_critical_depth OS_HIDDEN;
 
+/* A pointer that reads as NULL inside a critical section, so that a fast path tests for both with one load. */
+extern OS_THREAD_LOCAL void *os_unless_critical OS_HIDDEN;
+/* In a critical section: sets what os_unless_critical is from its end on. */
+void os_set_unless_critical(void *value);
+
 void os_critical_enter(void);
 void os_critical_leave(void);
 

@@ -17,9 +17,11 @@ static const uint64_t never_blocked = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) |
                                       SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(33);
 
 OS_THREAD_LOCAL unsigned os_critical_depth;
+OS_THREAD_LOCAL void *os_unless_critical;
 
 static OS_THREAD_LOCAL struct {
     uint64_t signal_mask;
+    void *unless_critical;
     int error_number, cancel_state, cancel_type;
 } saved;
 
@@ -30,6 +32,12 @@ static OS_NOINLINE void touch_stack(void)
     volatile char room[3072];
     room[0] = 0;
     (void)room[0];
+}
+
+void os_set_unless_critical(void *value)
+{
+    OS_ASSERT(os_critical_depth > 0);
+    saved.unless_critical = value;
 }
 
 void os_critical_enter(void)
@@ -50,6 +58,7 @@ void os_critical_enter(void)
         saved.cancel_type = cancel_type;
         saved.error_number = error_number;
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
+        os_unless_critical = NULL;
     }
     os_critical_depth++;
 }
@@ -59,6 +68,7 @@ void os_critical_leave(void)
     OS_ASSERT(os_critical_depth > 0);
     if (--os_critical_depth > 0)
         return;
+    os_unless_critical = saved.unless_critical;
     uint64_t previous = saved.signal_mask;
     int cancel_type = saved.cancel_type;
     pthread_setcancelstate(saved.cancel_state, NULL);

@@ -27,8 +27,10 @@ void call_sites_learn(uintptr_t hook, struct open_span *span)
     if (UNLIKELY(!LOAD_RELAXED(hook_sites.mask)))
         map_entries();
     struct open_span *parent = span - 1;
-    uint64_t words = span->cfa ? (span->cfa - span->sp) / sizeof(uintptr_t) : SITE_UNUSUAL;
+    uint64_t size = span->cfa - span->sp;
+    if (!span->cfa || size == 0 || size > SITE_MAX_FRAME || size % sizeof(uintptr_t) != 0)
+        size = SITE_UNUSUAL;
     if (span->cfa && nesting_share_frame(parent, span))
-        words = SITE_INLINED;
-    STORE_RELAXED(*site_entry(hook), hook << SITE_SIZE_BITS | (words < SITE_UNUSUAL ? words : SITE_UNUSUAL));
+        size = SITE_INLINED;
+    STORE_RELAXED(*site_entry(hook), site_hash(hook) + size);
 }

@@ -4,9 +4,10 @@
 
 #include "runtime/trace/thread.h"
 
-/* An entry holds the hook's return address in its high bits, and the frame's size in words in its low bits. The module
- * of a cached site has been recorded. */
-enum { SITE_BITS = 16, SITE_SIZE_BITS = 16, SITE_INLINED = 0, SITE_UNUSUAL = (1 << SITE_SIZE_BITS) - 1 };
+/* An entry is the sum of a hash of the hook's return address and the frame's size in bytes, or one of the values
+ * below, which no aligned frame has. Another site's entry gives a size that is as good as random, so one comparison
+ * checks both the site and the nesting. The module of a cached site has been recorded. */
+enum { SITE_BITS = 16, SITE_INLINED = 2, SITE_UNUSUAL = 4, SITE_MAX_FRAME = 1 << 30 };
 struct site_table {
     _Atomic size_t mask; /* 0 until the first traced call maps the entries */
     _Atomic uint64_t *_Atomic entries;
@@ -19,6 +20,17 @@ static inline _Atomic uint64_t *site_entry(uintptr_t hook)
     return &LOAD_RELAXED(hook_sites.entries)[index];
 }
 
+static inline uint64_t site_hash(uintptr_t hook)
+{
+    return hook * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* Above SITE_MAX_FRAME if the site is not cached. */
+static inline uint64_t site_frame_size(uintptr_t hook)
+{
+    return LOAD_RELAXED(*site_entry(hook)) - site_hash(hook);
+}
+
 /* `span` has just been opened by the hook call that returns to `hook`. */
 void call_sites_learn(uintptr_t hook, struct open_span *span);
 /* Call when a module has been unloaded. */
@@ -28,12 +40,12 @@ void call_sites_forget(void);
 static OS_ALWAYS_INLINE uintptr_t expected_cfa(const struct open_span *top, uintptr_t hook, uintptr_t sp,
                                                uintptr_t return_address)
 {
-    uint64_t words = LOAD_RELAXED(*site_entry(hook)) - (hook << SITE_SIZE_BITS);
-    if (UNLIKELY(words >= SITE_UNUSUAL))
-        return 0;
-    if (LIKELY(words != SITE_INLINED))
-        return LIKELY(sp + words * sizeof(uintptr_t) == top->sp) ? top->sp : 0;
-    if (UNLIKELY(top->sp != sp || top->return_address != return_address))
+    uint64_t size = site_frame_size(hook);
+    if (LIKELY(sp + size == top->sp)) {
+        OS_ASSUME(top->sp);
+        return top->sp;
+    }
+    if (size != SITE_INLINED || UNLIKELY(top->sp != sp || top->return_address != return_address))
         return 0;
     /* If this site is open already, an exception has left it. */
     for (const struct open_span *open = top; open->sp == sp; open--)

@@ -58,7 +58,7 @@ static OS_NOINLINE void exit_filtered(void *function, void *return_address, uint
 
 static OS_ALWAYS_INLINE void enter_otherwise(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
 {
-    if (hook_can_take(current_thread, PATH_FILTERED))
+    if (hook_can_take(hook_thread(), PATH_FILTERED))
         enter_filtered(function, return_address, sp, hook);
     else if (phase_now() != PHASE_IDLE)
         hook_enter_slow((uintptr_t)function, (uintptr_t)return_address);
@@ -66,7 +66,7 @@ static OS_ALWAYS_INLINE void enter_otherwise(void *function, void *return_addres
 
 static OS_ALWAYS_INLINE void exit_otherwise(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
 {
-    if (hook_can_take(current_thread, PATH_FILTERED))
+    if (hook_can_take(hook_thread(), PATH_FILTERED))
         exit_filtered(function, return_address, sp, hook);
     else if (phase_now() != PHASE_IDLE)
         hook_exit_slow((uintptr_t)function, (uintptr_t)return_address);
@@ -97,32 +97,49 @@ static OS_NOINLINE void exit_and_forward(void *function, void *return_address, u
         next(function, return_address);
 }
 
+static OS_NOINLINE void enter_not_plain(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
+{
+    if (LIKELY(other_tracer_is_absent()))
+        enter_otherwise(function, return_address, sp, hook);
+    else
+        enter_and_forward(function, return_address, sp, hook);
+}
+
+static OS_NOINLINE void exit_not_plain(void *function, void *return_address, uintptr_t sp, uintptr_t hook)
+{
+    if (LIKELY(other_tracer_is_absent()))
+        exit_otherwise(function, return_address, sp, hook);
+    else
+        exit_and_forward(function, return_address, sp, hook);
+}
+
 void hook_enter(void *function, void *return_address)
 {
-    struct thread *thread = current_thread;
+    struct thread *thread = hook_thread();
     uintptr_t sp = CPU_CALLER_SP(), hook = (uintptr_t)__builtin_return_address(0);
     if (LIKELY(hook_can_take(thread, PATH_PLAIN))) {
         struct hook_call call = entry_of(function, return_address, sp, hook);
         if (UNLIKELY(hook_enter_fast(thread, PATH_PLAIN, call, cfa_from_site) != HOOK_DONE))
             hook_enter_slow(call.function, call.return_address);
-    } else if (LIKELY(other_tracer_is_absent())) {
-        enter_otherwise(function, return_address, sp, hook);
     } else {
-        enter_and_forward(function, return_address, sp, hook);
+        enter_not_plain(function, return_address, sp, hook);
     }
 }
 
 void hook_exit(void *function, void *return_address)
 {
-    struct thread *thread = current_thread;
+    struct thread *thread = hook_thread();
     uintptr_t sp = CPU_CALLER_SP(), hook = (uintptr_t)__builtin_return_address(0);
     if (LIKELY(hook_can_take(thread, PATH_PLAIN))) {
-        struct hook_call call = exit_of(function, return_address, sp, hook);
-        if (UNLIKELY(hook_exit_fast(thread, PATH_PLAIN, call) != HOOK_DONE))
-            hook_exit_slow(call.function, call.return_address);
-    } else if (LIKELY(other_tracer_is_absent())) {
-        exit_otherwise(function, return_address, sp, hook);
+        /* A copy for each kind of exit is quicker than one that keeps both in mind. */
+        OS_ASSUME(hook);
+        enum hook_result result =
+            hook == (uintptr_t)return_address
+                ? hook_exit_fast(thread, PATH_PLAIN, entry_of(function, return_address, sp, 0))
+                : hook_exit_fast(thread, PATH_PLAIN, entry_of(function, return_address, sp, hook));
+        if (UNLIKELY(result != HOOK_DONE))
+            hook_exit_slow((uintptr_t)function, (uintptr_t)return_address);
     } else {
-        exit_and_forward(function, return_address, sp, hook);
+        exit_not_plain(function, return_address, sp, hook);
     }
 }

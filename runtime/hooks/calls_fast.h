@@ -31,12 +31,17 @@ struct hook_call {
  * entry point has its own, which must be OS_ALWAYS_INLINE. */
 typedef uintptr_t nested_cfa(const struct open_span *top, struct hook_call call);
 
+/* The calling thread's state. NULL if it has none, or is in a critical section. */
+static OS_ALWAYS_INLINE struct thread *hook_thread(void)
+{
+    return os_unless_critical;
+}
+
+/* `thread` is from hook_thread. */
 static OS_ALWAYS_INLINE bool hook_can_take(const struct thread *thread, enum hook_path path)
 {
-    return LIKELY(thread) &&
-           LIKELY(LOAD_RELAXED(thread->fast_epoch) ==
-                  (phase_epoch_fast() | (path == PATH_FILTERED ? EPOCH_FILTERED : 0))) &&
-           LIKELY(!os_in_critical_section());
+    uint64_t flag = path == PATH_FILTERED ? EPOCH_FILTERED : 0;
+    return LIKELY(thread) && LIKELY(LOAD_FOLDED(thread->fast_epoch) == (phase_epoch_fast() | flag));
 }
 
 static OS_ALWAYS_INLINE bool hook_is_too_deep(const struct thread *thread, uintptr_t sp)

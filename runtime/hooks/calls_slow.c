@@ -37,7 +37,7 @@ void hook_enter_slow(uintptr_t function, uintptr_t return_address)
         uintptr_t hook = walk.frame.pc;
         if (filters.wanted.mutes)
             mute_note_site(hook, function);
-        if (LOAD_RELAXED(*site_entry(hook)) >> SITE_SIZE_BITS != hook)
+        if (site_frame_size(hook) > SITE_MAX_FRAME)
             modules_notice(function);
         span = nesting_open(thread, &walk, OPEN_CALL, function, return_address);
         if (span)

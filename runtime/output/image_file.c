@@ -33,6 +33,33 @@ static struct spare_buffers {
     size_t size;
 } spare;
 
+/* The kernel takes a write a third faster if it covers one aligned stretch of the file, which is then a single large
+ * page. So a full chunk is padded to the end of its stretch, and after other blocks one chunk is made shorter. */
+enum { STRETCH = MAX_THREAD_BUFFER_SIZE, MAX_PADDING = STRETCH / 64, CHUNKS_TO_AWAIT = 4 };
+static struct {
+    _Atomic uint32_t excess;   /* of the file's size, over a multiple of STRETCH */
+    _Atomic uint32_t to_await; /* chunks that may still come before the shorter one */
+} alignment;
+
+uint32_t image_file_plan_chunk(uint32_t size)
+{
+    uint32_t excess = LOAD_RELAXED(alignment.excess);
+    if (size != STRETCH || excess == 0 || LOAD_RELAXED(alignment.to_await) > 0)
+        return size;
+    STORE_RELAXED(alignment.to_await, CHUNKS_TO_AWAIT);
+    return size - (excess < size / 2 ? excess : size / 2);
+}
+
+static void align_chunk(struct block_header *chunk, uint64_t offset)
+{
+    uint32_t padding = (uint32_t)(0 - (offset + chunk->size)) % STRETCH;
+    if (padding <= MAX_PADDING && chunk->size > MIN_THREAD_BUFFER_SIZE)
+        block_pad(chunk, padding);
+    uint32_t excess = (uint32_t)(offset + chunk->size) % STRETCH, to_await = LOAD_RELAXED(alignment.to_await);
+    STORE_RELAXED(alignment.excess, excess);
+    STORE_RELAXED(alignment.to_await, excess && to_await ? to_await - 1 : 0);
+}
+
 static void write_in_place(const void *data, size_t size, uint64_t offset)
 {
     OS_ASSERT(os_holds_lock(LOCK_IMAGE_FILE));
@@ -93,11 +120,12 @@ static int extend(struct capture_file *target, uint32_t serial, struct iovec *pa
 bool image_file_append_to(struct capture_file *target, uint32_t serial, struct block_header *block, const void *payload,
                           size_t length)
 {
-    static const char padding[BLOCK_ALIGNMENT];
     block_seal(block, payload, length);
-    struct iovec parts[] = {
-        {block, sizeof *block}, {(void *)payload, length}, {(void *)padding, block->size - sizeof *block - length}};
     os_lock_critical(&lock, LOCK_IMAGE_FILE);
+    if (block->kind == BLOCK_CHUNK)
+        align_chunk(block, target->size);
+    struct iovec parts[] = {
+        {block, sizeof *block}, {(void *)payload, length}, {zeros, block->size - sizeof *block - length}};
     bool is_written = extend(target, serial, parts, COUNT_OF(parts), target->size) >= 0;
     /* A new segment is committed only after its whole list of live samples. */
     if (is_written && target != &image_file && block->kind != BLOCK_LIVE && block->kind != BLOCK_CUT)

@@ -34,6 +34,9 @@ bool image_file_append(uint32_t serial, struct block_header *block, const void *
 bool image_file_append_to(struct capture_file *target, uint32_t serial, struct block_header *block, const void *payload,
                           size_t length);
 
+/* How much of a buffer of `size` bytes its next chunk should fill. At least half; takes no lock. */
+uint32_t image_file_plan_chunk(uint32_t size);
+
 /* Records which of the ring's segments are complete. */
 void image_file_note_ring(uint64_t first, uint64_t last);
 /* Records how many bytes of a ring file are its list of live samples. */

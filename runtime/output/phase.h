@@ -36,7 +36,7 @@ static inline uint64_t phase_epoch(void)
 /* For the fast paths, which only compare it. */
 static OS_ALWAYS_INLINE uint64_t phase_epoch_fast(void)
 {
-    return LOAD_RELAXED(os_fork_page.epoch) + LOAD_RELAXED(control_view.manifest.control.version);
+    return LOAD_RELAXED(os_fork_page.epoch) + LOAD_FOLDED(control_view.manifest.control.version);
 }
 
 /* Call it after changing the state that it covers. */

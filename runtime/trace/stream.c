@@ -42,11 +42,12 @@ static void begin_chunk(struct stream_writer *writer, uint32_t sequence, uint64_
     timebase_read_pair(&header->clock);
     os_thread_name(thread->kernel_id, header->thread_name);
     record_state_reset(&writer->encoder, base_ticks);
-    STORE_RELAXED(writer->fast_limit, writer->buffer.size - (uint32_t)sizeof *header - RECORD_ROOM);
-    size_t spare = writer->buffer.size - FRESH_ROOM;
+    uint32_t size = image_file_plan_chunk(writer->buffer.size);
+    writer->capacity = size - (uint32_t)sizeof *header;
+    writer->fast_limit = writer->capacity - RECORD_ROOM;
+    size_t spare = size - FRESH_ROOM;
     if (header->depth > 0 && span_recall_is_needed())
-        stream_commit(writer,
-                      span_recall_write(thread, spare < writer->buffer.size / 4 ? spare : writer->buffer.size / 4));
+        stream_commit(writer, span_recall_write(thread, spare < size / 4 ? spare : size / 4));
 }
 
 static void detach(struct stream_writer *writer)

@@ -20,8 +20,7 @@ void stream_drain_for_room(struct stream_writer *writer);
 static inline uint8_t *stream_reserve(struct stream_writer *writer, size_t room)
 {
     OS_ASSERT(thread_holds_guard(writer->thread));
-    if (UNLIKELY(LOAD_RELAXED(writer->buffer.header->length) + room >
-                 writer->buffer.size - sizeof(struct block_header)))
+    if (UNLIKELY(LOAD_RELAXED(writer->buffer.header->length) + room > writer->capacity))
         stream_drain_for_room(writer);
     return block_payload(writer->buffer.header) + LOAD_RELAXED(writer->buffer.header->length);
 }
@@ -29,7 +28,7 @@ static inline uint8_t *stream_reserve(struct stream_writer *writer, size_t room)
 /* A position in the thread buffer. The fast paths keep one in registers, so that they read the header only once. */
 struct stream_cursor {
     struct block_header *header;
-    uint32_t length;
+    size_t length;
 };
 
 static OS_ALWAYS_INLINE struct stream_cursor stream_cursor_of(const struct stream_writer *writer)
@@ -45,12 +44,12 @@ static OS_ALWAYS_INLINE uint8_t *stream_cursor_out(struct stream_cursor at)
 
 static OS_ALWAYS_INLINE struct stream_cursor stream_cursor_moved(struct stream_cursor at, const uint8_t *to)
 {
-    return (struct stream_cursor){at.header, at.length + (uint32_t)(to - stream_cursor_out(at))};
+    return (struct stream_cursor){at.header, at.length + (size_t)(to - stream_cursor_out(at))};
 }
 
 static OS_ALWAYS_INLINE bool stream_has_short_room(const struct stream_writer *writer, struct stream_cursor at)
 {
-    return at.length < LOAD_RELAXED(writer->fast_limit);
+    return (uint32_t)at.length < writer->fast_limit;
 }
 
 /* From here on the records before `end` survive the death of the process. */
@@ -58,7 +57,7 @@ static OS_ALWAYS_INLINE void stream_commit_cursor(struct stream_writer *writer, 
 {
     OS_ASSERT(thread_holds_guard(writer->thread) && end.header == writer->buffer.header);
     OS_ASSERT(end.length >= end.header->length && end.length <= writer->buffer.size - sizeof *end.header);
-    STORE_RELEASE(end.header->length, end.length);
+    STORE_RELEASE(end.header->length, (uint32_t)end.length);
 }
 
 static inline void stream_commit(struct stream_writer *writer, const uint8_t *end)

@@ -129,6 +129,7 @@ struct thread *thread_attach(void (*on_end)(struct thread *))
         if (thread || (thread = add_state())) {
             reset(thread, is_vfork_child ? os_recorded_thread_id() : os_thread_id());
             current_thread = thread;
+            os_set_unless_critical(thread);
         }
     }
     bool has_key = end_handler != NULL;

@@ -57,7 +57,8 @@ struct deferred_call {
 
 /* Where a stream's records go. */
 struct stream_writer {
-    _Atomic uint32_t fast_limit; /* a short record may start at any length under this */
+    uint32_t fast_limit;         /* a short record may start at any length under this */
+    uint32_t capacity;           /* of the current chunk's payload */
     struct thread_buffer buffer; /* others read it at exit and after a fork, under the pool's lock */
     struct thread *thread;
     struct record_state encoder;
