@@ -131,7 +131,14 @@ bool modules_is_loaded(const struct module *module)
            is_same_object(&module->object, &current);
 }
 
-bool modules_drop_unloaded(void)
+static bool is_same_build(const struct module *module)
+{
+    uint8_t id[MODULE_BUILD_ID_CAPACITY];
+    return modules_is_loaded(module) && os_object_build_id(&module->object, id, sizeof id) == module->build_id_size &&
+           memcmp(id, module->build_id, module->build_id_size) == 0;
+}
+
+static bool drop_unless(bool (*stays)(const struct module *))
 {
     if (!loaded)
         return false;
@@ -139,7 +146,7 @@ bool modules_drop_unloaded(void)
     os_lock_critical(&lock, LOCK_MODULES);
     for (struct module *_Atomic *link = &loaded; *link;) {
         struct module *module = *link;
-        if (modules_is_loaded(module)) {
+        if (stays(module)) {
             link = &module->next_loaded;
             continue;
         }
@@ -150,6 +157,16 @@ bool modules_drop_unloaded(void)
     }
     os_unlock_critical(&lock);
     return dropped_any;
+}
+
+bool modules_drop_unloaded(void)
+{
+    return drop_unless(modules_is_loaded);
+}
+
+bool modules_drop_replaced(void)
+{
+    return drop_unless(is_same_build);
 }
 
 const struct module_change *modules_next_change(const struct module_change *previous)

@@ -50,6 +50,8 @@ bool modules_is_loaded(const struct module *module);
 
 /* Drops the modules that are no longer loaded, and tells whether there were any. */
 bool modules_drop_unloaded(void);
+/* Likewise, and also those in whose very place another build was loaded. No library may be unloaded meanwhile. */
+bool modules_drop_replaced(void);
 
 /* The entry after `previous`, the first one if that is NULL, or NULL if there is none yet. Takes no lock. */
 const struct module_change *modules_next_change(const struct module_change *previous);

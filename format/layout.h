@@ -202,6 +202,7 @@ enum image_flag {
     IMAGE_PRELOADED = 8,
     IMAGE_FLATTENED = 16, /* in a snapshot: the blocks of its ring are in this one file */
     IMAGE_NO_GAUGES = 256,
+    IMAGE_ATTACHED = 1 << 12, /* recorded by `attach`, so its earlier blocks are unknown */
 };
 
 /* Things that the process found out about itself. */

@@ -48,9 +48,9 @@ bool os_read_text(const char *path, char *text, size_t capacity);
 /* Calls `visit` with each name in a folder but . and .., until it returns false. True if it never did. */
 bool os_each_entry(int folder, bool (*visit)(int folder, const char *name));
 
-/* A file lock lasts until every descriptor and mapping made from `fd` is gone, so it ends with the process. The first
- * two kinds are shared. The third is exclusive: os_file_lock fails with EAGAIN while another holds it. */
-enum os_file_lock { FILE_LOCK_IN_USE, FILE_LOCK_BEING_READ, FILE_LOCK_RESERVED };
+/* A file lock lasts until every descriptor and mapping made from `fd` is gone, so it ends with the process. All kinds
+ * are shared but FILE_LOCK_RESERVED: os_file_lock fails with EAGAIN while another holds it. */
+enum os_file_lock { FILE_LOCK_IN_USE, FILE_LOCK_BEING_READ, FILE_LOCK_RESERVED, FILE_LOCK_ATTACHED };
 bool os_file_lock(int fd, enum os_file_lock kind);
 void os_file_unlock(int fd, enum os_file_lock kind);
 /* Whether any open file other than `fd` holds the lock. */

@@ -78,3 +78,14 @@ void *os_next_symbol_version(const char *name, const char *version);
 /* The default version of the function of which `symbol` is some version. Before glibc 2.36, dlsym with RTLD_NEXT gives
  * the oldest. */
 void *os_default_version(const char *name, void *symbol);
+
+/* `attach` loads the library by a path that contains this, which is how the constructors know. The functions above then
+ * answer as if the library had been preloaded. */
+#define OS_ATTACH_PATH_MARK "/./././"
+bool os_was_attached(void);
+/* Makes the program's references to the functions that we interpose lead to us, or back to where they led before. False
+ * if the system refused a change. It takes the loader's locks. One thread at a time, in a critical section. */
+bool os_attached_rebind(bool is_to_us);
+/* For the functions above. The first is 0 unless the library was attached, and its definition would come first. */
+uintptr_t os_attached_own_definition(const char *name);
+void *os_attached_next_symbol(const char *name);

@@ -15,6 +15,7 @@ runtime_library = static_library(
   'trace/selection.c', 'trace/span_filter.c', 'trace/span_recall.c', 'trace/stream.c', 'trace/thread.c',
   'trace/watch.c',
   'lifecycle/ending.c', 'lifecycle/fork_handlers.c', 'lifecycle/fork_note.c', 'lifecycle/lifecycle.c',
+  'lifecycle/attachment.c', 'hooks/linux/attach_entry.c',
   'lifecycle/recording.c', 'lifecycle/requests.c',
   'hooks/annotations.c', 'hooks/call_sites.c', 'hooks/calls.c', 'hooks/calls_slow.c',
   'hooks/dlclose.c', 'hooks/launch.c', 'hooks/load_and_exit.c', 'hooks/native_auto.c', 'hooks/linux/daemon.c',

@@ -81,7 +81,7 @@ void libc_symbols_redirect(void)
 {
     /* Another thread might still be in next_find, and would take our malloc for the next one. */
     struct os_object libc;
-    if (!__libc_single_threaded || !os_is_libc_address((uintptr_t)next_allocator.malloc) ||
+    if (!__libc_single_threaded || os_was_attached() || !os_is_libc_address((uintptr_t)next_allocator.malloc) ||
         !os_find_object((uintptr_t)next_allocator.malloc, &libc) || !is_needed(&libc) || !is_only_wrapper(&libc))
         return;
     for (size_t i = 0; i < COUNT_OF(names); i++) {

@@ -38,6 +38,11 @@ static const ElfW(Sym) * choose(const struct link_map *object, size_t index, con
     return best && versions && (versions[index] & VERSION_IS_HIDDEN) ? best : &symbols[index];
 }
 
+static const uint32_t *gnu_hash_buckets(const uint32_t *table)
+{
+    return table + 4 + table[2] * (sizeof(uintptr_t) / sizeof *table);
+}
+
 const ElfW(Sym) * dynamic_find_symbol(const struct link_map *object, const char *name)
 {
     const ElfW(Sym) *best = NULL;
@@ -51,7 +56,7 @@ const ElfW(Sym) * dynamic_find_symbol(const struct link_map *object, const char 
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (uint8_t)*letter;
-    const uint32_t *buckets = table + 4 + table[2] * (sizeof(uintptr_t) / sizeof *table);
+    const uint32_t *buckets = gnu_hash_buckets(table);
     const uint32_t *chain = buckets + table[0];
     for (uint32_t index = table[0] ? buckets[hash % table[0]] : 0; index != 0; index++) {
         /* Each entry is a symbol's hash, whose lowest bit instead marks the end of the chain. */
@@ -62,6 +67,23 @@ const ElfW(Sym) * dynamic_find_symbol(const struct link_map *object, const char 
             break;
     }
     return best;
+}
+
+size_t dynamic_symbol_count(const struct link_map *object)
+{
+    const uint32_t *table = dynamic_table(object, DT_GNU_HASH);
+    if (!table) {
+        table = dynamic_table(object, DT_HASH);
+        return table ? table[1] : 0;
+    }
+    /* The table ends with the chain that starts last. */
+    const uint32_t *buckets = gnu_hash_buckets(table);
+    uint32_t last = 0;
+    for (uint32_t i = 0; i < table[0]; i++)
+        last = buckets[i] > last ? buckets[i] : last;
+    while (last && !(buckets[table[0] + last - table[1]] & 1))
+        last++;
+    return last ? last + 1 : table[1];
 }
 
 static struct relocation_range relocations_of(const struct link_map *object, ElfW(Sxword) table_tag,

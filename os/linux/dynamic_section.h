@@ -11,6 +11,9 @@ const char *dynamic_soname(const struct link_map *object);
 /* The object's definition of a symbol, in its default version if it has one; or NULL. */
 const ElfW(Sym) * dynamic_find_symbol(const struct link_map *object, const char *name);
 
+/* How many entries its symbol table has. */
+size_t dynamic_symbol_count(const struct link_map *object);
+
 /* A reference to a symbol that the object does not define. */
 struct dynamic_import {
     const char *name;

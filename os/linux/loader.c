@@ -227,6 +227,8 @@ static bool may_follow_us(const char *name)
 /* A library that was loaded by dlopen has its own dependencies after it, though they are earlier in the list. */
 void *os_next_symbol(const char *name)
 {
+    if (os_was_attached())
+        return os_attached_next_symbol(name);
     if (!may_follow_us(name) && !os_is_libc_address(os_first_definition(name)))
         return NULL;
     return os_default_version(name, keep_no_message(dlsym(RTLD_NEXT, name)));

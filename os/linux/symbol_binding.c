@@ -10,6 +10,8 @@
 
 bool os_symbol_binds_to_us(const char *name)
 {
+    if (os_was_attached())
+        return !dynamic_find_symbol(_r_debug.r_map, name);
     struct os_object own;
     if (!os_find_object((uintptr_t)os_symbol_binds_to_us, &own))
         return false;
@@ -22,6 +24,9 @@ bool os_symbol_binds_to_us(const char *name)
 
 uintptr_t os_first_definition(const char *name)
 {
+    uintptr_t own = os_attached_own_definition(name);
+    if (own)
+        return own;
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
         const ElfW(Sym) *symbol = dynamic_find_symbol(map, name);
         if (symbol)

@@ -11,8 +11,12 @@
 
 void dlclose_notice_unloads(void)
 {
-    if (!modules_drop_unloaded())
-        return;
+    if (modules_drop_unloaded())
+        dlclose_forget_unloaded();
+}
+
+void dlclose_forget_unloaded(void)
+{
     rule_cache_clear();
     call_sites_forget();
     if (lifecycle_initialise(0) == PHASE_RECORDING)

@@ -3,6 +3,8 @@
 
 /* Forgets the code of libraries that have been unloaded, before other code can take their addresses. */
 void dlclose_notice_unloads(void);
+/* Its second half, for a caller that has dropped modules itself. */
+void dlclose_forget_unloaded(void);
 
 /* Sets a condition if some plugin is bound to libc's malloc, mmap or call hooks, and so bypasses ours. */
 void dlclose_check_bindings(void);

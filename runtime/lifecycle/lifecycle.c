@@ -50,7 +50,9 @@ static void start_from_environment(const char *inherited)
 static void start_image(void)
 {
     os_bind_to_libc();
-    message_note_destination();
+    /* A process that was attached to did not ask for our messages, and its variables were not meant for us. */
+    if (!os_was_attached())
+        message_note_destination();
     const char *given_seed = settings_variable("SPALL_ALLOC_SEED");
     if (!given_seed || !parse_whole_number(given_seed, &recording.seed, &recording.error))
         recording.seed = os_random_seed();
@@ -61,7 +63,7 @@ static void start_image(void)
         image_note_condition(os_symbol_binds_to_us("gnu_get_libc_version") ? CONDITION_OWN_HOOKS
                                                                            : CONDITION_HOOKS_SHADOWED);
     const char *inherited = settings_variable(CAPTURE_VARIABLE);
-    if (!inherited && !settings_variable(RATE_VARIABLE) && !settings_variable(OUTPUT_VARIABLE))
+    if (os_was_attached() || (!inherited && !settings_variable(RATE_VARIABLE) && !settings_variable(OUTPUT_VARIABLE)))
         return;
     os_lock_critical(&recording.lock, LOCK_RECORDING);
     start_from_environment(inherited);

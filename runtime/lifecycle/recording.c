@@ -48,8 +48,8 @@ bool recording_open_image(enum opener by, uint32_t flags)
 {
     OS_ASSERT(os_holds_lock(LOCK_RECORDING));
     OS_ASSERT(phase_now() != PHASE_RECORDING);
-    if (!image_file_open(&recording.settings, recording.seed, flags | (is_preloaded() ? IMAGE_PRELOADED : 0),
-                         &recording.error) ||
+    flags |= by == OPENED_BY_ATTACH ? IMAGE_ATTACHED : is_preloaded() ? IMAGE_PRELOADED : 0;
+    if (!image_file_open(&recording.settings, recording.seed, flags, &recording.error) ||
         !ring_open(&recording.error)) {
         capture.manifest->unrecorded_images++;
         if (capture_may_announce_stop())

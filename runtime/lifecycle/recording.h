@@ -11,6 +11,7 @@ enum opener {
     OPENED_UNNAMED,        /* by SPALL_ALLOC_RATE alone, so it takes the name that the program asks for */
     OPENED_BY_ENVIRONMENT, /* under a name that the user chose, which it keeps */
     OPENED_BY_REQUEST,     /* by spall_auto_init, so it ends and another begins */
+    OPENED_BY_ATTACH,      /* by `spall-alloc attach`, which also chose the name */
 };
 
 struct recording {

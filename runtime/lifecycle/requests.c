@@ -41,7 +41,7 @@ static bool open_as_requested(const char *timeline)
 
 static bool open_by_name(const char *name)
 {
-    if (recording.opener == OPENED_BY_ENVIRONMENT) {
+    if (recording.opener == OPENED_BY_ENVIRONMENT || recording.opener == OPENED_BY_ATTACH) {
         message_say("%s is being recorded already, and takes the place of %s", capture.path, name);
         return true;
     }

@@ -1,0 +1,25 @@
+/* What `spall-alloc attach` asks of the library. It writes a request into the process, and makes one of its threads
+ * call ATTACH_ENTRY with it. */
+#pragma once
+
+#include "settings/settings.h"
+
+#define ATTACH_ENTRY "spall_attach_entry"
+
+enum attach_action {
+    ATTACH_BEGIN, /* start to record */
+    ATTACH_END,   /* end the recording, and give the program its own functions back */
+};
+
+struct attach_request {
+    /* The process may have another version of the library. So these fields never change, and it checks the first two.
+     */
+    uint64_t size;
+    uint8_t build_id[MAX_BUILD_ID_SIZE]; /* of the command's library, padded with zeros */
+    uint64_t is_done;                    /* the answer */
+    struct error error;                  /* otherwise the reason, which calls the process "it" */
+
+    uint32_t action;
+    char capture[PATH_MAX];
+    struct settings settings;
+};
