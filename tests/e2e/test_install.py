@@ -7,7 +7,7 @@ from harness import LIBRARY, ROOT, TRACE, Recording
 EXPORTS = """
     __cyg_profile_func_enter __cyg_profile_func_exit
     malloc free calloc realloc reallocarray aligned_alloc memalign posix_memalign valloc pvalloc
-    mmap mmap64 munmap mremap spall_allocator_mmap
+    mmap mmap64 munmap mremap spall_allocator_mmap spall_attach_entry
     mallocx rallocx xallocx dallocx sdallocx
     execl execle execlp execv execve execveat execvp execvpe fexecve posix_spawn posix_spawnp
     _exit _Exit quick_exit daemon dlclose system popen __asan_default_options _dl_find_object

@@ -132,6 +132,7 @@ def test_the_api_man_page_declares_what_the_headers_declare():
 def test_every_function_has_a_man_page(lab, prefix):
     functions = re.findall(r" T (spall_\w+)", lab.ok("nm", "-D", LIBRARY).stdout)
     functions.remove("spall_allocator_mmap")  # only for the library's own use
+    functions.remove("spall_attach_entry")  # and for the command's
     page = rendered(lab, prefix, "man3/spall_fetch_alloc_profile.3")
     assert len(functions) > 20
     for name in [*functions, "SPALL_NEW", "SPALL_POOL", "SPALL_SCOPE"]:

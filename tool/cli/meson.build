@@ -23,7 +23,7 @@ cli_library = static_library(
   # What they share.
   'child.c', 'cli.c', 'destination.c', 'figures.c', 'main.c', 'program.c', 'progress.c', 'query_context.c',
   'final_export.c', 'overwrite.c', 'rss_log.c', 'rss_watch.c', 'linux/outside_process.c',
-  'summary.c', 'linux/program_file.c', 'linux/supervision.c', generated_commands,
+  'summary.c', 'supervisor.c', 'linux/program_file.c', 'linux/supervision.c', generated_commands,
   c_args: [
     '-DPRODUCT_VERSION="@0@"'.format(meson.project_version()),
     '-DLIBRARY_SONAME="libspall-alloc.so.@0@"'.format(soversion),
