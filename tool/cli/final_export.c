@@ -8,6 +8,7 @@
 
 #include "os/process.h"
 #include "tool/cli/cli.h"
+#include "tool/cli/early_exporter.h"
 #include "tool/cli/linux/supervision.h"
 #include "tool/cli/summary.h"
 
@@ -23,16 +24,6 @@ static sigset_t interrupts(void)
             sigaddset(&set, numbers[i]);
     }
     return set;
-}
-
-/* The exporter takes only SIGTERM. SIGQUIT would make it write a core file over the program's. */
-static void allow_termination(void)
-{
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, SIGTERM);
-    signal(SIGTERM, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
 }
 
 /* Returns the signal that interrupted the export, or 0. */
@@ -73,15 +64,20 @@ bool final_export(enum export_owner owner, const char *capture_path, const char 
     sigprocmask(SIG_BLOCK, &awaited, NULL);
     /* A signal that is pending already was meant for the program, and not for the export. */
     bool watches_program = owner == EXPORT_FOR_LINKED_PROGRAM && !os_signal_pending_in_program(&awaited);
-    pid_t exporter = fork();
-    if (exporter < 0)
-        return export_and_summarize(capture_path, timeline, max_spall_size);
-    if (exporter == 0) {
-        allow_termination();
+    int interrupt = 0;
+    pid_t exporter = early_exporter_resume(capture_path, &awaited, &interrupt);
+    if (interrupt) {
+        say_stopped(interrupt, capture_path, timeline);
+        return true;
+    }
+    if (exporter == 0 && (exporter = fork()) == 0) {
+        exporter_allow_termination();
         exit(!export_and_summarize(capture_path, timeline, max_spall_size));
     }
+    if (exporter < 0)
+        return export_and_summarize(capture_path, timeline, max_spall_size);
     int status = 0;
-    int interrupt = wait_for(exporter, &awaited, watches_program, &status);
+    interrupt = wait_for(exporter, &awaited, watches_program, &status);
     if (WIFSIGNALED(status))
         say_stopped(interrupt ? interrupt : WTERMSIG(status), capture_path, timeline);
     return WIFSIGNALED(status) || status == 0;

@@ -23,6 +23,7 @@ cli_library = static_library(
   # What they share.
   'child.c', 'cli.c', 'destination.c', 'figures.c', 'main.c', 'program.c', 'progress.c', 'query_context.c',
   'final_export.c', 'overwrite.c', 'rss_log.c', 'rss_watch.c', 'linux/outside_process.c',
+  'early_exporter.c', 'early_names.c', 'linux/idle_work.c',
   'summary.c', 'supervisor.c', 'linux/program_file.c', 'linux/supervision.c', generated_commands,
   c_args: [
     '-DPRODUCT_VERSION="@0@"'.format(meson.project_version()),

@@ -43,6 +43,7 @@ int run_main(struct invocation *invocation)
         capture_directory_remove(AT_FDCWD, supervisor.directory.capture);
         return fail_to_run(name, cause, true);
     }
+    supervisor_start_exporter();
     supervisor_start(child.pid);
     int wait_status = child_wait(&child, supervisor_poll);
     supervisor_stop(wait_status);

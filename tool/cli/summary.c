@@ -99,14 +99,12 @@ static int lock_for_export(const char *capture_path)
     return fd;
 }
 
-static bool export_capture(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
+static bool export_capture(struct names *names, const char *capture_path, const char *timeline, uint64_t max_spall_size,
+                           bool is_quiet)
 {
-    struct names *names = names_new();
     struct capture *capture = cli_open_capture(capture_path, names);
-    if (!capture) {
-        names_free(names);
+    if (!capture)
         return false;
-    }
     struct diagnostics diagnostics;
     diagnostics_init(&diagnostics);
     g_autoptr(GPtrArray) captures = g_ptr_array_new();
@@ -124,25 +122,33 @@ static bool export_capture(const char *capture_path, const char *timeline, uint6
         print_summary(capture, &diagnostics, is_exported ? timeline : NULL);
     diagnostics_clear(&diagnostics);
     capture_close(capture);
-    names_free(names);
     return is_exported || !timeline;
 }
 
-static bool export_under_lock(const char *capture_path, const char *timeline, uint64_t max_spall_size, bool is_quiet)
+/* Frees `names`. */
+static bool export_under_lock(struct names *names, const char *capture_path, const char *timeline,
+                              uint64_t max_spall_size, bool is_quiet)
 {
     int lock = lock_for_export(capture_path);
-    bool is_done = export_capture(capture_path, timeline, max_spall_size, is_quiet);
+    bool is_done = export_capture(names, capture_path, timeline, max_spall_size, is_quiet);
     if (lock >= 0)
         close(lock);
+    names_free(names);
     return is_done;
 }
 
 bool export_and_summarize(const char *capture_path, const char *timeline, uint64_t max_spall_size)
 {
-    return export_under_lock(capture_path, timeline, max_spall_size, false);
+    return export_under_lock(names_new(), capture_path, timeline, max_spall_size, false);
+}
+
+bool export_and_summarize_with(struct names *names, const char *capture_path, const char *timeline,
+                               uint64_t max_spall_size)
+{
+    return export_under_lock(names, capture_path, timeline, max_spall_size, false);
 }
 
 bool export_quietly(const char *capture_path, const char *timeline, uint64_t max_spall_size)
 {
-    return export_under_lock(capture_path, timeline, max_spall_size, true);
+    return export_under_lock(names_new(), capture_path, timeline, max_spall_size, true);
 }

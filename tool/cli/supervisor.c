@@ -6,6 +6,7 @@
 #include "os/memory.h"
 #include "settings/manifest.h"
 #include "settings/output_name.h"
+#include "tool/cli/early_exporter.h"
 #include "tool/cli/final_export.h"
 #include "tool/cli/linux/program_file.h"
 #include "tool/cli/linux/supervision.h"
@@ -113,6 +114,7 @@ static void copy_program_if_gone(void)
 
 void supervisor_poll(void)
 {
+    early_exporter_poll();
     program_file_follow(program_pid);
     copy_program_if_gone();
     if (supervisor.settings.ring_size)
@@ -137,15 +139,29 @@ void supervisor_stop(int wait_status)
     rss_watch_free(rss_watch);
 }
 
+/* Valid until the next call. */
+static const char *timeline_path(void)
+{
+    static char path[PATH_MAX + FILE_NAME_SIZE];
+    capture_directory_timeline(supervisor.directory.capture, supervisor.directory.timeline_name, path, sizeof path);
+    return path;
+}
+
+void supervisor_start_exporter(void)
+{
+    /* A reader would keep a ring from reusing its files. */
+    if (supervisor.settings.exports && !supervisor.settings.ring_size)
+        early_exporter_start(supervisor.directory.capture, supervisor.directory.manifest_fd, timeline_path(),
+                             supervisor.settings.max_spall_size);
+}
+
 void supervisor_export(void)
 {
     const struct settings *settings = &supervisor.settings;
-    const struct capture_directory *directory = &supervisor.directory;
-    if (!supervisor_find_capture()) {
-        cli_say(CAPTURE_GONE_MESSAGE, directory->capture);
-        return;
-    }
-    char timeline[PATH_MAX + FILE_NAME_SIZE];
-    capture_directory_timeline(directory->capture, directory->timeline_name, timeline, sizeof timeline);
-    final_export(EXPORT_FOR_RUN, directory->capture, settings->exports ? timeline : NULL, settings->max_spall_size);
+    if (supervisor_find_capture())
+        final_export(EXPORT_FOR_RUN, supervisor.directory.capture, settings->exports ? timeline_path() : NULL,
+                     settings->max_spall_size);
+    else
+        cli_say(CAPTURE_GONE_MESSAGE, supervisor.directory.capture);
+    early_exporter_end();
 }

@@ -18,6 +18,9 @@ bool supervisor_read_settings(const struct invocation *invocation, struct error 
 bool supervisor_create_capture(const char *program, pid_t pid, pid_t own_pid, enum obstacle obstacle,
                                struct error *error);
 
+/* Optional: lets the export begin while the process runs. Call it with signals blocked, and always export afterwards.
+ */
+void supervisor_start_exporter(void);
 void supervisor_start(pid_t pid);
 /* Call it ten times a second while the process is recorded. */
 void supervisor_poll(void);
