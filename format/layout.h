@@ -310,6 +310,7 @@ enum block_kind {
     BLOCK_FORK,              /* struct fork_note */
     BLOCK_DROPPED_CALLS,     /* struct dropped_calls_note, then its buckets, then the name of a scope */
     BLOCK_PATCHES,           /* what --trace did to one module: see patch_plan.h */
+    BLOCK_THREAD_NAMED,      /* the name that the program gave to `thread_id`, which may have no stream */
 };
 
 /* Added to a stream's number for the thread's sample stream, where it has one. */

@@ -66,8 +66,10 @@ uintptr_t os_first_definition(const char *name);
 bool os_any_object_is_named(const char *text);
 
 /* Whether any plugin's reference to a function is bound directly to libc, as under RTLD_DEEPBIND. Needs a critical
- * section. Call the other two around dlclose, so that it cannot unmap what the search is reading. */
+ * section. Call the last two around dlclose, so that it cannot unmap what the search is reading. */
 bool os_any_object_binds_to_libc(const char *name);
+/* Visits each loaded object, under the same rules. During a dlclose it visits none. */
+void os_visit_objects(void (*visit)(const struct os_object *object));
 void os_unload_begin(void);
 void os_unload_end(void);
 

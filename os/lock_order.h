@@ -29,11 +29,11 @@ enum lock_rank {
     LOCK_MAPPINGS,         /* alloc/mappings.c: the program's live mappings, which the ring lists */
     LOCK_RING_DESCRIPTORS, /* runtime/output/ring.c: descriptors that a forked child must not inherit */
     LOCK_IMAGE_FILE,       /* runtime/output/image_file.c: every write to the capture */
+    LOCK_LINK_MAPS,        /* os/linux/symbol_binding.c: a search of the loader's list, against dlclose */
 
     /* Nothing is taken while one of these is held. */
     LOCK_FILE_PATHS,   /* runtime/output/capture_file.c: buffers for paths */
     LOCK_COMMAND_PATH, /* runtime/output/command.c: where the command is */
     LOCK_MODULES,      /* backtrace/modules.c: the loaded modules */
-    LOCK_LINK_MAPS,    /* os/linux/symbol_binding.c: a search of the loader's list, against dlclose */
     LOCK_MESSAGE,      /* runtime/output/message.c: the buffer for a line */
 };

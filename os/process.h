@@ -10,6 +10,8 @@ enum { OS_THREAD_NAME_SIZE = 16 };
 uint32_t os_thread_id(void);
 /* The id that libc has on record. In a vfork child that is still the id of the thread that made it. */
 uint32_t os_recorded_thread_id(void);
+/* The same for any thread's pthread_t. 0 if it has ended. */
+uint32_t os_thread_id_of(uintptr_t handle);
 /* True for a zombie too. */
 bool os_process_has_ended(uint32_t process_id);
 bool os_thread_exists(uint32_t process_id, uint32_t thread_id);

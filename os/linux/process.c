@@ -23,11 +23,17 @@ uint32_t os_thread_id(void)
     return (uint32_t)gettid();
 }
 
-uint32_t os_recorded_thread_id(void)
+uint32_t os_thread_id_of(uintptr_t handle)
 {
     /* The id of a thread's CPU clock is the complement of the thread's id, above three bits of kind. */
     clockid_t clock;
-    return pthread_getcpuclockid(pthread_self(), &clock) == 0 ? ~(uint32_t)clock >> 3 : os_thread_id();
+    return pthread_getcpuclockid((pthread_t)handle, &clock) == 0 ? ~(uint32_t)clock >> 3 : 0;
+}
+
+uint32_t os_recorded_thread_id(void)
+{
+    uint32_t id = os_thread_id_of((uintptr_t)pthread_self());
+    return id ? id : os_thread_id();
 }
 
 bool os_process_has_ended(uint32_t process_id)

@@ -117,3 +117,13 @@ bool os_any_object_binds_to_libc(const char *name)
     os_unlock(&search_lock);
     return is_found;
 }
+
+void os_visit_objects(void (*visit)(const struct os_object *object))
+{
+    os_lock(&search_lock, LOCK_LINK_MAPS);
+    struct os_object object;
+    for (const struct link_map *map = unloads_under_way ? NULL : _r_debug.r_map; map; map = map->l_next)
+        if (os_find_object((uintptr_t)map->l_ld, &object))
+            visit(&object);
+    os_unlock(&search_lock);
+}

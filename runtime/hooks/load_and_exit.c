@@ -9,12 +9,14 @@
 #include "runtime/lifecycle/recording.h"
 #include "runtime/output/capture.h"
 #include "runtime/output/gauges.h"
+#include "runtime/output/notes.h"
 #include "runtime/trace/other_tracer.h"
 
 static void at_exit(int status, void *unused)
 {
     (void)unused;
     dlclose_check_bindings();
+    notes_write_idle_modules();
     /* The guard keeps the allocator's own calls from being traced. */
     allocator_gauges *ask = gauges_at_exit;
     bool can_ask = ask && lifecycle_initialise(0) == PHASE_RECORDING && image_is_own();

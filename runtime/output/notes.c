@@ -5,6 +5,7 @@
 
 #include "backtrace/modules.h"
 #include "os/clock.h"
+#include "os/critical.h"
 #include "os/lock.h"
 #include "runtime/output/binary_copy.h"
 #include "runtime/output/control.h"
@@ -73,6 +74,24 @@ void notes_sync_modules(void)
     for (const struct module_change *change; (change = modules_next_change(last_written)); last_written = change)
         write_change(change);
     os_unlock_critical(&lock);
+}
+
+static void notice_object(const struct os_object *object)
+{
+    if (!os_is_own_address(object->start) && !os_is_loader_address(object->start) &&
+        !os_object_is_named(object, "linux-vdso"))
+        modules_notice(object->start);
+}
+
+void notes_write_idle_modules(void)
+{
+    /* A forked child has its parent's modules, and there may be very many children. */
+    if (os_in_critical_section() || phase_now() != PHASE_RECORDING || !image_is_own() || image.forked_from_pid)
+        return;
+    os_critical_enter();
+    os_visit_objects(notice_object);
+    notes_sync_modules();
+    os_critical_leave();
 }
 
 void notes_check_module_files(void)

@@ -7,6 +7,10 @@
 /* Writes the module changes that the file does not have yet. Call it between noticing an address and recording it. */
 void notes_sync_modules(void);
 
+/* Writes the loaded modules in which no address was recorded, so that `check` knows their functions too. Call it at
+ * exit and before any are unloaded. Not signal-safe. */
+void notes_write_idle_modules(void);
+
 /* Copies the modules whose files have been deleted or replaced. Call it before any are unloaded, and at the end. */
 void notes_check_module_files(void);
 /* The same, at most once a second, for a process that may be killed. */

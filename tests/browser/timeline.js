@@ -82,7 +82,7 @@ test('a mark lies under its call, in the colour of its type, and tells all about
     const {stack} = json('report', capture('game'), '--by=stack', '--type=Score').rows[0];
     const frames = await page.locator('.backtrace li').allTextContents();
     assert.deepEqual(
-        frames.map(frame => frame.split(' ')[0]),
+        frames.slice(0, stack.length).map(frame => frame.split(' ')[0]),
         stack.map(frame => frame.name),
     );
     assert.ok(stack.slice(0, 3).every(({file, line}, i) => frames[i].endsWith(`${file}:${line}`)));

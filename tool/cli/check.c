@@ -1,174 +1,227 @@
 /* The `check` command. A limit is met only if the whole 95% interval of the estimate is within it. */
-#include <stdio.h>
+#include "tool/cli/check.h"
 
 #include "settings/quantity.h"
 #include "tool/cli/diff.h"
-#include "tool/cli/figures.h"
-#include "tool/cli/query_context.h"
 
 enum { DEFAULT_TOP = 5 };
-#define NO_LIMIT UINT64_MAX
 
-enum outcome { PASSED, UNDECIDED, FAILED };
-
+/* `measure` says whether the limit is on bytes or on the number of blocks. */
 static const struct budget {
     const char *flag;
     enum metric metric;
-    bool is_count;
+    enum sort_order measure;
 } budgets[] = {
-    {"max-bytes", METRIC_ALLOCATED, false},
-    {"max-count", METRIC_ALLOCATED, true},
-    {"max-peak", METRIC_PEAK, false},
-    {"max-live", METRIC_LIVE, false},
+    {"max-bytes", METRIC_ALLOCATED, SORT_BYTES},
+    {"max-count", METRIC_ALLOCATED, SORT_COUNT},
+    {"max-peak", METRIC_PEAK, SORT_BYTES},
+    {"max-live", METRIC_LIVE, SORT_BYTES},
 };
 
-static enum outcome compare_with_limit(struct interval figure, double limit)
+static const char *const growth_flags[] = {[SORT_BYTES] = "max-growth", [SORT_COUNT] = "max-count-growth"};
+
+struct limits {
+    uint64_t of_budgets[G_N_ELEMENTS(budgets)];
+    double of_growth[G_N_ELEMENTS(growth_flags)];
+    GArray *of_time;
+    bool needs_heap;
+};
+
+static struct judgement start_judgement(struct check *check, const char *flag, enum metric metric,
+                                        enum sort_order measure, double limit)
 {
-    return figure.high <= limit ? PASSED : figure.low > limit ? FAILED : UNDECIDED;
+    static const char *const counts[METRIC_COUNT] = {[METRIC_ALLOCATED] = "blocks allocated",
+                                                     [METRIC_PEAK] = "blocks at the peak",
+                                                     [METRIC_CHURN] = "blocks of churn"};
+    g_autofree char *plain_count = g_strconcat(metric_names[metric], " blocks", NULL);
+    const char *subject = measure == SORT_BYTES ? metric_names[metric] : counts[metric];
+    struct estimate total = heap_profile_total(check->profile, &check->profile->heaps[MEMORY_HEAP], metric);
+    check_unplaced_blocks(check, check->profile, metric);
+    return (struct judgement){.flag = flag,
+                              .subject = subject ? subject : intern(plain_count),
+                              .figure = measure == SORT_COUNT ? total.count : total.bytes,
+                              .limit = limit,
+                              .format = measure == SORT_COUNT ? format_count : format_bytes};
 }
 
-static void print_outcome(enum outcome outcome)
+static void show_top_sites(const struct check *check, const struct budget *budget, json_object *array)
 {
-    static const char *const labels[] = {"ok", "UNDECIDED", "FAILED"};
-    static const enum style styles[] = {STYLE_GREEN, STYLE_YELLOW, STYLE_RED};
-    printf("%s%s%s: ", style(styles[outcome]), labels[outcome], style(STYLE_PLAIN));
-}
-
-static void print_figure(struct interval figure, number_formatter *format)
-{
-    fputs(format_estimate(figure, format).text, stdout);
-    if (figure.low != figure.high)
-        printf(" (95%%: %s)", format_interval(figure, format).text);
-}
-
-static int compare_counts(const void *first, const void *second)
-{
-    double a = (*(const struct row *const *)first)->tally.count.estimate;
-    double b = (*(const struct row *const *)second)->tally.count.estimate;
-    return (a < b) - (a > b);
-}
-
-static void print_top_sites(const struct query_context *context, const struct heap_profile *profile,
-                            const struct budget *budget)
-{
-    g_autoptr(GPtrArray) rows = heap_rows(&profile->heaps[0], budget->metric);
-    if (budget->is_count)
-        g_ptr_array_sort(rows, compare_counts);
-    print_row_heading("site", profile->coarseness.is_sampled);
-    for (guint i = 0; i < MIN(rows->len, context->top); i++) {
+    const struct heap_profile *profile = check->profile;
+    const struct heap *heap = &profile->heaps[MEMORY_HEAP];
+    g_autoptr(GPtrArray) rows = heap_rows(heap, budget->metric, budget->measure);
+    if (!array)
+        print_row_heading("site", profile->coarseness.is_sampled);
+    for (guint i = 0; i < MIN(rows->len, check->context->top); i++) {
         const struct row *row = rows->pdata[i];
-        print_row_figures(heap_profile_estimate(profile, &row->tally, budget->metric, false, Z_95),
-                          profile->heaps[0].totals[budget->metric].bytes.estimate, profile->coarseness.is_sampled);
-        print_row_group(row, profile->grouping);
+        struct estimate estimate = heap_profile_estimate(profile, &row->tally, budget->metric, false, Z_95);
+        if (array) {
+            json_object *object = json_append_object(array);
+            json_set_row_group(object, row, profile->grouping);
+            json_set_figures(object, estimate, row->tally.samples);
+        } else {
+            print_row_figures(estimate, heap->totals[budget->metric].bytes.estimate, profile->coarseness.is_sampled);
+            print_row_group(row, profile->grouping);
+        }
     }
 }
 
-static enum outcome check_budget(const struct query_context *context, const struct heap_profile *profile,
-                                 const struct budget *budget, uint64_t limit)
+static void check_budget(struct check *check, const struct budget *budget, uint64_t limit)
 {
-    struct estimate total = heap_profile_total(profile, &profile->heaps[MEMORY_HEAP], budget->metric);
-    struct interval figure = budget->is_count ? total.count : total.bytes;
-    number_formatter *format = budget->is_count ? format_count : format_bytes;
-    enum outcome outcome = compare_with_limit(figure, (double)limit);
-    print_outcome(outcome);
-    printf("%s ", budget->is_count ? "blocks allocated" : metric_names[budget->metric]);
-    print_figure(figure, format);
-    printf(" against --%s %s", budget->flag, format((double)limit).text);
-    if (outcome == FAILED)
-        printf(", over by %s", format(figure.value - (double)limit).text);
-    putchar('\n');
-    if (outcome == FAILED)
-        print_top_sites(context, profile, budget);
-    return outcome;
+    struct judgement judgement = start_judgement(check, budget->flag, budget->metric, budget->measure, (double)limit);
+    judgement.outcome = compare_with_limit(judgement.figure, judgement.limit);
+    json_object *result = check_show(check, &judgement);
+    if (result)
+        json_set_text(result, "metric", metric_names[budget->metric]);
+    json_object *rows = result ? json_set_array(result, "rows") : NULL;
+    if (judgement.outcome == FAILED)
+        show_top_sites(check, budget, rows);
 }
 
-static bool has_grown(const struct change *change)
+static bool has_more_bytes(const struct change *change)
 {
     return change->difference.bytes.value > 0;
 }
 
-static enum outcome check_growth(const struct query_context *context, const struct heap_profile *old,
-                                 const struct heap_profile *new, double growth)
+static bool has_more_blocks(const struct change *change)
 {
-    struct interval before = heap_profile_total(old, &old->heaps[MEMORY_HEAP], context->metric).bytes;
-    struct interval after = heap_profile_total(new, &new->heaps[MEMORY_HEAP], context->metric).bytes;
-    /* The limit is half a byte, not 0, so that rounding cannot fail a growth of exactly the allowed amount. */
-    enum outcome outcome = compare_with_limit(interval_difference(after, before, 1 + growth), 0.5);
-    print_outcome(outcome);
-    printf("%s went from ", metric_names[context->metric]);
-    print_figure(before, format_bytes);
-    fputs(" to ", stdout);
-    print_figure(after, format_bytes);
-    if (before.value > 0)
-        printf(", %+.1f%%", 100 * (after.value / before.value - 1));
-    printf(" against --max-growth %g%%\n", 100 * growth);
-    if (outcome == FAILED) {
-        g_autoptr(GArray) changes = compare_rows(old, new, context->metric);
-        print_changes(changes, BY_FUNCTION, old->coarseness.is_sampled || new->coarseness.is_sampled, context->top,
-                      has_grown);
-    }
-    return outcome;
+    return change->difference.count.value > 0;
 }
 
-static bool read_limits(const struct invocation *invocation, uint64_t limits[], double *growth)
+static void check_growth(struct check *check, enum sort_order measure, double growth)
 {
-    const char *given_growth = cli_flag(invocation, "max-growth");
-    bool has_any = given_growth != NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++) {
-        limits[i] = NO_LIMIT;
-        if (!flag_quantity(invocation, budgets[i].flag, budgets[i].is_count ? parse_count : parse_size, &limits[i]))
-            return false;
-        has_any |= limits[i] != NO_LIMIT;
-    }
-    struct error error;
-    if (given_growth && !parse_share(given_growth, growth, &error))
-        cli_say("bad --max-growth '%s': %s", given_growth, error.text);
-    else if (!given_growth != !cli_flag(invocation, "baseline"))
-        cli_say("--baseline and --max-growth go together");
-    else if (!has_any || invocation->operand_count != 1)
-        cli_say("check needs one capture and at least one limit, as in: %s", invocation->command->example);
+    const struct heap_profile *old = check->baseline, *new = check->profile;
+    enum metric metric = check->context->metric;
+    struct judgement judgement = start_judgement(check, growth_flags[measure], metric, measure, growth);
+    check_unplaced_blocks(check, old, metric);
+    struct estimate total = heap_profile_total(old, &old->heaps[MEMORY_HEAP], metric);
+    struct interval before = measure == SORT_COUNT ? total.count : total.bytes;
+    /* The limit is just above 0, so that rounding cannot fail a growth of exactly the allowed amount. */
+    judgement.outcome =
+        compare_with_limit(interval_difference(judgement.figure, before, 1 + growth), 1e-14 * before.value);
+    json_object *result = check_show_growth(check, &judgement, before);
+    if (result)
+        json_set_text(result, "metric", metric_names[metric]);
+    json_object *rows = result ? json_set_array(result, "rows") : NULL;
+    if (judgement.outcome != FAILED)
+        return;
+    g_autoptr(GArray) changes = compare_rows(old, new, metric, measure);
+    change_filter *has_grown = measure == SORT_COUNT ? has_more_blocks : has_more_bytes;
+    if (rows)
+        json_add_changes(rows, changes, BY_FUNCTION, check->context->top, has_grown);
     else
-        return true;
+        print_changes(changes, BY_FUNCTION, old->coarseness.is_sampled || new->coarseness.is_sampled,
+                      check->context->top, has_grown);
+}
+
+static bool read_heap_limits(struct check *check, struct limits *limits)
+{
+    const struct invocation *invocation = check->invocation;
+    for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++) {
+        if (!flag_quantity(invocation, budgets[i].flag, budgets[i].measure == SORT_COUNT ? parse_count : parse_size,
+                           &limits->of_budgets[i]))
+            return false;
+        if (cli_flag(invocation, budgets[i].flag))
+            check->judged_figures |= query_figures(&check->context->query, budgets[i].metric);
+    }
+    bool has_growth = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(growth_flags); i++) {
+        const char *given = cli_flag(invocation, growth_flags[i]);
+        struct error error;
+        if (given && !parse_share(given, &limits->of_growth[i], &error)) {
+            cli_say("bad --%s '%s': %s", growth_flags[i], given, error.text);
+            return false;
+        }
+        has_growth |= given != NULL;
+    }
+    if (has_growth)
+        check->judged_figures |= query_figures(&check->context->query, check->context->metric);
+    limits->needs_heap = check->judged_figures != 0;
+    if (has_growth == !cli_flag(invocation, "baseline"))
+        cli_say("--baseline and --max-growth or --max-count-growth go together");
+    return has_growth != !cli_flag(invocation, "baseline");
+}
+
+/* A flag that would be dropped in silence leaves something unchecked. */
+static bool uses_every_filter(const struct invocation *invocation, const struct limits *limits)
+{
+    static const char *const single[] = {"function", "type", "thread", "baseline"};
+    static const char *const of_heap[] = {"function", "type", "ignore", "suppressions"};
+    for (size_t i = 0; i < G_N_ELEMENTS(single); i++) {
+        g_autoptr(GPtrArray) values = cli_flag_values(invocation, single[i]);
+        if (values->len > 1) {
+            cli_say("--%s is given twice; run check once for each", single[i]);
+            return false;
+        }
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(of_heap) && !limits->needs_heap; i++) {
+        if (cli_flag(invocation, of_heap[i])) {
+            cli_say("--%s selects allocations, and --max-time is the only limit", of_heap[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_limits(struct check *check, struct limits *limits)
+{
+    const struct invocation *invocation = check->invocation;
+    if (!read_heap_limits(check, limits) || !check_read_time_limits(invocation, limits->of_time))
+        return false;
+    check->judged_figures |= limits->of_time->len ? FIGURE_CALLS : 0;
+    if (check->judged_figures && invocation->operand_count == 1)
+        return uses_every_filter(invocation, limits);
+    cli_say("check needs one capture and at least one limit, as in: %s", invocation->command->example);
     return false;
 }
 
-/* Why the capture cannot pass whatever its figures are, or NULL. */
-static const char *reason_to_reject(const struct invocation *invocation, const struct query_context *context)
+static bool read_captures(struct check *check, const struct limits *limits)
 {
-    if (!context->diagnostics.is_complete && !cli_flag(invocation, "allow-incomplete"))
-        return "an incomplete capture cannot pass (unless --allow-incomplete is given)";
-    if (context->query.window.from_ns > capture_duration(context->captures->pdata[0]))
-        return "the window is outside the recording";
-    return NULL;
+    struct query_context *context = check->context;
+    char *baseline = (char *)cli_flag(check->invocation, "baseline");
+    if (!query_open(context, check->invocation->operands, 1) || !query_open(context, &baseline, baseline != NULL))
+        return false;
+    if (limits->needs_heap)
+        check->profile = query_profile(context, baseline ? BY_FUNCTION : BY_SITE, false, 0, 1);
+    if (baseline)
+        check->baseline = query_profile(context, BY_FUNCTION, false, 1, 1);
+    if (limits->of_time->len > 0)
+        check->calls = query_calls(context, 0);
+    query_gather_diagnostics(context);
+    check_captures(check);
+    for (guint i = 0; i < limits->of_time->len; i++)
+        if (!check_find_calls(check, &g_array_index(limits->of_time, struct time_limit, i)))
+            return false;
+    return check_filter_names(check);
+}
+
+static int judge(struct check *check, const struct limits *limits)
+{
+    for (enum sort_order measure = 0; measure < G_N_ELEMENTS(growth_flags); measure++)
+        if (cli_flag(check->invocation, growth_flags[measure]))
+            check_growth(check, measure, limits->of_growth[measure]);
+    for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++)
+        if (cli_flag(check->invocation, budgets[i].flag))
+            check_budget(check, &budgets[i], limits->of_budgets[i]);
+    for (guint i = 0; i < limits->of_time->len; i++)
+        check_time(check, &g_array_index(limits->of_time, struct time_limit, i));
+    return check_finish(check);
 }
 
 int check_main(struct invocation *invocation)
 {
     AUTO_QUERY_CONTEXT context;
-    uint64_t limits[G_N_ELEMENTS(budgets)];
-    double growth = 0;
-    char *baseline = (char *)cli_flag(invocation, "baseline");
-    if (!query_start(&context, invocation, DEFAULT_TOP) || !read_limits(invocation, limits, &growth) ||
-        !query_open(&context, invocation->operands, 1) || !query_open(&context, &baseline, baseline != NULL))
-        return STATUS_BAD_INPUT;
-    struct heap_profile *new = query_profile(&context, baseline ? BY_FUNCTION : BY_SITE, false, 0, 1);
-    struct heap_profile *old = baseline ? query_profile(&context, BY_FUNCTION, false, 1, 1) : NULL;
-    query_gather_diagnostics(&context);
-
-    unsigned outcomes = old ? 1U << check_growth(&context, old, new, growth) : 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++)
-        if (limits[i] != NO_LIMIT)
-            outcomes |= 1U << check_budget(&context, new, &budgets[i], limits[i]);
-    if (outcomes & 1U << UNDECIDED)
-        puts("Too few samples to decide: record at a finer rate, or at 1 for exact figures.");
-    print_warnings(&context.diagnostics);
-    const char *rejection = reason_to_reject(invocation, &context);
-    if (rejection) {
-        print_outcome(FAILED);
-        puts(rejection);
-    }
-    heap_profile_free(new);
-    if (old)
-        heap_profile_free(old);
-    return outcomes == 1U << PASSED && !rejection ? STATUS_DONE : STATUS_CHECK_FAILED;
+    g_autoptr(GPtrArray) rejections = g_ptr_array_new();
+    g_autoptr(GArray) time_limits = g_array_new(FALSE, FALSE, sizeof(struct time_limit));
+    struct limits limits = {.of_time = time_limits};
+    struct check check = {invocation, &context, .allows_incomplete = cli_flag(invocation, "allow-incomplete"),
+                          .rejections = rejections,
+                          .results = cli_flag(invocation, "json") ? json_object_new_array() : NULL};
+    bool is_ready = query_start(&context, invocation, DEFAULT_TOP) && read_limits(&check, &limits) &&
+                    read_captures(&check, &limits);
+    int status = is_ready ? judge(&check, &limits) : STATUS_BAD_INPUT;
+    g_clear_pointer(&check.profile, heap_profile_free);
+    g_clear_pointer(&check.baseline, heap_profile_free);
+    g_clear_pointer(&check.calls, call_profile_free);
+    json_object_put(check.results);
+    return status;
 }

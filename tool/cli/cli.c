@@ -71,6 +71,17 @@ const char *cli_flag(const struct invocation *invocation, const char *name)
     return NULL;
 }
 
+GPtrArray *cli_flag_values(const struct invocation *invocation, const char *name)
+{
+    GPtrArray *values = g_ptr_array_new();
+    for (guint i = 0; i < invocation->flags->len; i++) {
+        const struct given_flag *given = &g_array_index(invocation->flags, struct given_flag, i);
+        if (strcmp(given->flag->name, name) == 0)
+            g_ptr_array_add(values, (void *)given->value);
+    }
+    return values;
+}
+
 const struct flag *cli_find_flag(const struct invocation *invocation, const char *name)
 {
     for (const struct flag *flag = invocation->command->flags; flag->name; flag++)

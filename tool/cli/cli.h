@@ -66,6 +66,9 @@ int cli_invoke(const struct command *command, int count, char **arguments);
 /* The last value given to a flag, or NULL. */
 const char *cli_flag(const struct invocation *invocation, const char *name);
 
+/* Every value given to a flag, in order. Returns a new array. */
+GPtrArray *cli_flag_values(const struct invocation *invocation, const char *name);
+
 /* The table's entry for a flag, or NULL if the command has no such flag. */
 const struct flag *cli_find_flag(const struct invocation *invocation, const char *name);
 

@@ -79,11 +79,18 @@ HEAP_FLAGS = (
     THREAD_FLAG,
     Flag("type", "TYPE", "only this type"),
     Flag("function", "FUNCTION", "only stacks that contain this function"),
+    Flag("ignore", "FUNCTION", "leave out stacks that contain this function; may be repeated"),
+    Flag("suppressions", "FILE", "leave out stacks that match a leak:PATTERN line, as LeakSanitizer does; may be repeated",
+         is_path=True),
     Flag("lifetime", "TIME", "a block that is freed sooner than this counts as churn", default="1ms"),
     *FOLDING_FLAGS,
     *SYMBOL_FLAGS,
 )
 TOP_FLAG = Flag("top", "N", "how many rows to show; 0 shows all")
+ROW_FLAGS = (
+    Flag("sort", "ORDER", "sort the rows by {choices}", choices=("bytes", "count"), default="bytes"),
+    Flag("depth", "N", "show N frames of each stack, and merge the stacks that agree in them; 0 shows all"),
+)
 JSON_FLAG = Flag("json", "", "print JSON")
 
 COMMANDS = [
@@ -114,6 +121,7 @@ COMMANDS = [
             Flag("by", "GROUPING", "{choices}", choices=("site", "stack", "type", "size", "thread", "process"),
                  default="site", choices_array="grouping_names"),
             Flag("tree", "", "show a call tree"),
+            *ROW_FLAGS,
             Flag("watch", "", "refresh until the recording ends; the default metric is then live"),
             Flag("interval", "TIME", "time between refreshes", default="1s"),
             *HEAP_FLAGS,
@@ -138,7 +146,10 @@ COMMANDS = [
         operands="OLD NEW",
         example="spall-alloc diff main.capture branch.capture --metric peak",
         flags=(
-            Flag("by", "GROUPING", "{choices}; here a site is a whole function", choices=("site", "type"), default="site"),
+            Flag("by", "GROUPING", "{choices}; here a site is a whole function", choices=("site", "type", "stack"),
+                 default="site"),
+            *ROW_FLAGS,
+            Flag("calls", "", "compare the times of the traced functions, and not the heap"),
             Flag("all", "", "also show the differences that may be noise"),
             *HEAP_FLAGS,
             TOP_FLAG,
@@ -153,11 +164,14 @@ COMMANDS = [
             Flag("max-count", "N", "limit on the number of allocations"),
             Flag("max-peak", "SIZE", "limit on the peak of the heap"),
             Flag("max-live", "SIZE", "limit on the bytes that are live at the end"),
-            Flag("baseline", "CAPTURE", "the capture that --max-growth compares with", is_path=True),
+            Flag("baseline", "CAPTURE", "the capture that the limits on growth compare with", is_path=True),
             Flag("max-growth", "PERCENT", "limit on the growth in bytes of --metric"),
+            Flag("max-count-growth", "PERCENT", "limit on the growth in blocks of --metric"),
+            Flag("max-time", "LIMIT", "FUNCTION:median|p99|max:TIME, a limit on its traced calls; may be repeated"),
             Flag("allow-incomplete", "", "let a capture pass even if it was cut off or lost events"),
             *HEAP_FLAGS,
             TOP_FLAG,
+            JSON_FLAG,
         )),
     Command(
         "export", "Write captures, or another tool's .spall, in a format that other tools open",

@@ -32,7 +32,7 @@ static void print_figures(const struct change *change, bool is_sampled)
 }
 
 guint print_changes(const GArray *changes, enum grouping grouping, bool is_sampled, uint64_t top,
-                    bool (*is_wanted)(const struct change *))
+                    change_filter *is_wanted)
 {
     guint count = 0;
     for (guint i = 0; i < changes->len; i++) {
@@ -42,7 +42,10 @@ guint print_changes(const GArray *changes, enum grouping grouping, bool is_sampl
         if (count == 1)
             printf("%s%12s%s %11s %10s %10s  %s%s\n", style(STYLE_BOLD), "change",
                    is_sampled ? "  interval               " : "", "blocks", "old", "new",
-                   grouping == BY_TYPE ? "type" : "site", style(STYLE_PLAIN));
+                   grouping == BY_TYPE       ? "type"
+                   : grouping == BY_FUNCTION ? "site"
+                                             : "stack",
+                   style(STYLE_PLAIN));
         print_figures(change, is_sampled);
         fputs(change->is_significant ? "" : "(noise?) ", stdout);
         print_group(change->group, grouping);
@@ -62,13 +65,37 @@ static void describe_change(json_object *object, const struct change *change)
     json_set_estimate(object, "new_count", change->new.count.estimate);
 }
 
+void json_add_changes(json_object *array, const GArray *changes, enum grouping grouping, uint64_t top,
+                      change_filter *is_wanted)
+{
+    for (guint i = 0; i < changes->len && json_object_array_length(array) < top; i++) {
+        const struct change *change = &g_array_index(changes, struct change, i);
+        json_object *object = is_wanted(change) ? json_append_object(array) : NULL;
+        if (object) {
+            json_set_group(object, change->group, grouping);
+            describe_change(object, change);
+        }
+    }
+}
+
+static void print_total_change(struct interval difference, const struct sum *old, const struct sum *new, bool is_count)
+{
+    number_formatter *format = is_count ? format_count : format_bytes;
+    number_formatter *format_change = is_count ? format_count_change : format_byte_change;
+    printf("%s, from %s to %s", format_estimate(difference, format_change).text, format(old->estimate).text,
+           format(new->estimate).text);
+    if (difference.low != difference.high)
+        printf(" (95%%: %s%s)", format_interval(difference, format_change).text,
+               difference.low > 0 || difference.high < 0 ? "" : ", so it may be noise");
+}
+
 static void show(const struct invocation *invocation, const struct query_context *context,
                  const struct heap_profile *old, const struct heap_profile *new)
 {
     struct change total = compare_totals(old, new, context->metric);
-    g_autoptr(GArray) changes = compare_rows(old, new, context->metric);
+    g_autoptr(GArray) changes = compare_rows(old, new, context->metric, context->sort);
     bool is_sampled = old->coarseness.is_sampled || new->coarseness.is_sampled;
-    bool (*is_wanted)(const struct change *) = cli_flag(invocation, "all") ? is_any : is_significant;
+    change_filter *is_wanted = cli_flag(invocation, "all") ? is_any : is_significant;
     guint noise = 0;
     for (guint i = 0; i < changes->len; i++)
         noise += !g_array_index(changes, struct change, i).is_significant;
@@ -78,47 +105,45 @@ static void show(const struct invocation *invocation, const struct query_context
         json_set_bool(document, "exact", !is_sampled);
         json_set_count(document, "within_noise", noise);
         describe_change(json_set_object(document, "total"), &total);
-        json_object *rows = json_set_array(document, "rows");
-        for (guint i = 0; i < changes->len && json_object_array_length(rows) < context->top; i++) {
-            const struct change *change = &g_array_index(changes, struct change, i);
-            json_object *object = is_wanted(change) ? json_append_object(rows) : NULL;
-            if (object) {
-                json_set_group(object, change->group, new->grouping);
-                describe_change(object, change);
-            }
-        }
+        json_add_changes(json_set_array(document, "rows"), changes, new->grouping, context->top, is_wanted);
+        json_set_ignored(document, new, context->metric);
         json_print(document);
         return;
     }
-    printf("%s: %s, from %s to %s", metric_names[context->metric],
-           format_estimate(total.difference.bytes, format_byte_change).text,
-           format_bytes(total.old.bytes.estimate).text, format_bytes(total.new.bytes.estimate).text);
-    if (is_sampled)
-        printf(" (95%%: %s%s)", format_interval(total.difference.bytes, format_byte_change).text,
-               total.is_significant ? "" : ", so it may be noise");
+    printf("%s: ", metric_names[context->metric]);
+    print_total_change(total.difference.bytes, &total.old.bytes, &total.new.bytes, false);
+    fputs("; blocks: ", stdout);
+    print_total_change(total.difference.count, &total.old.count, &total.new.count, true);
     puts("\n");
     if (print_changes(changes, new->grouping, is_sampled, context->top, is_wanted) == 0)
         puts(noise ? "Nothing changed by more than sampling noise." : "Nothing changed.");
     if (noise && is_wanted == is_significant)
         printf("%u difference%s within sampling noise (--all shows them; a finer rate reduces the noise)\n", noise,
                plural(noise));
-    print_warnings(&context->diagnostics);
+    print_ignored(new, context->metric);
+    print_diagnostics(&context->diagnostics, query_figures(&context->query, context->metric) | FIGURE_NAMES);
 }
 
 int diff_main(struct invocation *invocation)
 {
     AUTO_QUERY_CONTEXT context;
-    int by_type = false;
+    static const enum grouping groupings[] = {BY_FUNCTION, BY_TYPE, BY_FUNCTION_STACK};
+    int by = 0;
     if (!query_start(&context, invocation, cli_flag(invocation, "json") ? 0 : DEFAULT_TOP) ||
-        !flag_choice(invocation, "by", &by_type))
+        !flag_choice(invocation, "by", &by) ||
+        !query_read_layout(&context, invocation, groupings[by] == BY_FUNCTION_STACK))
         return STATUS_BAD_INPUT;
     if (invocation->operand_count != 2)
         return cli_fail(invocation, "diff needs two captures, as in: %s", invocation->command->example);
     if (!query_open(&context, invocation->operands, 1) || !query_open(&context, invocation->operands + 1, 1))
         return STATUS_BAD_INPUT;
-    struct heap_profile *old = query_profile(&context, by_type ? BY_TYPE : BY_FUNCTION, false, 0, 1);
+    if (cli_flag(invocation, "calls"))
+        return diff_calls(invocation, &context);
+    struct heap_profile *old = query_profile(&context, groupings[by], false, 0, 1);
     struct heap_profile *new = query_profile(&context, old->grouping, false, 1, 1);
     query_gather_diagnostics(&context);
+    query_warn_about_cut_stacks(&context, old);
+    query_warn_about_cut_stacks(&context, new);
     show(invocation, &context, old, new);
     heap_profile_free(old);
     heap_profile_free(new);

@@ -7,7 +7,10 @@
 #include "tool/report/type_shares.h"
 #include "tool/symbols/name_syntax.h"
 
-enum { MAX_SHOWN_NAME = 100, MAX_SHOWN_CALLERS = 6, MAX_SHOWN_TYPES = 2, MAX_SHOWN_SHARES = 4, MAX_NAMED_CALLERS = 2 };
+enum { MAX_SHOWN_NAME = 100, MAX_SHOWN_TYPES = 2, MAX_SHOWN_SHARES = 4, MAX_NAMED_CALLERS = 2 };
+
+/* Without --depth, a stack that is longer than these two together loses its middle. */
+enum { SHOWN_INNER_FRAMES = 20, SHOWN_OUTER_FRAMES = 6 };
 
 static bool is_exact(struct interval interval)
 {
@@ -113,6 +116,23 @@ static void print_types(const struct group *group, const struct row *row, enum g
         printf(" and %u more", shares->len - shown);
 }
 
+/* `cursor` is past the group's first frame. */
+static void print_callers(const struct group *group, struct frame_cursor cursor)
+{
+    bool is_whole = group->has_chosen_depth || group->frame_count <= SHOWN_INNER_FRAMES + SHOWN_OUTER_FRAMES + 1;
+    for (uint32_t i = 1; i < group->frame_count; i++) {
+        const struct source_frame *frame = frame_cursor_next(&cursor);
+        if (is_whole || i < SHOWN_INNER_FRAMES || i >= group->frame_count - SHOWN_OUTER_FRAMES) {
+            printf("%14s< ", "");
+            print_place(frame->function, frame->file, frame->line);
+            putchar('\n');
+        } else if (i == SHOWN_INNER_FRAMES) {
+            printf("%14s< ... %u more (--depth 0 shows all)\n", "",
+                   group->frame_count - SHOWN_INNER_FRAMES - SHOWN_OUTER_FRAMES);
+        }
+    }
+}
+
 static void print_description(const struct group *group, const struct row *row, enum grouping grouping)
 {
     if (grouping == BY_SIZE) {
@@ -120,7 +140,7 @@ static void print_description(const struct group *group, const struct row *row, 
         return;
     }
     struct frame_cursor cursor = group->site;
-    const struct source_frame *frame = grouping == BY_STACK ? frame_cursor_next(&cursor) : NULL;
+    const struct source_frame *frame = group->frame_count ? frame_cursor_next(&cursor) : NULL;
     if (grouping == BY_SITE_AND_TYPE && strcmp(group->type, UNKNOWN_TYPE) != 0)
         printf("%s in ", group->type);
     print_place(frame ? frame->function : group->name, group->file, group->line);
@@ -128,15 +148,7 @@ static void print_description(const struct group *group, const struct row *row, 
         print_named_callers(group->callers);
     print_types(group, row, grouping);
     putchar('\n');
-    for (int shown = 0; frame && (frame = frame_cursor_next(&cursor)); shown++) {
-        printf("%14s< ", "");
-        if (shown == MAX_SHOWN_CALLERS) {
-            puts("... (--json has them all)");
-            return;
-        }
-        print_place(frame->function, frame->file, frame->line);
-        putchar('\n');
-    }
+    print_callers(group, cursor);
 }
 
 void print_group(const struct group *group, enum grouping grouping)
@@ -166,9 +178,10 @@ void print_row_figures(struct estimate estimate, double total_bytes, bool is_sam
     printf(" %11s  ", format_estimate(estimate.count, format_count).text);
 }
 
-void print_rows(const struct heap_profile *profile, const struct heap *heap, enum metric metric, uint64_t top)
+void print_rows(const struct heap_profile *profile, const struct heap *heap, enum metric metric, enum sort_order order,
+                uint64_t top)
 {
-    g_autoptr(GPtrArray) rows = heap_rows(heap, metric);
+    g_autoptr(GPtrArray) rows = heap_rows(heap, metric, order);
     double rest = 0;
     for (guint i = 0; i < rows->len; i++) {
         const struct row *row = rows->pdata[i];
@@ -183,14 +196,6 @@ void print_rows(const struct heap_profile *profile, const struct heap *heap, enu
     if (rows->len > top)
         printf("and %s%s in %s more (--top 0 shows all)\n", profile->coarseness.is_sampled ? "~" : "",
                format_bytes(rest).text, format_count((double)(rows->len - top)).text);
-}
-
-void print_warnings(const struct diagnostics *diagnostics)
-{
-    if (!diagnostics->is_complete)
-        printf("%sThe capture is incomplete.%s\n", style(STYLE_YELLOW), style(STYLE_PLAIN));
-    EACH_POINTER (const char, warning, diagnostics->warnings)
-        printf("%swarning:%s %s\n", style(STYLE_YELLOW), style(STYLE_PLAIN), warning);
 }
 
 void json_set_interval(json_object *object, const char *key, struct interval interval)
@@ -253,10 +258,12 @@ static void json_describe(json_object *object, const struct group *group, const 
         json_set_types(object, group, row);
     if (group->type)
         json_set_text(object, "type", group->type);
-    json_object *stack = grouping == BY_STACK ? json_set_array(object, "stack") : NULL;
+    json_object *stack = grouping == BY_STACK || grouping == BY_FUNCTION_STACK ? json_set_array(object, "stack") : NULL;
     struct frame_cursor cursor = group->site;
-    for (const struct source_frame *frame; stack && (frame = frame_cursor_next(&cursor));)
+    for (uint32_t i = 0; stack && i < group->frame_count; i++) {
+        const struct source_frame *frame = frame_cursor_next(&cursor);
         json_set_place(json_append_object(stack), frame->function, frame->file, frame->line);
+    }
 }
 
 void json_set_group(json_object *object, const struct group *group, enum grouping grouping)

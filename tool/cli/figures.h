@@ -26,15 +26,23 @@ void print_row_heading(const char *what, bool is_sampled);
 /* Prints a row's numeric columns, aligned with that heading. */
 void print_row_figures(struct estimate estimate, double total_bytes, bool is_sampled);
 /* Prints the `top` largest rows, and how many more there are. */
-void print_rows(const struct heap_profile *profile, const struct heap *heap, enum metric metric, uint64_t top);
+void print_rows(const struct heap_profile *profile, const struct heap *heap, enum metric metric, enum sort_order order,
+                uint64_t top);
+/* Prints what --ignore and the suppressions left out of a metric, if anything. */
+void print_ignored(const struct heap_profile *profile, enum metric metric);
 
 /* Prints to standard output, so that the warnings stay with the figures when the output is redirected. */
 void print_warnings(const struct diagnostics *diagnostics);
+
+/* The same for a command that shows these figures (enum figure). It adds the notes that bear on them. */
+void print_diagnostics(const struct diagnostics *diagnostics, unsigned figures);
 
 /* Sets KEY, and KEY_ci. */
 void json_set_interval(json_object *object, const char *key, struct interval interval);
 /* Sets bytes, count, their intervals, and samples. */
 void json_set_figures(json_object *object, struct estimate estimate, uint64_t samples);
+/* Sets `ignored`, with a row for each rule that left something out of the metric. */
+void json_set_ignored(json_object *object, const struct heap_profile *profile, enum metric metric);
 /* Sets name, file, line and path, and size, types and stack where the group has them. */
 void json_set_group(json_object *object, const struct group *group, enum grouping grouping);
 /* The same, with only the types of the row's blocks, and each one's bytes, count and samples. */

@@ -20,6 +20,8 @@ cli_library = static_library(
   # Commands.
   'calls.c', 'check.c', 'ctl.c', 'diff.c', 'export.c', 'export_format.c', 'info.c', 'report.c', 'report_json.c',
   'report_text.c', 'run.c', 'select.c', 'symbolize.c', 'view.c',
+  'check_captures.c', 'check_names.c', 'check_output.c', 'check_time.c', 'diff_calls.c', 'figure_notes.c',
+  'nearest_names.c',
   # What they share.
   'child.c', 'cli.c', 'destination.c', 'figures.c', 'main.c', 'program.c', 'progress.c', 'query_context.c',
   'final_export.c', 'overwrite.c', 'rss_log.c', 'rss_watch.c', 'linux/outside_process.c',

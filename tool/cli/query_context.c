@@ -5,6 +5,20 @@
 #include "tool/capture/formatting.h"
 #include "tool/capture/stable_time.h"
 #include "tool/cli/progress.h"
+#include "tool/report/suppressions.h"
+
+static bool read_suppressions(const struct invocation *invocation, GPtrArray *patterns)
+{
+    g_autoptr(GPtrArray) paths = cli_flag_values(invocation, "suppressions");
+    EACH_POINTER (const char, path, paths) {
+        g_autofree char *problem = suppressions_read(path, patterns);
+        if (problem) {
+            cli_say("bad --suppressions '%s': %s", path, problem);
+            return false;
+        }
+    }
+    return true;
+}
 
 bool query_start(struct query_context *context, const struct invocation *invocation, uint64_t default_top)
 {
@@ -17,14 +31,11 @@ bool query_start(struct query_context *context, const struct invocation *invocat
     query->function = cli_flag(invocation, "function");
     if (query->type && g_str_has_prefix(query->type, "struct "))
         query->type += strlen("struct ");
-    query->folding = (struct folding){!cli_flag(invocation, "no-fold"), g_ptr_array_new()};
-    for (guint i = 0; i < invocation->flags->len; i++) {
-        const struct given_flag *given = &g_array_index(invocation->flags, struct given_flag, i);
-        if (strcmp(given->flag->name, "alloc-fn") == 0)
-            g_ptr_array_add(query->folding.patterns, (void *)given->value);
-    }
+    query->folding = (struct folding){!cli_flag(invocation, "no-fold"), cli_flag_values(invocation, "alloc-fn")};
+    query->ignored = cli_flag_values(invocation, "ignore");
+    query->suppressions = g_ptr_array_new();
     int metric = METRIC_ALLOCATED;
-    if (!flag_choice(invocation, "metric", &metric) ||
+    if (!read_suppressions(invocation, query->suppressions) || !flag_choice(invocation, "metric", &metric) ||
         !flag_quantity(invocation, "from", parse_duration, &query->window.from_ns) ||
         !flag_quantity(invocation, "to", parse_duration, &query->window.to_ns) ||
         !flag_quantity(invocation, "lifetime", parse_duration, &query->short_lifetime_ns) ||
@@ -37,6 +48,20 @@ bool query_start(struct query_context *context, const struct invocation *invocat
         cli_say("the window ends (--to %s) before it starts (--from %s)", cli_flag(invocation, "to"),
                 cli_flag(invocation, "from"));
     return query->window.from_ns <= query->window.to_ns;
+}
+
+bool query_read_layout(struct query_context *context, const struct invocation *invocation, bool shows_stacks)
+{
+    struct query *query = &context->query;
+    int order = SORT_BYTES;
+    if (!flag_choice(invocation, "sort", &order) || !flag_quantity(invocation, "depth", parse_count, &query->depth))
+        return false;
+    context->sort = (enum sort_order)order;
+    query->has_depth = cli_flag(invocation, "depth");
+    query->hides_start_up = query->folding.is_automatic;
+    if (query->has_depth && !shows_stacks)
+        cli_say("--depth is for stacks: add --by stack");
+    return !query->has_depth || shows_stacks;
 }
 
 /* Prints an error if any process's ring has dropped the whole window. The events that other processes still have would
@@ -88,6 +113,8 @@ void query_close(struct query_context *context)
 void query_clear(struct query_context *context)
 {
     g_ptr_array_unref(context->query.folding.patterns);
+    g_ptr_array_unref(context->query.ignored);
+    g_ptr_array_unref(context->query.suppressions);
     g_ptr_array_unref(context->captures);
     names_free(context->names);
     diagnostics_clear(&context->diagnostics);
@@ -106,6 +133,37 @@ struct heap_profile *query_profile(struct query_context *context, enum grouping 
         diagnostics_add_warning(&context->diagnostics,
                                 "no sample matches the --thread, --type or --function that was given");
     return profile;
+}
+
+void query_warn_about_cut_stacks(struct query_context *context, const struct heap_profile *profile)
+{
+    double count = (double)profile->excluded[EXCLUDED_CUT_STACK].samples_seen;
+    if (count == 0)
+        return;
+    context->diagnostics.affected |= FIGURE_NAMES;
+    diagnostics_add_warning(&context->diagnostics, "the incomplete backtraces of %s sample%s may hide the --function",
+                            format_count(count).text, plural(count));
+}
+
+struct call_profile *query_calls(struct query_context *context, guint index)
+{
+    struct capture *capture = context->captures->pdata[index];
+    struct call_profile *profile = call_profile_new(capture, &context->query);
+    call_profile_add_dropped(profile, capture, context->names);
+    struct visitor visitor = call_profile_fast_visitor(profile);
+    progress_start("reading", 1);
+    replay(capture, context->names, &visitor);
+    progress_clear();
+    return profile;
+}
+
+unsigned query_figures(const struct query *query, enum metric metric)
+{
+    unsigned figures = metric == METRIC_ALLOCATED ? FIGURE_ALLOCATED
+                       : metric == METRIC_LIVE    ? FIGURE_LIVE
+                       : metric == METRIC_PEAK    ? FIGURE_PEAK
+                                                  : FIGURE_ALLOCATED | FIGURE_LIVE;
+    return figures | (query->function || query->type ? FIGURE_NAMES : 0);
 }
 
 void query_warn_about_window(struct query_context *context)
@@ -128,6 +186,7 @@ void query_warn_about_window(struct query_context *context)
 void query_gather_diagnostics(struct query_context *context)
 {
     query_warn_about_window(context);
+    context->diagnostics.window = context->query.window;
     diagnostics_gather_all(&context->diagnostics, context->captures);
     diagnostics_gather_names(&context->diagnostics, context->names);
 }

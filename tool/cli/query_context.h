@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tool/cli/cli.h"
+#include "tool/report/call_profile.h"
 #include "tool/report/heap_profile.h"
 
 /* The choices of --metric, indexed by enum metric. */
@@ -15,10 +16,13 @@ struct query_context {
     bool has_top; /* --top was given */
     GPtrArray *captures;
     struct diagnostics diagnostics;
+    enum sort_order sort; /* set by query_read_layout */
 };
 
 /* These print an error if they fail. Call query_clear after query_start, even if it failed. */
 bool query_start(struct query_context *context, const struct invocation *invocation, uint64_t default_top);
+/* Reads --sort and --depth, for a command that lists rows. */
+bool query_read_layout(struct query_context *context, const struct invocation *invocation, bool shows_stacks);
 bool query_open(struct query_context *context, char *const paths[], int count);
 /* Closes the captures and discards the diagnostics, so that query_open can be called again. */
 void query_close(struct query_context *context);
@@ -28,6 +32,15 @@ void query_clear(struct query_context *context);
 /* Builds one heap profile from `count` captures, starting at index `first`. */
 struct heap_profile *query_profile(struct query_context *context, enum grouping grouping, bool keeps_stacks,
                                    guint first, guint count);
+
+/* Warns if incomplete backtraces may hide --function. */
+void query_warn_about_cut_stacks(struct query_context *context, const struct heap_profile *profile);
+
+/* Builds the call profile of the capture at `index`. */
+struct call_profile *query_calls(struct query_context *context, guint index);
+
+/* The figures (enum figure) that the total of a metric rests on. */
+unsigned query_figures(const struct query *query, enum metric metric);
 
 /* Adds a warning if the time window starts outside what the captures hold. */
 void query_warn_about_window(struct query_context *context);

@@ -11,8 +11,8 @@ struct tree_node *report_tree(const struct report *report, struct row *const *ro
 {
     struct tree_node *root = call_tree_new();
     for (guint i = 0; i < count; i++)
-        call_tree_add(root, rows[i], report->context->metric, &report->context->query.folding);
-    call_tree_sort(root);
+        call_tree_add(root, rows[i], report->context->metric, &report->context->query);
+    call_tree_sort(root, report->context->sort);
     return root;
 }
 
@@ -25,6 +25,21 @@ static void name_all_frames(const struct heap_profile *profile)
             }
 }
 
+static void explain_live_above_peak(struct query_context *context, const struct heap_profile *profile)
+{
+    const struct tally *totals = profile->heaps[MEMORY_HEAP].totals;
+    guint processes = 0;
+    EACH_POINTER (struct capture, capture, context->captures)
+        EACH_POINTER (struct process, process, capture->processes)
+            processes += process->totals.samples > 0;
+    if (processes > 1 && totals[METRIC_LIVE].bytes.estimate > totals[METRIC_PEAK].bytes.estimate + 0.5)
+        diagnostics_add_heap_note(
+            &context->diagnostics,
+            "\"live at the end\" is above the peak because it adds up what each of %s processes "
+            "held at its own end, and they did not all run at once; see --by process --metric live",
+            format_count(processes).text);
+}
+
 static bool report_once(const struct invocation *invocation, struct query_context *context, enum grouping grouping)
 {
     if (!query_open(context, invocation->operands, invocation->operand_count))
@@ -35,6 +50,8 @@ static bool report_once(const struct invocation *invocation, struct query_contex
     if (is_tree)
         name_all_frames(profile);
     query_gather_diagnostics(context);
+    query_warn_about_cut_stacks(context, profile);
+    explain_live_above_peak(context, profile);
     if (cli_flag(invocation, "watch") && !is_json)
         fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
     (is_json ? report_print_json : report_print_text)(&(struct report){context, profile, is_tree});
@@ -59,17 +76,22 @@ static bool was_running(const struct query_context *context)
 int report_main(struct invocation *invocation)
 {
     AUTO_QUERY_CONTEXT context;
-    int grouping = BY_SITE;
+    /* --depth alone asks for stacks. */
+    int grouping = cli_flag(invocation, "depth") ? BY_STACK : BY_SITE;
     uint64_t interval_ns = 0;
     bool watches = cli_flag(invocation, "watch");
     if (!query_start(&context, invocation, cli_flag(invocation, "json") ? 0 : DEFAULT_TOP) ||
-        !flag_choice(invocation, "by", &grouping) ||
+        (cli_flag(invocation, "by") && !flag_choice(invocation, "by", &grouping)) ||
+        !query_read_layout(&context, invocation, grouping == BY_STACK || cli_flag(invocation, "tree")) ||
         !flag_quantity(invocation, "interval", parse_duration, &interval_ns))
         return STATUS_BAD_INPUT;
     if (invocation->operand_count == 0)
         return cli_fail(invocation, "report needs a capture, as in: %s", invocation->command->example);
     if (!watches && cli_flag(invocation, "interval"))
         return cli_fail(invocation, "--interval is for --watch");
+    /* Readers of the JSON tree may rely on its roots being the entry points, which allocate nothing themselves. */
+    if (cli_flag(invocation, "tree") && cli_flag(invocation, "json") && !context.query.has_depth)
+        context.query.hides_start_up = false;
     if (watches && !cli_flag(invocation, "metric"))
         context.metric = METRIC_LIVE;
     for (;;) {

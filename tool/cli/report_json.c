@@ -13,7 +13,7 @@ static void describe_branches(const struct report *report, const struct tree_nod
 
 static void describe_rows(const struct report *report, const struct heap *heap, json_object *array)
 {
-    g_autoptr(GPtrArray) rows = heap_rows(heap, report->context->metric);
+    g_autoptr(GPtrArray) rows = heap_rows(heap, report->context->metric, report->context->sort);
     guint step = report_has_one_tree(report) ? rows->len : 1;
     for (guint i = 0; i < MIN(rows->len, report->context->top); i += step) {
         struct row *const *first = (struct row *const *)rows->pdata + i;
@@ -88,6 +88,7 @@ void report_print_json(const struct report *report)
     json_set_text(document, "by", grouping_names[profile->grouping]);
     json_set_bool(document, "exact", !profile->coarseness.is_sampled);
     describe_heap(report, &profile->heaps[MEMORY_HEAP], document);
+    json_set_ignored(document, profile, report->context->metric);
     if (profile->heaps[MEMORY_POOL].samples_seen > 0)
         describe_heap(report, &profile->heaps[MEMORY_POOL], json_set_object(document, "custom"));
     json_object *pools = json_set_array(document, "pools");

@@ -64,18 +64,22 @@ static void print_chart(const struct heap_profile *profile)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): a call tree's depth is bounded */
-static void print_branches(const struct report *report, const struct tree_node *node, double total_bytes, int depth)
+static void print_branches(const struct report *report, const struct tree_node *node, const struct tally *total,
+                           int depth)
 {
+    enum sort_order order = report->context->sort;
     unsigned left_out = 0;
     EACH_POINTER (struct tree_node, child, node->children) {
-        if (report->context->top != UINT64_MAX && child->tally.bytes.estimate < SMALLEST_BRANCH * total_bytes) {
+        if (report->context->top != UINT64_MAX &&
+            tally_amount(&child->tally, order) < SMALLEST_BRANCH * tally_amount(total, order)) {
             left_out++;
             continue;
         }
-        print_row_figures(report_estimate(report, &child->tally), total_bytes, report->profile->coarseness.is_sampled);
+        print_row_figures(report_estimate(report, &child->tally), total->bytes.estimate,
+                          report->profile->coarseness.is_sampled);
         printf("%*s", depth, "");
         print_group(&(struct group){.name = child->function}, BY_SITE);
-        print_branches(report, child, total_bytes, depth + 1);
+        print_branches(report, child, total, depth + 1);
     }
     if (left_out)
         printf("%s%*s(%u more, each under 1%%)%s\n", style(STYLE_DIM),
@@ -90,10 +94,10 @@ static void print_heap(const struct report *report, const struct heap *heap, uin
         "%s, by %s", metric_names[metric], report_has_one_tree(report) ? "caller" : grouping_names[profile->grouping]);
     print_row_heading(heading, profile->coarseness.is_sampled);
     if (!report->is_tree) {
-        print_rows(profile, heap, metric, top);
+        print_rows(profile, heap, metric, report->context->sort, top);
         return;
     }
-    g_autoptr(GPtrArray) rows = heap_rows(heap, metric);
+    g_autoptr(GPtrArray) rows = heap_rows(heap, metric, report->context->sort);
     double total_bytes = heap->totals[metric].bytes.estimate;
     guint step = report_has_one_tree(report) ? rows->len : 1;
     for (guint i = 0; i < MIN(rows->len, top); i += step) {
@@ -103,7 +107,7 @@ static void print_heap(const struct report *report, const struct heap *heap, uin
             print_row_group(*first, profile->grouping);
         }
         struct tree_node *root = report_tree(report, first, step);
-        print_branches(report, root, total_bytes, report_has_one_tree(report) ? 0 : 2);
+        print_branches(report, root, &heap->totals[metric], report_has_one_tree(report) ? 0 : 2);
         call_tree_free(root);
     }
     if (!report_has_one_tree(report) && rows->len > top)
@@ -201,8 +205,8 @@ void report_print_text(const struct report *report)
         printf("Estimates (~) from %s samples, with 95%% intervals.\n",
                format_count((double)heap->totals[METRIC_ALLOCATED].samples).text);
     else
-        puts(report->context->diagnostics.is_complete ? "Exact figures: every allocation was recorded."
-                                                      : "Exact figures of what was recorded.");
+        puts(report->context->diagnostics.affected & HEAP_FIGURES ? "Exact figures of what was recorded."
+                                                                  : "Exact figures: every allocation was recorded.");
     print_totals(report);
     print_footprint(report);
     putchar('\n');
@@ -210,5 +214,6 @@ void report_print_text(const struct report *report)
         print_chart(profile);
     print_heap(report, heap, report->context->top);
     print_other_heaps(report);
-    print_warnings(&report->context->diagnostics);
+    print_ignored(profile, report->context->metric);
+    print_diagnostics(&report->context->diagnostics, HEAP_FIGURES);
 }

@@ -34,12 +34,12 @@ void export_folded(const struct export_job *job)
     diagnostics_gather_all(job->diagnostics, job->captures);
     if (profile->coarseness.is_sampled)
         diagnostics_add_note(job->diagnostics, "the bytes are estimates from samples");
-    g_autoptr(GPtrArray) rows = heap_rows(&profile->heaps[0], job->metric);
+    g_autoptr(GPtrArray) rows = heap_rows(&profile->heaps[0], job->metric, SORT_BYTES);
     g_autoptr(GString) path = g_string_new("");
     struct tree_node *root = call_tree_new();
     EACH_POINTER (struct row, row, rows)
-        call_tree_add(root, row, job->metric, &job->query.folding);
-    call_tree_sort(root);
+        call_tree_add(root, row, job->metric, &job->query);
+    call_tree_sort(root, SORT_BYTES);
     write_folded(job->output, root, path);
     call_tree_free(root);
     heap_profile_free(profile);

@@ -22,6 +22,11 @@ struct query {
     const char *thread, *type, *function; /* patterns, or NULL */
     uint64_t short_lifetime_ns;           /* a block freed sooner counts as churn */
     struct folding folding;
+    GPtrArray *ignored;      /* lists of function patterns whose stacks are left out; or NULL */
+    GPtrArray *suppressions; /* the same, in LeakSanitizer's patterns */
+    uint64_t depth;          /* stacks that agree in this many frames are one group; 0 for all frames */
+    bool has_depth;          /* the user chose it */
+    bool hides_start_up;     /* a group's stack lacks the frames that only start the process or the thread */
 };
 
 #define DEFAULT_QUERY ((struct query){.window = {0, UINT64_MAX}, .short_lifetime_ns = 1000000, .folding = {true, NULL}})

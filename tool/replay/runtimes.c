@@ -21,7 +21,7 @@ static bool contains_any(const char *text, const char *const *parts)
 }
 
 /* A hyphen is followed by a version, or by the hash that Rust and Python's wheels add. */
-static bool is_runtime_module(const char *path)
+bool is_runtime_module(const char *path)
 {
     static const char *const libraries[] = {"ld",      "libc",      "libm",        "libpthread",  "libdl",
                                             "librt",   "libresolv", "libanl",      "libgcc_s",    "libstdc++",

@@ -4,6 +4,8 @@
 
 #include "tool/replay/names.h"
 
+bool is_runtime_module(const char *path);
+
 /* Whether the cursor's next frame, which must exist, is the runtime's. */
 bool is_runtime_frame(struct frame_cursor cursor);
 

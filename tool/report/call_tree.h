@@ -14,6 +14,6 @@ struct tree_node {
 struct tree_node *call_tree_new(void);
 void call_tree_free(struct tree_node *root);
 
-void call_tree_add(struct tree_node *root, const struct row *row, enum metric metric, const struct folding *folding);
-/* Sorts the children of every node, with the most bytes first. */
-void call_tree_sort(struct tree_node *root);
+void call_tree_add(struct tree_node *root, const struct row *row, enum metric metric, const struct query *query);
+/* Sorts the children of every node, with the most bytes or blocks first. */
+void call_tree_sort(struct tree_node *root, enum sort_order order);

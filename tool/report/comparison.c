@@ -29,7 +29,7 @@ struct change compare_totals(const struct heap_profile *old, const struct heap_p
 static void gather(GArray *changes, GHashTable *positions, const struct heap_profile *profile, enum metric metric,
                    bool is_new)
 {
-    g_autoptr(GPtrArray) rows = heap_rows(&profile->heaps[0], metric);
+    g_autoptr(GPtrArray) rows = heap_rows(&profile->heaps[0], metric, SORT_BYTES);
     EACH_POINTER (struct row, row, rows) {
         char *key = g_strconcat(row->group->name, "\n", short_path(row->group->file), NULL);
         guint position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, key));
@@ -42,16 +42,19 @@ static void gather(GArray *changes, GHashTable *positions, const struct heap_pro
     }
 }
 
-static int compare_changes(const void *first, const void *second)
+static int compare_changes(const void *first, const void *second, void *order)
 {
     const struct change *a = first;
     const struct change *b = second;
+    if (*(enum sort_order *)order == SORT_COUNT && fabs(a->difference.count.value) != fabs(b->difference.count.value))
+        return fabs(a->difference.count.value) > fabs(b->difference.count.value) ? -1 : 1;
     if (fabs(a->difference.bytes.value) != fabs(b->difference.bytes.value))
         return fabs(a->difference.bytes.value) > fabs(b->difference.bytes.value) ? -1 : 1;
     return group_compare(a->group, b->group);
 }
 
-GArray *compare_rows(const struct heap_profile *old, const struct heap_profile *new, enum metric metric)
+GArray *compare_rows(const struct heap_profile *old, const struct heap_profile *new, enum metric metric,
+                     enum sort_order order)
 {
     GArray *changes = g_array_new(FALSE, TRUE, sizeof(struct change));
     g_autoptr(GHashTable) positions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -64,6 +67,6 @@ GArray *compare_rows(const struct heap_profile *old, const struct heap_profile *
         if (change->difference.bytes.value == 0 && change->difference.count.value == 0)
             g_array_remove_index_fast(changes, i);
     }
-    g_array_sort(changes, compare_changes);
+    g_array_sort_with_data(changes, compare_changes, &order);
     return changes;
 }

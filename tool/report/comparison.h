@@ -12,6 +12,7 @@ struct change {
 
 struct change compare_totals(const struct heap_profile *old, const struct heap_profile *new, enum metric metric);
 
-/* Returns an array of struct change, with the largest change in bytes first. Unchanged groups are left out. The
- * intervals are widened so that, with 95% confidence, no row is significant by chance. */
-GArray *compare_rows(const struct heap_profile *old, const struct heap_profile *new, enum metric metric);
+/* Returns an array of struct change, with the largest change in bytes or blocks first. Unchanged groups are left out.
+ * The intervals are widened so that, with 95% confidence, no row is significant by chance. */
+GArray *compare_rows(const struct heap_profile *old, const struct heap_profile *new, enum metric metric,
+                     enum sort_order order);

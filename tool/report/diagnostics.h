@@ -2,14 +2,28 @@
  * diagnostics/checks.h says how to add one. */
 #pragma once
 
-#include "tool/replay/names.h"
+#include "tool/replay/query.h"
+
+/* The kinds of figure that a loss can make wrong. */
+enum figure {
+    FIGURE_ALLOCATED = 1,
+    FIGURE_LIVE = 2,
+    FIGURE_PEAK = 4,
+    FIGURE_NAMES = 8, /* which functions and types the blocks belong to */
+    FIGURE_CALLS = 16,
+    HEAP_FIGURES = FIGURE_ALLOCATED | FIGURE_LIVE | FIGURE_PEAK | FIGURE_NAMES,
+    ALL_FIGURES = HEAP_FIGURES | FIGURE_CALLS,
+};
 
 struct diagnostics {
-    bool is_complete;    /* false once a loss has been added */
-    GPtrArray *warnings; /* messages about lost or omitted events, an empty capture, and unreadable binaries */
-    GPtrArray *notes;    /* messages that only inform */
-    GPtrArray *muted;    /* the names of all the functions that were muted */
-    bool omits_calls;    /* a filter or muting left calls out; the heap's figures are not affected */
+    bool is_complete;      /* false once a loss has been added */
+    GPtrArray *warnings;   /* messages about lost or omitted events, an empty capture, and unreadable binaries */
+    GPtrArray *notes;      /* messages that only inform */
+    GPtrArray *muted;      /* the names of all the functions that were muted */
+    bool omits_calls;      /* a filter or muting left calls out; the heap's figures are not affected */
+    GPtrArray *heap_notes; /* those of the notes that bear on the heap's figures */
+    struct window window;  /* what the command asks about; the whole recording unless it sets this */
+    unsigned affected;     /* enum figure: those that the losses can make wrong within the window */
 };
 
 void diagnostics_init(struct diagnostics *diagnostics);
@@ -26,3 +40,4 @@ void diagnostics_gather_names(struct diagnostics *diagnostics, const struct name
 void diagnostics_add_loss(struct diagnostics *diagnostics, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void diagnostics_add_warning(struct diagnostics *diagnostics, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void diagnostics_add_note(struct diagnostics *diagnostics, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void diagnostics_add_heap_note(struct diagnostics *diagnostics, const char *format, ...) G_GNUC_PRINTF(2, 3);

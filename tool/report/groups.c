@@ -5,8 +5,9 @@
 #include "os/compiler.h"
 #include "settings/patterns.h"
 #include "tool/capture/formatting.h"
+#include "tool/replay/outer_frames.h"
 #include "tool/replay/typing.h"
-#include "tool/symbols/function_pattern.h"
+#include "tool/report/stack_filter.h"
 
 struct grouper {
     const struct query *query;
@@ -14,7 +15,10 @@ struct grouper {
     GHashTable *groups;             /* by a key that identifies the group */
     struct pair_map seen;           /* observed types, by the sample fields that the grouping uses */
     struct pair_map observed_types; /* by group, and the origin or name of the type */
-    struct pair_map filter_results; /* cached by stack or by type */
+    struct pair_map type_results;   /* whether --type matches, by type */
+    struct pair_map exclusions;     /* observed types, by exclusion and its rule or size */
+    struct stack_filter *stack_filter;
+    bool filters_stacks;
     bool *wanted_threads;
     /* Caches the last sample's group, if placing an equal sample would have no side effect. `type` is NULL for an
      * inferred type, which matches at any array length. */
@@ -42,6 +46,9 @@ struct grouper *grouper_new(const struct query *query, enum grouping grouping)
     struct grouper *grouper = g_new(struct grouper, 1);
     *grouper =
         (struct grouper){query, grouping, .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group)};
+    grouper->stack_filter = stack_filter_new(query);
+    grouper->filters_stacks =
+        query->function || (query->ignored && query->ignored->len) || (query->suppressions && query->suppressions->len);
     return grouper;
 }
 
@@ -50,7 +57,9 @@ void grouper_free(struct grouper *grouper)
     g_hash_table_unref(grouper->groups);
     pair_map_clear(&grouper->seen, NULL);
     pair_map_clear(&grouper->observed_types, g_free);
-    pair_map_clear(&grouper->filter_results, NULL);
+    pair_map_clear(&grouper->type_results, NULL);
+    pair_map_clear(&grouper->exclusions, g_free);
+    stack_filter_free(grouper->stack_filter);
     g_free(grouper->wanted_threads);
     g_free(grouper);
 }
@@ -76,41 +85,86 @@ static const char *type_of(const struct sample *sample)
     return sample->type ? sample->type : UNKNOWN_TYPE;
 }
 
-static bool has_function(const struct stack_node *stack, const char *pattern)
+static bool has_wanted_type(struct grouper *grouper, const struct sample *sample)
 {
-    struct frame_cursor cursor = {stack, 0};
-    for (const struct source_frame *frame; (frame = frame_cursor_next(&cursor));)
-        if (function_matches(pattern, frame))
+    if (!grouper->query->type)
+        return true;
+    void *result = pair_map_get(&grouper->type_results, (uintptr_t)sample->type, 0);
+    if (!result)
+        pair_map_put(&grouper->type_results, (uintptr_t)sample->type, 0,
+                     result = typing_matches(grouper->query->type, type_of(sample)) ? &wanted : &unwanted);
+    return result == &wanted;
+}
+
+static const struct stack_match *match_stack(struct grouper *grouper, const struct sample *sample)
+{
+    static const struct stack_match any = {.has_function = true};
+    return grouper->filters_stacks ? stack_filter_match(grouper->stack_filter, sample->stack) : &any;
+}
+
+/* Each filter sees every sample, so that it knows all the names that the capture has. */
+static bool is_wanted(struct grouper *grouper, const struct sample *sample)
+{
+    const struct stack_match *match = match_stack(grouper, sample);
+    return has_wanted_type(grouper, sample) && grouper->wanted_threads[sample->thread->index] && match->has_function &&
+           !match->rule;
+}
+
+const struct stack_filter *grouper_stack_filter(const struct grouper *grouper)
+{
+    return grouper->stack_filter;
+}
+
+GPtrArray *grouper_seen_types(const struct grouper *grouper)
+{
+    GPtrArray *types = g_ptr_array_new();
+    PAIR_MAP_EACH (entry, &grouper->type_results)
+        if (entry->first)
+            g_ptr_array_add(types, (void *)(uintptr_t)entry->first);
+    return types;
+}
+
+bool grouper_has_seen_type(const struct grouper *grouper, const char *pattern)
+{
+    PAIR_MAP_EACH (entry, &grouper->type_results)
+        if (entry->first && typing_matches(pattern, (const char *)(uintptr_t)entry->first))
             return true;
     return false;
 }
 
-static bool passes_filter(struct grouper *grouper, const struct sample *sample, bool is_of_type)
-{
-    uintptr_t subject = is_of_type ? (uintptr_t)sample->type : (uintptr_t)sample->stack;
-    void *result = pair_map_get(&grouper->filter_results, subject, is_of_type);
-    if (!result) {
-        bool passes = is_of_type ? typing_matches(grouper->query->type, type_of(sample))
-                                 : has_function(sample->stack, grouper->query->function);
-        pair_map_put(&grouper->filter_results, subject, is_of_type, result = passes ? &wanted : &unwanted);
-    }
-    return result == &wanted;
-}
-
-static bool is_wanted(struct grouper *grouper, const struct sample *sample)
-{
-    return grouper->wanted_threads[sample->thread->index] &&
-           (!grouper->query->type || passes_filter(grouper, sample, true)) &&
-           (!grouper->query->function || passes_filter(grouper, sample, false));
-}
-
-/* Offsets change with every build, so unnamed code is identified by its module and its nearest named caller. */
-static void name_across_builds(const struct source_frame *frame, struct frame_cursor cursor, GString *name)
+/* Offsets change with every build, so unnamed code is identified by its module. */
+static void append_unnamed(GString *name, const struct source_frame *frame)
 {
     const char *plus = strrchr(frame->function, '+');
-    g_string_printf(name, "[unnamed in %.*s]", plus ? (int)(plus - frame->function) : 1, plus ? frame->function : "?");
+    g_string_append_printf(name, "[unnamed in %.*s]", plus ? (int)(plus - frame->function) : 1,
+                           plus ? frame->function : "?");
+}
+
+static void name_across_builds(const struct source_frame *frame, struct frame_cursor cursor, GString *name)
+{
+    append_unnamed(g_string_truncate(name, 0), frame);
     if ((frame = first_named_frame(cursor)))
         g_string_append_printf(name, " < %s", frame->function);
+}
+
+static void describe_stack(const struct grouper *grouper, struct group *group, GString *name, GString *detail)
+{
+    const struct query *query = grouper->query;
+    uint64_t limit = query->hides_start_up ? frames_before_start_up(group->site) : UINT32_MAX;
+    limit = query->depth ? MIN(limit, query->depth) : limit;
+    group->has_chosen_depth = query->has_depth;
+    g_string_assign(detail, grouper->grouping == BY_STACK ? group->file : short_path(group->file));
+    g_string_truncate(name, 0);
+    struct frame_cursor cursor = group->site;
+    for (const struct source_frame *frame; group->frame_count < limit && (frame = frame_cursor_next(&cursor));) {
+        g_string_append(name, group->frame_count++ ? " < " : "");
+        if (grouper->grouping == BY_STACK)
+            g_string_append_printf(detail, ":%u", frame->line);
+        if (grouper->grouping == BY_FUNCTION_STACK && frame->is_unnamed)
+            append_unnamed(name, frame);
+        else
+            g_string_append(name, frame->function);
+    }
 }
 
 /* `detail` receives the text that distinguishes groups with the same name. */
@@ -130,13 +184,13 @@ static void describe_site(const struct grouper *grouper, const struct sample *sa
             name_across_builds(frame, cursor, name);
         return;
     }
+    if (grouper->grouping == BY_STACK || grouper->grouping == BY_FUNCTION_STACK) {
+        describe_stack(grouper, group, name, detail);
+        return;
+    }
     g_string_printf(detail, "%s:%u", frame->file, frame->line);
     if (grouper->grouping == BY_SITE_AND_TYPE)
         g_string_append_printf(detail, "\n%s", group->type = sample->type ? typing_family(sample) : UNKNOWN_TYPE);
-    while (grouper->grouping == BY_STACK && (frame = frame_cursor_next(&cursor))) {
-        g_string_append_printf(name, " < %s", frame->function);
-        g_string_append_printf(detail, ":%u", frame->line);
-    }
 }
 
 static struct group *keep(struct grouper *grouper, struct group *group, const char *name, GString *key)
@@ -266,4 +320,38 @@ const struct observed_type *grouper_observe(struct grouper *grouper, const struc
                         sample->evidence == grouper->last.evidence &&
                         (sample->type == grouper->last.type || (sample->evidence && !grouper->last.type));
     return is_like_last ? grouper->last.observed : place(grouper, sample);
+}
+
+static bool may_hide_function(const struct sample *sample, const struct stack_match *match)
+{
+    return match->is_unreadable || (sample->flags & SAMPLE_STACK_TOO_DEEP) ||
+           ((sample->flags & SAMPLE_STACK_BROKEN) && !stack_starts_in_runtime(sample->stack));
+}
+
+const struct observed_type *grouper_explain(struct grouper *grouper, const struct sample *sample,
+                                            enum exclusion *exclusion)
+{
+    const struct stack_match *match = match_stack(grouper, sample);
+    bool has_type = has_wanted_type(grouper, sample);
+    uint64_t detail = 0;
+    if (!grouper->wanted_threads[sample->thread->index])
+        return NULL;
+    if (match->rule && has_type && match->has_function)
+        *exclusion = EXCLUDED_BY_RULE, detail = (uintptr_t)match->rule;
+    else if (!match->rule && has_type && may_hide_function(sample, match))
+        *exclusion = EXCLUDED_CUT_STACK;
+    else if (!match->rule && !sample->type && match->has_function)
+        *exclusion = EXCLUDED_UNTYPED, detail = sample->size;
+    else
+        return NULL;
+    struct observed_type *observed = pair_map_get(&grouper->exclusions, *exclusion, detail);
+    if (!observed) {
+        g_autoptr(GString) key = g_string_new("");
+        g_string_printf(key, "excluded %d %" PRIu64, *exclusion, detail);
+        observed = g_new0(struct observed_type, 1);
+        observed->group =
+            keep(grouper, &(struct group){.file = "", .size = sample->size}, match->rule ? match->rule : "", key);
+        pair_map_put(&grouper->exclusions, *exclusion, detail, observed);
+    }
+    return observed;
 }

@@ -13,7 +13,8 @@ enum grouping {
     BY_PROCESS,
     BY_FUNCTION, /* the site without its line or offset, which is the same from build to build */
     BY_SITE_AND_TYPE,
-    BY_LABELS, /* type, size, and the names of the thread and process */
+    BY_LABELS,         /* type, size, and the names of the thread and process */
+    BY_FUNCTION_STACK, /* the stack without its lines or offsets */
 };
 
 /* A type that was seen in a group, and how it is known. */
@@ -26,6 +27,8 @@ struct observed_type {
 struct group {
     const char *name;
     struct frame_cursor site; /* of its first sample, when grouping by site, stack or function */
+    uint32_t frame_count;     /* how many frames from `site` on are its stack; 0 unless grouping by stack */
+    bool has_chosen_depth;    /* --depth decided that number */
     const char *file;         /* "" if none */
     uint32_t line;
     const char *type, *thread, *process; /* set if the grouping uses them */
@@ -53,7 +56,24 @@ void grouper_start_capture(struct grouper *grouper, const struct capture *captur
  * that lists no types has one such entry for all its samples. */
 const struct observed_type *grouper_observe(struct grouper *grouper, const struct sample *sample);
 
-/* The same, for a caller that needs only the group. */
+/* Why a sample is left out, where that is worth telling. */
+enum exclusion {
+    EXCLUDED_BY_RULE,   /* by --ignore or a suppression; its group is named after the rule */
+    EXCLUDED_CUT_STACK, /* --function is not in its stack, but some frames are missing or cannot be named */
+    EXCLUDED_UNTYPED,   /* by --type, since its type is unknown; its group has its size */
+    EXCLUSIONS,
+};
+
+/* For a sample that the filters leave out. Returns NULL if it is plainly not what the query asks about. */
+const struct observed_type *grouper_explain(struct grouper *grouper, const struct sample *sample,
+                                            enum exclusion *exclusion);
+
+/* What the query's filters have been applied to so far, whatever the result. */
+const struct stack_filter *grouper_stack_filter(const struct grouper *grouper);
+GPtrArray *grouper_seen_types(const struct grouper *grouper);
+bool grouper_has_seen_type(const struct grouper *grouper, const char *pattern);
+
+/* Like grouper_observe, for a caller that needs only the group. */
 static inline const struct group *grouper_place(struct grouper *grouper, const struct sample *sample)
 {
     const struct observed_type *observed = grouper_observe(grouper, sample);

@@ -21,6 +21,8 @@ void heap_profile_free(struct heap_profile *profile)
 {
     EACH_POINTER (struct heap, heap, profile->all_heaps)
         pair_map_clear(&heap->cells, g_free);
+    for (int i = 0; i < EXCLUSIONS; i++)
+        pair_map_clear(&profile->excluded[i].cells, g_free);
     g_ptr_array_unref(profile->all_heaps);
     g_hash_table_unref(profile->pools);
     grouper_free(profile->grouper);
@@ -96,9 +98,14 @@ static void allocate(void *context, struct sample *sample)
     struct heap_profile *profile = context;
     uint64_t time_ns = sample_arrival_ns(sample);
     const struct observed_type *observed = grouper_observe(profile->grouper, sample);
+    enum exclusion exclusion = EXCLUSIONS;
+    if (!observed && sample_kind(sample) == MEMORY_HEAP)
+        observed = grouper_explain(profile->grouper, sample, &exclusion);
     if (!observed || sample->time_ns > profile->query->window.to_ns)
         return;
-    struct heap *heap = sample->pool ? heap_of_pool(profile, sample->pool) : &profile->heaps[sample_kind(sample)];
+    struct heap *heap = exclusion != EXCLUSIONS ? &profile->excluded[exclusion]
+                        : sample->pool          ? heap_of_pool(profile, sample->pool)
+                                                : &profile->heaps[sample_kind(sample)];
     const struct stack_node *stack = profile->keeps_stacks ? sample->stack : NULL;
     struct cell *cell = heap->last_cell;
     if (!cell || cell->observed != observed || cell->stack != stack)
@@ -114,7 +121,7 @@ static void allocate(void *context, struct sample *sample)
     tally_add(&cell->live_now, sample->size, sample->weight);
     heap->live_bytes += (double)sample->size * sample->weight;
     heap->samples_seen++;
-    profile->samples_seen++;
+    profile->samples_seen += exclusion == EXCLUSIONS;
     if (sample->time_ns >= profile->query->window.from_ns && !(sample->flags & SAMPLE_CARRIED))
         tally_add(&cell->metrics[METRIC_ALLOCATED], sample->size, sample->weight);
     if (time_ns >= profile->shown.from_ns)
@@ -192,6 +199,8 @@ void heap_profile_add(struct heap_profile *profile, struct capture *capture, str
     profile->live_until_ns = window.to_ns < duration ? window.to_ns : UINT64_MAX;
     EACH_POINTER (struct heap, heap, profile->all_heaps)
         start_capture(profile, heap);
+    for (int i = 0; i < EXCLUSIONS; i++)
+        start_capture(profile, &profile->excluded[i]);
     footprint_start(&profile->footprint, capture, profile->shown);
     grouper_start_capture(profile->grouper, capture);
     replay(
@@ -199,6 +208,8 @@ void heap_profile_add(struct heap_profile *profile, struct capture *capture, str
         &(struct visitor){profile, .allocate = allocate, .free = release, .survive = survive, .hand_over = hand_over});
     EACH_POINTER (struct heap, heap, profile->all_heaps)
         finish_capture(heap);
+    for (int i = 0; i < EXCLUSIONS; i++)
+        finish_capture(&profile->excluded[i]);
     coarseness_include(&profile->coarseness, capture);
     profile->capture_count++;
 }
@@ -220,10 +231,12 @@ int group_compare(const struct group *a, const struct group *b)
     return by_name ? by_name : (a->line > b->line) - (a->line < b->line);
 }
 
-static int compare_rows(const void *first, const void *second)
+static int compare_rows(const void *first, const void *second, void *order)
 {
     const struct row *a = *(const struct row *const *)first;
     const struct row *b = *(const struct row *const *)second;
+    if (*(enum sort_order *)order == SORT_COUNT && a->tally.count.estimate != b->tally.count.estimate)
+        return a->tally.count.estimate > b->tally.count.estimate ? -1 : 1;
     if (a->tally.bytes.estimate != b->tally.bytes.estimate)
         return a->tally.bytes.estimate > b->tally.bytes.estimate ? -1 : 1;
     return group_compare(a->group, b->group);
@@ -235,7 +248,7 @@ static void free_row(void *row)
     g_free(row);
 }
 
-GPtrArray *heap_rows(const struct heap *heap, enum metric metric)
+GPtrArray *heap_rows(const struct heap *heap, enum metric metric, enum sort_order order)
 {
     GPtrArray *rows = g_ptr_array_new_with_free_func(free_row);
     g_autoptr(GHashTable) by_group = g_hash_table_new(NULL, NULL);
@@ -254,6 +267,6 @@ GPtrArray *heap_rows(const struct heap *heap, enum metric metric)
         tally_merge(&row->tally, &cell->metrics[metric]);
         g_ptr_array_add(row->cells, cell);
     }
-    g_ptr_array_sort(rows, compare_rows);
+    g_ptr_array_sort_with_data(rows, compare_rows, &order);
     return rows;
 }

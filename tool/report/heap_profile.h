@@ -13,6 +13,13 @@ enum metric {
     METRIC_COUNT,
 };
 
+enum sort_order { SORT_BYTES, SORT_COUNT };
+
+static inline double tally_amount(const struct tally *tally, enum sort_order order)
+{
+    return order == SORT_COUNT ? tally->count.estimate : tally->bytes.estimate;
+}
+
 enum { CHART_COLUMNS = 64 };
 
 /* The figures of one type within a group, or of one stack within that. */
@@ -50,9 +57,10 @@ struct heap_profile {
     struct grouper *grouper;
     enum grouping grouping;
     bool keeps_stacks;
-    struct heap heaps[MEMORY_KINDS]; /* MEMORY_POOL has the custom blocks without a pool name */
-    GPtrArray *all_heaps;            /* `heaps`, and then one for each named pool */
-    GHashTable *pools;               /* the named pools' heaps, by name */
+    struct heap heaps[MEMORY_KINDS];  /* MEMORY_POOL has the custom blocks without a pool name */
+    GPtrArray *all_heaps;             /* `heaps`, and then one for each named pool */
+    GHashTable *pools;                /* the named pools' heaps, by name */
+    struct heap excluded[EXCLUSIONS]; /* the heap's blocks that the filters left out; not in `all_heaps` */
     uint64_t samples_seen;
     struct footprint footprint; /* of the last capture */
     struct coarseness coarseness;
@@ -84,7 +92,7 @@ struct row {
     GPtrArray *cells;
 };
 
-/* The groups that have samples in a metric, with the most bytes first. */
-GPtrArray *heap_rows(const struct heap *heap, enum metric metric);
+/* The groups that have samples in a metric, with the most bytes or blocks first. */
+GPtrArray *heap_rows(const struct heap *heap, enum metric metric, enum sort_order order);
 /* Orders groups whose figures are equal. */
 int group_compare(const struct group *a, const struct group *b);

@@ -98,6 +98,7 @@ DEFINE_LIST_EXEC(execlp, exec_from_path, false)
 OS_EXPORT int dlclose(void *library)
 {
     dlclose_check_bindings();
+    notes_write_idle_modules();
     notes_check_module_files();
     os_unload_begin();
     int result = next_calls()->dlclose(library);

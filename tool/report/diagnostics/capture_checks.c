@@ -93,7 +93,7 @@ static char *check_first_process(const struct diagnostics_input *input)
         [OBSTACLE_OTHER_CPU] = "is a program for another processor",
     };
     const struct manifest *manifest = &input->capture->manifest;
-    if (!input->capture->has_manifest || !input->so_far->is_complete)
+    if (!input->capture->has_manifest || input->so_far->affected == ALL_FIGURES)
         return NULL;
     EACH_POINTER (struct process, process, input->capture->processes)
         if (process->pid == manifest->first_pid)
@@ -102,10 +102,25 @@ static char *check_first_process(const struct diagnostics_input *input)
                            obstacles[manifest->obstacle < G_N_ELEMENTS(obstacles) ? manifest->obstacle : 0]);
 }
 
+static unsigned spared_by_ring(const struct process *process, struct window window)
+{
+    return window.from_ns >= process->kept_from_ns ? ALL_FIGURES : FIGURE_LIVE | FIGURE_NAMES;
+}
+
+static unsigned spared_by_dropped_processes(const struct process *process, struct window window)
+{
+    return window.from_ns > process->capture->dropped_until_ns ? ALL_FIGURES : 0;
+}
+
 const struct diagnostics_check diagnostics_capture_checks[] = {
-    {DIAGNOSTICS_LOSS, .for_capture = check_manifest},       {DIAGNOSTICS_LOSS, .for_capture = check_saved_names},
-    {DIAGNOSTICS_LOSS, .for_capture = check_rss_file},       {DIAGNOSTICS_LOSS, .for_capture = check_unreadable_files},
-    {DIAGNOSTICS_LOSS, .for_capture = check_dropped_events}, {DIAGNOSTICS_LOSS, .for_capture = check_dropped_processes},
-    {DIAGNOSTICS_LOSS, .for_capture = check_missing_images}, {DIAGNOSTICS_LOSS, .for_capture = check_growing},
-    {DIAGNOSTICS_LOSS, .for_capture = check_first_process},  {0},
+    {DIAGNOSTICS_LOSS, .for_capture = check_manifest},
+    {DIAGNOSTICS_LOSS, .for_capture = check_saved_names, .spares = FIGURE_ALLOCATED | FIGURE_LIVE | FIGURE_PEAK},
+    {DIAGNOSTICS_LOSS, .for_capture = check_rss_file, .spares = ALL_FIGURES},
+    {DIAGNOSTICS_LOSS, .for_capture = check_unreadable_files},
+    {DIAGNOSTICS_LOSS, .for_capture = check_dropped_events, .also_spares = spared_by_ring},
+    {DIAGNOSTICS_LOSS, .for_capture = check_dropped_processes, .also_spares = spared_by_dropped_processes},
+    {DIAGNOSTICS_LOSS, .for_capture = check_missing_images},
+    {DIAGNOSTICS_LOSS, .for_capture = check_growing},
+    {DIAGNOSTICS_LOSS, .for_capture = check_first_process},
+    {0},
 };

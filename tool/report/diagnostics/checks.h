@@ -13,6 +13,7 @@ enum diagnostics_level {
     DIAGNOSTICS_OMITTED_CALLS, /* a warning that sets `omits_calls` */
     DIAGNOSTICS_WARNING,
     DIAGNOSTICS_NOTE,
+    DIAGNOSTICS_HEAP_NOTE, /* a note that bears on the heap's figures, so it is printed with them */
 };
 
 enum diagnostics_needs {
@@ -32,6 +33,10 @@ struct diagnostics_check {
     enum diagnostics_needs needs;
     char *(*for_capture)(const struct diagnostics_input *input);
     char *(*for_process)(const struct process *process); /* its message is printed after the process's name and pid */
+
+    /* For a loss, the figures (enum figure) that it cannot make wrong. By default there are none. */
+    unsigned spares;
+    unsigned (*also_spares)(const struct process *process, struct window window); /* must hold for each process */
 };
 
 /* The tables run in this order, each from top to bottom, and the messages keep that order. */

@@ -91,9 +91,10 @@ static char *check_no_calls_or_no_samples(const struct diagnostics_input *input)
 }
 
 const struct diagnostics_check diagnostics_event_checks[] = {
-    {DIAGNOSTICS_LOSS, .for_capture = check_deep_stacks, .needs = DIAGNOSTICS_NEEDS_REPLAY},
-    {DIAGNOSTICS_NOTE, .for_capture = check_broken_stacks, .needs = DIAGNOSTICS_NEEDS_REPLAY},
-    {DIAGNOSTICS_NOTE, .for_capture = check_merged_calls, .needs = DIAGNOSTICS_NEEDS_REPLAY},
+    /* A filter by function counts the samples that this leaves in doubt: see EXCLUDED_CUT_STACK. */
+    {DIAGNOSTICS_LOSS, .for_capture = check_deep_stacks, .needs = DIAGNOSTICS_NEEDS_REPLAY, .spares = ALL_FIGURES},
+    {DIAGNOSTICS_HEAP_NOTE, .for_capture = check_broken_stacks, .needs = DIAGNOSTICS_NEEDS_REPLAY},
+    {DIAGNOSTICS_HEAP_NOTE, .for_capture = check_merged_calls, .needs = DIAGNOSTICS_NEEDS_REPLAY},
     {DIAGNOSTICS_WARNING, .for_capture = check_overlong_calls, .needs = DIAGNOSTICS_NEEDS_REPLAY},
     {DIAGNOSTICS_WARNING, .for_capture = check_empty, .needs = DIAGNOSTICS_NEEDS_TOTALS},
     {DIAGNOSTICS_NOTE, .for_capture = check_no_calls_or_no_samples, .needs = DIAGNOSTICS_NEEDS_TOTALS},

@@ -84,12 +84,13 @@ static char *check_unexplained_rss(const struct process *process)
 }
 
 const struct diagnostics_check diagnostics_heap_checks[] = {
-    {DIAGNOSTICS_LOSS, .for_process = check_valgrind},
-    {DIAGNOSTICS_LOSS, .for_process = check_own_new},
-    {DIAGNOSTICS_LOSS, .for_process = check_not_hooked},
-    {DIAGNOSTICS_LOSS, .for_process = check_dropped_heap},
-    {DIAGNOSTICS_LOSS, .for_process = check_hidden_allocator, .needs = DIAGNOSTICS_NEEDS_REPLAY},
-    {DIAGNOSTICS_NOTE, .for_process = check_partial_new},
-    {DIAGNOSTICS_NOTE, .for_process = check_unexplained_rss, .needs = DIAGNOSTICS_NEEDS_REPLAY},
+    {DIAGNOSTICS_LOSS, .for_process = check_valgrind, .spares = FIGURE_CALLS},
+    {DIAGNOSTICS_LOSS, .for_process = check_own_new, .spares = FIGURE_CALLS},
+    {DIAGNOSTICS_LOSS, .for_process = check_not_hooked, .spares = FIGURE_CALLS},
+    {DIAGNOSTICS_LOSS, .for_process = check_dropped_heap, .spares = ALL_FIGURES & ~(FIGURE_LIVE | FIGURE_PEAK)},
+    {DIAGNOSTICS_LOSS, .for_process = check_hidden_allocator, .needs = DIAGNOSTICS_NEEDS_REPLAY,
+     .spares = FIGURE_CALLS},
+    {DIAGNOSTICS_HEAP_NOTE, .for_process = check_partial_new},
+    {DIAGNOSTICS_HEAP_NOTE, .for_process = check_unexplained_rss, .needs = DIAGNOSTICS_NEEDS_REPLAY},
     {0},
 };

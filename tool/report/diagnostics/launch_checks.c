@@ -49,10 +49,10 @@ static char *check_unfollowed_launches(const struct diagnostics_input *input)
 
 #define PENDING_HEADING "only just started, and either still loading or not recorded"
 
-/* A pending launch gets a warning only if no other warning has marked the capture as incomplete. */
+/* A pending launch gets a warning only if no other warning has put every figure in doubt. */
 static bool pending_is_loss(const struct diagnostics_input *input)
 {
-    return input->so_far->is_complete && has_loss(input->capture, true);
+    return input->so_far->affected != ALL_FIGURES && has_loss(input->capture, true);
 }
 
 /* This must run first, because check_pending_as_loss changes the answer of pending_is_loss. */
@@ -68,7 +68,7 @@ static char *check_pending_as_loss(const struct diagnostics_input *input)
 
 const struct diagnostics_check diagnostics_launch_checks[] = {
     {DIAGNOSTICS_LOSS, .for_capture = check_lost_launches},
-    {DIAGNOSTICS_NOTE, .for_capture = check_unfollowed_launches},
+    {DIAGNOSTICS_HEAP_NOTE, .for_capture = check_unfollowed_launches},
     {DIAGNOSTICS_NOTE, .for_capture = check_pending_as_note},
     {DIAGNOSTICS_LOSS, .for_capture = check_pending_as_loss},
     {0},

@@ -5,6 +5,7 @@
 
 #include "tool/capture/formatting.h"
 #include "tool/capture/process.h"
+#include "tool/report/diagnostics/spared.h"
 
 static bool has_condition(const struct process *process, enum image_condition condition)
 {
@@ -197,16 +198,17 @@ static char *check_rate_zero(const struct process *process)
 const struct diagnostics_check diagnostics_process_checks[] = {
     {DIAGNOSTICS_LOSS, .for_process = check_damage},
     {DIAGNOSTICS_LOSS, .for_process = check_stop},
-    {DIAGNOSTICS_LOSS, .for_process = check_running},
+    {DIAGNOSTICS_LOSS, .for_process = check_running, .also_spares = spared_by_running},
     {DIAGNOSTICS_LOSS, .for_process = check_abnormal_end},
-    {DIAGNOSTICS_LOSS, .for_process = check_hidden_allocator},
-    {DIAGNOSTICS_LOSS, .for_process = check_unwinder},
-    {DIAGNOSTICS_LOSS, .for_process = check_counted_losses},
+    {DIAGNOSTICS_LOSS, .for_process = check_hidden_allocator, .also_spares = spared_by_other_malloc},
+    {DIAGNOSTICS_LOSS, .for_process = check_unwinder, .spares = ALL_FIGURES & ~FIGURE_NAMES},
+    {DIAGNOSTICS_LOSS, .for_process = check_counted_losses, .also_spares = spared_by_counted_losses},
     {DIAGNOSTICS_LOSS, .for_process = check_unmapped_snapshot},
-    {DIAGNOSTICS_LOSS, .for_process = check_selection},
-    {DIAGNOSTICS_LOSS, .for_process = check_pauses},
-    {DIAGNOSTICS_LOSS, .for_process = check_rate_zero, .needs = DIAGNOSTICS_NEEDS_REPLAY},
-    {DIAGNOSTICS_LOSS, .for_process = check_hooks, .needs = DIAGNOSTICS_NEEDS_REPLAY},
+    {DIAGNOSTICS_LOSS, .for_process = check_selection, .spares = HEAP_FIGURES},
+    {DIAGNOSTICS_LOSS, .for_process = check_pauses, .also_spares = spared_by_pauses},
+    {DIAGNOSTICS_LOSS, .for_process = check_rate_zero, .needs = DIAGNOSTICS_NEEDS_REPLAY, .spares = FIGURE_CALLS,
+     .also_spares = spared_by_pauses},
+    {DIAGNOSTICS_LOSS, .for_process = check_hooks, .needs = DIAGNOSTICS_NEEDS_REPLAY, .spares = HEAP_FIGURES},
     {DIAGNOSTICS_NOTE, .for_process = check_patching},
     {DIAGNOSTICS_NOTE, .for_process = check_unmapped},
     {DIAGNOSTICS_NOTE, .for_process = check_own_tracer},
