@@ -35,8 +35,3 @@ size_t early_heap_size_of(const void *block)
 {
     return ((const struct header *)block - 1)->size;
 }
-
-bool early_heap_is_unused(void)
-{
-    return used == 0;
-}

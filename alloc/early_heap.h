@@ -10,4 +10,3 @@
 void *early_heap_allocate(size_t size);
 bool early_heap_owns(const void *block);
 size_t early_heap_size_of(const void *block);
-bool early_heap_is_unused(void);

@@ -29,7 +29,7 @@ struct shard {
 };
 
 _Alignas(64) _Atomic uint64_t live_filter[LIVE_FILTER_WORDS];
-_Atomic uint64_t *_Atomic live_filter_in_use = live_filter;
+_Atomic uint64_t *_Atomic live_filter_in_use;
 static struct shard shards[1 << SHARD_BITS];
 
 static OS_ALWAYS_INLINE size_t home_of(const struct shard *shard, uintptr_t key)
@@ -101,8 +101,16 @@ static void release_entries(const struct shard *shard, struct entry *entries, si
         os_unmap(entries, capacity * sizeof *entries);
 }
 
+static void use_filter(void)
+{
+    _Atomic uint64_t *none = NULL;
+    atomic_compare_exchange_strong(&live_filter_in_use, &none, live_filter);
+}
+
+/* A shard's first use comes here too. */
 static OS_NOINLINE void empty_shard(struct shard *shard, uint32_t serial, bool is_intact)
 {
+    use_filter();
     if (is_intact)
         release_entries(shard, shard->entries, shard->capacity);
     shard->entries = memset(shard->small, 0, sizeof shard->small);
@@ -231,6 +239,7 @@ bool live_visit(uint32_t serial, void (*visit)(void *context, uint64_t token), v
 
 bool live_bypass_filter(void)
 {
+    use_filter();
     _Atomic uint64_t *in_use = live_filter;
     void *full = live_filter_in_use == in_use ? os_map(sizeof live_filter) : NULL;
     if (full && !atomic_compare_exchange_strong(&live_filter_in_use, &in_use, memset(full, 0xff, sizeof live_filter)))
@@ -241,6 +250,7 @@ bool live_bypass_filter(void)
 void live_flag(const void *block)
 {
     uint32_t word = live_filter_word((uintptr_t)block), bit = live_filter_bit((uintptr_t)block);
+    use_filter();
     add_extras(&shards[word / WORDS_PER_SHARD], word, bit, SATURATED);
     live_filter[word] |= UINT64_C(1) << bit;
 }

@@ -12,7 +12,7 @@ enum { LIVE_FILTER_BITS = 14, LIVE_FILTER_WORDS = 1 << LIVE_FILTER_BITS };
 /* A filter with one bit for each 16 bytes of addresses, repeating about every 16 MiB. A clear bit proves that a block
  * is not sampled, so most frees look no further. */
 extern _Atomic uint64_t live_filter[LIVE_FILTER_WORDS] OS_HIDDEN;
-/* That filter, or after live_bypass_filter one with every bit set. */
+/* NULL until a bit is first set. Then that filter, or after live_bypass_filter one with every bit set. */
 extern _Atomic uint64_t *_Atomic live_filter_in_use OS_HIDDEN;
 
 static inline uint32_t live_filter_word(uintptr_t address)
@@ -36,7 +36,8 @@ static inline bool live_filter_test(_Atomic uint64_t *filter, uintptr_t key)
 /* False if the block is neither in this table nor in the shadow memory. */
 static inline bool live_may_hold(const void *block)
 {
-    return live_filter_test(LOAD_ACQUIRE(live_filter_in_use), (uintptr_t)block);
+    _Atomic uint64_t *filter = LOAD_ACQUIRE(live_filter_in_use);
+    return filter && live_filter_test(filter, (uintptr_t)block);
 }
 
 /* Makes live_may_hold true of every block from now on. False if there is no memory. */

@@ -23,14 +23,19 @@ static inline bool sampler_is_off(const struct sampler *sampler)
     return sampler->mean < 0;
 }
 
+static inline bool sampler_passes_units(struct sampler *sampler, uint64_t units_less_one)
+{
+    uint64_t left;
+    if (__builtin_expect(!__builtin_add_overflow(sampler->countdown, ~units_less_one, &left), 0))
+        return false;
+    sampler->countdown = left;
+    return true;
+}
+
 /* Lets an allocation pass if it is not to be sampled. Otherwise changes nothing. */
 static inline bool sampler_passes(struct sampler *sampler, size_t size)
 {
-    uint64_t units_less_one = size & sampler->size_mask;
-    if (__builtin_expect(units_less_one >= sampler->countdown, 0))
-        return false;
-    sampler->countdown -= units_less_one + 1;
-    return true;
+    return sampler_passes_units(sampler, size & sampler->size_mask);
 }
 
 /* Whether to sample this allocation. */

@@ -1,7 +1,6 @@
 #include "alloc/sampling.h"
 
 #include "alloc/auto_rate.h"
-#include "alloc/early_heap.h"
 #include "alloc/jemalloc_gauges.h"
 #include "alloc/large_blocks.h"
 #include "alloc/live.h"
@@ -74,15 +73,14 @@ static void start_samplers(uint64_t epoch, enum phase phase)
     sampling_fast_path.sampler = only ? **only : (struct sampler){0};
     if (only)
         *only = &sampling_fast_path.sampler;
-    /* free can skip the live filter only in a process that has never recorded. */
-    bool is_dormant = phase == PHASE_IDLE && sampler_is_off(local.profile) && !image.serial && early_heap_is_unused();
-    if (is_dormant)
+    if (phase == PHASE_IDLE && sampler_is_off(local.profile))
         phase_go_dormant(epoch);
     if (!local.is_auto)
-        sampling_fast_path.calls_left = is_dormant ? -1 : INT64_MAX;
+        sampling_fast_path.calls_left = INT64_MAX;
     else if (sampling_fast_path.calls_left < -1 || sampling_fast_path.calls_left > local.report_interval)
         sampling_fast_path.calls_left = local.report_interval;
     sampling_fast_path.epoch = epoch;
+    sampling_fast_path.bytes_epoch = sampling_fast_path.sampler.size_mask && !local.is_auto ? epoch : EPOCH_NEVER;
 }
 
 static bool catch_up(uintptr_t caller)

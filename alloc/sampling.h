@@ -12,16 +12,22 @@
 struct sampling_fast_path {
     struct sampler sampler; /* the one that is on; if both are, one that always takes the slow path */
     uint64_t epoch;
-    int64_t calls_left; /* until this thread next reports to the rate `auto`; negative while dormant */
+    uint64_t bytes_epoch; /* `epoch` if only bytes have to be counted, and otherwise EPOCH_NEVER */
+    int64_t calls_left;   /* until this thread next reports to the rate `auto` */
 };
 extern OS_THREAD_LOCAL struct sampling_fast_path sampling_fast_path OS_HIDDEN;
 
 /* The fast path: all that an unsampled allocation runs. If it returns false, call sampling_consider. */
 static OS_ALWAYS_INLINE bool sampling_skips(size_t size)
 {
-    if (UNLIKELY(--sampling_fast_path.calls_left < 0))
-        return phase_is_dormant();
-    return LIKELY(sampling_fast_path.epoch == phase_epoch_fast()) && sampler_passes(&sampling_fast_path.sampler, size);
+    struct sampling_fast_path *fast = &sampling_fast_path;
+    uint32_t own_part = LOAD_ACQUIRE(os_fork_page.epoch);
+    if (own_part & EPOCH_DORMANT)
+        return true;
+    uint64_t epoch = phase_epoch_with(own_part);
+    if (LIKELY(fast->bytes_epoch == epoch))
+        return sampler_passes_units(&fast->sampler, size);
+    return LIKELY(fast->epoch == epoch) && LIKELY(--fast->calls_left >= 0) && sampler_passes(&fast->sampler, size);
 }
 
 struct allocation {

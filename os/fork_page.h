@@ -12,7 +12,6 @@ union os_fork_page {
         _Atomic uint32_t epoch; /* see runtime/output/phase.h */
         _Atomic uint32_t phase; /* likewise */
         _Atomic uint32_t generation;
-        _Atomic uint32_t is_dormant;      /* see runtime/output/phase.h */
         _Atomic uint32_t forks_under_way; /* counted by the fork handlers */
     };
     _Alignas(CPU_MAX_PAGE_SIZE) char whole[CPU_MAX_PAGE_SIZE];

@@ -31,7 +31,6 @@ void os_wipe_fork_page(void)
     /* If the kernel has wiped it, an earlier fork handler may have filled it again, so leave it. */
     if (kernel_wipes)
         return;
-    os_fork_page.is_dormant = 0;
     os_fork_page.forks_under_way = 0;
     os_fork_page.epoch = 0;
     os_fork_page.phase = 0;

@@ -33,17 +33,15 @@ void phase_next_epoch(void)
     static _Atomic uint32_t last;
     uint32_t next;
     do
-        next = ++last;
-    while (next == 0 || next == EPOCH_NEVER);
+        next = ++last & ~EPOCH_DORMANT;
+    while (next == 0 || (next | EPOCH_DORMANT) == EPOCH_NEVER);
     os_fork_page.epoch = next;
-    os_fork_page.is_dormant = false;
 }
 
 void phase_go_dormant(uint64_t epoch)
 {
-    os_fork_page.is_dormant = true;
-    if (os_fork_page.epoch != epoch)
-        os_fork_page.is_dormant = false;
+    uint32_t own_part = (uint32_t)epoch;
+    atomic_compare_exchange_strong(&os_fork_page.epoch, &own_part, own_part | EPOCH_DORMANT);
 }
 
 bool phase_change(enum phase from, enum phase to)

@@ -19,6 +19,8 @@ enum phase {
 
 /* No epoch has this value. */
 #define EPOCH_NEVER UINT64_C(0xffffffff)
+/* Set in the epoch while nothing is sampled: the allocator's entry points then skip all their checks. */
+#define EPOCH_DORMANT (UINT32_C(1) << 31)
 /* No epoch has this bit. In a thread's fast_epoch, it sends the call hooks through the filters. */
 #define EPOCH_FILTERED (UINT64_C(1) << 63)
 
@@ -33,10 +35,15 @@ static inline uint64_t phase_epoch(void)
     return LOAD_ACQUIRE(os_fork_page.epoch) + LOAD_ACQUIRE(control_view.manifest.control.version);
 }
 
+static OS_ALWAYS_INLINE uint64_t phase_epoch_with(uint32_t own_part)
+{
+    return own_part + LOAD_FOLDED(control_view.manifest.control.version);
+}
+
 /* For the fast paths, which only compare it. */
 static OS_ALWAYS_INLINE uint64_t phase_epoch_fast(void)
 {
-    return LOAD_RELAXED(os_fork_page.epoch) + LOAD_FOLDED(control_view.manifest.control.version);
+    return phase_epoch_with(LOAD_RELAXED(os_fork_page.epoch));
 }
 
 /* Call it after changing the state that it covers. */
@@ -49,10 +56,5 @@ bool phase_change(enum phase from, enum phase to);
  * otherwise run on for as long as the export takes. Not for a critical section. */
 enum phase phase_after_export(void);
 
-/* Makes the library dormant: the allocator's entry points skip all their checks while the epoch is `epoch`. */
+/* Sets EPOCH_DORMANT until the next change, unless the epoch is no longer `epoch`. */
 void phase_go_dormant(uint64_t epoch);
-
-static OS_ALWAYS_INLINE bool phase_is_dormant(void)
-{
-    return LOAD_ACQUIRE(os_fork_page.is_dormant) != 0;
-}
