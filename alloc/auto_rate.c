@@ -28,13 +28,20 @@ enum {
     MANY_LIVE_SAMPLES = 32 << 10,
     FINEST_BYTES = 64,
     COARSEST_BYTES = (int)AUTO_RATE_BYTES,
+    /* The samples' room in the capture has this many parts. After the first few, each halves the rate. */
+    ROOM_PARTS = 32,
+    FREE_ROOM_PARTS = 4,
+    MAX_HALVINGS = 25,
+    /* A thread's records end in a chunk of their own. */
+    NEW_THREAD_BYTES = sizeof(struct block_header),
+    FREE_RECORD_BYTES = 5,
 };
 
 /* Integer arithmetic only, which leaves the program's floating-point state alone. */
 static _Atomic uint32_t mean_bytes; /* 0 for every allocation */
 static struct {
     _Alignas(64) _Atomic uint64_t start_ticks;
-    _Atomic uint64_t calls, samples, cost_ns, bytes;
+    _Atomic uint64_t calls, samples, cost_ns, bytes, record_bytes;
     _Atomic uint64_t credit_ns, samples_so_far;
     _Atomic uint32_t serial;
 } window;
@@ -81,11 +88,25 @@ static uint32_t choose_mean(uint64_t mean, uint64_t elapsed_ns)
     return (uint32_t)within(within(mean * cost / target, mean / 8, mean * 64), FINEST_BYTES, COARSEST_BYTES);
 }
 
+/* The finest mean that the capture has room for, or 0. Each part of the room lasts twice as long as the one before,
+ * whatever the load and the number of processes. Room that calls take is simply not the samples'. */
+static uint32_t finest_mean_that_fits(void)
+{
+    struct manifest *manifest = capture.manifest;
+    uint64_t taken = manifest->auto_bytes += atomic_exchange(&window.record_bytes, 0);
+    uint64_t left = manifest->max_size - within(manifest->bytes_used, 0, manifest->max_size);
+    uint64_t parts = taken / (taken / ROOM_PARTS + left / ROOM_PARTS + 1);
+    if (image.ring_size || parts < FREE_ROOM_PARTS)
+        return 0;
+    return (uint32_t)FINEST_BYTES << within(parts - FREE_ROOM_PARTS, 0, MAX_HALVINGS);
+}
+
 void auto_rate_take_report(struct auto_rate_report report)
 {
     uint64_t now = timebase_ticks();
     if (UNLIKELY(LOAD_RELAXED(window.serial) != LOAD_RELAXED(image.serial))) {
         window.calls = window.samples = window.cost_ns = window.bytes = window.credit_ns = window.samples_so_far = 0;
+        window.record_bytes = 0;
         mean_bytes = 0;
         window.start_ticks = now;
         window.serial = image.serial;
@@ -96,6 +117,8 @@ void auto_rate_take_report(struct auto_rate_report report)
         window.cost_ns += (uint64_t)report.samples * SAMPLE_NS + report.frames * FRAME_NS +
                           (uint64_t)report.new_threads * NEW_THREAD_NS;
         window.bytes += report.bytes;
+        window.record_bytes += report.record_bytes + (uint64_t)report.samples * FREE_RECORD_BYTES +
+                               (uint64_t)report.new_threads * NEW_THREAD_BYTES;
     }
     uint64_t start = LOAD_RELAXED(window.start_ticks);
     bool is_over = now >= start + timebase_ticks_in(WINDOW_NS) || LOAD_RELAXED(window.cost_ns) > MAX_WINDOW_COST_NS;
@@ -108,6 +131,11 @@ void auto_rate_take_report(struct auto_rate_report report)
         MANY_LIVE_SAMPLES;
     if (excess >= MANY_LIVE_SAMPLES / FINEST_BYTES)
         mean = (uint32_t)within(mean, excess * COARSEST_BYTES / MANY_LIVE_SAMPLES, COARSEST_BYTES);
+    uint32_t finest = finest_mean_that_fits();
+    if (finest > mean) {
+        mean = finest;
+        image_note_condition(CONDITION_THINNED_TO_FIT);
+    }
     if (atomic_exchange(&mean_bytes, mean) != mean)
         phase_next_epoch();
 }

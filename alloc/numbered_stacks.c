@@ -36,7 +36,7 @@ uint64_t numbered_stacks_write(struct thread *thread, struct sample_record *samp
         sample->flags = SAMPLE_NUMBERED;
     }
     track(thread, block, sample->id);
-    uint64_t now = sample_log_write(thread, sample);
+    uint64_t now = sample_log_write(thread, sample).ticks;
     if (known)
         *(struct numbered_stack *)known->user =
             (struct numbered_stack){sample->id, sample->task, record_number_stack(&thread->samples->encoder), block};

@@ -107,15 +107,16 @@ void sample_log_track(struct thread *thread, uintptr_t key, const struct sample_
     sample_log_track_token(thread, key, token);
 }
 
-uint64_t sample_log_write(struct thread *thread, const struct sample_record *sample)
+struct written_sample sample_log_write(struct thread *thread, const struct sample_record *sample)
 {
     struct stream_writer *writer = thread->samples;
     uint8_t *out = stream_reserve(writer, record_sample_room(sample));
     uint64_t now = stream_now(thread);
-    stream_commit(writer, record_put_sample(out, &writer->encoder, now, sample));
+    uint8_t *end = record_put_sample(out, &writer->encoder, now, sample);
+    stream_commit(writer, end);
     thread->backtrace_is_written =
         sample->frames + sample->frame_count == thread->backtrace_cache.frames + BACKTRACE_CAPACITY;
-    return now;
+    return (struct written_sample){now, (size_t)(end - out)};
 }
 
 void sample_log_write_free(struct thread *thread, uint64_t id)

@@ -50,8 +50,11 @@ static OS_ALWAYS_INLINE void sample_log_repair_calls(struct thread *thread, cons
 void sample_log_prepare(struct thread *thread, struct sample_record *sample, const struct cpu_frame *from);
 /* Enters a prepared sample in the live table. A ring relies on this coming before the sample is written. */
 void sample_log_track(struct thread *thread, uintptr_t key, const struct sample_record *sample);
-/* Returns the record's time. */
-uint64_t sample_log_write(struct thread *thread, const struct sample_record *sample);
+struct written_sample {
+    uint64_t ticks;
+    size_t size;
+};
+struct written_sample sample_log_write(struct thread *thread, const struct sample_record *sample);
 void sample_log_write_free(struct thread *thread, uint64_t id);
 
 /* False if there is no memory. */

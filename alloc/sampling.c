@@ -158,8 +158,10 @@ static void record_sample(struct thread *thread, struct sample_record *sample, c
     }
     if (UNLIKELY(sample->size >= LARGE_RELEASE) && !allocation->is_custom)
         large_blocks_add(allocation->block, sample->size);
-    gauges_poll(sample_log_write(thread, sample), allocation->is_custom ? NULL : jemalloc_gauges_if_safe());
+    struct written_sample written = sample_log_write(thread, sample);
+    gauges_poll(written.ticks, allocation->is_custom ? NULL : jemalloc_gauges_if_safe());
     local.report.samples++;
+    local.report.record_bytes += written.size;
     local.report.new_threads += !local.has_sampled;
     local.has_sampled = true;
     local.report.frames += sample->frame_count;

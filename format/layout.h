@@ -147,7 +147,8 @@ struct manifest {
     _Atomic uint32_t image_count;
     _Atomic uint32_t unrecorded_images; /* that joined, but could not make their file */
     _Atomic uint32_t stop_announced;
-    uint64_t reserved_too; /* keeps `control`, which every event reads, off the cache line that is written */
+    /* Of the samples at the rate `auto`. It ends the cache line that is written, which `control` must stay off. */
+    _Atomic uint64_t auto_bytes;
     struct control control;
     uint64_t snapshot_ns; /* in a copy of a running capture, when it was taken */
     /* Without `run`: UINT64_MAX once the first process has exported, then the image_count at the latest export. */
@@ -222,6 +223,7 @@ enum image_condition {
     CONDITION_HAS_SKIPPED = 4096,     /* some function or scope had a name that is to be skipped */
     CONDITION_HAS_WATCHED = 8192,     /* likewise for --only or --keep-slow */
     CONDITION_REUSES_FILES = 16384,   /* it truncates its ring files, since it cannot create new ones */
+    CONDITION_THINNED_TO_FIT = 32768, /* the rate `auto` was made coarser because the capture was filling */
     CONDITION_HAS_PATCHES = 1 << 19,  /* --trace was given */
     CONDITION_VALGRIND = 1 << 20,     /* it ran under a valgrind tool that replaces malloc */
     CONDITION_OWN_NEW = 1 << 21,      /* its operator new was not found to lead to any allocator that is seen */
@@ -403,7 +405,7 @@ struct cut_note {
 /* What the kernel and the allocator say of a process, in bytes. The last four are jemalloc's. */
 enum gauge { GAUGE_RSS, GAUGE_ALLOCATED, GAUGE_ACTIVE, GAUGE_RESIDENT, GAUGE_RETAINED, GAUGE_KINDS };
 #define GAUGE_UNKNOWN UINT64_MAX
-/* A busy process takes a reading at least this often. */
+/* A busy process takes a reading at least this often, until it has taken thousands. */
 #define MAX_READING_INTERVAL_NS 250000000
 
 struct gauge_reading {

@@ -5,6 +5,7 @@
 #include "os/critical.h"
 #include "os/lock.h"
 #include "os/resident.h"
+#include "runtime/output/capture.h"
 #include "runtime/output/control.h"
 #include "runtime/output/image.h"
 #include "runtime/output/notes.h"
@@ -14,6 +15,8 @@
 
 /* Readings grow sparser as the run goes on, which keeps their number small and a short run well covered. */
 enum { MIN_INTERVAL_NS = 2000000, MAX_INTERVAL_NS = MAX_READING_INTERVAL_NS, READINGS_PER_AGE = 50, COST_SHARE = 500 };
+/* Without a ring, the interval also doubles each time that they have taken this share of the capture. */
+enum { SIZE_SHARE = 1024, MIN_SHARE_BYTES = 256 << 10, MAX_DOUBLINGS = 16 };
 
 _Atomic uint64_t gauges_due[2] = {UINT64_MAX, UINT64_MAX};
 allocator_gauges *_Atomic gauges_at_exit;
@@ -21,7 +24,7 @@ allocator_gauges *_Atomic gauges_at_exit;
 static struct os_lock lock;
 static _Atomic bool is_open;
 static struct os_resident_source source;
-static uint64_t start_ns, first_reading_ns;
+static uint64_t start_ns, first_reading_ns, written_bytes;
 
 void gauges_open(bool is_wanted)
 {
@@ -30,6 +33,7 @@ void gauges_open(bool is_wanted)
     if (is_wanted)
         os_resident_open(&source);
     start_ns = os_monotonic_ns();
+    written_bytes = 0;
     /* Most processes that a shell starts end or exec within this time, and readings would be much of their cost. */
     uint64_t delay_ns = image.ordinal > 0 ? MIN_INTERVAL_NS : 0;
     first_reading_ns = start_ns + delay_ns;
@@ -50,7 +54,10 @@ static uint64_t interval_ns(uint64_t now_ns, uint64_t cost_ns)
 {
     uint64_t interval = (now_ns - start_ns) / READINGS_PER_AGE;
     interval = interval > cost_ns * COST_SHARE ? interval : cost_ns * COST_SHARE;
-    return interval < MIN_INTERVAL_NS ? MIN_INTERVAL_NS : interval > MAX_INTERVAL_NS ? MAX_INTERVAL_NS : interval;
+    interval = interval < MIN_INTERVAL_NS ? MIN_INTERVAL_NS : interval > MAX_INTERVAL_NS ? MAX_INTERVAL_NS : interval;
+    uint64_t share = capture.manifest->max_size / SIZE_SHARE;
+    uint64_t doublings = image.ring_size ? 0 : written_bytes / (share > MIN_SHARE_BYTES ? share : MIN_SHARE_BYTES);
+    return interval << (doublings < MAX_DOUBLINGS ? doublings : MAX_DOUBLINGS);
 }
 
 void gauges_read(allocator_gauges *ask)
@@ -77,6 +84,7 @@ void gauges_read(allocator_gauges *ask)
         struct block_header block = {.kind = BLOCK_GAUGES};
         timebase_read_pair(&block.clock); /* a lasting reading, unlike a thread buffer's */
         ring_append(image.serial, &block, &note, sizeof note);
+        written_bytes += sizeof block + sizeof note;
     }
     os_unlock_critical(&lock);
 }

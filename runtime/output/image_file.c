@@ -85,8 +85,9 @@ static void stop(enum stop_reason reason, int cause)
     if (!capture_may_announce_stop())
         return;
     if (reason == STOP_SIZE_CAP)
-        message_say("recording stopped at the size limit of %llu KiB (SPALL_ALLOC_MAX_SIZE); the program goes on",
-                    (unsigned long long)capture.manifest->max_size >> 10);
+        message_say("recording stopped at the size limit of %llu KiB (SPALL_ALLOC_MAX_SIZE); the program goes on%s",
+                    (unsigned long long)capture.manifest->max_size >> 10,
+                    image.ring_size ? "" : ". To keep the newest events instead, use --ring (SPALL_ALLOC_RING)");
     else
         message_say("recording stopped: cannot write %s: %s; the program goes on", capture.path, os_error_text(cause));
 }

@@ -74,6 +74,7 @@ def assert_stopped_once(recording, cause):
 def test_size_cap(lab, setup, limit):
     recording = lab.compare(setup, "allocator.c", "heavy", env={"SPALL_ALLOC_MAX_SIZE": limit}, complete=False, expect=STOPPED)
     assert_stopped_once(recording, "size limit")
+    assert "--ring" in recording.warnings and "--ring" in recording.process.stderr.splitlines()[0]
     assert limit / 2 < recording.info["size"] <= limit and recording.timeline.sized(77)
 
 
@@ -132,8 +133,9 @@ def test_unmapped_slots_hold_everything_after_an_orderly_end(lab, setup):
 
 
 def test_unmapped_slots_announce_what_a_crash_loses(lab):
-    recording = lab.record(lab.build("shutdown.c"), "aborts", env={"SPALL_ALLOC_MAP": 0}, expect=["SIGABRT", UNMAPPED])
-    assert "kept in memory, are lost" in recording.warnings and 5000 < len(recording.timeline.sized(77)) <= 10000
+    recording = lab.record(lab.build("shutdown.c"), "aborts_after_many_buffers", flags=["--no-export"],
+                           env={"SPALL_ALLOC_MAP": 0}, expect=["SIGABRT", UNMAPPED])
+    assert "kept in memory, are lost" in recording.warnings and 150000 < recording.info["total"]["samples"] <= 200000
 
 
 def assert_not_recorded(recording, reason):

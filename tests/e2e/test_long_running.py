@@ -3,7 +3,7 @@ import json
 
 import pytest
 from control import OUTER_CALLS, Server, counts
-from harness import COMMAND, LINK, TRACE, Recording, wait_until
+from harness import COMMAND, LINK, TRACE, WORKLOADS, Recording, wait_until
 from messages import EMPTY, FILTERED
 
 
@@ -152,6 +152,18 @@ def test_auto_thins_and_recovers_without_bias(lab):
         # The rate is never coarser than 512KiB, which bounds the standard deviation. The limit is five of those.
         assert rows[size]["samples"] < 300000 and abs(rows[size]["count"] - 3e6) < 5 * (3e6 * 524288 / size) ** 0.5
     assert (rows[1003]["samples"], rows[1004]["samples"], rows[1004]["count"]) == (400, 400, 400) and not report["exact"]
+
+
+def test_auto_thins_as_the_capture_fills(lab):
+    program = lab.build(WORKLOADS / "churn.c")
+    recording = lab.record("sh", "-c", f"{program} 3000000 & {program} 3000000; wait", rate="auto",
+                           flags=["--max-size=400KiB", "--seed=1"], allow="to fit the capture")
+    assert recording.info["complete"] and "to fit the capture in 400 KiB" in str(recording.info["notes"])
+    # The interval is about four standard deviations wide, and the limit is five.
+    exact = 6e6 * 268
+    total = lab.json("report", "out.capture")["total"]
+    low, high = total["bytes_ci"]
+    assert abs(total["bytes"] - exact) < 5 * (high - low) / 4 < exact / 2
 
 
 def test_a_count_allows_for_a_later_coarse_rate(lab):

@@ -50,6 +50,13 @@ CALLED static void aborts(void)
     abort();
 }
 
+CALLED static void aborts_after_many_buffers(void)
+{
+    for (int i = 0; i < 19; i++)
+        busy_work();
+    aborts();
+}
+
 CALLED static void faults(void)
 {
     last_words();
@@ -120,6 +127,7 @@ int main(int count, char **words)
     SCENARIO(exit_at_once)
     SCENARIO(exit_quickly)
     SCENARIO(aborts)
+    SCENARIO(aborts_after_many_buffers)
     SCENARIO(faults)
     SCENARIO(counts)
     SCENARIO(waits)

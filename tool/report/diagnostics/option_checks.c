@@ -3,6 +3,7 @@
 
 #include "tool/capture/formatting.h"
 #include "tool/replay/dropped_calls.h"
+#include "tool/report/estimate.h"
 
 enum { MAX_MUTED_NAMED = 12 };
 #define UNSEEN_NAME ", a name that no call or scope had (a stripped binary has no names)"
@@ -28,6 +29,19 @@ static bool any_has(const struct capture *capture, enum image_condition conditio
         if (process->file.header.conditions & condition)
             return true;
     return false;
+}
+
+static char *check_thinned_to_fit(const struct diagnostics_input *input)
+{
+    const struct capture *capture = input->capture;
+    if (!any_has(capture, CONDITION_THINNED_TO_FIT))
+        return NULL;
+    struct coarseness coarseness = {0};
+    coarseness_include(&coarseness, capture);
+    return g_strdup_printf("to fit the capture in %s, the rate auto fell to one sample per %s, so later estimates are "
+                           "less precise; raise --max-size, or use --ring",
+                           format_bytes((double)capture->manifest.max_size).text,
+                           format_bytes(coarseness.mean_bytes).text);
 }
 
 static void describe_watch(const struct capture *capture, const struct call_filter *filter, GString *text)
@@ -103,6 +117,7 @@ static char *check_muting(const struct diagnostics_input *input)
 
 const struct diagnostics_check diagnostics_option_checks[] = {
     {DIAGNOSTICS_NOTE, .for_capture = check_ring_size},
+    {DIAGNOSTICS_NOTE, .for_capture = check_thinned_to_fit},
     {DIAGNOSTICS_OMITTED_CALLS, .for_capture = check_filters},
     {DIAGNOSTICS_OMITTED_CALLS, .for_capture = check_unfinished_watches},
     {DIAGNOSTICS_OMITTED_CALLS, .for_capture = check_muting},

@@ -33,8 +33,9 @@ static char *check_stop(const struct process *process)
     if (header->stop_reason == STOP_NONE)
         return NULL;
     if (header->stop_reason == STOP_SIZE_CAP)
-        return g_strdup_printf("nothing after %s is in the capture, which was full (max size %s)", when.text,
-                               format_bytes((double)process->capture->manifest.max_size).text);
+        return g_strdup_printf("nothing after %s is in the capture, which was full (max size %s)%s", when.text,
+                               format_bytes((double)process->capture->manifest.max_size).text,
+                               header->ring_size ? "" : "; --ring keeps the newest events instead");
     return g_strdup_printf("nothing after %s is in the capture, whose file could not be %s (%s)", when.text,
                            header->stop_reason == STOP_FILE_LOST ? "opened again" : "written",
                            g_strerror(header->stop_errno));
