@@ -246,10 +246,18 @@ def test_the_file_of_a_process_that_was_killed_as_it_started_is_removed(lab):
     assert not abandoned.exists() and starting.exists() and only_ring_warnings(server.end(allow=RING).info)
 
 
+def work_until_a_new_segment(server, number, files):
+    """An idle process keeps its newest segment, so where it stops decides how much room the others can get."""
+    while any(path.stat().st_size > MIB / 4 for path in files) and all(path.stat().st_size > MIB / 8 for path in files):
+        server.do(f"one 3000 {number}")
+
+
 def test_idle_workers_make_room(lab):
     server = Server(lab, "--ring=4MiB", "--no-export")
     for number in range(12):
+        earlier = set(lab.folder.glob("out.capture/*.ring"))
         server.do("worker 0 1001", f"one 400000 {number}")
+        work_until_a_new_segment(server, number, set(lab.folder.glob("out.capture/*.ring")) - earlier)
         assert disk_use(lab) <= 8 * MIB
     info = lab.json("info", "out.capture")
     assert only_ring_warnings(info) and counts(lab, "live") == {1001: 36} and "over twice" not in str(info["notes"])
