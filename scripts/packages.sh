@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034
 BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkg-config libdw-dev libelf-dev libiberty-dev libcapstone-dev
-    libglib2.0-dev libjson-c-dev libjemalloc-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev)
+    libglib2.0-dev libjson-c-dev libjemalloc-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev libdeflate0)
 
 # Prints the installed packages, and those that they stand in for, as pkgconf does for pkg-config.
 available_packages() {

@@ -1,6 +1,7 @@
 cmocka = dependency('cmocka')
 units = {
   'analysis': [],
+  'die_walk': [],
   'estimate': ['../alloc/sampler.c', '../alloc/logarithm.c'],
   'file_system': [],
   'format': [],

@@ -10,10 +10,12 @@
 #include "tool/symbols/file_search.h"
 #include "tool/symbols/symbol_table.h"
 #include "tool/symbols/unread_dwarf.h"
+#include "tool/symbols/zlib_sections.h"
 #include "tool/symbols/zstd_sections.h"
 
 struct binary {
     Dwfl *session;
+    GArray *expanded_sections;
     struct binary_parts parts;
     const char *recorded_path;
     const char *stale_debug_file; /* has the name that the binary links to, but is of another build */
@@ -97,6 +99,7 @@ struct binary *binary_open(const struct binary_identity *places, size_t count, c
     void **context;
     dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
     *context = binary;
+    binary->expanded_sections = zlib_sections_expand(module);
     binary->parts =
         (struct binary_parts){module, symbol_table_read(module), debug_info_open(module), found.modified_ns, NULL};
     /* libdw would go on to use a file of dwz's that we have rejected, and take other functions' names from it. */
@@ -113,6 +116,7 @@ void binary_close(struct binary *binary)
     symbol_table_free(binary->parts.symbols);
     debug_info_close(binary->parts.debug_info);
     dwfl_end(binary->session);
+    g_array_unref(binary->expanded_sections);
     g_free(binary);
 }
 

@@ -5,6 +5,7 @@
 #include <dwarf.h>
 
 #include "tool/symbols/die.h"
+#include "tool/symbols/die_walk.h"
 #include "tool/symbols/dwarf_names.h"
 #include "tool/symbols/ranges.h"
 
@@ -22,7 +23,22 @@ struct debug_info {
     GArray *units;
     GArray *unit_ranges;
     struct dwarf_names *names;
+    GHashTable *inner_scopes; /* by the address of the outer scope's entry */
 };
+
+/* The blocks and inlined calls that lie directly in a function, a block or an inlined call. */
+struct inner_scopes {
+    GArray *dies;
+    GArray *ranges; /* the values are indexes of dies */
+};
+
+static void free_inner_scopes(void *pointer)
+{
+    struct inner_scopes *inner = pointer;
+    g_array_unref(inner->dies);
+    g_array_unref(inner->ranges);
+    g_free(inner);
+}
 
 static void add_ranges(GArray *ranges, Dwarf_Die *die, uint64_t value)
 {
@@ -40,7 +56,8 @@ struct debug_info *debug_info_open(Dwfl_Module *module)
     if (!dwarf)
         return NULL;
     struct debug_info *info = g_new(struct debug_info, 1);
-    *info = (struct debug_info){bias, g_array_new(FALSE, FALSE, sizeof(struct unit)), ranges_new(), dwarf_names_new()};
+    *info = (struct debug_info){bias, g_array_new(FALSE, FALSE, sizeof(struct unit)), ranges_new(), dwarf_names_new(),
+                                g_hash_table_new_full(NULL, NULL, NULL, free_inner_scopes)};
     struct unit unit = {0};
     uint8_t type;
     for (Dwarf_CU *cursor = NULL;
@@ -67,22 +84,19 @@ void debug_info_close(struct debug_info *info)
     }
     g_array_unref(info->units);
     g_array_unref(info->unit_ranges);
+    g_hash_table_unref(info->inner_scopes);
     dwarf_names_free(info->names);
     g_free(info);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_NESTING */
-static void index_functions(struct unit *unit, Dwarf_Die *parent, int nesting)
+static void index_functions(struct unit *unit)
 {
-    Dwarf_Die die;
-    for (int end = nesting < MAX_NESTING ? dwarf_child(parent, &die) : 1; !end; end = dwarf_siblingof(&die, &die)) {
-        if (dwarf_tag(&die) == DW_TAG_subprogram &&
-            (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges))) {
-            add_ranges(unit->function_ranges, &die, unit->functions->len);
-            g_array_append_val(unit->functions, die);
+    struct die_walk walk;
+    for (die_walk_begin(&walk, &unit->content); die_walk_next(&walk);) {
+        if (walk.tag == DW_TAG_subprogram && die_walk_has_code(&walk)) {
+            add_ranges(unit->function_ranges, &walk.die, unit->functions->len);
+            g_array_append_val(unit->functions, walk.die);
         }
-        if (dwarf_haschildren(&die) > 0)
-            index_functions(unit, &die, nesting + 1);
     }
 }
 
@@ -97,7 +111,7 @@ static bool find_function(struct unit *unit, Dwarf_Addr address, Dwarf_Die *func
     if (!unit->functions) {
         unit->functions = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
         unit->function_ranges = ranges_new();
-        index_functions(unit, &unit->content, 0);
+        index_functions(unit);
         ranges_sort(unit->function_ranges);
     }
     const struct range *range = ranges_find(unit->function_ranges, address);
@@ -180,30 +194,60 @@ struct source_frame debug_info_function_at(struct debug_info *info, uint64_t add
     return frame;
 }
 
-static bool step_inwards(Dwarf_Die *scope, Dwarf_Addr address)
+static const struct inner_scopes *inner_scopes_of(struct debug_info *info, Dwarf_Die *scope)
 {
+    struct inner_scopes *inner = g_hash_table_lookup(info->inner_scopes, scope->addr);
+    if (inner)
+        return inner;
+    inner = g_new(struct inner_scopes, 1);
+    *inner = (struct inner_scopes){g_array_new(FALSE, FALSE, sizeof(Dwarf_Die)), ranges_new()};
     Dwarf_Die die;
-    for (int end = dwarf_child(scope, &die); !end; end = dwarf_siblingof(&die, &die)) {
-        int tag = dwarf_tag(&die);
-        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && dwarf_haspc(&die, address) > 0) {
-            *scope = die;
-            return true;
+    DIE_EACH_CHILD (die, scope) {
+        if (dwarf_tag(&die) == DW_TAG_inlined_subroutine || dwarf_tag(&die) == DW_TAG_lexical_block) {
+            add_ranges(inner->ranges, &die, inner->dies->len);
+            g_array_append_val(inner->dies, die);
         }
     }
-    return false;
+    ranges_sort(inner->ranges);
+    g_hash_table_insert(info->inner_scopes, scope->addr, inner);
+    return inner;
+}
+
+/* If several inner scopes cover the address, takes the first in the file. */
+static bool step_inwards(struct debug_info *info, Dwarf_Die *scope, Dwarf_Addr address)
+{
+    const struct inner_scopes *inner = inner_scopes_of(info, scope);
+    uint64_t first = UINT64_MAX;
+    for (const struct range *range = ranges_find(inner->ranges, address); range;
+         range = ranges_find_next(inner->ranges, range, address))
+        first = MIN(first, range->value);
+    if (first != UINT64_MAX)
+        *scope = g_array_index(inner->dies, Dwarf_Die, first);
+    return first != UINT64_MAX;
+}
+
+/* Prelinked files are skipped: their DWARF addresses differ from their code addresses, and callers compare them. */
+static struct unit *find_unbiased_function(struct debug_info *info, uint64_t address, Dwarf_Die *function)
+{
+    struct unit *unit = info && info->bias == 0 ? find_unit(info, address) : NULL;
+    return unit && find_function(unit, address, function) ? unit : NULL;
+}
+
+bool debug_info_entry_at(struct debug_info *info, uint64_t address, Dwarf_Die *function)
+{
+    return find_unbiased_function(info, address, function) != NULL;
 }
 
 bool debug_info_scopes_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit_die, GArray *scopes)
 {
-    /* Prelinked files are skipped: their DWARF addresses differ from their code addresses, and callers compare them. */
-    struct unit *unit = info && info->bias == 0 ? find_unit(info, address) : NULL;
     Dwarf_Die scope;
-    if (!unit || !find_function(unit, address, &scope))
+    struct unit *unit = find_unbiased_function(info, address, &scope);
+    if (!unit)
         return false;
     *unit_die = unit->die;
     do
         g_array_append_val(scopes, scope);
-    while (scopes->len < MAX_NESTING && step_inwards(&scope, address));
+    while (scopes->len < MAX_NESTING && step_inwards(info, &scope, address));
     return true;
 }
 
@@ -247,7 +291,7 @@ void debug_info_frames_at(struct debug_info *info, uint64_t address, GArray *fra
     Dwarf_Die scope;
     if (find_function(unit, address, &scope)) {
         g_array_append_val(chain, scope);
-        while (chain->len < MAX_NESTING && step_inwards(&scope, address))
+        while (chain->len < MAX_NESTING && step_inwards(info, &scope, address))
             if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
                 g_array_append_val(chain, scope);
     }

@@ -12,6 +12,9 @@ void debug_info_close(struct debug_info *info);
 
 struct source_frame debug_info_function_at(struct debug_info *info, uint64_t address);
 
+/* Finds the entry of the function that contains `address`. */
+bool debug_info_entry_at(struct debug_info *info, uint64_t address, Dwarf_Die *function);
+
 /* Appends to an array of Dwarf_Die the function that contains `address`, then its nested blocks and inlined calls,
  * outermost first. Sets `unit_die` to the unit that has the line table. False if no function contains `address`. */
 bool debug_info_scopes_at(struct debug_info *info, uint64_t address, Dwarf_Die *unit_die, GArray *scopes);

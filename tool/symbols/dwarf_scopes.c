@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "tool/symbols/die_walk.h"
+
 enum { MAX_NESTING = 512, NO_PARENT = -1 };
 
 struct scope {
@@ -37,23 +39,21 @@ void dwarf_scopes_free(struct dwarf_scopes *scopes)
     g_free(scopes);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_NESTING */
-static void index_children(struct unit_scopes *unit, Dwarf_Die *die, int parent, int nesting)
+static void index_unit(struct unit_scopes *unit, Dwarf_Die *die)
 {
-    Dwarf_Die child;
-    if (nesting == MAX_NESTING)
-        return;
-    DIE_EACH_CHILD (child, die) {
-        int tag = dwarf_tag(&child);
+    int parents[MAX_NESTING + 1] = {NO_PARENT}; /* by depth */
+    struct die_walk walk;
+    for (die_walk_begin(&walk, die); die_walk_next(&walk);) {
+        int tag = walk.tag;
         bool is_type = tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
                        tag == DW_TAG_enumeration_type;
+        bool is_scope = is_type || tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram;
         unit->has_types |= is_type || tag == DW_TAG_base_type || tag == DW_TAG_formal_parameter;
-        if (is_type || tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram) {
-            g_array_append_vals(unit->scopes, &(struct scope){child, parent}, 1);
-            index_children(unit, &child, (int)unit->scopes->len - 1, nesting + 1);
-        } else if (tag == DW_TAG_lexical_block) {
-            index_children(unit, &child, parent, nesting + 1);
-        }
+        parents[walk.depth + 1] = is_scope ? (int)unit->scopes->len : parents[walk.depth];
+        if (is_scope)
+            g_array_append_vals(unit->scopes, &(struct scope){walk.die, parents[walk.depth]}, 1);
+        if (walk.depth + 1 == MAX_NESTING || !(is_scope || tag == DW_TAG_lexical_block))
+            die_walk_skip_children(&walk);
     }
 }
 
@@ -64,9 +64,7 @@ static const struct unit_scopes *unit_of(struct dwarf_scopes *scopes, Dwarf_Die 
         return unit;
     unit = g_new(struct unit_scopes, 1);
     *unit = (struct unit_scopes){g_array_new(FALSE, FALSE, sizeof(struct scope)), false};
-    Dwarf_Die top;
-    if (dwarf_diecu(die, &top, NULL, NULL))
-        index_children(unit, &top, NO_PARENT, 0);
+    index_unit(unit, die);
     g_hash_table_insert(scopes->units, die->cu, unit);
     return unit;
 }

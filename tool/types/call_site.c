@@ -55,6 +55,7 @@ static void free_site(void *pointer)
     struct call_site *site = pointer;
     g_array_unref(site->scopes);
     g_array_unref(site->uses.evidence);
+    g_slist_free_full(site->ambiguity, g_free);
     g_free(site);
 }
 

@@ -57,6 +57,8 @@ struct call_site {
     struct block_uses uses;
     struct size_expression source_size;
     struct size_hints hints;
+
+    GSList *ambiguity; /* cache for merging.c */
 };
 
 /* The call instruction that contains `address`. The result is owned by `program`. */

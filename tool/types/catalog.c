@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tool/symbols/die_walk.h"
 #include "tool/symbols/ranges.h"
 
 static GArray *new_dies(void)
@@ -28,6 +29,7 @@ static void free_unit(void *pointer)
     struct unit_index *unit = pointer;
     g_hash_table_unref(unit->scopes);
     g_hash_table_unref(unit->by_name);
+    g_array_unref(unit->unsorted);
     g_hash_table_unref(unit->instantiated);
     g_hash_table_unref(unit->imported);
     g_array_unref(unit->records);
@@ -43,8 +45,9 @@ static void free_unit(void *pointer)
 struct catalog *catalog_new(Dwarf *dwarf)
 {
     struct catalog *catalog = g_new(struct catalog, 1);
-    *catalog = (struct catalog){dwarf, g_hash_table_new_full(NULL, NULL, NULL, free_unit), NULL,
-                                g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *catalog = (struct catalog){dwarf, g_hash_table_new_full(NULL, NULL, NULL, free_unit),
+                                NULL,  g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                NULL,  g_ptr_array_new_with_free_func(g_free)};
     return catalog;
 }
 
@@ -52,23 +55,25 @@ void catalog_free(struct catalog *catalog)
 {
     g_hash_table_unref(catalog->units);
     g_hash_table_unref(catalog->types);
+    g_clear_pointer(&catalog->functions, g_hash_table_unref);
+    g_ptr_array_unref(catalog->owned);
     g_clear_pointer(&catalog->all_units, free_unit);
     g_free(catalog);
 }
 
 GArray *unit_named(const struct unit_index *unit, const char *name)
 {
+    for (guint i = 0; i < unit->unsorted->len; i++) {
+        Dwarf_Die *die = &g_array_index(unit->unsorted, Dwarf_Die, i);
+        const char *own = die_name(die);
+        GArray *same = own[0] ? g_hash_table_lookup(unit->by_name, own) : NULL;
+        if (own[0] && !same)
+            g_hash_table_insert(unit->by_name, (void *)own, same = new_dies());
+        if (same)
+            g_array_append_val(same, *die);
+    }
+    g_array_set_size(unit->unsorted, 0);
     return g_hash_table_lookup(unit->by_name, name);
-}
-
-static void add_name(struct unit_index *unit, Dwarf_Die *die)
-{
-    const char *name = die_name(die);
-    GArray *same = name[0] ? unit_named(unit, name) : NULL;
-    if (name[0] && !same)
-        g_hash_table_insert(unit->by_name, (void *)name, same = new_dies());
-    if (same)
-        g_array_append_val(same, *die);
 }
 
 static void add_global(struct unit_index *unit, Dwarf_Die *variable)
@@ -91,44 +96,71 @@ static void add_global(struct unit_index *unit, Dwarf_Die *variable)
     g_array_append_val(unit->globals, *variable);
 }
 
-static void add_function(struct unit_index *unit, Dwarf_Die *function)
+static void add_instance(struct unit_index *unit, Dwarf_Die *function)
 {
-    bool has_code = dwarf_hasattr(function, DW_AT_low_pc) || dwarf_hasattr(function, DW_AT_ranges);
-    if (dwarf_hasattr(function, DW_AT_abstract_origin))
+    Dwarf_Die origin = *function;
+    /* Most instances are of a few functions, so this saves following the rest of the chain. */
+    if (!die_follow(function, DW_AT_abstract_origin, &origin) ||
+        !g_hash_table_contains(unit->instantiated, origin.addr))
         g_hash_table_add(unit->instantiated, die_origin(function).addr);
-    else if (!has_code && !dwarf_hasattr(function, DW_AT_declaration))
-        g_array_append_val(unit->codeless, *function);
+}
+
+/* What an entry tells its children. */
+struct parent {
+    Dwarf_Die die;
+    Dwarf_Die *kept; /* a lasting copy, once a child needs one */
+    bool is_scope, is_in_function;
+};
+
+static void add_to_scope(struct unit_index *unit, Dwarf_Die *die, struct parent *parent)
+{
+    if (!parent->kept)
+        g_ptr_array_add(unit->catalog->owned, parent->kept = g_memdup2(&parent->die, sizeof parent->die));
+    g_hash_table_insert(unit->scopes, die->addr, parent->kept);
+}
+
+static void add_entry(struct unit_index *unit, struct die_walk *walk, struct parent *parent)
+{
+    Dwarf_Die *die = &walk->die;
+    int tag = walk->tag;
+    bool is_type =
+        tag_is_record(tag) || tag == DW_TAG_typedef || tag == DW_TAG_enumeration_type || tag == DW_TAG_base_type;
+    if (unit->is_cpp && parent->is_scope && (is_type || tag == DW_TAG_namespace))
+        add_to_scope(unit, die, parent);
+    if (is_type || (tag == DW_TAG_variable && !parent->is_in_function))
+        g_array_append_val(unit->unsorted, *die);
+    if (tag_is_record(tag) && tag != DW_TAG_union_type && dwarf_bytesize(die) > 0)
+        g_array_append_val(unit->records, *die);
+    if (tag == DW_TAG_typedef && unit->is_cpp && !parent->is_in_function)
+        g_array_append_val(unit->typedefs, *die);
+    if (tag == DW_TAG_namespace && die_walk_has(walk, DW_AT_export_symbols))
+        g_array_append_val(unit->inline_namespaces, *die);
+    if (tag == DW_TAG_variable && die_walk_has(walk, DW_AT_location))
+        add_global(unit, die);
+    if (tag_is_function(tag) && die_walk_has(walk, DW_AT_abstract_origin))
+        add_instance(unit, die);
+    else if (tag_is_function(tag) && !die_walk_has_code(walk) && !die_walk_has(walk, DW_AT_declaration))
+        g_array_append_val(unit->codeless, *die);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
-static void index_children(struct unit_index *unit, Dwarf_Die *parent, bool is_in_function, int depth)
+static void index_entries(struct unit_index *unit, Dwarf_Die *top, int import_depth)
 {
-    bool is_scope = dwarf_tag(parent) == DW_TAG_namespace || die_is_record(parent);
-    EACH_CHILD (die, parent) {
-        int tag = dwarf_tag(&die);
-        bool is_type =
-            die_is_record(&die) || tag == DW_TAG_typedef || tag == DW_TAG_enumeration_type || tag == DW_TAG_base_type;
-        if (unit->is_cpp && is_scope && (is_type || tag == DW_TAG_namespace))
-            g_hash_table_insert(unit->scopes, die.addr, g_memdup2(parent, sizeof *parent));
-        if (is_type || (tag == DW_TAG_variable && !is_in_function))
-            add_name(unit, &die);
-        if (die_is_record(&die) && tag != DW_TAG_union_type && dwarf_bytesize(&die) > 0)
-            g_array_append_val(unit->records, die);
-        if (tag == DW_TAG_typedef && unit->is_cpp && !is_in_function)
-            g_array_append_val(unit->typedefs, die);
-        if (tag == DW_TAG_namespace && dwarf_hasattr(&die, DW_AT_export_symbols))
-            g_array_append_val(unit->inline_namespaces, die);
-        if (tag == DW_TAG_variable)
-            add_global(unit, &die);
-        if (die_is_function(&die))
-            add_function(unit, &die);
+    struct parent parents[MAX_DIE_DEPTH + 2] = {0}; /* by depth */
+    struct die_walk walk;
+    for (die_walk_begin(&walk, top); die_walk_next(&walk);) {
+        struct parent *parent = &parents[walk.depth];
+        add_entry(unit, &walk, parent);
+        parent[1] = (struct parent){walk.die, NULL, walk.tag == DW_TAG_namespace || tag_is_record(walk.tag),
+                                    parent->is_in_function || tag_is_function(walk.tag)};
+        int depth = import_depth + walk.depth;
         /* dwz, which distributions run, moves the types that units share to partial units. */
         Dwarf_Die partial;
-        if (tag == DW_TAG_imported_unit && depth < MAX_DIE_DEPTH && die_follow(&die, DW_AT_import, &partial) &&
-            dwarf_tag(&partial) == DW_TAG_partial_unit && g_hash_table_add(unit->imported, partial.addr))
-            index_children(unit, &partial, false, depth + 1);
-        if (depth < MAX_DIE_DEPTH && dwarf_haschildren(&die) > 0)
-            index_children(unit, &die, is_in_function || die_is_function(&die), depth + 1);
+        if (depth >= MAX_DIE_DEPTH)
+            die_walk_skip_children(&walk);
+        else if (walk.tag == DW_TAG_imported_unit && die_follow(&walk.die, DW_AT_import, &partial) &&
+                 dwarf_tag(&partial) == DW_TAG_partial_unit && g_hash_table_add(unit->imported, partial.addr))
+            index_entries(unit, &partial, depth + 1);
     }
 }
 
@@ -138,8 +170,9 @@ static struct unit_index *new_unit(struct catalog *catalog)
     *unit = (struct unit_index){
         .catalog = catalog,
         .imported = g_hash_table_new(NULL, NULL),
-        .scopes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .scopes = g_hash_table_new(NULL, NULL),
         .by_name = g_hash_table_new_full(hash_bare_name, equals_bare_name, NULL, (GDestroyNotify)g_array_unref),
+        .unsorted = new_dies(),
         .records = new_dies(),
         .typedefs = new_dies(),
         .inline_namespaces = new_dies(),
@@ -161,7 +194,7 @@ struct unit_index *catalog_unit_of(struct catalog *catalog, Dwarf_Die *die)
         int language = dwarf_srclang(&unit->die);
         unit->is_cpp =
             language != DW_LANG_C89 && language != DW_LANG_C && language != DW_LANG_C99 && language != DW_LANG_C11;
-        index_children(unit, &unit->die, false, 0);
+        index_entries(unit, &unit->die, 0);
     }
     ranges_sort(unit->global_ranges);
     return unit;
@@ -174,7 +207,7 @@ static void index_outermost(struct unit_index *index, Dwarf_Die *parent, int dep
         if (dwarf_tag(&die) == DW_TAG_variable)
             add_global(index, &die);
         else if (die_is_record(&die) && dwarf_hasattr(&die, DW_AT_byte_size))
-            add_name(index, &die);
+            g_array_append_val(index->unsorted, die);
         else if (dwarf_tag(&die) == DW_TAG_namespace && depth < MAX_DIE_DEPTH)
             index_outermost(index, &die, depth + 1);
     }

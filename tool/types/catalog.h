@@ -12,6 +12,7 @@ struct unit_index {
     bool is_cpp;
     GHashTable *scopes;        /* the enclosing namespace or class of a type or namespace, by the entry's address */
     GHashTable *by_name;       /* arrays of Dwarf_Die: types and variables outside functions, without <arguments> */
+    GArray *unsorted;          /* of Dwarf_Die: those that unit_named has yet to move to by_name */
     GArray *records;           /* of Dwarf_Die: the structs and classes that are defined */
     GArray *typedefs;          /* of Dwarf_Die: those of C++, outside functions */
     GArray *inline_namespaces; /* of Dwarf_Die */
@@ -28,6 +29,8 @@ struct catalog {
     GHashTable *units;
     struct unit_index *all_units; /* NULL until needed */
     GHashTable *types;            /* cache for type.c, by the entry's address */
+    GHashTable *functions;        /* cache for function_facts.c, or NULL */
+    GPtrArray *owned;             /* blocks to free with the catalog */
 };
 
 struct catalog *catalog_new(Dwarf *dwarf);

@@ -4,32 +4,20 @@
 
 #include "tool/types/library.h"
 
-/* Moves to the next member, or to the first if `part` is zero. */
-static bool next_part(struct type *record, Dwarf_Die *part)
+static bool is_same_member(const struct part *a, const struct part *b)
 {
-    int status = part->addr ? dwarf_siblingof(part, part) : dwarf_child(&record->die, part);
-    while (status == 0 && !die_is_part(part))
-        status = dwarf_siblingof(part, part);
-    return status == 0;
-}
-
-static bool is_same_member(struct catalog *catalog, Dwarf_Die *a, Dwarf_Die *b)
-{
-    if (!die_name(a)[0] || strcmp(die_name(a), die_name(b)) != 0 || die_part_offset(a) != die_part_offset(b))
-        return false;
-    struct type *first = type_of(catalog, a);
-    struct type *second = type_of(catalog, b);
-    return (type_is(first, TYPE_POINTER) && type_is(second, TYPE_POINTER)) || type_equals(first, second);
+    return a->name[0] && strcmp(a->name, b->name) == 0 && a->offset == b->offset &&
+           ((type_is(a->type, TYPE_POINTER) && type_is(b->type, TYPE_POINTER)) || type_equals(a->type, b->type));
 }
 
 static bool repeats_members(struct type *outer, struct type *header)
 {
-    Dwarf_Die ours = {0}, theirs = {0};
-    int count = 0;
-    for (; next_part(header, &theirs); count++)
-        if (!next_part(outer, &ours) || !is_same_member(outer->catalog, &ours, &theirs))
-            return false;
-    return count > 0 && next_part(outer, &ours);
+    guint our_count, their_count;
+    const struct part *ours = type_parts(outer, &our_count), *theirs = type_parts(header, &their_count);
+    bool is_repeated = their_count > 0 && our_count > their_count;
+    for (guint i = 0; is_repeated && i < their_count; i++)
+        is_repeated = is_same_member(&ours[i], &theirs[i]);
+    return is_repeated;
 }
 
 bool common_header_of(struct type *outer, struct type *header)
@@ -38,11 +26,12 @@ bool common_header_of(struct type *outer, struct type *header)
         return true;
     if (!type_is(header, TYPE_RECORD) || !outer || outer->catalog != header->catalog)
         return false;
-    for (int depth = 0; outer && die_is_record(&outer->die) && depth < MAX_DIE_DEPTH; depth++) {
-        Dwarf_Die first = {0};
+    for (int depth = 0; outer && depth < MAX_DIE_DEPTH; depth++) {
         if (outer->kind == TYPE_RECORD && repeats_members(outer, header))
             return true;
-        outer = next_part(outer, &first) && die_part_offset(&first) == 0 ? type_of(outer->catalog, &first) : NULL;
+        guint count;
+        const struct part *parts = type_parts(outer, &count);
+        outer = count > 0 && parts[0].offset == 0 ? parts[0].type : NULL;
     }
     return false;
 }

@@ -16,6 +16,7 @@ enum {
     NO_REGISTER = 255,
     ARGUMENT_COUNT = 6,
     WORD = 8,
+    MAX_INSTRUCTION_BYTES = 15,
 };
 static const uint8_t argument_registers[ARGUMENT_COUNT] = {5, 4, 1, 2, 8, 9};
 #define CALLEE_SAVED_REGISTERS UINT64_C(0xf0c8)

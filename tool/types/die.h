@@ -49,9 +49,14 @@ static inline Dwarf_Die die_origin(Dwarf_Die *instance)
     return origin;
 }
 
+static inline bool tag_is_function(int tag)
+{
+    return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+}
+
 static inline bool die_is_function(Dwarf_Die *die)
 {
-    return dwarf_tag(die) == DW_TAG_subprogram || dwarf_tag(die) == DW_TAG_inlined_subroutine;
+    return tag_is_function(dwarf_tag(die));
 }
 
 static inline bool die_is_variable(Dwarf_Die *die)
@@ -59,10 +64,14 @@ static inline bool die_is_variable(Dwarf_Die *die)
     return dwarf_tag(die) == DW_TAG_variable || dwarf_tag(die) == DW_TAG_formal_parameter;
 }
 
+static inline bool tag_is_record(int tag)
+{
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
 static inline bool die_is_record(Dwarf_Die *die)
 {
-    int tag = dwarf_tag(die);
-    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+    return tag_is_record(dwarf_tag(die));
 }
 
 /* Whether it is a member or base class that takes room in each object. */

@@ -126,7 +126,7 @@ static void examine_variables(struct tracker *tracker, uint64_t address, bool ha
 {
     struct machine *machine = &tracker->machine;
     struct place place;
-    EACH_BINDING (binding, machine->routine->in_registers) {
+    EACH_BINDING (binding, bindings_near(machine->routine->in_registers, address)) {
         if (!is_live(binding, address, has_jumped))
             continue;
         struct value value = machine_locate(machine, binding);
@@ -135,7 +135,7 @@ static void examine_variables(struct tracker *tracker, uint64_t address, bool ha
         else if (value.kind != VALUE_BLOCK && address < binding->end)
             machine_bind(machine, binding);
     }
-    EACH_BINDING (binding, machine->routine->in_memory) {
+    EACH_BINDING (binding, bindings_near(machine->routine->in_memory, address)) {
         if (binding->has_fixed_location || !is_live(binding, address, has_jumped))
             continue;
         struct value start = machine_locate(machine, binding);

@@ -32,10 +32,9 @@ static bool never_returns(struct program *program, const struct instruction *cal
     if (g_strv_contains(names, callee.symbol) ||
         (g_str_has_prefix(callee.symbol, "_ZSt") && strstr(callee.symbol, "__throw_")))
         return true;
-    g_autoptr(GArray) scopes = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
-    Dwarf_Die unit;
-    return callee.address && debug_info_scopes_at(program->parts.debug_info, callee.address, &unit, scopes) &&
-           dwarf_hasattr_integrate(&g_array_index(scopes, Dwarf_Die, 0), DW_AT_noreturn);
+    Dwarf_Die function;
+    return callee.address && debug_info_entry_at(program->parts.debug_info, callee.address, &function) &&
+           dwarf_hasattr_integrate(&function, DW_AT_noreturn);
 }
 
 bool flow_falls_through(struct routine *routine, uint32_t index)
@@ -65,7 +64,7 @@ static void arrive(struct solver *solver, uint32_t index, const struct state *st
     struct step *step = &solver->machine.routine->steps[index];
     step->is_leader = true;
     if (!step->state) {
-        step->state = g_memdup2(state, sizeof *state);
+        step->state = g_memdup2(state, state_size(state));
         solver->is_pending[index] = true;
     } else if (state_join(step->state, state)) {
         solver->is_pending[index] = true;
@@ -83,7 +82,7 @@ static void run_block(struct solver *solver, uint32_t index)
     struct machine *machine = &solver->machine;
     struct routine *routine = machine->routine;
     solver->is_pending[index] = false;
-    machine->state = *routine->steps[index].state;
+    memcpy(&machine->state, routine->steps[index].state, state_size(routine->steps[index].state));
     for (;; index++) {
         const struct instruction *instruction = &routine->code[index];
         solver->is_reached[index] = true;
@@ -172,7 +171,8 @@ bool flow_run_to(struct machine *machine, struct routine *routine, uint32_t inde
     while (!routine->steps[at].state)
         if (at == 0 || !flow_falls_through(routine, --at))
             return false;
-    *machine = (struct machine){routine, *routine->steps[at].state, 0, NULL};
+    *machine = (struct machine){.routine = routine};
+    memcpy(&machine->state, routine->steps[at].state, state_size(routine->steps[at].state));
     for (; at < index; at++) {
         bind_variables(machine, at);
         machine_step(machine, at);

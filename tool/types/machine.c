@@ -30,13 +30,6 @@ void machine_store(struct machine *machine, struct value address, struct value v
     state->slots[state->slot_count++] = (struct slot){address.offset, size, value};
 }
 
-struct value machine_locate(const struct machine *machine, const struct binding *binding)
-{
-    struct value base =
-        binding->base == NO_REGISTER ? (struct value){.kind = VALUE_STACK} : machine->state.registers[binding->base];
-    return value_add(base, value_constant(binding->offset));
-}
-
 static struct value with_type(struct value value, const struct place *place)
 {
     struct type *target = type_pointee(place->member.type);
@@ -146,13 +139,14 @@ static bool returns_first_argument(const char *symbol)
 /* Forgets a variable whose address is passed to a callee, which may write to it. */
 static void forget_variable(struct machine *machine, int64_t offset)
 {
-    int64_t size = WORD;
-    EACH_BINDING (binding, machine->routine->in_memory) {
-        struct value start = binding->has_fixed_location ? machine_locate(machine, binding) : UNKNOWN_VALUE;
-        if (start.kind == VALUE_STACK && start.offset == offset)
-            size = MAX(size, (int64_t)MIN(binding->size, INT32_MAX));
+    uint64_t size = MAX(WORD, bindings_fixed_size(machine->routine->in_memory, NO_REGISTER, offset));
+    for (int base = 0; base < GENERAL_REGISTERS; base++) {
+        const struct value *value = &machine->state.registers[base];
+        int64_t from_base = (int64_t)((uint64_t)offset - (uint64_t)value->offset);
+        if (value->kind == VALUE_STACK)
+            size = MAX(size, bindings_fixed_size(machine->routine->in_memory, (uint8_t)base, from_base));
     }
-    forget_slots(&machine->state, offset, size);
+    forget_slots(&machine->state, offset, (int64_t)MIN(size, INT32_MAX));
 }
 
 /* gcc keeps values in any register that it knows the callee to leave alone. */

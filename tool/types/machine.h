@@ -14,10 +14,16 @@ struct slot {
 
 struct state {
     struct value registers[REGISTER_COUNT];
-    struct slot slots[MAX_SLOTS]; /* oldest first */
     uint32_t slot_count;
-    bool has_tested_block; /* the flags say whether the block is NULL */
+    bool has_tested_block;        /* the flags say whether the block is NULL */
+    struct slot slots[MAX_SLOTS]; /* oldest first */
 };
+
+/* The size without the unused slots. A copy of this size is enough for a state that is only read and joined into. */
+static inline size_t state_size(const struct state *state)
+{
+    return offsetof(struct state, slots) + state->slot_count * sizeof *state->slots;
+}
 
 struct machine {
     struct routine *routine;
@@ -45,7 +51,12 @@ void machine_store(struct machine *machine, struct value address, struct value v
 /* Gives a register the type of the variable that is in it. */
 void machine_bind(struct machine *machine, const struct binding *binding);
 /* A binding's address if it is in memory, and otherwise its value. */
-struct value machine_locate(const struct machine *machine, const struct binding *binding);
+static inline struct value machine_locate(const struct machine *machine, const struct binding *binding)
+{
+    if (binding->base == NO_REGISTER)
+        return (struct value){.kind = VALUE_STACK, .offset = binding->offset};
+    return value_add(machine->state.registers[binding->base], value_constant(binding->offset));
+}
 
 /* A pointer variable or member. */
 struct place {

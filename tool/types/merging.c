@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tool/types/flow.h"
+#include "tool/types/function_facts.h"
 #include "tool/types/library.h"
 
 enum { ROWS_TO_TRY = 64 };
@@ -82,37 +83,20 @@ static bool could_be_object_or_array(const struct search *search, struct type *o
             (uint64_t)search->size.offset % other->size == 0);
 }
 
-/* Lists a function's return type, then the types of its parameters and variables. */
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DIE_DEPTH */
-static void list_types(struct catalog *catalog, Dwarf_Die *scope, GPtrArray *types, int depth)
-{
-    if (depth == 0)
-        g_ptr_array_add(types, type_of(catalog, scope));
-    EACH_CHILD (die, scope) {
-        if (die_is_variable(&die) && !dwarf_hasattr_integrate(&die, DW_AT_artificial))
-            g_ptr_array_add(types, type_of(catalog, &die));
-        else if (dwarf_tag(&die) == DW_TAG_lexical_block && depth < MAX_DIE_DEPTH)
-            list_types(catalog, &die, types, depth + 1);
-    }
-}
-
 enum similarity { DIFFERENT, SAME_SHAPE, SAME_SHAPE_OTHER_TYPE };
 
-static enum similarity compare_functions(const struct search *search, Dwarf_Die *own, Dwarf_Die *other)
+static enum similarity compare_functions(const struct search *search, Dwarf_Die *own_die, Dwarf_Die *other_die)
 {
-    Dwarf_Die origins[] = {die_origin(own), die_origin(other)};
+    struct function_facts *own = function_facts_of(search->catalog, own_die);
+    struct function_facts *other = function_facts_of(search->catalog, other_die);
     /* Templates produce many small functions of the same shape, so only those with the same name are compared. */
-    bool is_library = library_owns_die(&origins[0]);
-    size_t length = strcspn(die_name(own), "<");
-    if (origins[0].addr == origins[1].addr ||
-        ((is_library || die_name(own)[length] || strchr(die_name(other), '<')) &&
-         (strcspn(die_name(other), "<") != length || strncmp(die_name(own), die_name(other), length) != 0)) ||
-        is_library != library_owns_die(&origins[1]))
+    bool is_library = function_is_in_library(own);
+    if (own->origin == other->origin ||
+        ((is_library || own->name[own->bare_length] || other->name[other->bare_length]) &&
+         (own->bare_length != other->bare_length || memcmp(own->name, other->name, own->bare_length) != 0)) ||
+        is_library != function_is_in_library(other))
         return DIFFERENT;
-    g_autoptr(GPtrArray) ours = g_ptr_array_new();
-    g_autoptr(GPtrArray) theirs = g_ptr_array_new();
-    list_types(search->catalog, &origins[0], ours, 0);
-    list_types(search->catalog, &origins[1], theirs, 0);
+    const GPtrArray *ours = function_types(own), *theirs = function_types(other);
     bool has_type = false, differs = false;
     for (guint i = 0; i < ours->len; i++) {
         struct type *a = ours->pdata[i];
@@ -250,14 +234,6 @@ static bool has_removed_candidate(const struct search *search, const struct unit
     return false;
 }
 
-static bool jumps_to(struct program *program, uint64_t function, uint64_t target)
-{
-    struct routine *routine = routine_at(program, function);
-    const struct instruction *last =
-        routine && routine->count > 0 && routine->count <= 2 ? &routine->code[routine->count - 1] : NULL;
-    return last && last->operation == OP_JUMP && program_callee(program, last).address == target;
-}
-
 /* A function that gcc folds into another has no code in DWARF. Its symbol is either missing, an alias, a jump to the
  * other function, or a copy of it. */
 static bool was_folded_into_site(const struct search *search, Dwarf_Die *removed)
@@ -267,7 +243,7 @@ static bool was_folded_into_site(const struct search *search, Dwarf_Die *removed
         return resembles_inlined_function(search, removed, SAME_SHAPE_OTHER_TYPE);
     const char *symbol = die_string(removed, DW_AT_linkage_name);
     uint64_t address = program_address_of(site->program, symbol ? symbol : die_name(removed));
-    if (address && site->entry && jumps_to(site->program, address, site->entry))
+    if (address && site->entry && routine_jump_target(site->program, address) == site->entry)
         return true;
     return resembles_inlined_function(search, removed,
                                       address || !symbol != !catalog_unit_of(search->catalog, removed)->is_cpp
@@ -277,7 +253,7 @@ static bool was_folded_into_site(const struct search *search, Dwarf_Die *removed
             compare_functions(search, &g_array_index(site->scopes, Dwarf_Die, 0), removed) == SAME_SHAPE_OTHER_TYPE);
 }
 
-bool merging_is_ambiguous(struct call_site *site, struct type *type, struct value size)
+static bool is_ambiguous(struct call_site *site, struct type *type, struct value size)
 {
     struct search search = {site, site->program->catalog, type, size, library_allocated_type(site) != NULL};
     if (site->scopes->len == 0)
@@ -299,4 +275,23 @@ bool merging_is_ambiguous(struct call_site *site, struct type *type, struct valu
             return true;
     }
     return false;
+}
+
+struct answer {
+    struct type *type;
+    struct value size;
+    bool is_ambiguous;
+};
+
+bool merging_is_ambiguous(struct call_site *site, struct type *type, struct value size)
+{
+    for (const GSList *each = site->ambiguity; each; each = each->next) {
+        const struct answer *known = each->data;
+        if (known->type == type && value_equals(known->size, size))
+            return known->is_ambiguous;
+    }
+    struct answer answer = {type, size, is_ambiguous(site, type, size)};
+    if (site->is_followed)
+        site->ambiguity = g_slist_prepend(site->ambiguity, g_memdup2(&answer, sizeof answer));
+    return answer.is_ambiguous;
 }

@@ -27,7 +27,7 @@ bool place_in_variable(const struct binding *binding, uint64_t offset, uint64_t 
 
 static bool find_in_frame(const struct machine *machine, struct value address, struct place *place)
 {
-    EACH_BINDING (binding, machine->routine->in_memory) {
+    EACH_BINDING (binding, bindings_near(machine->routine->in_memory, machine->address)) {
         if (machine->address < binding->start || machine->address >= binding->end)
             continue;
         struct value start = machine_locate(machine, binding);

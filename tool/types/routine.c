@@ -15,8 +15,8 @@ static void free_routine(void *pointer)
         g_slist_free(routine->steps[i].bindings);
         g_free(routine->steps[i].state);
     }
-    g_array_unref(routine->in_registers);
-    g_array_unref(routine->in_memory);
+    bindings_free(routine->in_registers);
+    bindings_free(routine->in_memory);
     g_free(routine->steps);
     g_free(routine->code);
     g_free(routine);
@@ -88,7 +88,7 @@ static void add_piece(struct routine *routine, struct binding binding, const Dwa
     }
     binding.offset = atom >= DW_OP_breg0 ? (int64_t)operations->number : 0;
     if (binding.is_in_memory || binding.size == WORD)
-        g_array_append_val(binding.is_in_memory ? routine->in_memory : routine->in_registers, binding);
+        bindings_add(binding.is_in_memory ? routine->in_memory : routine->in_registers, &binding);
 }
 
 static void add_location(struct routine *routine, struct binding binding, const Dwarf_Op *operations, size_t count)
@@ -154,7 +154,7 @@ static void link_steps(struct routine *routine)
         if (target != NO_INSTRUCTION)
             routine->steps[target].is_leader = true;
     }
-    EACH_BINDING (binding, routine->in_registers) {
+    EACH_BINDING (binding, bindings_all(routine->in_registers)) {
         uint32_t first = binding->start < binding->end ? routine_find(routine, binding->start) : NO_INSTRUCTION;
         if (first != NO_INSTRUCTION)
             routine->steps[first].bindings = g_slist_prepend(routine->steps[first].bindings, binding);
@@ -188,20 +188,25 @@ static struct routine *read_routine(struct program *program, Dwarf_Die function,
 {
     g_autoptr(GArray) code = g_array_new(FALSE, FALSE, sizeof(struct instruction));
     uint64_t entry = start;
-    Dwarf_Addr base;
+    Dwarf_Addr base, previous_end = 0;
+    bool is_sorted = true;
     ptrdiff_t at = function.addr ? dwarf_ranges(&function, 0, &base, &start, &end) : 1;
-    for (; at > 0; at = function.addr ? dwarf_ranges(&function, at, &base, &start, &end) : 0)
+    for (; at > 0; at = function.addr ? dwarf_ranges(&function, at, &base, &start, &end) : 0) {
         if (end - start > MAX_ROUTINE_BYTES || (start < end && !program_decode(program, start, end, code)))
             return NULL;
-    g_array_sort(code, compare_addresses);
+        is_sorted &= start >= previous_end;
+        previous_end = end;
+    }
+    if (!is_sorted)
+        g_array_sort(code, compare_addresses);
     struct routine *routine = g_new(struct routine, 1);
     *routine = (struct routine){.program = program,
                                 .entry = entry,
                                 .function = function,
                                 .count = code->len,
                                 .steps = g_new0(struct step, code->len),
-                                .in_registers = g_array_new(FALSE, FALSE, sizeof(struct binding)),
-                                .in_memory = g_array_new(FALSE, FALSE, sizeof(struct binding))};
+                                .in_registers = bindings_new(),
+                                .in_memory = bindings_new()};
     routine->code = g_array_steal(code, NULL);
     if (function.addr)
         add_scope(routine, &function, &function, 0);
@@ -211,19 +216,21 @@ static struct routine *read_routine(struct program *program, Dwarf_Die function,
     return routine;
 }
 
+/* Sets the function's first range of code, and its entry if DWARF has one. */
+static bool find_function(struct program *program, uint64_t address, Dwarf_Die *function, struct symbol_extent *extent)
+{
+    Dwarf_Addr base;
+    if (debug_info_entry_at(program->parts.debug_info, address, function))
+        return dwarf_ranges(function, 0, &base, &extent->start, &extent->end) > 0;
+    return symbol_table_extent(program->parts.symbols, address, extent);
+}
+
 struct routine *routine_at(struct program *program, uint64_t address)
 {
-    g_autoptr(GArray) scopes = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
-    Dwarf_Die unit, function = {0};
+    Dwarf_Die function = {0};
     struct symbol_extent extent;
-    Dwarf_Addr base;
-    if (debug_info_scopes_at(program->parts.debug_info, address, &unit, scopes)) {
-        function = g_array_index(scopes, Dwarf_Die, 0);
-        if (dwarf_ranges(&function, 0, &base, &extent.start, &extent.end) <= 0)
-            return NULL;
-    } else if (!symbol_table_extent(program->parts.symbols, address, &extent)) {
+    if (!find_function(program, address, &function, &extent))
         return NULL;
-    }
     if (!program->routines)
         program->routines = g_hash_table_new_full(NULL, NULL, NULL, free_routine);
     void *routine;
@@ -232,4 +239,17 @@ struct routine *routine_at(struct program *program, uint64_t address)
         g_hash_table_insert(program->routines, GSIZE_TO_POINTER(extent.start), routine);
     }
     return routine;
+}
+
+uint64_t routine_jump_target(struct program *program, uint64_t entry)
+{
+    Dwarf_Die function = {0};
+    struct symbol_extent extent;
+    /* The jump may follow an endbr64. */
+    if (!find_function(program, entry, &function, &extent) || extent.end - extent.start > 2 * MAX_INSTRUCTION_BYTES)
+        return 0;
+    struct routine *routine = routine_at(program, entry);
+    const struct instruction *last =
+        routine && routine->count > 0 && routine->count <= 2 ? &routine->code[routine->count - 1] : NULL;
+    return last && last->operation == OP_JUMP ? program_callee(program, last).address : 0;
 }

@@ -35,8 +35,9 @@ bool state_join(struct state *state, const struct state *other)
     bool has_changed = false;
     for (int i = 0; i < REGISTER_COUNT; i++) {
         /* All real paths agree on the stack pointer. A path that differs came through a call that never returns. */
-        struct value both =
-            i == REGISTER_STACK ? state->registers[i] : value_join(state->registers[i], other->registers[i]);
+        if (i == REGISTER_STACK || value_equals(state->registers[i], other->registers[i]))
+            continue;
+        struct value both = value_join(state->registers[i], other->registers[i]);
         has_changed |= !value_equals(both, state->registers[i]);
         state->registers[i] = both;
     }

@@ -39,7 +39,7 @@ struct type *type_from(struct catalog *catalog, Dwarf_Die *die)
     if (dwarf_hasattr(&peeled, DW_AT_signature))
         die_follow(&peeled, DW_AT_signature, &peeled);
     type = g_new(struct type, 1);
-    *type = (struct type){catalog, *die, peeled, kind_of(&peeled), 0, NULL, NULL};
+    *type = (struct type){.catalog = catalog, .written = *die, .die = peeled, .kind = kind_of(&peeled)};
     Dwarf_Word size;
     if (type->kind == TYPE_POINTER)
         type->size = sizeof(void *);
@@ -57,7 +57,41 @@ struct type *type_of(struct catalog *catalog, Dwarf_Die *die)
 
 struct type *type_target(struct type *type)
 {
-    return type && (type->kind == TYPE_POINTER || type->kind == TYPE_ARRAY) ? type_of(type->catalog, &type->die) : NULL;
+    if (!type || (type->kind != TYPE_POINTER && type->kind != TYPE_ARRAY))
+        return NULL;
+    if (!type->has_target)
+        type->target = type_of(type->catalog, &type->die);
+    type->has_target = true;
+    return type->target;
+}
+
+/* The same type as if it were written without typedefs. */
+static struct type *resolved(struct type *type)
+{
+    if (!type->resolved)
+        type->resolved = type_from(type->catalog, &type->die);
+    return type->resolved;
+}
+
+static void read_parts(struct type *record)
+{
+    GArray *parts = g_array_new(FALSE, FALSE, sizeof(struct part));
+    EACH_CHILD (die, &record->die)
+        if (die_is_part(&die))
+            g_array_append_vals(
+                parts, &(struct part){type_of(record->catalog, &die), die_name(&die), die_part_offset(&die)}, 1);
+    record->has_parts = true;
+    record->part_count = parts->len;
+    g_ptr_array_add(record->catalog->owned, record->parts = (void *)g_array_free(parts, FALSE));
+}
+
+const struct part *type_parts(struct type *type, guint *count)
+{
+    struct type *record = type_is(type, TYPE_RECORD) || type_is(type, TYPE_UNION) ? resolved(type) : NULL;
+    if (record && !record->has_parts)
+        read_parts(record);
+    *count = record ? record->part_count : 0;
+    return record ? record->parts : NULL;
 }
 
 struct type *type_pointee(struct type *type)
@@ -151,8 +185,8 @@ bool type_equals(struct type *a, struct type *b)
         if (a->kind != b->kind || (a->size && b->size && a->size != b->size))
             return false;
         if (a->kind != TYPE_POINTER && a->kind != TYPE_ARRAY)
-            return type_name(type_from(a->catalog, &a->die))[0]
-                       ? type_name(type_from(a->catalog, &a->die)) == type_name(type_from(b->catalog, &b->die))
+            return type_name(resolved(a))[0]
+                       ? type_name(resolved(a)) == type_name(resolved(b))
                        : type_name(a) == type_name(b) && (type_name(a)[0] || a->kind == TYPE_OTHER);
         a = type_target(a);
         b = type_target(b);
@@ -172,9 +206,10 @@ static bool starts_with(struct type *outer, struct type *inner, int depth)
         return inner->kind == TYPE_POINTER && !type_target(inner);
     if (outer->kind == TYPE_ARRAY)
         return starts_with(type_target(outer), inner, depth + 1);
-    EACH_CHILD (part, &outer->die)
-        if (die_is_part(&part) && die_part_offset(&part) == 0 &&
-            starts_with(type_of(outer->catalog, &part), inner, depth + 1))
+    guint count;
+    const struct part *parts = type_parts(outer, &count);
+    for (guint i = 0; i < count; i++)
+        if (parts[i].offset == 0 && starts_with(parts[i].type, inner, depth + 1))
             return true;
     return false;
 }
@@ -188,14 +223,12 @@ bool type_is_flexible(struct type *type, uint64_t *payload_offset)
 {
     *payload_offset = 0;
     for (int depth = 0; type_is(type, TYPE_RECORD) && depth < MAX_TYPE_DEPTH; depth++) {
-        Dwarf_Die last = {0};
-        EACH_CHILD (part, &type->die)
-            if (die_is_part(&part))
-                last = part;
-        if (!last.addr || die_part_offset(&last) == UINT64_MAX)
+        guint count;
+        const struct part *parts = type_parts(type, &count);
+        if (count == 0 || parts[count - 1].offset == UINT64_MAX)
             return false;
-        *payload_offset += die_part_offset(&last);
-        type = type_of(type->catalog, &last);
+        *payload_offset += parts[count - 1].offset;
+        type = parts[count - 1].type;
     }
     struct type *element = type_target(type);
     return *payload_offset > 0 && element && type->kind == TYPE_ARRAY && type->size <= element->size;
@@ -203,14 +236,14 @@ bool type_is_flexible(struct type *type, uint64_t *payload_offset)
 
 static struct type *member_named(struct type *record, const char *name, int depth)
 {
-    if (!record || !die_is_record(&record->die) || depth == MAX_TYPE_DEPTH)
-        return NULL;
     struct type *inherited = NULL;
-    EACH_CHILD (part, &record->die) {
-        if (die_is_part(&part) && strcmp(die_name(&part), name) == 0)
-            return type_of(record->catalog, &part);
-        if (die_is_part(&part) && !die_name(&part)[0] && !inherited)
-            inherited = member_named(type_of(record->catalog, &part), name, depth + 1);
+    guint count;
+    const struct part *parts = type_parts(record, &count);
+    for (guint i = 0; i < count && depth < MAX_TYPE_DEPTH; i++) {
+        if (strcmp(parts[i].name, name) == 0)
+            return parts[i].type;
+        if (!parts[i].name[0] && !inherited)
+            inherited = member_named(parts[i].type, name, depth + 1);
     }
     return inherited;
 }
@@ -234,15 +267,14 @@ static void pointers_at(struct member at, uint64_t offset, uint64_t stride, GArr
           at.type->size > element->size))
         pointers_at((struct member){element, at.name}, offset % element->size, stride % element->size ? stride : 0,
                     members, depth + 1);
-    if (!die_is_record(&at.type->die))
-        return;
-    EACH_CHILD (part, &at.type->die) {
-        struct type *type =
-            die_is_part(&part) && die_part_offset(&part) <= offset ? type_of(at.type->catalog, &part) : NULL;
+    guint count;
+    const struct part *parts = type_parts(at.type, &count);
+    for (guint i = 0; i < count; i++) {
+        struct type *type = parts[i].offset <= offset ? parts[i].type : NULL;
         bool is_open = type && type->kind == TYPE_ARRAY && type->size == 0;
-        if (type && (is_open || offset - die_part_offset(&part) < type->size))
-            pointers_at((struct member){type, die_name(&part)[0] ? die_name(&part) : at.name},
-                        offset - die_part_offset(&part), stride, members, depth + 1);
+        if (type && (is_open || offset - parts[i].offset < type->size))
+            pointers_at((struct member){type, parts[i].name[0] ? parts[i].name : at.name}, offset - parts[i].offset,
+                        stride, members, depth + 1);
     }
 }
 

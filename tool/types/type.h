@@ -13,6 +13,19 @@ struct type {
     uint64_t size; /* 0 if it is only declared */
     const char *name;
     struct type *definition;
+
+    /* Caches for type.c. */
+    struct type *target, *resolved;
+    struct part *parts;
+    guint part_count;
+    bool has_target, has_parts;
+};
+
+/* A member or base class that takes room in each object. */
+struct part {
+    struct type *type;
+    const char *name; /* "" if it has none */
+    uint64_t offset;  /* UINT64_MAX for a virtual base or a bit field */
 };
 
 struct type *type_from(struct catalog *catalog, Dwarf_Die *die);
@@ -23,6 +36,8 @@ struct type *type_of(struct catalog *catalog, Dwarf_Die *die);
 struct type *type_target(struct type *type);
 /* The same as type_target for a pointer, and NULL for all else. */
 struct type *type_pointee(struct type *type);
+/* The parts of a struct, class or union, in order. Any other type has none. */
+const struct part *type_parts(struct type *type, guint *count);
 /* The type itself, or its definition in another unit if it is only declared here. */
 struct type *type_defined(struct type *type);
 

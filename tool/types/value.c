@@ -25,13 +25,6 @@ static uint64_t distance(int64_t a, int64_t b)
     return (uint64_t)MAX(a, b) - (uint64_t)MIN(a, b);
 }
 
-bool value_equals(struct value a, struct value b)
-{
-    return a.kind == b.kind && a.offset == b.offset && a.stride == b.stride && a.type == b.type &&
-           a.identity == b.identity && a.arguments == b.arguments && a.is_exact == b.is_exact &&
-           a.is_joined == b.is_joined;
-}
-
 struct value value_add(struct value a, struct value b)
 {
     if (a.kind != VALUE_NUMBER && b.kind != VALUE_NUMBER)

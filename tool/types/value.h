@@ -17,10 +17,10 @@ struct value {
     struct type *type;
     uint32_t identity; /* equal in values that have the same x; 0 if unknown */
     uint8_t kind;
-    uint8_t arguments; /* a bit for each of the function's arguments that is a factor of x */
-    bool is_exact;     /* x has no other factor */
-    bool is_joined;    /* it results from joining paths that had different values */
-    bool is_product;   /* two numbers that vary were multiplied. Only a hint, which value_equals ignores */
+    uint8_t arguments;   /* a bit for each of the function's arguments that is a factor of x */
+    bool is_exact : 1;   /* x has no other factor */
+    bool is_joined : 1;  /* it results from joining paths that had different values */
+    bool is_product : 1; /* two numbers that vary were multiplied. Only a hint, which value_equals ignores */
 };
 
 /* Set in the identity of a value that was loaded from a global variable. The other bits are the variable's address. */
@@ -38,7 +38,13 @@ static inline bool value_is_constant(struct value value)
     return value.kind == VALUE_NUMBER && value.stride == 0;
 }
 
-bool value_equals(struct value a, struct value b);
+static inline bool value_equals(struct value a, struct value b)
+{
+    return a.kind == b.kind && a.offset == b.offset && a.stride == b.stride && a.type == b.type &&
+           a.identity == b.identity && a.arguments == b.arguments && a.is_exact == b.is_exact &&
+           a.is_joined == b.is_joined;
+}
+
 struct value value_add(struct value a, struct value b);
 struct value value_subtract(struct value a, struct value b);
 struct value value_multiply(struct value a, struct value b);
