@@ -54,12 +54,17 @@ static uint64_t fixed_part_checksum(const struct file_preamble *preamble, const 
     return checksum(preamble + 1, fixed_size - sizeof valid, checksum(&valid, sizeof valid, 0));
 }
 
-void preamble_seal(struct file_preamble *preamble, const char *magic, size_t fixed_size)
+void preamble_seal_as(struct file_preamble *preamble, const char *magic, size_t fixed_size, uint32_t version)
 {
     memcpy(preamble->magic, magic, sizeof preamble->magic);
-    preamble->version = CAPTURE_VERSION;
+    preamble->version = version;
     preamble->fixed_size = (uint32_t)fixed_size;
-    preamble->checksum = fixed_part_checksum(preamble, magic, fixed_size, CAPTURE_VERSION);
+    preamble->checksum = fixed_part_checksum(preamble, magic, fixed_size, version);
+}
+
+void preamble_seal(struct file_preamble *preamble, const char *magic, size_t fixed_size)
+{
+    preamble_seal_as(preamble, magic, fixed_size, CAPTURE_VERSION);
 }
 
 enum preamble_status preamble_check(const struct file_preamble *preamble, const char *magic, size_t fixed_size)

@@ -8,6 +8,8 @@ uint64_t checksum(const void *data, size_t size, uint64_t seed);
 
 /* `preamble` starts a structure of `fixed_size` bytes, whose other fields are final. */
 void preamble_seal(struct file_preamble *preamble, const char *magic, size_t fixed_size);
+/* The same, for a file that is added to a capture of an earlier version. */
+void preamble_seal_as(struct file_preamble *preamble, const char *magic, size_t fixed_size, uint32_t version);
 
 enum preamble_status { PREAMBLE_VALID, PREAMBLE_DAMAGED, PREAMBLE_NEWER, PREAMBLE_FOREIGN };
 enum preamble_status preamble_check(const struct file_preamble *preamble, const char *magic, size_t fixed_size);

@@ -183,6 +183,8 @@ def test_a_changed_source_is_not_used(lab, compiler):
     source.write_text(source.read_text().replace("sizeof(struct Leaf)", "sizeof(struct Node)"))
     os.utime(source, ns=(status.st_atime_ns, status.st_mtime_ns))
     without_leaf = {name.replace("Leaf", "unknown"): count for name, count in ALL_TYPES.items()}
+    assert counts_by_type(lab, recording) == ALL_TYPES, "the first report saved the types"
+    (lab.folder / "out.capture/names").unlink()
     assert counts_by_type(lab, recording) == without_leaf
 
     # Even if the binary looks newer, the checksum (clang) or a moved declaration (gcc) reveals the change.

@@ -10,6 +10,8 @@ int new_file_open(int folder, const char *path);
 
 /* Gives the file its name if `error`, the errno of a failed write, is 0. Closes it. On failure errno has the cause. */
 bool new_file_close(int fd, int error);
+/* The same, but it fails with EEXIST rather than replace a file. */
+bool new_file_close_if_absent(int fd, int error);
 
 /* Removes the unfinished file, if it has a name. Signal-safe. */
 void new_file_discard(void);

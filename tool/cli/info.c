@@ -221,6 +221,7 @@ int info_main(struct invocation *invocation)
         else
             print_text(capture, &diagnostics, cli_flag(invocation, "all") != NULL);
         diagnostics_clear(&diagnostics);
+        names_save_new(names, &(GPtrArray){(void *[]){capture}, 1});
     }
     int status = capture ? STATUS_DONE : STATUS_BAD_INPUT;
     capture_close(capture);

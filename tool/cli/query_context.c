@@ -105,6 +105,7 @@ bool query_open(struct query_context *context, char *const paths[], int count)
 
 void query_close(struct query_context *context)
 {
+    names_save_new(context->names, context->captures);
     g_ptr_array_set_size(context->captures, 0);
     diagnostics_clear(&context->diagnostics);
     diagnostics_init(&context->diagnostics);
@@ -115,6 +116,7 @@ void query_clear(struct query_context *context)
     g_ptr_array_unref(context->query.folding.patterns);
     g_ptr_array_unref(context->query.ignored);
     g_ptr_array_unref(context->query.suppressions);
+    names_save_new(context->names, context->captures);
     g_ptr_array_unref(context->captures);
     names_free(context->names);
     diagnostics_clear(&context->diagnostics);

@@ -5,6 +5,7 @@
 #include "tool/capture/formatting.h"
 #include "tool/capture/names_file.h"
 #include "tool/replay/labels.h"
+#include "tool/replay/saved_frames.h"
 #include "tool/symbols/file_search.h"
 #include "tool/types/known_types.h"
 
@@ -16,6 +17,7 @@ struct known_binary {
     GArray *places; /* of struct binary_identity: every path at which this build was recorded */
     struct binary *binary;
     bool was_tried, is_missing;
+    bool has_unsaved; /* `saved` or `types` has something that came from no names file */
     const char *open_error;
     struct pair_map locations;
     struct pair_map saved; /* by offset and is_function: the frames, as a GVariant */
@@ -137,38 +139,6 @@ void names_load_saved(struct names *names, const struct capture *capture)
     }
 }
 
-static GVariant *pack_frames(const GArray *frames)
-{
-    GVariantBuilder packed;
-    g_variant_builder_init(&packed, G_VARIANT_TYPE("a(ayayuy)"));
-    for (guint i = 0; i < frames->len; i++) {
-        const struct source_frame *frame = &g_array_index(frames, struct source_frame, i);
-        g_autoptr(GString) both = g_string_new(frame->function);
-        if (frame->alias)
-            g_string_append(g_string_append_c(both, '\0'), frame->alias);
-        g_variant_builder_add(&packed, "(@ay^ayuy)",
-                              g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, both->str, both->len + 1, 1), frame->file,
-                              frame->line, frame->signature);
-    }
-    return g_variant_ref_sink(g_variant_builder_end(&packed));
-}
-
-static void unpack_frames(GVariant *packed, GArray *frames)
-{
-    GVariantIter each;
-    struct source_frame frame = {0};
-    g_variant_iter_init(&each, packed);
-    for (GVariant *both;
-         g_variant_iter_next(&each, "(@ay^&ayuy)", &both, &frame.file, &frame.line, &frame.signature);) {
-        frame.function = intern(g_variant_get_bytestring(both));
-        size_t used = strlen(frame.function) + 1;
-        bool has_alias = used > 1 && used < g_variant_get_size(both);
-        frame.alias = has_alias ? intern(g_variant_get_bytestring(both) + used) : NULL;
-        g_array_append_val(frames, frame);
-        g_variant_unref(both);
-    }
-}
-
 static void open_once(struct known_binary *known)
 {
     if (!known->was_tried)
@@ -176,25 +146,11 @@ static void open_once(struct known_binary *known)
     known->was_tried = true;
 }
 
-/* How much is known: 0 for nothing, 1 for a symbol, 2 for a line as well, 3 for all that DWARF can tell. */
-static int detail_of(const GArray *frames)
-{
-    const struct source_frame *first = (const void *)frames->data;
-    if (frames->len == 0 || first->line == 0)
-        return frames->len > 0 && first->function && first->function[0];
-    bool is_whole = first->signature != SIGNATURE_UNKNOWN;
-    for (guint i = 0; i < frames->len; i++)
-        is_whole &= first[i].function && first[i].function[0];
-    return is_whole ? 3 : 2;
-}
-
 static void look_up(struct known_binary *known, const struct location *location, GArray *frames)
 {
     GVariant *saved = pair_map_get(&known->saved, location->offset, location->is_function);
-    if (saved)
-        unpack_frames(saved, frames);
     /* Look up a saved name again if something is lacking: debug files may have been installed since. */
-    if (detail_of(frames) == 3)
+    if (saved && saved_frames_unpack(saved, frames))
         return;
     open_once(known);
     known->is_missing |= !known->binary && !saved;
@@ -206,10 +162,13 @@ static void look_up(struct known_binary *known, const struct location *location,
     else
         binary_frames_before(known->binary, location->offset, fresh);
     /* Keep the saved name if the binary has been stripped since. */
-    if (detail_of(fresh) < detail_of(frames))
+    if (saved_frames_detail(fresh) < saved_frames_detail(frames))
         return;
     g_array_append_vals(g_array_set_size(frames, 0), fresh->data, fresh->len);
-    pair_map_put(&known->saved, location->offset, location->is_function, pack_frames(fresh));
+    const struct binary_parts *parts = binary_parts(known->binary);
+    GVariant *packed = saved_frames_pack(fresh, parts->debug_info && !parts->unread_dwarf);
+    known->has_unsaved |= !saved || !names_file_is_same(saved, packed);
+    pair_map_put(&known->saved, location->offset, location->is_function, packed);
     g_clear_pointer(&saved, g_variant_unref);
 }
 
@@ -265,29 +224,63 @@ GHashTable *location_known_types(const struct location *location)
     return location->binary->types;
 }
 
-bool names_save(struct names *names, const struct capture *capture)
+void location_note_unsaved(struct location *location)
 {
-    g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
-    GVariantBuilder binaries;
-    g_variant_builder_init(&binaries, G_VARIANT_TYPE(SYMBOLS_TYPE));
+    location->binary->has_unsaved = true;
+}
+
+static GPtrArray *binaries_of(struct names *names, const struct capture *capture)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    GPtrArray *binaries = g_ptr_array_new();
     EACH_POINTER (struct process, process, capture->processes) {
         for (guint i = 0; i < process->modules->len; i++) {
             struct known_binary *known =
                 binary_of(names, &g_array_index(process->modules, struct recorded_module, i).identity);
-            if (!g_hash_table_add(used, known))
-                continue;
-            PAIR_MAP_EACH (entry, &known->locations)
-                location_frames(entry->value, NULL);
-            GVariantBuilder addresses;
-            g_variant_builder_init(&addresses, G_VARIANT_TYPE("a(tba(ayayuy))"));
-            PAIR_MAP_EACH (entry, &known->saved)
-                g_variant_builder_add(&addresses, "(tb@a(ayayuy))", entry->first, (gboolean)entry->second,
-                                      entry->value);
-            g_variant_builder_add(&binaries, "(^aya(tba(ayayuy))@" KNOWN_TYPES_TYPE ")", known->key, &addresses,
-                                  known_types_pack(known->types));
+            if (g_hash_table_add(seen, known))
+                g_ptr_array_add(binaries, known);
         }
     }
-    return names_file_write(capture->directory_fd, capture_make_seals(capture), g_variant_builder_end(&binaries));
+    return binaries;
+}
+
+static GVariant *pack_binaries(const GPtrArray *binaries)
+{
+    GVariantBuilder packed, addresses;
+    g_variant_builder_init(&packed, G_VARIANT_TYPE(SYMBOLS_TYPE));
+    EACH_POINTER (struct known_binary, known, binaries) {
+        g_variant_builder_init(&addresses, G_VARIANT_TYPE("a(tba(ayayuy))"));
+        PAIR_MAP_EACH (entry, &known->saved)
+            g_variant_builder_add(&addresses, "(tb@a(ayayuy))", entry->first, (gboolean)entry->second, entry->value);
+        g_variant_builder_add(&packed, "(^aya(tba(ayayuy))@" KNOWN_TYPES_TYPE ")", known->key, &addresses,
+                              known_types_pack(known->types));
+    }
+    return g_variant_builder_end(&packed);
+}
+
+bool names_save(struct names *names, const struct capture *capture)
+{
+    g_autoptr(GPtrArray) binaries = binaries_of(names, capture);
+    EACH_POINTER (struct known_binary, known, binaries)
+        PAIR_MAP_EACH (entry, &known->locations)
+            location_frames(entry->value, NULL);
+    return names_file_write(capture, capture_make_seals(capture), pack_binaries(binaries));
+}
+
+void names_save_new(struct names *names, const GPtrArray *captures)
+{
+    EACH_POINTER (const struct capture, capture, captures) {
+        g_autoptr(GPtrArray) binaries = binaries_of(names, capture);
+        bool has_unsaved = false;
+        EACH_POINTER (struct known_binary, known, binaries)
+            has_unsaved |= known->has_unsaved;
+        if (has_unsaved && names_file_may_update(capture))
+            names_file_update(capture, pack_binaries(binaries));
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, names->binaries);
+    for (void *known; g_hash_table_iter_next(&each, NULL, &known);)
+        ((struct known_binary *)known)->has_unsaved = false;
 }
 
 struct location *names_location(struct names *names, const struct recorded_module *module, uint64_t address,

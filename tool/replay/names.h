@@ -39,11 +39,14 @@ struct label {
 struct names *names_new(void);
 void names_free(struct names *names);
 
-/* Loads the names that an export saved in the capture, and the paths of its binaries. */
+/* Loads the names that were saved in the capture, and the paths of its binaries. */
 void names_load_saved(struct names *names, const struct capture *capture);
 /* Symbolizes every location seen so far in the capture's binaries, and saves the results in its names file. On failure
  * errno has the cause. */
 bool names_save(struct names *names, const struct capture *capture);
+/* Saves what has been looked up so far in those captures that gain from it, to spare the next command the work. It
+ * looks up nothing more, and a failure is not an error. */
+void names_save_new(struct names *names, const GPtrArray *captures);
 
 struct location *names_location(struct names *names, const struct recorded_module *module, uint64_t address,
                                 bool is_function);
@@ -86,6 +89,8 @@ struct program *location_program(struct location *location);
 uint64_t location_binary_hash(const struct location *location);
 /* The inferred types of the location's binary, which must not be NULL. They are saved with the names. */
 GHashTable *location_known_types(const struct location *location);
+/* Says that a type was added to that table. */
+void location_note_unsaved(struct location *location);
 
 /* Adds a message for each binary whose symbols or debug information were needed and could not be read. */
 void names_list_errors(const struct names *names, GPtrArray *messages);

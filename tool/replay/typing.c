@@ -7,6 +7,7 @@
 #include "tool/capture/formatting.h"
 #include "tool/replay/sites.h"
 #include "tool/types/inference.h"
+#include "tool/types/inputs.h"
 #include "tool/types/known_types.h"
 
 /* Past this many distinct names such as Node[12], arrays of further lengths are named Node[]. */
@@ -20,7 +21,7 @@ struct frames {
     struct location *locations[MAX_INFERENCE_DEPTH]; /* NULL past the end of the stack */
     uint64_t hashes[MAX_INFERENCE_DEPTH];            /* hashes[i] covers frames 0 to i */
     unsigned deepest;
-    bool lacks_debug_info;
+    bool lacks_binary;
 };
 
 static struct stack_frame frame_at(struct stack_reader *reader, unsigned depth)
@@ -29,29 +30,60 @@ static struct stack_frame frame_at(struct stack_reader *reader, unsigned depth)
     struct location *location = frames->locations[depth];
     struct program *program = location ? location_program(location) : NULL;
     frames->deepest = MAX(frames->deepest, depth);
-    frames->lacks_debug_info |= location && (!program || !program->parts.debug_info || program->parts.unread_dwarf);
+    frames->lacks_binary |= location && !program;
     if (!program)
         return (struct stack_frame){0};
     const char *file = short_path(location_module(location));
     return (struct stack_frame){program, location->offset, g_str_has_prefix(file, "libc.so")};
 }
 
+/* `old` is a saved result for these frames, which was inferred with less; or NULL. */
+static const struct known_type *infer(struct frames *frames, struct known_type *old)
+{
+    frames->deepest = 0;
+    frames->lacks_binary = false;
+    struct known_type fresh = {.inferred = infer_type(&frames->reader), .is_current = true};
+    unsigned count = 0;
+    while (count <= frames->deepest && frames->locations[count])
+        count++;
+    fresh.frames_hash = frames->hashes[frames->deepest];
+    fresh.inputs = inputs_describe(&frames->reader, count);
+    fresh.should_save = fresh.inferred.name || !frames->lacks_binary;
+    if (old && old->should_save && !inputs_are_better(fresh.inputs, old->inputs) &&
+        (old->inferred.name || !fresh.inferred.name)) {
+        old->is_current = true;
+        return old;
+    }
+    /* If the fresh result depends on more frames, the old one would hide it from the next command. */
+    if (old)
+        old->should_save = false;
+    struct known_type *known = known_types_add(location_known_types(frames->locations[0]), fresh);
+    if (!known->is_current)
+        *known = fresh;
+    if (fresh.should_save)
+        location_note_unsaved(frames->locations[0]);
+    return known;
+}
+
 static const struct known_type *find_known_type(const struct stack_node *node)
 {
     GHashTable *table = location_known_types(node->location);
     struct frames frames = {.reader = {frame_at}};
+    struct known_type *old = NULL;
     uint64_t hash = 0;
     for (unsigned depth = 0; depth < MAX_INFERENCE_DEPTH; depth++, node = node ? node->caller : NULL) {
         uint64_t words[] = {node ? location_binary_hash(node->location) : 0, node ? node->location->offset : 0};
         frames.locations[depth] = node ? node->location : NULL;
         frames.hashes[depth] = hash = checksum(words, sizeof words, hash);
-        const struct known_type *known = known_types_find(table, hash);
-        if (known)
+        struct known_type *known = known_types_find(table, hash);
+        if (known && !known->is_current)
+            known->is_current = !inputs_may_have_grown(known->inputs, &frames.reader);
+        if (known && known->is_current)
             return known;
+        /* With more to read, inference may have gone deeper, so a better result may follow. */
+        old = known ? known : old;
     }
-    struct inferred_type inferred = infer_type(&frames.reader);
-    return known_types_add(table, frames.hashes[frames.deepest], inferred,
-                           inferred.name || !(frames.lacks_debug_info || decoder_error()));
+    return infer(&frames, old);
 }
 
 static const char *name_array(const char *element, uint64_t length, bool is_counted)

@@ -172,6 +172,13 @@ void call_site_follow(struct call_site *site)
         source_add_evidence(site, machine.routine);
 }
 
+const char *call_site_unread_source(struct program *program, uint64_t address)
+{
+    const struct call_site *site =
+        program->sites ? g_hash_table_lookup(program->sites, GSIZE_TO_POINTER(address)) : NULL;
+    return site ? site->unread_source : NULL;
+}
+
 struct unit_index *call_site_unit(const struct call_site *site)
 {
     if (site->scopes->len == 0)

@@ -51,9 +51,10 @@ struct call_site {
 
     /* Set by call_site_follow. */
     bool is_followed;
-    bool is_merged;         /* several source calls share this instruction, so its evidence is ignored */
-    bool is_source_checked; /* the source was read and searched for merged calls */
-    bool is_redirected;     /* the source calls another function, which the compiler folded into the callee */
+    bool is_merged;            /* several source calls share this instruction, so its evidence is ignored */
+    bool is_source_checked;    /* the source was read and searched for merged calls */
+    bool is_redirected;        /* the source calls another function, which the compiler folded into the callee */
+    const char *unread_source; /* the path of the first source file that was missing or had changed, or NULL */
     struct block_uses uses;
     struct size_expression source_size;
     struct size_hints hints;
@@ -66,6 +67,9 @@ struct call_site *call_site_at(struct program *program, uint64_t address);
 
 /* Gathers the call's type evidence. Does nothing the second time. */
 void call_site_follow(struct call_site *site);
+
+/* The `unread_source` of the call that contains `address`; NULL if that call has not been examined. */
+const char *call_site_unread_source(struct program *program, uint64_t address);
 
 /* The tail calls of the function at `entry`, as an array of struct call_site. */
 GPtrArray *call_site_tail_calls(struct program *program, uint64_t entry);

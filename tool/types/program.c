@@ -5,6 +5,7 @@
 
 #include "tool/symbols/debug_info.h"
 #include "tool/symbols/demangle.h"
+#include "tool/symbols/elf_file.h"
 #include "tool/symbols/symbol_table.h"
 
 /* An object's vtable pointer points past the offset-to-top and RTTI entries, and past any virtual base offsets. */
@@ -16,6 +17,7 @@ struct program *program_new(const struct binary *binary)
     Dwarf_Addr bias;
     program->parts = *binary_parts(binary);
     program->elf = dwfl_module_getelf(program->parts.module, &bias);
+    program->has_code = elf_find_section(program->elf, ".text") != NULL;
     program->catalog = catalog_new(dwfl_module_getdwarf(program->parts.module, &bias));
     return program;
 }

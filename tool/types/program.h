@@ -9,6 +9,7 @@
 struct program {
     struct binary_parts parts;
     Elf *elf;
+    bool has_code; /* false if only a separate debug file was found */
     struct catalog *catalog;
     GHashTable *imports;   /* imported symbols, by the address of their GOT slot */
     GHashTable *addresses; /* of symbols, by name */

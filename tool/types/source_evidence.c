@@ -59,7 +59,10 @@ static bool read_level(struct call_site *site, struct position position, const c
 {
     if (!position.path || !position.line || !position.column || library_owns_file(position.path))
         return false;
-    level->file = source_file_open(site->program, &site->unit, position.path);
+    const char *path = source_file_path(&site->unit, position.path);
+    level->file = path ? source_file_open(site->program, &site->unit, path) : NULL;
+    if (!level->file && !site->unread_source)
+        site->unread_source = path;
     const struct token *at = level->file ? source_file_token(level->file, position.line, position.column) : NULL;
     if (!at || (!level->file->has_checksum && !source_file_declares(level->file, &level->function)))
         return false;

@@ -169,19 +169,24 @@ static void free_file(void *pointer)
     g_free(file);
 }
 
-const struct source_file *source_file_open(struct program *program, Dwarf_Die *unit, const char *path)
+const char *source_file_path(Dwarf_Die *unit, const char *path)
 {
     const char *folder = die_string(unit, DW_AT_comp_dir);
-    if (!path || (path[0] != '/' && (!folder || folder[0] != '/')))
+    if (path[0] != '/' && (!folder || folder[0] != '/'))
         return NULL;
     g_autofree char *whole = path[0] == '/' ? g_strdup(path) : g_build_filename(folder, path, NULL);
+    return intern(whole);
+}
+
+const struct source_file *source_file_open(struct program *program, Dwarf_Die *unit, const char *path)
+{
     /* Two units may have been compiled from different versions of one header. */
-    g_autofree char *key = g_strdup_printf("%p %s", unit->addr, whole);
+    g_autofree char *key = g_strdup_printf("%p %s", unit->addr, path);
     void *file;
     if (!program->sources)
         program->sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file);
     if (!g_hash_table_lookup_extended(program->sources, key, NULL, &file))
-        g_hash_table_insert(program->sources, g_steal_pointer(&key), file = read_if_unchanged(program, unit, whole));
+        g_hash_table_insert(program->sources, g_steal_pointer(&key), file = read_if_unchanged(program, unit, path));
     return file;
 }
 

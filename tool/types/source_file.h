@@ -20,7 +20,10 @@ struct source_file {
     bool has_checksum;   /* otherwise the caller must still check it, with source_file_declares */
 };
 
-/* NULL if the file is missing or may have changed. The result is owned by `program`. */
+/* The absolute path of a file that the unit names, interned; NULL if the unit does not say where it was compiled. */
+const char *source_file_path(Dwarf_Die *unit, const char *path);
+
+/* `path` is absolute. NULL if the file is missing or may have changed. The result is owned by `program`. */
 const struct source_file *source_file_open(struct program *program, Dwarf_Die *unit, const char *path);
 
 /* The token at a position, or the first on the line if the column is 0. NULL if there is none. */

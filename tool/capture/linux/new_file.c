@@ -97,19 +97,32 @@ int new_file_open(int folder, const char *path)
     return fd;
 }
 
-bool new_file_close(int fd, int error)
+static bool finish(int fd, int error, bool replaces)
 {
     /* A link cannot replace a file, so that takes a temporary name for an instant. */
-    if (!error && file.link[0] && link_as(file.name) != 0 && (errno != EEXIST || take_temporary_name(link_as) != 0))
+    if (!error && file.link[0] && link_as(file.name) != 0 &&
+        (errno != EEXIST || !replaces || take_temporary_name(link_as) != 0))
         error = errno;
     if (close(fd) != 0 && !error)
         error = errno;
-    if (!error && file.has_temporary && renameat(file.folder, file.temporary, file.folder, file.name) != 0)
+    if (!error && file.has_temporary &&
+        (replaces ? renameat(file.folder, file.temporary, file.folder, file.name)
+                  : linkat(file.folder, file.temporary, file.folder, file.name, 0)) != 0)
         error = errno;
-    if (error)
+    if (error || !replaces)
         new_file_discard();
     file.has_temporary = false;
     errno = error;
     close_folder();
     return !error;
+}
+
+bool new_file_close(int fd, int error)
+{
+    return finish(fd, error, true);
+}
+
+bool new_file_close_if_absent(int fd, int error)
+{
+    return finish(fd, error, false);
 }
