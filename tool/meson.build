@@ -1,3 +1,3 @@
-foreach folder : ['process', 'symbols', 'types', 'capture', 'replay', 'report', 'export', 'viewer', 'cli']
+foreach folder : ['process', 'symbols', 'types', 'capture', 'replay', 'report', 'export', 'viewer', 'attach', 'cli']
   subdir(folder)
 endforeach

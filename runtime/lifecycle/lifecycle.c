@@ -17,6 +17,9 @@ static bool has_started;
 
 static bool is_followed(void)
 {
+    /* Once `attach` has begun to leave, nobody would end a new child's recording. */
+    if (recording.opener == OPENED_BY_ATTACH && capture.manifest->first_end_ns)
+        return false;
     return !(capture.manifest->flags & MANIFEST_FIRST_ONLY) || capture.manifest->first_pid == (uint32_t)getpid();
 }
 

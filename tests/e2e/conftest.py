@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("control", "harness", "messages", "timeline")
+pytest.register_assert_rewrite("attaching", "control", "harness", "messages", "timeline")
 
 from emulation import SKIPPED  # noqa: E402
 from harness import ROOT, SETUPS, TARGET, Lab  # noqa: E402
@@ -16,7 +16,7 @@ NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_
                   "test_cross_check.py")
 LIBRARY_TESTS = r"test_(hazards_|call_figures|ring|filters|long_running|api|footprint)"
 # These ask little of the command, and repeating them under ASan takes minutes, so it needs TEST_THOROUGH.
-RECORDING_TESTS = LIBRARY_TESTS + r"|test_(real_programs|recording|other_ways|interposed|rss|daemons|relays|harness)"
+RECORDING_TESTS = LIBRARY_TESTS + r"|test_(attach|real_programs|recording|other_ways|interposed|rss|daemons|relays|harness)"
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 # A timeline can be a million objects with no cycle. Collecting garbage often would take longer than reading it.

@@ -11,7 +11,7 @@ IN_PROGRAM = ["include", "os", "format", "settings", "backtrace",
               "runtime/output", "runtime/trace", "runtime/lifecycle", "runtime/hooks", "alloc"]
 AFTERWARDS = ["os", "format", "settings", "tool/process",
               "tool/symbols", "tool/types", "tool/capture", "tool/replay", "tool/report",
-              "tool/export", "tool/viewer", "tool/cli"]
+              "tool/export", "tool/viewer", "tool/attach", "tool/cli"]
 NOT_THE_PRODUCT = ("tests", "bench", "examples", "build", "node_modules", ".", "obj-", "debian")
 
 

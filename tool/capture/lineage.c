@@ -6,6 +6,7 @@
 #include "os/clock.h"
 #include "os/process.h"
 #include "tool/capture/formatting.h"
+#include "tool/capture/process.h"
 
 #define LOADING_NS 1000000000
 
@@ -61,9 +62,12 @@ static void note_unrecorded(struct process *process, const struct launch *launch
     struct capture *capture = process->capture;
     const struct launch_note *note = &launch->note;
     /* A program that links the library, rather than preloading it, is not expected to have its children recorded. */
-    bool is_loss = (process->file.header.flags & IMAGE_PRELOADED) || note->pid == capture->manifest.first_pid;
+    bool is_loss = (process->file.header.flags & IMAGE_PRELOADED) ||
+                   (note->pid == capture->manifest.first_pid && !process_was_attached(process));
     bool is_pending = is_recent(note->time_ns, capture->manifest.snapshot_ns);
-    if (!capture->manifest.snapshot_ns) {
+    if (process_was_attached(process)) {
+        is_pending = false; /* the new program does not load the library */
+    } else if (!capture->manifest.snapshot_ns) {
         is_pending = may_be_loading(capture, note->pid, note->time_ns) ||
                      (has_grown && is_recent(note->time_ns, capture->opened_ns));
         capture->is_growing |= is_pending && is_loss;
@@ -109,7 +113,8 @@ static void read_ending_from_wait_status(struct capture *capture, const GPtrArra
         EACH_POINTER (struct process, process, same_pid)
             if (process->start_ns <= manifest->first_end_ns)
                 last = process;
-    if (!last || last->ending == ENDING_EXEC || last->ending == ENDING_CLOSED)
+    /* `attach` is not the parent, and has no status. */
+    if (!last || last->ending == ENDING_EXEC || last->ending == ENDING_CLOSED || process_was_attached(last))
         return;
     int status = (int)manifest->first_wait_status;
     if (last->ending != ENDING_EXIT)

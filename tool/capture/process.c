@@ -227,7 +227,7 @@ char *process_describe_ending(const struct process *process)
     case ENDING_SNAPSHOT:
         return g_strdup("was running when this snapshot was taken");
     case ENDING_CLOSED:
-        return g_strdup("closed its recording");
+        return g_strdup(process_was_attached(process) ? "ran on when attach left" : "closed its recording");
     default:
         return g_strdup("ended in an unknown way (killed or crashed, most likely)");
     }

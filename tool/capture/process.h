@@ -28,3 +28,8 @@ static inline bool process_read_chunk(struct process *process, const struct bloc
     for (struct block_entry *block = (struct block_entry *)(void *)(process)->file.blocks->data;                       \
          block && block < (struct block_entry *)(void *)(process)->file.blocks->data + (process)->file.blocks->len;    \
          block++)
+
+static inline bool process_was_attached(const struct process *process)
+{
+    return process->file.header.flags & IMAGE_ATTACHED;
+}

@@ -57,8 +57,8 @@ struct invocation {
 /* Ends with a zeroed entry. */
 extern const struct command commands[];
 
-command_main run_main, info_main, report_main, calls_main, diff_main, check_main, export_main, view_main, ctl_main,
-    select_main, symbolize_main;
+command_main run_main, attach_main, info_main, report_main, calls_main, diff_main, check_main, export_main, view_main,
+    ctl_main, select_main, symbolize_main;
 
 /* Parses the flags and runs the command, or prints its help or a usage error. Returns the exit status. */
 int cli_invoke(const struct command *command, int count, char **arguments);

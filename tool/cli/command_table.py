@@ -105,6 +105,16 @@ COMMANDS = [
             Flag("allocator", "jemalloc", "run the program on jemalloc", choices=("jemalloc",)),
         )),
     Command(
+        "attach", "Record a running process for a while, leave it running, and write its timeline",
+        operands="PID",
+        example="spall-alloc attach 1234 --for 10s -o server.spall",
+        flags=(
+            Flag("for", "TIME", "leave after this time (default: at Ctrl-C, or when the process ends)"),
+            *SETTING_FLAGS.values(),
+            Flag("timeout", "TIME", "give up if no thread reaches a safe point within this time", default="10s"),
+            Flag("ignore-seccomp", "", "attach even though the process has a filter on its system calls"),
+        )),
+    Command(
         "info", "Show a capture's processes, threads and settings, how each ended, and what was lost",
         operands="CAPTURE",
         example="spall-alloc info app.capture",

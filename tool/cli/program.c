@@ -72,7 +72,7 @@ enum obstacle program_obstacle(const char *path)
     return obstacle;
 }
 
-static char *find_library(void)
+char *program_find_library(struct error *error)
 {
     /* In the build tree the library is beside the command. Once installed, it is at a fixed relative path. */
     static const char *const places[] = {".", LIBRARY_FROM_COMMAND};
@@ -84,6 +84,7 @@ static char *find_library(void)
         if (access(path, R_OK) == 0)
             return g_steal_pointer(&path);
     }
+    error_set(error, "cannot find " LIBRARY_SONAME " beside this command, or in " LIBRARY_FROM_COMMAND);
     return NULL;
 }
 
@@ -100,9 +101,9 @@ bool program_set_preloads(const char *allocator, struct error *error)
         return error_set(error, "bad --allocator '%.80s': the only choice is jemalloc", allocator);
     if (allocator && !os_can_preload(JEMALLOC))
         return error_set(error, "cannot find " JEMALLOC "; on Debian and Ubuntu it is in the package libjemalloc2");
-    g_autofree char *library = find_library();
+    g_autofree char *library = program_find_library(error);
     if (!library)
-        return error_set(error, "cannot find " LIBRARY_SONAME " beside this command, or in " LIBRARY_FROM_COMMAND);
+        return false;
     if (strchr(library, ':'))
         return error_set(error, "cannot preload %.500s: LD_PRELOAD cannot hold a path that contains a colon", library);
     if (allocator)

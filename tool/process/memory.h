@@ -22,3 +22,8 @@ int process_memory_open(pid_t pid);
 /* Reads up to the first page that cannot be read, and returns how much that was. */
 size_t process_memory_read(int memory, uint64_t address, void *data, size_t size);
 bool process_memory_write(int memory, uint64_t address, const void *data, size_t size);
+/* The text at `address`, which the caller frees. It is empty if nothing can be read. */
+char *process_memory_text(int memory, uint64_t address);
+
+/* Likewise, the path that was given to exec. */
+char *process_started_as(pid_t pid);

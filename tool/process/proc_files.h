@@ -22,6 +22,9 @@ GArray *proc_threads(pid_t pid);
 /* One of them, or 0. The memory of a process cannot be reached through a main thread that has ended. */
 pid_t proc_live_thread(pid_t pid);
 
+/* What getauxval would give there. */
+uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);
+
 struct blocked_call {
     long number;
     uint64_t arguments[6], sp, pc;

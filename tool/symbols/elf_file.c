@@ -17,6 +17,14 @@ const char *elf_build_id_text(const void *id, size_t size)
     return intern(hex->str);
 }
 
+size_t elf_build_id_bytes(const char *hex, uint8_t *id, size_t capacity)
+{
+    size_t size = 0;
+    for (; hex[0] && size < capacity; hex += 2)
+        id[size++] = (uint8_t)(g_ascii_xdigit_value(hex[0]) * 16 + g_ascii_xdigit_value(hex[1]));
+    return size;
+}
+
 Elf_Scn *elf_find_section(Elf *elf, const char *name)
 {
     size_t names;

@@ -20,5 +20,7 @@ int elf_file_open_by_id(const char *path, const char *build_id);
 
 /* Interned. */
 const char *elf_build_id_text(const void *id, size_t size);
+/* The reverse. Returns the size. */
+size_t elf_build_id_bytes(const char *hex, uint8_t *id, size_t capacity);
 /* NULL if the file has no such section, or only a placeholder for it. */
 Elf_Scn *elf_find_section(Elf *elf, const char *name);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "os/file.h"
+#include "tool/process/proc_files.h"
 
 struct nested_process {
     uint32_t outer_pid, own_pid; /* in /proc, and in its own namespace */
@@ -52,7 +53,7 @@ static bool has_descriptor(int folder, const char *name, const struct os_file_id
 /* The program may have closed the library's descriptor, but the mapping of the image's header stays. */
 static bool has_mapping(uint32_t pid, const struct os_file_id *image)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", (int)proc_live_thread((pid_t)pid));
     g_autofree char *maps = NULL;
     g_autofree char *pattern = g_strdup_printf(" %" G_GUINT64_FORMAT " +/.*\\" IMAGE_SUFFIX "$", image->inode);
     return g_file_get_contents(path, &maps, NULL, NULL) &&
@@ -87,12 +88,12 @@ static int open_if_owner(uint32_t pid, const struct os_file_id *image, const str
     return fd;
 }
 
-int outside_process_open(int image_fd, const struct image_header *header, GArray **namespaces)
+static int open_owner(int image_fd, const struct image_header *header, GArray **namespaces, uint32_t *pid)
 {
     struct os_file_id image;
     if (!os_file_identify(image_fd, &image))
         return -1;
-    int fd = open_if_owner(header->pid, &image, header);
+    int fd = open_if_owner(*pid = header->pid, &image, header);
     /* A short process may have ended meanwhile, and is not worth a search. */
     if (fd >= 0 || header->end_kind != END_UNKNOWN || !os_file_is_locked(image_fd, FILE_LOCK_IN_USE))
         return fd;
@@ -101,7 +102,23 @@ int outside_process_open(int image_fd, const struct image_header *header, GArray
     for (guint i = 0; i < (*namespaces)->len && fd < 0; i++) {
         const struct nested_process *process = &g_array_index(*namespaces, struct nested_process, i);
         if (process->own_pid == header->pid)
-            fd = open_if_owner(process->outer_pid, &image, header);
+            fd = open_if_owner(*pid = process->outer_pid, &image, header);
     }
     return fd;
+}
+
+int outside_process_open(int image_fd, const struct image_header *header, GArray **namespaces)
+{
+    uint32_t pid;
+    return open_owner(image_fd, header, namespaces, &pid);
+}
+
+uint32_t outside_process_find(int image_fd, const struct image_header *header, GArray **namespaces)
+{
+    uint32_t pid;
+    int fd = open_owner(image_fd, header, namespaces, &pid);
+    if (fd < 0)
+        return 0;
+    close(fd);
+    return pid;
 }

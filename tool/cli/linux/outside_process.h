@@ -10,3 +10,6 @@
  * `namespaces` starts as NULL. It keeps a list of the processes in other PID namespaces from one call to the next, and
  * the caller frees it with g_array_unref. */
 int outside_process_open(int image_fd, const struct image_header *header, GArray **namespaces);
+
+/* The same, but returns the pid under which /proc shows it, or 0. */
+uint32_t outside_process_find(int image_fd, const struct image_header *header, GArray **namespaces);

@@ -52,10 +52,8 @@ void program_file_copy(const char *capture_path, struct manifest *manifest, uint
     if (fstat(held.fd, &status) != 0)
         return;
     struct module_note note = {.file_size = (uint64_t)status.st_size, .file_modified_ns = file_modified_ns(&status)};
-    const char *hex = elf_file_summarize(held.fd).build_id;
-    for (; hex[0] && note.build_id_size < sizeof note.build_id; hex += 2)
-        note.build_id[note.build_id_size++] =
-            (uint8_t)(g_ascii_xdigit_value(hex[0]) * 16 + g_ascii_xdigit_value(hex[1]));
+    note.build_id_size =
+        (uint32_t)elf_build_id_bytes(elf_file_summarize(held.fd).build_id, note.build_id, sizeof note.build_id);
     struct binary_copy_name name = binary_copy_name(&note, held.path);
     int folder = copies_open_folder(capture_path, &name);
     if (folder < 0)

@@ -1,5 +1,6 @@
 #include "tool/process/memory.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,4 +74,19 @@ size_t process_memory_read(int memory, uint64_t address, void *data, size_t size
 bool process_memory_write(int memory, uint64_t address, const void *data, size_t size)
 {
     return pwrite(memory, data, size, (off_t)address) == (ssize_t)size;
+}
+
+char *process_memory_text(int memory, uint64_t address)
+{
+    char text[PATH_MAX];
+    return g_strndup(text, strnlen(text, process_memory_read(memory, address, text, sizeof text)));
+}
+
+char *process_started_as(pid_t pid)
+{
+    int memory = process_memory_open(pid);
+    char *path = process_memory_text(memory, proc_auxiliary_value(pid, AT_EXECFN));
+    if (memory >= 0)
+        close(memory);
+    return path;
 }

@@ -1,5 +1,6 @@
 #include "tool/process/proc_files.h"
 
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,6 +57,16 @@ pid_t proc_live_thread(pid_t pid)
         return pid;
     g_autoptr(GArray) threads = proc_threads(pid);
     return threads->len ? g_array_index(threads, pid_t, 0) : 0;
+}
+
+uint64_t proc_auxiliary_value(pid_t pid, uint64_t type)
+{
+    size_t size = 0;
+    g_autofree ElfW(auxv_t) *entries = (void *)proc_read(proc_live_thread(pid), "auxv", &size);
+    for (size_t i = 0; i < size / sizeof *entries; i++)
+        if (entries[i].a_type == type)
+            return entries[i].a_un.a_val;
+    return 0;
 }
 
 bool proc_blocked_call(pid_t tid, struct blocked_call *call)

@@ -118,8 +118,6 @@ static void handle_stop(struct traced_thread *thread, int code)
         thread->is_suspended = (code & 0xff) != SIGTRAP;
         if (!thread->is_suspended)
             undo_interruption(thread);
-    } else if (thread->stops_at_system_calls) {
-        request(PTRACE_SYSCALL, thread->tid, 0, (uintptr_t)code);
     } else {
         /* A signal came first, and has cancelled our request. The thread now stops at the start of the handler. */
         request(PTRACE_INTERRUPT, thread->tid, 0, 0);
@@ -152,12 +150,20 @@ bool thread_wait(struct traced_thread *thread, uint64_t deadline_ns)
     return thread->state != THREAD_RELEASED;
 }
 
+bool thread_stop_again(struct traced_thread *thread)
+{
+    while (thread->state == THREAD_RUNNING || thread->state == THREAD_AT_SYSTEM_CALL) {
+        request(PTRACE_INTERRUPT, thread->tid, 0, 0);
+        if (thread->state == THREAD_AT_SYSTEM_CALL)
+            thread_continue(thread, false);
+        thread_wait(thread, UINT64_MAX);
+    }
+    return thread->state == THREAD_STOPPED;
+}
+
 void thread_release(struct traced_thread *thread)
 {
-    if (thread->state == THREAD_RUNNING && thread->stops_at_system_calls)
-        request(PTRACE_INTERRUPT, thread->tid, 0, 0);
-    thread->stops_at_system_calls = false;
-    while (thread_wait(thread, UINT64_MAX))
+    while (thread_stop_again(thread))
         thread->state = request(PTRACE_DETACH, thread->tid, 0, 0) ? THREAD_RELEASED : THREAD_RUNNING;
 }
 
@@ -179,9 +185,25 @@ GBytes *thread_vector_registers(const struct traced_thread *thread)
     return g_bytes_new(buffer, value.iov_len);
 }
 
-bool thread_run_to_system_call(struct traced_thread *thread)
+bool thread_set_vector_registers(const struct traced_thread *thread, GBytes *registers)
 {
-    thread->stops_at_system_calls = true;
+    struct iovec value = {(void *)g_bytes_get_data(registers, NULL), g_bytes_get_size(registers)};
+    return request(PTRACE_SETREGSET, thread->tid, VECTOR_REGISTER_SET, (uintptr_t)&value) ||
+           request(PTRACE_SETREGSET, thread->tid, NT_PRFPREG, (uintptr_t)&value);
+}
+
+bool thread_signal_mask(const struct traced_thread *thread, uint64_t *mask)
+{
+    return request(PTRACE_GETSIGMASK, thread->tid, sizeof *mask, (uintptr_t)mask);
+}
+
+bool thread_set_signal_mask(const struct traced_thread *thread, uint64_t mask)
+{
+    return request(PTRACE_SETSIGMASK, thread->tid, sizeof mask, (uintptr_t)&mask);
+}
+
+bool thread_continue(struct traced_thread *thread, bool stops_at_system_call)
+{
     thread->state = THREAD_RUNNING;
-    return request(PTRACE_SYSCALL, thread->tid, 0, 0);
+    return request(stops_at_system_call ? PTRACE_SYSCALL : PTRACE_CONT, thread->tid, 0, 0);
 }

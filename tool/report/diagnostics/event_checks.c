@@ -2,6 +2,7 @@
 #include "tool/report/diagnostics/checks.h"
 
 #include "tool/capture/formatting.h"
+#include "tool/capture/process.h"
 
 static char *check_deep_stacks(const struct diagnostics_input *input)
 {
@@ -63,6 +64,8 @@ static char *explain_no_samples(const struct capture *capture)
 {
     if (rate_is_zero(capture->manifest.rate))
         return g_strdup("no allocation was sampled: the rate is 0");
+    if (capture_is_exact(capture) && capture->processes->len > 0 && process_was_attached(capture->processes->pdata[0]))
+        return g_strdup("the program made no allocations while it was recorded");
     if (capture_is_exact(capture))
         return g_strdup("the program made no allocations");
     return g_strdup_printf(

@@ -2,6 +2,7 @@
 #include "tool/report/diagnostics/checks.h"
 
 #include "tool/capture/formatting.h"
+#include "tool/capture/process.h"
 
 /* RSS is far above the known memory if it exceeds this multiple, plus allowances for static data and stacks. */
 enum { RSS_FACTOR = 3, STATIC_ALLOWANCE = 64 << 20, STACK_ALLOWANCE = 256 << 10 };
@@ -62,12 +63,14 @@ static char *check_hidden_allocator(const struct process *process)
                            process->hidden_allocator);
 }
 
-/* A forked child starts with its parent's memory, a ring may have dropped the peak, and coarse sampling can miss it. */
+/* A forked child starts with its parent's memory, and an attached process with its own. A ring may have dropped the
+ * peak, and coarse sampling can miss it. */
 static bool knows_peak(const struct process *process)
 {
     const struct image_header *header = &process->file.header;
-    return !(header->flags & IMAGE_FORKED) && process->kept_from_ns == 0 && header->thinning.call_weight == 0 &&
-           header->thinning.mean_bytes < STATIC_ALLOWANCE / 8.0 && process->control_notes->len == 0 &&
+    return !(header->flags & (IMAGE_FORKED | IMAGE_ATTACHED)) && process->kept_from_ns == 0 &&
+           header->thinning.call_weight == 0 && header->thinning.mean_bytes < STATIC_ALLOWANCE / 8.0 &&
+           process->control_notes->len == 0 &&
            !is_noted(process, CONDITION_MALLOC_SHADOWED, CONDITION_MALLOC_REACHED) &&
            !(header->conditions & CONDITION_VALGRIND);
 }
@@ -83,6 +86,14 @@ static char *check_unexplained_rss(const struct process *process)
                            format_bytes(rss).text, format_bytes(process->most_known_bytes).text);
 }
 
+static char *check_attached(const struct process *process)
+{
+    return process_was_attached(process)
+               ? g_strdup("blocks from before the attach are not seen: they do not count as live, or towards "
+                          "the peak")
+               : NULL;
+}
+
 const struct diagnostics_check diagnostics_heap_checks[] = {
     {DIAGNOSTICS_LOSS, .for_process = check_valgrind, .spares = FIGURE_CALLS},
     {DIAGNOSTICS_LOSS, .for_process = check_own_new, .spares = FIGURE_CALLS},
@@ -92,5 +103,6 @@ const struct diagnostics_check diagnostics_heap_checks[] = {
      .spares = FIGURE_CALLS},
     {DIAGNOSTICS_HEAP_NOTE, .for_process = check_partial_new},
     {DIAGNOSTICS_HEAP_NOTE, .for_process = check_unexplained_rss, .needs = DIAGNOSTICS_NEEDS_REPLAY},
+    {DIAGNOSTICS_HEAP_NOTE, .for_process = check_attached},
     {0},
 };
