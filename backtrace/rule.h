@@ -22,7 +22,7 @@ union rule {
         uint32_t shape_low;
         uint16_t shape_high;
         uint8_t kind;
-        uint8_t is_hidden; /* left out of backtraces: this library's frame, or a null return address */
+        uint8_t is_hidden; /* left out of backtraces: this library's frame, a trampoline's, or a null return address */
     };
     uint64_t bits;
 };

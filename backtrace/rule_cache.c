@@ -1,5 +1,6 @@
 #include "backtrace/rule_cache.h"
 
+#include "backtrace/added_code.h"
 #include "backtrace/modules.h"
 #include "backtrace/rule_lookup.h"
 #include "os/memory.h"
@@ -12,12 +13,6 @@ static union {
 } first = {.table.mask = FIRST_BUCKETS - 1};
 
 struct rule_table *_Atomic rule_cache = &first.table;
-
-/* Dense code can have more call sites in 64 bytes than a bucket has ways, so each address has a second bucket. */
-static struct rule_cache_entry *overflow_bucket(struct rule_table *table, uintptr_t address)
-{
-    return table->buckets[address * UINT64_C(0x9e3779b97f4a7c15) >> 32 & table->mask];
-}
 
 static struct rule_cache_entry *vacancy_in(struct rule_cache_entry *bucket)
 {
@@ -39,7 +34,8 @@ static void grow(size_t old_buckets)
 
 static void remember(struct rule_table *table, uintptr_t address, union rule rule)
 {
-    struct rule_cache_entry *buckets[] = {rule_cache_bucket(table, address), overflow_bucket(table, address)};
+    struct rule_cache_entry *buckets[] = {rule_cache_bucket(table, address),
+                                          rule_cache_overflow_bucket(table, address)};
     struct rule_cache_entry *entry = vacancy_in(buckets[0]);
     if (!entry)
         entry = vacancy_in(buckets[1]);
@@ -59,18 +55,22 @@ union rule rule_cache_search(uintptr_t address)
     if (address == UINTPTR_MAX) /* a null return address is how many fiber libraries end a stack */
         return (union rule){.kind = RULE_OUTERMOST, .is_hidden = true};
     struct rule_table *table = LOAD_ACQUIRE(rule_cache);
-    struct rule_cache_entry *bucket = overflow_bucket(table, address);
-    for (int way = 0; way < RULE_CACHE_WAYS; way++) {
-        uint64_t rule = LOAD_ACQUIRE(bucket[way].rule);
-        if ((LOAD_RELAXED(bucket[way].check) ^ rule) == address)
-            return (union rule){.bits = rule};
+    union rule rule = rule_cache_find_in(rule_cache_overflow_bucket(table, address), address);
+    if (rule.bits)
+        return rule;
+    struct os_object added;
+    if (added_code_find(address, &added)) {
+        rule = rule_lookup(&added, address);
+        rule.is_hidden = true;
+        remember(table, address, rule);
+        return rule;
     }
     const struct module *module = modules_notice(address);
     struct cpu_frame_shape signal_shape;
     bool is_signal_return = cpu_is_signal_return(address, &signal_shape);
     if (!module && !is_signal_return)
         return (union rule){.kind = RULE_NO_MODULE}; /* not cached: a library may be loaded there later */
-    union rule rule = is_signal_return ? rule_make(RULE_SIGNAL, signal_shape) : rule_lookup(&module->object, address);
+    rule = is_signal_return ? rule_make(RULE_SIGNAL, signal_shape) : rule_lookup(&module->object, address);
     rule.is_hidden = os_is_own_address(address);
     remember(table, address, rule);
     return rule;

@@ -30,6 +30,31 @@ static inline struct rule_cache_entry *rule_cache_bucket(struct rule_table *tabl
     return table->buckets[(address >> 6 ^ address >> 19) & table->mask];
 }
 
+/* Dense code can have more call sites in 64 bytes than a bucket has ways, so each address has a second bucket. */
+static inline struct rule_cache_entry *rule_cache_overflow_bucket(struct rule_table *table, uintptr_t address)
+{
+    return table->buckets[address * UINT64_C(0x9e3779b97f4a7c15) >> 32 & table->mask];
+}
+
+/* Zero if it is not there. */
+static inline union rule rule_cache_find_in(struct rule_cache_entry *bucket, uintptr_t address)
+{
+    for (int way = 0; way < RULE_CACHE_WAYS; way++) {
+        uint64_t rule = LOAD_ACQUIRE(bucket[way].rule);
+        if ((LOAD_RELAXED(bucket[way].check) ^ rule) == address)
+            return (union rule){.bits = rule};
+    }
+    return (union rule){.bits = 0};
+}
+
+/* For code that may call nothing. Zero if the rule is not cached. */
+static OS_ALWAYS_INLINE union rule rule_cache_peek(uintptr_t address)
+{
+    struct rule_table *table = LOAD_ACQUIRE(rule_cache);
+    union rule rule = rule_cache_find_in(rule_cache_bucket(table, address), address);
+    return LIKELY(rule.bits) ? rule : rule_cache_find_in(rule_cache_overflow_bucket(table, address), address);
+}
+
 union rule rule_cache_search(uintptr_t address);
 
 static inline union rule rule_cache_get(uintptr_t address)

@@ -51,6 +51,18 @@ size_t os_object_build_id(const struct os_object *object, uint8_t *id, size_t ca
  * file has been deleted; `is_thorough` makes it look, which is slower. Needs a critical section. */
 bool os_object_path(const struct os_object *object, bool is_thorough, char *path, size_t capacity);
 bool os_object_is_program(const struct os_object *object);
+/* The loader's name for it, which is empty for the executable. */
+const char *os_object_name(const struct os_object *object);
+/* False for this library, the loader and the vDSO. */
+bool os_object_is_patchable(const struct os_object *object);
+
+/* This does take a lock of the loader's, so that no object is unloaded meanwhile. */
+typedef void os_object_visitor(const struct os_object *object);
+void os_visit_objects(os_object_visitor *visit);
+
+/* These present code that the loader does not know as _dl_find_object and dl_iterate_phdr would. Signal-safe. */
+void os_describe_as_found(const struct os_object *object, void *result);
+int os_describe_as_listed(const struct os_object *object, void *visit, void *context);
 
 /* From now on this library's calls to libc go straight there, and not to a function of the same name in the program,
  * a sanitizer or another preloaded library. Those could report our accesses as races, trace them, allocate, or fake the

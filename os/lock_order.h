@@ -19,6 +19,7 @@ enum lock_rank {
 
     /* The rest are held only in a critical section. */
     LOCK_RECORDING,        /* runtime/lifecycle/recording.h: opening and ending a recording */
+    LOCK_PATCHES,          /* runtime/patch/patches.c: the plans of --trace */
     LOCK_SELECTION,        /* runtime/trace/selection.c: functions that are selected by name */
     LOCK_MUTE,             /* runtime/trace/mute.c: muted functions, and patching */
     LOCK_CONTROL,          /* runtime/output/notes.c: the last change by `ctl` that was written */

@@ -5,6 +5,11 @@ command_from_library = run_command(
   check: true,
 ).stdout().strip()
 
+# The stub of --trace calls this with the program's vector registers still live.
+patched_fast_library = static_library(
+  'patched_fast', 'hooks/patched_fast.c', c_args: cpu_family == 'x86_64' ? '-mgeneral-regs-only' : [], kwargs: in_program,
+)
+
 runtime_library = static_library(
   'runtime',
   'output/binary_copy.c', 'output/capture.c', 'output/capture_file.c', 'output/command.c', 'output/control.c',
@@ -14,6 +19,8 @@ runtime_library = static_library(
   'trace/guard.c', 'trace/mute.c', 'trace/nesting.c', 'trace/open_spans.c', 'trace/other_tracer.c',
   'trace/selection.c', 'trace/span_filter.c', 'trace/span_recall.c', 'trace/stream.c', 'trace/thread.c',
   'trace/watch.c',
+  'patch/patch_writing.c', 'patch/patched_module.c', 'patch/patches.c', 'patch/plan_loading.c',
+  'patch/arch/stub_@0@.c'.format(cpu_family), 'hooks/patched_slow.c', 'hooks/linux/library_init.c',
   'lifecycle/ending.c', 'lifecycle/fork_handlers.c', 'lifecycle/fork_note.c', 'lifecycle/lifecycle.c',
   'lifecycle/attachment.c', 'hooks/linux/attach_entry.c',
   'lifecycle/recording.c', 'lifecycle/requests.c',
@@ -21,6 +28,7 @@ runtime_library = static_library(
   'hooks/dlclose.c', 'hooks/launch.c', 'hooks/load_and_exit.c', 'hooks/native_auto.c', 'hooks/linux/daemon.c',
   'hooks/linux/fcntl.c', 'hooks/linux/mlockall.c', 'hooks/linux/next_calls.c', 'hooks/linux/process_calls.c',
   'hooks/linux/spawn_calls.c', 'hooks/linux/thread_names.c', 'hooks/linux/unwinder_calls.c',
+  link_whole: patched_fast_library,
   c_args: '-DCOMMAND_FROM_LIBRARY="@0@"'.format(command_from_library),
   kwargs: in_program,
 )

@@ -34,6 +34,7 @@ def setter(setting: Setting) -> list[str]:
 def source() -> list[str]:
     defaults = [parser_call(setting, f'"{setting.default}"') for setting in SETTINGS if setting.default]
     return [NOTICE, '#include "settings/quantity.h"', '#include "settings/settings.h"', '#include "settings/values.h"',
+            '#include "settings/trace_patterns.h"',
             *(line for setting in SETTINGS for line in setter(setting)),
             "const struct setting settings_table[] = {",
             *(f'    {{"{setting.variable}", set_{short_name(setting).lower()}}},' for setting in SETTINGS),

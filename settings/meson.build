@@ -13,7 +13,7 @@ endforeach
 
 settings_library = static_library(
   'settings',
-  'manifest.c', 'output_name.c', 'patterns.c', 'quantity.c', 'settings.c', 'values.c', generated_settings['c'],
+  'manifest.c', 'output_name.c', 'patterns.c', 'quantity.c', 'settings.c', 'trace_patterns.c', 'values.c', generated_settings['c'],
   link_with: [os_library, format_library],
   kwargs: in_program,
 )

@@ -18,6 +18,7 @@ struct settings {
     SETTINGS_TABLE_FIELDS
     struct call_filter filter;
     char never_muted[PATTERNS_SIZE];
+    char traced[PATTERNS_SIZE];
     char output[PATH_MAX]; /* the pattern, or empty for the default; must be the last field */
 };
 

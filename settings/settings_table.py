@@ -80,6 +80,9 @@ SETTINGS = [
     Setting("SPALL_ALLOC_COUNTER", SWITCH, "uses_counter",
             default="1",
             help="take times from clock_gettime, and not from the cycle counter"),
+    Setting("SPALL_ALLOC_TRACE", Kind("parse_trace", "", "FUNCTIONS", is_list=True), "traced",
+            flag="trace",
+            help="trace these functions without a rebuild: 'frame,load_*', '*', or '*@libsqlite3*'"),
 
     # The call filters share `struct call_filter`, which is part of the capture format.
     Setting("SPALL_ALLOC_MUTE", Kind("parse_mute", "", ""), "filter",

@@ -1,3 +1,5 @@
-foreach folder : ['process', 'symbols', 'types', 'capture', 'replay', 'report', 'export', 'viewer', 'attach', 'cli']
+foreach folder : [
+  'process', 'symbols', 'types', 'patch', 'capture', 'replay', 'report', 'export', 'viewer', 'attach', 'cli',
+]
   subdir(folder)
 endforeach

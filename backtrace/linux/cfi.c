@@ -281,3 +281,11 @@ bool cfi_row_at(const struct eh_function *function, uintptr_t address, struct cf
     *row = machine.row;
     return true;
 }
+
+bool cfi_skip_instruction(const struct eh_function *function, struct eh_reader *code, uintptr_t *location)
+{
+    struct machine machine = {.function = function, .location = *location, .remembered_count = 1};
+    bool is_known = run_instruction(&machine, code);
+    *location = machine.location;
+    return is_known && !code->has_failed;
+}

@@ -28,3 +28,6 @@ struct cfi_row {
 
 /* False if the instructions are damaged, or of an unknown kind. */
 bool cfi_row_at(const struct eh_function *function, uintptr_t address, struct cfi_row *row);
+
+/* Reads past one instruction, and advances `location` as that says. False as above. */
+bool cfi_skip_instruction(const struct eh_function *function, struct eh_reader *code, uintptr_t *location);

@@ -94,12 +94,26 @@ static uintptr_t address_in(const struct index *index, int32_t offset)
     return (uintptr_t)index + (uintptr_t)(intptr_t)offset;
 }
 
-static const struct index_entry *find_entry(const struct os_object *object, uintptr_t address)
+static const struct index *index_of(const struct os_object *object)
 {
     const struct index *index = (const struct index *)object->unwind_index;
     if (!index || index->version != 1 || (index->pointer_encoding & FORMAT_MASK) != FORMAT_4_BYTES ||
         index->count_encoding != FORMAT_4_BYTES || index->entry_encoding != (BASE_INDEX | IS_SIGNED | FORMAT_4_BYTES) ||
         index->count == 0 || (uintptr_t)index->entries + index->count * sizeof *index->entries > object->end)
+        return NULL;
+    return index;
+}
+
+uintptr_t eh_frame_nth_start(const struct os_object *object, uint32_t position)
+{
+    const struct index *index = index_of(object);
+    return index && position < index->count ? address_in(index, index->entries[position].function) : 0;
+}
+
+static const struct index_entry *find_entry(const struct os_object *object, uintptr_t address)
+{
+    const struct index *index = index_of(object);
+    if (!index)
         return NULL;
     uint32_t low = 0;
     for (uint32_t high = index->count; high - low > 1;) {
@@ -127,7 +141,7 @@ static struct eh_reader open_entry(const struct os_object *object, uintptr_t add
     return eh_read_part(&rest, eh_read_unsigned(&rest, sizeof(uint32_t)));
 }
 
-/* Each letter of the augmentation string stands for a field in `data`. Only the encoding of addresses matters here. */
+/* Each letter of the augmentation string stands for a field in `data`. Only the encodings matter here. */
 static bool read_augmentation(struct eh_reader letters, struct eh_reader data, struct eh_function *function)
 {
     for (uint64_t letter; (letter = eh_read_unsigned(&letters, 1)) != 0;) {
@@ -136,7 +150,7 @@ static bool read_augmentation(struct eh_reader letters, struct eh_reader data, s
         else if (letter == 'P')
             eh_read_pointer(&data, (uint8_t)eh_read_unsigned(&data, 1));
         else if (letter == 'L')
-            eh_read_unsigned(&data, 1);
+            function->lsda_encoding = (uint8_t)eh_read_unsigned(&data, 1);
     }
     return !data.has_failed;
 }
@@ -155,7 +169,7 @@ static bool read_cie(struct eh_reader cie, struct eh_function *function, bool *i
     function->code_alignment = eh_read_uleb128(&cie);
     function->data_alignment = eh_read_sleb128(&cie);
     function->return_register = version == 1 ? eh_read_unsigned(&cie, 1) : eh_read_uleb128(&cie);
-    function->pointer_encoding = FORMAT_WORD;
+    function->pointer_encoding = function->lsda_encoding = FORMAT_WORD;
     *is_augmented = first_letter == 'z';
     if (*is_augmented && !read_augmentation(letters, eh_read_part(&cie, eh_read_uleb128(&cie)), function))
         return false;
@@ -177,8 +191,7 @@ bool eh_frame_find(const struct os_object *object, uintptr_t address, struct eh_
     function->start = eh_read_pointer(&fde, function->pointer_encoding);
     uintptr_t size = eh_read_pointer(&fde, function->pointer_encoding & FORMAT_MASK);
     function->end = function->start + size;
-    if (is_augmented)
-        eh_read_part(&fde, eh_read_uleb128(&fde));
+    function->augmentation = eh_read_part(&fde, is_augmented ? eh_read_uleb128(&fde) : 0);
     function->instructions = fde;
     return !fde.has_failed && address - function->start < size;
 }

@@ -26,7 +26,8 @@ struct eh_function {
     uint64_t code_alignment;
     int64_t data_alignment;
     uint64_t return_register;
-    uint8_t pointer_encoding;
+    uint8_t pointer_encoding, lsda_encoding;
+    struct eh_reader augmentation; /* the address of its exception table (LSDA), if it has one */
 };
 
 /* False if no FDE covers `address`. */
@@ -34,3 +35,5 @@ bool eh_frame_find(const struct os_object *object, uintptr_t address, struct eh_
 
 /* The start of the last function that starts at or before `address`, or else of the first. 0 if there is no table. */
 uintptr_t eh_frame_function_start(const struct os_object *object, uintptr_t address);
+/* The start of each function in turn, and then 0. */
+uintptr_t eh_frame_nth_start(const struct os_object *object, uint32_t position);

@@ -6,8 +6,7 @@
 #include "runtime/trace/mute.h"
 #include "runtime/trace/nesting.h"
 
-/* Takes the guard, and starts `walk` at the frame that called the hook. */
-static struct thread *enter_slow_hook(struct cpu_frame from, uintptr_t function, bool is_exit, struct walk *walk)
+struct thread *hook_begin_slow(struct cpu_frame from, uintptr_t function, bool is_exit, struct walk *walk)
 {
     if (os_in_critical_section() || lifecycle_initialise(from.pc) != PHASE_RECORDING)
         return NULL;
@@ -28,7 +27,7 @@ static struct thread *enter_slow_hook(struct cpu_frame from, uintptr_t function,
 void hook_enter_slow(uintptr_t function, uintptr_t return_address)
 {
     struct walk walk;
-    struct thread *thread = enter_slow_hook(CPU_CALLER_FRAME(), function, false, &walk);
+    struct thread *thread = hook_begin_slow(CPU_CALLER_FRAME(), function, false, &walk);
     if (!thread)
         return;
     uintptr_t sp = walk.frame.sp;
@@ -51,7 +50,7 @@ void hook_enter_slow(uintptr_t function, uintptr_t return_address)
 void hook_exit_slow(uintptr_t function, uintptr_t return_address)
 {
     struct walk walk;
-    struct thread *thread = enter_slow_hook(CPU_CALLER_FRAME(), function, true, &walk);
+    struct thread *thread = hook_begin_slow(CPU_CALLER_FRAME(), function, true, &walk);
     if (!thread)
         return;
     /* The compiler may have left the frame and jumped to the hook. */

@@ -6,6 +6,7 @@
 #include "runtime/hooks/call_sites.h"
 #include "runtime/lifecycle/lifecycle.h"
 #include "runtime/output/notes.h"
+#include "runtime/patch/patches.h"
 #include "runtime/trace/filters.h"
 #include "runtime/trace/guard.h"
 
@@ -17,6 +18,7 @@ void dlclose_notice_unloads(void)
 
 void dlclose_forget_unloaded(void)
 {
+    patches_forget_unloaded();
     rule_cache_clear();
     call_sites_forget();
     if (lifecycle_initialise(0) == PHASE_RECORDING)

@@ -3,6 +3,7 @@
 
 #include "os/critical.h"
 #include "runtime/hooks/dlclose.h"
+#include "runtime/hooks/library_init.h"
 #include "runtime/lifecycle/ending.h"
 #include "runtime/lifecycle/fork_handlers.h"
 #include "runtime/lifecycle/lifecycle.h"
@@ -40,4 +41,5 @@ __attribute__((constructor)) static void on_load(void)
     if (recording.opener == OPENED_BY_ENVIRONMENT || recording.opener == OPENED_UNNAMED)
         capture_put_in_environment();
     os_critical_leave();
+    library_init_start_tracing();
 }

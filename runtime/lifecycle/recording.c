@@ -11,6 +11,7 @@
 #include "runtime/output/notes.h"
 #include "runtime/output/phase.h"
 #include "runtime/output/ring.h"
+#include "runtime/patch/patches.h"
 #include "runtime/trace/filters.h"
 #include "runtime/trace/mute.h"
 #include "runtime/trace/stream.h"
@@ -63,6 +64,8 @@ bool recording_open_image(enum opener by, uint32_t flags)
         notes_write_name(0, notes_bounded_string(recording.process_name));
     filters_start(&recording.settings.filter, recording.settings.never_muted);
     mute_write_notes();
+    if (flags & IMAGE_FORKED)
+        patches_inherit();
     notes_sync_control();
     gauges_open(recording.settings.reads_gauges);
     return true;

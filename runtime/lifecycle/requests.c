@@ -16,6 +16,7 @@
 #include "runtime/output/gauges.h"
 #include "runtime/output/message.h"
 #include "runtime/output/notes.h"
+#include "runtime/patch/patches.h"
 #include "settings/output_name.h"
 
 static bool open_as_requested(const char *timeline)
@@ -66,6 +67,8 @@ bool request_open(const char *timeline)
     os_lock_critical(&recording.lock, LOCK_RECORDING);
     bool is_open = open_by_name(timeline);
     os_unlock_critical(&recording.lock);
+    if (recording.opener == OPENED_BY_REQUEST && recording.settings.traced[0])
+        patches_start(recording.settings.traced);
     return is_open;
 }
 

@@ -14,6 +14,7 @@
 #include "os/lock.h"
 #include "os/process.h"
 #include "runtime/output/message.h"
+#include "runtime/output/notes.h"
 
 /* Beside the library in the build tree, and at a fixed relative path once installed. */
 static const char *const places[] = {"spall-alloc", COMMAND_FROM_LIBRARY};
@@ -41,6 +42,21 @@ bool command_run(char *arguments[], const int descriptors[3])
     OS_ASSERT(os_in_critical_section());
     arguments[0] = find_command();
     return arguments[0] && os_run_program(arguments, descriptors) == 0;
+}
+
+int command_ask_about(const struct module *module, char *arguments[], char **file, size_t *size)
+{
+    int copy = module->file.is_gone ? notes_open_module_copy(module) : -1;
+    *file = copy >= 0 ? "/dev/stdin" : (char *)module->path;
+    int fd = os_scratch_file();
+    fd = fd < 0 ? fd : os_move_descriptor_away(fd);
+    off_t end = fd >= 0 && command_run(arguments, (const int[]){copy, fd, -1}) ? lseek(fd, 0, SEEK_END) : -1;
+    if (copy >= 0)
+        close(copy);
+    if (end < 0 && fd >= 0)
+        close(fd);
+    *size = end < 0 ? 0 : (size_t)end;
+    return end < 0 ? -1 : fd;
 }
 
 void command_export(const char *capture_path, const char *timeline_name, uint64_t max_spall_size)

@@ -11,8 +11,8 @@
 #ifndef TINY_NS
 #define TINY_NS 500
 #endif
-/* A function is muted once RUN_LENGTH calls come within HOT_NS, with a mean duration under TINY_NS. */
-enum { RUN_LENGTH = 1000, HOT_NS = 1000000000 };
+/* A function is muted once MUTE_RUN_LENGTH calls come within HOT_NS, with a mean duration under TINY_NS. */
+enum { HOT_NS = 1000000000 };
 /* A patch costs as much as a thousand calls of a hook that returns at once. */
 enum { HITS_BEFORE_PATCH = 64, SITE_DONE = HITS_BEFORE_PATCH + 1 };
 
@@ -24,7 +24,7 @@ struct site {
 };
 
 static struct code_table sites;
-static struct os_lock lock;
+struct os_lock mute_lock;
 static struct traced_function *muted;
 static _Atomic bool is_refused;
 
@@ -36,37 +36,32 @@ static void write_note(const struct traced_function *function)
 
 void mute_write_notes(void)
 {
-    os_lock_critical(&lock, LOCK_MUTE);
+    os_lock_critical(&mute_lock, LOCK_MUTE);
     if (muted)
         notes_sync_modules();
     for (const struct traced_function *function = muted; function; function = function->next_muted)
         if (filters_find(function->entry.address) == function)
             write_note(function);
-    os_unlock_critical(&lock);
+    os_unlock_critical(&mute_lock);
 }
 
 static OS_NOINLINE void mute(struct traced_function *function)
 {
-    os_lock_critical(&lock, LOCK_MUTE);
+    os_lock_critical(&mute_lock, LOCK_MUTE);
     if (!(function->flags & FUNCTION_MUTED)) {
         write_note(function);
         function->next_muted = muted;
         muted = function;
         function->flags |= FUNCTION_MUTED;
     }
-    os_unlock_critical(&lock);
+    os_unlock_critical(&mute_lock);
 }
 
 void mute_count_call(struct traced_function *function, uint64_t start_ticks, uint64_t ticks)
 {
-    uint32_t calls = LOAD_RELAXED(function->calls) + 1;
-    if (calls == 1)
-        STORE_RELAXED(function->since_ticks, start_ticks);
-    else
-        ticks += LOAD_RELAXED(function->ticks);
-    STORE_RELAXED(function->ticks, ticks);
-    STORE_RELAXED(function->calls, calls < RUN_LENGTH ? calls : 0);
-    if (UNLIKELY(calls >= RUN_LENGTH) && ticks < timebase_ticks_in((uint64_t)RUN_LENGTH * TINY_NS) &&
+    bool decides = mute_is_about_to_decide(function);
+    ticks = mute_add_call(function, start_ticks, ticks);
+    if (UNLIKELY(decides) && ticks < timebase_ticks_in((uint64_t)MUTE_RUN_LENGTH * TINY_NS) &&
         start_ticks < LOAD_RELAXED(function->since_ticks) + timebase_ticks_in(HOT_NS) &&
         !(function->flags & (FUNCTION_WATCHED | FUNCTION_NEVER_MUTED)))
         mute(function);
@@ -123,7 +118,7 @@ void mute_patch_site(uintptr_t site, struct traced_function *function, uintptr_t
         if (hits < HITS_BEFORE_PATCH)
             return;
     }
-    os_lock_critical(&lock, LOCK_MUTE);
+    os_lock_critical(&mute_lock, LOCK_MUTE);
     if (!site)
         function->flags |= FUNCTION_TAILS_TRIED;
     /* A jump to the exit hook from a function's own code can only be that function's exit. */
@@ -131,7 +126,7 @@ void mute_patch_site(uintptr_t site, struct traced_function *function, uintptr_t
         is_refused = true;
         image_note_condition(CONDITION_NOT_PATCHED);
     }
-    os_unlock_critical(&lock);
+    os_unlock_critical(&mute_lock);
 }
 
 void mute_forget_sites(bool (*is_gone)(struct code_entry *entry))

@@ -4,6 +4,30 @@
 
 #include "runtime/trace/filter_state.h"
 
+enum { MUTE_RUN_LENGTH = 1000 };
+
+/* Also held while the code of a running program is changed. */
+extern struct os_lock mute_lock OS_HIDDEN;
+
+/* The part of mute_count_call that is enough for most calls. The second returns the time of the run so far. */
+
+static OS_ALWAYS_INLINE bool mute_is_about_to_decide(const struct traced_function *function)
+{
+    return LOAD_RELAXED(function->calls) + 1 >= MUTE_RUN_LENGTH;
+}
+
+static OS_ALWAYS_INLINE uint64_t mute_add_call(struct traced_function *function, uint64_t start_ticks, uint64_t ticks)
+{
+    uint32_t calls = LOAD_RELAXED(function->calls) + 1;
+    if (calls == 1)
+        STORE_RELAXED(function->since_ticks, start_ticks);
+    else
+        ticks += LOAD_RELAXED(function->ticks);
+    STORE_RELAXED(function->ticks, ticks);
+    STORE_RELAXED(function->calls, calls < MUTE_RUN_LENGTH ? calls : 0);
+    return ticks;
+}
+
 /* These three need the guard, while recording. */
 
 void mute_count_call(struct traced_function *function, uint64_t start_ticks, uint64_t ticks);

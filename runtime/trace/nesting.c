@@ -130,9 +130,7 @@ static void record_position_if_uncertain(struct thread *thread, const struct wal
 
 static void repair(struct thread *thread, const struct walk *from)
 {
-    /* With no open span and no fibers, a walk could only reveal a first fiber, and this address rules that out. */
-    if (!thread->top->sp && !LOAD_RELAXED(fibers_are_in_use) && thread->own_stack_low &&
-        from->frame.sp >= thread->own_stack_low && from->frame.sp <= thread->own_stack_high)
+    if (nesting_is_surely_outermost(thread, from->frame.sp))
         return;
     for (;;) {
         struct walk walk = *from;

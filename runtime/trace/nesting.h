@@ -3,6 +3,7 @@
  * Only the owning thread, holding its guard while recording; no allocation; signal-safe. */
 #pragma once
 
+#include "runtime/trace/fibers.h"
 #include "runtime/trace/open_spans.h"
 
 /* Ends or suspends the spans whose frames are not on the stack of `from`, and resumes those that are. */
@@ -18,5 +19,13 @@ void nesting_close(struct thread *thread, struct walk *walk, enum span_kind kind
 
 static inline bool nesting_share_frame(const struct open_span *a, const struct open_span *b)
 {
-    return a->return_address == b->return_address && a->cfa == b->cfa && (a->cfa || a->sp == b->sp);
+    return a->return_address == b->return_address && a->cfa == b->cfa && (a->cfa || a->sp == b->sp) &&
+           !span_has_left_frame(a) && !span_has_left_frame(b);
+}
+
+/* With no open span and no fibers, a walk could only reveal a first fiber, and such an address rules that out. */
+static inline bool nesting_is_surely_outermost(const struct thread *thread, uintptr_t sp)
+{
+    return !thread->top->sp && !LOAD_RELAXED(fibers_are_in_use) && thread->own_stack_low &&
+           sp >= thread->own_stack_low && sp <= thread->own_stack_high;
 }

@@ -5,7 +5,6 @@
 #include "backtrace/modules.h"
 #include "runtime/output/command.h"
 #include "runtime/output/message.h"
-#include "runtime/output/notes.h"
 #include "runtime/trace/filter_state.h"
 #include "settings/patterns.h"
 
@@ -34,28 +33,17 @@ static struct selection *find(const struct module *module)
 
 static struct selection *query_command(const struct module *module)
 {
-    int copy = module->file.is_gone ? notes_open_module_copy(module) : -1;
-    char *arguments[] = {NULL,
-                         "select",
-                         "--",
-                         copy >= 0 ? "/dev/stdin" : (char *)module->path,
-                         filters.wanted.watched,
-                         filters.wanted.skipped,
-                         (char *)filters.never_muted,
-                         NULL};
-    int fd = os_scratch_file();
-    fd = fd < 0 ? fd : os_move_descriptor_away(fd);
-    bool has_answer = fd >= 0 && command_run(arguments, (const int[]){copy, fd, -1});
-    if (copy >= 0)
-        close(copy);
-    off_t size = has_answer ? lseek(fd, 0, SEEK_END) : 0;
-    struct selection *selection = size < 0 ? NULL : os_map(sizeof *selection + (size_t)size);
+    char *arguments[] = {
+        NULL, "select", "--", NULL, filters.wanted.watched, filters.wanted.skipped, (char *)filters.never_muted, NULL};
+    size_t size = 0;
+    int fd = command_ask_about(module, arguments, &arguments[3], &size);
+    struct selection *selection = os_map(sizeof *selection + size);
     if (selection && size > 0)
-        selection->count = os_read_at(fd, selection->functions, (size_t)size, 0) / sizeof *selection->functions;
+        selection->count = os_read_at(fd, selection->functions, size, 0) / sizeof *selection->functions;
     if (fd >= 0)
         close(fd);
     static bool has_said;
-    if (!has_answer || !selection) {
+    if (fd < 0 || !selection) {
         image_note_condition(CONDITION_NAMES_UNMATCHED);
         if (!has_said)
             message_say("cannot run spall-alloc to read %s, so its functions match no name", module->path);

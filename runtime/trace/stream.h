@@ -84,12 +84,17 @@ static inline void stream_rewind(struct stream_writer *writer, const struct stre
 
 void stream_refresh_clock(struct thread *thread);
 
+static inline bool stream_clock_is_fresh(const struct thread *thread, uint64_t now)
+{
+    const uint64_t stale_ticks = 1 << 22;
+    return now - thread->calls.buffer.header->clock.ticks <= stale_ticks;
+}
+
 /* The time for a record. Keeps the buffer's clock pair fresh, since the process may die at any moment. */
 static inline uint64_t stream_now(struct thread *thread)
 {
-    const uint64_t stale_ticks = 1 << 22;
     uint64_t now = timebase_ticks();
-    if (UNLIKELY(now - thread->calls.buffer.header->clock.ticks > stale_ticks))
+    if (UNLIKELY(!stream_clock_is_fresh(thread, now)))
         stream_refresh_clock(thread);
     return now;
 }

@@ -48,6 +48,12 @@ struct open_span {
     struct span_filtering filtering;
 };
 
+/* A patched function that has jumped to another stays open until that returns. `hook` is then the low half of that. */
+static inline bool span_has_left_frame(const struct open_span *span)
+{
+    return span->sp == span->cfa;
+}
+
 /* A call hook that ran in a signal handler while the thread was in the middle of a record. */
 struct deferred_call {
     uint64_t ticks;

@@ -5,7 +5,7 @@ import shlex
 from harness import LIBRARY, ROOT, TRACE, Recording
 
 EXPORTS = """
-    __cyg_profile_func_enter __cyg_profile_func_exit
+    __cyg_profile_func_enter __cyg_profile_func_exit __gmon_start__
     malloc free calloc realloc reallocarray aligned_alloc memalign posix_memalign valloc pvalloc
     mmap mmap64 munmap mremap spall_allocator_mmap spall_attach_entry
     mallocx rallocx xallocx dallocx sdallocx

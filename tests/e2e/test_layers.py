@@ -8,9 +8,9 @@ from harness import LIBRARY, ROOT
 
 # Each folder may include only itself and those before it.
 IN_PROGRAM = ["include", "os", "format", "settings", "backtrace",
-              "runtime/output", "runtime/trace", "runtime/lifecycle", "runtime/hooks", "alloc"]
-AFTERWARDS = ["os", "format", "settings", "tool/process",
-              "tool/symbols", "tool/types", "tool/capture", "tool/replay", "tool/report",
+              "runtime/output", "runtime/trace", "runtime/patch", "runtime/lifecycle", "runtime/hooks", "alloc"]
+AFTERWARDS = ["os", "format", "settings", "backtrace", "tool/process",
+              "tool/symbols", "tool/types", "tool/patch", "tool/capture", "tool/replay", "tool/report",
               "tool/export", "tool/viewer", "tool/attach", "tool/cli"]
 NOT_THE_PRODUCT = ("tests", "bench", "examples", "build", "node_modules", ".", "obj-", "debian")
 

@@ -117,8 +117,9 @@ static void gather_diagnostics(struct query_context *context, const struct call_
     progress_clear();
     if (capture->totals.calls == 0 && capture->totals.samples > 0 &&
         !call_filter_is_on(&((struct process *)capture->processes->pdata[0])->file.header.filter))
-        diagnostics_add_warning(&context->diagnostics,
-                                "no calls were traced: that needs -finstrument-functions or SPALL_SCOPE");
+        diagnostics_add_warning(
+            &context->diagnostics,
+            "no calls were traced: that needs `run --trace`, -finstrument-functions or SPALL_SCOPE");
     if (profile->suspensions > 0)
         diagnostics_add_warning(&context->diagnostics,
                                 "fibers were suspended: medians, maxima and the slowest calls treat each part "
@@ -280,7 +281,7 @@ static int show_slowest(struct query_context *context, const char *pattern, bool
     } else if (found.call_count == 0) {
         cli_say("no call of '%s' was found; %s", pattern,
                 capture->totals.calls ? "`spall-alloc calls` lists the names, and * stands for any text"
-                                      : "tracing needs -finstrument-functions or SPALL_SCOPE");
+                                      : "tracing needs `run --trace`, -finstrument-functions or SPALL_SCOPE");
     } else if (is_json) {
         json_object *document = start_json(context, found.profile);
         describe_slowest(document, &found);

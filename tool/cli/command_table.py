@@ -232,7 +232,9 @@ COMMANDS = [
             *SYMBOL_FLAGS,
         )),
 
-    # The library runs these two.
+    # The library runs these three.
+    Command("plan", "", operands="FILE PATTERNS PATH PROGRAM LIBRARY",
+            example="spall-alloc plan ./app '*' ./app app libspall-alloc.so"),
     Command("select", "", operands="BINARY WATCHED SKIPPED [NEVER_MUTED]", example="spall-alloc select ./app frame 'std::*'"),
     Command("symbolize", "", operands="", example="spall-alloc symbolize < addresses"),
 ]

@@ -6,6 +6,7 @@
 #include "tool/capture/process.h"
 #include "tool/capture/stable_time.h"
 #include "tool/cli/cli.h"
+#include "tool/cli/info_patches.h"
 #include "tool/cli/progress.h"
 #include "tool/replay/replay.h"
 #include "tool/report/json.h"
@@ -119,6 +120,7 @@ static void print_text(const struct capture *capture, const struct diagnostics *
         printf("note       %s\n", note);
     EACH_POINTER (const char, name, diagnostics->muted)
         printf("muted      %s\n", name);
+    info_print_patches(capture, shows_all);
     EACH_POINTER (struct process, process, capture->processes)
         print_process(process, shows_all);
 }
@@ -196,6 +198,7 @@ static void print_json(const struct capture *capture, const struct diagnostics *
     json_object *total = json_set_object(document, "total");
     set_totals(total, &capture->totals);
     json_set_bool(total, "exact", capture_is_exact(capture));
+    info_describe_patches(document, capture);
     json_object *processes = json_set_array(document, "processes");
     EACH_POINTER (struct process, process, capture->processes)
         describe_process(json_append_object(processes), process);

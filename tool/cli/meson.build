@@ -23,6 +23,7 @@ cli_library = static_library(
   'check_captures.c', 'check_names.c', 'check_output.c', 'check_time.c', 'diff_calls.c', 'figure_notes.c',
   'nearest_names.c',
   'attach.c', 'attach_worker.c',
+  'info_patches.c', 'plan.c',
   # What they share.
   'child.c', 'cli.c', 'destination.c', 'figures.c', 'main.c', 'program.c', 'progress.c', 'query_context.c',
   'final_export.c', 'overwrite.c', 'rss_log.c', 'rss_watch.c', 'linux/outside_process.c',
@@ -33,7 +34,7 @@ cli_library = static_library(
     '-DLIBRARY_SONAME="libspall-alloc.so.@0@"'.format(soversion),
     '-DLIBRARY_FROM_COMMAND="@0@"'.format(library_from_command),
   ],
-  link_with: [viewer_library, attach_library],
+  link_with: [viewer_library, attach_library, patch_library],
   dependencies: [glib, math, dependency('json-c'), dependency('libdw'), dependency('libelf')],
   include_directories: root,
 )

@@ -6,6 +6,7 @@
 #include "tool/cli/child.h"
 #include "tool/cli/program.h"
 #include "tool/cli/supervisor.h"
+#include "tool/patch/trace_check.h"
 
 static int fail_to_run(const char *name, int cause, bool exists)
 {
@@ -30,6 +31,8 @@ int run_main(struct invocation *invocation)
     g_autofree char *path = program_find(name);
     if (!path)
         return fail_to_run(name, errno, false);
+    if (!trace_check(path, supervisor.settings.traced, &error))
+        return cli_fail(invocation, "%s", error.text);
 
     struct child child;
     if (!child_prepare(&child, path, invocation->operands))

@@ -97,6 +97,9 @@ void replay_check_calls(struct thread_replay *replay, const struct sample *sampl
 {
     if (!sample->stack || (sample->flags & (SAMPLE_STACK_TOO_DEEP | SAMPLE_STACK_BROKEN | SAMPLE_CARRIED)))
         return;
+    /* A patched function is never inlined, and stays open after a tail call has taken its frame. */
+    if (replay->shared->process->file.header.conditions & CONDITION_HAS_PATCHES)
+        return;
     /* A hidden span may be the base of a fiber, below which the calls are on another stack. */
     struct open_entry *top = &replay->open[replay->depth - 1];
     uint64_t hash = 0;

@@ -4,7 +4,7 @@ report_library = static_library(
   'footprint.c', 'groups.c', 'heap_profile.c', 'json.c', 'slow_calls.c', 'type_shares.c',
   'diagnostics/capture_checks.c', 'diagnostics/diagnostics.c', 'diagnostics/event_checks.c',
   'diagnostics/launch_checks.c', 'diagnostics/option_checks.c', 'diagnostics/process_checks.c',
-  'diagnostics/heap_checks.c', 'diagnostics/spared.c',
+  'diagnostics/heap_checks.c', 'diagnostics/patch_checks.c', 'diagnostics/spared.c',
   'stack_filter.c', 'suppressions.c',
   link_with: replay_library,
   dependencies: [glib, math, dependency('json-c'), dependency('libdw')],

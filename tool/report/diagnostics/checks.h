@@ -45,4 +45,5 @@ extern const struct diagnostics_check diagnostics_process_checks[];
 extern const struct diagnostics_check diagnostics_heap_checks[];
 extern const struct diagnostics_check diagnostics_launch_checks[];
 extern const struct diagnostics_check diagnostics_option_checks[];
+extern const struct diagnostics_check diagnostics_patch_checks[];
 extern const struct diagnostics_check diagnostics_event_checks[];

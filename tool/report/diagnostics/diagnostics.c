@@ -117,9 +117,9 @@ static bool can_run(const struct diagnostics_check *check, const struct capture 
 
 void diagnostics_gather(struct diagnostics *diagnostics, const struct capture *capture, bool was_replayed)
 {
-    static const struct diagnostics_check *const tables[] = {diagnostics_capture_checks, diagnostics_process_checks,
-                                                             diagnostics_heap_checks,    diagnostics_launch_checks,
-                                                             diagnostics_option_checks,  diagnostics_event_checks};
+    static const struct diagnostics_check *const tables[] = {
+        diagnostics_capture_checks, diagnostics_process_checks, diagnostics_heap_checks, diagnostics_launch_checks,
+        diagnostics_option_checks,  diagnostics_patch_checks,   diagnostics_event_checks};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         for (const struct diagnostics_check *check = tables[i]; check->for_capture || check->for_process; check++) {
             if (!can_run(check, capture, was_replayed))

@@ -54,10 +54,14 @@ static bool is_empty(const struct capture *capture)
     return totals->calls == 0 && totals->samples == 0 && totals->mappings == 0 && capture->kept_from_ns == 0;
 }
 
-static const char *explain_no_calls(const struct diagnostics *so_far)
+static const char *explain_no_calls(const struct diagnostics_input *input)
 {
-    return so_far->omits_calls ? "no call was kept"
-                               : "no calls were traced: that needs code built with -finstrument-functions";
+    if (input->so_far->omits_calls)
+        return "no call was kept";
+    EACH_POINTER (struct process, process, input->capture->processes)
+        if (process->file.header.conditions & CONDITION_HAS_PATCHES)
+            return "no calls were traced: no function that --trace patched was called";
+    return "no calls were traced: add --trace '*', or build with -finstrument-functions";
 }
 
 static char *explain_no_samples(const struct capture *capture)
@@ -80,7 +84,7 @@ static char *check_empty(const struct diagnostics_input *input)
     if (!input->so_far->is_complete) /* an earlier warning has the reason */
         return g_strdup("the recording is empty");
     g_autofree char *no_samples = explain_no_samples(input->capture);
-    return g_strdup_printf("the recording is empty: %s, and %s", no_samples, explain_no_calls(input->so_far));
+    return g_strdup_printf("the recording is empty: %s, and %s", no_samples, explain_no_calls(input));
 }
 
 static char *check_no_calls_or_no_samples(const struct diagnostics_input *input)
@@ -89,7 +93,7 @@ static char *check_no_calls_or_no_samples(const struct diagnostics_input *input)
     if (is_empty(capture) || !input->so_far->is_complete)
         return NULL;
     if (capture->totals.calls == 0 && !input->so_far->omits_calls)
-        return g_strdup(explain_no_calls(input->so_far));
+        return g_strdup(explain_no_calls(input));
     return capture->totals.samples == 0 ? explain_no_samples(capture) : NULL;
 }
 

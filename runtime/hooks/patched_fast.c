@@ -1,0 +1,138 @@
+/* The fast path of the --trace hooks. It is compiled to use only the general registers, and must call nothing. */
+#include "runtime/hooks/patched_calls.h"
+
+enum { MAX_UNTRACED_FRAMES = 64 };
+
+static OS_ALWAYS_INLINE bool is_readable(const struct thread *thread, uintptr_t address)
+{
+    return address - thread->readable.start < thread->readable.size;
+}
+
+/* Whether the call lies under `top`, by the unwind rules that are cached. Frames that are not traced may be between. */
+static OS_ALWAYS_INLINE bool is_called_from(const struct thread *thread, const struct open_span *top,
+                                            struct cpu_frame frame)
+{
+    for (int steps = 0; steps < MAX_UNTRACED_FRAMES; steps++) {
+        union rule rule = rule_cache_peek(frame.pc - 1);
+        if (UNLIKELY(rule.kind != RULE_FROM_SP && rule.kind != RULE_FROM_FP))
+            return false;
+        struct cpu_frame_shape shape = rule_shape(rule);
+        uintptr_t cfa = (rule.kind == RULE_FROM_SP ? frame.sp : frame.fp) + (uintptr_t)shape.cfa;
+        const uintptr_t *return_address = (const uintptr_t *)(cfa + (uintptr_t)shape.pc);
+        if (LIKELY(cfa == top->cfa))
+            return cfa > frame.sp && *return_address == top->return_address;
+        if (cfa > top->cfa || cfa <= frame.sp || !is_readable(thread, frame.sp) || !is_readable(thread, cfa) ||
+            !is_readable(thread, cfa + (uintptr_t)shape.fp))
+            return false;
+        frame = (struct cpu_frame){*return_address, cfa,
+                                   shape.fp ? *(const uintptr_t *)(cfa + (uintptr_t)shape.fp) : frame.fp};
+    }
+    return false;
+}
+
+static OS_ALWAYS_INLINE bool follows_top(const struct thread *thread, const struct stub_frame *frame,
+                                         struct patched_call call)
+{
+    const struct open_span *top = thread->top;
+    if (LIKELY(top->cfa > call.cfa))
+        return is_called_from(thread, top, (struct cpu_frame){call.return_address, call.cfa, frame->fp});
+    return top == thread->spans ? nesting_is_surely_outermost(thread, call.cfa) : has_jumped_to(top, call);
+}
+
+static OS_ALWAYS_INLINE bool enter(struct thread *thread, enum hook_path path, const struct stub_frame *frame,
+                                   struct patched_call call, struct traced_function *known, uint64_t now)
+{
+    struct open_span *top = thread->top;
+    struct cpu_frame own = patched_frame_of(frame, call);
+    if (path == PATH_FILTERED) {
+        if (filters_leave_out(known) || hook_filters_ignore(thread, known, own.sp))
+            return true;
+        if ((filters.are_on && !known) || filters_await_watched(thread) || filters_at_max_depth(thread) ||
+            (known && filters_leave_out(top->filtering.function)) || !stream_clock_is_fresh(thread, now = cpu_ticks()))
+            return false;
+    }
+    if (UNLIKELY(top == thread->last_span) || UNLIKELY(!follows_top(thread, frame, call)))
+        return false;
+    hook_describe_call(top + 1, (struct hook_call){call.function, call.return_address, own.sp, own.pc}, call.cfa);
+    if (path == PATH_FILTERED)
+        top[1].filtering = (struct span_filtering){now, known, stream_mark(&thread->calls), .may_rewind = true};
+    return open_spans_push_fast(thread, top + 1, call.function, now);
+}
+
+/* For an exit that does not end the innermost span: whether it can end no other. */
+static OS_ALWAYS_INLINE bool was_not_recorded(const struct thread *thread, enum hook_path path,
+                                              struct patched_call call, const struct traced_function *known)
+{
+    if (path == PATH_FILTERED && filters_await_watched(thread))
+        return true;
+    bool is_inside_top = thread->top->cfa > call.cfa || thread->top == thread->spans;
+    return is_inside_top && !LOAD_RELAXED(fibers_are_in_use) &&
+           ((call.flags & HOOK_IS_UNSELECTED) ||
+            (path == PATH_FILTERED &&
+             (filters_leave_out(known) || !thread_traces_calls(thread) || filters_at_max_depth(thread))));
+}
+
+static OS_ALWAYS_INLINE bool pop(struct thread *thread, enum hook_path path, uint64_t now)
+{
+    struct open_span *top = thread->top;
+    const struct span_filtering *filtering = &top->filtering;
+    if (path == PATH_PLAIN || !filters.are_on)
+        return open_spans_pop_fast(thread, top, now);
+    bool counts = filters.wanted.mutes && filtering->function;
+    if (filters.wanted.min_duration_ns || filtering->is_watched || filtering->is_resumed ||
+        (counts && mute_is_about_to_decide(filtering->function)) || !open_spans_pop_fast(thread, top, now))
+        return false;
+    if (counts)
+        mute_add_call(filtering->function, filtering->start_ticks, now - filtering->start_ticks);
+    return true;
+}
+
+static OS_ALWAYS_INLINE bool leave(struct thread *thread, enum hook_path path, const struct stub_frame *frame,
+                                   struct patched_call call, const struct traced_function *known, uint64_t now)
+{
+    if (UNLIKELY(!ends_with(thread->top, call)))
+        return was_not_recorded(thread, path, call, known);
+    uintptr_t target = patched_target(frame, call);
+    for (const struct open_span *kept = first_kept(thread->top, call, target); thread->top > kept;) {
+        now = now ? now : cpu_ticks();
+        if (UNLIKELY(!ends_with(thread->top, call)) || (path == PATH_FILTERED && !stream_clock_is_fresh(thread, now)) ||
+            UNLIKELY(!pop(thread, path, now)))
+            return false;
+    }
+    note_tail_call(thread->top, call, target);
+    return true;
+}
+
+/* As in hook_enter_fast, the plain path reads the clock before it takes the guard. */
+static OS_ALWAYS_INLINE bool handle(struct thread *thread, enum hook_path path, const struct stub_frame *frame,
+                                    struct patched_call call)
+{
+    bool is_timed = path == PATH_PLAIN && !(call.flags & (HOOK_HAS_TARGET | HOOK_IS_UNSELECTED));
+    uint64_t now = is_timed ? cpu_ticks() : 0;
+    struct traced_function *known = path == PATH_FILTERED && filters.are_on ? filters_find(call.function) : NULL;
+    if (is_to_be_removed(known) || UNLIKELY(!cpu_swap_if(&thread->guard_sp, 0, patched_frame_of(frame, call).sp)))
+        return false;
+    bool is_done = call.flags & HOOK_IS_ENTRY ? enter(thread, path, frame, call, known, now)
+                                              : leave(thread, path, frame, call, known, now);
+    guard_release(thread);
+    return is_done;
+}
+
+static OS_NOINLINE bool handle_otherwise(struct thread *thread, const struct stub_frame *frame)
+{
+    if (hook_can_take(thread, PATH_FILTERED))
+        return !LOAD_RELAXED(timebase.ticks_are_ns) && handle(thread, PATH_FILTERED, frame, patched_call_of(frame));
+    return os_in_critical_section() || phase_now() == PHASE_IDLE;
+}
+
+bool patched_hook_fast(const struct stub_frame *frame)
+{
+    struct thread *thread = current_thread;
+    struct patched_call call = patched_call_of(frame);
+    if (UNLIKELY(call.flags & (HOOK_IGNORES_OWN_CALLS | HOOK_MAY_STAY)) &&
+        (((call.flags & HOOK_IGNORES_OWN_CALLS) && os_is_own_address(call.return_address)) ||
+         stays_in_function(frame, call)))
+        return true;
+    return LIKELY(hook_can_take(thread, PATH_PLAIN)) ? handle(thread, PATH_PLAIN, frame, call)
+                                                     : handle_otherwise(thread, frame);
+}

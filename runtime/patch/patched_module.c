@@ -1,0 +1,3 @@
+#include "runtime/patch/patched_module.h"
+
+struct patched_module *_Atomic patched_modules;

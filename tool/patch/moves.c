@@ -1,0 +1,244 @@
+#include "tool/patch/moves.h"
+
+#include "backtrace/linux/cfi.h"
+#include "tool/patch/exits.h"
+#include "tool/patch/functions.h"
+
+enum { MAX_DEPTH = 2, MAX_NEIGHBOURS = 5, MAX_BRANCHES = 64 };
+
+struct change {
+    uint32_t address;
+    uint16_t marks;
+};
+
+struct checkpoint {
+    guint changes, detours;
+    unsigned tangles;
+};
+
+/* A way to make room, in the order in which they are tried. */
+static const struct tactic {
+    unsigned size;       /* of the jump. None is needed where only moved branches lead */
+    bool moves_branches; /* the bytes may hold a branch's target, if that branch moves too */
+} tactics[] = {{JUMP_SIZE, false}, {JUMP_SIZE, true}, {0, true}, {SHORT_JUMP_SIZE, false}, {SHORT_JUMP_SIZE, true}};
+
+static bool move(struct moves *moves, const struct part *part, const struct instruction *at, unsigned depth);
+
+static bool has(const struct moves *moves, uint32_t address, unsigned marks)
+{
+    return moves->map->marks[address] & marks;
+}
+
+static void set(struct moves *moves, uint32_t address, uint32_t size, enum mark mark)
+{
+    for (uint32_t end = address + size; address < end; address++) {
+        g_array_append_vals(moves->changes, &(struct change){address, moves->map->marks[address]}, 1);
+        moves->map->marks[address] |= (uint16_t)mark;
+    }
+}
+
+static struct checkpoint checkpoint(const struct moves *moves)
+{
+    return (struct checkpoint){moves->changes->len, moves->detours->len, moves->tangles};
+}
+
+static bool roll_back(struct moves *moves, struct checkpoint to)
+{
+    for (guint i = moves->changes->len; i-- > to.changes;) {
+        struct change change = g_array_index(moves->changes, struct change, i);
+        moves->map->marks[change.address] = change.marks;
+    }
+    g_array_set_size(moves->changes, to.changes);
+    g_array_set_size(moves->detours, to.detours);
+    moves->tangles = to.tangles;
+    return false;
+}
+
+static bool can_move(const struct moves *moves, const struct instruction *at)
+{
+    /* With -fnon-call-exceptions, a fault needs the landing pad that its address has. */
+    if (at->form.kind >= INSTRUCTION_TRAP || has(moves, at->address, MARK_MOVED | MARK_PADDING) ||
+        (at->form.may_fault && has(moves, at->address, MARK_IN_TRY)))
+        return false;
+    /* Some code jumps over a lock prefix. */
+    for (uint32_t address = at->address + 1; address < instruction_end(at); address++)
+        if (has(moves, address, MARK_BRANCHED | MARK_CALLED))
+            return false;
+    return true;
+}
+
+static bool move_branches_to(struct moves *moves, uint32_t target, unsigned depth)
+{
+    unsigned count = 0;
+    moves->tangles++;
+    EACH_PART_OF (part, moves->function)
+        EACH_INSTRUCTION (at, part)
+            if (at->target == target && instruction_is_branch(at) &&
+                (++count > MAX_BRANCHES || !move(moves, part, at, depth + 1)))
+                return false;
+    return count > 0;
+}
+
+static bool is_free_padding(const struct moves *moves, uint32_t address, uint32_t size)
+{
+    for (uint32_t end = address + size; address < end; address++)
+        if (!has(moves, address, MARK_PADDING) || has(moves, address, MARK_TAKEN))
+            return false;
+    return true;
+}
+
+/* Moves the instructions from `first` to `last`, and as many more as free `size` bytes. Returns the end of those. */
+static const struct instruction *move_run(struct moves *moves, const struct part *part, const struct instruction *first,
+                                          const struct instruction *last, struct tactic tactic)
+{
+    const uint32_t end = first->address + tactic.size;
+    const struct instruction *at = first;
+    for (uint32_t address = first->address; at <= last || address < end; address = instruction_end(at++)) {
+        if (at > first && has(moves, address, MARK_PADDING)) {
+            if (address < end && !is_free_padding(moves, address, MIN(end, instruction_end(at)) - address))
+                return NULL;
+            continue;
+        }
+        unsigned obstacles = at == first ? 0 : tactic.moves_branches ? MARK_PINNED : MARK_PINNED | MARK_BRANCHED;
+        if (at >= part->after || !can_move(moves, at) || has(moves, address, obstacles))
+            return NULL;
+        set(moves, address, 1, MARK_MOVED);
+    }
+    set(moves, first->address, tactic.size, MARK_TAKEN);
+    return at;
+}
+
+/* An unwinder that knows nothing of islands must find the right rule there, or none. */
+static bool suits_island(const struct moves *moves, const struct part *part, uint32_t from, uint32_t island)
+{
+    const struct part *host = code_map_part_at(moves->map, island);
+    uintptr_t start = moves->map->file->object.start;
+    struct cfi_row wanted, found;
+    return !host || !host->rules.start ||
+           (cfi_row_at(&part->rules, start + from, &wanted) && cfi_row_at(&host->rules, start + island, &found) &&
+            wanted.cfa.base == found.cfa.base && wanted.cfa.offset == found.cfa.offset && !found.cfa.is_loaded &&
+            wanted.pc.base == found.pc.base);
+}
+
+static bool is_in_reach(uint32_t from, uint32_t island)
+{
+    int64_t distance = (int64_t)island - (from + SHORT_JUMP_SIZE);
+    return distance >= INT8_MIN && distance <= INT8_MAX;
+}
+
+/* From the end of each stretch of padding, since the return before it may need its start. */
+static uint32_t find_padding(const struct moves *moves, const struct part *part, uint32_t from)
+{
+    for (uint32_t island = from + SHORT_JUMP_SIZE + INT8_MAX; island > 0 && is_in_reach(from, island); island--)
+        if (is_free_padding(moves, island, JUMP_SIZE) && suits_island(moves, part, from, island))
+            return island;
+    return 0;
+}
+
+/* Code that is compiled for size has no padding. Moving ten bytes of it frees five. */
+static uint32_t make_padding(struct moves *moves, const struct part *part, uint32_t from)
+{
+    EACH_INSTRUCTION (at, part) {
+        uint32_t island = at->address + JUMP_SIZE;
+        if (!is_in_reach(from, island) || at < function_entry(part))
+            continue;
+        struct checkpoint before = checkpoint(moves);
+        if (move_run(moves, part, at, at, (struct tactic){2 * JUMP_SIZE, false}) &&
+            suits_island(moves, part, from, island)) {
+            g_array_append_vals(moves->detours, &(struct detour){part, at->address, 0}, 1);
+            moves->tangles++;
+            return island;
+        }
+        roll_back(moves, before);
+    }
+    return 0;
+}
+
+static bool is_entered_only_by_branches(const struct moves *moves, const struct part *part,
+                                        const struct instruction *at)
+{
+    return at > part->first && !has(moves, at->address, MARK_PINNED) && at != function_entry(moves->function) &&
+           (!instruction_falls_through(at - 1) || has(moves, at[-1].address, MARK_MOVED | MARK_PADDING));
+}
+
+static bool try_tactic(struct moves *moves, const struct part *part, const struct instruction *first,
+                       const struct instruction *last, struct tactic tactic, unsigned depth)
+{
+    if (!tactic.size && !is_entered_only_by_branches(moves, part, first))
+        return false;
+    struct checkpoint before = checkpoint(moves);
+    const struct instruction *after = move_run(moves, part, first, last, tactic);
+    if (!after)
+        return roll_back(moves, before);
+    struct detour detour = {part, first->address, 0};
+    if (tactic.size == SHORT_JUMP_SIZE) {
+        if (!(detour.island = find_padding(moves, part, first->address)) &&
+            !(detour.island = make_padding(moves, part, first->address)))
+            return roll_back(moves, before);
+        set(moves, detour.island, JUMP_SIZE, MARK_TAKEN);
+    }
+    if (tactic.size)
+        g_array_append_val(moves->detours, detour);
+    for (const struct instruction *at = first + (tactic.size > 0); at < after; at++)
+        if (has(moves, at->address, MARK_BRANCHED) && !move_branches_to(moves, at->address, depth))
+            return roll_back(moves, before);
+    return true;
+}
+
+static bool move(struct moves *moves, const struct part *part, const struct instruction *at, unsigned depth)
+{
+    if (has(moves, at->address, MARK_MOVED))
+        return true;
+    if (!can_move(moves, at))
+        return false;
+    if (is_entered_only_by_branches(moves, part, at) && !has(moves, at->address, MARK_BRANCHED)) {
+        set(moves, at->address, 1, MARK_MOVED);
+        return true;
+    }
+    for (const struct tactic *tactic = tactics; tactic < tactics + G_N_ELEMENTS(tactics); tactic++)
+        for (const struct instruction *first = at; first >= part->first && at - first <= MAX_NEIGHBOURS; first--)
+            if ((depth < MAX_DEPTH || !tactic->moves_branches) && try_tactic(moves, part, first, at, *tactic, depth))
+                return true;
+    return false;
+}
+
+static enum refusal move_exits(struct moves *moves, bool includes_entry)
+{
+    EACH_PART_OF (part, moves->function) {
+        EACH_INSTRUCTION (at, part) {
+            enum exit_kind kind = exit_kind_of(moves->map, part, at);
+            if (kind == EXIT_ODD)
+                return REFUSAL_ODD_EXIT;
+            if (kind != EXIT_NONE && (kind != EXIT_LOOP || includes_entry) && !move(moves, part, at, 0))
+                return kind == EXIT_LOOP ? REFUSAL_SHORT_LOOP : REFUSAL_SHORT_EXIT;
+        }
+    }
+    return REFUSAL_NONE;
+}
+
+enum refusal moves_choose(struct moves *moves, const struct part *function, bool includes_entry)
+{
+    moves->function = function;
+    moves->tangles = 0;
+    g_array_set_size(moves->changes, 0);
+    g_array_set_size(moves->detours, 0);
+    enum refusal refusal = includes_entry && !move(moves, function, function_entry(function), 0)
+                               ? REFUSAL_SHORT_ENTRY
+                               : move_exits(moves, includes_entry);
+    if (refusal)
+        roll_back(moves, (struct checkpoint){0});
+    return refusal;
+}
+
+void moves_init(struct moves *moves, struct code_map *map)
+{
+    *moves = (struct moves){.map = map,
+                            .detours = g_array_new(FALSE, FALSE, sizeof(struct detour)),
+                            .changes = g_array_new(FALSE, FALSE, sizeof(struct change))};
+}
+
+void moves_clear(struct moves *moves)
+{
+    g_array_unref(moves->detours);
+    g_array_unref(moves->changes);
+}

@@ -1,0 +1,27 @@
+/* Chooses the instructions of a function that move to trampolines, and where the jumps to those go. The entry and the
+ * exits must move, and as many neighbours as make room for a jump. A call never moves, so that no return address
+ * changes, and no jump covers an address at which control may still arrive. */
+#pragma once
+
+#include "tool/patch/code_map.h"
+
+/* A jump from the function to the copy of the instruction that it overwrites. */
+struct detour {
+    const struct part *part;
+    uint32_t address;
+    uint32_t island; /* where a short jump goes first, or 0 */
+};
+
+struct moves {
+    struct code_map *map;
+    const struct part *function;
+    GArray *detours;
+    GArray *changes;  /* to the marks, so that an attempt can be undone */
+    unsigned tangles; /* how many detours are only safe together with others */
+};
+
+void moves_init(struct moves *moves, struct code_map *map);
+void moves_clear(struct moves *moves);
+
+/* Sets MARK_MOVED and `detours`, or else changes nothing. */
+enum refusal moves_choose(struct moves *moves, const struct part *function, bool includes_entry);
