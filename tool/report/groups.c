@@ -9,6 +9,11 @@
 #include "tool/replay/typing.h"
 #include "tool/report/stack_filter.h"
 
+struct seen_stack {
+    const char *family;
+    struct observed_type *observed;
+};
+
 struct grouper {
     const struct query *query;
     enum grouping grouping;
@@ -20,6 +25,8 @@ struct grouper {
     struct stack_filter *stack_filter;
     bool filters_stacks;
     bool *wanted_threads;
+    GArray *seen_stacks; /* by stack id, its first entry of `seen`: an array is faster when there are millions */
+    struct pair_map groups_by_site; /* by the site's frame, and the type if the grouping uses it */
     /* Caches the last sample's group, if placing an equal sample would have no side effect. `type` is NULL for an
      * inferred type, which matches at any array length. */
     struct {
@@ -49,6 +56,7 @@ struct grouper *grouper_new(const struct query *query, enum grouping grouping)
     grouper->stack_filter = stack_filter_new(query);
     grouper->filters_stacks =
         query->function || (query->ignored && query->ignored->len) || (query->suppressions && query->suppressions->len);
+    grouper->seen_stacks = g_array_new(FALSE, TRUE, sizeof(struct seen_stack));
     return grouper;
 }
 
@@ -61,6 +69,8 @@ void grouper_free(struct grouper *grouper)
     pair_map_clear(&grouper->exclusions, g_free);
     stack_filter_free(grouper->stack_filter);
     g_free(grouper->wanted_threads);
+    g_array_unref(grouper->seen_stacks);
+    pair_map_clear(&grouper->groups_by_site, NULL);
     g_free(grouper);
 }
 
@@ -238,6 +248,23 @@ static struct group *find_or_add(struct grouper *grouper, const struct sample *s
     return keep(grouper, &group, name->str, key);
 }
 
+/* Many stacks share a site, and making its key is slow. */
+static struct group *group_of(struct grouper *grouper, const struct sample *sample)
+{
+    enum grouping grouping = grouper->grouping;
+    if (grouping != BY_SITE && grouping != BY_SITE_AND_TYPE && grouping != BY_FUNCTION)
+        return find_or_add(grouper, sample);
+    const struct source_frame *site =
+        frame_cursor_next((struct frame_cursor[]){site_of(sample->stack, &grouper->query->folding)});
+    if (!site || (grouping == BY_FUNCTION && site->is_unnamed))
+        return find_or_add(grouper, sample);
+    uintptr_t type = grouping == BY_SITE_AND_TYPE ? (uintptr_t)typing_family(sample) : 0;
+    struct group *group = pair_map_get(&grouper->groups_by_site, (uintptr_t)site, type);
+    if (!group)
+        pair_map_put(&grouper->groups_by_site, (uintptr_t)site, type, group = find_or_add(grouper, sample));
+    return group;
+}
+
 static void show_as(struct grouper *grouper, struct observed_type *observed, const char *type)
 {
     struct group *group = observed->group;
@@ -264,7 +291,7 @@ static void note_caller(const struct grouper *grouper, struct group *group, cons
 
 static struct observed_type *first_observation(struct grouper *grouper, const struct sample *sample)
 {
-    struct group *group = find_or_add(grouper, sample);
+    struct group *group = group_of(grouper, sample);
     if (grouper->grouping == BY_SITE || grouper->grouping == BY_SITE_AND_TYPE)
         note_caller(grouper, group, sample);
     const struct stack_type *origin = typing_origin(sample);
@@ -281,11 +308,24 @@ static struct observed_type *first_observation(struct grouper *grouper, const st
     return observed;
 }
 
+/* NULL if the stack was first seen with another type. */
+static struct observed_type *observe_stack(struct grouper *grouper, const struct sample *sample, const char *family)
+{
+    uint32_t id = sample->stack->id;
+    if (id >= grouper->seen_stacks->len)
+        g_array_set_size(grouper->seen_stacks, id + 4096);
+    struct seen_stack *seen = &g_array_index(grouper->seen_stacks, struct seen_stack, id);
+    if (!seen->observed)
+        *seen = (struct seen_stack){family, first_observation(grouper, sample)};
+    return seen->family == family ? seen->observed : NULL;
+}
+
 static OS_NOINLINE const struct observed_type *place(struct grouper *grouper, const struct sample *sample)
 {
     if (!is_wanted(grouper, sample))
         return NULL;
     const char *family = typing_family(sample);
+    struct observed_type *observed = NULL;
     uint64_t first = (uintptr_t)sample->stack;
     uint64_t second = (uintptr_t)(grouper->grouping == BY_LABELS ? sample->type : family);
     if (grouper->grouping == BY_TYPE)
@@ -298,8 +338,9 @@ static OS_NOINLINE const struct observed_type *place(struct grouper *grouper, co
         return first_observation(grouper, sample);
     else if (grouper->grouping == BY_LABELS)
         first = sample->size << 32 | sample->thread->index;
-    struct observed_type *observed = pair_map_get(&grouper->seen, first, second);
-    if (G_UNLIKELY(!observed))
+    else if (sample->stack)
+        observed = observe_stack(grouper, sample, family);
+    if (!observed && !(observed = pair_map_get(&grouper->seen, first, second)))
         pair_map_put(&grouper->seen, first, second, observed = first_observation(grouper, sample));
     if (G_UNLIKELY(observed->type != family && observed->type != sample->type) && grouper->grouping <= BY_TYPE)
         show_as(grouper, observed, family);
