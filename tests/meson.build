@@ -8,7 +8,7 @@ units = {
   'function_names': [],
   'loader': [],
   'live': ['../alloc/live.c'],
-  'priority_sampling': [],
+  'priority_sampling': ['../tool/export/priority_sampling.c'],
   'sampler': ['../alloc/sampler.c', '../alloc/logarithm.c'],
   'settings': [],
   'stop': [],

@@ -10,15 +10,15 @@ static uint64_t cost_of(size_t mark)
     return 1 + mark % 4;
 }
 
-static uint32_t lowest_rank_that_fits(const struct priority priorities[MARKS])
+static uint64_t lowest_threshold_that_fits(const struct priority priorities[MARKS])
 {
-    uint32_t highest_too_low = 0;
+    uint64_t highest_too_low = 0;
     for (size_t i = 0; i < MARKS; i++) {
         uint64_t cost = 0;
         for (size_t j = 0; j < MARKS; j++)
-            cost += priorities[j].rank >= priorities[i].rank ? cost_of(j) : 0;
+            cost += priorities[j].value >= priorities[i].value ? cost_of(j) : 0;
         if (cost > ROOM)
-            highest_too_low = MAX(highest_too_low, priorities[i].rank);
+            highest_too_low = MAX(highest_too_low, priorities[i].value);
     }
     return highest_too_low + 1;
 }
@@ -35,9 +35,9 @@ TEST(each_weight_is_unbiased)
         struct priority priorities[MARKS];
         for (size_t i = 0; i < MARKS; i++)
             priorities[i] = priority_sampler_next(&sampler, &samples[i]);
-        uint32_t lowest = lowest_rank_that_fits(priorities);
+        uint64_t lowest = lowest_threshold_that_fits(priorities);
         for (size_t i = 0; i < MARKS; i++) {
-            double factor = priorities[i].rank >= lowest ? priority_weight_factor(priorities[i], lowest) : 0;
+            double factor = priorities[i].value >= lowest ? priority_weight_factor(priorities[i], lowest) : 0;
             sums[i] += factor;
             squares[i] += factor * factor;
         }

@@ -120,7 +120,7 @@ uint64_t early_names_update(struct early_names *early)
     watch_binaries(early, capture);
     names_load_saved(early->names, capture);
     thin_chunks(early, capture, thin_chunks(early, capture, 1) / MAX_UPDATE_BYTES + 1);
-    replay(capture, early->names, &(struct visitor){early, .allocate = name_stack});
+    replay(capture, early->names, &(struct visitor){early, .allocate = name_stack, .ignores_frees = true});
     early->opened_ns = capture->opened_ns;
     capture_close(capture);
     return opening_ns;

@@ -1,10 +1,13 @@
 #include "tool/export/abridgement.h"
 
+#include "format/histogram.h"
+
 /* A sample takes about this many times more bytes on the timeline than in the capture. */
 enum { MARK_GROWTH = 32 };
 /* When marks are thinned, the longest calls get up to one part in this many of the room. */
 enum { CALLS_SHARE = 4 };
 
+/* A mark's rank is the histogram bucket of its priority, which is never 0. */
 struct measured_thread {
     uint32_t depth, capacity;
     uint32_t *top_ranks; /* for each open span, the highest rank of a mark inside it, or 0 */
@@ -70,7 +73,7 @@ static void measure_whole_calls(void *context, const struct recorded_thread *thr
 static void measure_mark(void *context, const struct recorded_thread *thread, const struct sample *sample)
 {
     struct timeline_sizes *sizes = context;
-    uint32_t rank = priority_sampler_next(&sizes->sampler, sample).rank;
+    uint32_t rank = histogram_bucket(priority_sampler_next(&sizes->sampler, sample).value);
     note_rank(&sizes->threads[thread->index], rank);
     struct sample_lengths lengths = sample_lengths(sizes->texts, sample);
     size_t size = SPALL_BEGIN_SIZE + MIN(lengths.name, SPALL_MAX_TEXT) + SPALL_END_SIZE;
@@ -161,7 +164,7 @@ static void plan_thinning(struct abridgement *plan, const struct timeline_sizes 
         calls[bucket] += sizes->parent_bytes[bucket];
     uint64_t call_bytes = sum_of(calls), reserved = MIN(call_bytes, room / CALLS_SHARE);
     room -= reserved;
-    plan->lowest_rank = take_highest(sizes->thinned_bytes, &room);
+    plan->threshold = histogram_floor(take_highest(sizes->thinned_bytes, &room));
     plan_calls(plan, calls, room + reserved);
 }
 

@@ -9,8 +9,7 @@
 
 struct abridgement {
     bool drops_inferred;
-    /* Marks of a lower rank are left out. It is 0 if every mark fits. */
-    uint32_t lowest_rank;
+    uint64_t threshold; /* marks of a lower priority are left out; 0 if every mark fits */
     struct priority_sampler sampler;
     uint64_t bytes_for_all_marks; /* with the calls around them, and the inferred spans if those were measured */
     /* Calls that contain no mark are left out if shorter than `boundary_ns`, and kept if at least `safe_ns` long.

@@ -29,10 +29,6 @@ void export_csv(const struct export_job *job);
 
 static inline struct timeline export_timeline(const struct export_job *job)
 {
-    return (struct timeline){job->captures->len ? job->captures->pdata[0] : NULL,
-                             job->merge,
-                             job->names,
-                             job->query.window,
-                             job->infers_spans,
-                             NULL};
+    return (struct timeline){job->captures->len ? job->captures->pdata[0] : NULL, job->merge, job->names,
+                             job->query.window, .infers_spans = job->infers_spans};
 }

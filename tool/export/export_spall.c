@@ -126,13 +126,13 @@ static void write_sample(void *context, const struct recorded_thread *thread, co
     struct layout *layout = context;
     struct thread_state *state = &layout->threads[thread->index];
     double weight = sample->weight;
-    if (layout->plan.lowest_rank > 0) {
+    if (layout->plan.threshold > 0) {
         struct priority priority = priority_sampler_next(&layout->plan.sampler, sample);
-        if (priority.rank < layout->plan.lowest_rank) {
+        if (priority.value < layout->plan.threshold) {
             layout->marks_left_out++;
             return;
         }
-        weight *= priority_weight_factor(priority, layout->plan.lowest_rank);
+        weight *= priority_weight_factor(priority, layout->plan.threshold);
     }
     if (!state->lane)
         return;
@@ -177,7 +177,7 @@ static void add_diagnostics(const struct export_job *job, const struct layout *l
 /* Says so in the file too, since it may be shared without the warning. */
 static const char *remark_on(const struct abridgement *plan)
 {
-    if (plan->lowest_rank > 0)
+    if (plan->threshold > 0)
         return plan->safe_ns > 0 ? " (allocations thinned, shortest calls left out)" : " (allocations thinned)";
     return plan->safe_ns > 0 ? " (shortest calls left out)" : "";
 }
@@ -185,11 +185,11 @@ static const char *remark_on(const struct abridgement *plan)
 static void write_timeline(const struct export_job *job, bool is_native)
 {
     struct timeline timeline = export_timeline(job);
+    timeline.ignores_frees = true;
     GPtrArray *threads = timeline_threads(&timeline);
     g_autofree struct thread_state *states = g_new0(struct thread_state, threads->len);
     struct layout layout = {.threads = states, .texts = sample_texts_new()};
     g_autofree struct timeline_sizes *sizes = timeline_sizes_measure(&timeline, layout.texts, job->max_spall_size);
-    diagnostics_gather_all(job->diagnostics, job->captures);
 
     spall_rows_assign(&layout.rows, &timeline, is_native, job->max_spall_size, timeline_sizes_total(sizes));
     layout.plan = abridgement_for(sizes, layout.rows.room);
@@ -203,11 +203,14 @@ static void write_timeline(const struct export_job *job, bool is_native)
             states[i] = (struct thread_state){.lane = &layout.rows.writers[lane], .shows_spans = !overflows[i]};
     }
 
-    timeline.infers_spans &= !layout.plan.drops_inferred && layout.plan.lowest_rank == 0;
+    timeline.infers_spans &= !layout.plan.drops_inferred && layout.plan.threshold == 0;
     timeline.plain_threads = overflows;
+    /* If the frees are needed, they cost least in this pass, which also waits for the writes. */
+    timeline.ignores_frees = !timeline.capture || !diagnostics_need_frees(timeline.capture);
     timeline_play_in_runs(&timeline,
                           &(struct timeline_visitor){&layout, hold_begin, write_end, write_sample, end_thread, NULL},
                           write_whole_calls);
+    diagnostics_gather_all(job->diagnostics, job->captures);
     add_diagnostics(job, &layout);
     spall_rows_clear(&layout.rows);
     sample_texts_free(layout.texts);

@@ -5,60 +5,53 @@
  * reaches it depends only on where the other marks would put it. */
 #pragma once
 
-#include "format/histogram.h"
 #include "tool/replay/replay.h"
+
+enum {
+    /* Weights are raised by a whole number of hundredths, which keeps their texts short. */
+    WEIGHT_STEPS = 100,
+    /* The importance that a mark of weight 1 has for its count. One of the mean size has as much again for its bytes.
+     */
+    UNIT_IMPORTANCE = 16,
+    MAX_IMPORTANCE = 1 << 26,
+    DRAWS_IN_BATCH = 64,
+};
 
 /* Each pass over the same marks starts from a copy of one sampler, and so draws the same priorities. */
 struct priority_sampler {
     uint64_t random;
     struct {
-        double count, bytes;
+        double count, bytes, importance_per_byte;
     } seen[MEMORY_KINDS];
+    uint32_t draws_left;
+    uint64_t draws[DRAWS_IN_BATCH]; /* WEIGHT_STEPS over a uniform number, rounded down */
 };
 
 struct priority {
-    uint64_t importance;
-    uint32_t rank; /* the priority's histogram bucket; never 0 */
+    uint64_t importance, value;
 };
 
-/* Weights are raised by a whole number of hundredths, which keeps their texts short. */
-enum { WEIGHT_STEPS = 100 };
-
-static inline struct priority_sampler priority_sampler_new(uint64_t seed)
-{
-    /* The constant keeps these draws apart from the library's, which use the same seed. */
-    struct priority_sampler sampler = {.random = seed ^ UINT64_C(0x6a09e667f3bcc908)};
-    /* Start as if there had been some small blocks, so that the first few do not decide the mean. */
-    for (int kind = 0; kind < MEMORY_KINDS; kind++)
-        sampler.seen[kind].bytes = 64 * (sampler.seen[kind].count = 4096);
-    return sampler;
-}
-
-/* SplitMix64. The result is in (0, 1]. */
-static inline double priority_sampler_uniform(struct priority_sampler *sampler)
-{
-    uint64_t bits = sampler->random += UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return (double)(int64_t)(((bits ^ bits >> 31) >> 11) + 1) * 0x1p-53;
-}
+struct priority_sampler priority_sampler_new(uint64_t seed);
+/* Does the divisions for the next batch of marks, which is much faster than waiting for each. */
+void priority_sampler_refill(struct priority_sampler *sampler);
 
 /* Half of the importance goes by count and half by bytes, so that both sums stay accurate and large blocks stay. */
 static inline struct priority priority_sampler_next(struct priority_sampler *sampler, const struct sample *sample)
 {
-    const double unit = 16, max_importance = 0x1p26, max_draw = 0x1p37;
+    if (G_UNLIKELY(sampler->draws_left == 0))
+        priority_sampler_refill(sampler);
     enum memory_kind kind = sample_kind(sample);
-    double size = (double)sample->size, mean_sizes = size * sampler->seen[kind].count / sampler->seen[kind].bytes;
+    double bytes = sample->weight * (double)sample->size;
     sampler->seen[kind].count += sample->weight;
-    sampler->seen[kind].bytes += sample->weight * size;
-    double scaled = unit * sample->weight * (1 + mean_sizes), draw = WEIGHT_STEPS / priority_sampler_uniform(sampler);
-    uint64_t importance = (uint64_t)(int64_t)MIN(scaled, max_importance);
-    return (struct priority){importance, histogram_bucket(importance * (uint64_t)(int64_t)MIN(draw, max_draw))};
+    sampler->seen[kind].bytes += bytes;
+    double scaled = sample->weight * UNIT_IMPORTANCE + bytes * sampler->seen[kind].importance_per_byte;
+    uint64_t importance = (uint64_t)(int64_t)MIN(scaled, MAX_IMPORTANCE);
+    return (struct priority){importance, importance * sampler->draws[--sampler->draws_left]};
 }
 
-/* The inverse of the chance that a mark of this importance reaches `lowest_rank`. */
-static inline double priority_weight_factor(struct priority priority, uint32_t lowest_rank)
+/* The inverse of the chance that a mark of this importance reaches `threshold`. */
+static inline double priority_weight_factor(struct priority priority, uint64_t threshold)
 {
-    uint64_t least_draw = (histogram_floor(lowest_rank) + priority.importance - 1) / priority.importance;
+    uint64_t least_draw = (threshold + priority.importance - 1) / priority.importance;
     return (double)MAX(least_draw, WEIGHT_STEPS) / WEIGHT_STEPS;
 }

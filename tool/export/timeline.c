@@ -273,6 +273,7 @@ void timeline_play_in_runs(const struct timeline *timeline, const struct timelin
     replay(timeline->capture, timeline->names,
            &(struct visitor){&player, play_begin, play_end, play_allocation, has_counters ? play_free : NULL,
                              .end_thread = play_end_thread, .whole_calls = whole_calls ? play_whole_calls : NULL,
-                             .hand_over = has_counters ? play_hand_over : NULL});
+                             .hand_over = has_counters ? play_hand_over : NULL,
+                             .ignores_frees = timeline->ignores_frees});
     inference_free(player.inference);
 }

@@ -85,6 +85,8 @@ struct visitor {
     void (*hand_over)(void *context, struct sample *sample, const struct process *heir, uint64_t time_ns);
     /* Under --keep-slow, also gets the few dropped calls that were kept as examples, with the calls inside them. */
     bool sees_examples;
+    /* Keeps no live samples, which is faster. Nothing is freed or survives, and `most_known_bytes` is not set. */
+    bool ignores_frees;
 };
 
 void replay(struct capture *capture, struct names *names, const struct visitor *visitor);

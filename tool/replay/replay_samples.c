@@ -149,10 +149,12 @@ static bool is_repeated(const struct thread_replay *replay, const struct sample_
 /* Visits the sample that `held` holds, and makes it live. */
 static OS_ALWAYS_INLINE void add_live(struct process_replay *shared, uint64_t id, struct shared_sample *held)
 {
-    shared->known_bytes += known_bytes(&held->sample);
-    shared->process->most_known_bytes = MAX(shared->process->most_known_bytes, shared->known_bytes);
     if (shared->visitor->allocate)
         shared->visitor->allocate(shared->visitor->context, &held->sample);
+    if (shared->visitor->ignores_frees)
+        return;
+    shared->known_bytes += known_bytes(&held->sample);
+    shared->process->most_known_bytes = MAX(shared->process->most_known_bytes, shared->known_bytes);
     sample_table_add(&shared->live, id, held);
 }
 
@@ -241,6 +243,8 @@ static OS_NOINLINE void free_unknown(struct thread_replay *replay, uint64_t id)
 
 static OS_ALWAYS_INLINE void free_sample(struct thread_replay *replay, uint64_t id)
 {
+    if (replay->shared->visitor->ignores_frees)
+        return;
     struct sample *sample = sample_table_take(&replay->shared->live, id);
     replay->last_free_is_ignored = false;
     if (G_LIKELY(sample))

@@ -33,6 +33,8 @@ void diagnostics_clear(struct diagnostics *diagnostics);
 void diagnostics_gather(struct diagnostics *diagnostics, const struct capture *capture, bool was_replayed);
 /* The same for several replayed captures. With more than one, each warning starts with its capture's path. */
 void diagnostics_gather_all(struct diagnostics *diagnostics, const GPtrArray *captures);
+/* Whether the checks need a replay that has followed the frees. */
+bool diagnostics_need_frees(const struct capture *capture);
 /* Warns of binaries that could not be read. Call it after looking up every name that will be shown. */
 void diagnostics_gather_names(struct diagnostics *diagnostics, const struct names *names);
 

@@ -75,6 +75,14 @@ static bool knows_peak(const struct process *process)
            !(header->conditions & CONDITION_VALGRIND);
 }
 
+bool diagnostics_need_frees(const struct capture *capture)
+{
+    EACH_POINTER (struct process, process, capture->processes)
+        if (process->top_anonymous_rss > STATIC_ALLOWANCE && knows_peak(process))
+            return true;
+    return false;
+}
+
 static char *check_unexplained_rss(const struct process *process)
 {
     double rss = (double)process->top_anonymous_rss;
