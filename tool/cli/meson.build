@@ -23,7 +23,7 @@ cli_library = static_library(
   'check_captures.c', 'check_names.c', 'check_output.c', 'check_time.c', 'diff_calls.c', 'figure_notes.c',
   'nearest_names.c',
   'attach.c', 'attach_worker.c',
-  'info_patches.c', 'plan.c',
+  'info_patches.c', 'plan.c', 'trace_check.c',
   # What they share.
   'child.c', 'cli.c', 'destination.c', 'figures.c', 'main.c', 'program.c', 'progress.c', 'query_context.c',
   'final_export.c', 'overwrite.c', 'rss_log.c', 'rss_watch.c', 'linux/outside_process.c',

@@ -6,7 +6,7 @@
 #include "tool/cli/child.h"
 #include "tool/cli/program.h"
 #include "tool/cli/supervisor.h"
-#include "tool/patch/trace_check.h"
+#include "tool/cli/trace_check.h"
 
 static int fail_to_run(const char *name, int cause, bool exists)
 {

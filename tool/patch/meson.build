@@ -6,7 +6,7 @@ patch_library = static_library(
   # Changing it.
   'assembler.c', 'moves.c', 'trampolines.c', 'linux/unwind_writer.c',
   # What was asked for.
-  'inlined.c', 'planner.c', 'selection.c', 'trace_check.c',
+  'inlined.c', 'planner.c', 'selection.c',
   link_with: [symbols_library, backtrace_library],
   dependencies: [glib, capstone, dependency('libdw'), dependency('libelf')],
   include_directories: root,

@@ -1,61 +1,20 @@
-#include "tool/patch/trace_check.h"
+#include "tool/cli/trace_check.h"
 
 #include <stdlib.h>
 
-#include "os/cpu.h"
+#include "tool/cli/nearest_names.h"
 #include "tool/patch/inlined.h"
 #include "tool/patch/selection.h"
-
-enum { MAX_SUGGESTIONS = 3, MAX_COMPARED = 64 };
-
-struct suggestion {
-    const char *name;
-    unsigned distance;
-};
-
-/* The fewest edits that turn `wanted` into some part of `name`, in either letter case. Each of the other letters of
- * `name` counts a little. */
-static unsigned distance_to(const char *wanted, const char *name)
-{
-    size_t length = MIN(strlen(wanted), (size_t)MAX_COMPARED), name_length = strcspn(name, "(");
-    unsigned edits[MAX_COMPARED + 1], best = (unsigned)length;
-    for (size_t i = 0; i <= length; i++)
-        edits[i] = (unsigned)i;
-    for (size_t at = 0; at < name_length; at++) {
-        for (unsigned i = 1, diagonal = 0; i <= length; i++) {
-            unsigned replaced = diagonal + (g_ascii_tolower(wanted[i - 1]) != g_ascii_tolower(name[at]));
-            diagonal = edits[i];
-            edits[i] = MIN(replaced, MIN(edits[i], edits[i - 1]) + 1);
-        }
-        best = MIN(best, edits[length]);
-    }
-    return 2 * best > length ? UINT_MAX : 8 * best + (unsigned)MIN(MAX(name_length, length) - length, 12);
-}
-
-static int compare_suggestions(const void *first, const void *second)
-{
-    const struct suggestion *a = first, *b = second;
-    return a->distance != b->distance ? (a->distance > b->distance) - (a->distance < b->distance)
-                                      : strcmp(a->name, b->name);
-}
 
 static void suggest_names(const struct selection *selection, const char *pattern, GString *text)
 {
     g_auto(GStrv) pieces = g_strsplit(pattern, "*", -1);
-    g_autofree char *wanted = g_strjoinv("", pieces);
-    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct suggestion));
+    g_autofree char *typed = g_strjoinv("", pieces);
+    struct nearest_names nearest = {.typed = typed};
     const GArray *symbols = selection->map->file->symbols;
-    for (guint i = 0; i < symbols->len; i++) {
-        const char *name = selection_symbol_name(selection, &g_array_index(symbols, struct code_symbol, i));
-        struct suggestion suggestion = {name, distance_to(wanted, name)};
-        if (suggestion.distance != UINT_MAX)
-            g_array_append_val(all, suggestion);
-    }
-    g_array_sort(all, compare_suggestions);
-    const struct suggestion *sorted = (const struct suggestion *)(void *)all->data;
-    for (guint i = 0, shown = 0; i < all->len && shown < MAX_SUGGESTIONS; i++)
-        if (i == 0 || sorted[i].name != sorted[i - 1].name)
-            g_string_append_printf(text, "%s%.80s", shown++ ? ", " : "; the nearest names are ", sorted[i].name);
+    for (guint i = 0; i < symbols->len; i++)
+        nearest_names_offer(&nearest, selection_symbol_name(selection, &g_array_index(symbols, struct code_symbol, i)));
+    nearest_names_describe(&nearest, text);
 }
 
 static bool is_imported(const struct code_file *file, const char *pattern)
