@@ -58,7 +58,7 @@ bool os_object_is_patchable(const struct os_object *object);
 
 /* This does take a lock of the loader's, so that no object is unloaded meanwhile. */
 typedef void os_object_visitor(const struct os_object *object);
-void os_visit_objects(os_object_visitor *visit);
+void os_iterate_objects(os_object_visitor *visit);
 
 /* These present code that the loader does not know as _dl_find_object and dl_iterate_phdr would. Signal-safe. */
 void os_describe_as_found(const struct os_object *object, void *result);

@@ -27,7 +27,7 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
-void os_visit_objects(os_object_visitor *visit)
+void os_iterate_objects(os_object_visitor *visit)
 {
     os_next_iterate_objects((void *)visit_object, (void *)visit);
 }

@@ -156,7 +156,7 @@ static void visit_with_patterns(const char *patterns, os_object_visitor *visit)
         patched->is_wanted = patched->is_written;
     os_unlock_critical(&lock);
     os_critical_enter();
-    os_visit_objects(visit);
+    os_iterate_objects(visit);
     patches_write_notes();
     os_critical_leave();
 }
@@ -180,7 +180,7 @@ void patches_add_module(uintptr_t address)
     os_critical_enter();
     /* This also finds a library that lacks the usual start-up code, and so never announces itself. */
     if (os_is_single_threaded())
-        os_visit_objects(patch_object);
+        os_iterate_objects(patch_object);
     else
         patch_object(&object);
     patches_write_notes();
