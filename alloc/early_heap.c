@@ -3,6 +3,7 @@
 #include <stdint.h>
 
 #include "alloc/live.h"
+#include "os/own_memory.h"
 
 enum { CAPACITY = 16 << 10 };
 
@@ -21,6 +22,7 @@ void *early_heap_allocate(size_t size)
     size_t start = atomic_fetch_add(&used, units);
     if (start + units > COUNT_OF(heap))
         return NULL;
+    own_memory_lend(heap, sizeof heap);
     heap[start].size = size;
     live_flag(&heap[start + 1]);
     return &heap[start + 1];

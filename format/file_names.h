@@ -40,6 +40,18 @@ static inline struct ring_file_name ring_file_name(const char *image_name, int n
     return name;
 }
 
+struct leaks_file_name {
+    char text[48];
+};
+
+static inline struct leaks_file_name leaks_file_name(const char *image_name)
+{
+    struct leaks_file_name name;
+    snprintf(name.text, sizeof name.text, "%.*s" LEAKS_SUFFIX, (int)(strlen(image_name) - strlen(IMAGE_SUFFIX)),
+             image_name);
+    return name;
+}
+
 struct binary_copy_name {
     char text[24];
 };

@@ -13,12 +13,14 @@
 #define NAMES_FILE "names"
 #define IMAGE_SUFFIX ".image"
 #define RING_SUFFIX ".ring"
+#define LEAKS_SUFFIX ".leaks"
 #define BINARY_SUFFIX ".binary"
 #define PARTIAL_SUFFIX ".part"
 
 #define MANIFEST_MAGIC "SPALLCAP"
 #define IMAGE_MAGIC "SPALLIMG"
 #define NAMES_MAGIC "SPALLNAM"
+#define LEAKS_MAGIC "SPALLEAK"
 #define BLOCK_MAGIC 0xb10c5ba1U
 
 enum {
@@ -203,7 +205,8 @@ enum image_flag {
     IMAGE_PRELOADED = 8,
     IMAGE_FLATTENED = 16, /* in a snapshot: the blocks of its ring are in this one file */
     IMAGE_NO_GAUGES = 256,
-    IMAGE_ATTACHED = 1 << 12, /* recorded by `attach`, so its earlier blocks are unknown */
+    IMAGE_SCANS_AT_EXIT = 512, /* --leaks */
+    IMAGE_ATTACHED = 1 << 12,  /* recorded by `attach`, so its earlier blocks are unknown */
 };
 
 /* Things that the process found out about itself. */
@@ -292,6 +295,7 @@ struct image_header {
     _Atomic uint64_t watched_calls, kept_calls; /* of those that have ended */
     uint64_t listed_sizes[RING_FILES];          /* how much of each of the ring's files is its list of live samples */
     uint64_t found_ended_ns;                    /* when another process's sweep first found it ended */
+    uint64_t own_memory;                        /* the address of the struct in os/own_memory.h */
 };
 #define IMAGE_FIXED_SIZE offsetof(struct image_header, committed_size)
 /* A value of found_ended_ns: the image's files are being removed. */
@@ -420,7 +424,7 @@ struct gauge_note {
 };
 
 _Static_assert(sizeof(struct manifest) == 760, "the manifest's layout is fixed");
-_Static_assert(sizeof(struct image_header) == 2712, "the image header's layout is fixed");
+_Static_assert(sizeof(struct image_header) == 2720, "the image header's layout is fixed");
 _Static_assert(sizeof(struct block_header) == 88, "the block header's layout is fixed");
 
 static inline uint8_t *block_payload(struct block_header *block)

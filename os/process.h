@@ -42,6 +42,9 @@ bool os_put_variable(char *assignment);
  * timer that would otherwise have expired after its exit. */
 void os_run_ignoring_signals(void (*function)(void));
 
+/* Lets the programs that this process starts read its memory, where the system allows that only of descendants. */
+void os_let_descendants_trace(void);
+
 /* Runs a program to its end, with no SIGCHLD, and returns its wait status or -1. It gets the three descriptors as
  * its standard ones (-1: /dev/null), no others, and our environment without LD_PRELOAD and SPALL_ALLOC_*. */
 int os_run_program(char *const arguments[], const int descriptors[3]);

@@ -1,5 +1,5 @@
 foreach folder : [
-  'process', 'symbols', 'types', 'patch', 'capture', 'replay', 'report', 'export', 'viewer', 'attach', 'cli',
+  'process', 'symbols', 'types', 'patch', 'capture', 'replay', 'leaks', 'report', 'export', 'viewer', 'attach', 'cli',
 ]
   subdir(folder)
 endforeach

@@ -93,7 +93,8 @@ static bool is_capture_file(int folder, const char *name)
     return strcmp(name, MANIFEST_FILE) == 0 || strcmp(name, NAMES_FILE) == 0 || strcmp(name, RSS_FILE) == 0 ||
            (strncmp(name, NAMES_FILE ".", sizeof NAMES_FILE) == 0 && strlen(name) == strlen(NAMES_FILE ".XXXXXX")) ||
            is_binary_copy_name(name, BINARY_SUFFIX) || is_binary_copy_name(name, BINARY_SUFFIX PARTIAL_SUFFIX) ||
-           (name[0] >= '0' && name[0] <= '9' && (has_suffix(name, IMAGE_SUFFIX) || has_suffix(name, RING_SUFFIX)));
+           (name[0] >= '0' && name[0] <= '9' &&
+            (has_suffix(name, IMAGE_SUFFIX) || has_suffix(name, RING_SUFFIX) || strstr(name, LEAKS_SUFFIX)));
 }
 
 static bool remove_file(int folder, const char *name)

@@ -114,6 +114,7 @@ bool image_files_drop(const struct image_files *image)
         return false;
     for (int number = 0; number <= RING_SPARE_FILE; number++)
         remove_ring_file(image, number);
+    unlinkat(image->folder, leaks_file_name(image->name).text, 0);
     uint64_t size = size_of(image, image->name);
     if (unlinkat(image->folder, image->name, 0) == 0)
         manifest_refund(image->manifest, size, size);

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -49,6 +50,13 @@ void os_run_ignoring_signals(void (*function)(void))
     for (int number = 1; number < NSIG; number++)
         if (sigismember(&ignored, number) && sigaction(number, &ignore, NULL) == 0)
             sigaction(number, &saved[number], NULL);
+}
+
+void os_let_descendants_trace(void)
+{
+    /* Without Yama there is nothing to allow, and a seccomp filter may not expect the call. */
+    if (access("/proc/sys/kernel/yama", F_OK) == 0)
+        syscall(SYS_prctl, PR_SET_PTRACER, (long)getpid(), 0L, 0L, 0L);
 }
 
 struct launch {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "os/compiler.h"
+#include "os/own_memory.h"
 
 enum { MIN_ARENA_BLOCK = 64 << 10, ARENA_GROWTH_DIVISOR = 8, ARENA_ALIGNMENT = 16 };
 
@@ -35,6 +36,8 @@ static void *map(void *address, size_t size, int flags, int fd, uint64_t offset)
     int saved_errno = errno;
     void *memory = os_raw_mmap(address, size, PROT_READ | PROT_WRITE, flags, fd, (int64_t)offset);
     AFTER_MAP();
+    if (memory != MAP_FAILED && !address && (flags & MAP_PRIVATE))
+        own_memory_add(memory, size);
     if (memory != MAP_FAILED && LOAD_RELAXED(program_locks_memory))
         syscall(SYS_munlock, memory, size);
     errno = saved_errno;
@@ -67,8 +70,10 @@ void os_unmap(void *memory, size_t size)
     int saved_errno = errno;
     size_t lead = offset_in_page((uintptr_t)memory);
     BEFORE_UNMAP();
-    if (memory)
+    if (memory) {
+        own_memory_remove(memory, size);
         os_raw_munmap((char *)memory - lead, lead + size);
+    }
     errno = saved_errno;
 }
 
@@ -78,7 +83,9 @@ void *os_remap(void *memory, size_t old_size, size_t new_size)
         return os_map(new_size);
     int saved_errno = errno;
     BEFORE_UNMAP();
+    own_memory_remove(memory, old_size);
     void *moved = os_raw_mremap(memory, old_size, new_size, MREMAP_MAYMOVE, NULL);
+    own_memory_add(moved == MAP_FAILED ? memory : moved, moved == MAP_FAILED ? old_size : new_size);
     AFTER_MAP();
     errno = saved_errno;
     return moved == MAP_FAILED ? NULL : moved;

@@ -17,6 +17,7 @@
 #include "os/file.h"
 #include "os/loader.h"
 #include "os/memory.h"
+#include "os/own_memory.h"
 
 uint32_t os_thread_id(void)
 {
@@ -139,6 +140,8 @@ bool os_put_variable(char *assignment)
     for (size_t i = 0; i < count; i++)
         longer[i] = environ[i];
     longer[count] = assignment;
+    /* From here on it is the program's, and may have its only pointer to a string. */
+    own_memory_remove((void *)longer, (count + 2) * sizeof *longer);
     environ = longer;
     return true;
 }

@@ -5,6 +5,7 @@
 #include "os/assert.h"
 #include "os/critical.h"
 #include "os/process.h"
+#include "runtime/lifecycle/exit_scan.h"
 #include "runtime/lifecycle/lifecycle.h"
 #include "runtime/lifecycle/recording.h"
 #include "runtime/output/capture.h"
@@ -33,16 +34,24 @@ static void export_timeline(void)
     command_export(capture.path, timeline_name, recording.settings.max_spall_size);
 }
 
-void recording_end(enum image_end kind, int status)
+/* `from` is as for exit_scan_run. */
+static void end_from(enum image_end kind, int status, struct cpu_frame from)
 {
     OS_ASSERT(os_holds_lock(LOCK_RECORDING));
     OS_ASSERT(recording.opener != OPENED_BY_NOBODY);
     gauges_read(NULL);
     notes_check_module_files();
+    /* A scan needs the frees to be recorded still. `attach` has done its own by now. */
+    if (kind == END_CLOSED && recording.settings.scans_for_leaks && recording.opener != OPENED_BY_ATTACH) {
+        prepare_for_end();
+        exit_scan_run(from);
+    }
     if (kind == END_CLOSED)
         phase_change(PHASE_RECORDING, PHASE_IDLE);
     /* Record our end before checking the other processes: if two end together, one must see that it is the last. */
     note_end(kind, status);
+    if (kind == END_EXIT && recording.settings.scans_for_leaks)
+        exit_scan_run(from);
     bool may_export = recording.settings.exports && !(capture.manifest->flags & MANIFEST_SUPERVISED);
     if (may_export)
         capture_file_find_directory();
@@ -63,16 +72,39 @@ void recording_end(enum image_end kind, int status)
     phase_change(PHASE_EXPORTING, PHASE_IDLE);
 }
 
-void recording_end_at_exit(int status)
+static OS_NOINLINE void end_from_caller(enum image_end kind, int status)
 {
+    end_from(kind, status, CPU_CALLER_FRAME());
+    SIGNAL_FENCE();
+}
+
+/* Saves the program's registers in this frame. The fence prevents a tail call, which would give the frame up. */
+void recording_end(enum image_end kind, int status)
+{
+    __builtin_unwind_init();
+    end_from_caller(kind, status);
+    SIGNAL_FENCE();
+}
+
+static OS_NOINLINE void end_at_exit(int status)
+{
+    struct cpu_frame from = CPU_CALLER_FRAME();
     lifecycle_initialise(0);
     /* A vfork child has our memory, but it is not our process that ends. */
     if (os_in_critical_section() || recording.opener == OPENED_BY_NOBODY || !image_is_own())
         return;
     os_lock_critical(&recording.lock, LOCK_RECORDING);
     if (recording.opener != OPENED_BY_NOBODY)
-        recording_end(END_EXIT, status & 0xff);
+        end_from(END_EXIT, status & 0xff, from);
     os_unlock_critical(&recording.lock);
+}
+
+/* Likewise. */
+void recording_end_at_exit(int status)
+{
+    __builtin_unwind_init();
+    end_at_exit(status);
+    SIGNAL_FENCE();
 }
 
 void recording_expect_exit(bool is_expected)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "format/checksum.h"
+#include "os/own_memory.h"
 #include "os/process.h"
 #include "runtime/output/timebase.h"
 
@@ -33,9 +34,11 @@ void image_describe(struct image_header *page, const struct settings *settings, 
     page->flags =
         flags | (timebase.ticks_are_ns ? IMAGE_TICKS_ARE_NS : 0) | (settings->has_seed ? IMAGE_SEED_GIVEN : 0);
     page->flags |= settings->reads_gauges ? 0 : IMAGE_NO_GAUGES;
+    page->flags |= settings->scans_for_leaks ? IMAGE_SCANS_AT_EXIT : 0;
     snprintf(page->program, sizeof page->program, "%s", os_program_name());
     preamble_seal(&page->preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE);
     page->committed_size = HEADER_PAGE_SIZE;
+    page->own_memory = own_memory_publish();
     page->conditions = lasting_conditions;
     for (int loss = 0; loss < LOSS_KINDS; loss++)
         page->losses[loss] = atomic_exchange(&early_header.losses[loss], 0);

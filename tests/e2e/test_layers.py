@@ -10,7 +10,7 @@ from harness import LIBRARY, ROOT
 IN_PROGRAM = ["include", "os", "format", "settings", "backtrace",
               "runtime/output", "runtime/trace", "runtime/patch", "runtime/lifecycle", "runtime/hooks", "alloc"]
 AFTERWARDS = ["os", "format", "settings", "backtrace", "tool/process",
-              "tool/symbols", "tool/types", "tool/patch", "tool/capture", "tool/replay", "tool/report",
+              "tool/symbols", "tool/types", "tool/patch", "tool/capture", "tool/replay", "tool/leaks", "tool/report",
               "tool/export", "tool/viewer", "tool/attach", "tool/cli"]
 NOT_THE_PRODUCT = ("tests", "bench", "examples", "build", "node_modules", ".", "obj-", "debian")
 

@@ -127,6 +127,23 @@ static void reread_manifest(struct capture *capture)
     capture->is_growing = now.image_count != capture->manifest.image_count;
 }
 
+/* An image's name starts with its pid, and has a number after it if that pid has several. */
+static void read_lineage(struct capture *capture, const char *image_name)
+{
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    read_image(capture, image_name, NULL);
+    for (guint i = 0; i < capture->processes->len; i++) {
+        uint32_t pid = ((struct process *)capture->processes->pdata[i])->ancestry.note.parent_pid;
+        if (!pid || !g_hash_table_add(pids, GUINT_TO_POINTER(pid)))
+            continue;
+        g_autofree char *prefix = g_strdup_printf("%u-", pid);
+        g_autoptr(GDir) listing = g_dir_open(capture->path, 0, NULL);
+        for (const char *name; listing && (name = g_dir_read_name(listing));)
+            if (g_str_has_prefix(name, prefix) && g_str_has_suffix(name, IMAGE_SUFFIX) && strcmp(name, image_name) != 0)
+                read_image(capture, name, NULL);
+    }
+}
+
 static bool read_images(struct capture *capture, struct error *error)
 {
     g_autoptr(GHashTable) seals = seals_by_name(capture);
@@ -201,7 +218,7 @@ static bool open_directory(struct capture *capture, const char *asked_for, struc
     return error_set(error, "cannot read %s: %s", capture->path, g_strerror(errno));
 }
 
-struct capture *capture_open(const char *path, struct error *error)
+struct capture *capture_open_lineage(const char *path, const char *image_name, struct error *error)
 {
     struct capture *capture = g_new0(struct capture, 1);
     capture->path = capture_find_directory(path);
@@ -218,7 +235,9 @@ struct capture *capture_open(const char *path, struct error *error)
     if (open_directory(capture, path, error) && read_manifest(capture, error)) {
         capture->has_damaged_names =
             names_file_read(capture->directory_fd, &capture->seals, &capture->saved_symbols) != PREAMBLE_VALID;
-        if (read_images(capture, error)) {
+        if (image_name)
+            read_lineage(capture, image_name);
+        if (image_name || read_images(capture, error)) {
             order_and_rebase_times(capture);
             heirs_trace(capture);
             return capture;
@@ -226,6 +245,11 @@ struct capture *capture_open(const char *path, struct error *error)
     }
     capture_close(capture);
     return NULL;
+}
+
+struct capture *capture_open(const char *path, struct error *error)
+{
+    return capture_open_lineage(path, NULL, error);
 }
 
 void capture_close(struct capture *capture)

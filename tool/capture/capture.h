@@ -154,6 +154,8 @@ struct capture {
 
 /* `path` is the capture directory, or the timeline beside it. Returns NULL only if nothing can be read. */
 struct capture *capture_open(const char *path, struct error *error);
+/* Reads only the image in one file and those that it was forked from, however many others there are. */
+struct capture *capture_open_lineage(const char *path, const char *image_name, struct error *error);
 /* Maps app.spall to app.capture, and app.spall.old to app.capture.old. Returns a new string. */
 char *capture_find_directory(const char *path);
 /* Whether `path` is a file that has no capture beside it. */
@@ -178,6 +180,10 @@ static inline uint64_t capture_time(const struct capture *capture, uint64_t mono
 {
     return monotonic_ns > capture->origin_ns ? monotonic_ns - capture->origin_ns : 0;
 }
+
+#define EACH_ELEMENT(type, item, array)                                                                                \
+    for (type *item = (type *)(void *)(array)->data; item && item < (type *)(void *)(array)->data + (array)->len;      \
+         item++)
 
 #define EACH_POINTER(type, item, array)                                                                                \
     for (type **item##_at = (type **)(array)->pdata, *item = NULL;                                                     \

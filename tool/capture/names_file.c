@@ -6,11 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "os/file.h"
 #include "tool/capture/capture.h"
-#include "tool/capture/new_file.h"
+#include "tool/capture/sealed_file.h"
 
-enum { MAX_FILE_SIZE = 1 << 30, LOCK_ATTEMPTS = 200, LOCK_RETRY_US = 10000 };
+enum { LOCK_ATTEMPTS = 200, LOCK_RETRY_US = 10000 };
 
 static int open_names(int directory_fd)
 {
@@ -19,26 +18,12 @@ static int open_names(int directory_fd)
 
 enum preamble_status names_file_read(int directory_fd, GVariant **seals, GVariant **symbols)
 {
-    *seals = *symbols = NULL;
-    int fd = open_names(directory_fd);
-    if (fd < 0)
-        return errno == ENOENT ? PREAMBLE_VALID : PREAMBLE_DAMAGED;
-    struct stat status;
-    size_t size = fstat(fd, &status) == 0 && status.st_size <= MAX_FILE_SIZE ? (size_t)status.st_size : 0;
-    struct file_preamble *contents = g_malloc(size + 1);
-    bool is_whole = size > sizeof *contents && os_read_at(fd, contents, size, 0) == size;
-    close(fd);
-    enum preamble_status result = is_whole ? preamble_check(contents, NAMES_MAGIC, size) : PREAMBLE_DAMAGED;
-    if (result != PREAMBLE_VALID) {
-        g_free(contents);
-        return result;
-    }
-    g_autoptr(GVariant) both =
-        g_variant_ref_sink(g_variant_new_from_data(G_VARIANT_TYPE("(" SEALS_TYPE SYMBOLS_TYPE ")"), contents + 1,
-                                                   size - sizeof *contents, FALSE, g_free, contents));
-    *seals = g_variant_get_child_value(both, 0);
-    *symbols = g_variant_get_child_value(both, 1);
-    return PREAMBLE_VALID;
+    g_autoptr(GVariant) both = NULL;
+    enum preamble_status status =
+        sealed_file_read(directory_fd, NAMES_FILE, NAMES_MAGIC, "(" SEALS_TYPE SYMBOLS_TYPE ")", &both);
+    *seals = both ? g_variant_get_child_value(both, 0) : NULL;
+    *symbols = both ? g_variant_get_child_value(both, 1) : NULL;
+    return status;
 }
 
 bool names_file_is_same(GVariant *a, GVariant *b)
@@ -50,34 +35,12 @@ bool names_file_is_same(GVariant *a, GVariant *b)
            (size == 0 || memcmp(g_variant_get_data(a), g_variant_get_data(b), size) == 0);
 }
 
-/* Whoever can read the capture must be able to read its names, or they would count as damaged. */
-static void share_like_manifest(int fd, const struct capture *capture)
-{
-    struct stat manifest;
-    if (fstat(capture->manifest_fd, &manifest) != 0 || manifest.st_uid != geteuid())
-        return;
-    bool has_group = fchown(fd, (uid_t)-1, manifest.st_gid) == 0;
-    fchmod(fd, S_IRUSR | S_IWUSR | (manifest.st_mode & (S_IROTH | (has_group ? S_IRGRP : 0))));
-}
-
 static bool write_file(const struct capture *capture, GVariant *seals, GVariant *symbols, bool replaces)
 {
-    g_autoptr(GVariant) both = g_variant_ref_sink(g_variant_new_tuple((GVariant *[]){seals, symbols}, 2));
-    size_t size = sizeof(struct file_preamble) + g_variant_get_size(both);
-    errno = EFBIG;
-    if (size > MAX_FILE_SIZE)
-        return false;
-    g_autofree struct file_preamble *contents = g_malloc(size);
-    g_variant_store(both, contents + 1);
     /* The layout is the same in every version, so the program that made the capture can still read it. */
-    preamble_seal_as(contents, NAMES_MAGIC, size,
-                     capture->has_manifest ? capture->manifest.preamble.version : CAPTURE_VERSION);
-
-    int fd = new_file_open(capture->directory_fd, NAMES_FILE);
-    if (fd >= 0)
-        share_like_manifest(fd, capture);
-    return fd >= 0 &&
-           (replaces ? new_file_close : new_file_close_if_absent)(fd, os_write(fd, contents, size) ? 0 : errno);
+    struct sealed_file file = {capture->directory_fd, NAMES_FILE, NAMES_MAGIC,
+                               capture->has_manifest ? capture->manifest.preamble.version : CAPTURE_VERSION};
+    return sealed_file_write(&file, g_variant_new_tuple((GVariant *[]){seals, symbols}, 2), replaces);
 }
 
 /* Writers lock the file that they replace: the directory's and the manifest's locks would hold up a recording. False

@@ -6,6 +6,7 @@
 
 #include "format/file_names.h"
 #include "os/file.h"
+#include "tool/capture/leaks_file.h"
 #include "tool/capture/process.h"
 #include "tool/capture/readings.h"
 
@@ -117,7 +118,9 @@ bool snapshot_write(struct capture *capture, const char *timeline, struct captur
         return false;
     bool is_copied = readings_copy_outside(capture, directory->capture) && copy_binaries(capture, directory->capture);
     EACH_POINTER (struct process, process, capture->processes)
-        is_copied = is_copied && (process->file.status != PREAMBLE_VALID || copy_process(process, directory->capture));
+        is_copied = is_copied &&
+                    (process->file.status != PREAMBLE_VALID || copy_process(process, directory->capture)) &&
+                    leaks_file_copy(process, directory->capture);
     if (!is_copied) {
         error_set(error, "cannot write %.500s: %s", directory->capture, g_strerror(errno));
         close(directory->manifest_fd);

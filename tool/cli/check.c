@@ -12,10 +12,9 @@ static const struct budget {
     enum metric metric;
     enum sort_order measure;
 } budgets[] = {
-    {"max-bytes", METRIC_ALLOCATED, SORT_BYTES},
-    {"max-count", METRIC_ALLOCATED, SORT_COUNT},
-    {"max-peak", METRIC_PEAK, SORT_BYTES},
-    {"max-live", METRIC_LIVE, SORT_BYTES},
+    {"max-bytes", METRIC_ALLOCATED, SORT_BYTES}, {"max-count", METRIC_ALLOCATED, SORT_COUNT},
+    {"max-peak", METRIC_PEAK, SORT_BYTES},       {"max-live", METRIC_LIVE, SORT_BYTES},
+    {"max-lost", METRIC_LOST, SORT_BYTES},
 };
 
 static const char *const growth_flags[] = {[SORT_BYTES] = "max-growth", [SORT_COUNT] = "max-count-growth"};
@@ -37,6 +36,8 @@ static struct judgement start_judgement(struct check *check, const char *flag, e
     const char *subject = measure == SORT_BYTES ? metric_names[metric] : counts[metric];
     struct estimate total = heap_profile_total(check->profile, &check->profile->heaps[MEMORY_HEAP], metric);
     check_unplaced_blocks(check, check->profile, metric);
+    if (metric == METRIC_LOST && check->profile->scans.is_lower_bound)
+        check_reject_as_incomplete(check, "the leak scan gave only a lower bound, which cannot pass; record at rate 1");
     return (struct judgement){.flag = flag,
                               .subject = subject ? subject : intern(plain_count),
                               .figure = measure == SORT_COUNT ? total.count : total.bytes,
@@ -178,7 +179,11 @@ static bool read_captures(struct check *check, const struct limits *limits)
 {
     struct query_context *context = check->context;
     char *baseline = (char *)cli_flag(check->invocation, "baseline");
-    if (!query_open(context, check->invocation->operands, 1) || !query_open(context, &baseline, baseline != NULL))
+    context->needs_leak_scan |= cli_flag(check->invocation, "max-lost") != NULL;
+    if (!query_open(context, check->invocation->operands, 1))
+        return false;
+    context->needs_leak_scan = context->metric == METRIC_LOST;
+    if (!query_open(context, &baseline, baseline != NULL))
         return false;
     if (limits->needs_heap)
         check->profile = query_profile(context, baseline ? BY_FUNCTION : BY_SITE, false, 0, 1);

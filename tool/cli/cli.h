@@ -58,7 +58,7 @@ struct invocation {
 extern const struct command commands[];
 
 command_main run_main, attach_main, info_main, report_main, calls_main, diff_main, check_main, export_main, view_main,
-    ctl_main, plan_main, select_main, symbolize_main;
+    ctl_main, plan_main, scan_main, select_main, symbolize_main;
 
 /* Parses the flags and runs the command, or prints its help or a usage error. Returns the exit status. */
 int cli_invoke(const struct command *command, int count, char **arguments);

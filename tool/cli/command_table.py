@@ -74,7 +74,7 @@ SYMBOL_FLAGS = (
 )
 HEAP_FLAGS = (
     Flag("metric", "METRIC", "{choices}",
-         choices=("allocated", "live", "peak", "churn"), default="allocated", choices_array="metric_names"),
+         choices=("allocated", "live", "peak", "churn", "lost"), default="allocated", choices_array="metric_names"),
     *WINDOW_FLAGS,
     THREAD_FLAG,
     Flag("type", "TYPE", "only this type"),
@@ -128,7 +128,7 @@ COMMANDS = [
         operands="CAPTURE...",
         example="spall-alloc report app.capture --metric live --by type --from 10s",
         flags=(
-            Flag("by", "GROUPING", "{choices}", choices=("site", "stack", "type", "size", "thread", "process"),
+            Flag("by", "GROUPING", "{choices}", choices=("site", "stack", "type", "size", "thread", "process", "holder"),
                  default="site", choices_array="grouping_names"),
             Flag("tree", "", "show a call tree"),
             *ROW_FLAGS,
@@ -156,7 +156,7 @@ COMMANDS = [
         operands="OLD NEW",
         example="spall-alloc diff main.capture branch.capture --metric peak",
         flags=(
-            Flag("by", "GROUPING", "{choices}; here a site is a whole function", choices=("site", "type", "stack"),
+            Flag("by", "GROUPING", "{choices}; here a site is a whole function", choices=("site", "type", "stack", "holder"),
                  default="site"),
             *ROW_FLAGS,
             Flag("calls", "", "compare the times of the traced functions, and not the heap"),
@@ -174,6 +174,7 @@ COMMANDS = [
             Flag("max-count", "N", "limit on the number of allocations"),
             Flag("max-peak", "SIZE", "limit on the peak of the heap"),
             Flag("max-live", "SIZE", "limit on the bytes that are live at the end"),
+            Flag("max-lost", "SIZE", "limit on the bytes that a leak scan found lost: see run --leaks"),
             Flag("baseline", "CAPTURE", "the capture that the limits on growth compare with", is_path=True),
             Flag("max-growth", "PERCENT", "limit on the growth in bytes of --metric"),
             Flag("max-count-growth", "PERCENT", "limit on the growth in blocks of --metric"),
@@ -216,14 +217,15 @@ COMMANDS = [
             *SYMBOL_FLAGS,
         )),
     Command(
-        "ctl", "Start or stop a running recording, change its rate, or take a snapshot of it",
-        operands="CAPTURE start|stop|rate RATE|snapshot",
+        "ctl", "Start or stop a running recording, change its rate, take a snapshot of it, or scan it for leaks",
+        operands="CAPTURE start|stop|rate RATE|snapshot|leaks",
         example="spall-alloc ctl server.capture snapshot -o now.spall",
-        actions=("start", "stop", "rate", "snapshot"),
+        actions=("start", "stop", "rate", "snapshot", "leaks"),
         details="  stop             pause the recording; the program continues\n"
                 "  start            record again, after stop or run --paused\n"
                 "  rate RATE        sample at this rate from now on\n"
-                "  snapshot -o NEW  copy the recording so far to NEW.capture and NEW.spall\n",
+                "  snapshot -o NEW  copy the recording so far to NEW.capture and NEW.spall\n"
+                "  leaks            find which live blocks are lost now; this pauses the program briefly\n",
         flags=(
             Flag("output", "NAME", "the snapshot's name; it may contain the same % fields as for run",
                  letter="o", is_path=True),
@@ -232,9 +234,10 @@ COMMANDS = [
             *SYMBOL_FLAGS,
         )),
 
-    # The library runs these three.
+    # The library runs these.
     Command("plan", "", operands="FILE PATTERNS PATH PROGRAM LIBRARY",
             example="spall-alloc plan ./app '*' ./app app libspall-alloc.so"),
+    Command("scan", "", operands="CAPTURE IMAGE TID SP THREAD_POINTER", example="spall-alloc ctl app.capture leaks"),
     Command("select", "", operands="BINARY WATCHED SKIPPED [NEVER_MUTED]", example="spall-alloc select ./app frame 'std::*'"),
     Command("symbolize", "", operands="", example="spall-alloc symbolize < addresses"),
 ]

@@ -10,9 +10,10 @@
 #include "tool/capture/formatting.h"
 #include "tool/capture/snapshot.h"
 #include "tool/cli/cli.h"
+#include "tool/cli/leaks.h"
 #include "tool/cli/summary.h"
 
-#define ACTIONS "start, stop, rate RATE or snapshot -o NEW"
+#define ACTIONS "start, stop, rate RATE, snapshot -o NEW or leaks"
 
 /* A new recording moves a finished one of the same name to .old, and deletes the one that was there. */
 static bool spares_original(const struct capture *capture, const char *timeline, struct error *error)
@@ -56,6 +57,22 @@ static int take_snapshot(const struct invocation *invocation)
                                                                                            defaults.max_spall_size);
     close(directory.manifest_fd);
     return is_done ? STATUS_DONE : STATUS_BAD_INPUT;
+}
+
+static int find_leaks(const struct invocation *invocation)
+{
+    struct error error;
+    if (!leaks_scan_running(invocation->operands[0], &error))
+        return cli_fail(invocation, "%s", error.text);
+    if (cli_flag(invocation, "quiet"))
+        return STATUS_DONE;
+    struct names *names = names_new();
+    struct capture *capture = cli_open_capture(invocation->operands[0], names);
+    if (capture)
+        leaks_print_summary(capture, names);
+    capture_close(capture);
+    names_free(names);
+    return capture ? STATUS_DONE : STATUS_BAD_INPUT;
 }
 
 /* Maps the manifest for writing. Nothing else is read, so the size of the capture does not matter. */
@@ -117,12 +134,15 @@ int ctl_main(struct invocation *invocation)
     g_autofree char *action = g_ascii_strdown(invocation->operands[1], -1);
     bool is_rate = strcmp(action, "rate") == 0;
     bool is_snapshot = strcmp(action, "snapshot") == 0;
-    if (!is_rate && !is_snapshot && strcmp(action, "start") != 0 && strcmp(action, "stop") != 0)
+    bool is_leaks = strcmp(action, "leaks") == 0;
+    if (!is_rate && !is_snapshot && !is_leaks && strcmp(action, "start") != 0 && strcmp(action, "stop") != 0)
         return cli_fail(invocation, "ctl has no action '%s': after the capture, use " ACTIONS, invocation->operands[1]);
     if (count != 2 + is_rate)
         return cli_fail(invocation, is_rate ? "%s takes one value, as in: rate 1%%" : "%s takes no operand", action);
     if (!is_snapshot && (cli_flag(invocation, "output") || cli_flag(invocation, "no-export")))
         return cli_fail(invocation, "-o and --no-export are for snapshot");
+    if (is_leaks)
+        return find_leaks(invocation);
     return is_snapshot ? take_snapshot(invocation)
                        : change_control(invocation, action, is_rate ? invocation->operands[2] : NULL);
 }

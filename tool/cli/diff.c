@@ -43,6 +43,7 @@ guint print_changes(const GArray *changes, enum grouping grouping, bool is_sampl
             printf("%s%12s%s %11s %10s %10s  %s%s\n", style(STYLE_BOLD), "change",
                    is_sampled ? "  interval               " : "", "blocks", "old", "new",
                    grouping == BY_TYPE       ? "type"
+                   : grouping == BY_HOLDER   ? "holder"
                    : grouping == BY_FUNCTION ? "site"
                                              : "stack",
                    style(STYLE_PLAIN));
@@ -127,10 +128,11 @@ static void show(const struct invocation *invocation, const struct query_context
 int diff_main(struct invocation *invocation)
 {
     AUTO_QUERY_CONTEXT context;
-    static const enum grouping groupings[] = {BY_FUNCTION, BY_TYPE, BY_FUNCTION_STACK};
+    static const enum grouping groupings[] = {BY_FUNCTION, BY_TYPE, BY_FUNCTION_STACK, BY_HOLDER};
     int by = 0;
     if (!query_start(&context, invocation, cli_flag(invocation, "json") ? 0 : DEFAULT_TOP) ||
         !flag_choice(invocation, "by", &by) ||
+        (groupings[by] == BY_HOLDER && !query_ask_for_holders(&context, invocation)) ||
         !query_read_layout(&context, invocation, groupings[by] == BY_FUNCTION_STACK))
         return STATUS_BAD_INPUT;
     if (invocation->operand_count != 2)

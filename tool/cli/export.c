@@ -70,7 +70,7 @@ static bool read_size_limit(const struct invocation *invocation, uint64_t *limit
 /* Rejects a flag that the format would ignore, and an output that would overwrite an input. `foreign` is the path of
  * another tool's .spall file, or NULL. */
 static bool is_consistent(const struct invocation *invocation, const struct export_format *format, const char *foreign,
-                          const char *path)
+                          const char *path, enum metric metric)
 {
     static const char *const timeline_flags[] = {"merge", "merge-clock", "no-infer", NULL};
     static const char *const table_flags[] = {"thread", "type", "function", "alloc-fn", "no-fold", NULL};
@@ -78,8 +78,11 @@ static bool is_consistent(const struct invocation *invocation, const struct expo
     static const char *const own_flags[G_N_ELEMENTS(formats)] = {
         [FORMAT_CHROME] = "max-depth", [FORMAT_PPROF] = "max-samples", [FORMAT_FOLDED] = "metric"};
     const char *inapplicable = NULL;
+    /* The other tables have no metric to choose, but can be narrowed to the lost blocks. */
+    bool is_narrowed = !format->is_timeline && metric == METRIC_LOST;
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (own_flags[i] && format != &formats[i] && cli_flag(invocation, own_flags[i]))
+        if (own_flags[i] && format != &formats[i] && cli_flag(invocation, own_flags[i]) &&
+            !(i == FORMAT_FOLDED && is_narrowed))
             inapplicable = own_flags[i];
     for (const char *const *flag = format->is_timeline ? table_flags : timeline_flags; *flag; flag++)
         inapplicable = cli_flag(invocation, *flag) ? *flag : inapplicable;
@@ -128,7 +131,7 @@ int export_main(struct invocation *invocation)
     const char *merged = cli_flag(invocation, "merge");
     bool is_plain_file = !merged && capture_is_lone_file(first);
     const char *foreign = is_plain_file ? first : merged;
-    if (!is_consistent(invocation, format, foreign, path) ||
+    if (!is_consistent(invocation, format, foreign, path, job.metric) ||
         (!is_plain_file && !query_open(&context, invocation->operands, invocation->operand_count)))
         return STATUS_BAD_INPUT;
     const char *clock_name = clock < 0 ? NULL : cli_find_flag(invocation, "merge-clock")->choices[clock];

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "tool/cli/leak_figures.h"
 #include "tool/report/type_shares.h"
 #include "tool/symbols/name_syntax.h"
 
@@ -147,7 +148,10 @@ static void print_description(const struct group *group, const struct row *row, 
     if (group->callers)
         print_named_callers(group->callers);
     print_types(group, row, grouping);
-    putchar('\n');
+    if (row)
+        print_row_chains(row, grouping);
+    else
+        putchar('\n');
     print_callers(group, cursor);
 }
 
@@ -274,4 +278,5 @@ void json_set_group(json_object *object, const struct group *group, enum groupin
 void json_set_row_group(json_object *object, const struct row *row, enum grouping grouping)
 {
     json_describe(object, row->group, row, grouping);
+    json_set_row_chains(object, row, grouping);
 }

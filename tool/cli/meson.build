@@ -24,6 +24,7 @@ cli_library = static_library(
   'nearest_names.c',
   'attach.c', 'attach_worker.c',
   'info_patches.c', 'plan.c', 'trace_check.c',
+  'leak_figures.c', 'leaks.c', 'leaks_summary.c',
   # What they share.
   'child.c', 'cli.c', 'destination.c', 'figures.c', 'main.c', 'program.c', 'progress.c', 'query_context.c',
   'final_export.c', 'overwrite.c', 'rss_log.c', 'rss_watch.c', 'linux/outside_process.c',
@@ -34,7 +35,7 @@ cli_library = static_library(
     '-DLIBRARY_SONAME="libspall-alloc.so.@0@"'.format(soversion),
     '-DLIBRARY_FROM_COMMAND="@0@"'.format(library_from_command),
   ],
-  link_with: [viewer_library, attach_library, patch_library],
+  link_with: [viewer_library, attach_library, patch_library, leaks_library],
   dependencies: [glib, math, dependency('json-c'), dependency('libdw'), dependency('libelf')],
   include_directories: root,
 )

@@ -4,6 +4,7 @@
 #include "settings/quantity.h"
 #include "tool/capture/formatting.h"
 #include "tool/capture/stable_time.h"
+#include "tool/cli/leak_figures.h"
 #include "tool/cli/progress.h"
 #include "tool/report/suppressions.h"
 
@@ -42,6 +43,7 @@ bool query_start(struct query_context *context, const struct invocation *invocat
         !flag_quantity(invocation, "top", parse_count, &context->top))
         return false;
     context->metric = (enum metric)metric;
+    context->needs_leak_scan = metric == METRIC_LOST;
     context->has_top = cli_flag(invocation, "top");
     context->top = context->top ? context->top : UINT64_MAX;
     if (query->window.from_ns > query->window.to_ns)
@@ -64,6 +66,16 @@ bool query_read_layout(struct query_context *context, const struct invocation *i
     return !query->has_depth || shows_stacks;
 }
 
+bool query_ask_for_holders(struct query_context *context, const struct invocation *invocation)
+{
+    context->needs_leak_scan = true;
+    context->metric = cli_flag(invocation, "metric") ? context->metric : METRIC_LIVE;
+    if (context->metric == METRIC_LIVE || context->metric == METRIC_LOST)
+        return true;
+    cli_say("--by holder is for the blocks that a leak scan saw: use --metric live or lost");
+    return false;
+}
+
 /* Prints an error if any process's ring has dropped the whole window. The events that other processes still have would
  * otherwise look like a complete result. */
 static bool ring_has_dropped(const struct capture *capture, struct window window)
@@ -83,7 +95,8 @@ bool query_open(struct query_context *context, char *const paths[], int count)
     for (int i = 0; i < count; i++) {
         struct capture *capture = cli_open_capture(paths[i], context->names);
         struct os_file_id id = {0};
-        if (!capture || ring_has_dropped(capture, context->query.window)) {
+        if (!capture || ring_has_dropped(capture, context->query.window) ||
+            (context->needs_leak_scan && !require_leak_scan(capture, &context->diagnostics))) {
             capture_close(capture);
             return false;
         }
@@ -161,10 +174,10 @@ struct call_profile *query_calls(struct query_context *context, guint index)
 
 unsigned query_figures(const struct query *query, enum metric metric)
 {
-    unsigned figures = metric == METRIC_ALLOCATED ? FIGURE_ALLOCATED
-                       : metric == METRIC_LIVE    ? FIGURE_LIVE
-                       : metric == METRIC_PEAK    ? FIGURE_PEAK
-                                                  : FIGURE_ALLOCATED | FIGURE_LIVE;
+    unsigned figures = metric == METRIC_ALLOCATED                       ? FIGURE_ALLOCATED
+                       : metric == METRIC_LIVE || metric == METRIC_LOST ? FIGURE_LIVE
+                       : metric == METRIC_PEAK                          ? FIGURE_PEAK
+                                                                        : FIGURE_ALLOCATED | FIGURE_LIVE;
     return figures | (query->function || query->type ? FIGURE_NAMES : 0);
 }
 

@@ -17,12 +17,15 @@ struct query_context {
     GPtrArray *captures;
     struct diagnostics diagnostics;
     enum sort_order sort; /* set by query_read_layout */
+    bool needs_leak_scan; /* query_open refuses a capture that has none */
 };
 
 /* These print an error if they fail. Call query_clear after query_start, even if it failed. */
 bool query_start(struct query_context *context, const struct invocation *invocation, uint64_t default_top);
 /* Reads --sort and --depth, for a command that lists rows. */
 bool query_read_layout(struct query_context *context, const struct invocation *invocation, bool shows_stacks);
+/* For --by holder, which makes the default metric `live`. */
+bool query_ask_for_holders(struct query_context *context, const struct invocation *invocation);
 bool query_open(struct query_context *context, char *const paths[], int count);
 /* Closes the captures and discards the diagnostics, so that query_open can be called again. */
 void query_close(struct query_context *context);

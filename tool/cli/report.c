@@ -82,6 +82,7 @@ int report_main(struct invocation *invocation)
     bool watches = cli_flag(invocation, "watch");
     if (!query_start(&context, invocation, cli_flag(invocation, "json") ? 0 : DEFAULT_TOP) ||
         (cli_flag(invocation, "by") && !flag_choice(invocation, "by", &grouping)) ||
+        (grouping == BY_HOLDER && !query_ask_for_holders(&context, invocation)) ||
         !query_read_layout(&context, invocation, grouping == BY_STACK || cli_flag(invocation, "tree")) ||
         !flag_quantity(invocation, "interval", parse_duration, &interval_ns))
         return STATUS_BAD_INPUT;

@@ -1,5 +1,7 @@
 #include "tool/cli/report.h"
 
+#include "tool/cli/leak_figures.h"
+
 /* NOLINTNEXTLINE(misc-no-recursion): a call tree's depth is bounded */
 static void describe_branches(const struct report *report, const struct tree_node *node, json_object *array)
 {
@@ -37,9 +39,10 @@ static void describe_heap(const struct report *report, const struct heap *heap, 
                      heap->totals[asked].samples);
     json_object *totals = json_set_object(object, "totals");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        json_set_figures(json_set_object(totals, metric_names[metric]),
-                         heap_profile_total(report->profile, heap, metric), heap->totals[metric].samples);
-    if (report->profile->capture_count == 1)
+        if (heap_profile_has(report->profile, metric))
+            json_set_figures(json_set_object(totals, metric_names[metric]),
+                             heap_profile_total(report->profile, heap, metric), heap->totals[metric].samples);
+    if (report->profile->capture_count == 1 && heap_profile_has(report->profile, METRIC_PEAK))
         json_set_count(object, "peak_ns", heap->peak_ns);
     describe_rows(report, heap, json_set_array(object, "rows"));
 }
@@ -88,6 +91,8 @@ void report_print_json(const struct report *report)
     json_set_text(document, "by", grouping_names[profile->grouping]);
     json_set_bool(document, "exact", !profile->coarseness.is_sampled);
     describe_heap(report, &profile->heaps[MEMORY_HEAP], document);
+    if (profile->scans.scanned)
+        json_set_leak_scan(document, profile);
     json_set_ignored(document, profile, report->context->metric);
     if (profile->heaps[MEMORY_POOL].samples_seen > 0)
         describe_heap(report, &profile->heaps[MEMORY_POOL], json_set_object(document, "custom"));

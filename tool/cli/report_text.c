@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "tool/cli/leak_figures.h"
+
 enum { CHART_HEIGHT = 3, CHART_STEPS = 8, DEFAULT_TOP_MAPPINGS = 3 };
 /* Branches under this share of the total are left out of a tree in text, unless --top is 0. */
 #define SMALLEST_BRANCH 0.01
@@ -18,10 +20,13 @@ static void print_totals(const struct report *report)
         g_strdup_printf("freed within %s", format_duration((double)profile->query->short_lifetime_ns).text);
     const char *titles[] = {[METRIC_ALLOCATED] = "allocated",
                             [METRIC_PEAK] = peak,
-                            [METRIC_LIVE] = "live at the end",
-                            [METRIC_CHURN] = churn};
-    const enum metric order[] = {METRIC_ALLOCATED, METRIC_PEAK, METRIC_LIVE, METRIC_CHURN};
+                            [METRIC_LIVE] = profile->grouping == BY_HOLDER ? "live at the scan" : "live at the end",
+                            [METRIC_CHURN] = churn,
+                            [METRIC_LOST] = profile->scans.is_lower_bound ? "lost, at least" : "lost"};
+    const enum metric order[] = {METRIC_ALLOCATED, METRIC_PEAK, METRIC_LIVE, METRIC_CHURN, METRIC_LOST};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
+        if (!heap_profile_has(profile, order[i]))
+            continue;
         struct estimate total = heap_profile_total(report->profile, &profile->heaps[0], order[i]);
         printf("%-21s%s%11s%s in %11s block%s", titles[order[i]], style(STYLE_BOLD),
                format_estimate(total.bytes, format_bytes).text, style(STYLE_PLAIN),
@@ -30,6 +35,7 @@ static void print_totals(const struct report *report)
             printf("  %s(%s)%s", style(STYLE_DIM), format_interval(total.bytes, format_bytes).text, style(STYLE_PLAIN));
         putchar('\n');
     }
+    print_kinds_of_loss(profile);
 }
 
 static bool can_show_blocks(void)
@@ -210,7 +216,7 @@ void report_print_text(const struct report *report)
     print_totals(report);
     print_footprint(report);
     putchar('\n');
-    if (profile->capture_count == 1 && heap->peak_bytes > 0)
+    if (profile->capture_count == 1 && heap->peak_bytes > 0 && heap_profile_has(profile, METRIC_PEAK))
         print_chart(profile);
     print_heap(report, heap, report->context->top);
     print_other_heaps(report);

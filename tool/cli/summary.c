@@ -8,6 +8,7 @@
 #include "tool/capture/formatting.h"
 #include "tool/cli/cli.h"
 #include "tool/cli/export.h"
+#include "tool/cli/leaks.h"
 
 static const char *relative_path(const char *path)
 {
@@ -120,6 +121,8 @@ static bool export_capture(struct names *names, const char *capture_path, const 
         diagnostics_gather(&diagnostics, capture, false);
     if (!is_quiet)
         print_summary(capture, &diagnostics, is_exported ? timeline : NULL);
+    if (!is_quiet)
+        leaks_print_summary(capture, names);
     diagnostics_clear(&diagnostics);
     capture_close(capture);
     return is_exported || !timeline;

@@ -11,7 +11,7 @@ struct export_job {
     struct merge *merge; /* for the timelines; or NULL */
     struct names *names;
     struct query query;
-    enum metric metric; /* for folded stacks */
+    enum metric metric; /* for folded stacks; METRIC_LOST also narrows pprof and CSV */
     uint64_t max_spall_size;
     bool infers_spans;
     struct diagnostics *diagnostics; /* the export also adds the captures' diagnostics */
@@ -26,6 +26,12 @@ void export_chrome(const struct export_job *job);
 void export_pprof(const struct export_job *job);
 void export_folded(const struct export_job *job);
 void export_csv(const struct export_job *job);
+
+/* NULL unless the export is of the lost blocks. */
+static inline struct leak_results *export_leak_results(const struct export_job *job, struct capture *capture)
+{
+    return job->metric == METRIC_LOST ? leak_results_new(capture, job->names, &job->query, false) : NULL;
+}
 
 static inline struct timeline export_timeline(const struct export_job *job)
 {

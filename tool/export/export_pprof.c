@@ -19,7 +19,8 @@ struct collector {
     struct pair_map buckets; /* by group and stack */
     struct coarseness coarseness;
     uint64_t start_wall_ns, duration_ns;
-    uint64_t end_ns; /* of the window, in the capture being replayed */
+    uint64_t end_ns;            /* of the window, in the capture being replayed */
+    struct leak_results *leaks; /* NULL unless only the lost blocks are wanted */
 };
 
 static void add_sample(struct bucket *bucket, enum pprof_value objects, enum pprof_value space,
@@ -34,6 +35,9 @@ static void allocate(void *context, struct sample *sample)
     struct collector *collector = context;
     if (sample->time_ns > collector->window.to_ns || sample_kind(sample) != MEMORY_HEAP)
         return;
+    if (collector->leaks &&
+        (!chain_is_lost(leak_results_find(collector->leaks, sample)) || sample->time_ns < collector->window.from_ns))
+        return;
     const struct group *group = grouper_place(collector->grouper, sample);
     if (!group)
         return;
@@ -45,7 +49,7 @@ static void allocate(void *context, struct sample *sample)
     }
     sample->user = bucket;
     bool is_in_window = sample->time_ns > collector->window.from_ns || collector->window.from_ns == 0;
-    if (is_in_window && sample_is_new_heap_block(sample))
+    if (is_in_window && !collector->leaks && sample_is_new_heap_block(sample))
         add_sample(bucket, PPROF_ALLOC_OBJECTS, PPROF_ALLOC_SPACE, sample);
 }
 
@@ -66,6 +70,16 @@ static void survive(void *context, struct sample *sample, uint64_t time_ns)
         add_sample(sample->user, PPROF_INUSE_OBJECTS, PPROF_INUSE_SPACE, sample);
 }
 
+/* In a profile of the lost blocks, the alloc figures are the same as the inuse figures. */
+static void add_lost(void *context, struct sample *sample, uint64_t time_ns)
+{
+    (void)context, (void)time_ns;
+    if (!sample->user)
+        return;
+    add_sample(sample->user, PPROF_ALLOC_OBJECTS, PPROF_ALLOC_SPACE, sample);
+    add_sample(sample->user, PPROF_INUSE_OBJECTS, PPROF_INUSE_SPACE, sample);
+}
+
 /* A running process may be idle, so the recording can extend past its last event. */
 static uint64_t end_of_window(const struct capture *capture, struct window window)
 {
@@ -77,11 +91,15 @@ static uint64_t end_of_window(const struct capture *capture, struct window windo
 }
 
 /* Each capture has its own time 0. Their sum is dated by the earliest, and lasts as long as the longest. */
-static void gather(struct collector *collector, struct capture *capture, struct names *names)
+static void gather(struct collector *collector, struct capture *capture, const struct export_job *job)
 {
     collector->end_ns = end_of_window(capture, collector->window);
     grouper_start_capture(collector->grouper, capture);
-    replay(capture, names, &(struct visitor){collector, .allocate = allocate, .free = release, .survive = survive});
+    collector->leaks = export_leak_results(job, capture);
+    replay(capture, job->names,
+           collector->leaks ? &(struct visitor){collector, .allocate = allocate, .survive = add_lost}
+                            : &(struct visitor){collector, .allocate = allocate, .free = release, .survive = survive});
+    g_clear_pointer(&collector->leaks, leak_results_free);
     coarseness_include(&collector->coarseness, capture);
 
     /* The replay may have found events later than any time in the headers. */
@@ -126,7 +144,7 @@ void export_pprof(const struct export_job *job)
 {
     struct collector collector = {job->query.window, .grouper = grouper_new(&job->query, BY_LABELS)};
     EACH_POINTER (struct capture, capture, job->captures)
-        gather(&collector, capture, job->names);
+        gather(&collector, capture, job);
     diagnostics_gather_all(job->diagnostics, job->captures);
 
     struct pprof_writer *writer = write_samples(&collector, job);

@@ -48,6 +48,7 @@ void export_folded(const struct export_job *job)
 struct csv_writer {
     const struct export_job *job;
     struct grouper *grouper;
+    struct leak_results *leaks; /* NULL unless only the lost blocks are wanted */
 };
 
 static void put_text_cell(struct output *output, const char *text)
@@ -106,7 +107,21 @@ static void write_line(struct csv_writer *csv_writer, const struct sample *sampl
     put_text_cell(output, group->name);
     put_text_cell(output, sample->pool ? sample->pool : "");
     put_number_cell(output, (sample->flags & SAMPLE_CARRIED) != 0);
+    if (csv_writer->leaks)
+        put_text_cell(output, ((const struct holder_chain *)sample->user)->state == STATE_LOST_DIRECTLY ? "directly"
+                                                                                                        : "indirectly");
     output_text(output, "\r\n");
+}
+
+static void find_chain(void *context, struct sample *sample)
+{
+    sample->user = (void *)leak_results_find(((struct csv_writer *)context)->leaks, sample);
+}
+
+static void write_if_lost(void *context, struct sample *sample, uint64_t time_ns)
+{
+    if (chain_is_lost(sample->user))
+        write_line(context, sample, NULL, time_ns);
 }
 
 static void write_freed(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
@@ -121,12 +136,18 @@ static void write_survivor(void *context, struct sample *sample, uint64_t time_n
 
 void export_csv(const struct export_job *job)
 {
-    struct csv_writer csv_writer = {job, grouper_new(&job->query, BY_STACK)};
+    struct csv_writer csv_writer = {job, grouper_new(&job->query, BY_STACK), NULL};
     output_text(job->output, "time_ns,size,type,weight,kind,pid,process,tid,thread,task,lifetime_ns,freed_by_tid,"
-                             "function,file,line,stack,pool,carried\r\n");
+                             "function,file,line,stack,pool,carried");
+    output_text(job->output, job->metric == METRIC_LOST ? ",lost\r\n" : "\r\n");
     EACH_POINTER (struct capture, capture, job->captures) {
         grouper_start_capture(csv_writer.grouper, capture);
-        replay(capture, job->names, &(struct visitor){&csv_writer, .free = write_freed, .survive = write_survivor});
+        csv_writer.leaks = export_leak_results(job, capture);
+        replay(capture, job->names,
+               job->metric == METRIC_LOST
+                   ? &(struct visitor){&csv_writer, .allocate = find_chain, .survive = write_if_lost}
+                   : &(struct visitor){&csv_writer, .free = write_freed, .survive = write_survivor});
+        leak_results_free(csv_writer.leaks);
     }
     diagnostics_gather_all(job->diagnostics, job->captures);
     grouper_free(csv_writer.grouper);

@@ -12,5 +12,8 @@ struct stopped_process {
 
 /* On failure the process runs on, and `error` gives the reason, calling the process "it". */
 bool process_stop(struct stopped_process *process, pid_t pid, uint64_t timeout_ns, struct error *error);
+/* The same, except for the thread `spared`, which is waiting for us and could not stop. It may be the only one. */
+bool process_stop_others(struct stopped_process *process, pid_t pid, pid_t spared, uint64_t timeout_ns,
+                         struct error *error);
 /* Must be called by the thread that stopped it. */
 void process_resume(struct stopped_process *process);

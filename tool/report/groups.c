@@ -238,6 +238,8 @@ static struct group *find_or_add(struct grouper *grouper, const struct sample *s
         g_string_printf(name, "%s (%u)", group.process = thread->process->name, thread->process->pid);
         g_string_printf(key, "%p", (const void *)thread->process);
         break;
+    case BY_HOLDER:
+        break;
     case BY_LABELS:
         g_string_printf(key, "%s\n%s\n%s\n%" PRIu64, group.type = type_of(sample), group.thread = thread->name,
                         group.process = thread->process->name, group.size = sample->size);
@@ -361,6 +363,18 @@ const struct observed_type *grouper_observe(struct grouper *grouper, const struc
                         sample->evidence == grouper->last.evidence &&
                         (sample->type == grouper->last.type || (sample->evidence && !grouper->last.type));
     return is_like_last ? grouper->last.observed : place(grouper, sample);
+}
+
+const struct observed_type *grouper_holder(struct grouper *grouper, const char *holder)
+{
+    struct observed_type *observed = pair_map_get(&grouper->observed_types, (uintptr_t)holder, 0);
+    if (!observed) {
+        g_autoptr(GString) key = g_string_new("holder");
+        observed = g_new0(struct observed_type, 1);
+        observed->group = keep(grouper, &(struct group){.file = ""}, holder, key);
+        pair_map_put(&grouper->observed_types, (uintptr_t)holder, 0, observed);
+    }
+    return observed;
 }
 
 static bool may_hide_function(const struct sample *sample, const struct stack_match *match)

@@ -11,6 +11,7 @@ enum grouping {
     BY_SIZE,
     BY_THREAD,
     BY_PROCESS,
+    BY_HOLDER,   /* see grouper_holder */
     BY_FUNCTION, /* the site without its line or offset, which is the same from build to build */
     BY_SITE_AND_TYPE,
     BY_LABELS,         /* type, size, and the names of the thread and process */
@@ -55,6 +56,9 @@ void grouper_start_capture(struct grouper *grouper, const struct capture *captur
 /* Returns the sample's type within its group, or NULL if the filters leave it out. The window is not applied. A group
  * that lists no types has one such entry for all its samples. */
 const struct observed_type *grouper_observe(struct grouper *grouper, const struct sample *sample);
+
+/* Under BY_HOLDER, grouper_observe only applies the filters, and this gives the group. `holder` is interned. */
+const struct observed_type *grouper_holder(struct grouper *grouper, const char *holder);
 
 /* Why a sample is left out, where that is worth telling. */
 enum exclusion {

@@ -93,6 +93,17 @@ static inline void advance(const struct heap_profile *profile, struct heap *heap
         enter_columns(profile, heap, time_ns);
 }
 
+static struct cell *cell_of_chain(const struct cell *plain, const struct holder_chain *chain)
+{
+    struct cell *cell = pair_map_get(&plain->heap->cells, (uintptr_t)plain, (uintptr_t)chain);
+    if (!cell) {
+        cell = g_new(struct cell, 1);
+        *cell = (struct cell){plain->heap, plain->group, plain->observed, plain->stack, .chain = chain};
+        pair_map_put(&plain->heap->cells, (uintptr_t)plain, (uintptr_t)chain, cell);
+    }
+    return cell;
+}
+
 static void allocate(void *context, struct sample *sample)
 {
     struct heap_profile *profile = context;
@@ -103,6 +114,12 @@ static void allocate(void *context, struct sample *sample)
         observed = grouper_explain(profile->grouper, sample, &exclusion);
     if (!observed || sample->time_ns > profile->query->window.to_ns)
         return;
+    const struct holder_chain *chain = G_UNLIKELY(profile->leaks) ? leak_results_find(profile->leaks, sample) : NULL;
+    if (G_UNLIKELY(profile->grouping == BY_HOLDER)) {
+        if (!chain || sample_kind(sample) == MEMORY_MAPPING)
+            return;
+        observed = exclusion == EXCLUSIONS ? grouper_holder(profile->grouper, chain->holder) : observed;
+    }
     struct heap *heap = exclusion != EXCLUSIONS ? &profile->excluded[exclusion]
                         : sample->pool          ? heap_of_pool(profile, sample->pool)
                                                 : &profile->heaps[sample_kind(sample)];
@@ -115,7 +132,8 @@ static void allocate(void *context, struct sample *sample)
         *cell = (struct cell){.heap = heap, .group = observed->group, .observed = observed, .stack = stack};
         pair_map_put(&heap->cells, (uintptr_t)observed, (uintptr_t)stack, cell);
     }
-    sample->user = heap->last_cell = cell;
+    heap->last_cell = cell;
+    sample->user = cell = G_UNLIKELY(chain) ? cell_of_chain(cell, chain) : cell;
     advance(profile, heap, time_ns);
     keep_peak(heap, cell);
     tally_add(&cell->live_now, sample->size, sample->weight);
@@ -128,6 +146,14 @@ static void allocate(void *context, struct sample *sample)
         note_level(heap, time_ns);
 }
 
+static inline bool is_live_at_end(const struct heap_profile *profile, const struct cell *cell, uint64_t time_ns,
+                                  bool is_freed)
+{
+    if (G_UNLIKELY(profile->grouping == BY_HOLDER))
+        return !is_freed || time_ns > cell->chain->scan_ns;
+    return time_ns > profile->live_until_ns || (!is_freed && profile->live_until_ns == UINT64_MAX);
+}
+
 static inline void end_lifetime(struct heap_profile *profile, const struct sample *sample, uint64_t time_ns,
                                 bool is_freed)
 {
@@ -137,8 +163,10 @@ static inline void end_lifetime(struct heap_profile *profile, const struct sampl
     if (!cell)
         return;
     if (sample->time_ns >= query->window.from_ns) {
-        if (time_ns > profile->live_until_ns || (!is_freed && profile->live_until_ns == UINT64_MAX))
+        if (is_live_at_end(profile, cell, time_ns, is_freed))
             tally_add(&cell->metrics[METRIC_LIVE], sample->size, sample->weight);
+        if (!is_freed && chain_is_lost(cell->chain))
+            tally_add(&cell->metrics[METRIC_LOST], sample->size, sample->weight);
         tally_add_if(&cell->metrics[METRIC_CHURN], sample->size, sample->weight,
                      is_freed & !(sample->flags & SAMPLE_CARRIED) &
                          (time_ns - sample->time_ns < query->short_lifetime_ns));
@@ -203,6 +231,9 @@ void heap_profile_add(struct heap_profile *profile, struct capture *capture, str
         start_capture(profile, &profile->excluded[i]);
     footprint_start(&profile->footprint, capture, profile->shown);
     grouper_start_capture(profile->grouper, capture);
+    profile->leaks = leak_results_new(capture, names, profile->query, profile->grouping == BY_HOLDER);
+    if (profile->leaks)
+        scan_overview_add(&profile->scans, capture);
     replay(
         capture, names,
         &(struct visitor){profile, .allocate = allocate, .free = release, .survive = survive, .hand_over = hand_over});
@@ -210,6 +241,7 @@ void heap_profile_add(struct heap_profile *profile, struct capture *capture, str
         finish_capture(heap);
     for (int i = 0; i < EXCLUSIONS; i++)
         finish_capture(&profile->excluded[i]);
+    g_clear_pointer(&profile->leaks, leak_results_free);
     coarseness_include(&profile->coarseness, capture);
     profile->capture_count++;
 }

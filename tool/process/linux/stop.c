@@ -32,16 +32,17 @@ static bool interrupt_new_threads(struct stopped_process *process, GHashTable *s
 }
 
 /* A thread that still runs may start another, so this goes on until a listing shows nothing new. */
-static bool stop_threads(struct stopped_process *process, uint64_t deadline_ns, struct error *error)
+static bool stop_threads(struct stopped_process *process, pid_t spared, uint64_t deadline_ns, struct error *error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(seen, GINT_TO_POINTER(spared));
     for (;;) {
         guint seen_before = g_hash_table_size(seen);
         guint first_new = process->threads->len;
         if (!interrupt_new_threads(process, seen, error))
             return false;
         if (g_hash_table_size(seen) == seen_before)
-            return process->threads->len > 0 || error_set(error, "it has ended");
+            return process->threads->len > 0 || spared || error_set(error, "it has ended");
         for (guint i = process->threads->len; i-- > first_new;) {
             if (thread_wait(thread_at(process, i), deadline_ns))
                 continue;
@@ -52,10 +53,11 @@ static bool stop_threads(struct stopped_process *process, uint64_t deadline_ns, 
     }
 }
 
-bool process_stop(struct stopped_process *process, pid_t pid, uint64_t timeout_ns, struct error *error)
+bool process_stop_others(struct stopped_process *process, pid_t pid, pid_t spared, uint64_t timeout_ns,
+                         struct error *error)
 {
     *process = (struct stopped_process){pid, g_array_new(FALSE, FALSE, sizeof(struct traced_thread)), -1};
-    if (stop_threads(process, os_monotonic_ns() + timeout_ns, error)) {
+    if (stop_threads(process, spared, os_monotonic_ns() + timeout_ns, error)) {
         process->memory = process_memory_open(pid);
         if (process->memory >= 0)
             return true;
@@ -63,6 +65,11 @@ bool process_stop(struct stopped_process *process, pid_t pid, uint64_t timeout_n
     }
     process_resume(process);
     return false;
+}
+
+bool process_stop(struct stopped_process *process, pid_t pid, uint64_t timeout_ns, struct error *error)
+{
+    return process_stop_others(process, pid, 0, timeout_ns, error);
 }
 
 void process_resume(struct stopped_process *process)

@@ -1,0 +1,167 @@
+#include "tool/leaks/memory_copy.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "os/memory.h"
+
+enum { FIRST_CAPACITY = 1 << 17, SLOT_BITS = 32 };
+
+struct memory_copy *memory_copy_new(void)
+{
+    struct memory_copy *copy = g_new0(struct memory_copy, 1);
+    copy->pages = g_array_new(FALSE, FALSE, sizeof(struct copied_page));
+    return copy;
+}
+
+void memory_copy_free(struct memory_copy *copy)
+{
+    if (!copy)
+        return;
+    os_unmap(copy->words, copy->capacity * WORD_SIZE);
+    g_array_unref(copy->pages);
+    pair_map_clear(&copy->page_index, NULL);
+    g_free(copy);
+}
+
+void memory_copy_declare(struct memory_copy *copy, uint64_t start, uint64_t end)
+{
+    for (uint64_t slot = start >> SLOT_BITS; slot <= (end - 1) >> SLOT_BITS && slot < sizeof copy->is_mapped; slot++)
+        copy->is_mapped[slot] = true;
+}
+
+static bool reserve(struct memory_copy *copy, size_t count)
+{
+    if (copy->word_count + count <= copy->capacity)
+        return true;
+    size_t capacity = MAX(copy->capacity, FIRST_CAPACITY);
+    while (capacity < copy->word_count + count)
+        capacity *= 2;
+    uint64_t *words = os_remap(copy->words, copy->capacity * WORD_SIZE, capacity * WORD_SIZE);
+    if (!words)
+        return false;
+    /* Page faults would otherwise take most of the pause. */
+    madvise(words, capacity * WORD_SIZE, MADV_HUGEPAGE);
+    copy->words = words;
+    copy->capacity = capacity;
+    return true;
+}
+
+static bool is_zero(const uint64_t *words, size_t count)
+{
+    return words[0] == 0 && memcmp(words, words + 1, (count - 1) * WORD_SIZE) == 0;
+}
+
+/* The inner loop has no branch, since pointers and other data alternate unpredictably. */
+static void add_page(struct memory_copy *copy, uint64_t address, const uint64_t *contents)
+{
+    struct copied_page page = {address, copy->word_count, {0}, {0}};
+    uint64_t *const first = copy->words + copy->word_count;
+    uint64_t *out = first;
+    for (size_t group = 0; group < G_N_ELEMENTS(page.is_kept); group++, contents += 64) {
+        page.kept_before[group] = (uint16_t)(out - first);
+        if (is_zero(contents, 64))
+            continue;
+        uint64_t bits = 0;
+        for (unsigned i = 0; i < 64; i++) {
+            uint64_t word = contents[i], bare = word & ADDRESS_MASK;
+            uint64_t is_kept = (bare != 0) & ((word == bare) | copy->is_mapped[bare >> SLOT_BITS]);
+            *out = bare;
+            out += is_kept;
+            bits = bits >> 1 | is_kept << 63;
+        }
+        page.is_kept[group] = bits;
+    }
+    copy->word_count += (size_t)(out - first);
+    if (out > first)
+        g_array_append_val(copy->pages, page);
+}
+
+bool memory_copy_add(struct memory_copy *copy, uint64_t address, const uint64_t *contents, size_t page_count)
+{
+    if (!reserve(copy, page_count * PAGE_WORDS))
+        return false;
+    for (size_t i = 0; i < page_count; i++)
+        add_page(copy, address + i * COPY_PAGE_SIZE, contents + i * PAGE_WORDS);
+    copy->scanned_bytes += page_count * COPY_PAGE_SIZE;
+    return true;
+}
+
+void memory_copy_finish(struct memory_copy *copy)
+{
+    EACH_COPIED_PAGE (page, copy)
+        pair_map_put(&copy->page_index, page->address / COPY_PAGE_SIZE, 0, (void *)page);
+}
+
+static const struct copied_page *page_at(const struct memory_copy *copy, uint64_t address)
+{
+    return pair_map_get(&copy->page_index, address / COPY_PAGE_SIZE, 0);
+}
+
+/* The number of pages that start below `address` and whose words start before `word_index`. */
+static size_t count_pages_before(const struct memory_copy *copy, uint64_t address, size_t word_index)
+{
+    size_t low = 0;
+    for (size_t high = copy->pages->len; low < high;) {
+        size_t middle = (low + high) / 2;
+        const struct copied_page *page = &g_array_index(copy->pages, struct copied_page, middle);
+        if (page->address < address && page->first_word < word_index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static size_t rank_in_page(const struct copied_page *page, uint64_t address)
+{
+    size_t slot = address % COPY_PAGE_SIZE / WORD_SIZE;
+    uint64_t lower = page->is_kept[slot / 64] & ((UINT64_C(1) << slot % 64) - 1);
+    return page->first_word + page->kept_before[slot / 64] + (size_t)__builtin_popcountll(lower);
+}
+
+/* The number of kept words below an address. */
+static size_t rank(const struct memory_copy *copy, uint64_t address)
+{
+    address = (MIN(address, ADDRESS_MASK) + WORD_SIZE - 1) / WORD_SIZE * WORD_SIZE;
+    const struct copied_page *page = page_at(copy, address);
+    if (page)
+        return rank_in_page(page, address);
+    size_t next = count_pages_before(copy, address, SIZE_MAX);
+    return next < copy->pages->len ? g_array_index(copy->pages, struct copied_page, next).first_word : copy->word_count;
+}
+
+struct word_span memory_copy_span(const struct memory_copy *copy, uint64_t start, uint64_t end)
+{
+    if (start >= end || !copy->words)
+        return (struct word_span){0};
+    return (struct word_span){copy->words + rank(copy, start), copy->words + rank(copy, end)};
+}
+
+uint64_t memory_copy_address_of(const struct memory_copy *copy, const uint64_t *word)
+{
+    size_t index = (size_t)(word - copy->words);
+    const struct copied_page *page =
+        &g_array_index(copy->pages, struct copied_page, count_pages_before(copy, UINT64_MAX, index + 1) - 1);
+    size_t group = G_N_ELEMENTS(page->is_kept) - 1;
+    while (page->first_word + page->kept_before[group] > index)
+        group--;
+    uint64_t bits = page->is_kept[group];
+    for (size_t skipped = page->first_word + page->kept_before[group]; skipped < index; skipped++)
+        bits &= bits - 1;
+    return page->address + (group * 64 + (size_t)__builtin_ctzll(bits)) * WORD_SIZE;
+}
+
+uint64_t memory_copy_word(const struct memory_copy *copy, uint64_t address)
+{
+    const struct copied_page *page = address % WORD_SIZE ? NULL : page_at(copy, address);
+    size_t slot = address % COPY_PAGE_SIZE / WORD_SIZE;
+    return page && page->is_kept[slot / 64] >> slot % 64 & 1 ? copy->words[rank_in_page(page, address)] : 0;
+}
+
+void memory_copy_erase(struct memory_copy *copy, uint64_t start, uint64_t end)
+{
+    struct word_span span = memory_copy_span(copy, start, end);
+    EACH_WORD (word, span)
+        *word = 0;
+}
