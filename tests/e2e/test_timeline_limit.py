@@ -72,5 +72,14 @@ def test_a_large_timeline_is_written_whole_or_fails(lab):
     assert len(whole) > 4 << 20 and len(recording.timeline.sized(16)) == 40000 and recording.timeline.named("~work")
     recording.export(f"{LIMITED}={len(whole) * 101 // 100}B")
     assert recording.spall.read_bytes() == whole
+    lab.ok("sh", "-c", '"$0" export out.capture --format=spall -o - | cmp - out.spall', COMMAND)
     failed = lab.run(COMMAND, "export", recording.capture, "--format=spall", "-o", "/dev/full")
     assert failed.returncode == 2 and "No space left" in failed.stderr
+
+
+def test_a_timeline_that_is_smaller_than_expected_has_no_padding(lab):
+    """The writing thread prepares as much of the file as the limit allows, and thinning leaves a little of that."""
+    recording = lab.record(lab.build("crowded.c", TRACE), "long_run", flags=["--no-export", "--seed=4"])
+    assert 5 * recording.info["size"] > 4 << 20
+    recording.export(f"{LIMITED}=4MiB")
+    assert recording.spall.stat().st_size < 4 << 20 and weight_of(recording.timeline.sized(16)) == pytest.approx(40000, 0.05)

@@ -47,7 +47,7 @@ struct destination *destination_open(const char *path)
     struct destination *destination = g_new0(struct destination, 1);
     destination->output.fd = fd;
     destination->path = g_strdup(path);
-    destination->is_new_file = is_file;
+    destination->output.is_new_file = is_file;
     return destination;
 }
 
@@ -55,7 +55,7 @@ bool destination_commit(struct destination *destination)
 {
     output_flush(&destination->output);
     int fd = destination->output.fd, error = destination->output.error;
-    bool is_closed = destination->is_new_file ? new_file_close(fd, error) : close(fd) == 0;
+    bool is_closed = destination->output.is_new_file ? new_file_close(fd, error) : close(fd) == 0;
     if (!is_closed && !error)
         error = errno;
     if (error)

@@ -9,7 +9,6 @@
 struct destination {
     struct output output;
     char *path;
-    bool is_new_file;
 };
 
 /* Whether writing to `path` would create or replace a file. */

@@ -9,6 +9,8 @@
 #include "tool/export/spall_rows.h"
 
 enum { MIB = 1 << 20 };
+/* A whole timeline is nearly always at least this many times as large as its capture. */
+enum { LEAST_GROWTH = 5 };
 
 /* A begin is held back until something inside the span is written, or the span proves long enough to keep. A call is
  * never shorter than its callees, so the written spans are always the outermost ones on the stack. */
@@ -189,6 +191,8 @@ static void write_timeline(const struct export_job *job, bool is_native)
     GPtrArray *threads = timeline_threads(&timeline);
     g_autofree struct thread_state *states = g_new0(struct thread_state, threads->len);
     struct layout layout = {.threads = states, .texts = sample_texts_new()};
+    if (timeline.capture && window_is_whole(timeline.window))
+        output_expect(job->output, MIN(LEAST_GROWTH * timeline.capture->size, job->max_spall_size));
     g_autofree struct timeline_sizes *sizes = timeline_sizes_measure(&timeline, layout.texts, job->max_spall_size);
 
     spall_rows_assign(&layout.rows, &timeline, is_native, job->max_spall_size, timeline_sizes_total(sizes));

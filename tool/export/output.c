@@ -10,8 +10,8 @@ enum { MIN_SIZE_FOR_THREAD = 4 << 20 };
 
 void output_expect(struct output *output, uint64_t size)
 {
-    if (size >= MIN_SIZE_FOR_THREAD)
-        output->queue = write_queue_new(output->fd);
+    if (size >= MIN_SIZE_FOR_THREAD && !output->queue)
+        output->queue = write_queue_new(output->fd, output->is_new_file ? size : 0);
 }
 
 static void empty_buffer(struct output *output)

@@ -1,6 +1,7 @@
 /* A buffered destination for an export. It keeps the first error, so writers need not check each write. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@ enum { OUTPUT_BUFFER_SIZE = 128 << 10 };
 
 struct output {
     int fd;
+    bool is_new_file;
     int error; /* an errno, or 0 */
     uint64_t size;
     size_t used;
@@ -15,7 +17,8 @@ struct output {
     char buffer[OUTPUT_BUFFER_SIZE];
 };
 
-/* Says that about `size` bytes will follow, before the first of them. If they are many, a second thread writes them. */
+/* Says that about `size` bytes will follow, before the first of them. If they are many, a second thread writes them,
+ * and uses the time until then to prepare the file. */
 void output_expect(struct output *output, uint64_t size);
 /* Call after the last write. */
 void output_flush(struct output *output);

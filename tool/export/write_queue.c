@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "os/file.h"
 
@@ -16,6 +17,7 @@ struct buffer {
 
 struct write_queue {
     int fd;
+    uint64_t prefill_size;
     int error; /* the writing thread's, until it has ended */
     GThread *thread;
     GAsyncQueue *full, *empty;
@@ -23,10 +25,21 @@ struct write_queue {
     struct buffer buffers[BUFFER_COUNT];
 };
 
+/* A failure does not matter here: the real bytes may be fewer. */
+static void prefill(const struct write_queue *queue)
+{
+    g_autofree void *zeros = g_malloc0(BUFFER_SIZE);
+    for (uint64_t offset = 0; offset + BUFFER_SIZE <= queue->prefill_size; offset += BUFFER_SIZE)
+        if (g_async_queue_length(queue->full) > 0 ||
+            !os_write_at(queue->fd, &(struct iovec){zeros, BUFFER_SIZE}, 1, offset))
+            break;
+}
+
 /* The last buffer is the only one that is not full. */
 static void *write_buffers(void *context)
 {
     struct write_queue *queue = context;
+    prefill(queue);
     for (bool is_last = false; !is_last;) {
         struct buffer *buffer = g_async_queue_pop(queue->full);
         if (!queue->error && !os_write(queue->fd, buffer->bytes, buffer->used))
@@ -35,6 +48,8 @@ static void *write_buffers(void *context)
         buffer->used = 0;
         g_async_queue_push(queue->empty, buffer);
     }
+    if (!queue->error && queue->prefill_size > 0 && ftruncate(queue->fd, lseek(queue->fd, 0, SEEK_CUR)) != 0)
+        queue->error = errno;
     return NULL;
 }
 
@@ -45,12 +60,13 @@ static void release(struct write_queue *queue)
     g_free(queue);
 }
 
-struct write_queue *write_queue_new(int fd)
+struct write_queue *write_queue_new(int fd, uint64_t prefill_size)
 {
     if (g_get_num_processors() < 2)
         return NULL;
     struct write_queue *queue = g_new0(struct write_queue, 1);
     queue->fd = fd;
+    queue->prefill_size = prefill_size;
     queue->full = g_async_queue_new();
     queue->empty = g_async_queue_new();
     queue->filling = &queue->buffers[0];

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
-/* NULL if there is only one processor, or no thread can be started. */
-struct write_queue *write_queue_new(int fd);
+/* NULL if there is only one processor, or no thread can be started.
+ *
+ * Until the first bytes come, the thread writes up to `prefill_size` zeros, which must be 0 unless `fd` is an empty
+ * file. Most of the cost of a write is getting new pages for the cache, above all in a virtual machine. */
+struct write_queue *write_queue_new(int fd, uint64_t prefill_size);
 
 /* Copies the bytes, and waits only if the queue is full. */
 void write_queue_add(struct write_queue *queue, const void *data, size_t size);
