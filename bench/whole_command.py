@@ -32,7 +32,7 @@ def large_dwarf(bench: Bench) -> None:
     """run on a program whose libraries have 147 MiB of compressed DWARF"""
     def check(outcome: Outcome) -> str:
         timeline = b"".join(path.read_bytes() for path in outcome.folder.glob("*.spall"))
-        require(b"ceph_context.cc:" in timeline, "the timeline has no source lines of librados; is librados2-dbg installed?")
+        require(b"options.cc:" in timeline, "the timeline has no source lines of librados; is librados2-dbg installed?")
         return ""
     work = programs.rados()
     plain, ours, heaptrack = work.alone(), work.under("spall-alloc", [COMMAND, "run", "--"], check), work.heaptrack()

@@ -210,7 +210,7 @@ struct program *location_program(struct location *location)
     if (!known->binary)
         location_frames(location, NULL); /* marks the binary as missing, unless its names were saved */
     else if (!known->program)
-        known->program = program_new(known->binary);
+        known->program = program_new(known->binary, short_path(known->identity.path));
     return known->program;
 }
 

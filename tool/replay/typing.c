@@ -16,6 +16,11 @@ enum { MAX_ARRAY_NAMES = 1 << 16 };
 /* If more bytes than this precede an object, the block is more likely an arena's. */
 enum { MAX_PREFIX = 64 };
 
+/* Past this many results for one binary, an unknown type is not kept: inferring it again costs less. */
+enum { MAX_KEPT_UNKNOWN = 1 << 14 };
+
+static const struct known_type unknown_type;
+
 struct frames {
     struct stack_reader reader;                      /* first, so that its callback can find the rest */
     struct location *locations[MAX_INFERENCE_DEPTH]; /* NULL past the end of the stack */
@@ -33,8 +38,7 @@ static struct stack_frame frame_at(struct stack_reader *reader, unsigned depth)
     frames->lacks_binary |= location && !program;
     if (!program)
         return (struct stack_frame){0};
-    const char *file = short_path(location_module(location));
-    return (struct stack_frame){program, location->offset, g_str_has_prefix(file, "libc.so")};
+    return (struct stack_frame){program, location->offset, program->is_libc};
 }
 
 /* `old` is a saved result for these frames, which was inferred with less; or NULL. */
@@ -43,6 +47,9 @@ static const struct known_type *infer(struct frames *frames, struct known_type *
     frames->deepest = 0;
     frames->lacks_binary = false;
     struct known_type fresh = {.inferred = infer_type(&frames->reader), .is_current = true};
+    GHashTable *table = location_known_types(frames->locations[0]);
+    if (!fresh.inferred.name && !old && g_hash_table_size(table) >= MAX_KEPT_UNKNOWN)
+        return &unknown_type;
     unsigned count = 0;
     while (count <= frames->deepest && frames->locations[count])
         count++;
@@ -57,7 +64,7 @@ static const struct known_type *infer(struct frames *frames, struct known_type *
     /* If the fresh result depends on more frames, the old one would hide it from the next command. */
     if (old)
         old->should_save = false;
-    struct known_type *known = known_types_add(location_known_types(frames->locations[0]), fresh);
+    struct known_type *known = known_types_add(table, fresh);
     if (!known->is_current)
         *known = fresh;
     if (fresh.should_save)
@@ -111,8 +118,7 @@ static struct stack_type *describe(const struct inferred_type *inferred)
 
 static struct stack_type *type_of_stack(struct names *names, const struct stack_node *node)
 {
-    static const struct known_type none;
-    const struct known_type *known = node->location->binary ? find_known_type(node) : &none;
+    const struct known_type *known = node->location->binary ? find_known_type(node) : &unknown_type;
     struct pair_map *types = &names_typing(names)->stack_types;
     struct stack_type *type = pair_map_get(types, (uintptr_t)known, 0);
     if (!type)

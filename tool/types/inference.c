@@ -4,22 +4,13 @@
 
 #include "tool/symbols/symbol_table.h"
 #include "tool/types/aliases.h"
+#include "tool/types/inference_state.h"
 #include "tool/types/library.h"
 #include "tool/types/merging.h"
 #include "tool/types/prefix.h"
 #include "tool/types/rust.h"
 
 enum { MAX_TAIL_CALLS = 4 };
-
-struct inference {
-    struct stack_evidence evidence;
-    struct inferred_type inferred;
-    struct type *type; /* the DWARF type of `inferred`, or NULL */
-    GPtrArray *sites;  /* the call sites that contributed to `evidence` */
-    bool is_bytes;     /* the result is a byte type, which a caller may still cast, as with a char * wrapper */
-    bool needs_caller; /* the result is final unless the caller's source calls another function */
-    bool is_done;
-};
 
 /* If the public libc function made a tail call, it has no frame, and only the call instruction in its caller names
  * it. */
@@ -166,7 +157,7 @@ static void examine_call(struct inference *inference, struct call_site *site, bo
     guint earlier = evidence->items->len;
     if (!site->is_merged)
         g_array_append_vals(evidence->items, site->uses.evidence->data, site->uses.evidence->len);
-    if (evidence->items->len > earlier)
+    if (evidence->items->len > earlier && !g_ptr_array_find(inference->sites, site, NULL))
         g_ptr_array_add(inference->sites, site);
     evidence->is_returned = site->uses.is_returned;
     inference->inferred = prefix_infer_type(evidence, &inference->type);
@@ -189,36 +180,58 @@ static void examine_call(struct inference *inference, struct call_site *site, bo
     inference->is_done &= !inference->needs_caller;
 }
 
+static void examine_frame(struct inference *inference, struct call_site *site)
+{
+    inference->is_done = site->is_rust;
+    if (site->is_rust)
+        return;
+    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    int path_count = find_tail_calls(site, inference->inner, path, 0);
+    if (path_count != 1)
+        g_ptr_array_set_size(path, 0);
+    g_ptr_array_add(path, site);
+    for (guint i = 0; i < path->len && !inference->is_done; i++) {
+        struct call_site *step = path->pdata[i];
+        examine_call(inference, step,
+                     path_count == 1 || (path_count == 0 && !step->callee.address && !step->callee.symbol[0]));
+    }
+    inference->inner = site;
+}
+
+static struct inferred_type conclude(struct inference *inference)
+{
+    if (!inference->result.name && inference->inferred.name) {
+        inference->result = inference->inferred;
+        library_rename(&inference->result);
+        if (inference->result.name && inference->type)
+            inference->result.name =
+                aliases_shorten(inference->type->catalog, &inference->type->die, inference->result.name);
+    }
+    return inference->result;
+}
+
 struct inferred_type infer_type(struct stack_reader *reader)
 {
-    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(struct type_evidence));
-    g_autoptr(GPtrArray) sites = g_ptr_array_new();
-    struct inference inference = {.evidence = {.items = items}, .sites = sites};
-    if (is_string_from_libc(reader, &inference.inferred))
-        return inference.inferred;
-    struct call_site *inner = NULL;
-    for (unsigned depth = 0; depth < MAX_INFERENCE_DEPTH && !inference.is_done; depth++) {
-        struct call_site *site = stack_site_at(reader, depth);
-        if (site && depth == 0 && (site->is_rust || rust_is_plumbing(site)))
-            return rust_infer_type(reader);
-        if (!site || site->is_rust)
+    struct stack_frame first = reader->frame_at(reader, 0);
+    struct inferred_type string = {0};
+    if (!first.program)
+        return string;
+    struct inference *state = inference_start(first.program);
+    bool is_new = !inference_next(state, first);
+    if ((is_new || first.is_in_libc) && is_string_from_libc(reader, &string))
+        return string;
+    if (is_new && (stack_site_at(reader, 0)->is_rust || rust_is_plumbing(stack_site_at(reader, 0))))
+        return rust_infer_type(reader);
+    for (unsigned depth = 0; depth < MAX_INFERENCE_DEPTH && !state->is_done; depth++) {
+        struct stack_frame frame = reader->frame_at(reader, depth);
+        if (!frame.program)
             break;
-        g_autoptr(GPtrArray) path = g_ptr_array_new();
-        int path_count = find_tail_calls(site, inner, path, 0);
-        if (path_count != 1)
-            g_ptr_array_set_size(path, 0);
-        g_ptr_array_add(path, site);
-        for (guint i = 0; i < path->len && !inference.is_done; i++) {
-            struct call_site *step = path->pdata[i];
-            examine_call(&inference, step,
-                         path_count == 1 || (path_count == 0 && !step->callee.address && !step->callee.symbol[0]));
+        struct inference *next = inference_next(state, frame);
+        if (!next) {
+            examine_frame(next = inference_copy(state), stack_site_at(reader, depth));
+            next = inference_add_next(first.program, state, frame, next);
         }
-        inner = site;
+        state = next;
     }
-    if (inference.inferred.name)
-        library_rename(&inference.inferred);
-    if (inference.inferred.name && inference.type)
-        inference.inferred.name =
-            aliases_shorten(inference.type->catalog, &inference.type->die, inference.inferred.name);
-    return inference.inferred;
+    return conclude(state);
 }

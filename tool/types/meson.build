@@ -12,7 +12,7 @@ types_library = static_library(
   # Its sources.
   'source_call.c', 'source_evidence.c', 'source_expression.c', 'source_file.c',
   # Gathering and weighing the evidence.
-  'array_doubts.c', 'bindings.c', 'function_facts.c', 'inputs.c',
+  'array_doubts.c', 'bindings.c', 'function_facts.c', 'inference_state.c', 'inputs.c',
   'call_site.c', 'evidence.c', 'inference.c', 'inferred_type.c', 'known_types.c', 'library.c',
   'merging.c', 'prefix.c', 'type_choice.c',
   # Rust.

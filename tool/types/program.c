@@ -11,12 +11,13 @@
 /* An object's vtable pointer points past the offset-to-top and RTTI entries, and past any virtual base offsets. */
 enum { FIRST_VTABLE_POINT = 2 * WORD, LAST_VTABLE_POINT = 8 * WORD, STUB_SIZE = 16 };
 
-struct program *program_new(const struct binary *binary)
+struct program *program_new(const struct binary *binary, const char *file_name)
 {
     struct program *program = g_new0(struct program, 1);
     Dwarf_Addr bias;
     program->parts = *binary_parts(binary);
     program->elf = dwfl_module_getelf(program->parts.module, &bias);
+    program->is_libc = g_str_has_prefix(file_name, "libc.so");
     program->has_code = elf_find_section(program->elf, ".text") != NULL;
     program->catalog = catalog_new(dwfl_module_getdwarf(program->parts.module, &bias));
     return program;
@@ -26,8 +27,8 @@ void program_free(struct program *program)
 {
     if (!program)
         return;
-    GHashTable *tables[] = {program->imports,  program->addresses, program->vtables,
-                            program->routines, program->sites,     program->sources};
+    GHashTable *tables[] = {program->imports, program->addresses, program->vtables, program->routines,
+                            program->sites,   program->sources,   program->states};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_clear_pointer(&tables[i], g_hash_table_unref);
     catalog_free(program->catalog);

@@ -9,6 +9,7 @@
 struct program {
     struct binary_parts parts;
     Elf *elf;
+    bool is_libc;
     bool has_code; /* false if only a separate debug file was found */
     struct catalog *catalog;
     GHashTable *imports;   /* imported symbols, by the address of their GOT slot */
@@ -18,10 +19,12 @@ struct program {
     size_t cached_instructions;
     GHashTable *sites;   /* cache for call_site.c */
     GHashTable *sources; /* cache for source_file.c */
+    GHashTable *states;  /* cache for inference_state.c */
+    struct inference *first_state;
 };
 
 /* The binary must outlive it. */
-struct program *program_new(const struct binary *binary);
+struct program *program_new(const struct binary *binary, const char *file_name);
 void program_free(struct program *program);
 
 /* Appends to an array of struct instruction. */
