@@ -69,7 +69,7 @@ static OS_ALWAYS_INLINE bool repeat(struct thread *thread, struct block_extent b
     if (UNLIKELY(!known))
         return false;
     sample_log_repair_calls(thread, from);
-    uint64_t now = stream_now(thread);
+    uint64_t now = usage_event_time(thread);
     struct numbered_stack *stack = (void *)known->user;
     struct stream_writer *writer = thread->samples;
     struct record_state *encoder = &writer->encoder;
@@ -101,7 +101,7 @@ bool numbered_stacks_free(const void *block, allocator_gauges *ask)
     if (!enter(thread, (uintptr_t)__builtin_dwarf_cfa()))
         return false;
     shadow_prefetch((uintptr_t)block);
-    uint64_t now = stream_now(thread);
+    uint64_t now = usage_event_time(thread);
     uint64_t id = may_write(thread, now, ask) ? shadow_take(image_heap_serial(thread->serial), (uintptr_t)block) : 0;
     if (LIKELY(id)) {
         struct stream_writer *writer = thread->samples;

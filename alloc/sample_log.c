@@ -110,8 +110,8 @@ void sample_log_track(struct thread *thread, uintptr_t key, const struct sample_
 struct written_sample sample_log_write(struct thread *thread, const struct sample_record *sample)
 {
     struct stream_writer *writer = thread->samples;
+    uint64_t now = usage_event_time(thread);
     uint8_t *out = stream_reserve(writer, record_sample_room(sample));
-    uint64_t now = stream_now(thread);
     uint8_t *end = record_put_sample(out, &writer->encoder, now, sample);
     stream_commit(writer, end);
     thread->backtrace_is_written =
@@ -122,8 +122,8 @@ struct written_sample sample_log_write(struct thread *thread, const struct sampl
 void sample_log_write_free(struct thread *thread, uint64_t id)
 {
     struct stream_writer *writer = thread->samples;
-    uint8_t *out = stream_reserve(writer, RECORD_ROOM);
-    stream_commit(writer, record_put_free(out, &writer->encoder, stream_now(thread), id));
+    uint64_t now = usage_event_time(thread);
+    stream_commit(writer, record_put_free(stream_reserve(writer, RECORD_ROOM), &writer->encoder, now, id));
 }
 
 void sample_log_end(struct thread *thread, uint32_t serial, uint64_t token, allocator_gauges *ask)
@@ -132,11 +132,10 @@ void sample_log_end(struct thread *thread, uint32_t serial, uint64_t token, allo
     if (!id || !guard_join_recording(thread) || thread->serial != serial)
         return;
     struct stream_writer *writer = thread->samples;
-    uint8_t *out = stream_reserve(writer, RECORD_ROOM);
-    uint64_t now = stream_now(thread);
+    uint64_t now = usage_event_time(thread);
     if (gauges_poll(now, ask))
         now = stream_now(thread);
-    stream_commit(writer, record_put_free(out, &writer->encoder, now, id));
+    stream_commit(writer, record_put_free(stream_reserve(writer, RECORD_ROOM), &writer->encoder, now, id));
 }
 
 void sample_log_put_back(struct thread *thread, uint32_t serial, uintptr_t key, uint64_t token)

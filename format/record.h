@@ -29,6 +29,7 @@ enum record_kind {
     RECORD_POSITION,   /* where the innermost frame is, for telling which of its inlined calls are still open */
     RECORD_RECALL,     /* starts a chunk: the next so many records only repeat the innermost spans that are open */
     RECORD_ORIGIN,     /* the thread and time of the sample that follows, in a list of live ones */
+    RECORD_USAGE,      /* what the thread did since its last reading, if it did more than compute */
     RECORD_KINDS,
 };
 
@@ -86,6 +87,19 @@ enum { STACK_NUMBERS = 1 << 12 };
 
 struct block_extent {
     uint64_t address, size;
+};
+
+/* A gap between two events of a thread is long from here on. */
+enum { LONG_GAP_NS = 30000 };
+
+/* The stretch between two readings of a thread's CPU time, page faults and context switches. */
+struct usage_record {
+    uint64_t length_ns;
+    uint64_t wait_ns;              /* off the processor */
+    uint64_t own_ns;               /* in the library's critical sections, working or waiting */
+    uint64_t faults, major_faults; /* the first includes the second */
+    uint64_t blocks, preemptions;  /* voluntary and involuntary context switches */
+    bool has_other_gap;            /* a long one, before the gap that it ends with */
 };
 
 struct sample_origin {

@@ -129,6 +129,19 @@ uint8_t *record_put_stall(uint8_t *out, struct record_state *state, uint64_t tic
     return put_varint(out, duration);
 }
 
+uint8_t *record_put_usage(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t gap_ticks,
+                          const struct usage_record *usage)
+{
+    out = put_start(out, state, RECORD_USAGE, ticks);
+    state->ticks += gap_ticks;
+    const uint64_t fields[] = {
+        gap_ticks,     usage->length_ns,    usage->wait_ns, usage->own_ns,
+        usage->faults, usage->major_faults, usage->blocks,  usage->preemptions << 1 | usage->has_other_gap};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        out = put_varint(out, fields[i]);
+    return out;
+}
+
 uint8_t *record_put_position(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t address,
                              uint32_t inlined)
 {

@@ -10,6 +10,7 @@ enum {
     MAX_VARINT_SIZE = 10,
     /* The most that any record takes, apart from its texts and frames, with what may be written past its end. */
     RECORD_ROOM = 96,
+    USAGE_RECORD_ROOM = 12 * MAX_VARINT_SIZE,
     LARGEST_RECORD = RECORD_ROOM + MAX_TEXT_LENGTH + MAX_POOL_NAME_LENGTH + MAX_BACKTRACE_FRAMES * MAX_VARINT_SIZE,
 };
 
@@ -69,6 +70,9 @@ uint8_t *record_put_sample(uint8_t *out, struct record_state *state, uint64_t ti
 /* The general form, for record_put_free in short_samples.h. */
 uint8_t *record_put_distant_free(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t sample_id);
 uint8_t *record_put_stall(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t duration);
+/* The stretch ends with a gap that starts at `ticks` and has no event. */
+uint8_t *record_put_usage(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t gap_ticks,
+                          const struct usage_record *usage);
 /* `inlined` of the innermost open spans are inlined into the frame that `address` lies in. */
 uint8_t *record_put_position(uint8_t *out, struct record_state *state, uint64_t ticks, uint64_t address,
                              uint32_t inlined);

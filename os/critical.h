@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "os/compiler.h"
 
@@ -17,6 +18,9 @@ void os_set_unless_critical(void *value);
 
 void os_critical_enter(void);
 void os_critical_leave(void);
+
+/* How long the calling thread has been in critical sections since its first call of this, which starts the count. */
+uint64_t os_critical_total_ns(void);
 
 static inline bool os_in_critical_section(void)
 {

@@ -6,5 +6,6 @@ os_library = static_library(
   'linux/loader.c', 'linux/lock.c', 'linux/memory.c', 'linux/patch.c', 'linux/process.c', 'linux/resident.c',
   'linux/code_memory.c', 'linux/object_list.c', 'linux/own_memory.c',
   'linux/file_system.c', 'linux/mapped_file.c', 'linux/redirect.c', 'linux/symbol_binding.c',
+  'linux/thread_usage.c',
   kwargs: in_program,
 )

@@ -17,6 +17,7 @@ bool os_process_has_ended(uint32_t process_id);
 bool os_thread_exists(uint32_t process_id, uint32_t thread_id);
 /* Leaves `name` alone if the thread is gone. */
 void os_thread_name(uint32_t thread_id, char name[OS_THREAD_NAME_SIZE]);
+void os_own_thread_name(char name[OS_THREAD_NAME_SIZE]);
 
 /* Whether the outermost frame of a walk belongs to the stack that the thread started on. Signal-safe. */
 bool os_is_thread_stack_end(uintptr_t pc, uintptr_t sp, bool has_end_mark);

@@ -18,7 +18,7 @@ runtime_library = static_library(
   'trace/code_table.c', 'trace/dropped_calls.c', 'trace/fibers.c', 'trace/filter_state.c', 'trace/filters.c',
   'trace/guard.c', 'trace/mute.c', 'trace/nesting.c', 'trace/open_spans.c', 'trace/other_tracer.c',
   'trace/selection.c', 'trace/span_filter.c', 'trace/span_recall.c', 'trace/stream.c', 'trace/thread.c',
-  'trace/watch.c',
+  'trace/usage.c', 'trace/watch.c',
   'patch/patch_writing.c', 'patch/patched_module.c', 'patch/patches.c', 'patch/plan_loading.c',
   'patch/arch/stub_@0@.c'.format(cpu_family), 'hooks/patched_slow.c', 'hooks/linux/library_init.c',
   'lifecycle/ending.c', 'lifecycle/fork_handlers.c', 'lifecycle/fork_note.c', 'lifecycle/lifecycle.c',

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "os/assert.h"
+#include "os/clock.h"
 
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
@@ -24,6 +25,25 @@ static OS_THREAD_LOCAL struct {
     void *unless_critical;
     int error_number, cancel_state, cancel_type;
 } saved;
+
+static OS_THREAD_LOCAL struct {
+    uint64_t total_ns;
+    uint64_t since_ns; /* 0 while the thread's sections are not timed */
+} timing;
+
+static void restart_timing(bool counts)
+{
+    uint64_t now_ns = os_monotonic_ns();
+    timing.total_ns += counts ? now_ns - timing.since_ns : 0;
+    timing.since_ns = now_ns;
+}
+
+uint64_t os_critical_total_ns(void)
+{
+    if (!timing.since_ns || os_critical_depth > 0)
+        restart_timing(timing.since_ns != 0);
+    return timing.total_ns;
+}
 
 /* Makes a stack overflow happen before the section begins. Otherwise a handler that recovers with longjmp would leave
  * the section open, with a lock held. */
@@ -59,6 +79,8 @@ void os_critical_enter(void)
         saved.error_number = error_number;
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
         os_unless_critical = NULL;
+        if (timing.since_ns)
+            restart_timing(false);
     }
     os_critical_depth++;
 }
@@ -68,6 +90,8 @@ void os_critical_leave(void)
     OS_ASSERT(os_critical_depth > 0);
     if (--os_critical_depth > 0)
         return;
+    if (timing.since_ns)
+        restart_timing(true);
     os_unless_critical = saved.unless_critical;
     uint64_t previous = saved.signal_mask;
     int cancel_type = saved.cancel_type;

@@ -53,10 +53,15 @@ bool os_thread_exists(uint32_t process_id, uint32_t thread_id)
     return syscall(SYS_tgkill, process_id, thread_id, 0) == 0 || errno != ESRCH;
 }
 
+void os_own_thread_name(char name[OS_THREAD_NAME_SIZE])
+{
+    syscall(SYS_prctl, PR_GET_NAME, name);
+}
+
 void os_thread_name(uint32_t thread_id, char name[OS_THREAD_NAME_SIZE])
 {
     if (thread_id == os_thread_id()) {
-        syscall(SYS_prctl, PR_GET_NAME, name);
+        os_own_thread_name(name);
         return;
     }
     char path[48];

@@ -89,7 +89,7 @@ static OS_ALWAYS_INLINE bool hook_push(struct thread *thread, enum hook_path pat
         return open_spans_push_fast(thread, top + 1, call.function, now);
     if (filters_at_max_depth(thread) || (known && filters_leave_out(top->filtering.function)))
         return false;
-    now = stream_now(thread);
+    now = usage_start_time(thread);
     top[1].filtering = (struct span_filtering){now, known, stream_mark(&thread->calls), .may_rewind = true};
     if (UNLIKELY(filters_await_watched(thread)) || UNLIKELY(!open_spans_push_fast(thread, top + 1, call.function, now)))
         open_spans_push(thread, top[1], now, false);
@@ -123,7 +123,7 @@ static OS_ALWAYS_INLINE void hook_pop_filtered(struct thread *thread, struct tra
 {
     struct open_span *span = thread->top;
     const struct span_filtering *filtering = &span->filtering;
-    uint64_t now = stream_now(thread);
+    uint64_t now = usage_event_time(thread);
     if (UNLIKELY(filters.wanted.min_duration_ns || !known || filtering->is_watched || filtering->is_resumed ||
                  !open_spans_pop_fast(thread, span, now)))
         open_spans_end(thread, span, SPAN_RETURNED, now);

@@ -54,7 +54,7 @@ void spall_auto_thread_quit(void)
     if (!thread)
         return;
     if (thread->stream && guard_join_recording(thread))
-        for (uint64_t now = stream_now(thread); thread->top > thread->spans;)
+        for (uint64_t now = usage_event_time(thread); thread->top > thread->spans;)
             open_spans_end(thread, thread->top, SPAN_RETURNED, now);
     thread->skips_calls = true;
     thread->manual_depth = 0;
@@ -133,7 +133,7 @@ bool spall_auto_buffer_end(void)
     while (span > thread->spans && span->kind != OPEN_MANUAL)
         span--;
     if (span > thread->spans)
-        open_spans_end(thread, span, SPAN_RETURNED, stream_now(thread));
+        open_spans_end(thread, span, SPAN_RETURNED, usage_event_time(thread));
     guard_leave(thread);
     return true;
 }

@@ -127,7 +127,7 @@ static OS_NOINLINE bool handle_otherwise(struct thread *thread, const struct stu
 
 bool patched_hook_fast(const struct stub_frame *frame)
 {
-    struct thread *thread = current_thread;
+    struct thread *thread = hook_thread();
     struct patched_call call = patched_call_of(frame);
     if (UNLIKELY(call.flags & (HOOK_IGNORES_OWN_CALLS | HOOK_MAY_STAY)) &&
         (((call.flags & HOOK_IGNORES_OWN_CALLS) && os_is_own_address(call.return_address)) ||

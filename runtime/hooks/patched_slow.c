@@ -30,7 +30,7 @@ static void enter(struct thread *thread, struct walk *walk, struct patched_call 
 
 static void leave(struct thread *thread, const struct walk *walk, struct patched_call call, uintptr_t target)
 {
-    uint64_t now = stream_now(thread);
+    uint64_t now = usage_event_time(thread);
     if (!is_in_frame(thread->top, call))
         repair(thread, *walk);
     const struct open_span *kept = first_kept(thread->top, call, target);

@@ -1,4 +1,5 @@
 #include "runtime/lifecycle/recording.h"
+#include "os/thread_usage.h"
 
 #include <string.h>
 
@@ -67,6 +68,7 @@ bool recording_open_image(enum opener by, uint32_t flags)
     if (flags & IMAGE_FORKED)
         patches_inherit();
     notes_sync_control();
+    os_thread_usage_open(recording.settings.reads_usage);
     gauges_open(recording.settings.reads_gauges);
     return true;
 }

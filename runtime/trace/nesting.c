@@ -80,7 +80,7 @@ static bool enter_fiber(struct thread *thread, uintptr_t stack_id, const struct 
     size_t count = fibers_parked_count(stack_id);
     if (!open_spans_reserve(thread, count + 1))
         return false;
-    uint64_t now = stream_now(thread);
+    uint64_t now = usage_start_time(thread);
     open_spans_push(thread, (struct open_span){.kind = OPEN_FIBER}, now, true);
     thread->fiber_index = thread_span_depth(thread);
     thread->fiber_id = stack_id;
@@ -123,9 +123,9 @@ static void record_position_if_uncertain(struct thread *thread, const struct wal
     if (inlined == 0)
         return;
     notes_sync_modules();
+    uint64_t now = usage_event_time(thread);
     uint8_t *out = stream_reserve(&thread->calls, RECORD_ROOM);
-    stream_commit(&thread->calls,
-                  record_put_position(out, &thread->calls.encoder, stream_now(thread), walk->inner_pc, inlined));
+    stream_commit(&thread->calls, record_put_position(out, &thread->calls.encoder, now, walk->inner_pc, inlined));
 }
 
 static void repair(struct thread *thread, const struct walk *from)
@@ -209,7 +209,7 @@ struct open_span *nesting_open(struct thread *thread, struct walk *walk, enum sp
     if ((filters.are_on && !filters_admit(thread, &span, name)) || !open_spans_reserve(thread, 1))
         return NULL;
     notes_sync_modules();
-    open_spans_push(thread, span, stream_now(thread), false);
+    open_spans_push(thread, span, usage_start_time(thread), false);
     return thread->top;
 }
 
@@ -244,7 +244,7 @@ static struct open_span *find_split_call(struct thread *thread, uintptr_t functi
 
 void nesting_close(struct thread *thread, struct walk *walk, enum span_kind kind, uintptr_t id, bool has_returned)
 {
-    uint64_t now = stream_now(thread);
+    uint64_t now = usage_event_time(thread);
     uintptr_t cfa = has_returned || walk_step(walk) ? walk->frame.sp : 0;
     struct open_span *span = cfa || thread->top->sp >= walk->frame.sp ? find_in_frame(thread, kind, id, cfa) : NULL;
     if (!span) {

@@ -86,7 +86,7 @@ void open_spans_push_manual(struct thread *thread, struct text name, struct text
         *(char *)mempcpy(kept, name.data, length) = '\0';
         span.id = (uintptr_t)kept;
     }
-    uint64_t now = stream_now(thread);
+    uint64_t now = usage_start_time(thread);
     uint8_t *out = begin_push(thread, &span, name.length + args.length, now, false);
     finish_push(thread, record_put_begin(out, &thread->calls.encoder, now, name, args, false), &span);
 }
@@ -127,8 +127,10 @@ static void remove_span(struct thread *thread, struct open_span *span, enum span
     pop_span(thread, span);
     stream_commit(&thread->calls, record_put_end(out, &thread->calls.encoder, ticks, how, above));
     /* Otherwise its end would be held in memory with the next call's records, and lost if the process is killed. */
-    if (is_slow_call)
+    if (is_slow_call) {
+        usage_read(thread);
         stream_drain(&thread->calls);
+    }
 }
 
 void open_spans_end(struct thread *thread, struct open_span *span, enum span_end how, uint64_t ticks)
@@ -145,7 +147,7 @@ void open_spans_end_above(struct thread *thread, const struct open_span *kept, e
 {
     if (thread->top <= kept)
         return;
-    uint64_t now = stream_now(thread);
+    uint64_t now = usage_event_time(thread);
     for (struct open_span *span = thread->top; span > kept; span--)
         if (span->kind != OPEN_MANUAL)
             open_spans_end(thread, span, how, now);

@@ -4,7 +4,7 @@
  * Only the owning thread, holding its guard while recording; memory from mmap only; signal-safe. */
 #pragma once
 
-#include "runtime/trace/stream.h"
+#include "runtime/trace/usage.h"
 
 /* Makes room for `count` more, which may move them all. False, with the loss counted, if there is none. */
 bool open_spans_reserve(struct thread *thread, size_t count);
@@ -19,7 +19,8 @@ static OS_ALWAYS_INLINE void open_spans_commit_push(struct thread *thread, struc
     thread->top = span;
 }
 
-/* These two write a short record, and apply no filter. False, with nothing changed, if the record does not fit. */
+/* These two write a short record, and apply no filter. False, with nothing changed, if the record does not fit,
+ * or if a span would start while a reading is due. */
 
 static OS_ALWAYS_INLINE bool open_spans_push_fast(struct thread *thread, struct open_span *span, uintptr_t function,
                                                   uint64_t ticks)
@@ -27,7 +28,7 @@ static OS_ALWAYS_INLINE bool open_spans_push_fast(struct thread *thread, struct 
     SIGNAL_FENCE(); /* finishing the span first frees the registers that it took */
     struct stream_writer *calls = &thread->calls;
     struct stream_cursor at = stream_cursor_of(calls);
-    if (UNLIKELY(!stream_has_short_room(calls, at)) ||
+    if (UNLIKELY(!stream_has_short_room(calls, at)) || UNLIKELY(usage_is_due(thread, ticks)) ||
         UNLIKELY(!record_fits_short_enter(&calls->encoder, ticks, function)))
         return false;
     uint8_t *end = record_put_short_enter(stream_cursor_out(at), &calls->encoder, ticks, function);

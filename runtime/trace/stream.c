@@ -40,7 +40,7 @@ static void begin_chunk(struct stream_writer *writer, uint32_t sequence, uint64_
     header->depth = has_calls ? thread_span_depth(thread) : 0;
     header->base_ticks = base_ticks;
     timebase_read_pair(&header->clock);
-    os_thread_name(thread->kernel_id, header->thread_name);
+    os_own_thread_name(header->thread_name);
     record_state_reset(&writer->encoder, base_ticks);
     uint32_t size = image_file_plan_chunk(writer->buffer.size);
     writer->capacity = size - (uint32_t)sizeof *header;
@@ -99,6 +99,7 @@ bool stream_start(struct thread *thread)
     os_critical_enter();
     uint32_t serial = image.serial;
     thread->watch.is_open = thread->watch.is_undecided = false;
+    thread->usage = (struct usage_state){0};
     dropped_calls_reset(thread);
     bool has_buffers = prepare_buffer(&thread->calls, serial);
     bool has_sample_stream = call_filter_rewinds(&filters.wanted);
@@ -143,13 +144,18 @@ void stream_drain(struct stream_writer *writer)
     os_critical_leave();
 }
 
+void stream_note_stall(struct stream_writer *writer, uint64_t start)
+{
+    uint64_t end = timebase_ticks();
+    uint8_t *out = stream_cursor_out(stream_cursor_of(writer));
+    stream_commit(writer, record_put_stall(out, &writer->encoder, start, end > start ? end - start : 0));
+}
+
 void stream_drain_for_room(struct stream_writer *writer)
 {
     uint64_t start = timebase_ticks();
     stream_drain(writer);
-    uint64_t end = timebase_ticks();
-    uint8_t *out = block_payload(writer->buffer.header) + LOAD_RELAXED(writer->buffer.header->length);
-    stream_commit(writer, record_put_stall(out, &writer->encoder, start, end > start ? end - start : 0));
+    stream_note_stall(writer, start);
 }
 
 void stream_refresh_clock(struct thread *thread)

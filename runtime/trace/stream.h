@@ -16,6 +16,9 @@ void stream_drain(struct stream_writer *writer);
 
 void stream_drain_for_room(struct stream_writer *writer);
 
+/* Records that the thread has been writing its buffer since `start`. Only right after stream_drain. */
+void stream_note_stall(struct stream_writer *writer, uint64_t start);
+
 /* Where to write a record of at most `room` bytes. */
 static inline uint8_t *stream_reserve(struct stream_writer *writer, size_t room)
 {

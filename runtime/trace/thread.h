@@ -6,6 +6,7 @@
 #include "format/record.h"
 #include "os/lock.h"
 #include "os/memory.h"
+#include "os/thread_usage.h"
 #include "runtime/output/image_file.h"
 
 enum { FIRST_SPAN_CAPACITY = 64, MAX_DEFERRED_CALLS = 4096, NAME_CAPACITY = 256 };
@@ -80,6 +81,16 @@ struct watch {
     struct dropped_calls *_Atomic dropped; /* or NULL; others read it at exit */
 };
 
+/* A thread's last reading, and when to take the next: see usage.h. Zero is a thread that has had none. */
+struct usage_state {
+    uint64_t due_ticks, long_gap_ticks, early_due_ticks, cpu_due_ns;
+    uint64_t cost_ns;  /* of a reading */
+    uint64_t position; /* about how many bytes of calls it had written by then */
+    uint64_t ticks, ns, cpu_ns, own_ns;
+    struct os_thread_counts counts;
+    bool has_other_gap, is_off;
+};
+
 /* A thread's samples for the in-memory profile, in time order. A later thread may inherit them with the state. */
 struct thread_profile {
     struct os_lock lock; /* any thread may fetch or free them */
@@ -91,7 +102,7 @@ struct thread_profile {
 };
 
 struct thread {
-    /* The call hooks' fast path reads no further than calls.encoder.function. */
+    /* The call hooks' fast path reads no further than calls.encoder.function, but for usage.due_ticks. */
     _Atomic uint64_t fast_epoch;
     _Atomic uintptr_t guard_sp; /* the re-entrancy guard: its holder's stack pointer, or 0 */
     struct open_span *top;
@@ -121,6 +132,7 @@ struct thread {
     bool backtrace_is_written; /* its last backtrace is that of its last sample record */
     char name[NAME_CAPACITY];
 
+    struct usage_state usage;
     struct watch watch;
     uint32_t manual_depth;                                      /* counts every open manual span, recorded or not */
     uint64_t hidden_manual_spans[MAX_HIDDEN_MANUAL_SPANS / 64]; /* by depth: those that were not recorded */

@@ -14,7 +14,7 @@ from harness import ROOT, SETUPS, TARGET, Lab  # noqa: E402
 
 NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_layers.py", "test_scripts.py",
                   "test_cross_check.py")
-LIBRARY_TESTS = r"test_(hazards_|call_figures|ring|filters|long_running|api|footprint)"
+LIBRARY_TESTS = r"test_(hazards_|call_figures|waits|ring|filters|long_running|api|footprint)"
 # These ask little of the command, and repeating them under ASan takes minutes, so it needs TEST_THOROUGH.
 RECORDING_TESTS = LIBRARY_TESTS + r"|test_(attach|real_programs|recording|other_ways|interposed|rss|daemons|relays|harness)"
 

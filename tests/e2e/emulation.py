@@ -19,7 +19,7 @@ SKIPPED = {
     "libraries are aligned to 64 KiB, and the second does not get the first one's address": r"another_plugin_at_the_same_address",
     "the emulator's own memory and system calls count too":
         r"reads_rss_while|large_release|finds_the_right_process|no_readings_that|"
-        r"address_space_limit|twenty_thousand_threads|no_system_calls|rss_that_nothing",
+        r"address_space_limit|twenty_thousand_threads|no_system_calls|rss_that_nothing|test_waits_",
     "qemu-user hides that code is writable, and has no seccomp": r"leaves_writable_code|code_cannot_be_changed|killed_export",
     "qemu-user gives a script its interpreter's name in AT_EXECFN": r"named_after_its_script",
     "on aarch64 only calls through the PLT are patched, and the flags are x86's": r"each_kind_of_call.*(no-plt|cf-protection)",

@@ -100,7 +100,8 @@ def test_native_format(lab):
     lab.ok(COMMAND, "export", "out.spall", "--format=spall-native", "-o", "native.spall")
     path, spans = read_native((lab.folder / "native.spall").read_bytes())
     assert path == str(program) and timeline.spans and timeline.allocations
-    assert sorted(spans) == sorted((span.tid, span.name, span.begin, span.end) for span in timeline.spans + timeline.allocations)
+    assert sorted(spans) == sorted((span.tid, span.name, span.begin, span.end)
+                                   for span in timeline.spans + timeline.allocations + timeline.waits)
 
 
 def test_a_window_of_the_timeline(lab, phases):

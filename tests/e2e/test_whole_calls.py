@@ -5,7 +5,7 @@ from harness import TRACE, WORKLOADS
 
 
 def spans_of(timeline):
-    return Counter((span.tid, span.name, span.begin, span.end) for span in timeline.spans)
+    return Counter((span.tid, span.name, span.begin, span.end) for span in timeline.spans + timeline.waits)
 
 
 def test_runs_of_calls_give_the_same_timeline(lab):

@@ -39,7 +39,7 @@ class Span:
 class Timeline:
     def __init__(self, path):
         self.spans, self.allocations, self.process_names, self.thread_names = [], [], {}, {}
-        self.lanes = {}
+        self.lanes, self.waits = {}, []  # waits are apart from the spans, since they depend on the machine's load
         data = path.read_bytes()
         assert struct.unpack_from("<QQdQ", data) == (0x0BADF00D, 3, 1.0, 0)
         at = 32
@@ -71,7 +71,8 @@ class Timeline:
             end = middle + data[at + 10]
             top = Span(pid, tid, data[at + 11:middle].decode(), data[middle:end].decode(), time, top,
                        top.depth + 1 if top else 1)
-            (self.allocations if top.args.startswith("size=") else self.spans).append(top)
+            is_wait = top.name.startswith(("[blocked", "[pre-empted"))
+            (self.allocations if top.args.startswith("size=") else self.waits if is_wait else self.spans).append(top)
             at = end
         assert at == stop
         self.lanes[pid, tid] = top, latest

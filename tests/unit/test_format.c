@@ -44,6 +44,13 @@ static uint8_t *put_random_sample(GRand *random, uint8_t *out, struct record_sta
     return end;
 }
 
+static struct usage_record random_usage(GRand *random)
+{
+    uint64_t length_ns = random_word(random) >> 4, faults = g_rand_int(random);
+    return (struct usage_record){length_ns,  length_ns / 3,      random_word(random) >> 4, faults,
+                                 faults / 5, g_rand_int(random), g_rand_int(random),       g_rand_boolean(random)};
+}
+
 static uint8_t *put_random(GRand *random, uint8_t *out, struct record_state *coder, struct written *written)
 {
     struct record *record = &written->record;
@@ -78,6 +85,10 @@ static uint8_t *put_random(GRand *random, uint8_t *out, struct record_state *cod
         record->origin =
             (struct sample_origin){random_word(random), g_rand_int(random) % SAMPLE_STREAM_BIT, g_rand_int(random)};
         return record_put_origin(out, coder, record->origin);
+    case RECORD_USAGE:
+        record->usage.gap_ticks = random_word(random) >> 28;
+        record->usage.counts = random_usage(random);
+        return record_put_usage(out, coder, ticks, record->usage.gap_ticks, &record->usage.counts);
     case RECORD_FREE:
         return record_put_free(out, coder, ticks, record->freed_id = random_word(random));
     default:
@@ -100,6 +111,9 @@ static bool same_record(const struct record *a, const struct record *b)
         return same_text(a->begin.name, b->begin.name) && same_text(a->begin.args, b->begin.args);
     if (a->kind == RECORD_POSITION)
         return a->position.address == b->position.address && a->position.inlined == b->position.inlined;
+    if (a->kind == RECORD_USAGE)
+        return a->usage.gap_ticks == b->usage.gap_ticks &&
+               memcmp(&a->usage.counts, &b->usage.counts, offsetof(struct usage_record, has_other_gap) + 1) == 0;
     if (a->kind == RECORD_RECALL)
         return a->recalled_count == b->recalled_count;
     if (a->kind == RECORD_ORIGIN)

@@ -158,6 +158,23 @@ static bool get_short_sample(struct record_reader *reader, struct record *record
     return !reader->is_malformed;
 }
 
+static OS_NOINLINE void get_usage(struct record_reader *reader, struct record *record)
+{
+    /* The limits keep sums and products of these from overflowing. */
+    const uint64_t most_ns = UINT64_C(1) << 60, most_count = UINT64_C(1) << 40;
+    struct usage_record *counts = &record->usage.counts;
+    reader->state.ticks += record->usage.gap_ticks = get_varint(reader);
+    counts->length_ns = get_at_most(reader, most_ns);
+    counts->wait_ns = get_at_most(reader, counts->length_ns);
+    counts->own_ns = get_at_most(reader, most_ns);
+    counts->faults = get_at_most(reader, most_count);
+    counts->major_faults = get_at_most(reader, counts->faults);
+    counts->blocks = get_at_most(reader, most_count);
+    uint64_t last = get_at_most(reader, most_count);
+    counts->preemptions = last >> 1;
+    counts->has_other_gap = last & 1;
+}
+
 bool record_read_general(struct record_reader *reader, struct record *record)
 {
     if (reader->next == reader->end)
@@ -195,6 +212,9 @@ bool record_read_general(struct record_reader *reader, struct record *record)
         break;
     case RECORD_FREE:
         record->freed_id = state->freed_id = get_difference(reader, state->sample_id);
+        break;
+    case RECORD_USAGE:
+        get_usage(reader, record);
         break;
     case RECORD_RECALL:
         record->recalled_count = (uint32_t)get_at_most(reader, MAX_CALL_DEPTH);

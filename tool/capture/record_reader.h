@@ -31,6 +31,10 @@ struct record {
             uint64_t address;
             uint32_t inlined;
         } position;
+        struct {
+            uint64_t gap_ticks;
+            struct usage_record counts;
+        } usage;
         struct sample_origin origin;
         uint32_t recalled_count;
         uint64_t freed_id;

@@ -144,6 +144,8 @@ COMMANDS = [
         example="spall-alloc calls app.capture --slowest frame",
         flags=(
             Flag("slowest", "FUNCTION", "list its slowest calls, and compare the slowest with the median call"),
+            Flag("sort", "ORDER", "sort the functions by {choices} (default self, or total with --json)",
+                 choices=("total", "self", "max", "calls", "bytes")),
             *WINDOW_FLAGS,
             THREAD_FLAG,
             *FOLDING_FLAGS,

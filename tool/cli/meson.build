@@ -18,7 +18,8 @@ generated_commands = custom_target(
 cli_library = static_library(
   'cli',
   # Commands.
-  'calls.c', 'check.c', 'ctl.c', 'diff.c', 'export.c', 'export_format.c', 'info.c', 'report.c', 'report_json.c',
+  'calls.c', 'calls_output.c', 'calls_slowest.c',
+  'check.c', 'ctl.c', 'diff.c', 'export.c', 'export_format.c', 'info.c', 'report.c', 'report_json.c',
   'report_text.c', 'run.c', 'select.c', 'symbolize.c', 'view.c',
   'check_captures.c', 'check_names.c', 'check_output.c', 'check_time.c', 'diff_calls.c', 'figure_notes.c',
   'nearest_names.c',

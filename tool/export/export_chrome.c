@@ -37,8 +37,11 @@ static void start_event(struct trace *trace, char phase, const struct recorded_t
 
 static const char *category_of(const struct span *span)
 {
-    static const char *const categories[] = {
-        [LABEL_FUNCTION] = "call", [LABEL_SPAN] = "span", [LABEL_STALL] = "profiler", [LABEL_INFERRED] = "inferred"};
+    static const char *const categories[] = {[LABEL_FUNCTION] = "call",
+                                             [LABEL_SPAN] = "span",
+                                             [LABEL_STALL] = "profiler",
+                                             [LABEL_INFERRED] = "inferred",
+                                             [LABEL_WAIT] = "wait"};
     return categories[span->label->kind];
 }
 
@@ -46,7 +49,7 @@ static void write_begin(void *context, const struct recorded_thread *thread, con
 {
     struct trace *trace = context;
     if (trace->depths[thread->index]++ >= trace->max_depth) {
-        trace->too_deep_count++;
+        trace->too_deep_count += span->label->kind != LABEL_WAIT;
         return;
     }
     start_event(trace, 'B', thread, span->begin_ns, span->label->name, category_of(span));
@@ -164,6 +167,7 @@ static void write_gauges(struct trace *trace, const struct process *process)
 void export_chrome(const struct export_job *job)
 {
     struct timeline timeline = export_timeline(job);
+    timeline.shows_waits = true;
     timeline_play(&timeline, &timeline_null_visitor);
     diagnostics_gather_all(job->diagnostics, job->captures);
 

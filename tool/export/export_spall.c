@@ -75,7 +75,7 @@ static void write_end(void *context, const struct recorded_thread *thread, const
         uint64_t duration = time_ns - span->begin_ns;
         if (duration < layout->plan.safe_ns &&
             (duration < layout->plan.boundary_ns || !spend_with_held(layout, state, 0))) {
-            layout->calls_left_out += span->label->kind != LABEL_STALL;
+            layout->calls_left_out += span->label->kind != LABEL_STALL && span->label->kind != LABEL_WAIT;
             layout->longest_left_out_ns = MAX(layout->longest_left_out_ns, duration);
             state->depth--;
             return;
@@ -188,6 +188,7 @@ static void write_timeline(const struct export_job *job, bool is_native)
 {
     struct timeline timeline = export_timeline(job);
     timeline.ignores_frees = true;
+    timeline.shows_waits = true;
     GPtrArray *threads = timeline_threads(&timeline);
     g_autofree struct thread_state *states = g_new0(struct thread_state, threads->len);
     struct layout layout = {.threads = states, .texts = sample_texts_new()};

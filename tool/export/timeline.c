@@ -1,5 +1,6 @@
 #include "tool/export/timeline.h"
 
+#include "tool/capture/formatting.h"
 #include "tool/export/inferred_spans.h"
 #include "tool/export/merge.h"
 
@@ -183,6 +184,19 @@ static void play_end(void *context, const struct recorded_thread *thread, const 
         player->visitor->end(player->visitor->context, thread, span, time_ns, how);
 }
 
+static void play_wait(void *context, const struct recorded_thread *thread, const struct wait *wait)
+{
+    struct player *player = context;
+    char name[64], args[64];
+    g_snprintf(name, sizeof name, "[%s]", wait_causes_text(wait->causes));
+    g_snprintf(args, sizeof args, "within=%s", format_duration((double)(wait->end_ns - wait->gap_ns)).text);
+    struct span span = {names_span_label(player->timeline->names, LABEL_WAIT, text_of(name)), text_of(args),
+                        wait->begin_ns, ORIGIN_NEW};
+    note_spans(player, thread);
+    player->visitor->begin(player->visitor->context, thread, &span);
+    player->visitor->end(player->visitor->context, thread, &span, wait->end_ns, SPAN_RETURNED);
+}
+
 static bool is_untraced(const struct process *process)
 {
     return process->file.status == PREAMBLE_VALID && !process->has_changed &&
@@ -274,6 +288,7 @@ void timeline_play_in_runs(const struct timeline *timeline, const struct timelin
            &(struct visitor){&player, play_begin, play_end, play_allocation, has_counters ? play_free : NULL,
                              .end_thread = play_end_thread, .whole_calls = whole_calls ? play_whole_calls : NULL,
                              .hand_over = has_counters ? play_hand_over : NULL,
-                             .ignores_frees = timeline->ignores_frees});
+                             .ignores_frees = timeline->ignores_frees,
+                             .wait = timeline->shows_waits ? play_wait : NULL});
     inference_free(player.inference);
 }

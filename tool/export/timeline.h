@@ -31,6 +31,7 @@ struct timeline {
     bool infers_spans;
     const bool *plain_threads; /* by index: threads without inferred spans, whose marks stay in time order; or NULL */
     bool ignores_frees;        /* see struct visitor; there must be no `heap` callback */
+    bool shows_waits;          /* as spans of LABEL_WAIT */
 };
 
 /* An array of struct recorded_thread, by index. Playing the timeline sets their `has_events` and `end_ns`. */

@@ -25,7 +25,7 @@ struct stack_type {
     const struct inferred_type *inferred;
 };
 
-enum label_kind { LABEL_FUNCTION, LABEL_SPAN, LABEL_STALL, LABEL_INFERRED };
+enum label_kind { LABEL_FUNCTION, LABEL_SPAN, LABEL_STALL, LABEL_INFERRED, LABEL_WAIT };
 enum { OTHER_SPANS_ID };
 
 /* What the spans of one function, or of one name, have in common. */

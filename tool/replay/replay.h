@@ -9,6 +9,7 @@
 
 #include "format/record.h"
 #include "tool/replay/names.h"
+#include "tool/replay/usage.h"
 #include "tool/replay/whole_calls.h"
 
 #define UNKNOWN_TYPE "unknown"
@@ -87,6 +88,10 @@ struct visitor {
     bool sees_examples;
     /* Keeps no live samples, which is faster. Nothing is freed or survives, and `most_known_bytes` is not set. */
     bool ignores_frees;
+    /* A wait inside the thread's innermost open span, in order with its spans and allocations. */
+    void (*wait)(void *context, const struct recorded_thread *thread, const struct wait *wait);
+    /* The readings that the waits come from. A stretch may begin before spans that have already ended. */
+    void (*usage)(void *context, const struct recorded_thread *thread, const struct usage *usage);
 };
 
 void replay(struct capture *capture, struct names *names, const struct visitor *visitor);

@@ -76,6 +76,11 @@ static void begin_named(struct thread_replay *replay, const struct record *recor
     push(replay, label, args, owned, origin);
 }
 
+static bool is_in_hidden_example(const struct thread_replay *replay)
+{
+    return replay->example_depth && replay->depth >= replay->example_depth;
+}
+
 static void show_stall(struct thread_replay *replay, const struct record *record)
 {
     struct span span = {names_span_label(replay->shared->names, LABEL_STALL, text_of(STALL_NAME)), text_of(""),
@@ -84,6 +89,19 @@ static void show_stall(struct thread_replay *replay, const struct record *record
     emit_begin(replay, &span);
     replay->thread->totals.stall_ns += advance_to(replay, record->ticks + record->stall_ticks) - span.begin_ns;
     emit_end(replay, &span, SPAN_RETURNED);
+}
+
+static void show_usage(struct thread_replay *replay, const struct record *record)
+{
+    const struct visitor *visitor = replay->visitor;
+    struct usage usage = {.gap_ns = replay->now_ns, .counts = record->usage.counts};
+    usage.to_ns = advance_to(replay, record->ticks + record->usage.gap_ticks);
+    usage.from_ns = MIN(usage.to_ns - MIN(usage.counts.length_ns, usage.to_ns), usage.gap_ns);
+    if (visitor->usage)
+        visitor->usage(visitor->context, replay->thread, &usage);
+    struct wait wait;
+    if (visitor->wait && replay->depth > 0 && !is_in_hidden_example(replay) && usage_find_wait(&usage, &wait))
+        visitor->wait(visitor->context, replay->thread, &wait);
 }
 
 /* DWARF may have a plain name where the symbol table has a qualified one, so a part of the name is enough. */
@@ -267,8 +285,11 @@ void replay_span_record(struct thread_replay *replay, const struct record *recor
         apply_position(replay, record);
         break;
     case RECORD_STALL:
-        if (!replay->example_depth || replay->depth < replay->example_depth)
+        if (!is_in_hidden_example(replay))
             show_stall(replay, record);
+        break;
+    case RECORD_USAGE:
+        show_usage(replay, record);
         break;
     case RECORD_RECALL:
         recall(replay, record->recalled_count);

@@ -45,6 +45,14 @@ void json_set_count(json_object *object, const char *key, uint64_t value)
     json_object_object_add(object, key, json_object_new_uint64(value));
 }
 
+void json_set_count_if(json_object *object, const char *key, uint64_t value, bool is_known)
+{
+    if (is_known)
+        json_set_count(object, key, value);
+    else
+        json_set_text(object, key, NULL);
+}
+
 json_object *json_estimate(double value)
 {
     return fabs(value) < 0x1p62 ? json_object_new_int64(llround(value)) : json_object_new_double(value);

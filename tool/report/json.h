@@ -15,6 +15,8 @@ void json_set_text(json_object *object, const char *key, const char *text);
 void json_set_texts(json_object *object, const char *key, const GPtrArray *texts);
 void json_set_bool(json_object *object, const char *key, bool value);
 void json_set_count(json_object *object, const char *key, uint64_t value);
+/* Null unless it is known. */
+void json_set_count_if(json_object *object, const char *key, uint64_t value, bool is_known);
 /* Rounded to a whole number. */
 json_object *json_estimate(double value);
 void json_set_estimate(json_object *object, const char *key, double value);

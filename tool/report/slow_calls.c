@@ -28,6 +28,7 @@ struct search {
     bool has_uncounted;      /* it is called inside the calls that --keep-slow watches, where dropping loses count */
     struct call_detail details[2];
     GHashTable *sites;
+    struct call_usages *usages;
 };
 
 static bool is_target(struct search *search, const struct label *label)
@@ -68,7 +69,7 @@ static void consider(void *context, const struct finished_call *call)
     if (!is_target(search, call->label))
         return;
     const char *name = call->label->name.data;
-    struct slow_call candidate = {*call, call->label->id == OTHER_SPANS_ID ? intern(name) : name, 0, false};
+    struct slow_call candidate = {*call, call->label->id == OTHER_SPANS_ID ? intern(name) : name, .index = 0};
     search->example_by_bucket[histogram_bucket(call->total_ns)] = candidate;
     if (call->is_example)
         return;
@@ -145,6 +146,7 @@ static bool is_inside(const struct call_detail *detail, const struct recorded_th
 static void begin(void *context, const struct recorded_thread *thread, const struct span *span)
 {
     struct search *search = context;
+    call_usages_take_event(search->usages, thread, span->begin_ns);
     bool is_of_target = is_target(search, span->label);
     if (is_of_target && (span->origin == ORIGIN_NEW || span->origin == ORIGIN_RESUMED))
         search->starts_before[first_after(search, thread, span->begin_ns)]++;
@@ -169,12 +171,20 @@ static void end(void *context, const struct recorded_thread *thread, const struc
 {
     struct search *search = context;
     search->depths[thread->index]--;
+    call_usages_take_event(search->usages, thread, time_ns);
+    if (span->label->kind == LABEL_STALL)
+        call_usages_take_stall(search->usages, thread, span->begin_ns, time_ns);
     for (struct call_detail *detail = search->details; detail <= search->details + MEDIAN; detail++) {
         if (!is_inside(detail, thread))
             continue;
         detail->visitor.end(detail->profile, thread, span, time_ns, how);
         detail->is_done = --detail->depth == 0 && time_ns >= detail->of->call.start_ns + detail->of->call.total_ns;
     }
+}
+
+static void take_usage(void *context, const struct recorded_thread *thread, const struct usage *usage)
+{
+    call_usages_take_usage(((struct search *)context)->usages, thread, usage);
 }
 
 static void allocate(void *context, struct sample *sample)
@@ -195,11 +205,12 @@ static void allocate(void *context, struct sample *sample)
     }
 }
 
+/* By total time, every wrapper around the function that was slow would come before it. */
 static int compare_callees(const void *first, const void *second)
 {
     const struct callee_contrast *a = first;
     const struct callee_contrast *b = second;
-    int64_t excess = (int64_t)(b->total_ns[WORST] - b->total_ns[MEDIAN] - a->total_ns[WORST] + a->total_ns[MEDIAN]);
+    int64_t excess = (int64_t)(b->self_ns[WORST] - b->self_ns[MEDIAN] - a->self_ns[WORST] + a->self_ns[MEDIAN]);
     return (excess > 0) - (excess < 0);
 }
 
@@ -275,9 +286,13 @@ static void compare_with_median(struct search *search, struct capture *capture, 
     g_autoptr(GPtrArray) by_start = search->by_start = g_ptr_array_new();
     for (guint i = 0; i < found->slowest->len; i++)
         g_ptr_array_add(by_start, &g_array_index(found->slowest, struct slow_call, i));
-    if (!found->median.call.is_example)
-        g_ptr_array_add(by_start, &found->median);
+    g_ptr_array_add(by_start, &found->median);
     g_ptr_array_sort(by_start, compare_starts);
+    search->usages = call_usages_new(capture);
+    EACH_POINTER (struct slow_call, slow, by_start)
+        call_usages_add(search->usages, &slow->call, &slow->spent);
+    if (found->median.call.is_example)
+        g_ptr_array_remove(by_start, &found->median);
     search->starts_before = g_new0(uint64_t, by_start->len + 1);
     search->depths = g_new0(uint32_t, capture->threads->len);
     search->sites = g_hash_table_new(NULL, NULL);
@@ -289,8 +304,9 @@ static void compare_with_median(struct search *search, struct capture *capture, 
     }
     grouper_start_capture(found->grouper, capture);
     replay(capture, names,
-           &(struct visitor){search, .begin = begin, .end = end, .allocate = allocate,
+           &(struct visitor){search, .begin = begin, .end = end, .allocate = allocate, .usage = take_usage,
                              .sees_examples = found->dropped_count > 0});
+    call_usages_finish(search->usages);
     number_calls(search, capture, names);
     contrast_callees(search);
     g_hash_table_unref(search->sites);

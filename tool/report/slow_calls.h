@@ -1,7 +1,7 @@
 /* Finds the slowest calls of one function, and compares the slowest with the median call. Takes two replays. */
 #pragma once
 
-#include "tool/report/call_profile.h"
+#include "tool/report/call_usages.h"
 #include "tool/report/groups.h"
 
 struct slow_call {
@@ -9,6 +9,7 @@ struct slow_call {
     const char *name;
     uint64_t index; /* among the function's calls in the capture, dropped ones included, in order of start */
     bool has_index; /* false if it is unknown how many calls --keep-slow dropped before it */
+    struct time_spent spent;
 };
 
 /* Index 0 of each pair is the worst call's figure, and 1 the median call's. */
@@ -28,7 +29,7 @@ struct slow_calls {
     uint64_t median_ns, max_ns;
     GArray *slowest;              /* of struct slow_call, slowest first */
     struct slow_call median;      /* or the nearest to it whose records were kept; its name is NULL if none was */
-    GArray *callees, *sites;      /* sorted by how far the worst call exceeds the median one */
+    GArray *callees, *sites;      /* sorted by how far the worst call exceeds the median, in self time or bytes */
     struct call_profile *profile; /* of the whole capture */
     struct grouper *grouper;
 };

@@ -1,4 +1,5 @@
-/* Interposes the calls that name a thread. The name is copied to the thread's buffer at once, so it survives a kill. */
+/* Interposes the calls that name a thread. The name is copied to the thread's buffer at once, so it survives a kill.
+ * One of them, prctl, also shows that the program is about to confine itself. */
 #include <stdarg.h>
 #include <string.h>
 
@@ -65,6 +66,8 @@ OS_EXPORT int prctl(int option, ...)
     for (size_t i = 0; i < COUNT_OF(values); i++)
         values[i] = va_arg(rest, unsigned long);
     va_end(rest);
+    if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
+        os_thread_usage_forbid();
     int result = next_calls()->prctl(option, values[0], values[1], values[2], values[3]);
     if (option == PR_SET_NAME && result == 0)
         note_name(pthread_self(), (const char *)values[0]);
