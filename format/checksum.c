@@ -31,7 +31,9 @@ uint64_t checksum(const void *data, size_t size, uint64_t seed)
     }
     /* Not with memcpy, which the program may have replaced with a traced one. */
     uint64_t tail[LANES] = {0};
-    for (size_t i = 0; i < left; i++)
+    for (size_t i = 0; i < left / sizeof *tail; i++)
+        tail[i] = word_at(bytes, i);
+    for (size_t i = left - left % sizeof *tail; i < left; i++)
         tail[i / sizeof *tail] |= (uint64_t)bytes[i] << i % sizeof *tail * 8;
     uint64_t sum = absorb(seed, size);
     for (size_t lane = 0; lane < LANES; lane++)
