@@ -179,3 +179,12 @@ def test_saved_types_are_not_made_worse(lab):
     (lab.folder / "app.c").write_text(SOURCE)
     lab.ok("strip", "app")
     assert sites(lab) == before and before[16] == WHOLE[16]
+
+
+@needs_types
+def test_many_stacks_that_differ_only_at_their_callers(lab):
+    lab.record(shutil.copy(lab.build("types_many_stacks.c", "-O0"), lab.folder / "app"), flags=["--no-export"])
+    for _ in ("inferred", "saved"):
+        rows = lab.json("report", "out.capture", "--by=type")["rows"]
+        assert {row["name"]: row["count"] for row in rows} == {"unknown": 32768, "Node": 512, "Leaf": 256}
+        (lab.folder / "app").unlink(missing_ok=True)
