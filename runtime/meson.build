@@ -22,7 +22,7 @@ runtime_library = static_library(
   'patch/patch_writing.c', 'patch/patched_module.c', 'patch/patches.c', 'patch/plan_loading.c',
   'patch/arch/stub_@0@.c'.format(cpu_family), 'hooks/patched_slow.c', 'hooks/linux/library_init.c',
   'lifecycle/ending.c', 'lifecycle/fork_handlers.c', 'lifecycle/fork_note.c', 'lifecycle/lifecycle.c',
-  'lifecycle/attachment.c', 'hooks/linux/attach_entry.c',
+  'lifecycle/attachment.c', 'patch/attached_patches.c', 'hooks/linux/attach_entry.c',
   'lifecycle/exit_scan.c', 'lifecycle/recording.c', 'lifecycle/requests.c',
   'hooks/annotations.c', 'hooks/call_sites.c', 'hooks/calls.c', 'hooks/calls_slow.c',
   'hooks/dlclose.c', 'hooks/launch.c', 'hooks/load_and_exit.c', 'hooks/native_auto.c', 'hooks/linux/daemon.c',

@@ -64,10 +64,12 @@ bool attachment_open(const char *capture_path, const struct settings *settings, 
     return is_open;
 }
 
-void attachment_close(void)
+bool attachment_close(void)
 {
     os_lock(&recording.lock, LOCK_RECORDING);
     if (recording.opener == OPENED_BY_ATTACH)
         recording_end(END_CLOSED, 0);
+    bool is_closed = recording.opener == OPENED_BY_NOBODY;
     os_unlock(&recording.lock);
+    return is_closed;
 }

@@ -7,4 +7,5 @@
 /* False if the process is being recorded. It ends a recording whose `attach` was killed. */
 bool attachment_make_way(struct error *error);
 bool attachment_open(const char *capture_path, const struct settings *settings, struct error *error);
-void attachment_close(void);
+/* False if the process has a recording of its own, which goes on. */
+bool attachment_close(void);

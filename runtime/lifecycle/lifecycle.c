@@ -9,6 +9,7 @@
 #include "runtime/lifecycle/recording.h"
 #include "runtime/output/capture.h"
 #include "runtime/output/message.h"
+#include "runtime/patch/patch_writing.h"
 #include "settings/output_name.h"
 #include "settings/quantity.h"
 
@@ -85,6 +86,9 @@ static void continue_in_child(void)
                                  IMAGE_FORKED))
             fork_note_write(&note);
     } else if (recording.opener != OPENED_BY_NOBODY) {
+        /* `attach` will not come to remove them, and a new child has only one thread. */
+        if (recording.opener == OPENED_BY_ATTACH)
+            patches_write(false);
         recording_drop();
     }
     os_unlock_critical(&recording.lock);

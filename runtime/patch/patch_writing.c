@@ -76,21 +76,6 @@ bool patches_write(bool is_wanted)
     return is_done;
 }
 
-bool patches_cover(uintptr_t pc)
-{
-    for (struct patched_module *patched = patched_modules; patched; patched = patched->next) {
-        if (!patched->code.is_mapped || pc < patched->start || pc >= patched->code.module_end)
-            continue;
-        const struct planned_write *write = plan_writes(patched->plan);
-        for (const struct planned_write *after = write + patched->plan->write_count; write < after; write++) {
-            uintptr_t into = pc - patched->start - write->offset;
-            if (into < write->size && (into > 0 || write->is_island))
-                return true;
-        }
-    }
-    return false;
-}
-
 /* No thread can be inside a jump, so the old bytes may come back at any moment. An island stays: a thread may be on its
  * way there. */
 static bool restore_while_running(const struct patched_module *patched, const struct planned_function *function)
@@ -111,7 +96,8 @@ void patches_mute(uintptr_t function, const struct hook_operands *operands)
     os_lock_critical(&mute_lock, LOCK_MUTE);
     struct patched_module *patched = patched_module_at(function);
     struct planned_function *planned = patched_function_at(patched, function);
-    if (planned) {
+    /* Otherwise `attach` is taking all patches out. */
+    if (planned && patches_follow_loads) {
         patched->has_muted = true;
         bool restores = atomic_exchange(&planned->is_patched, false) && planned->is_separable;
         if (!os_replace_code((uintptr_t)operands - HOOK_CALL_SIZE, skip_call, sizeof skip_call) ||

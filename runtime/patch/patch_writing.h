@@ -4,15 +4,12 @@
 
 #include "runtime/patch/patched_module.h"
 
-/* These two take no lock. No other thread may be running the module's code, or be stopped where patches_cover says.
+/* These two take no lock. No other thread may be running the module's code.
  * They are false if the system does not let code be changed. */
 bool patches_write_module(struct patched_module *patched, bool is_wanted);
 bool patches_write(bool is_wanted);
 /* Set by the second: libraries are to be patched as they load. */
 extern _Atomic bool patches_follow_loads OS_HIDDEN;
-
-/* Whether a thread that is stopped at `pc`, or will go on there after a signal, would be harmed by a write. */
-bool patches_cover(uintptr_t pc);
 
 /* For --mute, while other threads run: turns off the hook whose operands these are, and restores what it safely can of
  * the function. Any thread. */

@@ -14,7 +14,7 @@
 #include "runtime/patch/stub.h"
 #include "settings/trace_patterns.h"
 
-static struct os_lock lock;
+struct os_lock patches_lock;
 static const char *wanted_patterns;
 static uint64_t wanted_hash;
 
@@ -37,7 +37,7 @@ static void write_note(const struct patched_module *patched)
 void patches_write_notes(void)
 {
     static uint32_t noted_serial;
-    os_lock_critical(&lock, LOCK_PATCHES);
+    os_lock_critical(&patches_lock, LOCK_PATCHES);
     if (noted_serial != image.serial)
         write_note(NULL);
     noted_serial = image.serial;
@@ -47,7 +47,7 @@ void patches_write_notes(void)
             patched->noted_serial = image.serial;
         }
     }
-    os_unlock_critical(&lock);
+    os_unlock_critical(&patches_lock);
 }
 
 /* The parent's file has the reports, unless a ring drops it. */
@@ -123,38 +123,38 @@ static struct patched_module *prepare(const struct os_object *object)
 
 static void prepare_object(const struct os_object *object)
 {
-    os_lock_critical(&lock, LOCK_PATCHES);
+    os_lock_critical(&patches_lock, LOCK_PATCHES);
     prepare(object);
-    os_unlock_critical(&lock);
+    os_unlock_critical(&patches_lock);
 }
 
 static void patch_object(const struct os_object *object)
 {
-    os_lock_critical(&lock, LOCK_PATCHES);
+    os_lock_critical(&patches_lock, LOCK_PATCHES);
     struct patched_module *patched = prepare(object);
     if (patched)
         patches_write_module(patched, true);
-    os_unlock_critical(&lock);
+    os_unlock_critical(&patches_lock);
 }
 
 static void refuse_object(const struct os_object *object)
 {
-    os_lock_critical(&lock, LOCK_PATCHES);
+    os_lock_critical(&patches_lock, LOCK_PATCHES);
     struct patched_module *patched = prepare(object);
     if (patched && patched->code.is_mapped)
         patched->failure = "other threads were running already; `spall-alloc attach` can stop them";
-    os_unlock_critical(&lock);
+    os_unlock_critical(&patches_lock);
 }
 
 static void visit_with_patterns(const char *patterns, os_object_visitor *visit)
 {
-    os_lock_critical(&lock, LOCK_PATCHES);
+    os_lock_critical(&patches_lock, LOCK_PATCHES);
     wanted_patterns = patterns;
     wanted_hash = checksum(patterns, strlen(patterns), 0);
     image_note_condition(CONDITION_HAS_PATCHES);
     for (struct patched_module *patched = patched_modules; patched; patched = patched->next)
         patched->is_wanted = patched->is_written;
-    os_unlock_critical(&lock);
+    os_unlock_critical(&patches_lock);
     os_critical_enter();
     os_iterate_objects(visit);
     patches_write_notes();
@@ -191,12 +191,12 @@ void patches_forget_unloaded(void)
 {
     if (!patched_modules)
         return;
-    os_lock_critical(&lock, LOCK_PATCHES);
+    os_lock_critical(&patches_lock, LOCK_PATCHES);
     for (struct patched_module *patched = patched_modules; patched; patched = patched->next) {
         if (patched->module->dropped_ns) {
             plan_unload(patched);
             patched->is_wanted = false;
         }
     }
-    os_unlock_critical(&lock);
+    os_unlock_critical(&patches_lock);
 }

@@ -3,9 +3,13 @@
  */
 #pragma once
 
+#include "os/lock.h"
 #include "runtime/patch/patch_writing.h"
 
-/* Plans for the modules that are loaded now, and changes none of their code: patches_write does that. `patterns` must
+/* Guards changes to patched_modules and its entries. */
+extern struct os_lock patches_lock OS_HIDDEN;
+
+/* Plans for the modules that are loaded now, and changes none of their code: `attach` does that. `patterns` must
  * stay valid. */
 void patches_prepare(const char *patterns);
 

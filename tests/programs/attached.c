@@ -172,6 +172,17 @@ static KEPT void keep_block(void)
     kept[kept_count++] = malloc(1000);
 }
 
+static KEPT void lose_block(void)
+{
+    void *volatile block = malloc(5000);
+    block = NULL;
+}
+
+static KEPT void hold_block(void)
+{
+    *(void **)kept[0] = malloc(6000);
+}
+
 static KEPT void use_saved_pointers(void)
 {
     saved_free(saved_malloc(2000));
@@ -205,6 +216,10 @@ static void answer(char command)
         keep_block();
     else if (command == 'f')
         free(kept[--kept_count]);
+    else if (command == 'o')
+        lose_block();
+    else if (command == 'h')
+        hold_block();
     else if (command == 's')
         use_saved_pointers();
     else if (command == 'l')

@@ -21,7 +21,9 @@ bool injection_run(const struct target *target, struct traced_thread *thread, co
 
 /* How much of the thread's stack it uses, which is about as much as a signal would. */
 size_t injection_stack_need(const struct traced_thread *thread);
-/* The address to which signal handlers return, or 0. */
-uint64_t injection_signal_return(const struct target *target);
+/* The addresses (uint64_t) at which signals have interrupted the thread, from the frames that a search of its stack
+ * finds. That needs no unwind tables, but some of the frames may be left over from handlers that have returned. */
+GArray *injection_interrupted_places(const struct target *target, const struct traced_thread *thread,
+                                     const GArray *mappings);
 /* False unless the stop has interrupted a system call that was blocked. */
 bool injection_interrupted_call(const struct traced_thread *thread, struct blocked_call *call);

@@ -20,7 +20,7 @@ static inline bool code_range_holds(struct code_range range, uint64_t address)
 struct target {
     pid_t pid;
     int memory;
-    struct code_range libc;
+    struct code_range libc, loader;
     GArray *locking_code; /* of struct code_range: the loader, allocators and our library */
     bool has_own_malloc;  /* in the executable, where its code cannot be told from the rest */
     char *library_name;   /* the loader's name for our library, or NULL if that is not loaded */
@@ -38,5 +38,5 @@ void target_close(struct target *target);
 
 /* False once the process has ended or called exec. */
 bool target_is_current(const struct target *target);
-/* The first address in libc's code at which these bytes are, or 0. */
-uint64_t target_find_in_libc(const struct target *target, const void *bytes, size_t size);
+/* The first address in `code` at which these bytes are, or 0. */
+uint64_t target_find_code(const struct target *target, struct code_range code, const void *bytes, size_t size);

@@ -13,6 +13,7 @@
 #include "tool/cli/attach_worker.h"
 #include "tool/cli/program.h"
 #include "tool/cli/supervisor.h"
+#include "tool/cli/trace_check.h"
 #include "tool/process/memory.h"
 #include "tool/process/proc_files.h"
 
@@ -48,6 +49,17 @@ static char *program_name(pid_t pid)
         return g_strdup(short_path(path));
     char *name = proc_read(pid, "comm", NULL);
     return name ? g_strchomp(name) : g_strdup("unknown");
+}
+
+static bool check_patterns(pid_t pid, struct error *error)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", (int)proc_live_thread(pid));
+    g_autofree char *path = g_file_read_link(link, NULL);
+    /* The path gives the messages a name, and leads to debug files; but the file may have been replaced. */
+    struct stat running;
+    bool is_same =
+        path && stat(link, &running) == 0 && os_path_is(path, &(struct os_file_id){running.st_dev, running.st_ino});
+    return trace_check(is_same ? path : link, supervisor.settings.traced, error);
 }
 
 static bool create_capture(pid_t pid, struct error *error)
@@ -153,7 +165,7 @@ int attach_main(struct invocation *invocation)
     pid_t pid = job.route.pid;
     if (preflight_check_process(pid, &error) &&
         (cli_flag(invocation, "ignore-seccomp") || preflight_check_filters(pid, &error)) &&
-        request_check(&job.route, &error)) {
+        request_check(&job.route, &error) && check_patterns(pid, &error)) {
         sigset_t awaited = block_interrupts();
         if (create_capture(pid, &error))
             return record(&job, &awaited);

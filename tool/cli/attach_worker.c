@@ -11,8 +11,10 @@
 #include "os/file.h"
 #include "tool/attach/target.h"
 #include "tool/capture/formatting.h"
+#include "tool/cli/leaks.h"
 #include "tool/cli/linux/outside_process.h"
 #include "tool/cli/supervisor.h"
+#include "tool/process/proc_files.h"
 
 enum { POLL_MS = 20, NS_PER_MS = 1000000 };
 
@@ -29,6 +31,19 @@ static bool is_cancelled(void)
     return wait_for_command(0);
 }
 
+static bool is_command_dead(void)
+{
+    return poll(&(struct pollfd){command_socket, 0, 0}, 1, 0) != 0;
+}
+
+static bool leave_process(const struct attach_job *job, pid_t pid, struct error *error)
+{
+    struct request_route route = job->route;
+    route.pid = pid;
+    request.action = ATTACH_END;
+    return request_send(&route, &request, error);
+}
+
 static bool begin(const struct attach_job *job)
 {
     struct request_route route = job->route;
@@ -40,10 +55,14 @@ static bool begin(const struct attach_job *job)
     if (request_send(&route, &request, &error))
         return true;
     cli_say("cannot attach to %d: %s", (int)route.pid, is_cancelled() ? "interrupted" : error.text);
+    /* The recording is open if it was the patching that failed. */
+    if (request.answer == ANSWER_DONE)
+        leave_process(job, route.pid, &error);
     return false;
 }
 
-static void wait_for_end(const struct attach_job *job)
+/* False if the process has ended, or has called exec. */
+static bool wait_for_end(const struct attach_job *job)
 {
     uint64_t start_ns = os_monotonic_ns();
     struct target target;
@@ -55,7 +74,9 @@ static void wait_for_end(const struct attach_job *job)
         if (left_ns == 0 || wait_for_command((int)MIN(left_ns / NS_PER_MS + 1, POLL_MS)))
             break;
     }
+    bool still_runs = target.memory >= 0 && target_is_current(&target);
     target_close(&target);
+    return still_runs;
 }
 
 static bool is_recording(int image, struct image_header *header)
@@ -74,14 +95,6 @@ static bool ends_soon(int image)
     return !is_recording(image, &header);
 }
 
-static bool leave_process(const struct attach_job *job, pid_t pid, struct error *error)
-{
-    struct request_route route = job->route;
-    route.pid = pid;
-    request.action = ATTACH_END;
-    return request_send(&route, &request, error);
-}
-
 static bool leave_image(const struct attach_job *job, int image)
 {
     struct image_header header;
@@ -94,7 +107,14 @@ static bool leave_image(const struct attach_job *job, int image)
         if (!(pid = (pid_t)outside_process_find(image, &header, &namespaces)))
             g_usleep(1000);
     struct error error = {"it was not found"};
-    if ((pid && leave_process(job, pid, &error)) || ends_soon(image))
+    if (pid && leave_process(job, pid, &error))
+        return true;
+    if (pid && request.answer == ANSWER_DONE && proc_live_thread(pid)) {
+        cli_say("the patches of --trace stay in %d, where they record nothing: %s; attaching again removes them",
+                (int)pid, error.text);
+        return true;
+    }
+    if (ends_soon(image))
         return true;
     cli_say("cannot leave %d: %s. It runs on with its recording paused; attaching again ends that",
             pid ? (int)pid : (int)header.pid, error.text);
@@ -154,7 +174,11 @@ static int work(const struct attach_job *job)
     if (!begin(job))
         return STATUS_BAD_INPUT;
     send(command_socket, "", 1, MSG_NOSIGNAL);
-    wait_for_end(job);
+    /* A process that exits has itself scanned. */
+    struct error error;
+    if (wait_for_end(job) && supervisor.settings.scans_for_leaks && !is_command_dead() && supervisor_find_capture() &&
+        !leaks_scan_running(supervisor.directory.capture, &error))
+        cli_say("%s", error.text);
     return leave(job) ? STATUS_DONE : STATUS_BAD_INPUT;
 }
 

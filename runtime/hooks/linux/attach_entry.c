@@ -8,6 +8,8 @@
 #include "runtime/hooks/dlclose.h"
 #include "runtime/lifecycle/attachment.h"
 #include "runtime/lifecycle/lifecycle.h"
+#include "runtime/lifecycle/recording.h"
+#include "runtime/patch/attached_patches.h"
 #include "settings/attach_request.h"
 
 OS_EXPORT void attach_entry(struct attach_request *request) __asm__(ATTACH_ENTRY);
@@ -36,24 +38,49 @@ static bool rebind(bool is_to_us)
     return !os_was_attached() || os_attached_rebind(is_to_us);
 }
 
-static bool begin(struct attach_request *request)
+static enum attach_answer fail(struct attach_request *request, enum attach_answer answer, const char *reason)
 {
-    if (!attachment_make_way(&request->error))
-        return false;
-    /* Frees must reach us before the first allocation is recorded. */
-    bool is_bound = rebind(true) || error_set(&request->error, "the system does not let its calls be redirected");
-    /* Since an earlier recording, libraries may have come and gone unseen. */
-    os_next_iterate_objects((void *)drop_old_modules, NULL);
-    if (is_bound && attachment_open(request->capture, &request->settings, &request->error))
-        return true;
-    rebind(false);
-    return false;
+    error_set(&request->error, "%s", reason);
+    return answer;
 }
 
-static bool end(struct attach_request *request)
+static enum attach_answer open_recording(struct attach_request *request)
 {
+    if (!attached_patches_end(&request->changes) || request->changes.count > 0)
+        return fail(request, ANSWER_AGAIN, "the patches of an earlier attach could not be removed");
+    if (!attachment_open(request->capture, &request->settings, &request->error))
+        return ANSWER_FAILED;
+    if (!recording.settings.traced[0] || attached_patches_begin(recording.settings.traced, &request->changes))
+        return ANSWER_DONE;
     attachment_close();
-    return rebind(false) || error_set(&request->error, "the system does not let its calls be restored");
+    attached_patches_end(&request->changes);
+    return fail(request, ANSWER_FAILED, "it is out of memory");
+}
+
+static enum attach_answer begin(struct attach_request *request)
+{
+    if (!attachment_make_way(&request->error))
+        return ANSWER_FAILED;
+    /* Frees must reach us before the first allocation is recorded. */
+    bool is_bound = rebind(true);
+    /* Since an earlier recording, libraries may have come and gone unseen. */
+    os_next_iterate_objects((void *)drop_old_modules, NULL);
+    enum attach_answer answer = is_bound
+                                    ? open_recording(request)
+                                    : fail(request, ANSWER_FAILED, "the system does not let its calls be redirected");
+    if (answer != ANSWER_DONE)
+        rebind(false);
+    return answer;
+}
+
+static enum attach_answer end(struct attach_request *request)
+{
+    if (!attachment_close())
+        return ANSWER_DONE;
+    bool is_listed = attached_patches_end(&request->changes);
+    if (!rebind(false))
+        return fail(request, ANSWER_FAILED, "the system does not let its calls be restored");
+    return is_listed ? ANSWER_DONE : fail(request, ANSWER_FAILED, "it is out of memory");
 }
 
 void attach_entry(struct attach_request *request)
@@ -64,6 +91,6 @@ void attach_entry(struct attach_request *request)
     }
     lifecycle_initialise(0);
     os_critical_enter();
-    request->is_done = request->action == ATTACH_BEGIN ? begin(request) : end(request);
+    request->answer = request->action == ATTACH_BEGIN ? begin(request) : end(request);
     os_critical_leave();
 }

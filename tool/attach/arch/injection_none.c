@@ -20,10 +20,11 @@ size_t injection_stack_need(const struct traced_thread *thread)
     return SIZE_MAX;
 }
 
-uint64_t injection_signal_return(const struct target *target)
+GArray *injection_interrupted_places(const struct target *target, const struct traced_thread *thread,
+                                     const GArray *mappings)
 {
-    (void)target;
-    return 0;
+    (void)target, (void)thread, (void)mappings;
+    return g_array_new(FALSE, FALSE, sizeof(uint64_t));
 }
 
 bool injection_interrupted_call(const struct traced_thread *thread, struct blocked_call *call)

@@ -233,10 +233,11 @@ static bool run_steps(struct session *session, const struct injection *injection
 bool injection_run(const struct target *target, struct traced_thread *thread, const struct injection *injection,
                    uint64_t deadline_ns, struct error *error)
 {
+    /* From the loader, since --trace may patch the returns in libc. */
     static const uint8_t system_call[] = {0x0f, 0x05, 0xc3};
     struct session session = {.target = target,
                               .thread = thread,
-                              .system_call = target_find_in_libc(target, system_call, sizeof system_call),
+                              .system_call = target_find_code(target, target->loader, system_call, sizeof system_call),
                               .size = DATA_OFFSET + sizeof(struct stub_data) + injection->argument_size};
     bool is_done = saved_state_take(&session.saved, target, thread) && session.system_call
                        ? run_steps(&session, injection, deadline_ns, error)

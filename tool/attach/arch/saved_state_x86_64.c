@@ -10,6 +10,7 @@
 #include "tool/process/memory.h"
 
 enum { RED_ZONE = 128, XSAVE_ALIGNMENT = 64, XSAVE_LEAF = 0xd, SYSCALL_SIZE = 2 };
+enum { MAX_SEARCHED_STACK = 1 << 20 };
 /* The layout of the XSAVE area. */
 enum { SOFTWARE_BYTES_OFFSET = 464, LEGACY_SIZE = 512, HEADER_END = 576 };
 /* The kernel's codes for a system call that is to start again. */
@@ -22,10 +23,40 @@ struct signal_frame {
     ucontext_t context; /* its zero uc_stack is invalid, so the kernel leaves the alternate stack as it is */
 };
 
-uint64_t injection_signal_return(const struct target *target)
+/* The address to which signal handlers return, or 0. */
+static uint64_t find_signal_return(const struct target *target)
 {
     static const uint8_t code[] = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05}; /* mov; syscall */
-    return target_find_in_libc(target, code, sizeof code);
+    return target_find_code(target, target->libc, code, sizeof code);
+}
+
+/* Returns the stack pointer that the outermost frame has saved, or 0. */
+static uint64_t search_stack(const struct target *target, uint64_t sp, uint64_t end, GArray *places)
+{
+    const size_t registers = offsetof(struct signal_frame, context.uc_mcontext.gregs) / sizeof(uint64_t);
+    uint64_t start = (sp & -sizeof sp) - sizeof sp; /* the handler may have just returned */
+    size_t size = MIN(end - start, MAX_SEARCHED_STACK);
+    g_autofree uint64_t *words = g_malloc(size);
+    size_t count = process_memory_read(target->memory, start, words, size) / sizeof *words;
+    uint64_t outer_sp = 0, signal_return = find_signal_return(target);
+    for (size_t i = 0; i + registers + REG_RIP < count; i++) {
+        if (words[i] == signal_return) {
+            g_array_append_val(places, words[i + registers + REG_RIP]);
+            outer_sp = words[i + registers + REG_RSP];
+        }
+    }
+    return outer_sp - start < size ? 0 : outer_sp;
+}
+
+GArray *injection_interrupted_places(const struct target *target, const struct traced_thread *thread,
+                                     const GArray *mappings)
+{
+    GArray *places = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    /* The first may be the alternate stack. */
+    uint64_t sp = thread->sp;
+    for (int stacks = 0; stacks < 2 && process_mapping_at(mappings, sp); stacks++)
+        sp = search_stack(target, sp, process_mapping_at(mappings, sp)->end, places);
+    return places;
 }
 
 bool injection_interrupted_call(const struct traced_thread *thread, struct blocked_call *call)
@@ -130,7 +161,7 @@ bool saved_state_take(struct saved_state *state, const struct target *target, co
     if (!state->vector_registers || !thread_signal_mask(thread, &state->signal_mask))
         return false;
     uint64_t vectors = write_vector_registers(target, state->vector_registers, thread->sp - RED_ZONE);
-    struct signal_frame frame = {.return_address = injection_signal_return(target), .context.uc_flags = CONTEXT_FLAGS};
+    struct signal_frame frame = {.return_address = find_signal_return(target), .context.uc_flags = CONTEXT_FLAGS};
     describe_registers(target, thread, frame.context.uc_mcontext.gregs);
     frame.context.uc_mcontext.fpregs = (fpregset_t)vectors;
     memcpy(&frame.context.uc_sigmask, &state->signal_mask, sizeof state->signal_mask);

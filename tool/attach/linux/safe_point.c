@@ -14,7 +14,6 @@
 
 /* libc has at most this many frames below main, a thread's function or a fiber's. */
 enum { START_UP_FRAMES = 2 };
-enum { MAX_SEARCHED_STACK = 1 << 20 };
 
 struct search {
     const struct target *target;
@@ -107,13 +106,28 @@ static bool are_safe_frames(const struct target *target, const GArray *frames, b
     return in_program > 0 && starting <= START_UP_FRAMES && after_start <= 1; /* that one is _start */
 }
 
-/* Beyond code that has no unwind tables, there could be a signal that interrupted malloc. */
-static bool may_be_in_handler(const struct target *target, uint64_t sp, const struct process_mapping *stack)
+/* The code that --trace adds may be part of malloc. It starts with a pointer into our library. */
+static bool is_trampoline(const struct target *target, const struct process_mapping *code)
 {
-    size_t size = MIN(stack->end - sp, MAX_SEARCHED_STACK);
-    g_autofree void *words = g_malloc(size);
-    uint64_t handler_return = injection_signal_return(target);
-    return memmem(words, process_memory_read(target->memory, sp, words, size), &handler_return, sizeof handler_return);
+    uint64_t first_word = 0;
+    if (code && code->is_executable && !code->inode)
+        process_memory_read(target->memory, code->start, &first_word, sizeof first_word);
+    return is_locking_code(target, first_word);
+}
+
+/* Beyond code that has no unwind tables, there could be a signal that interrupted malloc. */
+static bool may_be_in_handler(const struct target *target, const struct traced_thread *thread, const GArray *mappings)
+{
+    g_autoptr(GArray) interrupted = injection_interrupted_places(target, thread, mappings);
+    return interrupted->len > 0;
+}
+
+static bool has_trampoline(const struct target *target, const GArray *frames, const GArray *mappings)
+{
+    for (guint i = 0; target->library_name && i < frames->len; i++)
+        if (is_trampoline(target, process_mapping_at(mappings, g_array_index(frames, struct remote_frame, i).pc)))
+            return true;
+    return false;
 }
 
 static bool is_safe(const struct search *search, const struct traced_thread *thread)
@@ -132,7 +146,8 @@ static bool is_safe(const struct search *search, const struct traced_thread *thr
     g_autoptr(GArray) mappings = process_mappings(thread->tid);
     const struct process_mapping *stack = process_mapping_at(mappings, thread->sp);
     return stack && stack->is_writable && thread->sp - stack->start >= injection_stack_need(thread) &&
-           (is_whole || !may_be_in_handler(target, thread->sp, stack)) && target_is_current(target);
+           !has_trampoline(target, frames, mappings) && (is_whole || !may_be_in_handler(target, thread, mappings)) &&
+           target_is_current(target);
 }
 
 /* A stop starts a timeout afresh, so a thread is not disturbed in a wait that is known to be of no use. */

@@ -49,6 +49,7 @@ static void read_libc(struct target *target, const struct remote_object *libc, c
 static void read_objects(struct target *target, const GArray *objects, const struct remote_object *loader)
 {
     g_autoptr(GArray) mappings = process_mappings(target->pid);
+    target->loader = code_of(loader, mappings);
     for (guint i = 0; i < objects->len; i++) {
         const struct remote_object *object = &g_array_index(objects, struct remote_object, i);
         bool has_malloc = remote_object_address(object, "malloc") || remote_object_address(object, "spall_next_malloc");
@@ -130,12 +131,12 @@ bool target_is_current(const struct target *target)
     return pread(target->memory, &byte, 1, 0) != 0;
 }
 
-uint64_t target_find_in_libc(const struct target *target, const void *bytes, size_t size)
+uint64_t target_find_code(const struct target *target, struct code_range code, const void *bytes, size_t size)
 {
     /* In pieces, since reading brings the pages into the process's memory. */
     char piece[16 << 10];
-    for (uint64_t at = target->libc.start; at < target->libc.end; at += sizeof piece - size) {
-        size_t length = process_memory_read(target->memory, at, piece, MIN(sizeof piece, target->libc.end - at));
+    for (uint64_t at = code.start; at < code.end; at += sizeof piece - size) {
+        size_t length = process_memory_read(target->memory, at, piece, MIN(sizeof piece, code.end - at));
         const char *found = memmem(piece, length, bytes, size);
         if (found)
             return at + (uint64_t)(found - piece);
