@@ -44,14 +44,14 @@ static void end_from(enum image_end kind, int status, struct cpu_frame from)
     /* A scan needs the frees to be recorded still. `attach` has done its own by now. */
     if (kind == END_CLOSED && recording.settings.scans_for_leaks && recording.opener != OPENED_BY_ATTACH) {
         prepare_for_end();
-        exit_scan_run(from);
+        exit_scan_run(from, false);
     }
     if (kind == END_CLOSED)
         phase_change(PHASE_RECORDING, PHASE_IDLE);
     /* Record our end before checking the other processes: if two end together, one must see that it is the last. */
     note_end(kind, status);
     if (kind == END_EXIT && recording.settings.scans_for_leaks)
-        exit_scan_run(from);
+        exit_scan_run(from, true);
     bool may_export = recording.settings.exports && !(capture.manifest->flags & MANIFEST_SUPERVISED);
     if (may_export)
         capture_file_find_directory();

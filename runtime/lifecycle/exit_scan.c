@@ -38,7 +38,7 @@ static void run_command(void)
                     os_program_name());
 }
 
-void exit_scan_run(struct cpu_frame from)
+void exit_scan_run(struct cpu_frame from, bool is_exiting)
 {
     snprintf(exiting.thread_id, sizeof exiting.thread_id, "%u", (unsigned)os_thread_id());
     snprintf(exiting.sp, sizeof exiting.sp, "%llu", (unsigned long long)start_of_live_stack(from));
@@ -46,5 +46,8 @@ void exit_scan_run(struct cpu_frame from)
              (unsigned long long)(uintptr_t)__builtin_thread_pointer());
     capture_file_find_directory();
     os_let_descendants_trace();
-    os_run_ignoring_signals(run_command);
+    if (is_exiting)
+        os_run_ignoring_signals(run_command);
+    else
+        run_command();
 }

@@ -6,4 +6,4 @@
 
 /* `from` is a frame of the calling thread, at or above which all of the program's registers are saved. The frames
  * below it are ours, and full of stale addresses. */
-void exit_scan_run(struct cpu_frame from);
+void exit_scan_run(struct cpu_frame from, bool is_exiting);

@@ -148,7 +148,8 @@ void print_row_chains(const struct row *row, enum grouping grouping)
     g_autoptr(GArray) shares = chain_shares(row);
     for (guint i = 0; i < MIN(shares->len, MAX_SHOWN_CHAINS); i++) {
         const struct chain_share *share = &g_array_index(shares, struct chain_share, i);
-        if (strcmp(share->text, row->group->name) == 0)
+        const char *types = share->text + strlen(row->group->name);
+        if (!types[0] || (shares->len == 1 && strcmp(types, " -> " UNKNOWN_TYPE) == 0))
             continue;
         g_autofree char *bytes = g_strconcat(share->tally.bytes.estimate == share->tally.bytes.certain ? "" : "~",
                                              format_bytes(share->tally.bytes.estimate).text, NULL);

@@ -79,18 +79,30 @@ static void erase_jemalloc_pointers(const struct analysis *analysis, const GArra
             jemalloc_erase_cache(analysis->copy, *thread_pointer, analysis->heap);
 }
 
+static bool has_sample_in_chunk(const GArray *blocks)
+{
+    EACH_LIVE_BLOCK (block, blocks)
+        if (block->origin == BLOCK_OF_HEAP && block->has_header)
+            return true;
+    return false;
+}
+
 /* Erases the pointers that are stale or the allocator's own. True if that leaves no free memory among the roots. */
 static bool erase_unused_memory(struct analysis *analysis)
 {
     g_autoptr(GArray) ended_threads = thread_memory_find_ended(analysis->copy);
     bool is_walked = glibc_heap_walk(analysis->copy, &analysis->heap);
-    if (!uses_glibc(analysis->process)) {
+    /* An attached library does not come before glibc's malloc in the loader's order, so it does not say that it
+     * follows. */
+    bool is_glibc = uses_glibc(analysis->process) ||
+                    ((analysis->process->file.header.flags & IMAGE_ATTACHED) && has_sample_in_chunk(analysis->heap));
+    if (!is_glibc) {
         erase_jemalloc_pointers(analysis, ended_threads);
         if (analysis->has_every_block)
             freed_memory_erase(&analysis->freed, analysis->copy, analysis->heap);
     }
     thread_memory_erase_stale(analysis->copy, ended_threads);
-    return uses_glibc(analysis->process) ? is_walked : analysis->has_every_block;
+    return is_glibc ? is_walked : analysis->has_every_block;
 }
 
 void analysis_run(struct process *process, struct process_copy *copy, struct leak_scan *scan)
@@ -98,12 +110,12 @@ void analysis_run(struct process *process, struct process_copy *copy, struct lea
     struct analysis analysis = {process, copy, names_new(), blocks_new(), blocks_new(), has_every_block(process),
                                 {{0}}};
     bool needs_frees = analysis.has_every_block && !uses_glibc(process);
+    names_load_saved(analysis.names, process->capture);
     replay(process->capture, analysis.names,
            &(struct visitor){&analysis, .allocate = allocate, .free = needs_frees ? release : NULL, .survive = survive,
                              .ignores_types = true});
     blocks_sort(analysis.heap);
     blocks_sort(analysis.pools);
-    process_copy_finish(copy);
     scan->is_lower_bound = !erase_unused_memory(&analysis);
     freed_memory_clear(&analysis.freed);
 

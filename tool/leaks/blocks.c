@@ -60,45 +60,71 @@ void blocks_each_gap(const GArray *blocks, uint64_t start, uint64_t end,
     guint next = blocks_first_after(blocks, start);
     for (guint i = next ? next - 1 : 0; i < blocks->len && start < end; i++) {
         const struct block *block = &g_array_index(blocks, struct block, i);
-        if (block->start > start)
-            visit(context, start, MIN(block->start, end));
+        uint64_t gap_end = block->start - (block->has_header ? WORD_SIZE : 0);
+        if (gap_end > start)
+            visit(context, start, MIN(gap_end, end));
         start = MAX(start, block_end(block));
     }
     if (start < end)
         visit(context, start, end);
 }
 
+static void erase_gap(void *memory, uint64_t start, uint64_t end)
+{
+    memory_copy_erase(memory, start, end);
+}
+
+void blocks_erase_gaps(const GArray *blocks, struct memory_copy *memory, uint64_t start, uint64_t end)
+{
+    blocks_each_gap(blocks, start, end, erase_gap, memory);
+}
+
 void block_index_init(struct block_index *index, const GArray *blocks)
 {
     *index = (struct block_index){.blocks = blocks};
-    uint64_t last_page = UINT64_MAX;
-    EACH_LIVE_BLOCK (block, blocks) {
-        if (last_page == UINT64_MAX)
-            index->lowest = block->start;
-        if (block->start / COPY_PAGE_SIZE != last_page)
-            pair_map_put(&index->first_in_page, last_page = block->start / COPY_PAGE_SIZE, 0, block);
-        index->span = block_end(block) + 1 - index->lowest;
-    }
+    const struct block *all = (const struct block *)(void *)blocks->data;
+    for (guint i = 0; i < blocks->len; i++)
+        if (i == 0 || all[i].start / COPY_PAGE_SIZE != all[i - 1].start / COPY_PAGE_SIZE)
+            page_map_put(&index->first_in_page, all[i].start, i);
+    index->lowest = all[0].start;
+    index->span = block_end(&all[blocks->len - 1]) + 1 - index->lowest;
 }
 
 void block_index_clear(struct block_index *index)
 {
-    pair_map_clear(&index->first_in_page, NULL);
+    page_map_clear(&index->first_in_page);
 }
 
-struct block *block_index_find(const struct block_index *index, uint64_t address)
+static bool is_last_before(const struct block_index *index, guint at, uint64_t address)
 {
-    if (address - index->lowest >= index->span)
-        return NULL;
-    struct block *all = (struct block *)(void *)index->blocks->data;
-    struct block *first = pair_map_get(&index->first_in_page, address / COPY_PAGE_SIZE, 0);
-    guint low = first ? (guint)(first - all) : 0, high = index->blocks->len;
+    const struct block *all = (const struct block *)(void *)index->blocks->data;
+    return at < index->blocks->len && all[at].start <= address &&
+           (at + 1 == index->blocks->len || all[at + 1].start > address);
+}
+
+static guint search(const struct block_index *index, uint64_t address)
+{
+    const struct block *all = (const struct block *)(void *)index->blocks->data;
+    uint32_t first = page_map_get(&index->first_in_page, address);
+    guint low = first == NO_INDEX ? 0 : first, high = index->blocks->len;
     /* Widening the search from the page's first block touches fewer cache lines than halving the whole array. */
-    for (guint step = 4; first && low + step < high; low += step, step *= 2) {
+    for (guint step = 4; first != NO_INDEX && low + step < high; low += step, step *= 2) {
         if (all[low + step].start > address) {
             high = low + step;
             break;
         }
     }
-    return &all[first_after(all, low, high, address) - 1];
+    return first_after(all, low, high, address) - 1;
+}
+
+struct block *block_index_find(struct block_index *index, uint64_t address)
+{
+    if (address - index->lowest >= index->span)
+        return NULL;
+    /* Blocks that were allocated one after the other tend to be neighbours, and to point to each other. */
+    if (!is_last_before(index, index->last, address))
+        index->last = is_last_before(index, index->last + 1, address)   ? index->last + 1
+                      : is_last_before(index, index->last - 1, address) ? index->last - 1
+                                                                        : search(index, address);
+    return &g_array_index(index->blocks, struct block, index->last);
 }

@@ -18,7 +18,8 @@ struct block {
     uint32_t step;    /* see scan_step; NO_STEP until it is reached */
     uint16_t slack;   /* the words after its size that the program may use too, as malloc_usable_size allows */
     uint8_t origin;
-    bool is_pointed_to; /* by a lost block */
+    bool is_pointed_to : 1; /* by a lost block */
+    bool has_header : 1;    /* the word before it is the allocator's */
 };
 
 /* The end of the words that may hold its pointers. */
@@ -42,15 +43,18 @@ guint blocks_first_after(const GArray *blocks, uint64_t address);
 void blocks_each_gap(const GArray *blocks, uint64_t start, uint64_t end,
                      void (*visit)(void *context, uint64_t start, uint64_t end), void *context);
 
-/* Finds blocks by address, in a sorted array that no longer changes its length. */
+void blocks_erase_gaps(const GArray *blocks, struct memory_copy *memory, uint64_t start, uint64_t end);
+
+/* Finds blocks by address, in a sorted array that is not empty and no longer changes its length. */
 struct block_index {
     const GArray *blocks;
-    struct pair_map first_in_page;
+    struct page_map first_in_page;
     uint64_t lowest, span;
+    guint last; /* that was found */
 };
 void block_index_init(struct block_index *index, const GArray *blocks);
 void block_index_clear(struct block_index *index);
 /* The last block that starts at or before `address`, or NULL if `address` is outside all of them by far. */
-struct block *block_index_find(const struct block_index *index, uint64_t address);
+struct block *block_index_find(struct block_index *index, uint64_t address);
 
 #define EACH_LIVE_BLOCK(item, blocks) EACH_ELEMENT (struct block, item, blocks)

@@ -6,8 +6,6 @@
 enum { REGION_SIZE = 1 << 20, REGION_WORDS = REGION_SIZE / WORD_SIZE };
 /* Allocators have at least four size classes for each doubling. */
 enum { CLASSES_PER_DOUBLING = 4, MIN_CLASS_STEP = 16 };
-/* How much of a stack the allocator's frames and ours may take. */
-enum { ALLOCATOR_FRAMES_SIZE = 4 << 10 };
 #define MAX_BLOCK_BYTES (UINT64_C(1) << 40)
 
 static void set_range(struct freed_memory *freed, uint64_t start, uint64_t end, bool is_freed)
@@ -76,15 +74,9 @@ static void keep_from(struct freed_memory *freed, uint64_t start)
 /* A thread in the middle of realloc has moved its pointers to a block that is not recorded yet. */
 static void keep_unfinished_blocks(struct freed_memory *freed, const struct process_copy *copy)
 {
-    EACH_THREAD (thread, copy) {
-        if (thread->is_exiting)
-            continue;
-        EACH_ELEMENT (const uint64_t, value, thread->registers)
+    EACH_THREAD (thread, copy)
+        EACH_ELEMENT (const uint64_t, value, thread->working_values)
             keep_from(freed, *value);
-        struct word_span frames = memory_copy_span(copy->memory, thread->sp, thread->sp + ALLOCATOR_FRAMES_SIZE);
-        EACH_WORD (word, frames)
-            keep_from(freed, *word);
-    }
 }
 
 /* An allocator may have unmapped a large block, and a stack or a library may have taken its place. */

@@ -7,6 +7,7 @@
 
 /* glibc's malloc refers to a block by the header before it. */
 enum { ALLOCATOR_HEADER = 16 };
+enum { MIN_QUEUE_SHIFT = 4096 };
 
 struct marker {
     struct marking *marking;
@@ -15,7 +16,10 @@ struct marker {
     const GArray *enclosing; /* for pools, the heap's blocks; otherwise NULL */
     struct block_index index;
     GPtrArray *queue;
-    guint next_in_queue;
+    struct {
+        uint32_t from, next;
+        const char *type;
+    } last_step;
 
     /* The root that is being scanned: the variables of a module if that is set, or else one holder. */
     struct loaded_module *module;
@@ -30,7 +34,7 @@ static bool is_empty_array(const struct marker *marker, const struct block *bloc
            memory_copy_word(marker->memory, block->start) == 0;
 }
 
-static struct block *unreached_at(const struct marker *marker, uint64_t address)
+static struct block *unreached_at(struct marker *marker, uint64_t address)
 {
     struct block *block = block_index_find(&marker->index, address);
     if (!block || block->step != NO_STEP)
@@ -40,7 +44,12 @@ static struct block *unreached_at(const struct marker *marker, uint64_t address)
 
 static void reach(struct marker *marker, struct block *block, uint32_t from)
 {
-    block->step = steps_next(&marker->marking->tree, from, block->type);
+    if (from != marker->last_step.from || block->type != marker->last_step.type) {
+        marker->last_step.next = steps_next(&marker->marking->tree, from, block->type);
+        marker->last_step.from = from;
+        marker->last_step.type = block->type;
+    }
+    block->step = marker->last_step.next;
     g_ptr_array_add(marker->queue, block);
 }
 
@@ -52,8 +61,13 @@ static struct word_span words_of(const struct marker *marker, const struct block
 /* Breadth first, so that of several holders of one kind, the nearest gets a block. */
 static void follow_pointers(struct marker *marker)
 {
-    while (marker->next_in_queue < marker->queue->len) {
-        const struct block *from = marker->queue->pdata[marker->next_in_queue++];
+    GPtrArray *queue = marker->queue;
+    for (guint next = 0; next < queue->len;) {
+        const struct block *from = queue->pdata[next++];
+        if (next > MIN_QUEUE_SHIFT && next > queue->len / 2) {
+            g_ptr_array_remove_range(queue, 0, next);
+            next = 0;
+        }
         struct word_span span = words_of(marker, from);
         EACH_WORD (word, span) {
             struct block *block = unreached_at(marker, *word);
@@ -61,6 +75,7 @@ static void follow_pointers(struct marker *marker)
                 reach(marker, block, from->step);
         }
     }
+    g_ptr_array_set_size(queue, 0);
 }
 
 static uint32_t holder_named(struct marker *marker, const char *name)
@@ -156,14 +171,9 @@ static void scan_stack(struct marker *marker, const struct copied_thread *thread
     start_root(marker, "stack of ", thread->name);
     scan_root(marker, found.stack_start, found.stack_end);
     scan_values(marker, thread->registers);
-    if (thread->is_exiting)
-        return;
-    /* It may have been stopped inside realloc, with the program's pointers in a block that it has yet to return. */
-    EACH_ELEMENT (const uint64_t, value, thread->registers)
+    /* Inside realloc, the program's pointers may be in a block that it has yet to return. */
+    EACH_ELEMENT (const uint64_t, value, thread->working_values)
         reach_by_header(marker, *value);
-    struct word_span frames = memory_copy_span(marker->memory, thread->sp, thread->sp + COPY_PAGE_SIZE);
-    EACH_WORD (word, frames)
-        reach_by_header(marker, *word);
 }
 
 static void scan_other_roots(struct marker *marker)
@@ -179,9 +189,10 @@ static void scan_other_roots(struct marker *marker)
         }
     }
     follow_pointers(marker);
+    const char *anonymous = marker->marking->scan->is_lower_bound ? "(unrecorded or free memory)" : "(other memory)";
     EACH_MAPPING (mapping, copy) {
         const char *file = intern_printable(text_of(short_path(mapping->path)));
-        start_root(marker, mapping->inode ? "mapping of " : "", mapping->inode ? file : "(other memory)");
+        start_root(marker, mapping->inode ? "mapping of " : "", mapping->inode ? file : anonymous);
         scan_root(marker, mapping->start, mapping->end);
     }
 }
@@ -267,7 +278,8 @@ static void judge(struct marking *marking, GArray *blocks, const GArray *enclosi
     if (blocks->len == 0)
         return;
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
-    struct marker marker = {marking, marking->copy->memory, blocks, enclosing, .queue = queue};
+    struct marker marker = {marking,   marking->copy->memory, blocks,
+                            enclosing, .queue = queue,        .last_step.from = NO_STEP};
     block_index_init(&marker.index, blocks);
     mark_reachable(&marker);
     mark_lost(&marker);

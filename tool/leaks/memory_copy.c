@@ -20,7 +20,7 @@ void memory_copy_free(struct memory_copy *copy)
         return;
     os_unmap(copy->words, copy->capacity * WORD_SIZE);
     g_array_unref(copy->pages);
-    pair_map_clear(&copy->page_index, NULL);
+    page_map_clear(&copy->page_index);
     g_free(copy);
 }
 
@@ -87,15 +87,31 @@ bool memory_copy_add(struct memory_copy *copy, uint64_t address, const uint64_t 
     return true;
 }
 
-void memory_copy_finish(struct memory_copy *copy)
+bool memory_copy_append(struct memory_copy *copy, struct memory_copy *later)
 {
-    EACH_COPIED_PAGE (page, copy)
-        pair_map_put(&copy->page_index, page->address / COPY_PAGE_SIZE, 0, (void *)page);
+    bool has_room = reserve(copy, later->word_count);
+    if (has_room && later->word_count > 0) {
+        EACH_ELEMENT (struct copied_page, page, later->pages)
+            page->first_word += copy->word_count;
+        g_array_append_vals(copy->pages, later->pages->data, later->pages->len);
+        memcpy(copy->words + copy->word_count, later->words, later->word_count * WORD_SIZE);
+        copy->word_count += later->word_count;
+    }
+    copy->scanned_bytes += later->scanned_bytes;
+    memory_copy_free(later);
+    return has_room;
 }
 
-static const struct copied_page *page_at(const struct memory_copy *copy, uint64_t address)
+void memory_copy_finish(struct memory_copy *copy)
 {
-    return pair_map_get(&copy->page_index, address / COPY_PAGE_SIZE, 0);
+    for (guint i = 0; i < copy->pages->len; i++)
+        page_map_put(&copy->page_index, g_array_index(copy->pages, struct copied_page, i).address, i);
+}
+
+static inline const struct copied_page *page_at(const struct memory_copy *copy, uint64_t address)
+{
+    uint32_t index = page_map_get(&copy->page_index, address);
+    return index == NO_INDEX ? NULL : &g_array_index(copy->pages, struct copied_page, index);
 }
 
 /* The number of pages that start below `address` and whose words start before `word_index`. */
@@ -113,15 +129,23 @@ static size_t count_pages_before(const struct memory_copy *copy, uint64_t addres
     return low;
 }
 
-static size_t rank_in_page(const struct copied_page *page, uint64_t address)
+/* The builtin is a call where the instruction cannot be assumed. */
+static inline size_t count_bits(uint64_t bits)
+{
+    bits -= bits >> 1 & UINT64_MAX / 3;
+    bits = (bits & UINT64_MAX / 5) + (bits >> 2 & UINT64_MAX / 5);
+    return ((bits + (bits >> 4)) & UINT64_MAX / 17) * (UINT64_MAX / 255) >> 56;
+}
+
+static inline size_t rank_in_page(const struct copied_page *page, uint64_t address)
 {
     size_t slot = address % COPY_PAGE_SIZE / WORD_SIZE;
     uint64_t lower = page->is_kept[slot / 64] & ((UINT64_C(1) << slot % 64) - 1);
-    return page->first_word + page->kept_before[slot / 64] + (size_t)__builtin_popcountll(lower);
+    return page->first_word + page->kept_before[slot / 64] + count_bits(lower);
 }
 
 /* The number of kept words below an address. */
-static size_t rank(const struct memory_copy *copy, uint64_t address)
+static inline size_t rank(const struct memory_copy *copy, uint64_t address)
 {
     address = (MIN(address, ADDRESS_MASK) + WORD_SIZE - 1) / WORD_SIZE * WORD_SIZE;
     const struct copied_page *page = page_at(copy, address);

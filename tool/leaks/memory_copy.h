@@ -7,9 +7,9 @@
 #include <stdbool.h>
 
 #include "tool/capture/capture.h"
-#include "tool/replay/pair_map.h"
+#include "tool/leaks/page_map.h"
 
-enum { COPY_PAGE_SIZE = 4096, WORD_SIZE = 8, PAGE_WORDS = COPY_PAGE_SIZE / WORD_SIZE };
+enum { WORD_SIZE = 8, PAGE_WORDS = COPY_PAGE_SIZE / WORD_SIZE };
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
 struct copied_page {
@@ -23,7 +23,7 @@ struct memory_copy {
     uint64_t *words; /* in order of address */
     size_t word_count, capacity;
     GArray *pages; /* those with a word that is kept, in order of address */
-    struct pair_map page_index;
+    struct page_map page_index;
     uint64_t scanned_bytes;
     bool is_mapped[1 << 16]; /* for each 4 GiB of addresses */
 };
@@ -35,6 +35,8 @@ void memory_copy_free(struct memory_copy *copy);
  * order of address; that fails if there is no memory. */
 void memory_copy_declare(struct memory_copy *copy, uint64_t start, uint64_t end);
 bool memory_copy_add(struct memory_copy *copy, uint64_t address, const uint64_t *contents, size_t page_count);
+/* Adds a copy of higher addresses, and frees it. */
+bool memory_copy_append(struct memory_copy *copy, struct memory_copy *later);
 void memory_copy_finish(struct memory_copy *copy);
 
 struct word_span {

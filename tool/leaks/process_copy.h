@@ -17,6 +17,9 @@ struct copied_thread {
     uint64_t sp, thread_pointer;
     GArray *registers; /* of uint64_t */
     bool is_exiting;
+    /* It may have been stopped in the middle of libc's work or ours, and then these are the values that it is working
+     * with: its registers and innermost frames. Empty if it is exiting. */
+    GArray *working_values;
 };
 
 struct process_copy {
@@ -26,6 +29,7 @@ struct process_copy {
     GArray *kernel_words; /* of uint64_t: the program's data that the kernel keeps for epoll */
     uint64_t break_start; /* where the heap that brk extends starts */
     struct own_memory own;
+    GPtrArray *parts; /* of struct memory_copy, until they are joined in `memory` */
     struct memory_copy *memory;
 };
 
@@ -33,8 +37,8 @@ struct process_copy {
  * reason, calling the process "it". Clear the copy either way. */
 bool process_copy_take(struct process_copy *copy, const struct stopped_process *process, struct exiting_thread exiting,
                        uint64_t own_memory, struct error *error);
-/* Call it before reading the copy. It erases the library's variables, and the process need no longer be stopped. */
-void process_copy_finish(struct process_copy *copy);
+/* Call it before reading the copy. The process need no longer be stopped. */
+bool process_copy_finish(struct process_copy *copy, struct error *error);
 void process_copy_clear(struct process_copy *copy);
 
 #define EACH_THREAD(thread, copy) EACH_ELEMENT (const struct copied_thread, thread, (copy)->threads)

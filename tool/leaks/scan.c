@@ -1,5 +1,7 @@
 #include "tool/leaks/scan.h"
 
+#include <unistd.h>
+
 #include "os/clock.h"
 #include "tool/leaks/analysis.h"
 
@@ -32,10 +34,19 @@ static struct process *find_process(const struct capture *capture, const char *i
     return NULL;
 }
 
+/* Otherwise a pid would name one process for ptrace, and another in /proc. */
+static bool sees_own_pids(void)
+{
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    return self && g_ascii_strtoll(self, NULL, 10) == getpid();
+}
+
 static bool run(const struct scan_request *request, struct leak_scan *scan, struct error *error)
 {
     struct stopped_process stopped;
     struct process_copy copy = {0};
+    if (!sees_own_pids())
+        return error_set(error, "/proc is missing, or is that of another PID namespace");
     uint64_t start_ns = os_monotonic_ns();
     if (!process_stop_others(&stopped, request->pid, request->exiting.tid, STOP_TIMEOUT_NS, error))
         return false;
@@ -47,6 +58,7 @@ static bool run(const struct scan_request *request, struct leak_scan *scan, stru
     if (!scan->is_at_exit)
         process_resume(&stopped);
     scan->pause_ns = os_monotonic_ns() - start_ns;
+    is_copied = is_copied && process_copy_finish(&copy, error);
     if (is_copied) {
         scan->scanned_bytes = copy.memory->scanned_bytes;
         analysis_run(process, &copy, scan);

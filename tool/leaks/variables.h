@@ -12,7 +12,7 @@ struct loaded_module {
 
     /* Private. */
     char *path;
-    struct binary *binary;
+    struct Dwfl *session;
     GArray *globals, *thread_locals; /* ranges, whose values are the symbols' names; NULL until needed */
 };
 

@@ -54,7 +54,8 @@ static uint64_t walk_chunks(struct walker *walker, uint64_t chunk, uint64_t end)
             return 0;
         header = word_at(walker, chunk + size + CHUNK_SIZE);
         if ((header & PREVIOUS_IN_USE) || !is_in_bin(walker, chunk, size)) {
-            struct block block = {chunk + CHUNK_HEADER, size - CHUNK_SIZE, .step = NO_STEP, .origin = BLOCK_UNRECORDED};
+            struct block block = {chunk + CHUNK_HEADER, size - CHUNK_SIZE, .step = NO_STEP, .origin = BLOCK_UNRECORDED,
+                                  .has_header = true};
             g_array_append_val(walker->chunks, block);
         }
         chunk += size;
@@ -166,52 +167,61 @@ static void find_cached_chunks(const struct walker *walker)
             free_lists(walker, chunk->start + CACHE_LISTS, CACHE_LIST_COUNT, 0);
 }
 
-static GArray *merge(const struct walker *walker, const GArray *recorded)
+/* Puts each recorded block in the place of its chunk. Only those outside the heaps stay in `recorded`. */
+static void match_chunks(const struct walker *walker, GArray *recorded)
 {
-    GArray *merged = g_array_sized_new(FALSE, FALSE, sizeof(struct block), walker->chunks->len);
-    for (guint i = 0, j = 0; i < recorded->len || j < walker->chunks->len;) {
-        struct block *block = i < recorded->len ? &g_array_index(recorded, struct block, i) : NULL;
-        struct block *chunk = j < walker->chunks->len ? &g_array_index(walker->chunks, struct block, j) : NULL;
-        if (block && (!chunk || block->start < chunk->start)) {
-            if (!ranges_find(walker->heaps, block->start))
-                g_array_append_val(merged, *block);
-            i++;
-            continue;
-        }
-        j++;
-        if (chunk->size == 0)
-            continue;
-        if (block && block->start == chunk->start && block->size <= chunk->size) {
-            block_extend(block, chunk->start + chunk->size);
+    struct block *chunk = (struct block *)(void *)walker->chunks->data;
+    guint kept = 0, next = 0;
+    EACH_LIVE_BLOCK (block, recorded) {
+        while (next < walker->chunks->len && chunk[next].start < block->start)
+            next++;
+        if (next < walker->chunks->len && chunk[next].start == block->start) {
+            uint64_t end = block->start + chunk[next].size;
+            block_extend(block, end);
+            block->has_header = true;
             /* The slack has a limit, and pointers beyond it must not be erased. */
-            chunk = block_end(block) == chunk->start + chunk->size ? block : chunk;
+            if (block_end(block) == end)
+                chunk[next] = *block;
+        } else if (!ranges_find(walker->heaps, block->start)) {
+            g_array_index(recorded, struct block, kept++) = *block;
         }
-        g_array_append_val(merged, *chunk);
     }
-    return merged;
+    g_array_set_size(recorded, kept);
 }
 
-static void erase_gap(void *memory, uint64_t start, uint64_t end)
+/* In place, since there may be many millions of chunks. */
+static void merge_into_chunks(GArray *chunks, const GArray *others)
 {
-    /* Between two blocks there is only a size. */
-    if (end - start > WORD_SIZE)
-        memory_copy_erase(memory, start, end);
+    guint count = 0;
+    EACH_LIVE_BLOCK (chunk, chunks)
+        if (chunk->size > 0 || chunk->origin != BLOCK_UNRECORDED)
+            g_array_index(chunks, struct block, count++) = *chunk;
+    g_array_set_size(chunks, count + others->len);
+    struct block *all = (struct block *)(void *)chunks->data;
+    for (guint left = others->len; left > 0;) {
+        const struct block *other = &g_array_index(others, struct block, left - 1);
+        bool takes_chunk = count > 0 && all[count - 1].start > other->start;
+        all[count + left - 1] = takes_chunk ? all[count - 1] : *other;
+        count -= takes_chunk;
+        left -= !takes_chunk;
+    }
 }
 
 bool glibc_heap_walk(const struct process_copy *copy, GArray **blocks)
 {
-    g_autoptr(GArray) chunks = blocks_new();
+    GArray *chunks = blocks_new();
     g_autoptr(GArray) heaps = ranges_new();
     g_autoptr(GArray) arenas = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     struct walker walker = {copy->memory, chunks, heaps, arenas, false};
     walk_heaps(&walker, copy);
     ranges_sort(heaps);
     find_cached_chunks(&walker);
-    GArray *merged = merge(&walker, *blocks);
+    match_chunks(&walker, *blocks);
+    merge_into_chunks(chunks, *blocks);
     g_array_unref(*blocks);
-    *blocks = merged;
+    *blocks = chunks;
     EACH_ELEMENT (const struct range, heap, heaps)
-        blocks_each_gap(merged, heap->start, heap->end, erase_gap, copy->memory);
+        blocks_erase_gaps(chunks, copy->memory, heap->start, heap->end);
     /* An arena points to the headers of free chunks, and a header may lie in the last word of the block before. */
     EACH_ELEMENT (const uint64_t, arena, arenas)
         memory_copy_erase(copy->memory, *arena, *arena + ARENA_SIZE);

@@ -30,11 +30,6 @@ static struct stack stack_of_bin(const struct memory_copy *memory, uint64_t bin)
     return (struct stack){top - (uint16_t)(top - (limits >> 16)), top + (uint16_t)((limits >> 32) - top)};
 }
 
-static void erase_gap(void *memory, uint64_t start, uint64_t end)
-{
-    memory_copy_erase(memory, start, end);
-}
-
 /* The bins are recognised by their stacks, each of which starts where the last one ends. */
 void jemalloc_erase_cache(const struct process_copy *copy, uint64_t thread_pointer, const GArray *blocks)
 {
@@ -49,6 +44,6 @@ void jemalloc_erase_cache(const struct process_copy *copy, uint64_t thread_point
              bin += BIN_SIZE, count++)
             all.end = next.end;
         if (count >= MIN_BIN_COUNT)
-            blocks_each_gap(blocks, all.start, all.end, erase_gap, copy->memory);
+            blocks_erase_gaps(blocks, copy->memory, all.start, all.end);
     }
 }

@@ -1,19 +1,21 @@
 #include "tool/leaks/process_copy.h"
 
-#include <stdlib.h>
-
 #include "tool/capture/formatting.h"
+#include "tool/leaks/linux/page_reader.h"
 #include "tool/leaks/linux/resident_pages.h"
 #include "tool/process/memory.h"
 
+#define NO_MEMORY "there is not enough free memory for a copy of its pointers"
 #define EPOLL_LINK "anon_inode:[eventpoll]"
 
 /* In /proc/PID/stat, counting from the first field after the name. */
 enum { BREAK_START_FIELD = 44 };
+enum { INNERMOST_FRAMES_SIZE = 4 << 10 };
 
 static void clear_thread(void *thread)
 {
     g_array_unref(((struct copied_thread *)thread)->registers);
+    g_array_unref(((struct copied_thread *)thread)->working_values);
 }
 
 static GArray *add_thread(struct process_copy *copy, struct copied_thread thread)
@@ -21,6 +23,7 @@ static GArray *add_thread(struct process_copy *copy, struct copied_thread thread
     g_autofree char *name = proc_read(thread.tid, "comm", NULL);
     thread.name = intern_printable(text_of(name ? g_strchomp(name) : "?"));
     thread.registers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    thread.working_values = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_array_append_val(thread.registers, thread.thread_pointer);
     g_array_append_val(thread.registers, thread.sp);
     g_array_append_val(copy->threads, thread);
@@ -78,21 +81,49 @@ bool process_copy_take(struct process_copy *copy, const struct stopped_process *
                                   .mappings = process_mappings(process->pid),
                                   .threads = g_array_new(FALSE, FALSE, sizeof(struct copied_thread)),
                                   .kernel_words = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                                  .memory = memory_copy_new()};
+                                  .parts = g_ptr_array_new_with_free_func((GDestroyNotify)memory_copy_free)};
     g_array_set_clear_func(copy->threads, clear_thread);
     copy->break_start = read_break_start(copy->pid);
     copy_threads(copy, process, exiting);
     copy_epoll_data(copy);
-    return resident_pages_copy(copy, process->memory, own_memory, error);
+    g_autoptr(GArray) ranges = resident_pages_list(copy, process->memory, own_memory);
+    if (!ranges)
+        return error_set(error, "its /proc/%d/smaps cannot be read", (int)copy->pid);
+    if (!page_reader_run(copy, process->memory, ranges))
+        return error_set(error, NO_MEMORY);
+    /* This comes last, because a process that was killed meanwhile has lost its pages, and with them its pointers. */
+    return process_memory_read(process->memory, own_memory, &copy->own, sizeof copy->own) == sizeof copy->own ||
+           error_set(error, "it ended during the scan");
 }
 
-void process_copy_finish(struct process_copy *copy)
+static void erase_own_variables(const struct process_copy *copy)
 {
     const struct own_memory *own = &copy->own;
-    memory_copy_finish(copy->memory);
     memory_copy_erase(copy->memory, own->variables_start, own->lent_start ? own->lent_start : own->variables_end);
     if (own->lent_start)
         memory_copy_erase(copy->memory, own->lent_end, own->variables_end);
+}
+
+static void gather_working_values(const struct process_copy *copy, const struct copied_thread *thread)
+{
+    g_array_append_vals(thread->working_values, thread->registers->data, thread->registers->len);
+    struct word_span frames = memory_copy_span(copy->memory, thread->sp, thread->sp + INNERMOST_FRAMES_SIZE);
+    EACH_WORD (word, frames)
+        g_array_append_val(thread->working_values, *word);
+}
+
+bool process_copy_finish(struct process_copy *copy, struct error *error)
+{
+    copy->memory = g_ptr_array_steal_index(copy->parts, 0);
+    while (copy->parts->len > 0)
+        if (!memory_copy_append(copy->memory, g_ptr_array_steal_index(copy->parts, 0)))
+            return error_set(error, NO_MEMORY);
+    memory_copy_finish(copy->memory);
+    erase_own_variables(copy);
+    EACH_THREAD (thread, copy)
+        if (!thread->is_exiting)
+            gather_working_values(copy, thread);
+    return true;
 }
 
 void process_copy_clear(struct process_copy *copy)
@@ -100,5 +131,6 @@ void process_copy_clear(struct process_copy *copy)
     g_clear_pointer(&copy->mappings, g_array_unref);
     g_clear_pointer(&copy->threads, g_array_unref);
     g_clear_pointer(&copy->kernel_words, g_array_unref);
+    g_clear_pointer(&copy->parts, g_ptr_array_unref);
     g_clear_pointer(&copy->memory, memory_copy_free);
 }

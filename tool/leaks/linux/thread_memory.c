@@ -1,6 +1,6 @@
 #include "tool/leaks/linux/thread_memory.h"
 
-#include <signal.h>
+#include <ucontext.h>
 
 #include "tool/process/memory.h"
 #include "tool/symbols/ranges.h"
@@ -9,14 +9,14 @@
  * way round. The table points to the storage of each module. */
 #ifdef __x86_64__
 enum { RED_ZONE = 128, DESCRIPTOR_BELOW = 0, TABLE_OFFSET = 8 };
+#define CONTEXT_SP offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])
 #else
 enum { RED_ZONE = 0, DESCRIPTOR_BELOW = 1792, TABLE_OFFSET = 0 };
+#define CONTEXT_SP offsetof(ucontext_t, uc_mcontext.sp)
 #endif
 enum { DESCRIPTOR_SIZE = 1792, DESCRIPTOR_ALIGNMENT = 64, DESCRIPTOR_SELF = 16, DESCRIPTOR_TID = 0x2d0 };
 enum { TABLE_ENTRY_SIZE = 16, MAX_TABLE_ENTRIES = 4096, MAX_STORAGE_SIZE = 64 << 20 };
 enum { MAX_ABOVE_DESCRIPTOR = 64 << 10, MAX_GUARD_SIZE = 1 << 20 };
-/* In a stack_t. */
-enum { STACK_SIZE_OFFSET = 16, MIN_STACK_SIZE = 2048 };
 
 struct extent {
     uint64_t start, end;
@@ -117,10 +117,14 @@ GArray *thread_memory_find_ended(const struct process_copy *copy)
     return ended;
 }
 
-/* A thread that is yet to be joined keeps its result, and one that is yet to start its argument. A join sets the id to
- * -1, and a detached thread's descriptor points to itself a third time. */
+/* A thread that is yet to be joined keeps its result, and one that another is just starting has its argument. A join
+ * sets the id to -1, and a detached thread's descriptor points to itself a third time. */
 static bool is_finished_with(const struct process_copy *copy, uint64_t descriptor)
 {
+    EACH_THREAD (thread, copy)
+        EACH_ELEMENT (const uint64_t, value, thread->working_values)
+            if (*value == descriptor)
+                return false;
     uint32_t id = (uint32_t)memory_copy_word(copy->memory, descriptor + DESCRIPTOR_TID);
     unsigned self_pointers = 0;
     struct word_span span = memory_copy_span(copy->memory, descriptor, descriptor + DESCRIPTOR_SIZE);
@@ -129,21 +133,29 @@ static bool is_finished_with(const struct process_copy *copy, uint64_t descripto
     return id == UINT32_MAX || (id == 0 && self_pointers > 2);
 }
 
-/* A fiber's or a signal handler's stack may be an array in a frame, and the frames below it are then still in use. Some
- * stack_t describes such a stack. Each range is the unused part of a stack, with the stack's end as its value. */
+/* Whether `address` is the uc_stack of a ucontext_t for a stack that holds `sp`. A fiber's context has its own stack
+ * pointer on that stack, and a signal handler's context lies on it. */
+static bool describes_inner_stack(const struct memory_copy *memory, uint64_t address, uint64_t sp, uint64_t outer_end)
+{
+    uint64_t context = address - offsetof(ucontext_t, uc_stack);
+    uint64_t start = memory_copy_word(memory, address),
+             size = memory_copy_word(memory, address + offsetof(stack_t, ss_size));
+    return sp - start < size && start + size < outer_end &&
+           (memory_copy_word(memory, context + CONTEXT_SP) - start <= size ||
+            (context >= sp && context - start < size));
+}
+
+/* A fiber's or a signal handler's stack may be an array in a frame, and the frames below it are then still in use. Each
+ * range is the part of a stack below its pointer. Its value is the stack's end, and becomes 0 if it is in use. */
 static void spare_outer_stacks(const struct process_copy *copy, GArray *unused)
 {
     struct word_span span = memory_copy_span(copy->memory, 0, UINT64_MAX);
     uint64_t lowest = unused->len ? g_array_index(unused, struct range, 0).start : UINT64_MAX;
     EACH_WORD (word, span) {
         struct range *range = *word >= lowest ? (struct range *)ranges_find(unused, *word) : NULL;
-        if (!range)
-            continue;
-        uint64_t address = memory_copy_address_of(copy->memory, word);
-        uint64_t size = memory_copy_word(copy->memory, address + STACK_SIZE_OFFSET);
-        bool is_stale = ranges_find(unused, address) != NULL;
-        if (size >= MIN_STACK_SIZE && *word + size > range->end + RED_ZONE && *word + size < range->value &&
-            !is_stale && (uint32_t)memory_copy_word(copy->memory, address + WORD_SIZE) <= SS_ONSTACK)
+        uint64_t address = range ? memory_copy_address_of(copy->memory, word) : 0;
+        if (range && !ranges_find(unused, address) &&
+            describes_inner_stack(copy->memory, address, range->end, range->value))
             range->value = 0;
     }
 }

@@ -15,7 +15,7 @@ static void clear_module(void *element)
 {
     struct loaded_module *module = element;
     g_free(module->path);
-    binary_close(module->binary);
+    dwfl_end(module->session);
     g_clear_pointer(&module->globals, g_array_unref);
     g_clear_pointer(&module->thread_locals, g_array_unref);
 }
@@ -80,31 +80,15 @@ GArray *variables_find_modules(const struct process_copy *copy)
     return modules;
 }
 
-static struct binary *open_binary(const char *path)
-{
-    int fd = elf_file_open(path);
-    struct stat status;
-    if (fd < 0)
-        return NULL;
-    struct binary_identity identity = {intern(path), elf_file_summarize(fd).build_id, 0, 0, NULL};
-    if (fstat(fd, &status) == 0) {
-        identity.file_size = (uint64_t)status.st_size;
-        identity.file_modified_ns = file_modified_ns(&status);
-    }
-    close(fd);
-    const char *error;
-    return identity.build_id ? binary_open(&identity, 1, &error) : NULL;
-}
-
 static void read_symbols(struct loaded_module *module)
 {
     if (module->globals)
         return;
     module->globals = ranges_new();
     module->thread_locals = ranges_new();
-    module->binary = open_binary(module->path);
+    Dwfl_Module *file = binary_open_module(module->path, -1, &module->session);
     struct elf_symbol symbol;
-    for (int cursor = 0; module->binary && symbol_table_next(binary_parts(module->binary)->module, &cursor, &symbol);)
+    for (int cursor = 0; file && symbol_table_next(file, &cursor, &symbol);)
         if (symbol.is_defined && symbol.name[0] && (symbol.type == STT_OBJECT || symbol.type == STT_TLS))
             ranges_add(symbol.type == STT_TLS ? module->thread_locals : module->globals, symbol.address,
                        symbol.address + symbol.size, (uintptr_t)symbol.name);
