@@ -4,6 +4,8 @@
 #include "tool/replay/replay_state.h"
 
 enum { MAX_CHECKED_SPANS = 63 };
+/* A larger table would miss the processor's cache, which costs more than checking again. */
+enum { MAX_CHECKED_STACKS = 1 << 14 };
 
 /* A function's own identifier, without its scopes, template arguments, parameters or the suffix of a clone. */
 static struct text bare_name(const char *name)
@@ -110,6 +112,8 @@ void replay_check_calls(struct thread_replay *replay, const struct sample *sampl
     uintptr_t result = (uintptr_t)pair_map_get(checked, (uintptr_t)sample->stack, hash);
     if (G_UNLIKELY(!result)) {
         result = find_absent_calls(replay, count, sample->stack) << 1 | 1;
+        if (checked->count == MAX_CHECKED_STACKS)
+            pair_map_clear(checked, NULL);
         pair_map_put(checked, (uintptr_t)sample->stack, hash, (void *)result);
     }
     for (uint32_t i = 0; i < count && result >> (i + 1); i++)

@@ -1,5 +1,4 @@
-/* Each node has its own small table of callees, which mostly lies next to it. One table for all nodes would cost a
- * cache miss for each frame. */
+/* Each node lists its own callees. One hash table for all nodes would cost a cache miss for each frame. */
 #include "tool/replay/stack_tree.h"
 
 enum { ARENA_SIZE = 256 << 10 };
@@ -34,26 +33,40 @@ static void insert(struct stack_node **table, size_t capacity, struct stack_node
     table[at & (capacity - 1)] = node;
 }
 
+static struct stack_node **others_of(struct stack_node *node)
+{
+    return node->other_count > 1 ? node->others.table : &node->others.only;
+}
+
 static void add_callee(struct stack_tree *tree, struct stack_node *caller, struct stack_node *callee)
 {
-    size_t old_capacity = capacity_for(caller->callee_count), capacity = capacity_for(++caller->callee_count);
-    if (capacity > old_capacity) {
-        struct stack_node **old = caller->callees;
-        caller->callees = (struct stack_node **)take_zeroed(tree, capacity * sizeof(void *));
+    if (!caller->first) {
+        caller->first = callee;
+        caller->first_location = callee->location;
+        return;
+    }
+    struct stack_node **old = others_of(caller);
+    size_t old_capacity = capacity_for(caller->other_count), capacity = capacity_for(++caller->other_count);
+    if (capacity > MAX(old_capacity, 1)) {
+        struct stack_node **table = (struct stack_node **)take_zeroed(tree, capacity * sizeof(void *));
         for (size_t i = 0; i < old_capacity; i++)
             if (old[i])
-                insert(caller->callees, capacity, old[i]);
+                insert(table, capacity, old[i]);
+        caller->others.table = table;
     }
-    insert(caller->callees, capacity, callee);
+    insert(others_of(caller), capacity, callee);
 }
 
 const struct stack_node *stack_tree_node(struct stack_tree *tree, const struct stack_node *caller,
                                          struct location *location)
 {
     struct stack_node *parent = caller ? (struct stack_node *)caller : &tree->root;
-    size_t capacity = capacity_for(parent->callee_count), home = hash_of(location);
+    if (parent->first_location == location)
+        return parent->first;
+    struct stack_node **others = others_of(parent);
+    size_t capacity = capacity_for(parent->other_count), home = hash_of(location);
     for (size_t step = 0; step < capacity; step++) {
-        const struct stack_node *callee = parent->callees[(home + step) & (capacity - 1)];
+        const struct stack_node *callee = others[(home + step) & (capacity - 1)];
         if (!callee)
             break;
         if (callee->location == location)

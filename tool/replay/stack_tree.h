@@ -8,9 +8,16 @@ struct stack_node {
     const struct stack_node *caller; /* or NULL */
     struct location *location;
     uint32_t id; /* counts from 0, and is higher than the caller's */
-    uint32_t callee_count;
-    struct stack_type *type;     /* NULL until an untagged sample has this stack */
-    struct stack_node **callees; /* a hash table, by location */
+    uint32_t other_count;
+    struct stack_type *type; /* NULL until an untagged sample has this stack */
+
+    /* Its callees. Most nodes have one or two, and those are found without reading any other memory. */
+    const struct location *first_location;
+    struct stack_node *first;
+    union {
+        struct stack_node *only;
+        struct stack_node **table; /* hashed by location, if there are several */
+    } others;
 };
 
 /* A zeroed struct is an empty tree. */
