@@ -5,7 +5,7 @@
 
 enum { MAX_CHECKED_SPANS = 63 };
 /* A larger table would miss the processor's cache, which costs more than checking again. */
-enum { MAX_CHECKED_STACKS = 1 << 14 };
+enum { MAX_CHECKED_STACKS = 1 << 12 };
 
 /* A function's own identifier, without its scopes, template arguments, parameters or the suffix of a clone. */
 static struct text bare_name(const char *name)

@@ -16,7 +16,7 @@ struct known_binary {
     struct binary_identity identity;
     GArray *places; /* of struct binary_identity: every path at which this build was recorded */
     struct binary *binary;
-    bool was_tried, is_missing;
+    bool was_tried, is_missing, has_saved_types;
     bool has_unsaved; /* `saved` or `types` has something that came from no names file */
     const char *open_error;
     struct pair_map locations;
@@ -135,6 +135,7 @@ void names_load_saved(struct names *names, const struct capture *capture)
             g_clear_pointer(&replaced, g_variant_unref);
         }
         g_variant_iter_free(addresses);
+        known->has_saved_types |= g_variant_n_children(types) > 0;
         known_types_unpack(known->types, types);
     }
 }
@@ -217,6 +218,11 @@ struct program *location_program(struct location *location)
 uint64_t location_binary_hash(const struct location *location)
 {
     return location->binary ? location->binary->key_hash : 0;
+}
+
+bool location_has_saved_types(const struct location *location)
+{
+    return location->binary->has_saved_types;
 }
 
 GHashTable *location_known_types(const struct location *location)

@@ -89,6 +89,8 @@ struct program *location_program(struct location *location);
 uint64_t location_binary_hash(const struct location *location);
 /* The inferred types of the location's binary, which must not be NULL. They are saved with the names. */
 GHashTable *location_known_types(const struct location *location);
+/* Whether any of those came from a names file. */
+bool location_has_saved_types(const struct location *location);
 /* Says that a type was added to that table. */
 void location_note_unsaved(struct location *location);
 

@@ -1,17 +1,20 @@
 /* Each node lists its own callees. One hash table for all nodes would cost a cache miss for each frame. */
 #include "tool/replay/stack_tree.h"
 
-enum { ARENA_SIZE = 256 << 10 };
+enum { BLOCK_SIZE = 32 << 10 };
 
-static void *take_zeroed(struct stack_tree *tree, size_t size)
+/* Stacks tend to recur in the order in which they were added. With an arena for each depth, the nodes that are needed
+ * next then lie next in memory. */
+static void *take_zeroed(struct stack_tree *tree, const struct stack_node *caller, size_t size)
 {
-    if (size > (uintptr_t)tree->end - (uintptr_t)tree->next) {
-        tree->next = g_malloc0(MAX(size, ARENA_SIZE));
-        tree->end = tree->next + MAX(size, ARENA_SIZE);
-        tree->arenas = g_slist_prepend(tree->arenas, tree->next);
+    struct stack_arena *arena = &tree->arenas[caller->arena];
+    if (size > (uintptr_t)arena->end - (uintptr_t)arena->next) {
+        arena->next = g_malloc0(MAX(size, BLOCK_SIZE));
+        arena->end = arena->next + MAX(size, BLOCK_SIZE);
+        tree->blocks = g_slist_prepend(tree->blocks, arena->next);
     }
-    tree->next += size;
-    return tree->next - size;
+    arena->next += size;
+    return arena->next - size;
 }
 
 /* A power of two. A table of one or two is full, and a larger one at most three quarters full. */
@@ -48,7 +51,7 @@ static void add_callee(struct stack_tree *tree, struct stack_node *caller, struc
     struct stack_node **old = others_of(caller);
     size_t old_capacity = capacity_for(caller->other_count), capacity = capacity_for(++caller->other_count);
     if (capacity > MAX(old_capacity, 1)) {
-        struct stack_node **table = (struct stack_node **)take_zeroed(tree, capacity * sizeof(void *));
+        struct stack_node **table = (struct stack_node **)take_zeroed(tree, caller, capacity * sizeof(void *));
         for (size_t i = 0; i < old_capacity; i++)
             if (old[i])
                 insert(table, capacity, old[i]);
@@ -61,6 +64,7 @@ const struct stack_node *stack_tree_node(struct stack_tree *tree, const struct s
                                          struct location *location)
 {
     struct stack_node *parent = caller ? (struct stack_node *)caller : &tree->root;
+    __builtin_prefetch((const void *)((uintptr_t)parent + 4 * sizeof *parent)); /* see take_zeroed */
     if (parent->first_location == location)
         return parent->first;
     struct stack_node **others = others_of(parent);
@@ -72,14 +76,15 @@ const struct stack_node *stack_tree_node(struct stack_tree *tree, const struct s
         if (callee->location == location)
             return callee;
     }
-    struct stack_node *node = take_zeroed(tree, sizeof *node);
-    *node = (struct stack_node){.caller = caller, .location = location, .id = tree->count++};
+    struct stack_node *node = take_zeroed(tree, parent, sizeof *node);
+    *node = (struct stack_node){
+        .caller = caller, .location = location, .id = tree->count++, .arena = (parent->arena + 1U) % STACK_ARENAS};
     add_callee(tree, parent, node);
     return node;
 }
 
 void stack_tree_clear(struct stack_tree *tree)
 {
-    g_slist_free_full(tree->arenas, g_free);
+    g_slist_free_full(tree->blocks, g_free);
     *tree = (struct stack_tree){0};
 }

@@ -7,9 +7,9 @@
 struct stack_node {
     const struct stack_node *caller; /* or NULL */
     struct location *location;
-    uint32_t id; /* counts from 0, and is higher than the caller's */
-    uint32_t other_count;
-    struct stack_type *type; /* NULL until an untagged sample has this stack */
+    uint32_t id;                          /* counts from 0, and is higher than the caller's */
+    uint32_t other_count : 27, arena : 5; /* the arena is that of its callees */
+    struct stack_type *type;              /* NULL until an untagged sample has this stack */
 
     /* Its callees. Most nodes have one or two, and those are found without reading any other memory. */
     const struct location *first_location;
@@ -20,12 +20,16 @@ struct stack_node {
     } others;
 };
 
+enum { STACK_ARENAS = 32 };
+
 /* A zeroed struct is an empty tree. */
 struct stack_tree {
     struct stack_node root;
     uint32_t count;
-    GSList *arenas;
-    char *next, *end; /* the unused part of the newest arena */
+    GSList *blocks;
+    struct stack_arena {
+        char *next, *end;
+    } arenas[STACK_ARENAS];
 };
 
 /* Finds or adds the stack that has `location` as its innermost frame. `caller` is NULL for an outermost frame. */

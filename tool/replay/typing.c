@@ -72,6 +72,18 @@ static const struct known_type *infer(struct frames *frames, struct known_type *
     return known;
 }
 
+/* With very many stacks, inferring is faster than searching the table for each count of frames. */
+static bool is_surely_unknown(const struct stack_node *node)
+{
+    if (g_hash_table_size(location_known_types(node->location)) < MAX_KEPT_UNKNOWN ||
+        location_has_saved_types(node->location))
+        return false;
+    struct frames frames = {.reader = {frame_at}};
+    for (unsigned depth = 0; node && depth < MAX_INFERENCE_DEPTH; node = node->caller)
+        frames.locations[depth++] = node->location;
+    return !infer_type(&frames.reader).name;
+}
+
 static const struct known_type *find_known_type(const struct stack_node *node)
 {
     GHashTable *table = location_known_types(node->location);
@@ -118,7 +130,8 @@ static struct stack_type *describe(const struct inferred_type *inferred)
 
 static struct stack_type *type_of_stack(struct names *names, const struct stack_node *node)
 {
-    const struct known_type *known = node->location->binary ? find_known_type(node) : &unknown_type;
+    const struct known_type *known =
+        node->location->binary && !is_surely_unknown(node) ? find_known_type(node) : &unknown_type;
     struct pair_map *types = &names_typing(names)->stack_types;
     struct stack_type *type = pair_map_get(types, (uintptr_t)known, 0);
     if (!type)
