@@ -24,7 +24,8 @@ struct planned_range {
 
 struct planned_function {
     struct planned_range hot, cold;
-    uint32_t checksum; /* of the hot part, as it is in the file */
+    struct planned_range head; /* see HOOK_IS_SPLIT */
+    uint32_t checksum;         /* of the hot part, as it is in the file */
     uint32_t first_write, write_count;
     uint8_t is_selected;  /* else only its exits are patched, since a selected function ends by jumping to it */
     uint8_t is_separable; /* its writes may be undone one at a time, while it runs */
@@ -58,10 +59,11 @@ struct __attribute__((packed)) hook_operands {
 
 enum hook_flag {
     HOOK_IS_ENTRY = 1,
-    HOOK_HAS_TARGET = 2,        /* a tail call, with its target in rax */
-    HOOK_MAY_STAY = 4,          /* that target may also be in the function itself */
-    HOOK_IS_UNSELECTED = 8,     /* see planned_function */
-    HOOK_IGNORES_OWN_CALLS = 16 /* in libc, which the library itself calls */
+    HOOK_HAS_TARGET = 2,         /* a tail call, with its target in rax */
+    HOOK_MAY_STAY = 4,           /* that target may also be in the function itself */
+    HOOK_IS_UNSELECTED = 8,      /* see planned_function */
+    HOOK_IGNORES_OWN_CALLS = 16, /* in libc, which the library itself calls */
+    HOOK_IS_SPLIT = 32,          /* gcc split it from another function, whose calls go on in it and count once */
 };
 
 /* The report is the payload of BLOCK_PATCHES: lines of text, each of which starts with one of these letters. */

@@ -61,6 +61,16 @@ static OS_ALWAYS_INLINE bool stays_in_function(const struct stub_frame *frame, s
                         range_holds(function->cold, frame->target - patched->start));
 }
 
+static OS_ALWAYS_INLINE bool continues_split_call(const struct open_span *top, struct patched_call call)
+{
+    if (LIKELY(!(call.flags & HOOK_IS_SPLIT)))
+        return false;
+    const struct patched_module *patched = patched_module_at(call.function);
+    const struct planned_function *function = patched_function_at(patched, call.function);
+    return function && top->id == patched->start + function->head.start &&
+           (has_jumped_to(top, call) || range_holds(function->head, call.return_address - patched->start));
+}
+
 /* The target of a tail call, if its exits are patched. Otherwise 0. */
 static OS_ALWAYS_INLINE uintptr_t patched_target(const struct stub_frame *frame, struct patched_call call)
 {

@@ -44,6 +44,8 @@ static OS_ALWAYS_INLINE bool enter(struct thread *thread, enum hook_path path, c
 {
     struct open_span *top = thread->top;
     struct cpu_frame own = patched_frame_of(frame, call);
+    if (continues_split_call(top, call))
+        return true;
     if (path == PATH_FILTERED) {
         if (filters_leave_out(known) || hook_filters_ignore(thread, known, own.sp))
             return true;
@@ -67,7 +69,7 @@ static OS_ALWAYS_INLINE bool was_not_recorded(const struct thread *thread, enum 
         return true;
     bool is_inside_top = thread->top->cfa > call.cfa || thread->top == thread->spans;
     return is_inside_top && !LOAD_RELAXED(fibers_are_in_use) &&
-           ((call.flags & HOOK_IS_UNSELECTED) ||
+           ((call.flags & (HOOK_IS_UNSELECTED | HOOK_IS_SPLIT)) ||
             (path == PATH_FILTERED &&
              (filters_leave_out(known) || !thread_traces_calls(thread) || filters_at_max_depth(thread))));
 }

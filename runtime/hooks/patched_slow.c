@@ -19,7 +19,7 @@ static void end_stale_spans(struct thread *thread, struct patched_call call)
 
 static void enter(struct thread *thread, struct walk *walk, struct patched_call call)
 {
-    if (!thread_traces_calls(thread))
+    if (!thread_traces_calls(thread) || continues_split_call(thread_innermost_call(thread), call))
         return;
     if (thread->top->cfa && thread->top->cfa <= call.cfa)
         repair(thread, *walk);

@@ -26,6 +26,7 @@ struct plan_header *plan_fetch(const struct module *module, const char *patterns
                          (char *)module->path,
                          program ? (char *)program : "",
                          own ? (char *)own->path : "",
+                         stub_has_shadow_stack() ? "1" : "0",
                          NULL};
     size_t size = 0;
     int fd = command_ask_about(module, arguments, &arguments[3], &size);

@@ -23,3 +23,6 @@ void patched_hook_slow(const struct stub_frame *frame) OS_HIDDEN;
 
 /* Makes the stub ready for this processor, and returns its address. 0 if there is none. */
 uintptr_t stub_prepare(void);
+
+/* Whether the processor checks this thread's return addresses against copies. */
+bool stub_has_shadow_stack(void);

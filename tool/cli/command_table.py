@@ -237,8 +237,8 @@ COMMANDS = [
         )),
 
     # The library runs these.
-    Command("plan", "", operands="FILE PATTERNS PATH PROGRAM LIBRARY",
-            example="spall-alloc plan ./app '*' ./app app libspall-alloc.so"),
+    Command("plan", "", operands="FILE PATTERNS PATH PROGRAM LIBRARY HAS_SHADOW_STACK",
+            example="spall-alloc plan ./app '*' ./app app libspall-alloc.so 0"),
     Command("scan", "", operands="CAPTURE IMAGE TID SP THREAD_POINTER", example="spall-alloc ctl app.capture leaks"),
     Command("select", "", operands="BINARY WATCHED SKIPPED [NEVER_MUTED]", example="spall-alloc select ./app frame 'std::*'"),
     Command("symbolize", "", operands="", example="spall-alloc symbolize < addresses"),

@@ -73,7 +73,7 @@ bool trace_check(const char *executable, const char *patterns, struct error *err
         return !failure || error_set(error, "--trace: %s", failure);
     g_autofree char *path = realpath(executable, NULL);
     g_autofree char *program = g_path_get_basename(executable);
-    struct trace_request request = {patterns, path ? path : executable, program};
+    struct trace_request request = {patterns, path ? path : executable, .program = program};
     struct code_file file;
     bool is_good = !code_file_open(&file, executable, &(struct error){""}) || check_file(&file, &request, error);
     code_file_close(&file);

@@ -114,6 +114,27 @@ void assembler_load_target(struct assembler *out, const struct code_file *file, 
     copy_rest(out, file, jump, opcode + 2);
 }
 
+void assembler_push_next_address(struct assembler *out)
+{
+    assembler_put(out, "\xe8\0\0\0\0", 5);
+}
+
+void assembler_set_return_address(struct assembler *out, const struct instruction *call)
+{
+    assembler_put(out, "\x48\x8d\x05", 3); /* lea, to %rax */
+    assembler_put_distance(out, instruction_end(call), out->code->len + 4);
+    assembler_put(out, "\x48\x89\x44\x24\x08", 5); /* mov %rax, 8(%rsp) */
+}
+
+void assembler_jump_to_callee(struct assembler *out, const struct instruction *call)
+{
+    if (call->form.kind == INSTRUCTION_CALL)
+        assembler_put(out, "\xe9", 1);
+    else
+        assembler_put(out, "\xff\x25", 2);
+    assembler_put_distance(out, call->target, out->code->len + 4);
+}
+
 void assembler_call_hook(struct assembler *out, uint32_t function, unsigned flags)
 {
     /* --mute overwrites the call's first two bytes, which the processor must fetch together. */

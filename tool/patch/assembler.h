@@ -34,5 +34,10 @@ void assembler_load_target(struct assembler *out, const struct code_file *file, 
 /* False for an indirect jump whose operand depends on the stack pointer or a segment. */
 bool assembler_can_load_target(const uint8_t *jump);
 
+/* The three steps of a call's copy. The second needs the target register saved, just below the return address. */
+void assembler_push_next_address(struct assembler *out);
+void assembler_set_return_address(struct assembler *out, const struct instruction *call);
+void assembler_jump_to_callee(struct assembler *out, const struct instruction *call);
+
 /* See struct hook_operands. */
 void assembler_call_hook(struct assembler *out, uint32_t function, unsigned flags);

@@ -59,10 +59,11 @@ static void name_parts(struct code_map *map)
     for (guint i = 0; i < map->file->symbols->len; i++) {
         const struct code_symbol *symbol = &g_array_index(map->file->symbols, struct code_symbol, i);
         struct part *part = code_map_part_at(map, symbol->address);
-        map->marks[symbol->address] |= MARK_REFERENCED;
+        bool is_cold = strstr(symbol->name, ".cold") != NULL;
+        map->marks[symbol->address] |= is_cold ? 0 : MARK_REFERENCED;
         if (part && part->start == symbol->address) {
             part->symbol = symbol;
-            part->is_cold = strstr(symbol->name, ".cold") != NULL;
+            part->is_cold = is_cold;
         }
     }
 }

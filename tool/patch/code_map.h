@@ -58,6 +58,7 @@ struct part {
     struct part *owner; /* the part with the function's entry, or NULL if that is unknown */
     struct part *next;  /* in the list that starts at the owner */
     struct part *group;
+    const struct part *head; /* for gcc's f.part.0, the function f that it was split from */
 };
 
 struct code_map {
@@ -91,6 +92,11 @@ static inline uint32_t instruction_end(const struct instruction *at)
 static inline bool instruction_is_branch(const struct instruction *at)
 {
     return at->form.kind == INSTRUCTION_JUMP || at->form.kind == INSTRUCTION_CONDITIONAL;
+}
+
+static inline bool instruction_is_call(const struct instruction *at)
+{
+    return at->form.kind == INSTRUCTION_CALL || at->form.kind == INSTRUCTION_INDIRECT_CALL;
 }
 
 static inline bool instruction_falls_through(const struct instruction *at)

@@ -35,8 +35,7 @@ bool part_runs_on(const struct part *part)
         last--;
     if (last-- == part->first)
         return true;
-    return instruction_falls_through(last) && last->form.kind != INSTRUCTION_CALL &&
-           last->form.kind != INSTRUCTION_INDIRECT_CALL && last->form.kind != INSTRUCTION_BREAKPOINT;
+    return instruction_falls_through(last) && !instruction_is_call(last) && last->form.kind != INSTRUCTION_BREAKPOINT;
 }
 
 bool instruction_jumps_to_sum(const struct part *part, const struct instruction *jump)
@@ -102,6 +101,20 @@ static void choose_entries(struct code_map *map, const struct arrivals *arrivals
             group_of(part)->owner = part;
 }
 
+static void find_split_functions(struct code_map *map, const struct part *head)
+{
+    const char *name = head->symbol->name;
+    EACH_INSTRUCTION (at, head) {
+        bool is_direct = at->form.kind == INSTRUCTION_CALL || instruction_is_branch(at);
+        struct part *rest = is_direct && (at->target < head->start || at->target >= head->end)
+                                ? code_map_part_at(map, at->target)
+                                : NULL;
+        if (rest && rest->symbol && strstr(rest->symbol->name, ".part.") &&
+            strncmp(rest->symbol->name, name, strcspn(name, ".")) == 0 && rest->symbol->name[strcspn(name, ".")] == '.')
+            rest->head = head;
+    }
+}
+
 void functions_join(struct code_map *map)
 {
     if (!map->part_count)
@@ -125,6 +138,10 @@ void functions_join(struct code_map *map)
         if (part->refusal == REFUSAL_SHARED_CODE)
             part->owner = part;
         struct part *owner = part->owner;
+        if (owner == part)
+            map->marks[part->start] |= MARK_PINNED;
+        if (owner == part && part->symbol && !strstr(part->symbol->name, ".part."))
+            find_split_functions(map, part);
         if (!owner || owner == part)
             continue;
         part->next = owner->next;

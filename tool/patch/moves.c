@@ -20,7 +20,11 @@ struct checkpoint {
 static const struct tactic {
     unsigned size;       /* of the jump. None is needed where only moved branches lead */
     bool moves_branches; /* the bytes may hold a branch's target, if that branch moves too */
-} tactics[] = {{JUMP_SIZE, false}, {JUMP_SIZE, true}, {0, true}, {SHORT_JUMP_SIZE, false}, {SHORT_JUMP_SIZE, true}};
+    bool moves_call;     /* the last instruction may be a call, whose copy then sets the same return address */
+} tactics[] = {
+    {JUMP_SIZE, false, false},      {JUMP_SIZE, true, false}, {0, true, false},        {SHORT_JUMP_SIZE, false, false},
+    {SHORT_JUMP_SIZE, true, false}, {JUMP_SIZE, false, true}, {JUMP_SIZE, true, true},
+};
 
 static bool move(struct moves *moves, const struct part *part, const struct instruction *at, unsigned depth);
 
@@ -54,11 +58,12 @@ static bool roll_back(struct moves *moves, struct checkpoint to)
     return false;
 }
 
-static bool can_move(const struct moves *moves, const struct instruction *at)
+static bool can_move(const struct moves *moves, const struct instruction *at, bool allows_call)
 {
+    bool is_movable = at->form.kind < INSTRUCTION_TRAP || (allows_call && instruction_is_call(at) && at->target);
     /* With -fnon-call-exceptions, a fault needs the landing pad that its address has. */
-    if (at->form.kind >= INSTRUCTION_TRAP || has(moves, at->address, MARK_MOVED | MARK_PADDING) ||
-        (at->form.may_fault && has(moves, at->address, MARK_IN_TRY)))
+    if (!is_movable || has(moves, at->address, MARK_MOVED | MARK_PADDING) ||
+        (at->form.may_fault && !instruction_is_call(at) && has(moves, at->address, MARK_IN_TRY)))
         return false;
     /* Some code jumps over a lock prefix. */
     for (uint32_t address = at->address + 1; address < instruction_end(at); address++)
@@ -100,7 +105,8 @@ static const struct instruction *move_run(struct moves *moves, const struct part
             continue;
         }
         unsigned obstacles = at == first ? 0 : tactic.moves_branches ? MARK_PINNED : MARK_PINNED | MARK_BRANCHED;
-        if (at >= part->after || !can_move(moves, at) || has(moves, address, obstacles))
+        if (at >= part->after || !can_move(moves, at, tactic.moves_call && moves->may_move_calls) ||
+            has(moves, address, obstacles))
             return NULL;
         set(moves, address, 1, MARK_MOVED);
     }
@@ -143,7 +149,7 @@ static uint32_t make_padding(struct moves *moves, const struct part *part, uint3
         if (!is_in_reach(from, island) || at < function_entry(part))
             continue;
         struct checkpoint before = checkpoint(moves);
-        if (move_run(moves, part, at, at, (struct tactic){2 * JUMP_SIZE, false}) &&
+        if (move_run(moves, part, at, at, (struct tactic){2 * JUMP_SIZE, false, false}) &&
             suits_island(moves, part, from, island)) {
             g_array_append_vals(moves->detours, &(struct detour){part, at->address, 0}, 1);
             moves->tangles++;
@@ -157,8 +163,9 @@ static uint32_t make_padding(struct moves *moves, const struct part *part, uint3
 static bool is_entered_only_by_branches(const struct moves *moves, const struct part *part,
                                         const struct instruction *at)
 {
-    return at > part->first && !has(moves, at->address, MARK_PINNED) && at != function_entry(moves->function) &&
-           (!instruction_falls_through(at - 1) || has(moves, at[-1].address, MARK_MOVED | MARK_PADDING));
+    return !has(moves, at->address, MARK_PINNED) && at != function_entry(moves->function) &&
+           (at == part->first || !instruction_falls_through(at - 1) ||
+            has(moves, at[-1].address, MARK_MOVED | MARK_PADDING));
 }
 
 static bool try_tactic(struct moves *moves, const struct part *part, const struct instruction *first,
@@ -189,7 +196,7 @@ static bool move(struct moves *moves, const struct part *part, const struct inst
 {
     if (has(moves, at->address, MARK_MOVED))
         return true;
-    if (!can_move(moves, at))
+    if (!can_move(moves, at, false))
         return false;
     if (is_entered_only_by_branches(moves, part, at) && !has(moves, at->address, MARK_BRANCHED)) {
         set(moves, at->address, 1, MARK_MOVED);
@@ -230,9 +237,10 @@ enum refusal moves_choose(struct moves *moves, const struct part *function, bool
     return refusal;
 }
 
-void moves_init(struct moves *moves, struct code_map *map)
+void moves_init(struct moves *moves, struct code_map *map, bool may_move_calls)
 {
     *moves = (struct moves){.map = map,
+                            .may_move_calls = may_move_calls,
                             .detours = g_array_new(FALSE, FALSE, sizeof(struct detour)),
                             .changes = g_array_new(FALSE, FALSE, sizeof(struct change))};
 }

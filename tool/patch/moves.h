@@ -1,6 +1,6 @@
 /* Chooses the instructions of a function that move to trampolines, and where the jumps to those go. The entry and the
- * exits must move, and as many neighbours as make room for a jump. A call never moves, so that no return address
- * changes, and no jump covers an address at which control may still arrive. */
+ * exits must move, and as many neighbours as make room for a jump. No return address changes, and no jump covers an
+ * address at which control may still arrive. */
 #pragma once
 
 #include "tool/patch/code_map.h"
@@ -14,13 +14,14 @@ struct detour {
 
 struct moves {
     struct code_map *map;
+    bool may_move_calls; /* a shadow stack would reject the return from a call's copy */
     const struct part *function;
     GArray *detours;
     GArray *changes;  /* to the marks, so that an attempt can be undone */
     unsigned tangles; /* how many detours are only safe together with others */
 };
 
-void moves_init(struct moves *moves, struct code_map *map);
+void moves_init(struct moves *moves, struct code_map *map, bool may_move_calls);
 void moves_clear(struct moves *moves);
 
 /* Sets MARK_MOVED and `detours`, or else changes nothing. */

@@ -150,7 +150,7 @@ static void plan_file(struct planner *planner, const struct code_file *file, con
 {
     code_map_read(&planner->map, file);
     selection_init(&planner->selection, &planner->map, request);
-    moves_init(&planner->moves, &planner->map);
+    moves_init(&planner->moves, &planner->map, !request->has_shadow_stack);
     select_functions(planner);
     bool has_any = false;
     EACH_PART (part, &planner->map)

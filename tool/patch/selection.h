@@ -8,6 +8,7 @@ struct trace_request {
     const char *patterns;
     const char *path;    /* of the module, as it is shown */
     const char *program; /* for the executable, the name by which it was started; otherwise NULL */
+    bool has_shadow_stack;
 };
 
 struct selection {

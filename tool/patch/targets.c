@@ -23,7 +23,7 @@ static uint64_t constant_of(const struct code_file *file, const struct instructi
                                       : UINT64_MAX;
 }
 
-static void mark_operands(struct code_map *map, const struct instruction *at)
+static void mark_operands(struct code_map *map, const struct part *part, const struct instruction *at)
 {
     enum instruction_kind kind = at->form.kind;
     if (at->target)
@@ -32,7 +32,8 @@ static void mark_operands(struct code_map *map, const struct instruction *at)
              : kind == INSTRUCTION_CALL       ? MARK_CALLED | MARK_PINNED
              : kind == INSTRUCTION_ODD_BRANCH ? MARK_BRANCHED | MARK_PINNED
                                               : MARK_REFERENCED);
-    if (kind == INSTRUCTION_CALL || kind == INSTRUCTION_INDIRECT_CALL || kind == INSTRUCTION_SYSTEM_CALL)
+    /* A call that ends a part does not return. */
+    if (kind == INSTRUCTION_SYSTEM_CALL || (instruction_is_call(at) && instruction_end(at) < part->end))
         mark(map, instruction_end(at), MARK_PINNED);
     for (int which = 0; which < 2; which++)
         mark(map, constant_of(map->file, at, which), MARK_REFERENCED);
@@ -180,13 +181,12 @@ static void mark_unreached(struct code_map *map, struct part *part)
     bool is_reached = true;
     for (const struct instruction *at = part->first; at < after; at++) {
         uint16_t *marks = &map->marks[at->address];
-        if (at == part->first || (*marks & MARK_REFERENCED)) {
-            *marks |= at == part->first && !part->can_be_entered && (*marks & MARK_BRANCHED) ? 0 : MARK_PINNED;
+        if (*marks & MARK_REFERENCED) {
+            *marks |= MARK_PINNED;
             part->has_labels |= at != part->first && at < part->after;
         }
-        /* A part that ends with a call ends with one that does not return. */
-        if (at == part->after && !part_runs_on(part))
-            is_reached = false, *marks &= (uint16_t)(*marks & MARK_REFERENCED ? ~0 : ~MARK_PINNED);
+        if (at == part->after)
+            is_reached = part_runs_on(part);
         is_reached |= (*marks & (MARK_BRANCHED | MARK_PINNED)) != 0;
         if (!is_reached && instruction_is_filler(at)) {
             for (unsigned i = 0; i < at->form.length; i++)
@@ -199,12 +199,17 @@ static void mark_unreached(struct code_map *map, struct part *part)
         }
         is_reached = instruction_falls_through(at);
     }
+    if (!has(map, part->start, MARK_BRANCHED))
+        mark(map, part->start, MARK_PINNED);
+    if (after > part->first && part_runs_on(part))
+        mark(map, instruction_end(after - 1), MARK_PINNED);
 }
 
 void targets_find(struct code_map *map)
 {
-    for (const struct instruction *at = map->instructions; at < map->instructions_end; at++)
-        mark_operands(map, at);
+    EACH_PART (part, map)
+        EACH_INSTRUCTION (at, part)
+            mark_operands(map, part, at);
     mark_pointers(map);
     EACH_PART (part, map) {
         follow_indirect_jumps(map, part);

@@ -55,6 +55,21 @@ static void put_hook(struct trampolines *all, const struct part *function, unsig
     unwind_writer_set_depth(&all->unwind, 0);
 }
 
+/* Ends the run. From the push on, the code is to an unwinder a function that has just been called. */
+static void put_call(struct trampolines *all, const struct instruction *call)
+{
+    assembler_push_next_address(&all->out);
+    unwind_writer_end(&all->unwind);
+    unwind_writer_begin(&all->unwind, NULL);
+    assembler_save_target_register(&all->out);
+    unwind_writer_set_depth(&all->unwind, 8);
+    assembler_set_return_address(&all->out, call);
+    assembler_restore_target_register(&all->out);
+    unwind_writer_set_depth(&all->unwind, 0);
+    assembler_jump_to_callee(&all->out, call);
+    unwind_writer_end(&all->unwind);
+}
+
 static void put_instruction(struct trampolines *all, const struct part *part, const struct instruction *at)
 {
     const struct code_file *file = all->map->file;
@@ -86,6 +101,10 @@ static const struct instruction *put_run(struct trampolines *all, const struct p
             put_hook(all, function, HOOK_IS_ENTRY, NULL);
         }
         g_hash_table_insert(all->copies, GUINT_TO_POINTER(at->address), GUINT_TO_POINTER(all->out.code->len));
+        if (instruction_is_call(at)) {
+            put_call(all, at);
+            return at + 1;
+        }
         put_instruction(all, part, at);
     }
     if (instruction_falls_through(at - 1)) {
@@ -119,9 +138,9 @@ static void add_detour(struct trampolines *all, const struct detour *detour, uin
 
 void trampolines_add(struct trampolines *all, const struct moves *moves, unsigned hook_flags)
 {
-    const struct part *function = moves->function, *cold = function->next;
+    const struct part *function = moves->function, *cold = function->next, *head = function->head;
     all->map = moves->map;
-    all->hook_flags = hook_flags;
+    all->hook_flags = hook_flags | (head ? HOOK_IS_SPLIT : 0);
     g_hash_table_remove_all(all->copies);
     g_array_set_size(all->links, 0);
     uint32_t entry = 0;
@@ -135,6 +154,7 @@ void trampolines_add(struct trampolines *all, const struct moves *moves, unsigne
     struct planned_function planned = {
         .hot = {function->start, function->end},
         .cold = {cold ? cold->start : 0, cold ? cold->end : 0},
+        .head = {head ? head->start : 0, head ? head->end : 0},
         .checksum = (uint32_t)checksum(all->map->file->bytes + function->start, function->end - function->start, 0),
         .first_write = all->writes->len,
         .is_selected = !(hook_flags & HOOK_IS_UNSELECTED),

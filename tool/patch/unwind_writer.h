@@ -20,7 +20,8 @@ struct unwind_writer {
 void unwind_writer_init(struct unwind_writer *writer, struct assembler *out);
 void unwind_writer_clear(struct unwind_writer *writer);
 
-/* Begins an entry at the end of the added code, for instructions from `part`. */
+/* Begins an entry at the end of the added code, for instructions from `part`, or if that is NULL for code that
+ * has just been called. */
 void unwind_writer_begin(struct unwind_writer *writer, const struct part *part);
 /* The code that comes next has the rules of `source`, an address as the part's rules count them. It may only grow. */
 void unwind_writer_follow(struct unwind_writer *writer, uintptr_t source);

@@ -4,3 +4,8 @@ uintptr_t stub_prepare(void)
 {
     return 0;
 }
+
+bool stub_has_shadow_stack(void)
+{
+    return false;
+}

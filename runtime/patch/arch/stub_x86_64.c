@@ -87,3 +87,10 @@ uintptr_t stub_prepare(void)
         measure_state();
     return (uintptr_t)stub_entry;
 }
+
+bool stub_has_shadow_stack(void)
+{
+    uintptr_t pointer = 0;
+    __asm__ volatile("rdsspq %0" : "+r"(pointer)); /* does nothing if there is none */
+    return pointer != 0;
+}

@@ -20,10 +20,12 @@ static void begin(struct unwind_writer *writer, GArray *list, const struct part 
 {
     g_array_append_vals(list, &(struct entry){.code.start = start, .instructions.start = writer->instructions->len}, 1);
     writer->list = list;
+    writer->location = writer->out->code->len;
+    if (!part)
+        return;
     writer->source = &part->rules;
     writer->unread = part->rules.instructions;
     writer->source_location = part->rules.start;
-    writer->location = writer->out->code->len;
     struct eh_reader initial = part->rules.initial_instructions;
     put(writer, (const void *)initial.at, initial.end - initial.at);
 }
