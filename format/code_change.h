@@ -11,8 +11,14 @@ struct code_change {
     uint8_t from[JUMP_SIZE], to[JUMP_SIZE];
 };
 
-/* A list in the process's memory, valid until the library's next request. */
+/* Where no thread may be while the changes are made. */
+struct unsafe_range {
+    uint64_t start, end;
+};
+
+/* Two lists in the process's memory, valid until the library's next request. */
 struct code_changes {
     uint64_t address, count;
+    uint64_t unsafe_address, unsafe_count;
     uint64_t is_removal;
 };

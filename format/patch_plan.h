@@ -3,16 +3,17 @@
  * own start. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define PLAN_MAGIC 0x31504c53U
 
-/* These follow the header, in this order: the functions by address, their writes, the report, the fixups and the added
- * code. */
+/* These follow the header, in this order: the functions by address, their writes, the unsafe ranges, the report, the
+ * fixups and the added code. */
 struct plan_header {
     uint32_t magic;
-    uint32_t function_count, write_count, report_size, fixup_count, code_size;
+    uint32_t function_count, write_count, unsafe_count, report_size, fixup_count, code_size;
     /* The added code starts with a word for the stub's address. It ends with two tables in the form of .eh_frame_hdr:
      * one for the trampolines, and one for the islands. */
     uint32_t unwind_index, island_index;
@@ -35,6 +36,11 @@ struct planned_function {
 };
 
 enum { JUMP_SIZE = 5, SHORT_JUMP_SIZE = 2 };
+
+static inline bool planned_range_holds(struct planned_range range, uint64_t offset)
+{
+    return offset >= range.start && offset < range.end;
+}
 
 /* A jump to a trampoline. Where only a short jump fits, that leads to an island: a full jump in unused bytes nearby. */
 struct planned_write {
@@ -90,10 +96,16 @@ static inline struct planned_write *plan_writes(struct plan_header *plan)
     return (struct planned_write *)(plan_functions(plan) + plan->function_count);
 }
 
+/* Where no thread may be when the writes are made or undone. */
+static inline struct planned_range *plan_unsafe_ranges(struct plan_header *plan)
+{
+    return (struct planned_range *)(plan_writes(plan) + plan->write_count);
+}
+
 /* Padded with zeros to a multiple of four bytes. */
 static inline char *plan_report(struct plan_header *plan)
 {
-    return (char *)(plan_writes(plan) + plan->write_count);
+    return (char *)(plan_unsafe_ranges(plan) + plan->unsafe_count);
 }
 
 static inline planned_fixup *plan_fixups(struct plan_header *plan)

@@ -45,11 +45,6 @@ static OS_ALWAYS_INLINE bool has_jumped_to(const struct open_span *span, struct 
     return is_in_frame(span, call) && span_has_left_frame(span) && span->hook == (uint32_t)call.function;
 }
 
-static OS_ALWAYS_INLINE bool range_holds(struct planned_range range, uintptr_t offset)
-{
-    return offset >= range.start && offset < range.end;
-}
-
 /* Whether an indirect jump is no exit after all. */
 static OS_ALWAYS_INLINE bool stays_in_function(const struct stub_frame *frame, struct patched_call call)
 {
@@ -57,8 +52,8 @@ static OS_ALWAYS_INLINE bool stays_in_function(const struct stub_frame *frame, s
         return false;
     const struct patched_module *patched = patched_module_at(call.function);
     const struct planned_function *function = patched_function_at(patched, call.function);
-    return function && (range_holds(function->hot, frame->target - patched->start) ||
-                        range_holds(function->cold, frame->target - patched->start));
+    return function && (planned_range_holds(function->hot, frame->target - patched->start) ||
+                        planned_range_holds(function->cold, frame->target - patched->start));
 }
 
 static OS_ALWAYS_INLINE bool continues_split_call(const struct open_span *top, struct patched_call call)
@@ -68,7 +63,7 @@ static OS_ALWAYS_INLINE bool continues_split_call(const struct open_span *top, s
     const struct patched_module *patched = patched_module_at(call.function);
     const struct planned_function *function = patched_function_at(patched, call.function);
     return function && top->id == patched->start + function->head.start &&
-           (has_jumped_to(top, call) || range_holds(function->head, call.return_address - patched->start));
+           (has_jumped_to(top, call) || planned_range_holds(function->head, call.return_address - patched->start));
 }
 
 /* The target of a tail call, if its exits are patched. Otherwise 0. */

@@ -8,6 +8,12 @@ static OS_ALWAYS_INLINE bool is_readable(const struct thread *thread, uintptr_t 
     return address - thread->readable.start < thread->readable.size;
 }
 
+/* Of the clocks, or of the thread's CPU time. On the plain path, a record that is that late is not a short one. */
+static OS_ALWAYS_INLINE bool needs_reading(const struct thread *thread, uint64_t now)
+{
+    return !stream_clock_is_fresh(thread, now) || usage_may_be_due(thread, now);
+}
+
 /* Whether the call lies under `top`, by the unwind rules that are cached. Frames that are not traced may be between. */
 static OS_ALWAYS_INLINE bool is_called_from(const struct thread *thread, const struct open_span *top,
                                             struct cpu_frame frame)
@@ -50,7 +56,7 @@ static OS_ALWAYS_INLINE bool enter(struct thread *thread, enum hook_path path, c
         if (filters_leave_out(known) || hook_filters_ignore(thread, known, own.sp))
             return true;
         if ((filters.are_on && !known) || filters_await_watched(thread) || filters_at_max_depth(thread) ||
-            (known && filters_leave_out(top->filtering.function)) || !stream_clock_is_fresh(thread, now = cpu_ticks()))
+            (known && filters_leave_out(top->filtering.function)) || needs_reading(thread, now = cpu_ticks()))
             return false;
     }
     if (UNLIKELY(top == thread->last_span) || UNLIKELY(!follows_top(thread, frame, call)))
@@ -97,7 +103,7 @@ static OS_ALWAYS_INLINE bool leave(struct thread *thread, enum hook_path path, c
     uintptr_t target = patched_target(frame, call);
     for (const struct open_span *kept = first_kept(thread->top, call, target); thread->top > kept;) {
         now = now ? now : cpu_ticks();
-        if (UNLIKELY(!ends_with(thread->top, call)) || (path == PATH_FILTERED && !stream_clock_is_fresh(thread, now)) ||
+        if (UNLIKELY(!ends_with(thread->top, call)) || (path == PATH_FILTERED && needs_reading(thread, now)) ||
             UNLIKELY(!pop(thread, path, now)))
             return false;
     }

@@ -21,7 +21,7 @@ static void enter(struct thread *thread, struct walk *walk, struct patched_call 
 {
     if (!thread_traces_calls(thread) || continues_split_call(thread_innermost_call(thread), call))
         return;
-    if (thread->top->cfa && thread->top->cfa <= call.cfa)
+    if (thread->top > thread->spans)
         repair(thread, *walk);
     if (!has_jumped_to(thread_innermost_call(thread), call))
         end_stale_spans(thread, call);

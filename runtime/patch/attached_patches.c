@@ -6,24 +6,32 @@
 #include "runtime/patch/patches.h"
 #include "runtime/trace/mute.h"
 
-static struct {
-    struct code_change *changes;
-    size_t count, capacity;
-    bool has_failed;
-} list;
+struct list {
+    void *items;
+    size_t count, size;
+};
 
-static bool make_room(size_t count)
+static struct list changes_list, unsafe_list;
+static bool has_failed;
+
+static bool make_room(struct list *list, size_t count, size_t item_size)
 {
-    if (list.count + count <= list.capacity)
+    size_t needed = (list->count + count) * item_size;
+    if (needed <= list->size)
         return true;
-    size_t capacity = 2 * (list.count + count);
-    struct code_change *larger = os_remap(list.changes, list.capacity * sizeof *larger, capacity * sizeof *larger);
-    list.has_failed |= !larger;
-    if (larger) {
-        list.changes = larger;
-        list.capacity = capacity;
-    }
+    void *larger = os_remap(list->items, list->size, 2 * needed);
+    has_failed |= !larger;
+    if (larger)
+        *list = (struct list){larger, list->count, 2 * needed};
     return larger != NULL;
+}
+
+static void add_unsafe_ranges(const struct patched_module *patched)
+{
+    const struct planned_range *range = plan_unsafe_ranges(patched->plan);
+    struct unsafe_range *ranges = unsafe_list.items;
+    for (const struct planned_range *after = range + patched->plan->unsafe_count; range < after; range++)
+        ranges[unsafe_list.count++] = (struct unsafe_range){patched->start + range->start, patched->start + range->end};
 }
 
 static void add_function(const struct patched_module *patched, const struct planned_function *function, bool is_removal)
@@ -37,7 +45,7 @@ static void add_function(const struct patched_module *patched, const struct plan
         memcpy(change.from, is_removal ? write->new_bytes : write->old_bytes, write->size);
         memcpy(change.to, is_removal ? write->old_bytes : write->new_bytes, write->size);
         if (memcmp((const void *)change.address, change.from, change.size) == 0)
-            list.changes[list.count++] = change;
+            ((struct code_change *)changes_list.items)[changes_list.count++] = change;
     }
 }
 
@@ -45,16 +53,18 @@ static void add_function(const struct patched_module *patched, const struct plan
  * that was killed halfway leaves nothing that a later one would miss. */
 static void add_module(struct patched_module *patched, bool is_removal)
 {
-    if (!make_room(patched->plan->write_count))
+    if (!make_room(&changes_list, patched->plan->write_count, sizeof(struct code_change)) ||
+        !make_room(&unsafe_list, patched->plan->unsafe_count, sizeof(struct unsafe_range)))
         return;
-    size_t count_before = list.count;
+    add_unsafe_ranges(patched);
+    size_t count_before = changes_list.count;
     struct planned_function *functions = plan_functions(patched->plan);
     for (uint32_t i = 0; i < patched->plan->function_count; i++) {
         if (functions[i].is_usable)
             add_function(patched, &functions[i], is_removal);
         functions[i].is_patched = functions[i].is_usable && !is_removal;
     }
-    patched->is_written = !is_removal || list.count > count_before;
+    patched->is_written = !is_removal || changes_list.count > count_before;
 }
 
 static void add_object(const struct os_object *object, bool is_removal)
@@ -80,11 +90,12 @@ static void add_removals(const struct os_object *object)
 /* No object is unloaded while it is visited. */
 static bool make_list(bool is_removal, struct code_changes *changes)
 {
-    list.count = 0;
-    list.has_failed = false;
+    changes_list.count = unsafe_list.count = 0;
+    has_failed = false;
     os_iterate_objects(is_removal ? add_removals : add_patches);
-    *changes = (struct code_changes){(uintptr_t)list.changes, list.count, is_removal};
-    return !list.has_failed;
+    *changes = (struct code_changes){(uintptr_t)changes_list.items, changes_list.count, (uintptr_t)unsafe_list.items,
+                                     unsafe_list.count, is_removal};
+    return !has_failed;
 }
 
 bool attached_patches_begin(const char *patterns, struct code_changes *changes)

@@ -23,6 +23,7 @@ SKIPPED = {
     "qemu-user hides that code is writable, and has no seccomp": r"leaves_writable_code|code_cannot_be_changed|killed_export",
     "qemu-user gives a script its interpreter's name in AT_EXECFN": r"named_after_its_script",
     "on aarch64 only calls through the PLT are patched, and the flags are x86's": r"each_kind_of_call.*(no-plt|cf-protection)",
+    "functions are patched only on x86-64": r"test_trace_",
     "the namespace has only one user":
         r"setuid_program|change_of_user|that_cannot_record|goes_on.setuid|given_up_their|are_reused",
     "it needs a tool of the host's, or a sanitizer":

@@ -14,6 +14,7 @@ enum { MAX_CHANGES = 1 << 26, BATCH_SIZE = 4096 };
 struct job {
     const struct target *target;
     GArray *changes; /* by address */
+    GArray *unsafe_ranges;
     struct unwinder *unwinder;
 };
 
@@ -28,19 +29,14 @@ static int compare_changes(const void *first, const void *second)
     return (a->address > b->address) - (a->address < b->address);
 }
 
-static int compare_with_change(const void *key, const void *element)
-{
-    uint64_t pc = *(const uint64_t *)key;
-    const struct code_change *change = element;
-    return pc < change->address ? -1 : pc >= change->address + change->size;
-}
-
-/* A thread may be at the first byte of a jump, but not of an island, which is about to appear or vanish. */
 static bool is_covered(const struct job *job, uint64_t pc)
 {
-    const struct code_change *change =
-        bsearch(&pc, job->changes->data, job->changes->len, sizeof *change, compare_with_change);
-    return change && (pc > change->address || change->is_island);
+    for (guint i = 0; i < job->unsafe_ranges->len; i++) {
+        struct unsafe_range range = g_array_index(job->unsafe_ranges, struct unsafe_range, i);
+        if (pc >= range.start && pc < range.end)
+            return true;
+    }
+    return false;
 }
 
 /* Only a signal can leave a thread with a way back into the changed bytes. The stack is unwound only if the far
@@ -117,11 +113,17 @@ static bool write_all(const struct job *job, bool of_islands)
     return true;
 }
 
+static bool read_list(const struct job *job, uint64_t address, uint64_t count, GArray *list)
+{
+    g_array_set_size(list, (guint)MIN(count, MAX_CHANGES));
+    size_t size = (size_t)list->len * g_array_get_element_size(list);
+    return process_memory_read(job->target->memory, address, list->data, size) == size;
+}
+
 static bool read_changes(struct job *job, const struct code_changes *changes)
 {
-    g_array_set_size(job->changes, (guint)MIN(changes->count, MAX_CHANGES));
-    size_t size = job->changes->len * sizeof(struct code_change);
-    if (process_memory_read(job->target->memory, changes->address, job->changes->data, size) != size)
+    if (!read_list(job, changes->address, changes->count, job->changes) ||
+        !read_list(job, changes->unsafe_address, changes->unsafe_count, job->unsafe_ranges))
         return false;
     for (guint i = 0; i < job->changes->len; i++)
         if (change_at(job, i)->size > JUMP_SIZE)
@@ -152,10 +154,12 @@ bool code_changes_apply(const struct target *target, const struct code_changes *
 {
     if (changes->count == 0)
         return true;
-    struct job job = {target, g_array_new(FALSE, FALSE, sizeof(struct code_change)), unwinder_new()};
+    struct job job = {target, g_array_new(FALSE, FALSE, sizeof(struct code_change)),
+                      g_array_new(FALSE, FALSE, sizeof(struct unsafe_range)), unwinder_new()};
     bool is_done = read_changes(&job, changes) ? stop_and_write(&job, changes->is_removal, deadline_ns, error)
                                                : error_set(error, "its list of patches cannot be read");
     unwinder_free(job.unwinder);
     g_array_unref(job.changes);
+    g_array_unref(job.unsafe_ranges);
     return is_done;
 }

@@ -116,7 +116,8 @@ void assembler_load_target(struct assembler *out, const struct code_file *file, 
 
 void assembler_push_next_address(struct assembler *out)
 {
-    assembler_put(out, "\xe8\0\0\0\0", 5);
+    /* The call skips a byte, since libunwind keeps one rule for an address, be it a return address or not. */
+    assembler_put(out, "\xe8\x01\0\0\0\xcc", 6);
 }
 
 void assembler_set_return_address(struct assembler *out, const struct instruction *call)

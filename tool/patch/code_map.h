@@ -14,8 +14,10 @@ enum mark {
     MARK_IN_TRY = 32,     /* an exception from here has a landing pad */
     MARK_PADDING = 64,    /* this byte is never run */
     /* Set while patches are planned. */
-    MARK_MOVED = 128, /* the instruction has a copy in a trampoline */
-    MARK_TAKEN = 256, /* a patch needs this byte */
+    MARK_MOVED = 128,  /* the instruction has a copy in a trampoline */
+    MARK_LENT = 256,   /* likewise, in a trampoline of the nearby function whose island is here */
+    MARK_SPARE = 512,  /* this byte is part of such an instruction, and so no longer runs */
+    MARK_TAKEN = 1024, /* a patch needs this byte */
 };
 
 struct instruction {

@@ -41,6 +41,12 @@ static void set(struct moves *moves, uint32_t address, uint32_t size, enum mark 
     }
 }
 
+static void mark_moved(struct moves *moves, const struct instruction *at, enum mark how)
+{
+    set(moves, at->address, 1, how);
+    set(moves, at->address, at->form.length, MARK_SPARE);
+}
+
 static struct checkpoint checkpoint(const struct moves *moves)
 {
     return (struct checkpoint){moves->changes->len, moves->detours->len, moves->tangles};
@@ -62,7 +68,7 @@ static bool can_move(const struct moves *moves, const struct instruction *at, bo
 {
     bool is_movable = at->form.kind < INSTRUCTION_TRAP || (allows_call && instruction_is_call(at) && at->target);
     /* With -fnon-call-exceptions, a fault needs the landing pad that its address has. */
-    if (!is_movable || has(moves, at->address, MARK_MOVED | MARK_PADDING) ||
+    if (!is_movable || has(moves, at->address, MARK_SPARE | MARK_PADDING) ||
         (at->form.may_fault && !instruction_is_call(at) && has(moves, at->address, MARK_IN_TRY)))
         return false;
     /* Some code jumps over a lock prefix. */
@@ -84,10 +90,10 @@ static bool move_branches_to(struct moves *moves, uint32_t target, unsigned dept
     return count > 0;
 }
 
-static bool is_free_padding(const struct moves *moves, uint32_t address, uint32_t size)
+static bool is_free(const struct moves *moves, uint32_t address, uint32_t size, unsigned kinds)
 {
     for (uint32_t end = address + size; address < end; address++)
-        if (!has(moves, address, MARK_PADDING) || has(moves, address, MARK_TAKEN))
+        if (!has(moves, address, kinds) || has(moves, address, MARK_TAKEN))
             return false;
     return true;
 }
@@ -100,15 +106,15 @@ static const struct instruction *move_run(struct moves *moves, const struct part
     const struct instruction *at = first;
     for (uint32_t address = first->address; at <= last || address < end; address = instruction_end(at++)) {
         if (at > first && has(moves, address, MARK_PADDING)) {
-            if (address < end && !is_free_padding(moves, address, MIN(end, instruction_end(at)) - address))
+            if (address < end && !is_free(moves, address, MIN(end, instruction_end(at)) - address, MARK_PADDING))
                 return NULL;
             continue;
         }
         unsigned obstacles = at == first ? 0 : tactic.moves_branches ? MARK_PINNED : MARK_PINNED | MARK_BRANCHED;
-        if (at >= part->after || !can_move(moves, at, tactic.moves_call && moves->may_move_calls) ||
-            has(moves, address, obstacles))
+        if (at >= part->after || (part->owner != moves->function && at->form.kind > INSTRUCTION_NOP) ||
+            !can_move(moves, at, tactic.moves_call && moves->may_move_calls) || has(moves, address, obstacles))
             return NULL;
-        set(moves, address, 1, MARK_MOVED);
+        mark_moved(moves, at, part->owner == moves->function ? MARK_MOVED : MARK_LENT);
     }
     set(moves, first->address, tactic.size, MARK_TAKEN);
     return at;
@@ -132,27 +138,45 @@ static bool is_in_reach(uint32_t from, uint32_t island)
     return distance >= INT8_MIN && distance <= INT8_MAX;
 }
 
+static bool is_entered_only_by_branches(const struct moves *moves, const struct part *part,
+                                        const struct instruction *at)
+{
+    return !has(moves, at->address, MARK_PINNED) && at != function_entry(moves->function) &&
+           (at == part->first || !instruction_falls_through(at - 1) ||
+            has(moves, at[-1].address, MARK_MOVED | MARK_PADDING));
+}
+
+static bool follows_moved(const struct moves *moves, const struct part *part, const struct instruction *at)
+{
+    return is_entered_only_by_branches(moves, part, at) && !has(moves, at->address, MARK_BRANCHED);
+}
+
 /* From the end of each stretch of padding, since the return before it may need its start. */
-static uint32_t find_padding(const struct moves *moves, const struct part *part, uint32_t from)
+static uint32_t find_free_bytes(const struct moves *moves, const struct part *part, uint32_t from, unsigned kinds)
 {
     for (uint32_t island = from + SHORT_JUMP_SIZE + INT8_MAX; island > 0 && is_in_reach(from, island); island--)
-        if (is_free_padding(moves, island, JUMP_SIZE) && suits_island(moves, part, from, island))
+        if (is_free(moves, island, JUMP_SIZE, kinds) && suits_island(moves, part, from, island) &&
+            (kinds == MARK_PADDING ||
+             (function_holds(moves->function, island) && function_holds(moves->function, island + JUMP_SIZE - 1))))
             return island;
     return 0;
 }
 
-/* Code that is compiled for size has no padding. Moving ten bytes of it frees five. */
-static uint32_t make_padding(struct moves *moves, const struct part *part, uint32_t from)
+/* Frees five bytes of `host`, by moving ten, or five that follow moved ones. */
+static uint32_t free_bytes(struct moves *moves, const struct part *part, uint32_t from, const struct part *host,
+                           bool moves_call)
 {
-    EACH_INSTRUCTION (at, part) {
-        uint32_t island = at->address + JUMP_SIZE;
-        if (!is_in_reach(from, island) || at < function_entry(part))
+    EACH_INSTRUCTION (at, host) {
+        bool needs_jump = host->owner != moves->function || !follows_moved(moves, host, at);
+        uint32_t island = at->address + (needs_jump ? JUMP_SIZE : 0);
+        if (!is_in_reach(from, island))
             continue;
         struct checkpoint before = checkpoint(moves);
-        if (move_run(moves, part, at, at, (struct tactic){2 * JUMP_SIZE, false, false}) &&
-            suits_island(moves, part, from, island)) {
-            g_array_append_vals(moves->detours, &(struct detour){part, at->address, 0}, 1);
-            moves->tangles++;
+        const struct instruction *after =
+            move_run(moves, host, at, at, (struct tactic){island + JUMP_SIZE - at->address, false, moves_call});
+        if (after && suits_island(moves, part, from, island)) {
+            if (needs_jump)
+                g_array_append_vals(moves->detours, &(struct detour){host, at, after, 0}, 1);
             return island;
         }
         roll_back(moves, before);
@@ -160,12 +184,28 @@ static uint32_t make_padding(struct moves *moves, const struct part *part, uint3
     return 0;
 }
 
-static bool is_entered_only_by_branches(const struct moves *moves, const struct part *part,
-                                        const struct instruction *at)
+static bool can_lend(const struct moves *moves, const struct part *host)
 {
-    return !has(moves, at->address, MARK_PINNED) && at != function_entry(moves->function) &&
-           (at == part->first || !instruction_falls_through(at - 1) ||
-            has(moves, at[-1].address, MARK_MOVED | MARK_PADDING));
+    return host->owner == moves->function || (moves->may_borrow && host->owner && !host->owner->refusal);
+}
+
+/* Code that is not optimised for speed has no padding, so room is then made by moving more of it. */
+static uint32_t place_island(struct moves *moves, const struct part *part, uint32_t from)
+{
+    const struct part *first = part, *after = moves->map->parts + moves->map->part_count;
+    uint32_t island = find_free_bytes(moves, part, from, MARK_PADDING);
+    if (island)
+        return island;
+    moves->tangles++;
+    if ((island = find_free_bytes(moves, part, from, MARK_PADDING | MARK_SPARE)) ||
+        (island = free_bytes(moves, part, from, part, false)) || (island = free_bytes(moves, part, from, part, true)))
+        return island;
+    while (first > moves->map->parts && is_in_reach(from, first[-1].end))
+        first--;
+    for (const struct part *host = first; !island && host < after && (host < part || is_in_reach(from, host->start));
+         host++)
+        island = host != part && can_lend(moves, host) ? free_bytes(moves, part, from, host, false) : 0;
+    return island;
 }
 
 static bool try_tactic(struct moves *moves, const struct part *part, const struct instruction *first,
@@ -177,10 +217,9 @@ static bool try_tactic(struct moves *moves, const struct part *part, const struc
     const struct instruction *after = move_run(moves, part, first, last, tactic);
     if (!after)
         return roll_back(moves, before);
-    struct detour detour = {part, first->address, 0};
+    struct detour detour = {part, first, after, 0};
     if (tactic.size == SHORT_JUMP_SIZE) {
-        if (!(detour.island = find_padding(moves, part, first->address)) &&
-            !(detour.island = make_padding(moves, part, first->address)))
+        if (!(detour.island = place_island(moves, part, first->address)))
             return roll_back(moves, before);
         set(moves, detour.island, JUMP_SIZE, MARK_TAKEN);
     }
@@ -196,10 +235,10 @@ static bool move(struct moves *moves, const struct part *part, const struct inst
 {
     if (has(moves, at->address, MARK_MOVED))
         return true;
-    if (!can_move(moves, at, false))
+    if (!can_move(moves, at, moves->may_move_calls))
         return false;
-    if (is_entered_only_by_branches(moves, part, at) && !has(moves, at->address, MARK_BRANCHED)) {
-        set(moves, at->address, 1, MARK_MOVED);
+    if (follows_moved(moves, part, at)) {
+        mark_moved(moves, at, MARK_MOVED);
         return true;
     }
     for (const struct tactic *tactic = tactics; tactic < tactics + G_N_ELEMENTS(tactics); tactic++)

@@ -8,13 +8,14 @@
 /* A jump from the function to the copy of the instruction that it overwrites. */
 struct detour {
     const struct part *part;
-    uint32_t address;
-    uint32_t island; /* where a short jump goes first, or 0 */
+    const struct instruction *first, *after; /* those that made room for it */
+    uint32_t island;                         /* where a short jump goes first, or 0 */
 };
 
 struct moves {
     struct code_map *map;
     bool may_move_calls; /* a shadow stack would reject the return from a call's copy */
+    bool may_borrow;     /* islands may go into other functions, once those have had their turn */
     const struct part *function;
     GArray *detours;
     GArray *changes;  /* to the marks, so that an attempt can be undone */

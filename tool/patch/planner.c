@@ -121,21 +121,30 @@ static enum refusal patch(struct planner *planner, const struct part *function)
     return REFUSAL_NONE;
 }
 
+static void patch_and_count(struct planner *planner, const struct part *part, GPtrArray *postponed)
+{
+    enum refusal refusal = part->owner == part ? patch(planner, part)
+                           : part->owner       ? REFUSAL_SHARED_CODE
+                                               : REFUSAL_NOT_CALLED;
+    if (postponed && refusal >= REFUSAL_SHORT_ENTRY && refusal <= REFUSAL_SHORT_LOOP)
+        g_ptr_array_add(postponed, (void *)part);
+    else if (refusal == REFUSAL_INSTRUMENTED)
+        planner->instrumented++;
+    else if (refusal)
+        refuse(planner, selection_part_name(&planner->selection, part), part->is_named, refusal);
+    else
+        planner->selected++, planner->patched++;
+}
+
 static void patch_selected(struct planner *planner)
 {
-    EACH_PART (part, &planner->map) {
-        if (!part->is_selected || (part->owner != part && !part->is_named))
-            continue;
-        enum refusal refusal = part->owner == part ? patch(planner, part)
-                               : part->owner       ? REFUSAL_SHARED_CODE
-                                                   : REFUSAL_NOT_CALLED;
-        if (refusal == REFUSAL_INSTRUMENTED)
-            planner->instrumented++;
-        else if (refusal)
-            refuse(planner, selection_part_name(&planner->selection, part), part->is_named, refusal);
-        else
-            planner->selected++, planner->patched++;
-    }
+    g_autoptr(GPtrArray) postponed = g_ptr_array_new();
+    EACH_PART (part, &planner->map)
+        if (part->is_selected && (part->owner == part || part->is_named))
+            patch_and_count(planner, part, postponed);
+    planner->moves.may_borrow = true;
+    for (guint i = 0; i < postponed->len; i++)
+        patch_and_count(planner, postponed->pdata[i], NULL);
     for (guint i = 0; i < planner->tail_callees->len; i++)
         patch(planner, planner->tail_callees->pdata[i]);
     for (guint i = 0; i < planner->selection.stray_symbols->len; i++) {

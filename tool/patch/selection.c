@@ -43,7 +43,9 @@ static bool add_symbols(struct selection *selection, const char *pattern)
     for (guint i = 0; i < symbols->len; i++) {
         const struct code_symbol *symbol = &g_array_index(symbols, struct code_symbol, i);
         struct source_frame frame = frame_of(selection, symbol);
-        if (!function_matches(pattern, &frame))
+        /* Such as frame_dummy, of the compiler's start-up code. */
+        bool is_mere_label = !symbol->size && !code_map_part_at(selection->map, symbol->address);
+        if ((is_mere_label && strpbrk(pattern, "*?")) || !function_matches(pattern, &frame))
             continue;
         has_matched = true;
         struct part *part = code_map_part_at(selection->map, symbol->address);

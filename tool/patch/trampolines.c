@@ -18,6 +18,22 @@ static uint32_t copy_of(const struct trampolines *all, uint32_t address)
     return GPOINTER_TO_UINT(g_hash_table_lookup(all->copies, GUINT_TO_POINTER(address)));
 }
 
+static void note_unsafe(struct trampolines *all, uint32_t start, uint32_t end)
+{
+    GArray *ranges = all->unsafe_ranges;
+    struct planned_range *last = ranges->len ? &g_array_index(ranges, struct planned_range, ranges->len - 1) : NULL;
+    if (last && last->end == start)
+        last->end = end;
+    else
+        g_array_append_vals(ranges, &(struct planned_range){start, end}, 1);
+}
+
+/* A moved instruction that is pinned begins with a jump to its copy, so a thread may wait there. */
+static void note_moved(struct trampolines *all, const struct instruction *at)
+{
+    note_unsafe(all, at->address + !!(all->map->marks[at->address] & MARK_PINNED), instruction_end(at));
+}
+
 static void put_jump(struct trampolines *all, const struct part *function, const struct instruction *branch,
                      uint32_t target)
 {
@@ -101,6 +117,7 @@ static const struct instruction *put_run(struct trampolines *all, const struct p
             put_hook(all, function, HOOK_IS_ENTRY, NULL);
         }
         g_hash_table_insert(all->copies, GUINT_TO_POINTER(at->address), GUINT_TO_POINTER(all->out.code->len));
+        note_moved(all, at);
         if (instruction_is_call(at)) {
             put_call(all, at);
             return at + 1;
@@ -115,6 +132,24 @@ static const struct instruction *put_run(struct trampolines *all, const struct p
     return at;
 }
 
+/* Plain instructions of another function, which were moved only to make room for an island. */
+static uint32_t put_borrowed_run(struct trampolines *all, const struct detour *detour)
+{
+    uintptr_t origin = all->map->file->object.start;
+    uint32_t start = all->out.code->len, end = instruction_end(detour->after - 1);
+    unwind_writer_begin(&all->unwind, detour->part);
+    for (const struct instruction *at = detour->first; at < detour->after; at++) {
+        unwind_writer_follow(&all->unwind, origin + at->address);
+        assembler_copy(&all->out, all->map->file, at);
+        note_moved(all, at);
+    }
+    unwind_writer_follow(&all->unwind, origin + end);
+    assembler_begin_jump(&all->out, all->map->file, NULL);
+    assembler_put_distance(&all->out, end, all->out.code->len + 4);
+    unwind_writer_end(&all->unwind);
+    return start;
+}
+
 static void add_write(struct trampolines *all, uint32_t address, uint8_t size, uint32_t target, bool is_island)
 {
     struct planned_write write = {address, size, is_island, .new_bytes = {size == JUMP_SIZE ? 0xe9 : 0xeb}};
@@ -127,12 +162,13 @@ static void add_write(struct trampolines *all, uint32_t address, uint8_t size, u
 static void add_detour(struct trampolines *all, const struct detour *detour, uint32_t target)
 {
     if (!detour->island) {
-        add_write(all, detour->address, JUMP_SIZE, target, false);
+        add_write(all, detour->first->address, JUMP_SIZE, target, false);
         return;
     }
+    note_unsafe(all, detour->island, detour->island + JUMP_SIZE);
     add_write(all, detour->island, JUMP_SIZE, target, true);
-    add_write(all, detour->address, SHORT_JUMP_SIZE, detour->island, false);
-    unwind_writer_add_island(&all->unwind, detour->part, all->map->file->object.start + detour->address,
+    add_write(all, detour->first->address, SHORT_JUMP_SIZE, detour->island, false);
+    unwind_writer_add_island(&all->unwind, detour->part, all->map->file->object.start + detour->first->address,
                              detour->island);
 }
 
@@ -161,8 +197,11 @@ void trampolines_add(struct trampolines *all, const struct moves *moves, unsigne
         .is_separable = !moves->tangles};
     for (guint i = 0; i < moves->detours->len; i++) {
         const struct detour *detour = &g_array_index(moves->detours, struct detour, i);
-        bool is_entry = entry && detour->address == function_entry(function)->address;
-        add_detour(all, detour, is_entry ? entry : copy_of(all, detour->address));
+        bool is_entry = entry && detour->first->address == function_entry(function)->address;
+        add_detour(all, detour,
+                   detour->part->owner != function ? put_borrowed_run(all, detour)
+                   : is_entry                      ? entry
+                                                   : copy_of(all, detour->first->address));
     }
     planned.write_count = all->writes->len - planned.first_write;
     g_array_append_val(all->functions, planned);
@@ -182,7 +221,7 @@ static void append_array(GByteArray *plan, GArray *array)
 GBytes *trampolines_finish(struct trampolines *all, const GString *report)
 {
     guint padding = (guint)(4 - report->len % 4);
-    struct plan_header header = {PLAN_MAGIC, all->functions->len, all->writes->len,
+    struct plan_header header = {PLAN_MAGIC, all->functions->len, all->writes->len, all->unsafe_ranges->len,
                                  .report_size = (uint32_t)report->len + padding};
     unwind_writer_finish(&all->unwind, &header);
     header.fixup_count = all->out.fixups->len;
@@ -191,6 +230,7 @@ GBytes *trampolines_finish(struct trampolines *all, const GString *report)
     GByteArray *plan = g_byte_array_append(g_byte_array_new(), (const guint8 *)&header, sizeof header);
     append_array(plan, all->functions);
     append_array(plan, all->writes);
+    append_array(plan, all->unsafe_ranges);
     g_byte_array_append(plan, (const guint8 *)report->str, (guint)report->len);
     g_byte_array_append(plan, (const guint8[4]){0}, padding);
     append_array(plan, all->out.fixups);
@@ -202,6 +242,7 @@ void trampolines_init(struct trampolines *all)
     *all = (struct trampolines){.out = {g_byte_array_new(), g_array_new(FALSE, FALSE, sizeof(planned_fixup))},
                                 .functions = g_array_new(FALSE, FALSE, sizeof(struct planned_function)),
                                 .writes = g_array_new(FALSE, FALSE, sizeof(struct planned_write)),
+                                .unsafe_ranges = g_array_new(FALSE, FALSE, sizeof(struct planned_range)),
                                 .copies = g_hash_table_new(NULL, NULL),
                                 .links = g_array_new(FALSE, FALSE, sizeof(struct link))};
     unwind_writer_init(&all->unwind, &all->out);
@@ -215,6 +256,7 @@ void trampolines_clear(struct trampolines *all)
     g_array_unref(all->out.fixups);
     g_array_unref(all->functions);
     g_array_unref(all->writes);
+    g_array_unref(all->unsafe_ranges);
     g_array_unref(all->links);
     g_hash_table_unref(all->copies);
 }

@@ -8,7 +8,7 @@
 struct trampolines {
     struct assembler out;
     struct unwind_writer unwind;
-    GArray *functions, *writes;
+    GArray *functions, *writes, *unsafe_ranges;
 
     /* Of the function that is being added. */
     const struct code_map *map;

@@ -141,11 +141,9 @@ void code_file_close(struct code_file *file)
 
 bool code_ranges_hold(const GArray *ranges, uint64_t address)
 {
-    for (guint i = 0; i < ranges->len; i++) {
-        const struct planned_range *range = &g_array_index(ranges, struct planned_range, i);
-        if (address >= range->start && address < range->end)
+    for (guint i = 0; i < ranges->len; i++)
+        if (planned_range_holds(g_array_index(ranges, struct planned_range, i), address))
             return true;
-    }
     return false;
 }
 
