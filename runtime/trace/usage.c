@@ -14,6 +14,9 @@ enum { CPU_PERIOD_NS = 2000000 };
 enum { DRIFT_DIVISOR = 500 };
 enum { MIN_OWN_NS = 2000 };
 
+/* A number of ticks that no gap reaches, and that can still be added to a time. */
+#define NEVER (UINT64_C(1) << 62)
+
 /* --min-duration removes the records of short calls, while what those calls used is also their caller's. */
 static struct stream_writer *writer_for(struct thread *thread)
 {
@@ -36,7 +39,7 @@ static bool follows_long_gap(const struct thread *thread, uint64_t now)
 static void give_up(struct thread *thread)
 {
     image_note_condition(CONDITION_USAGE_REFUSED);
-    thread->usage = (struct usage_state){.due_ticks = UINT64_MAX, .long_gap_ticks = UINT64_MAX, .is_off = true};
+    thread->usage = (struct usage_state){.due_ticks = UINT64_MAX, .long_gap_ticks = NEVER, .is_off = true};
 }
 
 static void write_record(struct thread *thread, const struct usage_record *usage, uint64_t now)
@@ -89,8 +92,9 @@ static void plan_next(const struct thread *thread, struct usage_state *next, uin
     next->position = (uint64_t)header->sequence * thread->calls.buffer.size + LOAD_RELAXED(header->length);
     bool is_dense = !filters.are_on && (next->position - last->position) * DENSE_NS_PER_BYTE > next->ns - last->ns;
     next->due_ticks = timebase_ticks() + period_ticks(next) * (is_dense ? DENSE_FACTOR : 1);
-    next->long_gap_ticks = timebase_ticks_in(LONG_GAP_NS);
-    next->has_other_gap = false;
+    /* Under --min-duration the last record may be far older than the last event, so long gaps cannot be seen. */
+    next->has_other_gap = filters.wanted.min_duration_ns != 0;
+    next->long_gap_ticks = next->has_other_gap ? NEVER : timebase_ticks_in(LONG_GAP_NS);
 }
 
 static void take_reading(struct thread *thread, uint64_t now, bool is_recorded)
