@@ -134,7 +134,7 @@ void sample_log_end(struct thread *thread, uint32_t serial, uint64_t token, allo
     struct stream_writer *writer = thread->samples;
     uint64_t now = usage_event_time(thread);
     if (gauges_poll(now, ask))
-        now = stream_now(thread);
+        now = usage_event_time(thread);
     stream_commit(writer, record_put_free(stream_reserve(writer, RECORD_ROOM), &writer->encoder, now, id));
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/trace/usage.h"
 
 #include "os/critical.h"
+#include "os/process.h"
 #include "runtime/trace/filter_state.h"
 
 /* A reading costs about a microsecond. The period grows where it costs far more, as under strace, and where calls are
@@ -57,7 +58,7 @@ static void write_record(struct thread *thread, const struct usage_record *usage
         stream_note_stall(writer, now);
 }
 
-/* False if a count has gone back, as in a vfork child, which shares the state of the thread that it came from. */
+/* False if a count has gone back, which means that one of the two readings was a vfork child's. */
 static bool subtract_counts(struct usage_record *usage, const struct os_thread_counts *now,
                             const struct os_thread_counts *before)
 {
@@ -113,11 +114,12 @@ static void take_reading(struct thread *thread, uint64_t now, bool is_recorded)
                                  .own_ns = next.own_ns - last->own_ns,
                                  .has_other_gap =
                                      last->has_other_gap || gap_start(thread) > last->due_ticks + last->long_gap_ticks};
-    if (!subtract_counts(&usage, &next.counts, &last->counts)) {
+    bool has_gone_back = !subtract_counts(&usage, &next.counts, &last->counts);
+    if (has_gone_back && os_thread_id() != thread->kernel_id) {
         last->due_ticks = now + period_ticks(last);
         return;
     }
-    bool is_first = !last->ticks;
+    bool is_first = !last->ticks || has_gone_back;
     next.cpu_ns += usage.length_ns;
     if (is_first || usage.blocks || usage.preemptions || usage.has_other_gap || follows_long_gap(thread, now) ||
         usage.own_ns > 2 * LONG_GAP_NS || next.ns >= last->cpu_due_ns) {
