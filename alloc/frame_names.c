@@ -1,17 +1,12 @@
-/* spall_resolve_backtrace. Reading symbols takes libdw, which must not enter the program, so the addresses go to
- * `spall-alloc symbolize` in one batch. tool/cli/symbolize.c describes the protocol. */
+/* spall_resolve_backtrace. The command names the addresses, for the whole fetched profile in one batch. */
 #include <spall_alloc.h>
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "alloc/profile.h"
-#include "backtrace/modules.h"
-#include "os/file.h"
+#include "alloc/symbolizer.h"
 #include "os/lock.h"
-#include "os/memory.h"
-#include "runtime/output/command.h"
 #include "runtime/output/message.h"
 
 enum { BUCKET_BITS = 14 };
@@ -63,48 +58,6 @@ static void intern_all(const spall_alloc_t *allocs, size_t count)
             intern(&allocs[i], level);
 }
 
-static bool write_request(int fd, const struct named_address *entry)
-{
-    const struct module *module = entry->module;
-    char numbers[2 * MODULE_BUILD_ID_CAPACITY + 80];
-    size_t length = (size_t)snprintf(numbers, sizeof numbers, "%lx %lx %lx :", entry->address - module->object.bias,
-                                     module->file_size, module->file_modified_ns);
-    for (size_t i = 0; i < module->build_id_size; i++)
-        length += (size_t)snprintf(numbers + length, sizeof numbers - length, "%02x", module->build_id[i]);
-    return os_write(fd, numbers, length + 1) && os_write(fd, module->path, strlen(module->path) + 1);
-}
-
-/* The command's whole answer, with a terminator after it, or NULL. */
-static char *query_command(const char **end)
-{
-    int request = os_scratch_file();
-    int answer = os_scratch_file();
-    bool is_asked = request >= 0 && answer >= 0;
-    for (const struct named_address *entry = unnamed; entry && is_asked; entry = entry->next_unnamed)
-        is_asked = !entry->module || write_request(request, entry);
-    char *text = NULL;
-    if (is_asked && lseek(request, 0, SEEK_SET) == 0 &&
-        command_run((char *[]){NULL, "symbolize", NULL}, (const int[]){request, answer, -1})) {
-        size_t size = (size_t)lseek(answer, 0, SEEK_END);
-        text = os_arena_take(&arena, size + 1);
-        *end = text ? text + os_read_at(answer, text, size, 0) : NULL;
-    }
-    if (request >= 0)
-        close(request);
-    if (answer >= 0)
-        close(answer);
-    return text;
-}
-
-static const char *next_field(const char **cursor, const char *end)
-{
-    const char *field = *cursor;
-    if (field >= end)
-        return "";
-    *cursor += strlen(field) + 1;
-    return field;
-}
-
 static void name_by_offset(struct named_address *entry)
 {
     const char *path = entry->module ? entry->module->path : "";
@@ -123,18 +76,21 @@ static void name_by_offset(struct named_address *entry)
 static void name_the_unnamed(void)
 {
     static bool has_complained;
-    const char *end = NULL;
-    const char *cursor = query_command(&end);
-    if (!cursor && !has_complained)
+    struct symbolizer symbolizer = symbolizer_start();
+    for (const struct named_address *entry = unnamed; entry; entry = entry->next_unnamed)
+        if (entry->module)
+            symbolizer_send_address(&symbolizer, entry->module, entry->address);
+    bool has_answer = symbolizer_run(&symbolizer, NULL, &arena);
+    if (!has_answer && !has_complained)
         message_say("cannot run the spall-alloc command, so frames are named by module and offset");
-    has_complained |= !cursor;
+    has_complained |= !has_answer;
     for (; unnamed; unnamed = unnamed->next_unnamed) {
-        size_t count = cursor && unnamed->module ? strtoul(next_field(&cursor, end), NULL, 10) : 0;
+        size_t count = unnamed->module ? strtoul(symbolizer_next_field(&symbolizer), NULL, 10) : 0;
         spall_frame_t *frames = count ? os_arena_take(&arena, count * sizeof *frames) : NULL;
         for (size_t i = 0; i < count; i++) {
-            spall_frame_t frame = {.function = next_field(&cursor, end), .is_inlined = i + 1 < count};
-            frame.file = next_field(&cursor, end);
-            frame.line = (uint32_t)strtoul(next_field(&cursor, end), NULL, 10);
+            spall_frame_t frame = {.function = symbolizer_next_field(&symbolizer), .is_inlined = i + 1 < count};
+            frame.file = symbolizer_next_field(&symbolizer);
+            frame.line = (uint32_t)strtoul(symbolizer_next_field(&symbolizer), NULL, 10);
             if (frames)
                 frames[i] = frame;
         }

@@ -11,6 +11,8 @@ alloc_library = static_library(
   'frame_names.c', 'jemalloc_gauges.c', 'live.c', 'mappings.c', 'pools.c', 'profile.c', 'sample_copy.c',
   'numbered_stacks.c', 'sample_log.c', 'shadow.c',
   'slab.c', 'large_blocks.c', 'range_list.c', 'linux/kernel_mappings.c',
+  # For unit tests, and for programs that read their own profile.
+  'assertion_failure.c', 'counters.c', 'symbolizer.c', 'type_names.c',
   c_args: [
     '-fno-builtin-malloc', '-fno-builtin-calloc', '-fno-builtin-realloc', '-fno-builtin-free', '-fno-tree-slp-vectorize',
   ],

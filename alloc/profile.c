@@ -34,6 +34,8 @@ static _Atomic size_t bytes_used, byte_limit = SPALL_DEFAULT_PROFILE_LIMIT, drop
 /* One word, so that no thread sees half a change: a probability, or minus a number of bytes. */
 static _Atomic double signed_rate;
 
+const char profile_untagged_custom[] = "unknown";
+
 static struct os_lock fetch_lock;
 static spall_alloc_t *fetched;
 static size_t fetched_count;
@@ -123,7 +125,9 @@ static void fill(struct kept_sample *kept, const struct thread *thread, const st
     memcpy((void *)frames, sample->frames, sample->frame_count * sizeof *frames);
     memcpy(type, sample->type.data, sample->type.length);
     kept->alloc = (spall_alloc_t){
-        .type = sample->type.length ? type : "unknown",
+        .type = sample->type.length             ? type
+                : sample->flags & SAMPLE_CUSTOM ? profile_untagged_custom
+                                                : "unknown",
         .backtrace = {frames, sample->frame_count},
         .size = sample->size,
         .task = (void *)sample->task,

@@ -7,6 +7,9 @@
 #include "format/record.h"
 #include "runtime/trace/thread.h"
 
+/* The type of an untagged block of a custom allocator. It reads "unknown", and its address says not to infer one. */
+extern const char profile_untagged_custom[];
+
 /* A rate of 0 by calls while the profile is stopped. */
 struct rate profile_rate(void);
 

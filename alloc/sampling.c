@@ -32,7 +32,11 @@ static OS_THREAD_LOCAL struct {
     struct auto_rate_report report;
     uint32_t report_interval, reported_calls; /* the second stops counting once the first is the longest */
     bool has_sampled;
+    allocation_observer *observer;
 } local;
+
+/* Some thread has had an observer, so the process must never be dormant again. */
+static _Atomic bool stays_awake;
 
 void sampling_set_task(void *task)
 {
@@ -54,6 +58,38 @@ static struct rate recording_rate(enum phase phase)
     return rate;
 }
 
+/* Gives the fast path the one sampler that is on, or else one that never passes. No sampler loses its countdown. */
+static void place_samplers(void)
+{
+    local.samplers[0] = *local.recording;
+    local.samplers[1] = *local.profile;
+    local.recording = &local.samplers[0];
+    local.profile = &local.samplers[1];
+    struct sampler **only = local.observer                    ? NULL
+                            : sampler_is_off(local.profile)   ? &local.recording
+                            : sampler_is_off(local.recording) ? &local.profile
+                                                              : NULL;
+    sampling_fast_path.sampler = only ? **only : (struct sampler){0};
+    if (only)
+        *only = &sampling_fast_path.sampler;
+    bool counts_only_bytes = sampling_fast_path.sampler.size_mask || sampler_is_off(&sampling_fast_path.sampler);
+    sampling_fast_path.bytes_epoch = counts_only_bytes && !local.is_auto ? sampling_fast_path.epoch : EPOCH_NEVER;
+}
+
+void sampling_set_observer(allocation_observer *observer)
+{
+    static _Atomic bool is_awake;
+    if (UNLIKELY(!is_awake)) {
+        stays_awake = true;
+        if (phase_now() != PHASE_RECORDING)
+            phase_next_epoch();
+        is_awake = true;
+    }
+    local.observer = observer;
+    if (local.recording)
+        place_samplers();
+}
+
 static void start_samplers(uint64_t epoch, enum phase phase)
 {
     static _Atomic uint64_t thread_count;
@@ -67,20 +103,14 @@ static void start_samplers(uint64_t epoch, enum phase phase)
     sampler_start(local.recording, recording_rate(phase), &local.random);
     sampler_start(local.profile, profile_rate(), &local.random);
     local.numbers_stacks &= sampler_is_off(local.profile);
-    struct sampler **only = sampler_is_off(local.profile)     ? &local.recording
-                            : sampler_is_off(local.recording) ? &local.profile
-                                                              : NULL;
-    sampling_fast_path.sampler = only ? **only : (struct sampler){0};
-    if (only)
-        *only = &sampling_fast_path.sampler;
-    if (phase == PHASE_IDLE && sampler_is_off(local.profile))
+    if (phase == PHASE_IDLE && sampler_is_off(local.profile) && !stays_awake)
         phase_go_dormant(epoch);
     if (!local.is_auto)
         sampling_fast_path.calls_left = INT64_MAX;
     else if (sampling_fast_path.calls_left < -1 || sampling_fast_path.calls_left > local.report_interval)
         sampling_fast_path.calls_left = local.report_interval;
     sampling_fast_path.epoch = epoch;
-    sampling_fast_path.bytes_epoch = sampling_fast_path.sampler.size_mask && !local.is_auto ? epoch : EPOCH_NEVER;
+    place_samplers();
 }
 
 static bool catch_up(uintptr_t caller)
@@ -224,6 +254,9 @@ static OS_NOINLINE void *consider_slow(const struct allocation *allocation, cons
 void *sampling_consider_at(const struct allocation *allocation, const struct cpu_frame *from)
 {
     struct block_extent block = {(uintptr_t)allocation->block, allocation->size};
+    if (UNLIKELY(local.observer) && block.address && !allocation->is_custom && !os_in_critical_section() &&
+        !is_made_by_allocator(from))
+        local.observer(block.size, from);
     if (may_be_repeated(allocation) && block.address && sampling_fast_path.epoch == phase_epoch_fast() &&
         !is_made_by_allocator(from) &&
         numbered_stacks_allocate(block, (uintptr_t)local.task, from, jemalloc_gauges_if_safe()))

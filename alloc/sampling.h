@@ -63,5 +63,10 @@ void sampling_release(struct held_sample held, const void *block, bool is_freed,
 
 void sampling_set_task(void *task);
 
+/* While a thread has an observer, all its allocations take the slow path, and the observer gets each of the program's
+ * heap blocks. NULL removes it. */
+typedef void allocation_observer(size_t size, const struct cpu_frame *from);
+void sampling_set_observer(allocation_observer *observer);
+
 /* Adds the backtrace and the task to a sample. The thread holds its guard. */
 void sampling_describe(struct thread *thread, struct sample_record *sample, const struct cpu_frame *from);

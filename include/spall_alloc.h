@@ -56,6 +56,20 @@ typedef struct {
     void *samples; /* private to the library */
 } spall_pool_t;
 
+/* The heap allocations of one thread, between spall_counter_begin and spall_counter_end. Both figures are SIZE_MAX
+ * until the end, and stay so if allocations cannot be seen. */
+typedef struct {
+    size_t count, bytes;
+    size_t count_before, bytes_before; /* these three are private to the library */
+    const void *thread;
+} spall_counter_t;
+
+/* Private to SPALL_ASSERT_NO_ALLOC. */
+typedef struct {
+    spall_counter_t counter;
+    const char *place;
+} spall_no_alloc_t;
+
 /* clang-format off */
 #define SPALL_POOL(name) {(name), NULL}
 /* clang-format on */
@@ -64,6 +78,8 @@ typedef struct {
 
 #define SPALL_JOIN_(a, b) a##b
 #define SPALL_JOIN(a, b) SPALL_JOIN_(a, b)
+#define SPALL_TEXT_(text) #text
+#define SPALL_TEXT(text) SPALL_TEXT_(text)
 #ifdef __cplusplus
 #define SPALL_POINTER_TO(T, block) static_cast<__typeof__(T) *>(block)
 #else
@@ -97,6 +113,19 @@ void spall_set_alloc_profile_limit(size_t bytes);
  * once for the whole profile. If the command is not installed, every name is "module+0x1234". */
 size_t spall_resolve_backtrace(const spall_alloc_t *alloc, spall_frame_t *frames, size_t capacity);
 
+/* Returns a fetched sample's tag, or else the type that is inferred from the debug information, or else "unknown". The
+ * string is valid at least as long as the sample. Like spall_resolve_backtrace, the first call runs the command. */
+const char *spall_resolve_type(const spall_alloc_t *alloc);
+
+/* False if the program's allocations do not reach the library: under a sanitizer or valgrind, or with a malloc or an
+ * operator new that takes precedence. A test that counts allocations should then be skipped. */
+bool spall_sees_allocations(void);
+
+/* Count every allocation that the calling thread makes from the heap, and the bytes that it asks for. A realloc counts
+ * as one allocation of the new size. Counters may nest or overlap. End a counter on the thread that began it. */
+void spall_counter_begin(spall_counter_t *counter);
+void spall_counter_end(spall_counter_t *counter);
+
 /* malloc(count * size), tagged with a type. If the multiplication overflows, returns NULL and sets errno to ENOMEM.
  * Release the block with free. */
 void *spall_malloc_typed(size_t count, size_t size, const char *type) __attribute__((malloc, alloc_size(1, 2)));
@@ -126,7 +155,20 @@ void spall_name_process(const char *name);
 const char *spall_scope_begin(const char *name);
 void spall_scope_end(const char *const *name);
 
+/* The functions that SPALL_ASSERT_NO_ALLOC calls. */
+spall_no_alloc_t *spall_no_alloc_begin(spall_no_alloc_t *assertion, const char *place);
+void spall_no_alloc_end(spall_no_alloc_t *const *begun);
+
 #pragma GCC visibility pop
+
+/* If the calling thread allocates between here and the end of the enclosing block, prints the backtrace and aborts. It
+ * also aborts if allocations cannot be seen. */
+#define SPALL_ASSERT_NO_ALLOC() SPALL_NO_ALLOC_(SPALL_JOIN(spall_no_alloc_, __COUNTER__))
+/* It has no comma outside parentheses, so that it can be part of another macro's argument. */
+#define SPALL_NO_ALLOC_(name)                                                                                          \
+    spall_no_alloc_t name;                                                                                             \
+    spall_no_alloc_t *const SPALL_JOIN(name, _begun) __attribute__((cleanup(spall_no_alloc_end), unused)) =            \
+        spall_no_alloc_begin(&(name), __FILE__ ":" SPALL_TEXT(__LINE__))
 
 /* Adds a timeline span from here to the end of the enclosing block. `name` must stay valid until then. */
 #define SPALL_SCOPE(name)                                                                                              \
@@ -174,6 +216,26 @@ SPALL_STUB size_t spall_resolve_backtrace(const spall_alloc_t *alloc, const spal
 {
     (void)alloc, (void)frames, (void)capacity;
     return 0;
+}
+
+SPALL_STUB const char *spall_resolve_type(const spall_alloc_t *alloc)
+{
+    return alloc && alloc->type ? alloc->type : "unknown";
+}
+
+SPALL_STUB bool spall_sees_allocations(void)
+{
+    return false;
+}
+
+SPALL_STUB void spall_counter_begin(spall_counter_t *counter)
+{
+    counter->count = counter->bytes = 0;
+}
+
+SPALL_STUB void spall_counter_end(const spall_counter_t *counter)
+{
+    (void)counter;
 }
 
 SPALL_STUB void *spall_malloc_typed(size_t count, size_t size, const char *type)
@@ -231,6 +293,7 @@ SPALL_STUB void spall_name_process(const char *name)
 }
 
 #define SPALL_SCOPE(name) const char *const SPALL_JOIN(spall_scope_, __COUNTER__) __attribute__((unused)) = (name)
+#define SPALL_ASSERT_NO_ALLOC() const int SPALL_JOIN(spall_no_alloc_, __COUNTER__) __attribute__((unused)) = 0
 #define SPALL_NEW(T) SPALL_POINTER_TO(T, malloc(sizeof(T)))
 #define SPALL_NEW_ARRAY(T, n) SPALL_POINTER_TO(T, spall_malloc_typed((n), sizeof(T), NULL))
 

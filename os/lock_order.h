@@ -5,6 +5,7 @@
 enum lock_rank {
     /* The profile API, which no signal handler may call. */
     LOCK_FRAME_NAMES,   /* alloc/frame_names.c: addresses that have been named */
+    LOCK_TYPE_NAMES,    /* alloc/type_names.c: types that have been inferred */
     LOCK_PROFILE_FETCH, /* alloc/profile.c: the results of the last fetch */
 
     /* These are held with signals unblocked, since blocking them would cost more than the work. The thread's

@@ -62,6 +62,11 @@ void image_note_condition(enum image_condition condition)
     }
 }
 
+bool image_has_condition(enum image_condition condition)
+{
+    return LOAD_RELAXED(lasting_conditions) & condition;
+}
+
 void image_count_loss(enum loss loss)
 {
     struct image_header *current = image.header;

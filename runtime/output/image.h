@@ -33,6 +33,7 @@ struct image_header *image_release_header(void);
 
 /* These may be called before the file is open. */
 void image_note_condition(enum image_condition condition);
+bool image_has_condition(enum image_condition condition);
 void image_count_loss(enum loss loss);
 void image_count_watched_call(bool is_kept);
 /* Call before sampling at this rate. */

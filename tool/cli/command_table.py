@@ -241,5 +241,5 @@ COMMANDS = [
             example="spall-alloc plan ./app '*' ./app app libspall-alloc.so 0"),
     Command("scan", "", operands="CAPTURE IMAGE TID SP THREAD_POINTER", example="spall-alloc ctl app.capture leaks"),
     Command("select", "", operands="BINARY WATCHED SKIPPED [NEVER_MUTED]", example="spall-alloc select ./app frame 'std::*'"),
-    Command("symbolize", "", operands="", example="spall-alloc symbolize < addresses"),
+    Command("symbolize", "", operands="[types]", example="spall-alloc symbolize < addresses"),
 ]
