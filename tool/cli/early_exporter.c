@@ -4,10 +4,12 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "os/clock.h"
@@ -24,7 +26,7 @@ enum {
     PAUSE_PER_OPENING = 20,
     /* and at least one part in this many of the run so far. */
     RUN_PER_PAUSE = 16,
-    /* A thread is starved if it runs for less than one tick in this many. */
+    /* A thread is starved if it runs for less than two ticks in this many. */
     STARVED_TICKS = 10,
 };
 
@@ -86,7 +88,7 @@ static void run_update(int socket, struct update *update)
         int events = await(socket, 0);
         if (events & POLLHUP)
             give_up(socket);
-        if (!events || idle_work_restore_priority(thread) || waited_ticks++ % STARVED_TICKS != 0)
+        if (!events || idle_work_restore_priority() || waited_ticks++ % STARVED_TICKS != 0)
             continue;
         if (waited_ticks > 1 && processor_ms() - used_ms < 2 * TICK_MS)
             give_up(socket);

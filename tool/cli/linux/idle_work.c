@@ -1,5 +1,6 @@
 #include "tool/cli/linux/idle_work.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <sched.h>
@@ -88,10 +89,15 @@ bool idle_work_lower_priority(void)
     return sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0}) == 0;
 }
 
-bool idle_work_restore_priority(pthread_t thread)
+bool idle_work_restore_priority(void)
 {
-    int policy;
     struct sched_param parameters;
-    return pthread_getschedparam(pthread_self(), &policy, &parameters) == 0 &&
-           pthread_setschedparam(thread, policy, &parameters) == 0;
+    int policy = sched_getscheduler(0);
+    g_autoptr(GDir) threads = g_dir_open("/proc/self/task", 0, NULL);
+    /* In a /proc of another PID namespace, these ids would be those of other processes. */
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    bool is_restored = threads && self && strtol(self, NULL, 10) == getpid() && sched_getparam(0, &parameters) == 0;
+    for (const char *id; is_restored && (id = g_dir_read_name(threads));)
+        is_restored = sched_setscheduler((pid_t)strtol(id, NULL, 10), policy, &parameters) == 0 || errno == ESRCH;
+    return is_restored;
 }

@@ -1,7 +1,6 @@
 /* Lets a process work beside the profiled program, with only what the program leaves unused. */
 #pragma once
 
-#include <pthread.h>
 #include <stdbool.h>
 
 /* Makes this process the first that the kernel kills when memory runs out. Returns how many processors it may use, by
@@ -13,5 +12,5 @@ bool idle_work_has_processor(unsigned processors);
 
 /* Lets the calling thread run only on a processor that nothing else wants. */
 bool idle_work_lower_priority(void);
-/* Gives a thread the caller's priority again. That needs a privilege which most users lack. */
-bool idle_work_restore_priority(pthread_t thread);
+/* Gives every thread of this process the caller's priority. That needs a privilege which most users lack. */
+bool idle_work_restore_priority(void);
