@@ -18,6 +18,17 @@ static inline uint64_t word_at(const uint8_t *bytes, size_t index)
     return word;
 }
 
+/* With zeros past `size` bytes. Not by calling memcpy, which the program may have replaced with a traced one. */
+static inline uint64_t padded_word_at(const uint8_t *bytes, size_t index, size_t size)
+{
+    uint64_t word = 0;
+    if ((index + 1) * sizeof word <= size)
+        return word_at(bytes, index);
+    for (size_t i = index * sizeof word; i < size; i++)
+        word |= (uint64_t)bytes[i] << i % sizeof word * 8;
+    return word;
+}
+
 uint64_t checksum(const void *data, size_t size, uint64_t seed)
 {
     const uint8_t *bytes = data;
@@ -29,15 +40,9 @@ uint64_t checksum(const void *data, size_t size, uint64_t seed)
         lanes[2] = absorb(lanes[2], word_at(bytes, 2));
         lanes[3] = absorb(lanes[3], word_at(bytes, 3));
     }
-    /* Not with memcpy, which the program may have replaced with a traced one. */
-    uint64_t tail[LANES] = {0};
-    for (size_t i = 0; i < left / sizeof *tail; i++)
-        tail[i] = word_at(bytes, i);
-    for (size_t i = left - left % sizeof *tail; i < left; i++)
-        tail[i / sizeof *tail] |= (uint64_t)bytes[i] << i % sizeof *tail * 8;
     uint64_t sum = absorb(seed, size);
     for (size_t lane = 0; lane < LANES; lane++)
-        sum = absorb(sum, absorb(lanes[lane], tail[lane]));
+        sum = absorb(sum, absorb(lanes[lane], padded_word_at(bytes, lane, left)));
     return sum;
 }
 
