@@ -74,7 +74,8 @@ def main() -> int:
         plugin = build(folder, "attached_plugin.c", "plugin.so", ["-shared", "-fPIC"])
         for allocator, libraries in ALLOCATORS.items():
             path = build(folder, "attached.c", allocator, libraries)
-            for program in options.program or PROGRAMS:
+            # Between a stop and our undoing it, epoll_wait has an EINTR that the death of the tracer would leave.
+            for program in options.program or [name for name in PROGRAMS if not (options.kill and name == "epoll")]:
                 results = Counter(run_round([str(path), program, str(plugin)], folder, options.flag,
                                             chance.uniform(0, options.kill / 1000) if options.kill else None)
                                   for _ in range(options.count))

@@ -1,9 +1,6 @@
 #include "runtime/lifecycle/attachment.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "os/file.h"
 #include "runtime/lifecycle/ending.h"
@@ -14,15 +11,8 @@
 
 static bool is_still_attached(void)
 {
-    char path[sizeof capture.path + sizeof MANIFEST_FILE];
     capture_file_find_directory();
-    snprintf(path, sizeof path, "%s/" MANIFEST_FILE, capture.path);
-    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool is_locked = os_file_is_locked(fd, FILE_LOCK_ATTACHED);
-    close(fd);
-    return is_locked;
+    return capture_is_attached();
 }
 
 static bool make_way(struct error *error)

@@ -128,6 +128,16 @@ void capture_leave(void)
     control_detach();
 }
 
+bool capture_is_attached(void)
+{
+    /* A newer capture may have taken the name. */
+    int fd = open_manifest(capture.path);
+    bool is_attached = fd >= 0 && os_file_is(fd, &manifest_id) && os_file_is_locked(fd, FILE_LOCK_ATTACHED);
+    if (fd >= 0)
+        close(fd);
+    return is_attached;
+}
+
 void capture_put_in_environment(void)
 {
     os_put_variable(assignment);

@@ -30,6 +30,9 @@ void capture_follow_move(char scratch[PATH_MAX]);
 /* Releases this process's file lock on the capture. */
 void capture_leave(void);
 
+/* Whether the `attach` that made the capture still runs. Call capture_follow_move first. */
+bool capture_is_attached(void);
+
 /* Puts the capture's path in the environment, for the programs that this one starts. */
 void capture_put_in_environment(void);
 

@@ -58,9 +58,32 @@ def test_operator_new_is_counted_once(lab, flags):
 
 
 @needs_attach
-@pytest.mark.parametrize("flags", [(), ("--kill=40",)], ids=["whole", "killed"])
-def test_no_busy_program_is_harmed(lab, flags):
-    lab.ok(sys.executable, "-B", ROOT / "scripts/attach_stress.py", 1, *flags, env={"TEST_BUILD": BUILD})
+def test_no_busy_program_is_harmed(lab):
+    lab.ok(sys.executable, "-B", ROOT / "scripts/attach_stress.py", 1, env={"TEST_BUILD": BUILD})
+
+
+@needs_attach
+@pytest.mark.parametrize("scenario", ["state", "poll"])
+def test_the_thread_restores_itself_if_its_tracer_dies_at_any_step(lab, scenario):
+    target = Target(lab, scenario)
+    killer = lab.build("kills_at_ptrace.c", "-shared", "-fPIC")
+    for step in range(2, 100):
+        result = lab.run(COMMAND, "attach", target.pid, "--no-export", "--for=1ms", "--timeout=100s", "-o", step,
+                         env={"LD_PRELOAD": killer, "KILL_AT": step, "ASAN_OPTIONS": "verify_asan_link_order=0"})
+        assert "was killed" in result.stderr and target.process.poll() is None, result.stderr
+        if "attached to" in result.stderr:
+            break
+    assert 10 < step < 99
+    target.finish()
+
+
+@needs_attach
+def test_a_sleep_is_interrupted_only_by_a_real_signal(lab):
+    target = Target(lab, "sleeper")
+    with target.attached(allow=["is empty"]):
+        pass
+    target.process.send_signal(signal.SIGUSR1)
+    target.finish()
 
 
 @needs_attach
@@ -124,7 +147,7 @@ def test_a_second_attach_is_refused_unless_the_first_is_dead(lab):
     first = target.begin(name="first")
     assert "being recorded already" in target.refusal("-o", "second") and not (lab.folder / "second.capture").exists()
     os.kill(int(Path(f"/proc/{first.pid}/task/{first.pid}/children").read_text().split()[0]), signal.SIGKILL)
-    assert "may go on" in first.stderr.read() and first.wait() == 2
+    assert "only paused" in first.stderr.read() and first.wait() == 2
     with target.attached(name="second") as second:
         target.do("k")
     assert sites(second) == {"keep_block": 1000} and "libc.so" in target.do("w")

@@ -259,6 +259,15 @@ static void serve(const char *call)
     }
 }
 
+static void sleeper(void)
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_tick}, NULL);
+    REQUIRE(epoll_pwait(epoll_create1(0), &(struct epoll_event){0}, 1, -1, &mask) == -1 && errno == EINTR && ticks == 1);
+    REQUIRE(sigprocmask(SIG_SETMASK, NULL, &mask) == 0 && sigismember(&mask, SIGUSR1));
+}
+
 static void wait_in_handler(int number)
 {
     (void)number;
@@ -272,6 +281,11 @@ int main(int count, char **arguments)
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     saved_malloc = malloc;
     saved_free = free;
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGUSR1);
+    if (strcmp(name, "sleeper") == 0)
+        sigprocmask(SIG_BLOCK, &mask, NULL);
     dprintf(STDOUT_FILENO, "ready\n");
     if (strcmp(name, "threads") == 0)
         threads();
@@ -283,6 +297,8 @@ int main(int count, char **arguments)
         handlers();
     else if (strcmp(name, "state") == 0)
         state();
+    else if (strcmp(name, "sleeper") == 0)
+        sleeper();
     else if (strcmp(name, "never_safe") == 0)
         signal(SIGUSR1, wait_in_handler), raise(SIGUSR1);
     else

@@ -135,9 +135,11 @@ static int record(const struct attach_job *job, const sigset_t *awaited)
         status = supervise(&worker, job, awaited, &has_begun);
     else
         cli_say("cannot start a process: %s", g_strerror(errno));
-    if (WIFSIGNALED(status))
-        cli_say("the process that was to leave %d was killed, so the recording may go on; attaching again ends it",
+    if (WIFSIGNALED(status)) {
+        attach_pause_recording();
+        cli_say("the process that was to leave %d was killed, so the recording is only paused; attaching again ends it",
                 (int)job->route.pid);
+    }
     os_file_unlock(directory->manifest_fd, FILE_LOCK_ATTACHED);
     if (supervisor_find_capture())
         preflight_reclaim_capture(directory->capture, directory->manifest_fd);

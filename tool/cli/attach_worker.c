@@ -140,7 +140,7 @@ static unsigned leave_new_images(const struct attach_job *job, GHashTable *seen,
     return count;
 }
 
-static void pause_recording(void)
+void attach_pause_recording(void)
 {
     int fd = supervisor.directory.manifest_fd;
     struct control control;
@@ -165,7 +165,7 @@ static bool leave(const struct attach_job *job)
     if (g_hash_table_size(seen) == 0)
         leave_process(job, job->route.pid, &unused);
     if (has_failed)
-        pause_recording();
+        attach_pause_recording();
     return !has_failed;
 }
 

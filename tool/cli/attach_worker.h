@@ -16,3 +16,6 @@ struct attach_worker {
 
 /* Records into the supervisor's capture. It prints its own errors, and exits with the command's status. */
 bool attach_worker_start(struct attach_worker *worker, const struct attach_job *job);
+
+/* For a recording that cannot be ended, so that it at least stops growing. */
+void attach_pause_recording(void);

@@ -91,6 +91,13 @@ void attach_entry(struct attach_request *request)
     }
     lifecycle_initialise(0);
     os_critical_enter();
-    request->answer = request->action == ATTACH_BEGIN ? begin(request) : end(request);
+    /* Two commands may each have borrowed a thread. A forked child has a new generation, so it is never busy. */
+    static _Atomic uint32_t busy_generation;
+    if (atomic_exchange(&busy_generation, os_generation()) == os_generation()) {
+        error_set(&request->error, "another attach is entering or leaving it");
+    } else {
+        request->answer = request->action == ATTACH_BEGIN ? begin(request) : end(request);
+        busy_generation = 0;
+    }
     os_critical_leave();
 }

@@ -15,8 +15,8 @@
 /* The mapping holds the stub, its stack, a struct stub_data and the argument, in that order. */
 enum { CODE_SIZE = 4096, STACK_SIZE = 256 << 10, DATA_OFFSET = CODE_SIZE + STACK_SIZE };
 enum { DIRECTION_FLAG = 0x400, MAX_ERRNO = 4095, POLL_NS = 200000 };
-/* How long the stub waits for us to collect the result. It waits that long only if we have died. */
-enum { COLLECTION_SECONDS = 3 };
+/* How long the stub waits for us to take over. If we have died or are slow, it then leaves only its data behind. */
+enum { TAKE_OVER_NS = 200000000 };
 
 struct stub_data {
     uint64_t errno_location, dlerror_offset, dlopen, dlsym, dlerror; /* at 0, 8, 16, 24 and 32 */
@@ -24,7 +24,7 @@ struct stub_data {
     uint64_t message;                                                /* at 72: from dlerror */
     uint64_t is_finished;                                            /* at 80 */
     uint64_t wait_seconds, wait_nanoseconds;                         /* at 88 */
-    uint64_t start, size;                                            /* at 104 and 112: of the mapping */
+    uint64_t start, size;                                            /* at 104 and 112: of the code and the stack */
     char library_text[PATH_MAX], function_text[64];
 };
 
@@ -145,9 +145,9 @@ static bool write_stub(const struct session *session, const struct injection *in
                              .dlopen_flags = (uint64_t)injection->dlopen_flags,
                              .function = at + offsetof(struct stub_data, function_text),
                              .argument = at + sizeof data,
-                             .wait_seconds = COLLECTION_SECONDS,
+                             .wait_nanoseconds = TAKE_OVER_NS,
                              .start = session->start,
-                             .size = session->size};
+                             .size = DATA_OFFSET};
     g_strlcpy(data.library_text, injection->library, sizeof data.library_text);
     g_strlcpy(data.function_text, injection->function, sizeof data.function_text);
     return process_memory_write(target->memory, session->start, stub_start, (size_t)(stub_end - stub_start)) &&
@@ -155,15 +155,14 @@ static bool write_stub(const struct session *session, const struct injection *in
            process_memory_write(target->memory, data.argument, injection->argument, injection->argument_size);
 }
 
-/* UINT64_MAX once the stub has unmapped itself. */
 static uint64_t read_data(const struct session *session, size_t offset)
 {
-    uint64_t value = UINT64_MAX;
+    uint64_t value = 0;
     process_memory_read(session->target->memory, session->start + DATA_OFFSET + offset, &value, sizeof value);
     return value;
 }
 
-/* True if the thread has done its work, and is stopped in the stub. */
+/* True if the thread has done its work, and is stopped. */
 static bool run_stub(const struct session *session, uint64_t deadline_ns)
 {
     struct traced_thread *thread = session->thread;
@@ -182,15 +181,7 @@ static bool run_stub(const struct session *session, uint64_t deadline_ns)
             thread_continue(thread, false);
         thread_wait(thread, os_monotonic_ns() + POLL_NS);
     }
-    if (!thread_stop_again(thread))
-        return false;
-    if (thread->pc - session->start < CODE_SIZE && read_data(session, offsetof(struct stub_data, is_finished)) == 1)
-        return true;
-    const uint64_t no_wait = 0;
-    if (!read_data(session, offsetof(struct stub_data, is_finished)))
-        process_memory_write(session->target->memory, r.rbx + offsetof(struct stub_data, wait_seconds), &no_wait,
-                             sizeof no_wait);
-    return false;
+    return thread_stop_again(thread) && read_data(session, offsetof(struct stub_data, is_finished));
 }
 
 static bool collect_result(const struct session *session, const struct injection *injection, struct error *error)
@@ -224,20 +215,27 @@ static bool run_steps(struct session *session, const struct injection *injection
         return error_set(error, thread->state == THREAD_RELEASED
                                     ? "it has ended"
                                     : "its thread did not finish in time, and may be waiting for the loader's lock");
+    bool has_gone_on = is_done && thread->pc - session->start >= CODE_SIZE;
     is_done = is_done && collect_result(session, injection, error);
-    if (make_system_call(session, SYS_munmap, (uint64_t[6]){session->start, session->size}))
+    if (!has_gone_on && make_system_call(session, SYS_munmap, (uint64_t[6]){session->start, session->size}))
         saved_state_restore(&session->saved, thread);
     return is_done;
+}
+
+/* The loader is searched first, since --trace may have patched the returns in libc. */
+static uint64_t find_system_call(const struct target *target)
+{
+    static const uint8_t code[] = {0x0f, 0x05, 0xc3};
+    uint64_t in_loader = target_find_code(target, target->loader, code, sizeof code);
+    return in_loader ? in_loader : target_find_code(target, target->libc, code, sizeof code);
 }
 
 bool injection_run(const struct target *target, struct traced_thread *thread, const struct injection *injection,
                    uint64_t deadline_ns, struct error *error)
 {
-    /* From the loader, since --trace may patch the returns in libc. */
-    static const uint8_t system_call[] = {0x0f, 0x05, 0xc3};
     struct session session = {.target = target,
                               .thread = thread,
-                              .system_call = target_find_code(target, target->loader, system_call, sizeof system_call),
+                              .system_call = find_system_call(target),
                               .size = DATA_OFFSET + sizeof(struct stub_data) + injection->argument_size};
     bool is_done = saved_state_take(&session.saved, target, thread) && session.system_call
                        ? run_steps(&session, injection, deadline_ns, error)

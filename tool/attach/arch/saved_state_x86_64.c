@@ -1,9 +1,11 @@
 #include "tool/attach/arch/saved_state_x86_64.h"
 
 #include <cpuid.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <ucontext.h>
 
 #include "tool/attach/injection.h"
@@ -110,27 +112,27 @@ static uint64_t write_vector_registers(const struct target *target, GBytes *regi
     return process_memory_write(target->memory, address, area, description.extended_size) ? address : 0;
 }
 
-/* After an earlier stop, a sleep goes on as restart_syscall, which rt_sigreturn would make fail. The instruction that
- * chose the original call is then usually just before. */
-static uint64_t call_to_repeat(const struct target *target, const struct blocked_call *call)
+/* After an earlier stop, a sleep goes on as restart_syscall, which rt_sigreturn would make fail. The original was poll,
+ * a kind of nanosleep or a futex wait, and the arguments usually tell which. libc itself repeats a failed futex wait.
+ */
+static uint64_t call_to_repeat(const struct blocked_call *call)
 {
-    const uint8_t move_to_eax = 0xb8;
-    uint8_t code[1 + sizeof(uint32_t)] = {0};
-    if (call->number == SYS_restart_syscall)
-        process_memory_read(target->memory, call->pc - SYSCALL_SIZE - sizeof code, code, sizeof code);
-    uint32_t number;
-    memcpy(&number, code + 1, sizeof number);
-    bool is_sleep =
-        number == SYS_poll || number == SYS_nanosleep || number == SYS_clock_nanosleep || number == SYS_futex;
-    return code[0] == move_to_eax && is_sleep ? number : (uint64_t)call->number;
+    const uint64_t *arguments = call->arguments;
+    if (call->number != SYS_restart_syscall)
+        return (uint64_t)call->number;
+    if (arguments[0] <= CLOCK_TAI && arguments[1] == 0 && (int64_t)arguments[2] > UINT32_MAX)
+        return SYS_clock_nanosleep;
+    uint64_t futex_operation = arguments[1] & (uint32_t)FUTEX_CMD_MASK;
+    bool is_count = arguments[1] <= UINT16_MAX && futex_operation != FUTEX_WAIT && futex_operation != FUTEX_WAIT_BITSET;
+    return is_count ? SYS_poll : SYS_restart_syscall;
 }
 
-static void describe_registers(const struct target *target, const struct traced_thread *thread, greg_t *saved)
+static void describe_registers(const struct traced_thread *thread, greg_t *saved)
 {
     struct user_regs_struct r = thread->registers;
     struct blocked_call call;
     if (injection_interrupted_call(thread, &call)) {
-        r.rax = call_to_repeat(target, &call);
+        r.rax = call_to_repeat(&call);
         r.rip -= SYSCALL_SIZE;
     }
     const uint64_t values[] = {[REG_R8] = r.r8,
@@ -162,7 +164,7 @@ bool saved_state_take(struct saved_state *state, const struct target *target, co
         return false;
     uint64_t vectors = write_vector_registers(target, state->vector_registers, thread->sp - RED_ZONE);
     struct signal_frame frame = {.return_address = find_signal_return(target), .context.uc_flags = CONTEXT_FLAGS};
-    describe_registers(target, thread, frame.context.uc_mcontext.gregs);
+    describe_registers(thread, frame.context.uc_mcontext.gregs);
     frame.context.uc_mcontext.fpregs = (fpregset_t)vectors;
     memcpy(&frame.context.uc_sigmask, &state->signal_mask, sizeof state->signal_mask);
     state->frame = vectors - sizeof frame;
