@@ -174,8 +174,8 @@ static KEPT void keep_block(void)
 
 static KEPT void lose_block(void)
 {
-    void *volatile block = malloc(5000);
-    block = NULL;
+    *(void *volatile *)&kept[kept_count] = malloc(5000);
+    *(void *volatile *)&kept[kept_count] = NULL;
 }
 
 static KEPT void hold_block(void)
@@ -264,7 +264,8 @@ static void sleeper(void)
     sigset_t mask;
     sigemptyset(&mask);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_tick}, NULL);
-    REQUIRE(epoll_pwait(epoll_create1(0), &(struct epoll_event){0}, 1, -1, &mask) == -1 && errno == EINTR && ticks == 1);
+    REQUIRE(epoll_pwait(epoll_create1(0), &(struct epoll_event){0}, 1, -1, &mask) == -1 && errno == EINTR &&
+            ticks == 1);
     REQUIRE(sigprocmask(SIG_SETMASK, NULL, &mask) == 0 && sigismember(&mask, SIGUSR1));
 }
 
