@@ -37,7 +37,7 @@ def test_a_longjmp_ends_the_assertion(lab):
 def test_the_assertion_names_the_allocation(lab, source, compiler):
     result = lab.run(lab.build(source, *LINK, compiler=compiler), "violate")
     assert result.returncode == -signal.SIGABRT
-    assert re.search(r"counters.c:\d+: SPALL_ASSERT_NO_ALLOC failed: 24 bytes were allocated\n +#0 violate.*counters.c:\d+\n"
+    assert re.search(rf"{source}:\d+: SPALL_ASSERT_NO_ALLOC failed: 24 bytes were allocated\n +#0 violate.*{source}:\d+\n"
                      r" +#1 main ", result.stderr)
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import COMMAND, TRACE
-from messages import FILTERED, MUTING
+from messages import FILTERED, MUTING, RING
 
 EVERYTHING = 100000 + 200000 + 1008 + 333
 
@@ -34,7 +34,8 @@ def test_unknown_names_are_bad_usage(lab):
     record(lab, "threads")
     for flags, hint in [("--function=wrok", "nearest are work"), ("--function=work,fill_cach", "fill_cache"),
                         ("--ignore=fill_cash", "nearest are fill_cache"), ("--function=", "names no function"),
-                        ("--function=_int_malloc", "no binary"), ("--thread=loder", "nearest are loader"), ("--thread=", "no such thread"),
+                        ("--function=_int_malloc", "no binary"),
+                        ("--thread=loder", "nearest are loader"), ("--thread=", "no such thread"),
                         ("--thread=early", "no such thread"), ("--type=Nod", "nearest are Node"),
                         ("--max-time=wrok:max:1s", "nearest are work"), ("--function=main --function=work", "twice")]:
         status, text = check(lab, "--max-bytes=1GiB", *flags.split())
@@ -116,6 +117,14 @@ def test_deep_backtraces_matter_only_where_they_can_hide_the_function(lab):
     assert status == 1 and "may hide main" in text
     assert check(lab, "--max-bytes=1MiB", "--function=main", "--allow-incomplete")[0] == 0
     assert "every allocation was recorded" in lab.ok(COMMAND, "report", "out.capture").stdout
+
+
+def test_a_ring_fails_only_what_it_has_dropped(lab):
+    kept_from = record(lab, "blocks", 600000, flags=["--ring=1MiB"], expect=RING).info["kept_from_ns"]
+    assert kept_from > 0
+    assert check(lab, "--max-bytes=1MiB")[0] == check(lab, "--max-peak=1MiB")[0] == 1
+    assert check(lab, "--max-live=1MiB")[0] == 0
+    assert check(lab, "--max-bytes=1MiB", "--max-peak=1MiB", f"--from={kept_from + 1}ns")[0] == 0
 
 
 def test_code_without_unwind_tables_can_hide_the_function(lab):

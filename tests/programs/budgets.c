@@ -29,28 +29,28 @@ static inline __attribute__((always_inline)) void only_inlined(void)
     counter++;
 }
 
-KEPT void allocates_nothing(void)
+static KEPT void allocates_nothing(void)
 {
     only_inlined();
 }
 
-KEPT void *ends_in_tail_call(size_t size)
+static KEPT void *ends_in_tail_call(size_t size)
 {
     return malloc(size);
 }
 
-KEPT void work(int blocks)
+static KEPT void work(int blocks)
 {
     for (int i = 0; i < blocks; i++)
         free(sink = malloc(100000 / (size_t)blocks));
 }
 
-KEPT void fill_cache(void)
+static KEPT void fill_cache(void)
 {
     sink = malloc(200000);
 }
 
-KEPT void make_node(void)
+static KEPT void make_node(void)
 {
     struct Node *node = malloc(sizeof *node);
     node->next = sink;
@@ -58,7 +58,7 @@ KEPT void make_node(void)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-KEPT void descend(int levels)
+static KEPT void descend(int levels)
 {
     if (levels > 0)
         descend(levels - 1);
@@ -67,7 +67,7 @@ KEPT void descend(int levels)
     counter++;
 }
 
-KEPT void pause_for(int microseconds)
+static KEPT void pause_for(int microseconds)
 {
     usleep((unsigned)microseconds);
     counter++;

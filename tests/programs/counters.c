@@ -1,4 +1,4 @@
-/* Uses the counters and SPALL_ASSERT_NO_ALLOC as a unit test would. It is also built as C++. */
+/* Uses the counters and SPALL_ASSERT_NO_ALLOC as a unit test would. */
 #include <spall_alloc.h>
 
 #include <errno.h>
@@ -108,11 +108,7 @@ static KEPT void violate(void)
     {
         SPALL_ASSERT_NO_ALLOC();
     }
-#ifdef __cplusplus
-    sink = new char[24];
-#else
     sink = malloc(24);
-#endif
 }
 
 static void churn(bool counts)
@@ -132,8 +128,8 @@ static void churn(bool counts)
 
 static KEPT void make_packets(size_t count)
 {
-    struct Packet *packets = (struct Packet *)malloc(count * sizeof *packets);
-    packets->next = (struct Packet *)sink;
+    struct Packet *packets = malloc(count * sizeof *packets);
+    packets->next = sink;
     sink = packets;
 }
 
