@@ -6,6 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import patching
 import programs
 import reading
 import recording
@@ -20,6 +21,7 @@ HEADLINE = {"rate1": whole_command.at_rate_one, "default": whole_command.at_defa
             "live": reading.live_blocks, "stacks": reading.distinct_stacks}
 SUITES = HEADLINE | {"mute": recording.mute, "programs": recording.real_programs, "startup": recording.startup,
                      "export": reading.export, "memory": recording.memory, "analysis": reading.analysis,
+                     "patching": patching.patched_calls,
                      "processes": scale.shell_loop, "limits": scale.limits}
 
 EPILOG = """
