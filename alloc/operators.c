@@ -14,6 +14,7 @@
 #include "alloc/linux/own_new.h"
 #include "os/critical.h"
 #include "os/loader.h"
+#include "runtime/hooks/library_init.h"
 
 #define ALIGNED "St11align_val_t"
 #define NOTHROW "RKSt9nothrow_t"
@@ -110,6 +111,11 @@ static void find_next(void)
         examine_replacement(id);
     os_critical_leave();
     STORE_RELEASE(is_found, true);
+}
+
+void library_init_read_unpatched_code(void)
+{
+    find_next();
 }
 
 __attribute__((constructor)) static void on_load(void)

@@ -37,7 +37,7 @@ static inline struct rule_cache_entry *rule_cache_overflow_bucket(struct rule_ta
 }
 
 /* Zero if it is not there. */
-static inline union rule rule_cache_find_in(struct rule_cache_entry *bucket, uintptr_t address)
+static OS_ALWAYS_INLINE union rule rule_cache_find_in(struct rule_cache_entry *bucket, uintptr_t address)
 {
     for (int way = 0; way < RULE_CACHE_WAYS; way++) {
         uint64_t rule = LOAD_ACQUIRE(bucket[way].rule);

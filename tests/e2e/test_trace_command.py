@@ -1,10 +1,11 @@
 """run --trace: its patterns, what it reports, and how it works with the other flags."""
 import platform
 import re
+import subprocess
 
 import pytest
 from harness import COMMAND, LINK, TARGET, TRACE, WORKLOADS, Recording, wait_until
-from messages import FILTERED, MUTING
+from messages import FILTERED, MUTING, RING
 from tracing import COVERAGE, chains, refused, trace
 
 FRAMES = {"frames": 1, "frames > frame": 10, "frames > frame > draw": 10, "frames > frame > draw > leaf": 10,
@@ -86,6 +87,30 @@ def test_trace_leaves_instrumented_functions_to_their_hooks(lab):
     assert chains(recording) == {"main": 1, "main > frames > sometimes_copied": 1} | {
         f"main > {chain}": count for chain, count in FRAMES.items()}
     assert recording.info["trace"]["modules"][0]["instrumented"] >= 4
+
+
+def test_trace_does_not_hide_that_an_operator_new_calls_malloc(lab):
+    (lab.folder / "new.cpp").write_text(
+        "#include <cstdlib>\nint *volatile kept;\nint main() { kept = new int; }\n"
+        "__attribute__((noipa)) void *operator new(std::size_t size) { return kept = (int *)malloc(size); }\n")
+    recording = trace(lab, "*", lab.build(lab.folder / "new.cpp"))
+    assert recording.timeline.places(4) == {"main > operator new(unsigned long)": 1} and not recording.warnings
+
+
+def test_trace_in_a_ring_that_ctl_starts(lab):
+    server = lab.start(COMMAND, "run", "--trace=*", "--paused", "--ring=64KiB", "-o", "out", "--", "sqlite3", "-batch",
+                       stdin=subprocess.PIPE)
+
+    def ask(query):
+        server.stdin.write(query + ";\n")
+        server.stdin.flush()
+        return server.stdout.readline()
+    assert ask("select 1") == "1\n" and lab.json("info", "out.capture")["total"]["calls"] == 0
+    lab.ok(COMMAND, "ctl", "out.capture", "start")
+    assert ask("select count(*) from generate_series(1, 50000)") == "50000\n"
+    lab.finish(server, "", allow=[COVERAGE, RING, "paused"])
+    info = lab.json("info", "out.capture")
+    assert info["kept_from_ns"] and 1000 < info["total"]["calls"] < 50000 and info["trace"]["modules"][0]["patched"] > 100
 
 
 def test_trace_by_variable_in_a_linked_program(lab):

@@ -12,9 +12,11 @@ OS_EXPORT void hook_library_init(void) __asm__("__gmon_start__");
 
 void library_init_start_tracing(void)
 {
-    if (!patches_follow_loads && settings_variable(TRACE_VARIABLE) && lifecycle_initialise(0) == PHASE_RECORDING &&
-        recording.opener != OPENED_BY_ATTACH)
-        patches_start(recording.settings.traced);
+    if (patches_follow_loads || !settings_variable(TRACE_VARIABLE) || lifecycle_initialise(0) != PHASE_RECORDING ||
+        recording.opener == OPENED_BY_ATTACH)
+        return;
+    library_init_read_unpatched_code();
+    patches_start(recording.settings.traced);
 }
 
 void hook_library_init(void)
