@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "alloc/clearing.h"
 #include "alloc/early_heap.h"
 #include "alloc/extensions.h"
 #include "alloc/interpose.h"
@@ -46,6 +47,7 @@ static OS_ALWAYS_INLINE void *allocate_slow(size_t size, struct cpu_frame from)
     bool was_running = interpose_enter();
     void *block = next_allocator.malloc(size);
     interpose_leave(was_running);
+    clear_new_block(block, size);
     return sampling_consider((struct allocation){block, size, NULL, false, NULL}, from);
 }
 

@@ -8,6 +8,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "alloc/clearing.h"
 #include "alloc/extensions.h"
 #include "alloc/interpose.h"
 #include "alloc/linux/libc_symbols.h"
@@ -178,6 +179,7 @@ static OS_NOINLINE void *new_slow(enum operator_id id, new_function *base, size_
         bool was_running = interpose_enter();
         void *block = take_block(size, id >= OPERATOR_new_aligned ? second : 0);
         interpose_leave(was_running);
+        clear_new_block(block, size);
         if (sampling_consider((struct allocation){block, size, NULL, false, NULL}, CPU_CALLER_FRAME()))
             return block;
     }

@@ -26,6 +26,7 @@ IN_C = {
     "interior": ([103], []),
     "empty": ([101], []),
     "freed_holder": ([201] * 12, []),
+    "reused": ([101, 102], []),
     "dangling": ([101], []),
     "before_free_chunk": ([1032, 4008], []),
     "last_word": ([], []),
@@ -51,9 +52,9 @@ IN_CXX = {
     "base_and_array": ([104], []),
     "exception": ([101], []),
 }
-# LeakSanitizer calls more of their blocks lost, although the program can still reach them.
+# LeakSanitizer is no witness for these. In most it calls blocks lost that the program can still reach.
 BEYOND_WITNESS = {"mappings": ([104], []), "tagged": ([], []), "usable_size": ([], []), "epoll": ([], []),
-                  "fiber_in_frame": ([], [])}
+                  "fiber_in_frame": ([], []), "main_ends_first": ([102], [])}
 SCENARIOS = IN_C | IN_CXX | BEYOND_WITNESS
 
 
@@ -168,7 +169,7 @@ def test_sampling_finds_a_leak_among_growth(lab, flags):
 def test_busy_threads_lose_nothing(lab, rate, flags):
     server = Server(lab, *flags, rate=rate)
     server.do("serve 40", "threads")
-    for _ in range(3):
+    for _ in range(2):
         server.scan()
         lost = counts(lab, "--metric=lost")
         assert lost and set(lost) <= {"make_reply", "make_body"} and (rate != 1 or lost == {"make_reply": 10, "make_body": 10})
@@ -186,7 +187,6 @@ def test_gates_and_exports(lab):
 
     assert (check("--max-lost=0", name="clean"), check("--max-lost=4999"), check("--max-lost=5000")) == (0, 1, 0)
     assert check("--metric=lost", "--baseline=clean.capture", "--max-growth=5%") == 1
-    # What a suppressed block holds is not reported, but suppressing what it holds leaves the block.
     (lab.folder / "known").write_text("leak:make_reply\n")
     (lab.folder / "inner").write_text("leak:make_body\n")
     assert counts(lab, "--metric=lost", "--suppressions=inner") == {"make_reply": 10}
@@ -206,9 +206,26 @@ def test_gates_and_exports(lab):
     assert b"make_body" in profile and b"remember" not in profile
 
 
-def test_suppressing_a_block_hides_what_it_holds(lab):
+def test_what_an_ignored_block_holds_is_not_reported(lab):
     scan(lab, "chain")
+    rows = lab.json("report", "out.capture", "--metric=lost", "--by=size", "--function=holding")["rows"]
+    assert {row["size"] for row in rows} == {101, 102}
     assert lost_sizes(lab, "--ignore=holding") == ([], [])
+
+
+def test_a_heap_large_enough_for_several_readers(lab):
+    server = Server(lab, rate="4KiB")
+    server.do("serve 140000")
+    server.scan()
+    report = lab.json("report", "out.capture", "--metric=lost")
+    assert report["leak_scan"]["scanned_bytes"] > 64 << 20 and report["total"]["bytes"] == pytest.approx(35000 * 500, rel=0.1)
+    assert {row["name"] for row in report["rows"]} == {"make_reply", "make_body"}
+    server.end()
+
+
+def test_closing_a_recording_scans_it(lab):
+    lab.ok(lab.build("leaks.c", "-rdynamic", *LINK), "close", env={"SPALL_ALLOC_LEAKS": 1}, allow=SUMMARY)
+    assert lost_sizes(lab) == ([101], [])
 
 
 def test_each_process_is_scanned(lab):

@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,6 +122,15 @@ SCENARIO(freed_holder)
     kept[0] = make(300);
     for (int i = 0; i < 12; i++)
         free(holders[i]);
+}
+
+SCENARIO(reused)
+{
+    void *first = holding(2000, make(101)), *second = holding(40, make(102));
+    free(first);
+    free(second);
+    kept[0] = malloc(2000);
+    kept[1] = malloc(25);
 }
 
 SCENARIO(dangling)
@@ -286,7 +296,7 @@ SCENARIO(closed_plugin)
     dlclose(plugin);
 }
 
-/* LeakSanitizer calls the blocks that the next scenarios keep lost, so it is no witness for them. */
+/* LeakSanitizer is no witness for the rest. */
 
 static void **map_page(int sharing)
 {
@@ -350,6 +360,33 @@ SCENARIO(fiber_in_frame)
     makecontext(&inner, exit_at_once, 0);
     switch_to_fiber();
     USE(stack);
+}
+
+static void *outlive_main(void *main_thread)
+{
+    void *volatile on_stack = make(101);
+    pthread_join((pthread_t)main_thread, NULL);
+    make(102);
+    free(make(103));
+    wipe_stack();
+    _exit(0);
+}
+
+SCENARIO(main_ends_first)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, outlive_main, (void *)pthread_self());
+    pthread_exit(NULL);
+}
+
+SCENARIO(close)
+{
+    kept[0] = make(100);
+    ((bool (*)(char *))dlsym(RTLD_DEFAULT, "spall_auto_init"))("out.spall");
+    make(101);
+    ((void **)kept[0])[0] = make(102);
+    wipe_stack();
+    ((void (*)(void))dlsym(RTLD_DEFAULT, "spall_auto_quit"))();
 }
 
 SCENARIO(children)

@@ -108,6 +108,9 @@ static __attribute__((noinline)) void wipe_stack(void)
 int main(void)
 {
     char line[64];
+    /* A buffer from malloc could have stale pointers in it. */
+    static char output[64];
+    setvbuf(stdout, output, _IOFBF, sizeof output);
     char *volatile request = malloc(900);
     scratch = malloc(800);
     while (fgets(line, sizeof line, stdin)) {

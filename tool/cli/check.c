@@ -185,6 +185,9 @@ static bool read_captures(struct check *check, const struct limits *limits)
     context->needs_leak_scan = context->metric == METRIC_LOST;
     if (!query_open(context, &baseline, baseline != NULL))
         return false;
+    /* With no baseline, the metric says only which figure is given of what was ignored. */
+    if (!baseline && cli_flag(check->invocation, "max-lost"))
+        context->metric = METRIC_LOST;
     if (limits->needs_heap)
         check->profile = query_profile(context, baseline ? BY_FUNCTION : BY_SITE, false, 0, 1);
     if (baseline)

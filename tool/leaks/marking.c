@@ -53,11 +53,6 @@ static void reach(struct marker *marker, struct block *block, uint32_t from)
     g_ptr_array_add(marker->queue, block);
 }
 
-static struct word_span words_of(const struct marker *marker, const struct block *block)
-{
-    return memory_copy_span(marker->memory, block->start, block_end(block));
-}
-
 /* Breadth first, so that of several holders of one kind, the nearest gets a block. */
 static void follow_pointers(struct marker *marker)
 {
@@ -68,7 +63,7 @@ static void follow_pointers(struct marker *marker)
             g_ptr_array_remove_range(queue, 0, next);
             next = 0;
         }
-        struct word_span span = words_of(marker, from);
+        struct word_span span = memory_copy_span(marker->memory, from->start, block_end(from));
         EACH_WORD (word, span) {
             struct block *block = unreached_at(marker, *word);
             if (block)
@@ -241,7 +236,9 @@ static uint64_t key_of(const struct block *block)
 static void follow_lost_block(struct marker *marker, const struct block *from, uint32_t *parents)
 {
     struct step_tree *tree = &marker->marking->tree;
-    struct word_span span = words_of(marker, from);
+    /* The slack is left out here: it mostly has stale pointers, and missing one cannot make a block lost. */
+    struct word_span span =
+        memory_copy_span(marker->memory, from->start, from->start + from->size / WORD_SIZE * WORD_SIZE);
     EACH_WORD (word, span) {
         struct block *block = unreached_at(marker, *word);
         if (!block || block == from)
@@ -260,7 +257,7 @@ static void follow_lost_block(struct marker *marker, const struct block *from, u
 static void mark_lost(struct marker *marker)
 {
     struct step_tree *tree = &marker->marking->tree;
-    g_autofree uint32_t *parents = g_new(uint32_t, marker->blocks->len);
+    g_autofree uint32_t *parents = g_new0(uint32_t, marker->blocks->len);
     marker->holder = steps_holder(tree, intern("(lost indirectly)"), STATE_LOST_INDIRECTLY);
     EACH_LIVE_BLOCK (block, marker->blocks)
         if (block->step == NO_STEP && (is_sample(block) || !marker->marking->is_exact))

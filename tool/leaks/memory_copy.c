@@ -108,20 +108,14 @@ void memory_copy_finish(struct memory_copy *copy)
         page_map_put(&copy->page_index, g_array_index(copy->pages, struct copied_page, i).address, i);
 }
 
-static inline const struct copied_page *page_at(const struct memory_copy *copy, uint64_t address)
-{
-    uint32_t index = page_map_get(&copy->page_index, address);
-    return index == NO_INDEX ? NULL : &g_array_index(copy->pages, struct copied_page, index);
-}
-
 /* The number of pages that start below `address` and whose words start before `word_index`. */
 static size_t count_pages_before(const struct memory_copy *copy, uint64_t address, size_t word_index)
 {
+    const struct copied_page *pages = (const struct copied_page *)(void *)copy->pages->data;
     size_t low = 0;
     for (size_t high = copy->pages->len; low < high;) {
         size_t middle = (low + high) / 2;
-        const struct copied_page *page = &g_array_index(copy->pages, struct copied_page, middle);
-        if (page->address < address && page->first_word < word_index)
+        if (pages[middle].address < address && pages[middle].first_word < word_index)
             low = middle + 1;
         else
             high = middle;
@@ -148,16 +142,16 @@ static inline size_t rank_in_page(const struct copied_page *page, uint64_t addre
 static inline size_t rank(const struct memory_copy *copy, uint64_t address)
 {
     address = (MIN(address, ADDRESS_MASK) + WORD_SIZE - 1) / WORD_SIZE * WORD_SIZE;
-    const struct copied_page *page = page_at(copy, address);
-    if (page)
-        return rank_in_page(page, address);
+    uint32_t index = page_map_get(&copy->page_index, address);
+    if (index != NO_INDEX)
+        return rank_in_page(&g_array_index(copy->pages, struct copied_page, index), address);
     size_t next = count_pages_before(copy, address, SIZE_MAX);
     return next < copy->pages->len ? g_array_index(copy->pages, struct copied_page, next).first_word : copy->word_count;
 }
 
 struct word_span memory_copy_span(const struct memory_copy *copy, uint64_t start, uint64_t end)
 {
-    if (start >= end || !copy->words)
+    if (start >= end || copy->pages->len == 0)
         return (struct word_span){0};
     return (struct word_span){copy->words + rank(copy, start), copy->words + rank(copy, end)};
 }
@@ -178,9 +172,12 @@ uint64_t memory_copy_address_of(const struct memory_copy *copy, const uint64_t *
 
 uint64_t memory_copy_word(const struct memory_copy *copy, uint64_t address)
 {
-    const struct copied_page *page = address % WORD_SIZE ? NULL : page_at(copy, address);
+    uint32_t index = address % WORD_SIZE ? NO_INDEX : page_map_get(&copy->page_index, address);
+    if (index == NO_INDEX)
+        return 0;
+    const struct copied_page *page = &g_array_index(copy->pages, struct copied_page, index);
     size_t slot = address % COPY_PAGE_SIZE / WORD_SIZE;
-    return page && page->is_kept[slot / 64] >> slot % 64 & 1 ? copy->words[rank_in_page(page, address)] : 0;
+    return page->is_kept[slot / 64] >> slot % 64 & 1 ? copy->words[rank_in_page(page, address)] : 0;
 }
 
 void memory_copy_erase(struct memory_copy *copy, uint64_t start, uint64_t end)

@@ -7,7 +7,7 @@
 
 /* A chunk is the size of the one before if that is free, its own size with flags, and then the program's block. */
 enum { CHUNK_SIZE = 8, CHUNK_HEADER = 16, CHUNK_FORWARD = 16, CHUNK_BACK = 24, MIN_CHUNK = 32, CHUNK_ALIGNMENT = 16 };
-enum { PREVIOUS_IN_USE = 1, CHUNK_FLAGS = 7 };
+enum { PREVIOUS_IN_USE = 1, HAS_OWN_MAPPING = 2, CHUNK_FLAGS = 7 };
 /* struct malloc_state. */
 enum { ARENA_FAST_BINS = 16, FAST_BIN_COUNT = 10, ARENA_TOP = 96, ARENA_SYSTEM_MEMORY = 0x888, ARENA_SIZE = 0x898 };
 /* struct heap_info, which starts each heap of the threads' arenas. */
@@ -168,7 +168,7 @@ static void find_cached_chunks(const struct walker *walker)
 }
 
 /* Puts each recorded block in the place of its chunk. Only those outside the heaps stay in `recorded`. */
-static void match_chunks(const struct walker *walker, GArray *recorded)
+static void match_chunks(struct walker *walker, GArray *recorded)
 {
     struct block *chunk = (struct block *)(void *)walker->chunks->data;
     guint kept = 0, next = 0;
@@ -183,6 +183,9 @@ static void match_chunks(const struct walker *walker, GArray *recorded)
             if (block_end(block) == end)
                 chunk[next] = *block;
         } else if (!ranges_find(walker->heaps, block->start)) {
+            /* Where brk fails, the main arena goes on in mappings that nothing lists. */
+            walker->has_failed |=
+                block->origin == BLOCK_OF_HEAP && !(word_at(walker, block->start - WORD_SIZE) & HAS_OWN_MAPPING);
             g_array_index(recorded, struct block, kept++) = *block;
         }
     }

@@ -72,7 +72,9 @@ bool page_reader_run(struct process_copy *copy, int memory, const GArray *ranges
     uint64_t total = 0;
     EACH_ELEMENT (const struct range, range, ranges)
         total += range->end - range->start;
-    size_t count = CLAMP(MIN(total / MIN_SHARE, g_get_num_processors()), 1, MAX_READERS);
+    size_t count = 1;
+    while (count < MIN(g_get_num_processors(), MAX_READERS) && (count + 1) * MIN_SHARE <= total)
+        count++;
     uint64_t share = (total / count / COPY_PAGE_SIZE + 1) * COPY_PAGE_SIZE;
     _Atomic int64_t words_left = most_words_to_keep();
     struct reader readers[MAX_READERS];

@@ -8,13 +8,13 @@
 /* On x86-64 a thread's descriptor starts at its thread pointer, with its storage below. On aarch64 they are the other
  * way round. The table points to the storage of each module. */
 #ifdef __x86_64__
-enum { RED_ZONE = 128, DESCRIPTOR_BELOW = 0, TABLE_OFFSET = 8 };
+enum { RED_ZONE = 128, DESCRIPTOR_SIZE = 2304, DESCRIPTOR_BELOW = 0, TABLE_OFFSET = 8 };
 #define CONTEXT_SP offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])
 #else
-enum { RED_ZONE = 0, DESCRIPTOR_BELOW = 1792, TABLE_OFFSET = 0 };
+enum { RED_ZONE = 0, DESCRIPTOR_SIZE = 1856, DESCRIPTOR_BELOW = DESCRIPTOR_SIZE, TABLE_OFFSET = 0 };
 #define CONTEXT_SP offsetof(ucontext_t, uc_mcontext.sp)
 #endif
-enum { DESCRIPTOR_SIZE = 1792, DESCRIPTOR_ALIGNMENT = 64, DESCRIPTOR_SELF = 16, DESCRIPTOR_TID = 0x2d0 };
+enum { DESCRIPTOR_ALIGNMENT = 64, DESCRIPTOR_SELF = 16, DESCRIPTOR_TID = 0x2d0 };
 enum { TABLE_ENTRY_SIZE = 16, MAX_TABLE_ENTRIES = 4096, MAX_STORAGE_SIZE = 64 << 20 };
 enum { MAX_ABOVE_DESCRIPTOR = 64 << 10, MAX_GUARD_SIZE = 1 << 20 };
 
@@ -48,10 +48,9 @@ static void find_storage(const struct process_copy *copy, uint64_t thread_pointe
             continue;
         found->first_storage = i == 1 ? storage : found->first_storage;
         found->storage_start = MIN(found->storage_start, storage);
-        found->storage_end = MAX(found->storage_end, MIN(storage + COPY_PAGE_SIZE, mapping->end));
+        if (storage > thread_pointer)
+            found->storage_end = MAX(found->storage_end, MIN(storage + COPY_PAGE_SIZE, mapping->end));
     }
-    if (DESCRIPTOR_BELOW == 0)
-        found->storage_end = thread_pointer + DESCRIPTOR_SIZE;
 }
 
 /* The whole stack, if `sp` is on the one that the thread started on. */
