@@ -17,7 +17,7 @@ NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_
 LIBRARY_TESTS = r"test_(hazards_|call_figures|waits|ring|filters|long_running|api|footprint)"
 # These ask little of the command, and repeating them under ASan takes minutes, so it needs TEST_THOROUGH.
 RECORDING_TESTS = LIBRARY_TESTS + (r"|test_(attach|trace_shapes|real_programs|recording|other_ways|interposed|rss|daemons|"
-                                   r"relays|harness)")
+                                   r"relays|harness|leak_scenarios)")
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 # A timeline can be a million objects with no cycle. Collecting garbage often would take longer than reading it.

@@ -14,7 +14,9 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define SCENARIO(name) __attribute__((noinline, visibility("default"))) void scenario_##name(void)
+#define SCENARIO(name)                                                                                                 \
+    void scenario_##name(void);                                                                                        \
+    __attribute__((noinline, visibility("default"))) void scenario_##name(void)
 #define USE(value) __asm__ volatile("" : : "r"(value) : "memory")
 
 void *volatile kept[8];
@@ -214,7 +216,9 @@ SCENARIO(ended_thread)
 
 static void *hold_on_stack(void *unused)
 {
+    (void)unused;
     void *volatile on_stack = holding(101, make(102));
+    USE(&on_stack);
     per_thread = make(103);
     idle();
 }
@@ -233,6 +237,7 @@ static __attribute__((noinline)) void lose_deep_down(void)
 
 static void *return_and_idle(void *unused)
 {
+    (void)unused;
     lose_deep_down();
     free(make(102));
     idle();
@@ -245,6 +250,7 @@ SCENARIO(below_stack_pointer)
 
 static void *hold_in_register(void *unused)
 {
+    (void)unused;
     void *block = make(101);
     wipe_stack();
     sem_post(&ready);
@@ -260,6 +266,7 @@ SCENARIO(register)
 SCENARIO(exit_from_frame)
 {
     void *volatile on_stack = make(101);
+    USE(&on_stack);
     make(102);
     free(make(103));
     wipe_stack();
@@ -365,6 +372,7 @@ SCENARIO(fiber_in_frame)
 static void *outlive_main(void *main_thread)
 {
     void *volatile on_stack = make(101);
+    USE(&on_stack);
     pthread_join((pthread_t)main_thread, NULL);
     make(102);
     free(make(103));

@@ -2,6 +2,8 @@
 void *plugin_global;
 __thread void *plugin_thread_local;
 
+void plugin_keep(void *first, void *second);
+
 void plugin_keep(void *first, void *second)
 {
     plugin_global = first;

@@ -57,7 +57,7 @@ static __attribute__((noinline)) struct Reply *make_reply(void)
 static __attribute__((noinline)) void serve(long count)
 {
     for (long i = 0; i < count; i++) {
-        remember(500 + i % 2);
+        remember(i % 2 ? 501 : 500);
         struct Reply *reply = make_reply();
         USE(reply);
         if (i % 4 != 0) {
@@ -92,7 +92,7 @@ static __attribute__((noinline)) void use_pool(void)
 {
     static spall_pool_t pool = SPALL_POOL("slots");
     void **memory = calloc(4, 64);
-    for (int i = 0; i < 3; i++)
+    for (size_t i = 0; i < 3; i++)
         spall_pool_alloc(&pool, memory + 8 * i, 61 + i, "Slot");
     memory[8] = malloc(700);
     slots[0] = memory;

@@ -87,7 +87,8 @@ static GVariant *encode(const struct leak_scan *scan)
 bool leaks_file_write(const char *directory_path, const char *image_name, const struct leak_scan *scan)
 {
     struct leaks_file_name name = leaks_file_name(image_name);
-    struct sealed_file file = {open(directory_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), name.text, LEAKS_MAGIC, CAPTURE_VERSION};
+    struct sealed_file file = {open(directory_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), name.text, LEAKS_MAGIC,
+                               CAPTURE_VERSION};
     if (file.directory_fd < 0)
         return false;
     bool is_written = sealed_file_write(&file, encode(scan), true);
