@@ -211,31 +211,32 @@ enum image_flag {
 
 /* Things that the process found out about itself. */
 enum image_condition {
-    CONDITION_UNMAPPED = 1,            /* thread buffers reach the file only when full, and at a normal exit */
-    CONDITION_MALLOC_SHADOWED = 2,     /* another malloc comes before ours */
-    CONDITION_MALLOC_REACHED = 4,      /* ours was called */
-    CONDITION_HOOKS_SHADOWED = 8,      /* libc's empty call hooks come before ours */
-    CONDITION_NO_UNWINDER = 16,        /* only in older captures: libunwind could not be used */
-    CONDITION_MALLOC_BYPASSED = 32,    /* a library is bound directly to libc's malloc, mmap or call hooks */
-    CONDITION_HAS_SPANS = 64,          /* some call or scope was recorded */
-    CONDITION_OWN_HOOKS = 128,         /* the program has another tracer */
-    CONDITION_LIBC_MALLOC = 256,       /* the allocator is glibc's */
-    CONDITION_NOT_PATCHED = 512,       /* the system would not let muted call sites be changed */
-    CONDITION_NAMES_UNMATCHED = 1024,  /* the command that finds functions by name could not be run */
-    CONDITION_COPY_OF_DAMAGE = 2048,   /* a snapshot could not copy all of it */
-    CONDITION_HAS_SKIPPED = 4096,      /* some function or scope had a name that is to be skipped */
-    CONDITION_HAS_WATCHED = 8192,      /* likewise for --only or --keep-slow */
-    CONDITION_REUSES_FILES = 16384,    /* it truncates its ring files, since it cannot create new ones */
-    CONDITION_THINNED_TO_FIT = 32768,  /* the rate `auto` was made coarser because the capture was filling */
-    CONDITION_HAS_USAGE = 1 << 17,     /* its threads took the readings of RECORD_USAGE */
-    CONDITION_USAGE_REFUSED = 1 << 18, /* some of those were turned off or not allowed */
-    CONDITION_HAS_PATCHES = 1 << 19,   /* --trace was given */
-    CONDITION_VALGRIND = 1 << 20,      /* it ran under a valgrind tool that replaces malloc */
-    CONDITION_OWN_NEW = 1 << 21,       /* its operator new was not found to lead to any allocator that is seen */
-    CONDITION_NEW_REACHED = 1 << 22,   /* a sample was taken inside that operator all the same */
-    CONDITION_NOT_HOOKED = 1 << 23,    /* the system would not let an allocator's own functions be hooked */
-    CONDITION_HEAP_DROPPED = 1 << 24,  /* it freed a whole heap of mimalloc's in one call */
-    CONDITION_PARTIAL_NEW = 1 << 25,   /* its operator new may return without calling an allocator that is seen */
+    CONDITION_UNMAPPED = 1,               /* thread buffers reach the file only when full, and at a normal exit */
+    CONDITION_MALLOC_SHADOWED = 2,        /* another malloc comes before ours */
+    CONDITION_MALLOC_REACHED = 4,         /* ours was called */
+    CONDITION_HOOKS_SHADOWED = 8,         /* libc's empty call hooks come before ours */
+    CONDITION_NO_UNWINDER = 16,           /* only in older captures: libunwind could not be used */
+    CONDITION_MALLOC_BYPASSED = 32,       /* a library is bound directly to libc's malloc, mmap or call hooks */
+    CONDITION_HAS_SPANS = 64,             /* some call or scope was recorded */
+    CONDITION_OWN_HOOKS = 128,            /* the program has another tracer */
+    CONDITION_LIBC_MALLOC = 256,          /* the allocator is glibc's */
+    CONDITION_NOT_PATCHED = 512,          /* the system would not let muted call sites be changed */
+    CONDITION_NAMES_UNMATCHED = 1024,     /* the command that finds functions by name could not be run */
+    CONDITION_COPY_OF_DAMAGE = 2048,      /* a snapshot could not copy all of it */
+    CONDITION_HAS_SKIPPED = 4096,         /* some function or scope had a name that is to be skipped */
+    CONDITION_HAS_WATCHED = 8192,         /* likewise for --only or --keep-slow */
+    CONDITION_REUSES_FILES = 16384,       /* it truncates its ring files, since it cannot create new ones */
+    CONDITION_THINNED_TO_FIT = 32768,     /* the rate `auto` was made coarser because the capture was filling */
+    CONDITION_HAS_USAGE = 1 << 17,        /* its threads took the readings of RECORD_USAGE */
+    CONDITION_USAGE_REFUSED = 1 << 18,    /* some of those were turned off or not allowed */
+    CONDITION_HAS_PATCHES = 1 << 19,      /* --trace was given */
+    CONDITION_VALGRIND = 1 << 20,         /* it ran under a valgrind tool that replaces malloc */
+    CONDITION_OWN_NEW = 1 << 21,          /* its operator new was not found to lead to any allocator that is seen */
+    CONDITION_NEW_REACHED = 1 << 22,      /* a sample was taken inside that operator all the same */
+    CONDITION_NOT_HOOKED = 1 << 23,       /* the system would not let an allocator's own functions be hooked */
+    CONDITION_HEAP_DROPPED = 1 << 24,     /* it freed a whole heap of mimalloc's in one call */
+    CONDITION_PARTIAL_NEW = 1 << 25,      /* its operator new may return without calling an allocator that is seen */
+    CONDITION_LINKED_ALLOCATOR = 1 << 29, /* `attach` found je_malloc or the like in its executable */
 };
 
 enum image_end { END_UNKNOWN, END_EXIT, END_CLOSED, END_SNAPSHOT };

@@ -27,6 +27,7 @@ struct attach_request {
     struct error error; /* unless it is done, the reason, which calls the process "it" */
 
     uint32_t action;
+    bool has_linked_allocator;
     char capture[PATH_MAX];
     struct settings settings;
     struct code_changes changes; /* part of the answer */

@@ -67,6 +67,11 @@ bool image_has_condition(enum image_condition condition)
     return LOAD_RELAXED(lasting_conditions) & condition;
 }
 
+void image_forget_conditions(uint32_t conditions)
+{
+    lasting_conditions &= ~conditions;
+}
+
 void image_count_loss(enum loss loss)
 {
     struct image_header *current = image.header;

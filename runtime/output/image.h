@@ -33,6 +33,8 @@ struct image_header *image_release_header(void);
 
 /* These may be called before the file is open. */
 void image_note_condition(enum image_condition condition);
+/* Between recordings: these were about the last one, and not about the process. */
+void image_forget_conditions(uint32_t conditions);
 bool image_has_condition(enum image_condition condition);
 void image_count_loss(enum loss loss);
 void image_count_watched_call(bool is_kept);

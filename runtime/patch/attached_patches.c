@@ -4,6 +4,7 @@
 
 #include "os/memory.h"
 #include "runtime/patch/patches.h"
+#include "runtime/trace/filter_state.h"
 #include "runtime/trace/mute.h"
 
 struct list {
@@ -114,4 +115,17 @@ bool attached_patches_end(struct code_changes *changes)
     patches_follow_loads = false;
     os_unlock(&mute_lock);
     return make_list(true, changes);
+}
+
+static bool was_patched(struct code_entry *function)
+{
+    for (struct patched_module *patched = patched_modules; patched; patched = patched->next)
+        if (patched->has_muted && patched->code.is_mapped && patched_function_at(patched, function->address))
+            return true;
+    return false;
+}
+
+void attached_patches_forget_muting(void)
+{
+    code_table_sweep(&filters.functions, was_patched);
 }

@@ -25,7 +25,7 @@ def footprint(pid):
 
 @needs_attach
 @pytest.mark.parametrize("wait, flags, allocator", [
-    ("epoll", ("-Wl,-z,lazy",), "libc.so"), ("read", ("-Wl,-z,now,-z,relro", "-fno-plt", *JEMALLOC), "libjemalloc"),
+    ("epoll", ("-Wl,-z,lazy",), "libc.so"), ("deep", ("-Wl,-z,now,-z,relro", "-fno-plt", *JEMALLOC), "libjemalloc"),
     ("poll", ("-no-pie", "-fno-pie"), "attached")], ids=["lazy", "relro-jemalloc", "no-pie"])
 def test_an_idle_process_is_recorded_exactly_and_left_as_it_was(lab, wait, flags, allocator):
     target = Target(lab, wait, *flags)
@@ -165,6 +165,14 @@ def test_a_process_that_has_the_library_already(lab):
     assert sites(recording, "live") == {"keep_block": 2000}
     recorded = Target(lab, "epoll", *LINK, env={"SPALL_ALLOC_OUTPUT": "own"})
     assert re.search("being recorded already, to .*own.capture", recorded.refusal())
+
+
+@needs_attach
+def test_an_allocator_in_the_executable_is_named_as_unseen(lab):
+    target = Target(lab, "epoll", "-Dkeep_block=je_malloc")
+    with target.attached(expect=["such as jemalloc linked in"]):
+        target.do("s")
+    target.finish()
 
 
 @needs_attach

@@ -66,6 +66,16 @@ def test_a_forked_child_loses_its_patches_too(lab, flags):
     target.finish()
 
 
+def test_muting_ends_with_its_recording(lab):
+    target = Target(lab)
+    with target.attached("--trace=count_up", "--mute", expect=["muted"]):
+        target.do("t")
+    with target.attached("--trace=count_up", name="again") as second:
+        target.do("t")
+    assert calls(second) == {"count_up": 50000}
+    target.finish()
+
+
 def test_no_busy_program_is_harmed(lab):
     lab.ok(sys.executable, "-B", ROOT / "scripts/attach_stress.py", 1, "--flag=--trace=*", "--program=threads",
            "--program=handlers", env={"TEST_BUILD": BUILD})

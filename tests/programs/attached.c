@@ -202,6 +202,18 @@ static KEPT void use_plugin(void)
     dlclose(plugin);
 }
 
+static KEPT void count_up(void)
+{
+    static volatile int count;
+    count++;
+}
+
+static void call_often(void)
+{
+    for (int i = 0; i < 50000; i++)
+        count_up();
+}
+
 static void add_filter(void)
 {
     struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
@@ -230,6 +242,8 @@ static void answer(char command)
         REQUIRE(write(STDOUT_FILENO, found.dli_fname, strlen(found.dli_fname)) > 0);
     else if (command == 'c' && fork() != 0)
         wait(NULL), _exit(0);
+    else if (command == 't')
+        call_often();
     else if (command == 'z')
         add_filter();
     else if (command == 'u')
@@ -257,6 +271,15 @@ static void serve(const char *call)
         if (count == 0)
             return;
     }
+}
+
+/* Waits at the deepest point that the stack has reached. */
+static KEPT void serve_deep(void)
+{
+    volatile char room[1 << 20];
+    room[0] = 0;
+    serve("read");
+    REQUIRE(room[0] == 0);
 }
 
 static void sleeper(void)
@@ -300,6 +323,8 @@ int main(int count, char **arguments)
         state();
     else if (strcmp(name, "sleeper") == 0)
         sleeper();
+    else if (strcmp(name, "deep") == 0)
+        serve_deep();
     else if (strcmp(name, "never_safe") == 0)
         signal(SIGUSR1, wait_in_handler), raise(SIGUSR1);
     else

@@ -4,6 +4,6 @@ attach_library = static_library(
   'linux/unwinder.c',
   cpu_family == 'x86_64' ? ['arch/injection_x86_64.c', 'arch/saved_state_x86_64.c'] : 'arch/injection_none.c',
   link_with: [process_library, symbols_library],
-  dependencies: [glib, dependency('libdw')],
+  dependencies: [glib, dependency('libdw'), dependency('libelf')],
   include_directories: root,
 )

@@ -19,5 +19,9 @@ bool preflight_lend_capture(pid_t pid, const char *capture_path, int manifest_fd
 /* Takes it back, so that the other user cannot change it under us. */
 void preflight_reclaim_capture(const char *capture_path, int manifest_fd);
 
+/* Whether its executable has an allocator under other names than malloc's. `run` would see that take its first memory.
+ */
+bool preflight_finds_linked_allocator(pid_t pid);
+
 /* The pid that the process has in its own namespace. */
 pid_t preflight_own_pid(pid_t pid);

@@ -9,6 +9,7 @@
 #include "format/file_names.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "tool/attach/preflight.h"
 #include "tool/attach/target.h"
 #include "tool/capture/formatting.h"
 #include "tool/cli/leaks.h"
@@ -49,6 +50,7 @@ static bool begin(const struct attach_job *job)
     struct request_route route = job->route;
     route.is_cancelled = is_cancelled;
     request.action = ATTACH_BEGIN;
+    request.has_linked_allocator = preflight_finds_linked_allocator(route.pid);
     request.settings = supervisor.settings;
     g_strlcpy(request.capture, supervisor.directory.capture, sizeof request.capture);
     struct error error;

@@ -9,6 +9,7 @@
 #include "runtime/lifecycle/attachment.h"
 #include "runtime/lifecycle/lifecycle.h"
 #include "runtime/lifecycle/recording.h"
+#include "runtime/output/image.h"
 #include "runtime/patch/attached_patches.h"
 #include "settings/attach_request.h"
 
@@ -48,6 +49,10 @@ static enum attach_answer open_recording(struct attach_request *request)
 {
     if (!attached_patches_end(&request->changes) || request->changes.count > 0)
         return fail(request, ANSWER_AGAIN, "the patches of an earlier attach could not be removed");
+    attached_patches_forget_muting();
+    image_forget_conditions(CONDITION_HAS_PATCHES | CONDITION_THINNED_TO_FIT | CONDITION_REUSES_FILES);
+    if (request->has_linked_allocator)
+        image_note_condition(CONDITION_LINKED_ALLOCATOR);
     if (!attachment_open(request->capture, &request->settings, &request->error))
         return ANSWER_FAILED;
     if (!recording.settings.traced[0] || attached_patches_begin(recording.settings.traced, &request->changes))

@@ -1,8 +1,8 @@
 #include "tool/attach/preflight.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gelf.h>
 #include <grp.h>
 #include <linux/seccomp.h>
 #include <stdlib.h>
@@ -31,10 +31,49 @@ pid_t preflight_own_pid(pid_t pid)
     return own ? own : pid;
 }
 
-static bool is_for_other_processor(pid_t tid)
+static int open_executable(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/exe", (int)tid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", (int)proc_live_thread(pid));
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static bool defines_any(Elf *elf, const char *const *names)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        bool has_symbols =
+            gelf_getshdr(section, &header) && (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM);
+        Elf_Data *data = has_symbols ? elf_getdata(section, NULL) : NULL;
+        GElf_Sym symbol;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+            const char *name = symbol.st_shndx == SHN_UNDEF ? NULL : elf_strptr(elf, header.sh_link, symbol.st_name);
+            if (name && g_strv_contains(names, name))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool preflight_finds_linked_allocator(pid_t pid)
+{
+    static const char *const hidden[] = {"je_malloc",         "je_mallocx", "_rjem_malloc", "mi_malloc",
+                                         "mi_malloc_aligned", "tc_malloc",  "rpmalloc",     NULL};
+    /* One that replaces malloc has a warning of its own, and one that was renamed for us is seen. */
+    static const char *const known[] = {"malloc", "spall_next_malloc", NULL};
+    int fd = open_executable(pid);
+    if (fd < 0)
+        return false;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    bool is_found = defines_any(elf, hidden) && !defines_any(elf, known);
+    elf_end(elf);
+    close(fd);
+    return is_found;
+}
+
+static bool is_for_other_processor(pid_t pid)
+{
+    int fd = open_executable(pid);
     if (fd < 0)
         return false;
     Elf64_Ehdr header;

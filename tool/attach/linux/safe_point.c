@@ -130,6 +130,13 @@ static bool has_trampoline(const struct target *target, const GArray *frames, co
     return false;
 }
 
+static bool has_room(const struct traced_thread *thread, const struct process_mapping *stack)
+{
+    /* The main stack grows when it is written. */
+    return stack && stack->is_writable &&
+           (g_str_equal(stack->path, "[stack]") || thread->sp - stack->start >= injection_stack_need(thread));
+}
+
 static bool is_safe(const struct search *search, const struct traced_thread *thread)
 {
     const struct target *target = search->target;
@@ -144,10 +151,8 @@ static bool is_safe(const struct search *search, const struct traced_thread *thr
     if (!are_safe_frames(target, frames, is_waiting, &is_whole))
         return false;
     g_autoptr(GArray) mappings = process_mappings(thread->tid);
-    const struct process_mapping *stack = process_mapping_at(mappings, thread->sp);
-    return stack && stack->is_writable && thread->sp - stack->start >= injection_stack_need(thread) &&
-           !has_trampoline(target, frames, mappings) && (is_whole || !may_be_in_handler(target, thread, mappings)) &&
-           target_is_current(target);
+    return has_room(thread, process_mapping_at(mappings, thread->sp)) && !has_trampoline(target, frames, mappings) &&
+           (is_whole || !may_be_in_handler(target, thread, mappings)) && target_is_current(target);
 }
 
 /* A stop starts a timeout afresh, so a thread is not disturbed in a wait that is known to be of no use. */

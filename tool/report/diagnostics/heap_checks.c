@@ -102,6 +102,14 @@ static char *check_attached(const struct process *process)
                : NULL;
 }
 
+static char *check_linked_allocator(const struct process *process)
+{
+    return is_noted(process, CONDITION_LINKED_ALLOCATOR, 0) && !process->hidden_allocator
+               ? g_strdup("its executable has an allocator such as jemalloc linked in; what it allocates from that is "
+                          "not seen")
+               : NULL;
+}
+
 const struct diagnostics_check diagnostics_heap_checks[] = {
     {DIAGNOSTICS_LOSS, .for_process = check_valgrind, .spares = FIGURE_CALLS},
     {DIAGNOSTICS_LOSS, .for_process = check_own_new, .spares = FIGURE_CALLS},
@@ -112,5 +120,6 @@ const struct diagnostics_check diagnostics_heap_checks[] = {
     {DIAGNOSTICS_HEAP_NOTE, .for_process = check_partial_new},
     {DIAGNOSTICS_HEAP_NOTE, .for_process = check_unexplained_rss, .needs = DIAGNOSTICS_NEEDS_REPLAY},
     {DIAGNOSTICS_HEAP_NOTE, .for_process = check_attached},
+    {DIAGNOSTICS_HEAP_NOTE, .for_process = check_linked_allocator},
     {0},
 };
