@@ -55,8 +55,8 @@ def test_holders_of_an_idle_server_that_was_not_started_with_leaks(lab):
     held = rows(lab, "--by=holder")
     assert [(chain["chain"], chain["count"]) for chain in held["cache"]["chains"]] == [
         ("cache -> Entry -> char[]", 40), ("cache -> Entry", 40)]
-    assert {name: held[name]["bytes"] for name in ("scratch", "stack of leaks_server", "slots")} == {
-        "scratch": 800, "stack of leaks_server": 900, "slots": 256 + 700}
+    assert {name: held[name]["bytes"] for name in ("scratch", "stack of listener", "slots")} == {
+        "scratch": 800, "stack of listener": 900, "slots": 256 + 700}
     assert held["(lost indirectly)"]["chains"][0]["chain"] == "(lost indirectly) -> Reply -> char[300]"
     assert "cache -> Entry -> char[]" in lab.ok(COMMAND, "report", "out.capture", "--by=holder").stdout
     pool, = lab.json("report", "out.capture", "--metric=lost", "--by=size")["pools"]

@@ -111,6 +111,7 @@ int main(void)
     /* A buffer from malloc could have stale pointers in it. */
     static char output[64];
     setvbuf(stdout, output, _IOFBF, sizeof output);
+    spall_name_thread("listener");
     char *volatile request = malloc(900);
     scratch = malloc(800);
     while (fgets(line, sizeof line, stdin)) {

@@ -105,6 +105,15 @@ static bool erase_unused_memory(struct analysis *analysis)
     return is_glibc ? is_walked : analysis->has_every_block;
 }
 
+/* Reports know a thread by the name that the program gave it, which may not be the kernel's. */
+static void use_recorded_names(struct process_copy *copy, const struct process *process)
+{
+    EACH_ELEMENT (struct copied_thread, thread, copy->threads)
+        EACH_POINTER (const struct recorded_thread, recorded, process->threads)
+            if (recorded->tid == (uint32_t)thread->tid)
+                thread->name = recorded->name;
+}
+
 void analysis_run(struct process *process, struct process_copy *copy, struct leak_scan *scan)
 {
     struct analysis analysis = {process, copy, names_new(), blocks_new(), blocks_new(), has_every_block(process),
@@ -119,6 +128,7 @@ void analysis_run(struct process *process, struct process_copy *copy, struct lea
     scan->is_lower_bound = !erase_unused_memory(&analysis);
     freed_memory_clear(&analysis.freed);
 
+    use_recorded_names(copy, process);
     struct marking marking = {copy, variables_find_modules(copy), {scan->steps, {0}}, scan, analysis.has_every_block};
     marking_judge_heap(&marking, analysis.heap);
     marking_judge_pools(&marking, analysis.pools, analysis.heap);
