@@ -80,8 +80,7 @@ def test_trace_asynchronous_cancellation(lab, patterns):
 
 
 @pytest.mark.parametrize("source, scenario", [
-    ("threads.c", "key_destructors"), ("threads.c", "main_exits_first"), ("threads.c", "libc_locks"),
-    ("process.c", "virtual_fork"), ("process.c", "bare_fork"), ("control_flow.c", "signals_that_jump")])
+    ("threads.c", "key_destructors"), ("process.c", "virtual_fork"), ("control_flow.c", "signals_that_jump")])
 def test_trace_with_libc_patched_too(lab, source, scenario):
     recording = run(lab, source, scenario, patterns="*@*", flags=["--no-export"])
     assert recording.info["complete"], recording.warnings

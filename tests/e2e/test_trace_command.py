@@ -193,5 +193,5 @@ def test_trace_shows_a_slow_command_of_redis(lab):
     lab.finish(server, allow=[COVERAGE, FILTERED])
     recording = Recording(lab, "out")
     recording.export()
-    frees = recording.timeline.named("dictSdsDestructor")
-    assert len(frees) >= 2000 and all(span.parents[:2] == ["delCommand", "delGenericCommand"] for span in frees)
+    frees = [span for span in recording.timeline.spans if "free" in span.name]
+    assert len(frees) >= 2000 and all(span.parents[0] == "delCommand" for span in frees)

@@ -25,6 +25,7 @@ static void consider(struct search *search, Dwarf_Die *copy)
         g_ptr_array_add(search->found, (void *)frame.function);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static void search_scope(struct search *search, Dwarf_Die *scope, unsigned depth)
 {
     Dwarf_Die child;

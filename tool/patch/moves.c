@@ -78,6 +78,8 @@ static bool can_move(const struct moves *moves, const struct instruction *at, bo
     return true;
 }
 
+/* A branch may need room too, so this recurses, at most MAX_DEPTH deep.
+ * NOLINTNEXTLINE(misc-no-recursion) */
 static bool move_branches_to(struct moves *moves, uint32_t target, unsigned depth)
 {
     unsigned count = 0;
@@ -208,6 +210,7 @@ static uint32_t place_island(struct moves *moves, const struct part *part, uint3
     return island;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static bool try_tactic(struct moves *moves, const struct part *part, const struct instruction *first,
                        const struct instruction *last, struct tactic tactic, unsigned depth)
 {
@@ -231,6 +234,7 @@ static bool try_tactic(struct moves *moves, const struct part *part, const struc
     return true;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static bool move(struct moves *moves, const struct part *part, const struct instruction *at, unsigned depth)
 {
     if (has(moves, at->address, MARK_MOVED))
