@@ -320,7 +320,10 @@ enum block_kind {
     BLOCK_DROPPED_CALLS,     /* struct dropped_calls_note, then its buckets, then the name of a scope */
     BLOCK_PATCHES,           /* what --trace did to one module: see patch_plan.h */
     BLOCK_THREAD_NAMED,      /* the name that the program gave to `thread_id`, which may have no stream */
+    BLOCK_ARGUMENTS,         /* the start of a launched program's command line, with a zero after each word */
 };
+
+enum { MAX_ARGUMENTS_LENGTH = 2048 };
 
 /* Added to a stream's number for the thread's sample stream, where it has one. */
 #define SAMPLE_STREAM_BIT 0x80000000U

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { OS_THREAD_NAME_SIZE = 16 };
@@ -30,6 +31,9 @@ const char *os_signal_name(int number);
 
 /* The last part of the path that was executed, which for a script is the script's own name. */
 const char *os_program_name(void);
+/* Reads the start of the command line, with a zero after each word, and returns its length. Needs a critical section.
+ */
+size_t os_read_command_line(char *words, size_t capacity);
 /* Whether the program runs with rights that its caller lacks (setuid, setgid, capabilities). */
 bool os_is_privileged(void);
 uint64_t os_random_seed(void);

@@ -91,6 +91,16 @@ const char *os_signal_name(int number)
     return sigabbrev_np(number);
 }
 
+size_t os_read_command_line(char *words, size_t capacity)
+{
+    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    size_t length = os_read_at(fd, words, capacity, 0);
+    close(fd);
+    return length;
+}
+
 const char *os_program_name(void)
 {
     const char *path = (const char *)getauxval(AT_EXECFN);

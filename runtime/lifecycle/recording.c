@@ -67,6 +67,8 @@ bool recording_open_image(enum opener by, uint32_t flags)
     mute_write_notes();
     if (flags & IMAGE_FORKED)
         patches_inherit();
+    else if (image.ordinal > 0)
+        notes_write_arguments();
     notes_sync_control();
     os_thread_usage_open(recording.settings.reads_usage);
     gauges_open(recording.settings.reads_gauges);

@@ -7,6 +7,7 @@
 #include "os/clock.h"
 #include "os/critical.h"
 #include "os/lock.h"
+#include "os/process.h"
 #include "runtime/output/binary_copy.h"
 #include "runtime/output/control.h"
 #include "runtime/output/image_file.h"
@@ -144,6 +145,14 @@ void notes_write_name(uint32_t stream, struct text name)
 {
     image_file_append(image.serial, &(struct block_header){.kind = BLOCK_NAME, .stream = stream}, name.data,
                       name.length);
+}
+
+void notes_write_arguments(void)
+{
+    char words[MAX_ARGUMENTS_LENGTH];
+    size_t length = os_read_command_line(words, sizeof words);
+    if (length > 0)
+        image_file_append(image.serial, &(struct block_header){.kind = BLOCK_ARGUMENTS}, words, length);
 }
 
 void notes_write_launch(uint32_t pid, const char *path, uint64_t time_ns, bool failed)

@@ -26,6 +26,9 @@ void notes_sync_control(void);
 /* Stream 0 is the process. */
 void notes_write_name(uint32_t stream, struct text name);
 
+/* Writes what tells a launched program from the others of its name. Needs a critical section. */
+void notes_write_arguments(void);
+
 void notes_write_launch(uint32_t pid, const char *path, uint64_t time_ns, bool failed);
 
 /* At most MAX_TEXT_LENGTH of a text, with any cut counted. NULL is empty. */
