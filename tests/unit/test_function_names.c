@@ -5,6 +5,7 @@
 #include "tool/symbols/demangle.h"
 #include "tool/symbols/function_pattern.h"
 #include "tool/symbols/name_syntax.h"
+#include "tool/symbols/short_names.h"
 
 /* `matching` and `others` are patterns, separated by |. */
 static void check(const char *name, const char *alias, const char *matching, const char *others)
@@ -96,16 +97,45 @@ TEST(ada_and_fortran_names_ignore_case_and_keep_their_symbols)
     assert_string_equal(demangle_fortran("dgemm_"), "dgemm");
 }
 
+static void check_fit(const struct short_names *set, const char *name, long limit, const char *expected)
+{
+    g_autofree char *shown = short_names_fit(set, name, limit);
+    assert_string_equal(shown, expected);
+}
+
 TEST(a_shortened_name_keeps_the_function)
 {
     const char *name = "outer::Map<std::pair<int, long>, Hash>::operator<(std::pair<int, long> const&) const";
-    static const char *const shortened[] = {"outer::Map<...>::operator<(std::pair<...> const&) const",
-                                            "outer::Map<...>::operator<(...) const", "...::operator<(...) const"};
-    static const long limits[] = {60, 40, 30};
-    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
-        g_autofree char *shown = name_shorten(name, limits[i]);
-        assert_string_equal(shown, shortened[i]);
-    }
+    check_fit(NULL, name, 60, "Map<pair<...>, Hash>::operator<(pair<...> const&) const");
+    check_fit(NULL, name, 40, "Map<...>::operator<(...) const");
+    check_fit(NULL, name, 20, "Map::operator<");
+    check_fit(NULL,
+              "label[abi:cxx11](std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >&)", 30,
+              "label(std::string&)");
+    check_fit(NULL, "~app::Pool::run(int)::{lambda(int)#2}::operator()(int) const", 35,
+              "~run::{lambda(...)#2}::operator()");
+    check_fit(NULL, "<alloc::vec::Vec<app::Node> as core::ops::drop::Drop>::drop", 30, "<Vec<Node> as Drop>::drop");
+    check_fit(NULL, "a_plain_c_function_name", 10, "a_plain...");
+}
+
+TEST(shortened_names_keep_what_differs)
+{
+    static const char *const names[][2] = {
+        {"std::map<std::string, std::vector<int>>", "map<..., vector<int>>"},
+        {"std::map<std::string, std::vector<double>>", "map<..., vector<double>>"},
+        {"app::Store::put(std::string const&, unsigned long)", "put(..., unsigned long)"},
+        {"app::Store::put(std::string const&, app::Record const&)", "put(..., Record const&)"},
+        {"app::Store::get(old::Key const&)", "get(old::Key const&)"},
+        {"app::Store::get(next::Key const&)", "get(next::Key const&)"},
+        {"client::Session::close(app::Reason const&)", "client::Session::close"},
+        {"server::Session::close(app::Reason const&)", "server::Session::close"},
+    };
+    struct short_names *set = short_names_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        short_names_add(set, names[i][0]);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        check_fit(set, names[i][0], 22, names[i][1]);
+    short_names_free(set);
 }
 
 TEST(symbols_of_any_length_are_demangled)
@@ -144,6 +174,7 @@ int main(void)
         cmocka_unit_test(rust_names_match_as_they_are_typed),
         cmocka_unit_test(ada_and_fortran_names_ignore_case_and_keep_their_symbols),
         cmocka_unit_test(a_shortened_name_keeps_the_function),
+        cmocka_unit_test(shortened_names_keep_what_differs),
         cmocka_unit_test(symbols_of_any_length_are_demangled),
         cmocka_unit_test(unbalanced_names_and_patterns_are_only_text),
     };

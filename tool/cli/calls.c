@@ -45,6 +45,8 @@ static void print_functions(const GPtrArray *rows, uint64_t top)
 {
     printf("%s%11s %8s %8s %8s %8s %8s", style(STYLE_BOLD), "calls", "total", "self", "median", "p99", "max");
     calls_print_allocated_heading("function");
+    for (guint i = 0; i < MIN(rows->len, top); i++)
+        expect_name(((const struct function_stats *)rows->pdata[i])->name);
     for (guint i = 0; i < MIN(rows->len, top); i++) {
         struct function_stats *stats = rows->pdata[i];
         struct group group = group_of(stats);

@@ -7,60 +7,6 @@
 #include "tool/report/slow_calls.h"
 #include "tool/symbols/function_pattern.h"
 
-/* A part of a call's time is put into words if it is at least this share. */
-enum { SHOWN_SHARE_DIVISOR = 50 };
-enum { USUAL_FAULT_NS = 1000 };
-
-static void append_range(GString *text, struct bounds range, struct formatted (*format)(double))
-{
-    if (range.least == 0)
-        g_string_append(text, "up to ");
-    else if (range.least != range.most)
-        g_string_append_printf(text, "%s to ", format((double)range.least).text);
-    g_string_append(text, format((double)range.most).text);
-}
-
-static void append_times(GString *text, const struct time_spent *spent, uint64_t total_ns)
-{
-    struct part {
-        const char *verb;
-        uint64_t ns;
-    } parts[] = {{"computed", spent->cpu_ns},
-                 {wait_causes_text(spent->causes), spent->wait_ns},
-                 {"held up by spall-alloc", spent->profiler_ns}};
-    for (size_t shown = 0; shown < G_N_ELEMENTS(parts); shown++) {
-        struct part *longest = parts;
-        for (struct part *part = parts; part < parts + G_N_ELEMENTS(parts); part++)
-            longest = part->ns > longest->ns ? part : longest;
-        if (shown > 0 && longest->ns <= total_ns / SHOWN_SHARE_DIVISOR)
-            return;
-        g_string_append_printf(text, "%s%s %s", shown > 0 ? ", " : "", longest->verb, duration(longest->ns).text);
-        longest->ns = 0;
-    }
-}
-
-/* Such as "blocked 5.06 ms, computed 310 us, 96 page faults". Returns a new string. */
-static char *describe_time(const struct slow_call *slow)
-{
-    const struct time_spent *spent = &slow->spent;
-    if (!spent->is_known)
-        return g_strdup(slow->call.how == SPAN_CUT ? "(it had not returned)" : "-");
-    GString *text = g_string_new("");
-    if (spent->has_times) {
-        append_times(text, spent, slow->call.total_ns);
-    } else {
-        g_string_append(text, "may have waited ");
-        append_range(text, spent->waited, format_duration);
-    }
-    struct bounds faults = spent->has_faults ? (struct bounds){spent->page_faults, spent->page_faults} : spent->faults;
-    /* Faults that may not even be the call's are mentioned only if they could explain some of its time. */
-    if (faults.least > 0 || faults.most > slow->call.total_ns / SHOWN_SHARE_DIVISOR / USUAL_FAULT_NS) {
-        append_range(g_string_append(text, ", "), faults, format_count);
-        g_string_append_printf(text, " page fault%s", plural((double)faults.most));
-    }
-    return g_string_free(text, FALSE);
-}
-
 static void print_calls(const struct slow_call *calls, guint count)
 {
     int width = (int)strlen("thread");
@@ -73,7 +19,9 @@ static void print_calls(const struct slow_call *calls, guint count)
         printf("%9s %9s %9s", slow->has_index ? format_count((double)slow->index).text : "-",
                duration(slow->call.start_ns).text, duration(slow->call.total_ns).text);
         calls_print_allocated(&slow->call.allocated);
-        g_autofree char *words = describe_time(slow);
+        g_autofree char *words = slow->spent.is_known
+                                     ? time_spent_describe(&slow->spent, slow->call.total_ns)
+                                     : g_strdup(slow->call.how == SPAN_CUT ? "(it had not returned)" : "-");
         printf("  %-*s  %s\n", width, slow->call.thread->name, words);
     }
     if (calls->call.thread->process->file.header.conditions & CONDITION_USAGE_REFUSED)
@@ -96,12 +44,17 @@ static void print_contrast(const struct slow_calls *found, uint64_t top)
         puts("the median one:");
     printf("%s%11s %11s %17s  %s%s\n", style(STYLE_BOLD), "slowest", "median", "calls", "self time in",
            style(STYLE_PLAIN));
+    for (guint i = 0; i < MIN(found->callees->len, top); i++)
+        expect_name(g_array_index(found->callees, struct callee_contrast, i).name);
+    for (guint i = 0; i < MIN(found->sites->len, top); i++)
+        expect_group(g_array_index(found->sites, struct site_contrast, i).group);
     for (guint i = 0; i < MIN(found->callees->len, top); i++) {
         const struct callee_contrast *callee = &g_array_index(found->callees, struct callee_contrast, i);
         g_autofree char *calls = g_strdup_printf("%s / %s", format_count((double)callee->calls[0]).text,
                                                  format_count((double)callee->calls[1]).text);
-        printf("%11s %11s %17s  %s%s\n", duration(callee->self_ns[0]).text, duration(callee->self_ns[1]).text, calls,
-               callee->name, callee->name == worst->name ? " itself" : "");
+        printf("%11s %11s %17s  ", duration(callee->self_ns[0]).text, duration(callee->self_ns[1]).text, calls);
+        print_name(callee->name);
+        puts(callee->name == worst->name ? " itself" : "");
     }
     if (found->sites->len > 0)
         printf("%s%11s %11s %17s  %s%s\n", style(STYLE_BOLD), "slowest", "median", "blocks", "allocated",
@@ -119,7 +72,8 @@ static void print_contrast(const struct slow_calls *found, uint64_t top)
 
 static void print_slowest(const struct slow_calls *found, uint64_t top)
 {
-    printf("%s: %s call%s; the median one took %s\n\n", found->name, format_count((double)found->call_count).text,
+    print_name(found->name);
+    printf(": %s call%s; the median one took %s\n\n", format_count((double)found->call_count).text,
            plural((double)found->call_count), duration(found->median_ns).text);
     if (found->slowest->len == 0) {
         printf("None was slow enough for --keep-slow to keep it. The slowest took %s.\n", duration(found->max_ns).text);

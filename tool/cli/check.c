@@ -52,6 +52,8 @@ static void show_top_sites(const struct check *check, const struct budget *budge
     g_autoptr(GPtrArray) rows = heap_rows(heap, budget->metric, budget->measure);
     if (!array)
         print_row_heading("site", profile->coarseness.is_sampled);
+    for (guint i = 0; !array && i < MIN(rows->len, check->context->top); i++)
+        expect_group(((const struct row *)rows->pdata[i])->group);
     for (guint i = 0; i < MIN(rows->len, check->context->top); i++) {
         const struct row *row = rows->pdata[i];
         struct estimate estimate = heap_profile_estimate(profile, &row->tally, budget->metric, false, Z_95);

@@ -63,6 +63,7 @@ WINDOW_FLAGS = (
     Flag("to", "TIME", "end of the time window"),
 )
 THREAD_FLAG = Flag("thread", "NAME|ID", "only this thread; a name may contain * and ?")
+PROCESS_FLAG = Flag("process", "NAME|PID", "only this process; a name may contain * and ?")
 FOLDING_FLAGS = (
     Flag("alloc-fn", "FUNCTION", "also fold this allocation wrapper into its callers; may be repeated"),
     Flag("no-fold", "", "do not fold known wrappers, such as xmalloc and operator new, into their callers"),
@@ -131,6 +132,12 @@ COMMANDS = [
             Flag("by", "GROUPING", "{choices}", choices=("site", "stack", "type", "size", "thread", "process", "holder"),
                  default="site", choices_array="grouping_names"),
             Flag("tree", "", "show a call tree"),
+            Flag("invert", "", "with --tree: start from the sites, and branch out to their callers"),
+            Flag("site", "SITE", "only this site: FILE:LINE, a function's whole name, or 'FUNCTION FILE:LINE'"),
+            Flag("size", "SIZE", "only blocks of this size"),
+            Flag("memory", "KIND", "report on {choices}", choices=("heap", "custom", "mappings"), default="heap"),
+            Flag("pool", "NAME", "report on this pool in place of the heap"),
+            PROCESS_FLAG,
             *ROW_FLAGS,
             Flag("watch", "", "refresh until the recording ends; the default metric is then live"),
             Flag("interval", "TIME", "time between refreshes", default="1s"),
@@ -148,6 +155,7 @@ COMMANDS = [
                  choices=("total", "self", "max", "calls", "bytes")),
             *WINDOW_FLAGS,
             THREAD_FLAG,
+            PROCESS_FLAG,
             *FOLDING_FLAGS,
             *SYMBOL_FLAGS,
             TOP_FLAG,

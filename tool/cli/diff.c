@@ -35,6 +35,13 @@ guint print_changes(const GArray *changes, enum grouping grouping, bool is_sampl
                     change_filter *is_wanted)
 {
     guint count = 0;
+    for (guint i = 0, shown = 0; i < changes->len && shown < top; i++) {
+        const struct change *change = &g_array_index(changes, struct change, i);
+        if (is_wanted(change)) {
+            expect_group(change->group);
+            shown++;
+        }
+    }
     for (guint i = 0; i < changes->len; i++) {
         const struct change *change = &g_array_index(changes, struct change, i);
         if (!is_wanted(change) || count++ >= top)

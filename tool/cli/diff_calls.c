@@ -90,6 +90,8 @@ static void print_table(const GPtrArray *changes, const struct call_change *tota
            format_count(total->values[OLD][CALLS]).text, format_count(total->values[NEW][CALLS]).text);
     printf("%s%10s %10s %10s %10s %11s %11s %11s  function%s\n", style(STYLE_BOLD), "self", "total", "old total",
            "new total", "calls", "old median", "new median", style(STYLE_PLAIN));
+    for (guint i = 0; i < MIN(changes->len, top); i++)
+        expect_group(&((const struct call_change *)changes->pdata[i])->group);
     for (guint i = 0; i < MIN(changes->len, top); i++) {
         const struct call_change *change = changes->pdata[i];
         printf("%10s %10s %10s %10s %11s %11s %11s  ", format_time_change(change_in(change, SELF)).text,

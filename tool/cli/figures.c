@@ -6,7 +6,7 @@
 
 #include "tool/cli/leak_figures.h"
 #include "tool/report/type_shares.h"
-#include "tool/symbols/name_syntax.h"
+#include "tool/symbols/short_names.h"
 
 enum { MAX_SHOWN_NAME = 100, MAX_SHOWN_TYPES = 2, MAX_SHOWN_SHARES = 4, MAX_NAMED_CALLERS = 2 };
 
@@ -62,9 +62,31 @@ const char *style(enum style style)
     return has_colour ? codes[style] : "";
 }
 
-static void print_name(const char *name)
+static struct short_names *expected_names;
+
+void expect_name(const char *name)
 {
-    g_autofree char *shown = name_shorten(name, MAX_SHOWN_NAME);
+    if (!expected_names)
+        expected_names = short_names_new();
+    short_names_add(expected_names, name);
+}
+
+void expect_group(const struct group *group)
+{
+    struct frame_cursor cursor = group->site;
+    for (uint32_t i = 0; i < group->frame_count; i++)
+        expect_name(frame_cursor_next(&cursor)->function);
+    if (!group->frame_count)
+        expect_name(group->name);
+    for (guint i = 0; group->observed_types && i < group->observed_types->len; i++) {
+        const struct observed_type *observed = group->observed_types->pdata[i];
+        expect_name(observed->type ? observed->type : UNKNOWN_TYPE);
+    }
+}
+
+void print_name(const char *name)
+{
+    g_autofree char *shown = short_names_fit(expected_names, name, MAX_SHOWN_NAME);
     fputs(shown, stdout);
 }
 
@@ -142,8 +164,10 @@ static void print_description(const struct group *group, const struct row *row, 
     }
     struct frame_cursor cursor = group->site;
     const struct source_frame *frame = group->frame_count ? frame_cursor_next(&cursor) : NULL;
-    if (grouping == BY_SITE_AND_TYPE && strcmp(group->type, UNKNOWN_TYPE) != 0)
-        printf("%s in ", group->type);
+    if (grouping == BY_SITE_AND_TYPE && strcmp(group->type, UNKNOWN_TYPE) != 0) {
+        print_name(group->type);
+        fputs(" in ", stdout);
+    }
     print_place(frame ? frame->function : group->name, group->file, group->line);
     if (group->callers)
         print_named_callers(group->callers);
@@ -187,6 +211,8 @@ void print_rows(const struct heap_profile *profile, const struct heap *heap, enu
 {
     g_autoptr(GPtrArray) rows = heap_rows(heap, metric, order);
     double rest = 0;
+    for (guint i = 0; i < MIN(rows->len, top); i++)
+        expect_group(((const struct row *)rows->pdata[i])->group);
     for (guint i = 0; i < rows->len; i++) {
         const struct row *row = rows->pdata[i];
         if (i >= top) {

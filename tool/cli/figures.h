@@ -18,6 +18,11 @@ struct formatted format_count_change(double count);
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_RED, STYLE_GREEN, STYLE_YELLOW };
 const char *style(enum style style);
 
+/* Announce a table's rows before printing any, so that their shortened names keep what tells them apart. */
+void expect_name(const char *name);
+void expect_group(const struct group *group);
+void print_name(const char *name);
+
 /* Prints the group's name (shortened if very long), its file and line, its types with their evidence, and a newline. */
 void print_group(const struct group *group, enum grouping grouping);
 /* The same, with only the types of the row's blocks, and each one's share of its bytes if there are several. */

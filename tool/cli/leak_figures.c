@@ -4,7 +4,7 @@
 
 #include "tool/capture/process.h"
 #include "tool/cli/cli.h"
-#include "tool/symbols/name_syntax.h"
+#include "tool/symbols/short_names.h"
 
 enum { MAX_SHOWN_CHAINS = 3, MAX_SHOWN_TYPE = 60 };
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tool/symbols/name_syntax.h"
+#include "tool/symbols/short_names.h"
 
 enum { MAX_COMPARED = 64, MAX_SHOWN_NAME = 80 };
 

@@ -28,6 +28,7 @@ bool query_start(struct query_context *context, const struct invocation *invocat
     diagnostics_init(&context->diagnostics);
     struct query *query = &context->query;
     query->thread = cli_flag(invocation, "thread");
+    query->process = cli_flag(invocation, "process");
     query->type = cli_flag(invocation, "type");
     query->function = cli_flag(invocation, "function");
     if (query->type && g_str_has_prefix(query->type, "struct "))
@@ -147,6 +148,9 @@ struct heap_profile *query_profile(struct query_context *context, enum grouping 
     if ((query->thread || query->type || query->function) && profile->samples_seen == 0)
         diagnostics_add_warning(&context->diagnostics,
                                 "no sample matches the --thread, --type or --function that was given");
+    else if ((query->process || query->site || query->has_size || query->memory) && profile->samples_seen == 0)
+        diagnostics_add_warning(&context->diagnostics,
+                                "no sample matches the --process, --site, --size, --memory or --pool that was given");
     return profile;
 }
 

@@ -73,6 +73,25 @@ static bool was_running(const struct query_context *context)
     return false;
 }
 
+static bool read_filters(struct query *query, const struct invocation *invocation)
+{
+    query->site = cli_flag(invocation, "site");
+    query->has_size = cli_flag(invocation, "size");
+    query->pool = cli_flag(invocation, "pool");
+    query->inverts = cli_flag(invocation, "invert");
+    if (!flag_quantity(invocation, "size", parse_size, &query->size) ||
+        !flag_choice(invocation, "memory", &query->memory))
+        return false;
+    if (query->pool)
+        query->memory = MEMORY_POOL;
+    const char *problem = query->pool && cli_flag(invocation, "memory")     ? "give --memory or --pool, not both"
+                          : query->inverts && !cli_flag(invocation, "tree") ? "--invert is for --tree"
+                                                                            : NULL;
+    if (problem)
+        cli_fail(invocation, "%s", problem);
+    return !problem;
+}
+
 int report_main(struct invocation *invocation)
 {
     AUTO_QUERY_CONTEXT context;
@@ -84,6 +103,7 @@ int report_main(struct invocation *invocation)
         (cli_flag(invocation, "by") && !flag_choice(invocation, "by", &grouping)) ||
         (grouping == BY_HOLDER && !query_ask_for_holders(&context, invocation)) ||
         !query_read_layout(&context, invocation, grouping == BY_STACK || cli_flag(invocation, "tree")) ||
+        !read_filters(&context.query, invocation) ||
         !flag_quantity(invocation, "interval", parse_duration, &interval_ns))
         return STATUS_BAD_INPUT;
     if (invocation->operand_count == 0)
@@ -91,7 +111,8 @@ int report_main(struct invocation *invocation)
     if (!watches && cli_flag(invocation, "interval"))
         return cli_fail(invocation, "--interval is for --watch");
     /* Readers of the JSON tree may rely on its roots being the entry points, which allocate nothing themselves. */
-    if (cli_flag(invocation, "tree") && cli_flag(invocation, "json") && !context.query.has_depth)
+    if (cli_flag(invocation, "tree") && cli_flag(invocation, "json") && !context.query.has_depth &&
+        !context.query.inverts)
         context.query.hides_start_up = false;
     if (watches && !cli_flag(invocation, "metric"))
         context.metric = METRIC_LIVE;

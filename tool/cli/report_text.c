@@ -75,6 +75,8 @@ static void print_branches(const struct report *report, const struct tree_node *
 {
     enum sort_order order = report->context->sort;
     unsigned left_out = 0;
+    EACH_POINTER (struct tree_node, child, node->children)
+        expect_name(child->function);
     EACH_POINTER (struct tree_node, child, node->children) {
         if (report->context->top != UINT64_MAX &&
             tally_amount(&child->tally, order) < SMALLEST_BRANCH * tally_amount(total, order)) {
@@ -211,8 +213,7 @@ void report_print_text(const struct report *report)
         printf("Estimates (~) from %s samples, with 95%% intervals.\n",
                format_count((double)heap->totals[METRIC_ALLOCATED].samples).text);
     else
-        puts(report->context->diagnostics.affected & HEAP_FIGURES ? "Exact figures of what was recorded."
-                                                                  : "Exact figures: every allocation was recorded.");
+        puts(diagnostics_describe_exactness(&report->context->diagnostics));
     print_totals(report);
     print_footprint(report);
     putchar('\n');

@@ -26,7 +26,14 @@ struct query {
     GPtrArray *suppressions; /* the same, in LeakSanitizer's patterns */
     uint64_t depth;          /* stacks that agree in this many frames are one group; 0 for all frames */
     bool has_depth;          /* the user chose it */
-    bool hides_start_up;     /* a group's stack lacks the frames that only start the process or the thread */
+    bool inverts;            /* a tree's roots are the sites, and its branches their callers */
+    const char *process;     /* a pattern, or NULL */
+    const char *site;        /* FILE:LINE, a function's whole name, or both; or NULL */
+    bool has_size;
+    uint64_t size;
+    int memory;          /* enum memory_kind: what is reported in place of the heap */
+    const char *pool;    /* with MEMORY_POOL: its name, or NULL for the custom blocks that have none */
+    bool hides_start_up; /* a group's stack lacks the frames that only start the process or the thread */
 };
 
 #define DEFAULT_QUERY ((struct query){.window = {0, UINT64_MAX}, .short_lifetime_ns = 1000000, .folding = {true, NULL}})

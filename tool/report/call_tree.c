@@ -43,7 +43,7 @@ void call_tree_add(struct tree_node *root, const struct row *row, enum metric me
         struct tree_node *node = root;
         tally_merge(&node->tally, tally);
         for (guint i = frames->len; i-- > 0 && (!query->depth || frames->len - i <= query->depth);) {
-            node = child_for(node, frames->pdata[i]);
+            node = child_for(node, frames->pdata[query->inverts ? frames->len - 1 - i : i]);
             tally_merge(&node->tally, tally);
         }
         node->own_bytes += tally->bytes.estimate;

@@ -14,6 +14,9 @@ struct time_spent {
     uint64_t page_faults;
 };
 
+/* Such as "blocked 5.06 ms, computed 310 us, 96 page faults". It must be known. Returns a new string. */
+char *time_spent_describe(const struct time_spent *spent, uint64_t total_ns);
+
 struct call_usages *call_usages_new(const struct capture *capture);
 /* Calls must be added in order of start, before the replay. `spent` is set by call_usages_finish. */
 void call_usages_add(struct call_usages *usages, const struct finished_call *call, struct time_spent *spent);

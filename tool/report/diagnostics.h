@@ -21,6 +21,7 @@ struct diagnostics {
     GPtrArray *notes;      /* messages that only inform */
     GPtrArray *muted;      /* the names of all the functions that were muted */
     bool omits_calls;      /* a filter or muting left calls out; the heap's figures are not affected */
+    bool has_samples;      /* some capture that was replayed has any */
     GPtrArray *heap_notes; /* those of the notes that bear on the heap's figures */
     struct window window;  /* what the command asks about; the whole recording unless it sets this */
     unsigned affected;     /* enum figure: those that the losses can make wrong within the window */
@@ -37,6 +38,9 @@ void diagnostics_gather_all(struct diagnostics *diagnostics, const GPtrArray *ca
 bool diagnostics_need_frees(const struct capture *capture);
 /* Warns of binaries that could not be read. Call it after looking up every name that will be shown. */
 void diagnostics_gather_names(struct diagnostics *diagnostics, const struct names *names);
+
+/* The sentence that introduces heap figures which were not sampled. */
+const char *diagnostics_describe_exactness(const struct diagnostics *diagnostics);
 
 /* A loss is a warning that also marks the capture as incomplete. */
 void diagnostics_add_loss(struct diagnostics *diagnostics, const char *format, ...) G_GNUC_PRINTF(2, 3);

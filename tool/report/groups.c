@@ -54,8 +54,8 @@ struct grouper *grouper_new(const struct query *query, enum grouping grouping)
     *grouper =
         (struct grouper){query, grouping, .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group)};
     grouper->stack_filter = stack_filter_new(query);
-    grouper->filters_stacks =
-        query->function || (query->ignored && query->ignored->len) || (query->suppressions && query->suppressions->len);
+    grouper->filters_stacks = query->function || query->site || (query->ignored && query->ignored->len) ||
+                              (query->suppressions && query->suppressions->len);
     grouper->seen_stacks = g_array_new(FALSE, TRUE, sizeof(struct seen_stack));
     return grouper;
 }
@@ -74,11 +74,20 @@ void grouper_free(struct grouper *grouper)
     g_free(grouper);
 }
 
+/* `wish` may be the id, a pattern for the name, or both as a row shows them: "worker (12)". */
+static bool is_named(const char *wish, const char *name, uint32_t id)
+{
+    if (!wish)
+        return true;
+    g_autofree char *number = g_strdup_printf("%u", id);
+    g_autofree char *both = g_strdup_printf("%s (%u)", name, id);
+    return strcmp(wish, number) == 0 || strcmp(wish, both) == 0 || pattern_matches(wish, name);
+}
+
 bool query_wants_thread(const struct query *query, const struct recorded_thread *thread)
 {
-    char id[16];
-    g_snprintf(id, sizeof id, "%u", thread->tid);
-    return !query->thread || strcmp(query->thread, id) == 0 || pattern_matches(query->thread, thread->name);
+    return is_named(query->thread, thread->name, thread->tid) &&
+           (!query->process || is_named(query->process, thread->process->name, thread->process->pid));
 }
 
 void grouper_start_capture(struct grouper *grouper, const struct capture *capture)
@@ -112,11 +121,19 @@ static const struct stack_match *match_stack(struct grouper *grouper, const stru
     return grouper->filters_stacks ? stack_filter_match(grouper->stack_filter, sample->stack) : &any;
 }
 
+/* The filters that need no explanation when they leave a sample out. */
+static bool is_asked_about(const struct grouper *grouper, const struct sample *sample, const struct stack_match *match)
+{
+    const struct query *query = grouper->query;
+    return grouper->wanted_threads[sample->thread->index] && !match->has_other_site &&
+           (!query->has_size || sample->size == query->size);
+}
+
 /* Each filter sees every sample, so that it knows all the names that the capture has. */
 static bool is_wanted(struct grouper *grouper, const struct sample *sample)
 {
     const struct stack_match *match = match_stack(grouper, sample);
-    return has_wanted_type(grouper, sample) && grouper->wanted_threads[sample->thread->index] && match->has_function &&
+    return has_wanted_type(grouper, sample) && is_asked_about(grouper, sample, match) && match->has_function &&
            !match->rule;
 }
 
@@ -346,8 +363,8 @@ static OS_NOINLINE const struct observed_type *place(struct grouper *grouper, co
         pair_map_put(&grouper->seen, first, second, observed = first_observation(grouper, sample));
     if (G_UNLIKELY(observed->type != family && observed->type != sample->type) && grouper->grouping <= BY_TYPE)
         show_as(grouper, observed, family);
-    if (observed->type == family && !grouper->query->type && grouper->grouping != BY_SIZE &&
-        grouper->grouping != BY_LABELS) {
+    if (observed->type == family && !grouper->query->type && !grouper->query->has_size &&
+        grouper->grouping != BY_SIZE && grouper->grouping != BY_LABELS) {
         grouper->last.stack = sample->stack;
         grouper->last.thread = sample->thread;
         grouper->last.evidence = sample->evidence;
@@ -389,7 +406,7 @@ const struct observed_type *grouper_explain(struct grouper *grouper, const struc
     const struct stack_match *match = match_stack(grouper, sample);
     bool has_type = has_wanted_type(grouper, sample);
     uint64_t detail = 0;
-    if (!grouper->wanted_threads[sample->thread->index])
+    if (!is_asked_about(grouper, sample, match))
         return NULL;
     if (match->rule && has_type && match->has_function)
         *exclusion = EXCLUDED_BY_RULE, detail = (uintptr_t)match->rule;

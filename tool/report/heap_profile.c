@@ -107,6 +107,10 @@ static struct cell *cell_of_chain(const struct cell *plain, const struct holder_
 static void allocate(void *context, struct sample *sample)
 {
     struct heap_profile *profile = context;
+    const struct query *query = profile->query;
+    if (G_UNLIKELY(query->memory) &&
+        ((int)sample_kind(sample) != query->memory || g_strcmp0(sample->pool, query->pool) != 0))
+        return;
     uint64_t time_ns = sample_arrival_ns(sample);
     const struct observed_type *observed = grouper_observe(profile->grouper, sample);
     enum exclusion exclusion = EXCLUSIONS;
@@ -121,6 +125,7 @@ static void allocate(void *context, struct sample *sample)
         observed = exclusion == EXCLUSIONS ? grouper_holder(profile->grouper, chain->holder) : observed;
     }
     struct heap *heap = exclusion != EXCLUSIONS ? &profile->excluded[exclusion]
+                        : query->memory         ? &profile->heaps[MEMORY_HEAP]
                         : sample->pool          ? heap_of_pool(profile, sample->pool)
                                                 : &profile->heaps[sample_kind(sample)];
     const struct stack_node *stack = profile->keeps_stacks ? sample->stack : NULL;
@@ -242,7 +247,9 @@ void heap_profile_add(struct heap_profile *profile, struct capture *capture, str
     for (int i = 0; i < EXCLUSIONS; i++)
         finish_capture(&profile->excluded[i]);
     g_clear_pointer(&profile->leaks, leak_results_free);
-    coarseness_include(&profile->coarseness, capture);
+    /* Every mapping is recorded, whatever the rate. */
+    if (profile->query->memory != MEMORY_MAPPING)
+        coarseness_include(&profile->coarseness, capture);
     profile->capture_count++;
 }
 

@@ -1,6 +1,6 @@
 report_library = static_library(
   'report',
-  'call_profile.c', 'call_tree.c', 'call_usages.c', 'comparison.c', 'dropped_profile.c', 'durations.c', 'estimate.c',
+  'call_profile.c', 'call_tree.c', 'call_usages.c', 'time_spent_text.c', 'comparison.c', 'dropped_profile.c', 'durations.c', 'estimate.c',
   'footprint.c', 'groups.c', 'heap_profile.c', 'json.c', 'leak_results.c', 'slow_calls.c', 'type_shares.c',
   'diagnostics/capture_checks.c', 'diagnostics/diagnostics.c', 'diagnostics/event_checks.c',
   'diagnostics/launch_checks.c', 'diagnostics/option_checks.c', 'diagnostics/process_checks.c',

@@ -1,5 +1,6 @@
 #include "tool/report/stack_filter.h"
 
+#include "tool/capture/formatting.h"
 #include "tool/report/suppressions.h"
 #include "tool/symbols/demangle.h"
 #include "tool/symbols/function_pattern.h"
@@ -75,6 +76,20 @@ static const struct stack_match *match_location(struct stack_filter *filter, str
     return match;
 }
 
+static bool is_site(const char *wish, const struct source_frame *site)
+{
+    if (!site)
+        return strcmp(wish, "unknown") == 0;
+    size_t length = strlen(site->function);
+    if (strncmp(wish, site->function, length) == 0 && (!wish[length] || wish[length] == ' ')) {
+        if (!wish[length])
+            return true;
+        wish += length + 1;
+    }
+    g_autofree char *place = g_strdup_printf("%s:%u", site->file, site->line);
+    return strcmp(wish, place) == 0 || strcmp(wish, short_path(place)) == 0;
+}
+
 const struct stack_match *stack_filter_match(struct stack_filter *filter, const struct stack_node *stack)
 {
     struct stack_match *match = pair_map_get(&filter->by_stack, (uintptr_t)stack, 0);
@@ -82,6 +97,10 @@ const struct stack_match *stack_filter_match(struct stack_filter *filter, const 
         return match;
     pair_map_put(&filter->by_stack, (uintptr_t)stack, 0, match = g_new0(struct stack_match, 1));
     match->has_function = !filter->query->function;
+    if (filter->query->site) {
+        struct frame_cursor site = site_of(stack, &filter->query->folding);
+        match->has_other_site = !is_site(filter->query->site, frame_cursor_next(&site));
+    }
     for (; stack; stack = stack->caller) {
         const struct stack_match *part = match_location(filter, stack->location);
         match->has_function |= part->has_function;

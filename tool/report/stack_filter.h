@@ -1,12 +1,13 @@
-/* Applies --function, --ignore and --suppressions to stacks. */
+/* Applies --site, --function, --ignore and --suppressions to stacks. */
 #pragma once
 
 #include "tool/replay/query.h"
 
 struct stack_match {
-    bool has_function;  /* that of --function; true if there is none */
-    bool is_unreadable; /* some frame has no name because its binary is missing */
-    const char *rule;   /* the first --ignore or suppression that it matches, or NULL */
+    bool has_function;   /* that of --function; true if there is none */
+    bool has_other_site; /* than that of --site */
+    bool is_unreadable;  /* some frame has no name because its binary is missing */
+    const char *rule;    /* the first --ignore or suppression that it matches, or NULL */
 };
 
 struct stack_filter *stack_filter_new(const struct query *query);

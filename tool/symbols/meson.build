@@ -1,7 +1,7 @@
 symbols_library = static_library(
   'symbols',
   'binary.c', 'debug_info.c', 'demangle.c', 'intern.c', 'ranges.c', 'symbol_table.c',
-  'definitions.c', 'die_walk.c', 'sources.c', 'string_pair.c', 'zlib_sections.c',
+  'definitions.c', 'short_names.c', 'die_walk.c', 'sources.c', 'string_pair.c', 'zlib_sections.c',
   'debuginfod.c', 'elf_file.c', 'file_search.c', 'search_path.c', 'unread_dwarf.c', 'zstd_sections.c',
   'dwarf_names.c', 'dwarf_scopes.c', 'dwarf_spelling.c', 'function_pattern.c', 'name_syntax.c', 'symbol_names.c',
   link_with: [os_library, settings_library],

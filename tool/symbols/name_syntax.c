@@ -42,7 +42,7 @@ size_t *name_token_ends(const char *name)
     return ends;
 }
 
-static bool is_argument_list(const char *name, size_t at)
+bool name_has_arguments_at(const char *name, size_t at)
 {
     return at > 0 && !g_str_has_prefix(name + at, "(anonymous namespace)") && !g_str_has_prefix(name + at, "<impl ");
 }
@@ -54,7 +54,7 @@ char *name_without_arguments(const char *name, const char *openers, const char *
     for (size_t at = 0, next; name[at]; at = next) {
         next = ends[at];
         bool is_bracket = next > at + 1 && name[at] != 'o';
-        bool is_removed = is_bracket && strchr(openers, name[at]) && is_argument_list(name, at);
+        bool is_removed = is_bracket && strchr(openers, name[at]) && name_has_arguments_at(name, at);
         if (is_bracket && !is_removed)
             next = at + 1;
         if (!is_removed || (replacement && next == at + 2))
@@ -84,25 +84,6 @@ char *name_last_part(const char *name)
     for (size_t next; (next = find_after(bare, ends, start, "::"));)
         start = next;
     return g_strndup(bare + start, strcspn(bare + start, " "));
-}
-
-char *name_shorten(const char *name, long limit)
-{
-    static const char *const steps[] = {"<", "<("};
-    char *shown = g_strdup(name);
-    for (size_t i = 0; i < G_N_ELEMENTS(steps) && g_utf8_strlen(shown, -1) > limit; i++) {
-        g_free(shown);
-        shown = name_without_arguments(name, steps[i], "...");
-    }
-    if (g_utf8_strlen(shown, -1) <= limit)
-        return shown;
-    g_autofree char *whole = shown;
-    g_autofree size_t *ends = name_token_ends(whole);
-    for (size_t start = 0; (start = find_after(whole, ends, start, "::"));)
-        if (g_utf8_strlen(whole + start, -1) + (long)strlen("...::") <= limit)
-            return g_strconcat("...::", whole + start, NULL);
-    g_autofree char *cut = g_utf8_substring(whole, 0, limit - (long)strlen("..."));
-    return g_strconcat(cut, "...", NULL);
 }
 
 char *name_respell_types(const char *text)

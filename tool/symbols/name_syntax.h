@@ -8,16 +8,15 @@
  * contents, the name of an operator such as `operator<`, or else one byte. Free it with g_free. */
 size_t *name_token_ends(const char *name);
 
+/* Whether the bracket at `at` opens a list of arguments. Those of `(anonymous namespace)` and `<T as Trait>` do not. */
+bool name_has_arguments_at(const char *name, size_t at);
+
 /* The name with `replacement` for the contents of its outermost brackets of the kinds in `openers`, such as "<(".
- * With a NULL replacement the brackets go too. Brackets that are not an argument list, as in `(anonymous namespace)`
- * and `<T as Trait>`, are kept. */
+ * With a NULL replacement the brackets go too. Brackets that are not an argument list are kept. */
 char *name_without_arguments(const char *name, const char *openers, const char *replacement);
 
 /* The last part of a qualified name, without arguments: `put` for `Box<int>::put<long>(long) const`. */
 char *name_last_part(const char *name);
-
-/* Fits a name into `limit` characters, giving up its template arguments, parameters and outer scopes, in that order. */
-char *name_shorten(const char *name, long limit);
 
 /* Rewrites the types in the text as the demangler spells them: `const long int*` becomes `long const*`. */
 char *name_respell_types(const char *text);

@@ -73,6 +73,13 @@ void diagnostics_add_heap_note(struct diagnostics *diagnostics, const char *form
     va_end(arguments);
 }
 
+const char *diagnostics_describe_exactness(const struct diagnostics *diagnostics)
+{
+    return (diagnostics->affected & HEAP_FIGURES) || !diagnostics->has_samples
+               ? "Exact figures of what was recorded."
+               : "Exact figures: every allocation was recorded.";
+}
+
 /* `process` may be NULL. */
 static void note_affected(struct diagnostics *diagnostics, const struct diagnostics_check *check,
                           const struct process *process)
@@ -120,6 +127,7 @@ void diagnostics_gather(struct diagnostics *diagnostics, const struct capture *c
     static const struct diagnostics_check *const tables[] = {
         diagnostics_capture_checks, diagnostics_process_checks, diagnostics_heap_checks, diagnostics_launch_checks,
         diagnostics_option_checks,  diagnostics_patch_checks,   diagnostics_event_checks};
+    diagnostics->has_samples |= capture->totals.samples > 0;
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         for (const struct diagnostics_check *check = tables[i]; check->for_capture || check->for_process; check++) {
             if (!can_run(check, capture, was_replayed))

@@ -3,6 +3,7 @@
 
 #include "tool/capture/formatting.h"
 #include "tool/capture/process.h"
+#include "tool/symbols/short_names.h"
 
 static char *check_deep_stacks(const struct diagnostics_input *input)
 {
@@ -27,8 +28,7 @@ static char *list_after(const char *message, const GPtrArray *names)
     if (names->len == 0)
         return NULL;
     GString *text = g_string_new(message);
-    for (guint i = 0; i < MIN(names->len, DIAGNOSTICS_MAX_LISTED); i++)
-        g_string_append_printf(text, "%s%s", i ? ", " : ": ", (const char *)names->pdata[i]);
+    short_names_append_list(g_string_append(text, ": "), names, DIAGNOSTICS_MAX_LISTED);
     if (names->len > DIAGNOSTICS_MAX_LISTED)
         g_string_append_printf(text, ", and %u more", names->len - DIAGNOSTICS_MAX_LISTED);
     return g_string_free(text, FALSE);

@@ -4,6 +4,7 @@
 #include "tool/capture/formatting.h"
 #include "tool/replay/dropped_calls.h"
 #include "tool/report/estimate.h"
+#include "tool/symbols/short_names.h"
 
 enum { MAX_MUTED_NAMED = 12 };
 #define UNSEEN_NAME ", a name that no call or scope had (a stripped binary has no names)"
@@ -107,8 +108,7 @@ static char *check_muting(const struct diagnostics_input *input)
     GString *text = g_string_new("");
     g_string_printf(text, "%s tiny, hot function%s muted, and only the first calls were traced",
                     format_count(count).text, count == 1 ? " was" : "s were");
-    for (guint i = 0; i < MIN(names->len, MAX_MUTED_NAMED); i++)
-        g_string_append_printf(text, "%s%s", i ? ", " : ": ", (const char *)names->pdata[i]);
+    short_names_append_list(g_string_append(text, names->len ? ": " : ""), names, MAX_MUTED_NAMED);
     if (names->len == 0 || names->len > MAX_MUTED_NAMED)
         g_string_append(text, names->len ? ", and the others that `spall-alloc info` lists"
                                          : " (`spall-alloc info` lists them)");
