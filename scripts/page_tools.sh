@@ -14,3 +14,9 @@ install_browser() {
     command -v chromium chromium-browser chromium-headless-shell google-chrome >/dev/null ||
         install_packages chromium-headless-shell
 }
+
+choose_firefox() {
+    [ -z "${TEST_FIREFOX:-}" ] || return 0
+    install_packages firefox-esr
+    export TEST_FIREFOX=/usr/bin/firefox-esr
+}

@@ -8,4 +8,7 @@ describe('the viewer', async () => {
     await import('./figures.js');
     await import('./timeline.js');
     await import('./captures.js');
+    await import('./wording.js');
+    await import('./questions.js');
+    await import('./navigation.js');
 });

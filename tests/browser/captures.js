@@ -33,12 +33,13 @@ async function assertSummary(name) {
 
 test('names stay text, and a block knows the thread that freed it', async () => {
     await open('exact', 'tab=allocations&by=type');
-    await press(`type ${MARKUP}`);
+    await page.click('#tab .row:has-text("type <")');
     await press('Inspect the largest');
     const shown = await facts();
-    assert.deepEqual([shown.Type, shown.Inside], [`type ${MARKUP}`, `scope ${MARKUP}`]);
+    const inside = await page.getAttribute('[data-key="inside"] code', 'title');
+    assert.deepEqual([shown.Type, inside], [`type ${MARKUP}`, `scope ${MARKUP}`]);
     assert.match(shown['Freed by'], /^<b>eater<\/b> \(\d+\), another thread$/);
-    assert.match(await page.textContent('#heap-legend'), /<\/script><img/);
+    assert.match(await page.textContent('#heap-legend'), /type </);
     assert.deepEqual([await page.locator('img').count(), await page.title()], [0, 'exact.capture – spall-alloc']);
 });
 
@@ -62,8 +63,7 @@ test('threads are grouped by process, and fold', async () => {
 });
 
 test("the gauges are the capture's, and their chart folds", async () => {
-    record('gauged', ['--rate=1', '--allocator=jemalloc'], build('examples/game_loop.c'));
-    const reading = json('report', 'gauged.capture').memory.readings.findLast(({resident}) => resident);
+    const reading = json('report', capture('gauged')).memory.readings.findLast(({resident}) => resident);
     await open('gauged', `view=${reading.time_ns - 20}-${reading.time_ns}`);
     const chart = await page.locator('#gauges').boundingBox();
     const shown = await page.evaluate(
@@ -90,8 +90,8 @@ test('a long time with no reading is unknown, and not the last value', async () 
     execFileSync('sleep', ['0.8'], {...OPTIONS, env});
     const [gap] = json('report', 'gap.capture').memory.gaps.slice(-1);
     for (const [from, expected] of [
-        [gap.from_ns - 2e6, /RSS[\d.]+ .iB/],
-        [gap.from_ns + 1e6, /RSSunknown/],
+        [gap.from_ns - 2e6, /RSSread at [\d.]+ .?s[\d.]+ .iB/],
+        [gap.from_ns + 1e6, /RSSlast read at [\d.]+ .?sunknown/],
     ]) {
         await open('gap', `view=${from}-${from + 1e6}`);
         const chart = await page.locator('#gauges').boundingBox();
@@ -119,7 +119,6 @@ test('a program that was not instrumented has inferred calls, and a note', async
 });
 
 test('a capture with nothing in it opens, on every tab', async () => {
-    record('empty', ['--rate=0'], 'true');
     await open('empty');
     assert.ok(await page.isVisible('#no-threads'));
     for (const key of ['2', '3', '4', 'p', 'ArrowDown', '.', 'r', 'f', 'w', 'n']) await page.keyboard.press(key);

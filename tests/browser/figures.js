@@ -4,6 +4,7 @@ import {statSync} from 'node:fs';
 import {join} from 'node:path';
 import {
     allocations,
+    assertRows,
     assertSameFigures,
     capture,
     drag,
@@ -29,21 +30,6 @@ async function assertTiles(name, {from, to}) {
     const shown = await tiles();
     for (const [metric, reported] of Object.entries({...totals, survived: totals.live, live}))
         assertSameFigures(shown[metric], reported, metric);
-}
-
-/** By the command that the page offers under its table. */
-async function assertRows() {
-    const words = (await page.textContent('#tab .command')).split(' ').slice(1);
-    const reported = json(...words).rows;
-    const order = (a, b) => a.name.localeCompare(b.name) || a.bytes - b.bytes;
-    const shown = (await figures('#tab .row')).sort(order);
-    assert.deepEqual(
-        shown.map(row => row.name),
-        reported.sort(order).map(row => row.name),
-        words.join(' '),
-    );
-    shown.forEach((row, i) => assertSameFigures(row, reported[i], words.join(' ')));
-    return shown.length;
 }
 
 /** From inside the first stretch of work to inside the last, however long each took. */
@@ -128,7 +114,7 @@ test("a ring's page starts with its window, and counts older blocks only as live
     await open('ring', 'tab=allocations');
     assert.ok(kept_from_ns > 0 && (await state()).view.from === kept_from_ns);
     await assertTiles('ring', {from: 0});
-    await press('Never freed');
+    await page.click('.tile[data-key="survived"]');
     await assertRows();
 });
 

@@ -3,10 +3,11 @@ import assert from 'node:assert/strict';
 import {execFileSync, spawnSync} from 'node:child_process';
 import {existsSync, mkdtempSync, rmSync} from 'node:fs';
 import {tmpdir} from 'node:os';
-import {basename, join, resolve} from 'node:path';
+import {basename, extname, join, resolve} from 'node:path';
 import {it} from 'node:test';
 import {fileURLToPath, pathToFileURL} from 'node:url';
 import {launchChromium} from './chromium.js';
+import {launchFirefox} from './firefox.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const BUILD = resolve(process.env.TEST_BUILD ?? join(ROOT, 'build'));
@@ -29,12 +30,22 @@ const RECORDINGS = {
     bytes: ['tests/programs/viewed.c', ['--rate=16KiB'], '4000'],
     calls: ['tests/programs/viewed.c', ['--rate=0.05'], '4000'],
     none: ['tests/programs/viewed.c', ['--rate=0'], '10'],
+    empty: [null, ['--rate=0']],
     killed: ['tests/programs/viewed.c', ['--rate=1'], '10', 'kill'],
     ring: ['tests/programs/viewed.c', ['--rate=1', '--ring=1MiB'], '60000'],
     large: ['tests/programs/viewed.c', ['--rate=1'], '30000'],
+    full: ['tests/programs/viewed.c', ['--rate=1', '--max-size=1MiB'], '200000'],
+    gauged: ['examples/game_loop.c', ['--rate=1', '--allocator=jemalloc']],
+    store: ['tests/programs/viewed_store.cpp', ['--rate=1', '--leaks']],
     deep: ['bench/workloads/forest.c', ['--rate=1'], '3000', '3000'],
 };
-const WARNINGS = {killed: /SIGKILL/, ring: /the ring/, empty: /is empty/};
+const MESSAGES = {
+    killed: [/SIGKILL/],
+    ring: [/the ring/],
+    empty: [/is empty/],
+    store: [/lost: /, /from make_list/, /the leak scan read/],
+    full: [/stopped at the size limit/, /could not be recorded/, /which was full/],
+};
 
 let browser;
 let loads = 0;
@@ -42,7 +53,7 @@ const errors = [];
 export let page;
 
 export async function start() {
-    browser = await launchChromium();
+    browser = await (process.env.TEST_FIREFOX ? launchFirefox() : launchChromium());
     page = await browser.newPage({viewport: {width: 1280, height: 800}, colorScheme: 'light', reducedMotion: 'reduce'});
     page.setDefaultTimeout(TIME_LIMIT / 4);
     page.on('pageerror', error => errors.push(error.stack));
@@ -72,12 +83,62 @@ export function json(...words) {
     return JSON.parse(command(...words, '--json'));
 }
 
+/** Runs the command that the panel offers, as a user would paste it into a shell. */
+export async function shownCommand() {
+    const line = `${await page.textContent('#tab .command')} --json`;
+    const env = {...OPTIONS.env, PATH: `${BUILD}:${OPTIONS.env.PATH}`};
+    return {line, ...JSON.parse(execFileSync('sh', ['-c', line], {...OPTIONS, env}))};
+}
+
+/** The table has the rows of the command under it. Returns how many. */
+export async function assertRows() {
+    const {line, rows} = await shownCommand();
+    await page.evaluate(() => document.querySelector('#tab [data-key="more"]')?.click());
+    const order = (a, b) => a.name.localeCompare(b.name) || a.bytes - b.bytes;
+    const shown = (await figures('#tab .row')).sort(order);
+    const nameOf = ({name, size}) => (size === undefined ? name : `${size.toLocaleString('en-US')} B`);
+    const reported = rows.map(row => ({...row, name: nameOf(row)})).sort(order);
+    assert.deepEqual(
+        shown.map(nameOf),
+        reported.map(row => row.name),
+        line,
+    );
+    shown.forEach((row, i) => assertSameFigures(row, reported[i], line));
+    return shown.length;
+}
+
+export async function keys(...names) {
+    for (const name of names) await page.keyboard.press(name);
+    await drawn();
+}
+
+/** The tooltip of a chart, at a share of its width. */
+export async function tooltipOf(selector, share = 0.5) {
+    const {x, y, width, height} = await page.locator(selector).boundingBox();
+    await page.mouse.move(x + share * width, y + height - 6);
+    await page.mouse.move(x + share * width, y + height - 5);
+    return page.textContent('#tooltip');
+}
+
+/** The labels of the calls in the last frame, as they were drawn. */
+export function labels() {
+    return page.evaluate(() => {
+        const {context} = window.timeline.flames.surface;
+        const texts = [];
+        context.fillText = text => texts.push(text);
+        window.timeline.draw();
+        delete context.fillText;
+        return texts;
+    });
+}
+
 export function build(source, isTraced = true) {
-    const program = join(folder, basename(source, '.c') + (isTraced ? '' : '-plain'));
+    const program = join(folder, basename(source, extname(source)) + (isTraced ? '' : '-plain'));
     const flags = [
         '-O2',
         '-g',
         '-w',
+        '-finstrument-functions-exclude-file-list=/c++/',
         '-pthread',
         `-I${ROOT}/include`,
         `-L${BUILD}`,
@@ -86,20 +147,20 @@ export function build(source, isTraced = true) {
     ];
     if (!existsSync(program))
         execFileSync(
-            'gcc',
+            source.endsWith('.cpp') ? 'g++' : 'gcc',
             [join(ROOT, source), ...flags, ...(isTraced ? ['-finstrument-functions'] : []), '-o', program],
             OPTIONS,
         );
     return program;
 }
 
-/** Fails unless the only messages are the summary line and the recording's entry in WARNINGS. */
+/** Fails unless the only messages are the summary line and the recording's entry in MESSAGES. */
 export function record(name, flags, ...program) {
     const words = ['run', '--no-export', '--seed=1', '-o', `${name}.spall`, ...flags, '--', ...program];
     const {stderr} = spawnSync(COMMAND, words, OPTIONS);
     const messages = stderr.split('\n').filter(line => line && !/^spall-alloc: recorded /.test(line));
-    assert.equal(messages.length, name in WARNINGS ? 1 : 0, stderr);
-    if (name in WARNINGS) assert.match(messages[0], WARNINGS[name]);
+    const expected = MESSAGES[name] ?? [];
+    assert.ok(messages.length === expected.length && expected.every((pattern, i) => pattern.test(messages[i])), stderr);
     return `${name}.capture`;
 }
 
@@ -107,7 +168,7 @@ export function record(name, flags, ...program) {
 export function capture(name) {
     if (existsSync(join(folder, `${name}.capture`))) return `${name}.capture`;
     const [source, flags, ...words] = RECORDINGS[name];
-    return record(name, flags, build(source), ...words);
+    return record(name, flags, source ? build(source) : 'true', ...words);
 }
 
 export async function load(file, fragment = '') {
@@ -160,7 +221,7 @@ export function facts() {
 /** The figures of the tiles or the rows, in the form of `report --json`, from the tooltips that spell them out. */
 export async function figures(selector) {
     const shown = await page.$$eval(selector, all =>
-        all.map(each => [each.dataset.key ?? each.querySelector('code').textContent, each.title]),
+        all.map(each => [each.dataset.key ?? each.querySelector('code').title, each.title]),
     );
     return shown.map(([name, title]) => {
         const [bytes, count, [samples]] = title

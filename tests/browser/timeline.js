@@ -9,6 +9,7 @@ import {
     facts,
     figures,
     json,
+    keys,
     open,
     page,
     pointAt,
@@ -24,11 +25,6 @@ const around = (time, reach) => `view=${time - reach}-${time + reach}`;
 
 function assertNear(value, wanted, slack) {
     assert.ok(Math.abs(value - wanted) <= slack, `${value} is not ${wanted}`);
-}
-
-async function keys(...names) {
-    for (const name of names) await page.keyboard.press(name);
-    await drawn();
 }
 
 async function legendColour(name) {

@@ -4,6 +4,7 @@
 #include "settings/quantity.h"
 #include "tool/capture/formatting.h"
 #include "tool/cli/export.h"
+#include "tool/cli/leak_figures.h"
 #include "tool/cli/progress.h"
 #include "tool/cli/query_context.h"
 #include "tool/viewer/browser.h"
@@ -21,6 +22,10 @@ static void write_page(const struct export_job *export)
     struct export_job job = *export;
     job.diagnostics = &view->context->diagnostics;
     query_warn_about_window(view->context);
+    struct scan_overview scans = {0};
+    scan_overview_add(&scans, job.captures->pdata[0]);
+    if (scans.scanned > 0)
+        require_leak_scan(job.captures->pdata[0], job.diagnostics);
     progress_start("reading", 2);
     page_write(&job, view->max_size);
 }

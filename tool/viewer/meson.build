@@ -8,7 +8,8 @@ page_frame = custom_target(
 
 viewer_library = static_library(
   'viewer',
-  'browser.c', 'data/encode_processes.c', 'data/encode_samples.c', 'data/encode_spans.c', 'data/kept_samples.c',
+  'browser.c', 'data/arguments.c', 'data/followed_calls.c',
+  'data/encode_processes.c', 'data/encode_samples.c', 'data/encode_spans.c', 'data/kept_samples.c',
   'data/kept_spans.c', 'data/page.c', 'data/payload.c', page_frame,
   link_with: export_library,
   dependencies: [glib, math, dependency('json-c'), dependency('zlib')],

@@ -7,6 +7,7 @@
 
 /* The processes, their threads and gauges, and their lowest sampling rates. */
 void encode_processes(struct payload *payload, const struct capture *capture, struct window window);
-/* `calls` has the figures of all calls, kept or not. */
-void encode_spans(struct payload *payload, const struct kept_spans *spans, const struct call_profile *calls);
-void encode_samples(struct payload *payload, const struct kept_samples *kept);
+/* `calls` has the figures of all calls, kept or not. `spent` is that of struct followed_calls. */
+void encode_spans(struct payload *payload, const struct kept_spans *spans, const struct call_profile *calls,
+                  const struct time_spent *spent);
+void encode_samples(struct payload *payload, const struct kept_samples *kept, const struct folding *folding);

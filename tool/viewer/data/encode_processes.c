@@ -5,6 +5,7 @@
 #include "tool/capture/process.h"
 #include "tool/capture/readings.h"
 #include "tool/report/json.h"
+#include "tool/viewer/data/arguments.h"
 
 /* A process's readings are thinned to about this many, which is finer than a screen. */
 enum { MAX_READINGS = 20000 };
@@ -64,11 +65,13 @@ void encode_processes(struct payload *payload, const struct capture *capture, st
 {
     struct column *readings = payload_column(payload, "readings");
     struct column *gaps = payload_column(payload, "gaps");
+    g_autoptr(GPtrArray) arguments = distinctive_arguments(capture);
     json_object *processes = json_set_array(payload->facts, "processes");
     EACH_POINTER (struct process, process, capture->processes) {
         json_object *object = json_append_object(processes);
         g_autofree char *ending = process_describe_ending(process);
         json_set_text(object, "name", process->name);
+        json_set_text(object, "words", arguments->pdata[process->index]);
         json_set_count(object, "pid", process->pid);
         json_set_count(object, "start", process->start_ns);
         json_set_count(object, "keptFrom", process->kept_from_ns);

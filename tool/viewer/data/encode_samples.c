@@ -3,29 +3,36 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "tool/replay/outer_frames.h"
+#include "tool/replay/runtimes.h"
 #include "tool/report/json.h"
+
+enum frame_flag { FRAME_INLINED = 1, FRAME_OF_LIBRARY = 2 };
 
 /* Ids count from 1, and 0 is none. */
 struct stack_encoder {
     struct payload *payload;
     struct pair_map node_ids, frame_ids;
     struct column *nodes;  /* for each: how far back its caller is, and its frame */
-    struct column *frames; /* for each: function, file, line, module, and whether it is inlined */
+    struct column *frames; /* for each: function, file, line, module, and enum frame_flag */
     uint64_t node_count;
     GPtrArray *unseen;
 };
 
-static uint64_t frame_id(struct stack_encoder *encoder, const struct source_frame *frame,
-                         const struct location *location, bool is_inlined)
+static uint64_t frame_id(struct stack_encoder *encoder, struct frame_cursor cursor)
 {
+    struct location *location = cursor.node->location;
+    uint32_t count;
+    const struct source_frame *frame = location_frames(location, &count) + cursor.inline_level;
     size_t id = GPOINTER_TO_SIZE(pair_map_get(&encoder->frame_ids, (uintptr_t)frame, 0));
     if (id)
         return id;
-    column_add(encoder->frames, payload_text(encoder->payload, frame->function));
+    column_add(encoder->frames, payload_text(encoder->payload, payload_name(encoder->payload, frame->function)));
     column_add(encoder->frames, payload_text(encoder->payload, frame->file));
     column_add(encoder->frames, frame->line);
     column_add(encoder->frames, payload_text(encoder->payload, location_module(location)));
-    column_add(encoder->frames, is_inlined);
+    column_add(encoder->frames, (cursor.inline_level + 1 < count ? FRAME_INLINED : 0) |
+                                    (is_runtime_frame(cursor) ? FRAME_OF_LIBRARY : 0));
     id = encoder->frame_ids.count + 1;
     pair_map_put(&encoder->frame_ids, (uintptr_t)frame, 0, GSIZE_TO_POINTER(id));
     return id;
@@ -40,39 +47,66 @@ static uint64_t stack_id(struct stack_encoder *encoder, const struct stack_node 
     while (encoder->unseen->len > 0) {
         node = g_ptr_array_steal_index(encoder->unseen, encoder->unseen->len - 1);
         uint32_t count;
-        const struct source_frame *frames = location_frames(node->location, &count);
+        location_frames(node->location, &count);
         for (uint32_t i = count; i-- > 0; id = encoder->node_count) {
             column_add(encoder->nodes, ++encoder->node_count - id);
-            column_add(encoder->nodes, frame_id(encoder, &frames[i], node->location, i + 1 < count));
+            column_add(encoder->nodes, frame_id(encoder, (struct frame_cursor){node, i}));
         }
         pair_map_put(&encoder->node_ids, node->id, 0, GSIZE_TO_POINTER(id));
     }
     return id;
 }
 
-static void encode_stacks(struct payload *payload, const struct kept_sample *samples, guint count)
+/* Says which of a stack's frames `report` shows: how many lie inside the site, and how many are shown from
+ * there, or 0 for all. */
+static void encode_shown_part(struct column *column, uint64_t id, const struct stack_node *stack,
+                              const struct folding *folding)
+{
+    struct frame_cursor site = site_of(stack, folding);
+    uint32_t inside = 0;
+    for (struct frame_cursor at = {stack, 0}; at.node != site.node || at.inline_level != site.inline_level; inside++)
+        frame_cursor_next(&at);
+    column_add(column, id);
+    column_add(column, inside);
+    column_add(column, folding->is_automatic ? frames_before_start_up(site) : 0);
+}
+
+static void encode_stacks(struct payload *payload, const struct kept_sample *samples, guint count,
+                          const struct folding *folding)
 {
     g_autoptr(GPtrArray) unseen = g_ptr_array_new();
     struct stack_encoder encoder = {payload, .unseen = unseen};
     encoder.nodes = payload_column(payload, "nodes");
     encoder.frames = payload_column(payload, "frames");
     struct column *stacks = payload_column(payload, "sampleStacks");
-    for (guint i = 0; i < count; i++)
-        column_add(stacks, stack_id(&encoder, samples[i].sample.stack));
+    struct column *shown_parts = payload_column(payload, "shownParts");
+    struct pair_map seen = {0};
+    for (guint i = 0; i < count; i++) {
+        const struct stack_node *stack = samples[i].sample.stack;
+        uint64_t id = stack_id(&encoder, stack);
+        column_add(stacks, id);
+        if (id && !pair_map_get(&seen, id, 0)) {
+            pair_map_put(&seen, id, 0, (void *)stack);
+            encode_shown_part(shown_parts, id, stack, folding);
+        }
+    }
+    pair_map_clear(&seen, NULL);
     pair_map_clear(&encoder.node_ids, NULL);
     pair_map_clear(&encoder.frame_ids, NULL);
 }
 
-static void encode_groups(struct column *column, json_object *list, enum grouping grouping,
-                          const struct kept_sample *samples, guint count)
+static void encode_groups(struct payload *payload, enum grouping grouping, const struct kept_sample *samples,
+                          guint count)
 {
+    struct column *column = payload_column(payload, grouping == BY_SITE ? "sampleSites" : "sampleTypes");
+    json_object *list = json_set_array(payload->facts, grouping == BY_SITE ? "sites" : "types");
     struct pair_map ids = {0};
     for (guint i = 0; i < count; i++) {
         const struct group *group = group_row(grouping == BY_SITE ? samples[i].site : samples[i].type);
         size_t id = GPOINTER_TO_SIZE(pair_map_get(&ids, (uintptr_t)group, 0));
         if (!id) {
             json_object *object = json_append_object(list);
-            json_set_text(object, "name", group->name);
+            json_set_text(object, "name", payload_name(payload, group->name));
             json_set_text(object, "file", group->file);
             json_set_count(object, "line", group->line);
             if (group->callers)
@@ -130,7 +164,29 @@ static void encode_texts(struct payload *payload, const struct kept_sample *samp
     }
 }
 
-void encode_samples(struct payload *payload, const struct kept_samples *kept)
+/* A sample's chain is 0 if it has none. */
+static void encode_chains(struct payload *payload, const struct kept_sample *samples, guint count)
+{
+    struct column *column = payload_column(payload, "sampleChains");
+    json_object *list = json_set_array(payload->facts, "chains");
+    struct pair_map ids = {0};
+    for (guint i = 0; i < count; i++) {
+        const struct holder_chain *chain = samples[i].chain;
+        size_t id = chain ? GPOINTER_TO_SIZE(pair_map_get(&ids, (uintptr_t)chain, 0)) : 0;
+        if (chain && !id) {
+            json_object *object = json_append_object(list);
+            json_set_text(object, "holder", payload_name(payload, chain->holder));
+            json_set_text(object, "text", chain->text);
+            json_set_count(object, "state", chain->state);
+            id = ids.count + 1;
+            pair_map_put(&ids, (uintptr_t)chain, 0, GSIZE_TO_POINTER(id));
+        }
+        column_add(column, id);
+    }
+    pair_map_clear(&ids, NULL);
+}
+
+void encode_samples(struct payload *payload, const struct kept_samples *kept, const struct folding *folding)
 {
     const struct kept_sample *samples = (const void *)kept->samples->data;
     guint count = kept->samples->len;
@@ -159,10 +215,9 @@ void encode_samples(struct payload *payload, const struct kept_samples *kept)
         column_add(flags, sample->flags & SAMPLE_PUBLIC_FLAGS);
     }
     encode_texts(payload, samples, count);
+    encode_chains(payload, samples, count);
     encode_order(payload_column(payload, "order"), samples, count);
-    encode_stacks(payload, samples, count);
-    encode_groups(payload_column(payload, "sampleSites"), json_set_array(payload->facts, "sites"), BY_SITE, samples,
-                  count);
-    encode_groups(payload_column(payload, "sampleTypes"), json_set_array(payload->facts, "types"), BY_TYPE, samples,
-                  count);
+    encode_stacks(payload, samples, count, folding);
+    encode_groups(payload, BY_SITE, samples, count);
+    encode_groups(payload, BY_TYPE, samples, count);
 }

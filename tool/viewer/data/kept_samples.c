@@ -16,6 +16,9 @@ struct collector {
     double duration_ns;
     GRand *random;
     uint32_t *depths; /* by thread index */
+    struct call_usages *usages;
+    struct leak_results *leaks; /* or NULL */
+    GHashTable *chains;         /* of the live samples, by `user` */
 };
 
 /* A sample's event number and call depth are packed into its `user` field until it ends. */
@@ -50,6 +53,7 @@ static void begin(void *context, const struct recorded_thread *thread, const str
 {
     const struct visitor *calls = &((struct collector *)context)->calls;
     ((struct collector *)context)->depths[thread->index]++;
+    call_usages_take_event(((struct collector *)context)->usages, thread, span->begin_ns);
     calls->begin(calls->context, thread, span);
 }
 
@@ -58,7 +62,16 @@ static void end(void *context, const struct recorded_thread *thread, const struc
 {
     const struct visitor *calls = &((struct collector *)context)->calls;
     ((struct collector *)context)->depths[thread->index]--;
+    struct call_usages *usages = ((struct collector *)context)->usages;
+    call_usages_take_event(usages, thread, time_ns);
+    if (span->label->kind == LABEL_STALL)
+        call_usages_take_stall(usages, thread, span->begin_ns, time_ns);
     calls->end(calls->context, thread, span, time_ns, how);
+}
+
+static void take_usage(void *context, const struct recorded_thread *thread, const struct usage *usage)
+{
+    call_usages_take_usage(((struct collector *)context)->usages, thread, usage);
 }
 
 static void end_thread(void *context, struct recorded_thread *thread)
@@ -72,6 +85,10 @@ static void allocate(void *context, struct sample *sample)
     struct collector *collector = context;
     collector->calls.allocate(collector->calls.context, sample);
     sample->user = GSIZE_TO_POINTER(++collector->event << DEPTH_BITS | collector->depths[sample->thread->index]);
+    const struct holder_chain *chain =
+        sample_kind(sample) == MEMORY_MAPPING ? NULL : leak_results_find(collector->leaks, sample);
+    if (chain)
+        g_hash_table_insert(collector->chains, sample->user, (void *)chain);
 }
 
 static void end_lifetime(void *context, struct sample *sample, const struct recorded_thread *by, uint64_t time_ns)
@@ -80,6 +97,9 @@ static void end_lifetime(void *context, struct sample *sample, const struct reco
     struct kept_samples *kept = collector->kept;
     const struct group *site = grouper_place(kept->sites, sample);
     const struct group *type = grouper_place(kept->types, sample);
+    void *chain = NULL;
+    if (collector->leaks)
+        g_hash_table_steal_extended(collector->chains, sample->user, NULL, &chain);
     kept->earlier += time_ns < collector->window.from_ns;
     if (sample->time_ns > collector->window.to_ns || time_ns < collector->window.from_ns)
         return;
@@ -100,6 +120,8 @@ static void end_lifetime(void *context, struct sample *sample, const struct reco
                                 .depth = packed & ((1 << DEPTH_BITS) - 1),
                                 .importance = importance,
                                 .priority = priority};
+    if (chain && (!by || time_ns > ((const struct holder_chain *)chain)->scan_ns))
+        whole.chain = chain;
     g_array_append_val(kept->samples, whole);
     if (kept->samples->len > collector->limit + collector->limit / 2)
         kept_samples_reduce(kept, collector->limit);
@@ -118,7 +140,8 @@ static int compare_begin_events(const void *first, const void *second)
 }
 
 void kept_samples_gather(struct kept_samples *kept, struct capture *capture, struct names *names,
-                         const struct query *query, uint64_t limit, struct call_profile *calls)
+                         const struct query *query, uint64_t limit, struct call_profile *calls,
+                         struct call_usages *usages)
 {
     *kept = (struct kept_samples){g_array_new(FALSE, FALSE, sizeof(struct kept_sample)),
                                   .sites = grouper_new(query, BY_SITE), .types = grouper_new(query, BY_TYPE)};
@@ -127,12 +150,18 @@ void kept_samples_gather(struct kept_samples *kept, struct capture *capture, str
     struct window window = query->window;
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     g_autofree uint32_t *depths = g_new0(uint32_t, capture->threads->len);
+    g_autoptr(GHashTable) chains = g_hash_table_new(NULL, NULL);
     double duration_ns = (double)MIN(capture_duration(capture), window.to_ns) - (double)window.from_ns;
-    struct collector collector = {kept, call_profile_visitor(calls), window, limit,
-                                  0,    MAX(duration_ns, 1),         random, depths};
+    struct collector collector = {kept,   call_profile_visitor(calls),
+                                  window, limit,
+                                  0,      MAX(duration_ns, 1),
+                                  random, depths,
+                                  usages, leak_results_new(capture, names, query, true),
+                                  chains};
     replay(capture, names,
            &(struct visitor){&collector, .begin = begin, .end = end, .allocate = allocate, .free = end_lifetime,
-                             .survive = survive, .end_thread = end_thread});
+                             .survive = survive, .end_thread = end_thread, .usage = take_usage});
+    g_clear_pointer(&collector.leaks, leak_results_free);
     kept_samples_reduce(kept, limit);
     g_array_sort(kept->samples, compare_begin_events);
 }

@@ -2,8 +2,9 @@
  * with larger weights, drawn by priority sampling, which leaves every sum unbiased. */
 #pragma once
 
-#include "tool/report/call_profile.h"
+#include "tool/report/call_usages.h"
 #include "tool/report/groups.h"
+#include "tool/report/leak_results.h"
 
 struct kept_sample {
     struct sample sample;
@@ -13,6 +14,7 @@ struct kept_sample {
     uint64_t begin_event, end_event;        /* positions in the replay, which order events with equal times */
     uint32_t depth;                         /* of the traced calls around it */
     double importance, priority;
+    const struct holder_chain *chain; /* NULL unless a leak scan saw it */
 };
 
 struct kept_samples {
@@ -23,9 +25,10 @@ struct kept_samples {
     double threshold; /* a sample of less importance may be left out; 0 if none is */
 };
 
-/* `calls` is fed by the same replay. */
+/* `calls` and `usages` are fed by the same replay. */
 void kept_samples_gather(struct kept_samples *kept, struct capture *capture, struct names *names,
-                         const struct query *query, uint64_t limit, struct call_profile *calls);
+                         const struct query *query, uint64_t limit, struct call_profile *calls,
+                         struct call_usages *usages);
 void kept_samples_reduce(struct kept_samples *kept, uint64_t limit);
 void kept_samples_clear(struct kept_samples *kept);
 

@@ -37,14 +37,20 @@ static void keep(struct kept_spans *spans, GArray *level, const struct label *la
         kept_spans_reduce(spans, spans->limit);
 }
 
+static bool is_wanted(struct kept_spans *spans, uint64_t begin_ns, uint64_t end_ns)
+{
+    bool is_in_window = end_ns >= spans->window.from_ns && begin_ns <= spans->window.to_ns;
+    spans->seen += is_in_window;
+    return is_in_window && end_ns - begin_ns >= spans->shortest_ns;
+}
+
 static void end(void *context, const struct recorded_thread *thread, const struct span *span, uint64_t time_ns,
                 enum span_end how)
 {
     struct kept_spans *spans = context;
     struct kept_thread *state = &spans->threads[thread->index];
     state->depth--;
-    spans->seen++;
-    if (time_ns - span->begin_ns < spans->shortest_ns)
+    if (!is_wanted(spans, span->begin_ns, time_ns))
         return;
     struct kept_span kept = {span->begin_ns, time_ns, .how = (uint8_t)how, .is_resumed = span->origin != ORIGIN_NEW};
     if (span->label->id == OTHER_SPANS_ID)
@@ -61,9 +67,8 @@ static void take_whole_calls(void *context, const struct recorded_thread *thread
     struct kept_thread *state = &spans->threads[thread->index];
     const struct whole_call *open = calls->caller; /* the innermost that is kept */
     uint32_t depth = state->depth;
-    spans->seen += count;
     for (const struct whole_call *call = calls; call < calls + count; call++) {
-        if (call->end_ns - call->begin_ns < spans->shortest_ns)
+        if (!is_wanted(spans, call->begin_ns, call->end_ns))
             continue;
         for (; open != call->caller; open = open->caller)
             depth--;
@@ -73,11 +78,11 @@ static void take_whole_calls(void *context, const struct recorded_thread *thread
     }
 }
 
-void kept_spans_gather(struct kept_spans *spans, const struct timeline *timeline, uint64_t limit)
+void kept_spans_gather(struct kept_spans *spans, const struct timeline *timeline, struct window window, uint64_t limit)
 {
     guint thread_count = timeline_threads(timeline)->len;
-    *spans =
-        (struct kept_spans){g_new0(struct kept_thread, thread_count), thread_count, g_ptr_array_new(), .limit = limit};
+    *spans = (struct kept_spans){g_new0(struct kept_thread, thread_count), thread_count, g_ptr_array_new(), window,
+                                 .limit = limit};
     timeline_play_in_runs(timeline,
                           &(struct timeline_visitor){spans, begin, end, timeline_null_visitor.mark,
                                                      timeline_null_visitor.end_thread, NULL},

@@ -3,13 +3,14 @@
 #include "tool/capture/formatting.h"
 #include "tool/report/json.h"
 #include "tool/viewer/data/encode.h"
+#include "tool/viewer/data/followed_calls.h"
 
 /* The HTML around the payload, which tool/viewer/embed.py makes. */
 extern const unsigned char page_before_payload[], page_after_payload[];
 
 /* The page keeps one span or sample for each this many bytes of its size limit. Most take less space, but the count
  * also bounds the browser's work. */
-enum { BYTES_PER_SPAN = 8, BYTES_PER_SAMPLE = 64 };
+enum { BYTES_PER_SPAN = 8, BYTES_PER_SAMPLE = 64, BYTES_PER_FOLLOWED_CALL = 2048 };
 /* A page keeps this much whatever its limit. */
 enum { MIN_SPANS = 100, MIN_SAMPLES = 100 };
 /* Low enough that a GArray can hold 1.5 times as many. */
@@ -22,6 +23,7 @@ struct page {
     struct call_profile *calls;
     struct kept_spans spans;
     struct kept_samples samples;
+    struct followed_calls followed;
 };
 
 static void set_texts(json_object *facts, const char *key, const GPtrArray *texts)
@@ -60,6 +62,14 @@ static void encode_facts(json_object *facts, const struct page *page)
     json_set_count(facts, "to", MAX(window.from_ns, MIN(window.to_ns, duration)));
     json_set_count(facts, "shortLifetime", page->job->query.short_lifetime_ns);
     json_set_bool(facts, "isComplete", diagnostics->is_complete);
+    json_set_bool(facts, "mayLackFrees", (diagnostics->affected & FIGURE_LIVE) || !diagnostics->has_samples);
+    json_set_text(facts, "exactness", diagnostics_describe_exactness(diagnostics));
+    struct scan_overview scans = {0};
+    scan_overview_add(&scans, page->capture);
+    json_set_bool(facts, "hasLeakScan", scans.scanned > 0);
+    json_set_bool(facts, "mayHaveLostMore", scans.is_lower_bound);
+    json_set_bool(facts, "folds", page->job->query.folding.is_automatic);
+    set_texts(facts, "wrappers", page->job->query.folding.patterns);
     set_texts(facts, "warnings", diagnostics->warnings);
     set_texts(facts, "muted", diagnostics->muted);
     set_texts(facts, "notes", diagnostics->notes);
@@ -78,8 +88,8 @@ static char *encode(const struct page *page, bool is_first_try)
     struct payload payload;
     payload_init(&payload);
     encode_processes(&payload, page->capture, page->window);
-    encode_spans(&payload, &page->spans, page->calls);
-    encode_samples(&payload, &page->samples);
+    encode_spans(&payload, &page->spans, page->calls, page->followed.spent);
+    encode_samples(&payload, &page->samples, &page->job->query.folding);
     if (is_first_try)
         diagnostics_gather_names(page->job->diagnostics, page->job->names);
     encode_facts(payload.facts, page);
@@ -107,12 +117,16 @@ void page_write(const struct export_job *job, uint64_t max_size)
     page.window.from_ns = MIN(MAX(page.window.from_ns, page.capture->kept_from_ns), page.window.to_ns);
     page.calls = call_profile_new(page.capture, &job->query);
     call_profile_add_dropped(page.calls, page.capture, job->names);
-    kept_samples_gather(&page.samples, page.capture, job->names, &job->query,
-                        MIN(max_size / BYTES_PER_SAMPLE, MAX_KEPT), page.calls);
-    diagnostics_gather_all(job->diagnostics, job->captures);
     struct timeline timeline = export_timeline(job);
-    timeline.window = page.window;
-    kept_spans_gather(&page.spans, &timeline, MIN(max_size / BYTES_PER_SPAN, MAX_KEPT));
+    timeline.window = DEFAULT_QUERY.window;
+    timeline.shows_waits = true;
+    kept_spans_gather(&page.spans, &timeline, page.window, MIN(max_size / BYTES_PER_SPAN, MAX_KEPT));
+    page.followed = follow_calls(&page.spans, page.capture, max_size / BYTES_PER_FOLLOWED_CALL);
+    kept_samples_gather(&page.samples, page.capture, job->names, &job->query,
+                        MIN(max_size / BYTES_PER_SAMPLE, MAX_KEPT), page.calls, page.followed.usages);
+    call_usages_finish(page.followed.usages);
+    job->diagnostics->window = job->query.window;
+    diagnostics_gather_all(job->diagnostics, job->captures);
 
     const char *before = (const char *)page_before_payload;
     const char *after = (const char *)page_after_payload;
@@ -137,4 +151,5 @@ void page_write(const struct export_job *job, uint64_t max_size)
     kept_spans_clear(&page.spans);
     kept_samples_clear(&page.samples);
     call_profile_free(page.calls);
+    g_free(page.followed.spent);
 }

@@ -17,6 +17,7 @@ struct payload {
     GPtrArray *columns;
     json_object *texts;
     GHashTable *text_ids;
+    GHashTable *names; /* the set of those that may need shortening */
 };
 
 void payload_init(struct payload *payload);
@@ -27,6 +28,8 @@ char *payload_finish(struct payload *payload);
 struct column *payload_column(struct payload *payload, const char *name);
 /* Returns the index of a text in the payload's string table. NULL and "" are 0. */
 uint32_t payload_text(struct payload *payload, const char *text);
+/* Adds the shorter forms of a function's or a type's name, and returns the name. It must outlive the payload. */
+const char *payload_name(struct payload *payload, const char *name);
 
 static inline void column_add(struct column *column, uint64_t value)
 {

@@ -1,19 +1,24 @@
 // The page's state, the values derived from it, and the actions that several parts of the page share.
 /** @import {Capture} from './capture/capture.js' */
+/** @import {Filter} from './figures/filters.js' */
 /** @import {Metric, Range} from './figures/heap.js' */
 /** @import {Highlight, Pick, State} from './state.js' */
+import {readGauges} from './capture/gauges.js';
+import {choosesThreads} from './figures/filters.js';
 import {describeGroup, grouper, totalOf} from './figures/groups.js';
-import {Heap, METRICS} from './figures/heap.js';
+import {Heap, METRICS, SCAN_METRICS} from './figures/heap.js';
 import {Search} from './figures/search.js';
 import {Series} from './figures/series.js';
 import {findLongestCalls} from './figures/slow_calls.js';
-import {firstState, fitView} from './state.js';
+import {Tree} from './figures/trees.js';
+import {fitName} from './names.js';
+import {firstState, fitView, groupingFor} from './state.js';
 import {Lanes} from './timeline/lanes.js';
+import {viewShowing, withMargins} from './views.js';
 
-/** The margin on each side of a range that is zoomed to, as a fraction of its width. */
-const MARGIN = 0.15;
-/** A call that is narrower than this share of the view is too small to be seen. */
-const MIN_VISIBLE_SHARE = 0.01;
+/** In CSS pixels, for each letter of a call's label; and the letters that a call must have room for. */
+const LABEL_LETTER_WIDTH = 7;
+const LABEL_ROOM = 40;
 /** The view's width when going to the peak, as a fraction of the recording. */
 const PEAK_VIEW_SHARE = 0.25;
 
@@ -35,13 +40,15 @@ function memoized(inputsOf, compute) {
 export class App {
     /** @type {((change: Partial<State>, isJump: boolean) => void)[]} */
     listeners = [];
+    /** In CSS pixels. The timeline keeps it current. */
+    trackWidth = 800;
 
     /** @param {Capture} capture */
     constructor(capture) {
         this.capture = capture;
         this.first = firstState(capture);
         this.state = this.first;
-        this.longestCalls = findLongestCalls(capture);
+        this.longestCalls = findLongestCalls(capture, capture.whole);
     }
 
     /** @returns {Range} */
@@ -53,15 +60,37 @@ export class App {
         return this.heap().memory.coarseness.isSampled;
     }
 
-    /** Whether the page covers the end of every process, so that a block with no free on it was never freed. */
-    get hasEnded() {
-        const {to, duration, processes} = this.capture.facts;
-        return to === duration && !processes.some(process => process.isRunning);
+    /** Whether the figures cover only a part of the recording. */
+    get isPart() {
+        return !!this.state.range || this.capture.isWindow;
+    }
+
+    get isRunning() {
+        return this.capture.facts.processes.some(process => process.isRunning);
     }
 
     heap = memoized(
-        () => [this.state.memory],
-        () => new Heap(this.capture, this.state.memory),
+        () => [this.state.memory, this.state.filters],
+        () => new Heap(this.capture, this.state.memory, this.state.filters),
+    );
+    gauges = memoized(
+        () => [this.heap()],
+        () => {
+            const {gauges, facts} = this.capture;
+            if (!this.state.filters.some(choosesThreads)) return gauges;
+            const wanted = new Set(facts.threads.filter((_, i) => this.heap().threads[i]).map(({process}) => process));
+            return readGauges(this.capture, process => wanted.has(process)).filter(({id}) =>
+                gauges.some(each => each.id === id),
+            );
+        },
+    );
+    /** Like longestCalls, but within the range and the filters. */
+    longestChosen = memoized(
+        () => [this.heap(), this.range],
+        () =>
+            this.state.range || this.state.filters.some(choosesThreads)
+                ? findLongestCalls(this.capture, this.range, this.heap().threads)
+                : this.longestCalls,
     );
     series = memoized(
         () => [this.heap(), this.state.colour],
@@ -81,24 +110,41 @@ export class App {
     );
     totals = memoized(
         () => [this.heap(), this.range],
-        () => new Map(METRICS.map(metric => [metric, totalOf(this.capture, this.heap().select(metric, this.range))])),
+        () =>
+            new Map(
+                METRICS.filter(metric => this.capture.facts.hasLeakScan || !SCAN_METRICS.includes(metric)).map(
+                    metric => [metric, totalOf(this.capture, this.heap().select(metric, this.range))],
+                ),
+            ),
     );
     highlighted = memoized(
         () => [this.state.highlight, this.state.highlight && this.selection(), this.series()],
         () => this.state.highlight && this.findHighlighted(this.state.highlight),
     );
 
+    /**
+     * The name and the samples of a highlight.
+     * @param {Highlight} highlight
+     */
+    resolve({by, id}) {
+        const {capture} = this;
+        const {samples} = this.selection();
+        if (by !== 'flames' && by !== 'callers') {
+            const groupOf = grouper(capture, by);
+            return {name: describeGroup(capture, by, id).name, chosen: samples.filter(i => groupOf(i) === id)};
+        }
+        const [{frame, strands}] = new Tree(capture, samples, by === 'callers').trailTo(id).slice(-1);
+        const sites = new Set(strands.map(({site}) => site));
+        const chosen = samples.filter(i => sites.has(capture.stacks.sites[capture.samples.stacks[i]]));
+        return {name: frame?.name ?? 'all', chosen};
+    }
+
     /** @param {Highlight} highlight */
-    findHighlighted({by, id}) {
-        const {samples, stacks} = this.capture;
-        const nodes = by === 'stack' ? stacks.passThrough(node => stacks.paths[node] === id) : [];
-        const groupOf = by === 'stack' ? null : grouper(this.capture, by);
-        const chosen = this.selection().samples.filter(i =>
-            groupOf ? groupOf(i) === id : !id || nodes[samples.stacks[i]],
-        );
+    findHighlighted(highlight) {
+        const {samples} = this.capture;
+        const {name, chosen} = this.resolve(highlight);
         const isHighlighted = new Uint8Array(samples.count);
         for (const sample of chosen) isHighlighted[sample] = 1;
-        const name = by !== 'stack' ? describeGroup(this.capture, by, id).name : id ? stacks.frameOf(id).name : 'all';
         const events = this.heap().events.filter(event => isHighlighted[event >>> 1]);
         return {name, samples: chosen, isHighlighted, live: this.series().sum(events)};
     }
@@ -131,11 +177,44 @@ export class App {
         });
     }
 
-    /** @param {Range} range */
-    selectRange({from, to}) {
-        this.set({
-            range: {from: Math.floor(from), to: Math.min(Math.ceil(to), this.capture.facts.to)},
-            tab: 'allocations',
+    /** @param {Range} range @param {Partial<State>} change */
+    selectRange({from, to}, change = {}) {
+        const {facts} = this.capture;
+        const range = {from: Math.max(Math.floor(from), facts.from), to: Math.min(Math.ceil(to), facts.to)};
+        this.set({range, tab: 'allocations', ...change});
+    }
+
+    /**
+     * The filters, with this one in the place of any of its kind.
+     * @param {Filter} filter
+     */
+    filtersWith(filter) {
+        return [...this.state.filters.filter(({by}) => by !== filter.by), filter];
+    }
+
+    /**
+     * Turns a highlighted row into a filter, so that the next table or graph breaks it down.
+     * @param {Partial<State>} change
+     */
+    drillDown(change) {
+        const {highlight, filters} = this.state;
+        const row = highlight &&
+            highlight.by !== 'flames' &&
+            highlight.by !== 'callers' && {by: highlight.by, id: highlight.id};
+        this.set({...change, highlight: null, filters: row ? this.filtersWith(row) : filters}, !!row);
+    }
+
+    /**
+     * Lists what a call allocated: its thread's blocks, in its time.
+     * @param {number} span @param {Partial<State>} change
+     */
+    filterToCall(span, change = {}) {
+        const filters = this.filtersWith({by: 'thread', id: this.capture.spans.placeOf(span).thread});
+        this.selectRange(this.extentOf({what: 'call', index: span}), {
+            filters,
+            metric: 'allocated',
+            highlight: null,
+            ...change,
         });
     }
 
@@ -154,8 +233,8 @@ export class App {
     }
 
     /** @param {Range} range @param {Partial<State>} change applied with the zoom */
-    zoomTo({from, to}, change = {}) {
-        this.set({...change, view: {from: from - MARGIN * (to - from), to: to + MARGIN * (to - from)}}, true);
+    zoomTo(range, change = {}) {
+        this.set({...change, view: withMargins(range)}, true);
     }
 
     /**
@@ -170,40 +249,50 @@ export class App {
     }
 
     /**
-     * Selects a call or a mark, and moves the view just enough to show it.
+     * Selects a call or a mark, and drops the filters that hide its thread.
      * @param {Pick} pick
+     * @returns {Partial<State>}
      */
-    reveal(pick) {
-        const {from, to} = this.extentOf(pick);
-        const {view} = this.state;
-        const isTiny = pick.what === 'call' && to - from < MIN_VISIBLE_SHARE * (view.to - view.from);
-        const width = isTiny ? 10 * (to - from) : view.to - view.from;
-        const middle = (from + Math.min(to, from + width / 2)) / 2;
-        const isInView = !isTiny && to >= view.from && from <= view.to;
-        this.set(
-            {pick, tab: 'details', view: isInView ? view : {from: middle - width / 2, to: middle + width / 2}},
-            true,
+    changeToShow(pick) {
+        const {filters} = this.state;
+        const isShown = this.lanes().rowOf(pick) || !filters.some(choosesThreads);
+        return {pick, tab: 'details', filters: isShown ? filters : filters.filter(filter => !choosesThreads(filter))};
+    }
+
+    /**
+     * Selects a call or a mark, and moves the view just enough to show it, with room for a call's name.
+     * @param {Pick} pick @param {boolean} isWhole both ends of a call must be in view
+     */
+    reveal(pick, isWhole = false) {
+        const letters =
+            pick.what === 'call' ? fitName(this.capture.functionOf(pick.index).name, LABEL_ROOM).length + 2 : 0;
+        const view = viewShowing(
+            this.state.view,
+            this.extentOf(pick),
+            (letters * LABEL_LETTER_WIDTH) / this.trackWidth,
+            isWhole,
         );
+        this.set({...this.changeToShow(pick), view}, true);
     }
 
     /** @param {number} span */
     goToCall(span) {
         /** @type {Pick} */
         const pick = {what: 'call', index: span};
-        this.zoomTo(this.extentOf(pick), {pick, tab: 'details', highlight: null});
+        this.zoomTo(this.extentOf(pick), {...this.changeToShow(pick), highlight: null});
     }
 
     /**
-     * Lists a metric of the whole recording.
-     * @param {Metric} metric @param {Highlight | null} highlight
+     * Lists a metric of the whole recording, or of a range.
+     * @param {Metric} metric @param {Filter | null} highlight @param {Range | null} range
      */
-    goToMetric(metric, highlight = null) {
-        const {facts} = this.capture;
-        const {time} = this.heap().peak;
-        const reach = ((facts.to - facts.from) * PEAK_VIEW_SHARE) / 2;
-        const view = metric === 'peak' ? {from: time - reach, to: time + reach} : facts;
-        const by = highlight && highlight.by !== 'stack' ? highlight.by : this.state.by;
-        this.set({view, tab: 'allocations', shape: 'table', range: null, pick: null, metric, by, highlight}, true);
+    goToMetric(metric, highlight = null, range = null) {
+        const whole = range ? withMargins(range) : this.capture.facts;
+        const {time} = range ? this.heap().peakWithin(range) : this.heap().peak;
+        const reach = ((whole.to - whole.from) * PEAK_VIEW_SHARE) / 2;
+        const view = metric === 'peak' ? {from: time - reach, to: time + reach} : whole;
+        const by = highlight?.by ?? groupingFor(metric, this.state.by);
+        this.set({view, tab: 'allocations', shape: 'table', range, pick: null, metric, by, highlight}, true);
     }
 
     /** @param {1 | -1} direction */
@@ -214,6 +303,6 @@ export class App {
             pick && search.numberOf(pick) ? pick : direction > 0 ? view.from : view.to,
             direction,
         );
-        if (match) this.reveal(match);
+        if (match) this.reveal(match, true);
     }
 }

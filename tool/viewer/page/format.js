@@ -1,6 +1,7 @@
 // Formats numbers and names in the same way as the command.
 /** @import {Place} from './capture/payload.js' */
 /** @import {Interval} from './figures/estimate.js' */
+import {fitName} from './names.js';
 
 const TIME_UNITS = ['ns', 'µs', 'ms', 's'];
 const GROUPED = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0});
@@ -86,42 +87,17 @@ export function formatInterval(interval, format) {
         : `${format(interval.low)} to ${interval.high === Infinity ? '?' : format(interval.high)}`;
 }
 
-/**
- * Shortens a name by removing its parameters, and then its middle, since a library's names tend to start alike.
- * @param {string} name @param {number} room in letters
- */
-export function shortened(name, room) {
-    const letters = name.length <= room ? [] : [...name.replace(/(?<=\w)\(.*/, '')];
-    const head = Math.floor(room / 3);
-    return letters.length > room
-        ? `${letters.slice(0, head).join('')}…${letters.slice(head + 1 - room).join('')}`
-        : letters.join('') || name;
-}
-
 /** @param {string} path */
 export function shortPath(path) {
     return path.slice(path.lastIndexOf('/') + 1);
 }
 
 /** @param {Place} place */
-export function formatPlace({file, line, callers}) {
+export function formatPlace({file, line, callers, note = ''}) {
     if (callers)
-        return `< ${callers.slice(0, 2).join(', ')}${callers.length > 2 ? ` and ${callers.length - 2} more` : ''}`;
-    return line ? `${shortPath(file)}:${line}` : '';
-}
-
-/**
- * A command line that asks about a range of a capture, to the nanosecond.
- * @param {string} command @param {string} captureName @param {{from: number, to: number}} range
- * @param {number} duration of the capture
- */
-export function commandFor(command, captureName, {from, to}, duration) {
-    const path = captureName.replace(/^-/, './-');
-    const exactly = (/** @type {number} */ time) =>
-        time % 1e6 === 0 ? `${time / 1e6}ms` : time % 1e3 === 0 ? `${time / 1e3}us` : `${time}ns`;
-    return (
-        `spall-alloc ${command} ${/^[\w./+-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`}` +
-        (from > 0 ? ` --from ${exactly(Math.floor(from))}` : '') +
-        (to < duration ? ` --to ${exactly(Math.ceil(to))}` : '')
-    );
+        return `< ${callers
+            .slice(0, 2)
+            .map(name => fitName(name, 40))
+            .join(', ')}${callers.length > 2 ? ` and ${callers.length - 2} more` : ''}`;
+    return line ? `${shortPath(file)}:${line}` : note;
 }

@@ -1,31 +1,42 @@
 // What the keys do.
 /** @import {App} from './app.js' */
+/** @import {Pick} from './state.js' */
 /** @import {Timeline} from './timeline/timeline.js' */
 import {byId} from './dom.js';
-import {firstAbove, firstAtLeast} from './sorted.js';
+import {clamp, firstAbove, firstAtLeast} from './sorted.js';
 import {TABS} from './state.js';
 
 /** Speeds while a key is held. Zoom is in powers of e per second, and pan in view widths per second. */
 const ZOOM_SPEED = 4;
 const PAN_SPEED = 1.2;
-/** By physical key, so that they are adjacent in any layout. Each value is [zoom, pan]. */
+/** Each value is [zoom, pan]. */
 const MOVES = new Map([
-    ['KeyW', [-1, 0]],
-    ['KeyS', [1, 0]],
-    ['KeyA', [0, -1]],
-    ['KeyD', [0, 1]],
+    ['w', [-1, 0]],
+    ['s', [1, 0]],
+    ['a', [0, -1]],
+    ['d', [0, 1]],
 ]);
+/** What the physical keys type on a US keyboard, where their codes do not tell. */
+const US_KEYS = new Map([
+    ['Comma', ','],
+    ['Period', '.'],
+    ['Slash', '/'],
+    ['Minus', '-'],
+    ['Equal', '='],
+]);
+/** The share of the threads' height that a page key scrolls by. */
+const PAGE_SHARE = 0.8;
 /** The briefest tap moves as far as holding the key for this many seconds. */
 const TAP = 0.04;
 
 /** @param {App} app @param {() => number} pointerShare */
 function listenToMoves(app, pointerShare) {
-    /** @type {Set<string>} */
-    const held = new Set();
+    /** @type {Map<string, string>} letters, by physical key */
+    const held = new Map();
     let frame = 0;
-    /** @param {string} code @param {number} seconds */
-    const move = (code, seconds) => {
-        const [zoom, pan] = MOVES.get(code) ?? [0, 0];
+    /** @param {string} letter @param {number} seconds */
+    const move = (letter, seconds) => {
+        const [zoom, pan] = MOVES.get(letter) ?? [0, 0];
         const {from, to} = app.state.view;
         if (zoom) app.zoom(Math.exp(zoom * ZOOM_SPEED * seconds), from + (to - from) * pointerShare());
         else app.pan(pan * PAN_SPEED * seconds * (to - from));
@@ -34,15 +45,15 @@ function listenToMoves(app, pointerShare) {
     const scheduleFrame = last =>
         (frame = requestAnimationFrame(() => {
             const now = performance.now();
-            held.forEach(code => move(code, Math.min(0.1, (now - last) / 1000)));
+            held.forEach(letter => move(letter, Math.min(0.1, (now - last) / 1000)));
             if (held.size) scheduleFrame(now);
         }));
     addEventListener('keyup', event => held.delete(event.code));
     addEventListener('blur', () => held.clear());
-    return (/** @type {string} */ code) => {
+    return (/** @type {string} */ code, /** @type {string} */ letter) => {
         if (held.has(code)) return;
-        held.add(code);
-        move(code, TAP);
+        held.set(code, letter);
+        move(letter, TAP);
         cancelAnimationFrame(frame);
         scheduleFrame(performance.now());
     };
@@ -72,34 +83,71 @@ function stepThroughMarks(app, direction) {
     if (place >= 0 && place < lane.marks.length) app.reveal({what: 'mark', index: lane.marks[place]});
 }
 
-/** @param {App} app @param {string} key an arrow */
-function walk(app, key) {
+/**
+ * The way back down to where the user went up from, if that is inside the call. Otherwise the callee nearest to the
+ * middle of the view.
+ * @param {App} app @param {number} span @param {Pick[]} trail the picks that Up has left, the latest last
+ * @returns {Pick | null}
+ */
+function calleeOf(app, span, trail) {
+    const {spans} = app.capture;
+    const last = trail.pop();
+    if (last && callerOf(app, last) === span) return last;
+    trail.length = 0;
+    const {view} = app.state;
+    const {thread, depth} = spans.placeOf(span);
+    const [first, end] = spans.calleesOf(span);
+    const nearest = spans.near(thread, depth + 1, (view.from + view.to) / 2, Infinity);
+    return first < end ? {what: 'call', index: clamp(nearest, first, end - 1)} : null;
+}
+
+/** @param {App} app @param {Pick} pick */
+function callerOf({capture}, {what, index}) {
+    return what === 'call' ? capture.spans.callerOf(index) : capture.spanAround(index);
+}
+
+/** @param {App} app @param {string} key an arrow @param {Pick[]} trail */
+function walk(app, key, trail) {
     const {spans} = app.capture;
     const {pick, view} = app.state;
     const direction = key === 'ArrowRight' ? 1 : key === 'ArrowLeft' ? -1 : 0;
-    const within = (/** @type {number} */ span, /** @type {number[]} */ [first, end]) =>
-        span >= first && span < end ? span : -1;
     let span = -1;
     if (!pick) {
         span = spans.near(currentLane(app)?.thread ?? 0, 0, (view.from + view.to) / 2, Infinity);
     } else if (pick.what === 'mark' && direction) {
         stepThroughMarks(app, direction);
     } else if (key === 'ArrowUp') {
-        span = pick.what === 'call' ? spans.callerOf(pick.index) : app.capture.spanAround(pick.index);
-    } else if (pick.what === 'call') {
+        span = callerOf(app, pick);
+        if (span >= 0) trail.push(pick);
+    } else if (pick.what === 'call' && direction) {
         const {thread, depth} = spans.placeOf(pick.index);
-        const callees = spans.calleesOf(pick.index);
-        span = direction ? within(pick.index + direction, spans.level(thread, depth)) : within(callees[0], callees);
+        const [first, end] = spans.level(thread, depth);
+        span = clamp(pick.index + direction, first, end - 1);
+    } else if (pick.what === 'call') {
+        const callee = calleeOf(app, pick.index, trail);
+        if (callee) app.reveal(callee);
     }
     if (span >= 0) app.reveal({what: 'call', index: span});
 }
 
+/** @param {App} app */
+function clearOne(app) {
+    const {highlight, pick, search, range, filters} = app.state;
+    if (highlight) app.set({highlight: null});
+    else if (pick) app.set({pick: null});
+    else if (search) app.set({search: ''});
+    else if (range) app.set({range: null});
+    else if (filters.length) app.set({filters: filters.slice(0, -1)});
+}
+
 /**
- * @param {App} app
+ * @param {Timeline} timeline @param {Pick[]} trail
  * @returns {Record<string, () => void>}
  */
-function actionsOf(app) {
-    const {pick, range, highlight, view, search} = app.state;
+function actionsOf(timeline, trail) {
+    const {app} = timeline;
+    const page = PAGE_SHARE * timeline.scroller.clientHeight;
+    const {pick, range, view} = app.state;
     const middle = (view.from + view.to) / 2;
     return {
         '/': () => /** @type {HTMLInputElement} */ (byId('search')).select(),
@@ -117,25 +165,58 @@ function actionsOf(app) {
         f: () =>
             pick?.what === 'call' ? app.goToCall(pick.index) : range ? app.zoomTo(range) : pick && app.reveal(pick),
         r: () => app.selectRange(pick?.what === 'call' ? app.extentOf(pick) : view),
-        Escape: () =>
-            app.set(highlight ? {highlight: null} : pick ? {pick: null} : search ? {search: ''} : {range: null}),
+        Escape: () => clearOne(app),
+        PageUp: () => timeline.scrollBy(-page),
+        PageDown: () => timeline.scrollBy(page),
+        Home: () => timeline.scrollBy(-Infinity),
+        End: () => timeline.scrollBy(Infinity),
+        ...Object.fromEntries(
+            ['Left', 'Right', 'Up', 'Down'].map(way => [`Arrow${way}`, () => walk(app, `Arrow${way}`, trail)]),
+        ),
         ...Object.fromEntries(TABS.map((tab, i) => [i + 1, () => app.set({tab})])),
     };
 }
 
+/**
+ * What a key means. That is what it types, whatever Caps Lock does. If that has no meaning, as in another script, it is
+ * what the key types on a US keyboard; though another Latin letter may stand only for a move, whose keys are chosen for
+ * where they lie.
+ * @param {KeyboardEvent} event @param {(key: string) => boolean} hasMeaning
+ */
+function meaningOf({key, code, shiftKey}, hasMeaning) {
+    const isLetter = /^[a-z]$/i.test(key);
+    const physical = US_KEYS.get(code) ?? /^(?:Key|Digit)(.)$/.exec(code)?.[1].toLowerCase() ?? '';
+    const typed = isLetter ? key.toLowerCase() : key;
+    const meant = hasMeaning(typed) || (isLetter && !MOVES.has(physical)) ? typed : physical;
+    return meant === 'n' && shiftKey ? 'N' : meant;
+}
+
+/** @param {KeyboardEvent} event */
+function isForOthers(event) {
+    const {target, key} = event;
+    const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState('AltGraph');
+    const isTyping = target instanceof HTMLInputElement && !/^(Page|Arrow)(Up|Down)$/.test(key);
+    const isChoosing = target instanceof HTMLSelectElement;
+    return event.defaultPrevented || isShortcut || isTyping || isChoosing || !!document.querySelector('dialog[open]');
+}
+
 /** @param {Timeline} timeline @param {() => number} pointerShare */
-export function listenToKeys({app, scroller}, pointerShare) {
-    const startMoving = listenToMoves(app, pointerShare);
+export function listenToKeys(timeline, pointerShare) {
+    const startMoving = listenToMoves(timeline.app, pointerShare);
+    /** @type {Pick[]} */
+    const trail = [];
     addEventListener('keydown', event => {
-        const {target, key, code} = event;
-        const isTyping = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
-        if (isTyping || event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]'))
-            return;
-        const action = actionsOf(app)[key];
-        if (MOVES.has(code)) startMoving(code);
-        else if (key.startsWith('Arrow') && (target === scroller || target === document.body)) walk(app, key);
-        else if (action) action();
+        if (isForOthers(event)) return;
+        const actions = actionsOf(timeline, trail);
+        const key = meaningOf(event, each => MOVES.has(each) || each in actions);
+        if (MOVES.has(key)) startMoving(event.code, key);
+        else if (key in actions) actions[key]();
         else return;
         event.preventDefault();
+    });
+    // These have uses of their own for the arrows, which they get only when the keyboard has led to them.
+    addEventListener('click', ({detail}) => {
+        if (detail > 0 && document.activeElement?.matches('[role="tab"], [role="separator"]'))
+            timeline.scroller.focus({preventScroll: true});
     });
 }

@@ -16,8 +16,12 @@ const FRAGMENT_PAUSE_MILLISECONDS = 150;
 /** Jumps closer together than this, as from a held key, are one step for the Back button. */
 const JUMP_PAUSE_MILLISECONDS = 400;
 
-/** @param {App} app */
-function bindFragment(app) {
+/** Marks the entries of the history that the page has written. */
+const OWN_ENTRY = 'visited';
+
+/** @param {Timeline} timeline */
+function bindFragment(timeline) {
+    const {app} = timeline;
     let timer = 0;
     let lastJump = -Infinity;
     let before = app.state;
@@ -25,16 +29,19 @@ function bindFragment(app) {
     app.listeners.push((_, isJump) => {
         clearTimeout(timer);
         if (isJump && urlOf() !== urlOf(before) && performance.now() - lastJump > JUMP_PAUSE_MILLISECONDS) {
-            history.replaceState(null, '', urlOf(before));
-            history.pushState(null, '', urlOf());
+            history.replaceState(OWN_ENTRY, '', urlOf(before));
+            history.pushState(OWN_ENTRY, '', urlOf());
         }
         if (isJump) lastJump = performance.now();
         before = app.state;
-        timer = setTimeout(() => history.replaceState(null, '', urlOf()), FRAGMENT_PAUSE_MILLISECONDS);
+        timer = setTimeout(() => history.replaceState(OWN_ENTRY, '', urlOf()), FRAGMENT_PAUSE_MILLISECONDS);
     });
-    addEventListener('popstate', () => {
+    addEventListener('popstate', event => {
+        const state = fromFragment(location.hash, app.first, app.capture);
         lastJump = -Infinity;
-        app.set(fromFragment(location.hash, app.first, app.capture));
+        // Back and Forward go to another place, in the same colours.
+        app.set(event.state === OWN_ENTRY ? {...state, theme: app.state.theme} : state);
+        if (event.state !== OWN_ENTRY) timeline.scrollToChosen();
     });
 }
 
@@ -44,11 +51,12 @@ async function start() {
     payload.remove();
     app.state = fromFragment(location.hash, app.first, app.capture);
     byId('page').hidden = false;
-    bindFragment(app);
     bindToolbar(app);
     bindLegends(app);
     bindPanel(app);
     const timeline = new Timeline(app);
+    bindFragment(timeline);
+    timeline.scrollToChosen();
     bindTheme(app, () => timeline.changeTheme());
     listenToKeys(timeline, listenToPointer(timeline));
     byId('loading').remove();

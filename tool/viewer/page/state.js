@@ -1,13 +1,15 @@
 // All that the user can change, and its form in the URL's fragment.
 /** @import {Capture} from './capture/capture.js' */
+/** @import {Filter} from './figures/filters.js' */
 /** @import {Grouping} from './figures/groups.js' */
 /** @import {Metric, Range} from './figures/heap.js' */
 import {GROUPINGS} from './figures/groups.js';
-import {METRICS} from './figures/heap.js';
+import {METRICS, SCAN_METRICS} from './figures/heap.js';
+import {BRANCH_DEPTHS} from './figures/trees.js';
 import {clamp} from './sorted.js';
 
 export const TABS = /** @type {const} */ (['summary', 'allocations', 'functions', 'details']);
-export const SHAPES = /** @type {const} */ (['table', 'flames']);
+export const SHAPES = /** @type {const} */ (['table', 'flames', 'callers']);
 export const COLOURINGS = /** @type {const} */ (['type', 'site']);
 const THEMES = /** @type {const} */ (['auto', 'light', 'dark']);
 /** In nanoseconds. */
@@ -17,13 +19,14 @@ const MIN_TYPED_SHARE = 0.25;
 
 /**
  * @typedef {{what: 'call' | 'mark', index: number}} Pick
- * @typedef {{by: Grouping | 'stack', id: number}} Highlight a group, or a path of the call tree
+ * @typedef {{by: Grouping | 'flames' | 'callers', id: number}} Highlight a group, or a branch of a flame graph
  *
  * @typedef {object} State
  * @property {Range} view
  * @property {number} scroll of the threads, in pixels
  * @property {number[]} toggled the threads that the user has folded or unfolded
  * @property {Range | null} range the selected one
+ * @property {Filter[]} filters at most one for each grouping
  * @property {Pick | null} pick the selected call or mark
  * @property {Highlight | null} highlight the group whose marks are highlighted, within the metric and the range
  * @property {string} search
@@ -49,6 +52,14 @@ export function fitView(view, whole) {
 }
 
 /**
+ * Only the blocks that a leak scan saw have holders.
+ * @param {Metric} metric @param {Grouping} by
+ */
+export function groupingFor(metric, by) {
+    return by === 'holder' && !SCAN_METRICS.includes(metric) ? 'site' : by;
+}
+
+/**
  * @param {Capture} capture
  * @returns {State}
  */
@@ -71,6 +82,7 @@ export function firstState({facts, samples, memories, sampleMemories}) {
         scroll: 0,
         toggled: [],
         range: null,
+        filters: [],
         pick: null,
         highlight: null,
         search: '',
@@ -86,10 +98,11 @@ export function firstState({facts, samples, memories, sampleMemories}) {
 
 /** @param {State} state */
 function textsOf(state) {
-    const {view, scroll, toggled, range, pick, highlight, memory, ...words} = state;
+    const {view, scroll, toggled, range, filters, pick, highlight, memory, ...words} = state;
     return {
         view: `${Math.round(view.from)}-${Math.round(view.to)}`,
         range: range ? `${range.from}-${range.to}` : '',
+        filters: filters.map(({by, id}) => `${by}-${id}`).join('.'),
         scroll: String(Math.round(scroll)),
         toggled: toggled.join('.'),
         pick: pick ? `${pick.what}-${pick.index}` : '',
@@ -115,7 +128,7 @@ export function toFragment(state, first) {
  * @param {string} fragment @param {State} first @param {Capture} capture
  * @returns {State}
  */
-export function fromFragment(fragment, first, {facts, spans, samples, stacks, memories}) {
+export function fromFragment(fragment, first, {facts, spans, samples, stacks, memories, holders}) {
     const given = new URLSearchParams(fragment.replace(/^#/, ''));
     /** @template {string} Word @param {string} key @param {readonly Word[]} words @param {Word} usual */
     const word = (key, words, usual) => words.find(each => each === given.get(key)) ?? usual;
@@ -126,28 +139,31 @@ export function fromFragment(fragment, first, {facts, spans, samples, stacks, me
         );
         return from <= to ? {from, to} : null;
     };
-    /** @template {string} Name @param {string} key @param {Record<Name, number>} counts */
-    const numbered = (key, counts) => {
-        const [, text, number] = /^([a-z]+)-(\d+)$/.exec(given.get(key) ?? '') ?? [];
-        const name = /** @type {Name} */ (text);
-        return +number < counts[name] ? {name, number: +number} : null;
+    /** @template {string} Name @param {string | null} text @param {Record<Name, number>} counts */
+    const numbered = (text, counts) => {
+        const [, name, number] = /^([a-z]+)-(\d+)$/.exec(text ?? '') ?? [];
+        const by = /** @type {Name} */ (name);
+        return +number < counts[by] ? {by, id: +number} : null;
     };
-    const pick = numbered('pick', {call: spans.count, mark: samples.count});
-    const highlight = numbered('light', {
+    const pick = numbered(given.get('pick'), {call: spans.count, mark: samples.count});
+    const groups = {
         site: facts.sites.length,
         type: facts.types.length,
-        size: Infinity,
+        holder: holders.length,
+        size: Number.MAX_SAFE_INTEGER,
         thread: facts.threads.length,
         process: facts.processes.length,
-        stack: stacks.count,
-    });
+    };
+    const branches = stacks.count * BRANCH_DEPTHS;
+    const filters = (given.get('filters') ?? '').split('.').flatMap(text => numbered(text, groups) ?? []);
     return {
         view: fitView(times('view') ?? first.view, facts),
         range: times('range'),
         scroll: Math.max(0, Number(given.get('scroll')) || 0),
         toggled: given.get('toggled')?.match(/\d+/g)?.map(Number) ?? [],
-        pick: pick && {what: pick.name, index: pick.number},
-        highlight: highlight && {by: highlight.name, id: highlight.number},
+        pick: pick && {what: pick.by, index: pick.id},
+        highlight: numbered(given.get('light'), {...groups, flames: branches, callers: branches}),
+        filters: filters.length ? [...new Map(filters.map(filter => [filter.by, filter])).values()] : first.filters,
         search: given.get('search') ?? '',
         tab: word('tab', TABS, first.tab),
         metric: word('metric', METRICS, first.metric),

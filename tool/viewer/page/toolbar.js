@@ -1,7 +1,8 @@
 // The bar at the top, and the banner under it.
 /** @import {App} from './app.js' */
+import {commandFor} from './commands.js';
 import {byId, element, fill} from './dom.js';
-import {commandFor, counted, formatCount, formatDuration, formatRange} from './format.js';
+import {counted, formatCount, formatDuration, formatRange} from './format.js';
 
 /** So that a search of millions of calls does not run for every letter. */
 const TYPING_PAUSE_MILLISECONDS = 120;
@@ -123,7 +124,7 @@ function bindBanner(app) {
     if (facts.abridgement)
         app.watch(
             () => [app.state.range ?? app.state.view],
-            () => (command.textContent = commandFor('view', facts.name, detailedPart(app), facts.duration)),
+            () => (command.textContent = commandFor('view', facts, detailedPart(app))),
         );
 }
 
@@ -136,7 +137,14 @@ function bindMemoryChoice(app) {
         memories.map(({name}) => element('option', {}, name)),
     );
     byId('memory-choice').hidden = memories.length < 2;
-    menu.addEventListener('change', () => app.set({memory: menu.selectedIndex, highlight: null, pick: null}));
+    let isByPointer = false;
+    menu.addEventListener('pointerdown', () => (isByPointer = true));
+    menu.addEventListener('blur', () => (isByPointer = false));
+    menu.addEventListener('change', () => {
+        app.set({memory: menu.selectedIndex, highlight: null, pick: null});
+        // The menu would keep every key for itself.
+        if (isByPointer) byId('threads').focus();
+    });
     app.watch(
         () => [app.state.memory],
         () => (menu.selectedIndex = app.state.memory),

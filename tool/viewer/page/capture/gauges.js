@@ -1,6 +1,7 @@
 // The gauges: the kernel's and jemalloc's memory counters, summed over the processes that were running.
-/** @import {Facts} from './payload.js' */
+/** @import {Capture} from './capture.js' */
 import {RunningSums} from '../figures/running_sums.js';
+import {firstAbove} from '../sorted.js';
 
 /** In the order of enum gauge. */
 const GAUGES = [
@@ -11,11 +12,18 @@ const GAUGES = [
     ['retained', 'jemalloc: address space that it keeps, without the memory'],
 ];
 
+const ALLOCATED = 1;
+/** A reading of jemalloc's counters is out of date once the heap has moved by this share of what it had allocated. */
+const STALE_SHARE = 0.1;
+
 /**
+ * @typedef {{time: number, values: Float64Array, staleFrom: number}} Reading each value is one more than its gauge's, or 0 if that is unknown
+ *
  * @typedef {object} Gauge
  * @property {string} name
  * @property {string} meaning
  * @property {number} id
+ * @property {Float64Array} times of its readings
  * @property {RunningSums} sums of the processes whose value is known
  * @property {RunningSums} unknown how many processes have no recent reading
  */
@@ -30,34 +38,88 @@ function sumsOf(changes) {
 }
 
 /**
- * Only the gauges that have readings.
- * @param {Facts} facts
- * @param {Float64Array} readings for each, a time and then each gauge's value plus one, or 0 if that is unknown
- * @param {Float64Array} gaps for each, a gauge and the two times between which it is unknown
+ * By process.
+ * @param {Capture} capture
+ * @returns {Reading[][]}
+ */
+function readingsOf({facts, gaugeColumns: {readings}}) {
+    let at = 0;
+    return facts.processes.map(({readingCount}) =>
+        Array.from({length: readingCount}, () => ({
+            time: readings[at],
+            values: readings.subarray(at + 1, (at += GAUGES.length + 1)),
+            staleFrom: Infinity,
+        })),
+    );
+}
+
+/**
+ * jemalloc is read only now and then, so the samples often show that a reading no longer holds.
+ * @param {Capture} capture @param {Reading[][]} byProcess
+ */
+function markStaleReadings({facts, samples, sampleMemories, memories}, byProcess) {
+    const states = byProcess.map(all => {
+        const readings = all.filter(({values}) => values[ALLOCATED]);
+        return {readings, times: readings.map(({time}) => time), current: -1, moved: 0};
+    });
+    if (states.every(({readings}) => !readings.length)) return;
+    const noise = 2 * memories[0].coarseness.meanBytes;
+    for (const event of samples.events) {
+        const sample = event >>> 1;
+        if (sampleMemories[sample] !== 0 || (event & 1 && samples.freers[sample] < 0)) continue;
+        const state = states[facts.threads[samples.threads[sample]].process];
+        const time = event & 1 ? samples.ends[sample] : samples.times[sample];
+        const current = firstAbove(state.times, time) - 1;
+        if (current < 0) continue;
+        if (current !== state.current) Object.assign(state, {current, moved: 0});
+        state.moved += (event & 1 ? -1 : 1) * samples.sizes[sample] * samples.weights[sample];
+        const reading = state.readings[current];
+        if (Math.abs(state.moved) > Math.max(noise, STALE_SHARE * reading.values[ALLOCATED]))
+            reading.staleFrom = Math.min(reading.staleFrom, Math.max(time, reading.time + 1));
+    }
+}
+
+/**
+ * @param {Capture} capture @param {(process: number) => boolean} isWanted
  * @returns {Gauge[]}
  */
-export function readGauges(facts, readings, gaps) {
+export function readGauges(capture, isWanted) {
+    const {
+        facts,
+        gaugeColumns: {gaps},
+    } = capture;
+    const byProcess = readingsOf(capture);
+    markStaleReadings(capture, byProcess);
     return GAUGES.map(([name, meaning], id) => {
-        const changes = [];
-        const unknown = [];
-        let at = 0;
+        /** @type {[number[][], number[][], number[]]} */
+        const [changes, unknown, times] = [[], [], []];
         let gapAt = 0;
-        for (const process of facts.processes) {
-            const levels = [];
-            for (let i = 0; i < process.readingCount; i++, at += GAUGES.length + 1)
-                if (readings[at + 1 + id]) levels.push([readings[at], readings[at + 1 + id] - 1]);
-            for (let i = 0; i < process.gapCount; i++, gapAt += 3) {
-                if (gaps[gapAt] !== id) continue;
-                levels.push([gaps[gapAt + 1], 0]);
-                unknown.push([gaps[gapAt + 1], 1], [gaps[gapAt + 2], -1]);
+        facts.processes.forEach((process, index) => {
+            const readings = byProcess[index].filter(({values}) => values[id]);
+            /** A time, the bytes from then on, and 1 if they are unknown. */
+            const levels = readings.map(({time, values}) => [time, values[id] - 1, 0]);
+            for (let i = 0; i < process.gapCount; i++, gapAt += 3)
+                if (gaps[gapAt] === id) levels.push([gaps[gapAt + 1], 0, 1]);
+            if (!isWanted(index)) return;
+            readings.forEach(({time, staleFrom}) => {
+                times.push(time);
+                if (id >= ALLOCATED && staleFrom < process.end) levels.push([staleFrom, 0, 1]);
+            });
+            if (levels.length && process.end < facts.duration && !process.isRunning) levels.push([process.end, 0, 0]);
+            let last = [0, 0, 0];
+            for (const level of levels.sort((a, b) => a[0] - b[0] || b[2] - a[2])) {
+                changes.push([level[0], level[1] - last[1]]);
+                unknown.push([level[0], level[2] - last[2]]);
+                last = level;
             }
-            if (levels.length && process.end < facts.duration && !process.isRunning) levels.push([process.end, 0]);
-            let level = 0;
-            for (const [time, bytes] of levels.sort((a, b) => a[0] - b[0])) {
-                changes.push([time, bytes - level]);
-                level = bytes;
-            }
-        }
-        return {name, meaning, id, sums: sumsOf(changes), unknown: sumsOf(unknown)};
-    }).filter(gauge => gauge.sums.times.length > 0);
+        });
+        return {
+            name,
+            meaning,
+            id,
+            times: Float64Array.from(times).sort(),
+            sums: sumsOf(changes),
+            unknown: sumsOf(unknown),
+        };
+    });
 }

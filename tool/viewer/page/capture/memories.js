@@ -7,7 +7,7 @@
 const KINDS = /** @type {const} */ (['heap', 'pool', 'mapping']);
 const NAMES = {heap: 'heap', pool: 'custom blocks', mapping: 'mappings'};
 
-/** @typedef {{kind: typeof KINDS[number], name: string, coarseness: Coarseness}} Memory */
+/** @typedef {{kind: typeof KINDS[number], name: string, pool: string, coarseness: Coarseness}} Memory */
 
 /**
  * @param {Facts} facts @param {Memory['kind']} kind @param {string} pool its name, if it has one
@@ -19,6 +19,7 @@ function describe({coarseness, thinning}, kind, pool) {
         kind === 'mapping' ? {isSampled: false, meanBytes: 0, callWeight: 0} : coarseness;
     return {
         kind,
+        pool,
         name: pool ? `pool ${pool}` : NAMES[kind],
         coarseness: {
             isSampled: isSampled || thinning > 0,

@@ -1,10 +1,11 @@
 // Unpacks what tool/viewer/data/payload.c packs.
 
 /**
- * @typedef {{name: string, file: string, line: number, callers?: string[]}} Place
- * @typedef {{calls: number, total: number, self: number, median: number, longest: number, isMedianExact: boolean}} CallFigures
- * @typedef {Place & {kind: 'function' | 'scope' | 'stall' | 'inferred', figures?: CallFigures}} TracedFunction
- * @typedef {{name: string, pid: number, start: number, end: number, ending: string, isRunning: boolean,
+ * @typedef {{name: string, file: string, line: number, callers?: string[], note?: string}} Place
+ * @typedef {{calls: number, total: number, self: number, median: number, p99: number, longest: number,
+ *            bytes: number, isMedianExact: boolean}} CallFigures
+ * @typedef {Place & {kind: 'function' | 'scope' | 'stall' | 'inferred' | 'wait', figures?: CallFigures}} TracedFunction
+ * @typedef {{name: string, words: string, pid: number, start: number, end: number, ending: string, isRunning: boolean,
  *            keptFrom: number, readingCount: number, gapCount: number}} Process
  * @typedef {{name: string, tid: number, process: number}} Thread
  */
@@ -19,6 +20,13 @@
  * @property {number} to
  * @property {number} shortLifetime
  * @property {boolean} isComplete
+ * @property {boolean} mayLackFrees a block that has no free may have been freed unseen
+ * @property {string} exactness what `report` says of figures that are not estimates
+ * @property {boolean} hasLeakScan
+ * @property {boolean} mayHaveLostMore than the scan found
+ * @property {{holder: string, text: string, state: number}[]} chains a state is an enum block_state, in which 0 is reachable
+ * @property {boolean} folds false with --no-fold
+ * @property {string[]} wrappers the values of --alloc-fn
  * @property {string[]} warnings
  * @property {string[]} notes
  * @property {string[]} muted the functions of which only the first calls were traced

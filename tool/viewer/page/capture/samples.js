@@ -31,6 +31,8 @@ export class Samples {
         this.stacks = new Uint32Array(columns.sampleStacks);
         this.sites = new Uint32Array(columns.sampleSites);
         this.types = new Uint32Array(columns.sampleTypes);
+        /** One more than an index into facts.chains, or 0 if no leak scan saw it. */
+        this.chains = new Uint32Array(columns.sampleChains);
         // These four are indices into facts.texts.
         this.typeNames = new Uint32Array(columns.sampleTypeNames);
         this.evidence = new Uint32Array(columns.sampleEvidence);

@@ -21,6 +21,10 @@ export class Spans {
         this.functions = new Uint32Array(columns.spanFunctions);
         this.flags = new Uint8Array(columns.spanFlags);
         this.args = new Uint32Array(columns.spanArgs);
+        const spent = columns.spanTimesSpent;
+        /** @type {Map<number, number>} by span: the text that says whether it computed or waited */
+        this.timesSpent = new Map();
+        for (let at = 0; at < spent.length; at += 2) this.timesSpent.set(spent[at], spent[at + 1]);
         /** By level: its first span. */
         this.levelOffsets = offsetsOf(columns.levelSizes);
         /** By thread: its first level. */

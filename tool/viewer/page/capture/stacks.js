@@ -1,23 +1,53 @@
 // Backtraces, as a tree with a node for each frame. Node 0 is the root, and a caller comes before its callees.
 /** @import {Columns, Place} from './payload.js' */
 
-/** @typedef {Place & {module: string, isInlined: boolean}} Frame */
+/** @typedef {Place & {module: string, isInlined: boolean, isOfLibrary: boolean}} Frame */
 
 const FRAME_FIELDS = 5;
+/** Values of enum frame_flag. */
+const INLINED = 1;
+const OF_LIBRARY = 2;
 
 export class Stacks {
     /** @param {Columns} columns @param {string[]} texts */
-    constructor({nodes, frames}, texts) {
+    constructor({nodes, frames, shownParts}, texts) {
         this.count = nodes.length / 2 + 1;
         this.callers = new Uint32Array(this.count).map((_, node) => node && node - nodes[2 * node - 2]);
         this.frameIds = new Uint32Array(this.count).map((_, node) => node && nodes[2 * node - 1] - 1);
         /** @type {Frame[]} */
         this.frames = Array.from({length: frames.length / FRAME_FIELDS}, (_, i) => {
-            const [name, file, line, module, inlined] = frames.subarray(i * FRAME_FIELDS, (i + 1) * FRAME_FIELDS);
-            return {name: texts[name], file: texts[file], line, module: texts[module], isInlined: inlined === 1};
+            const [name, file, line, module, flags] = frames.subarray(i * FRAME_FIELDS, (i + 1) * FRAME_FIELDS);
+            return {
+                name: texts[name],
+                file: texts[file],
+                line,
+                module: texts[module],
+                isInlined: !!(flags & INLINED),
+                isOfLibrary: !!(flags & OF_LIBRARY),
+            };
         });
-        /** @type {Uint32Array | undefined} */
-        this.knownPaths = undefined;
+        /** By a backtrace's innermost node: the node of its site. */
+        this.sites = new Uint32Array(this.count);
+        /** By node: 1 if it and its callers only start the process or the thread. */
+        this.startsUp = new Uint8Array(this.count);
+        for (let at = 0; at < shownParts.length; at += 3) {
+            const site = (this.sites[shownParts[at]] = this.callerAt(shownParts[at], shownParts[at + 1]));
+            if (shownParts[at + 2]) this.startsUp[this.callerAt(site, shownParts[at + 2])] = 1;
+        }
+    }
+
+    /** @param {number} node @param {number} steps */
+    callerAt(node, steps) {
+        for (; steps > 0; steps--) node = this.callers[node];
+        return node;
+    }
+
+    /**
+     * Returns 0 where `report` ends a backtrace.
+     * @param {number} node
+     */
+    shownCallerOf(node) {
+        return this.startsUp[this.callers[node]] ? 0 : this.callers[node];
     }
 
     /** @param {number} node not the root */
@@ -33,19 +63,6 @@ export class Stacks {
         const frames = [];
         for (let node = innermost; node; node = this.callers[node]) frames.push(this.frameOf(node));
         return frames;
-    }
-
-    /** For each node, the first node with the same chain of function names, ignoring line numbers. */
-    get paths() {
-        if (this.knownPaths) return this.knownPaths;
-        const paths = (this.knownPaths = new Uint32Array(this.count));
-        /** @type {Map<string, number>} */
-        const firsts = new Map();
-        for (let node = 1; node < this.count; node++) {
-            const key = `${paths[this.callers[node]]} ${this.frameOf(node).name}`;
-            firsts.set(key, (paths[node] = firsts.get(key) ?? node));
-        }
-        return paths;
     }
 
     /**

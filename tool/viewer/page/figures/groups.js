@@ -1,4 +1,4 @@
-// Groups a selection of samples into rows, or into a call tree.
+// Groups a selection of samples into rows.
 /** @import {Capture} from '../capture/capture.js' */
 /** @import {Place} from '../capture/payload.js' */
 /** @import {Estimate} from './estimate.js' */
@@ -6,19 +6,24 @@
 import {formatCount} from '../format.js';
 import {Tally} from './estimate.js';
 
-export const GROUPINGS = /** @type {const} */ (['site', 'type', 'size', 'thread', 'process']);
+export const UNKNOWN_TYPE = 'unknown';
+export const GROUPINGS = /** @type {const} */ (['site', 'type', 'size', 'thread', 'process', 'holder']);
 
 /**
  * @typedef {typeof GROUPINGS[number]} Grouping
  * @typedef {Place & Estimate & {id: number}} Row
- * @typedef {{path: number, tally: Tally, children: Branch[]}} Branch `path` is one of stacks.paths
  */
 
 /**
  * @param {Capture} capture @param {Grouping} grouping
  * @returns {(sample: number) => number}
  */
-export function grouper({samples, facts}, grouping) {
+export function grouper({samples, facts, holders}, grouping) {
+    if (grouping === 'holder') {
+        const ids = new Map(holders.map((holder, id) => [holder, id]));
+        const ofChain = [0, ...facts.chains.map(({holder}) => ids.get(holder) ?? 0)];
+        return sample => ofChain[samples.chains[sample]];
+    }
     if (grouping === 'process') return sample => facts.threads[samples.threads[sample]].process;
     const ids = {site: samples.sites, type: samples.types, size: samples.sizes, thread: samples.threads}[grouping];
     return sample => ids[sample];
@@ -31,13 +36,12 @@ export function grouper({samples, facts}, grouping) {
 export function describeGroup(capture, grouping, id) {
     if (grouping === 'site' || grouping === 'type')
         return (grouping === 'site' ? capture.facts.sites : capture.facts.types)[id];
-    const name =
-        grouping === 'size'
-            ? `${formatCount(id)} B`
-            : grouping === 'thread'
-              ? capture.threadName(id)
-              : capture.processName(id);
-    return {name, file: '', line: 0};
+    const nowhere = {file: '', line: 0};
+    if (grouping === 'size') return {name: `${formatCount(id)} B`, ...nowhere};
+    if (grouping === 'holder') return {name: capture.holders[id], ...nowhere};
+    const {processes, threads} = capture.facts;
+    const {words} = processes[grouping === 'thread' ? threads[id].process : id];
+    return {name: grouping === 'thread' ? capture.threadName(id) : capture.processName(id), note: words, ...nowhere};
 }
 
 /** @param {Capture} capture @param {Uint32Array} chosen @param {(sample: number) => number} groupOf */
@@ -75,26 +79,20 @@ export function rowsOf(capture, selection, grouping) {
 }
 
 /**
- * Returns the call tree's branches by path. The root's path is 0.
+ * By site: the types of its blocks, with the most bytes first.
  * @param {Capture} capture @param {Selection} selection
  */
-export function callTreeOf(capture, selection) {
-    const {paths, callers} = capture.stacks;
-    /** @type {Map<number, Branch>} */
-    const branches = new Map([[0, {path: 0, tally: new Tally(), children: []}]]);
-    const own = tallyBy(capture, selection.samples, sample => paths[capture.samples.stacks[sample]]);
-    for (let path = paths.length - 1; path >= 0; path--) {
-        const tally = own.get(path);
-        const branch = branches.get(path) ?? (tally && {path, tally: new Tally(), children: []});
-        if (!branch) continue;
-        branches.set(path, branch);
-        if (tally) branch.tally.merge(tally);
-        if (path === 0) break;
-        const callerPath = paths[callers[path]];
-        const caller = branches.get(callerPath) ?? {path: callerPath, tally: new Tally(), children: []};
-        branches.set(callerPath, caller);
-        caller.tally.merge(branch.tally);
-        caller.children.push(branch);
-    }
-    return branches;
+export function typesOfSites(capture, selection) {
+    const {samples, facts} = capture;
+    const count = facts.types.length;
+    const tallies = tallyBy(
+        capture,
+        selection.samples,
+        sample => samples.sites[sample] * count + samples.types[sample],
+    );
+    /** @type {string[][]} */
+    const types = [];
+    for (const [key] of [...tallies].sort((a, b) => b[1].bytes.estimate - a[1].bytes.estimate))
+        (types[Math.floor(key / count)] ??= []).push(facts.types[key % count].name);
+    return types;
 }

@@ -1,11 +1,16 @@
-// One kind of memory over time, and which of its samples each metric counts. This mirrors tool/report/heap_profile.c.
+// The filtered blocks of one kind of memory over time, and which of them each metric counts. This mirrors
+// tool/report/heap_profile.c.
 /** @import {Capture} from '../capture/capture.js' */
 /** @import {Coarseness} from './estimate.js' */
+/** @import {Filter} from './filters.js' */
 import {firstAbove, firstAtLeast, indicesWhere} from '../sorted.js';
 import {Z_95, zForMany} from './estimate.js';
+import {wantedSamples, wantedThreads} from './filters.js';
 import {RunningSums} from './running_sums.js';
 
-export const METRICS = /** @type {const} */ (['allocated', 'survived', 'live', 'peak', 'churn']);
+export const METRICS = /** @type {const} */ (['allocated', 'survived', 'live', 'peak', 'churn', 'lost', 'held']);
+/** Those that need a leak scan. */
+export const SCAN_METRICS = ['lost', 'held'];
 
 /**
  * @typedef {typeof METRICS[number]} Metric
@@ -39,11 +44,16 @@ export function sumEvents({samples, facts}, events, seriesOf, seriesCount = 1) {
 }
 
 export class Heap {
-    /** @param {Capture} capture @param {number} memory */
-    constructor(capture, memory) {
+    /** @param {Capture} capture @param {number} memory @param {Filter[]} filters */
+    constructor(capture, memory, filters) {
         this.capture = capture;
         this.memory = capture.memories[memory];
-        this.holds = (/** @type {number} */ sample) => capture.sampleMemories[sample] === memory;
+        this.threads = wantedThreads(capture, filters);
+        const isWanted = wantedSamples(capture, filters);
+        this.holds = (/** @type {number} */ sample) =>
+            capture.sampleMemories[sample] === memory && isWanted[sample] > 0;
+        /** `report` on the heap also reads the other kinds of memory. */
+        this.isSeen = memory ? this.holds : (/** @type {number} */ sample) => isWanted[sample] > 0;
         this.events = capture.samples.events.filter(event => this.holds(event >>> 1));
         this.live = sumEvents(capture, this.events);
         this.peak = this.peakWithin(capture.whole);
@@ -87,6 +97,10 @@ export class Heap {
                 return i => times[i] <= to && outlasts(i);
             case 'churn':
                 return i => isAllocated(i) && freers[i] >= 0 && ends[i] - times[i] < shortLifetime;
+            case 'lost':
+                return i => times[i] >= from && times[i] <= to && this.capture.isLost(i);
+            case 'held':
+                return i => times[i] >= from && times[i] <= to && samples.chains[i] > 0;
             case 'peak': {
                 const isLive = new Uint8Array(count);
                 for (const event of this.events.subarray(0, this.peakWithin(range).events))
@@ -107,7 +121,12 @@ export class Heap {
         // A peak is the largest of as many estimates as there were samples, so it tends to be too high.
         const zLow =
             metric === 'peak' && coarseness.isSampled
-                ? zForMany(samples.times.reduce((seen, time) => seen + +(time <= range.to), facts.earlierSamples))
+                ? zForMany(
+                      samples.times.reduce(
+                          (seen, time, i) => seen + +(time <= range.to && this.isSeen(i)),
+                          facts.earlierSamples,
+                      ),
+                  )
                 : Z_95;
         return {samples: indicesWhere(samples.count, i => this.holds(i) && test(i)), coarseness, zLow};
     }

@@ -2,17 +2,21 @@
 /** @import {Capture} from '../capture/capture.js' */
 /** @import {Heap} from './heap.js' */
 /** @import {Pick} from '../state.js' */
+import {formsOf} from '../names.js';
 import {indicesWhere} from '../sorted.js';
 
 /**
- * A query that equals a name matches only that name. Any other query matches as a substring. Case is ignored.
+ * A query that equals a name matches only that name. Any other query matches as a substring of a name, or of one of
+ * its shorter forms. Case is ignored.
  * @param {Capture} capture @param {string} query
  */
 function matcherFor({facts, stacks}, query) {
     const wanted = query.toLowerCase();
-    const isSame = (/** @type {string} */ name) => name.toLowerCase() === wanted || name.toLowerCase() === `~${wanted}`;
+    const isSame = (/** @type {string} */ name) => [wanted, `~${wanted}`].includes(name.toLowerCase());
     const isWholeName = [facts.functions, facts.types, stacks.frames].some(list => list.some(({name}) => isSame(name)));
-    return isWholeName ? isSame : (/** @type {string} */ name) => name.toLowerCase().includes(wanted);
+    return isWholeName
+        ? isSame
+        : (/** @type {string} */ name) => formsOf(name).some(form => form.toLowerCase().includes(wanted));
 }
 
 export class Search {
@@ -26,6 +30,8 @@ export class Search {
         const nodes = stacks.passThrough(node => frames[stacks.frameIds[node]]);
 
         this.calls = indicesWhere(spans.count, span => functions[spans.functions[span]]);
+        if (heap.threads.includes(false))
+            this.calls = this.calls.filter(span => heap.threads[spans.placeOf(span).thread]);
         this.spans = spans.part(this.calls);
         this.isHighlighted = samples.kinds.map(
             (_, i) => +(heap.hasMark(i) && (types[samples.types[i]] || nodes[samples.stacks[i]] > 0)),

@@ -1,11 +1,13 @@
 // Gives a colour to each of the few types or sites that matter most, and sums the charts by those colours.
 /** @import {Heap} from './heap.js' */
-import {grouper, tallyBy} from './groups.js';
+import {fitName} from '../names.js';
+import {UNKNOWN_TYPE, grouper, tallyBy} from './groups.js';
 import {sumEvents} from './heap.js';
 
 /** The series of all the groups that have no colour of their own. */
 export const OTHER_SERIES = 8;
-const UNKNOWN_TYPE = 'unknown';
+/** In letters. */
+const NAME_ROOM = 26;
 
 /**
  * Ranks the groups by their shares of the allocated bytes, of the peak, and of the bytes never freed.
@@ -43,9 +45,8 @@ export class Series {
         /** The name of each series. That of OTHER_SERIES is empty if it has no samples. */
         this.names = this.groups.map(id => {
             const {name, line} = places[id];
-            return line && this.groups.some(other => other !== id && places[other].name === name)
-                ? `${name}:${line}`
-                : name;
+            const isRepeated = line && this.groups.some(other => other !== id && places[other].name === name);
+            return fitName(name, NAME_ROOM, 2 * NAME_ROOM) + (isRepeated ? `:${line}` : '');
         });
         this.names[OTHER_SERIES] = others.join(' and ');
         this.ofGroup = new Uint8Array(places.length).fill(OTHER_SERIES);

@@ -1,5 +1,7 @@
 // Finds the unusually slow calls for the summary.
 /** @import {Capture} from '../capture/capture.js' */
+/** @import {Range} from './heap.js' */
+import {indicesWhere} from '../sorted.js';
 
 /** With fewer calls, a median says little. */
 const MIN_CALLS = 3;
@@ -10,20 +12,32 @@ const MIN_RATIO = 2;
 const SAME_CAUSE = 1.25;
 
 /**
- * By function: its longest span, or -1.
- * @param {Capture} capture
+ * By function: its longest span of those that begin in a range, or -1.
+ * @param {Capture} capture @param {Range} range @param {boolean[]} [threads] which are wanted; by default all
  */
-export function findLongestCalls({spans, facts}) {
+export function findLongestCalls({spans, facts}, {from, to}, threads) {
     const longest = new Int32Array(facts.functions.length).fill(-1);
     const durations = new Float64Array(facts.functions.length).fill(-1);
-    for (let span = 0; span < spans.count; span++) {
-        const id = spans.functions[span];
-        if (spans.durationOf(span) > durations[id]) {
-            durations[id] = spans.durationOf(span);
-            longest[id] = span;
+    const {starts, ends, functions, levelOffsets, threadOffsets} = spans;
+    for (let thread = 0; thread + 1 < threadOffsets.length; thread++) {
+        if (threads && !threads[thread]) continue;
+        for (let span = levelOffsets[threadOffsets[thread]], end = span + spans.countOf(thread); span < end; span++) {
+            const id = functions[span];
+            if (ends[span] - starts[span] > durations[id] && starts[span] >= from && starts[span] <= to) {
+                durations[id] = ends[span] - starts[span];
+                longest[id] = span;
+            }
         }
     }
     return longest;
+}
+
+/**
+ * The spans of the same function as this one, of those that its figures count.
+ * @param {Capture} capture @param {number} span
+ */
+export function peersOf({spans: {count, functions, starts}, whole}, span) {
+    return indicesWhere(count, other => functions[other] === functions[span] && starts[other] >= whole.from);
 }
 
 /** @param {Capture['spans']} spans @param {number} first @param {number} second */

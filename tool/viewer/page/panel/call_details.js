@@ -2,7 +2,9 @@
 /** @import {App} from '../app.js' */
 /** @import {Selection} from '../figures/heap.js' */
 import {button, element} from '../dom.js';
-import {rowsOf, totalOf} from '../figures/groups.js';
+import {choosesThreads} from '../figures/filters.js';
+import {totalOf} from '../figures/groups.js';
+import {peersOf} from '../figures/slow_calls.js';
 import {
     counted,
     estimatedBlocks,
@@ -16,21 +18,27 @@ import {
     formatShare,
     formatTime,
 } from '../format.js';
+import {fitName, shortCode} from '../names.js';
+import {comparison} from './comparison.js';
+import {histogram} from './histogram.js';
 import {formatInFull} from './metrics.js';
 import {factList, groupContent, placeCells, remark, shortTable} from './parts.js';
 
 const LISTED = 6;
+/** In letters. */
+const HEADING_ROOM = 48;
 const ENDINGS = {
     returned: '',
     unwound: 'left by longjmp, an exception or the end of its thread',
     suspended: 'suspended, because its fiber yielded',
-    cut: 'cut off: its end is not on this page',
+    cut: 'cut off: its end was not recorded',
     split: 'split, because an enclosing scope ended; it continues immediately',
 };
 const KINDS = {
     function: '',
     scope: '',
     stall: 'The profiler paused the thread here, to write its records.',
+    wait: 'The thread was off the processor for this long, somewhere between the events on either side.',
     inferred:
         'This call was not traced. It is drawn across neighbouring samples that have it in their backtraces, so ' +
         'it may have been longer, or several calls.',
@@ -81,55 +89,99 @@ function callees(app, span) {
 
 /** @param {App} app @param {number} span @param {Selection} selection */
 function allocations(app, span, selection) {
-    const rows = rowsOf(app.capture, selection, 'site');
-    const content = groupContent(app, 'site', rows, ({id}) =>
-        app.set({
-            range: app.extentOf({what: 'call', index: span}),
-            tab: 'allocations',
-            metric: 'allocated',
-            by: 'site',
-            highlight: {by: 'site', id},
-        }),
+    const content = groupContent(app, 'site', selection, ({id}) =>
+        app.filterToCall(span, {by: 'site', shape: 'table', highlight: {by: 'site', id}}),
     );
+    const {rows} = content;
     return (
         rows.length > 0 &&
         shortTable(
             'What it allocated',
             content,
             LISTED,
-            rows.length > LISTED && remark(`and ${counted(rows.length - LISTED, 'more site')}`),
+            rows.length > LISTED &&
+                remark(
+                    button(
+                        {class: 'link'},
+                        () => app.filterToCall(span, {by: 'site'}),
+                        `and ${counted(rows.length - LISTED, 'more site')}`,
+                    ),
+                ),
         )
     );
 }
 
 /** @param {App} app @param {Selection} selection */
-function describeTotal({capture}, selection) {
+function describeTotal({capture, state}, selection) {
     const total = totalOf(capture, selection);
-    if (!total.samples) return selection.coarseness.isSampled ? 'nothing that was sampled' : 'nothing';
+    const isFiltered = !state.filters.every(choosesThreads);
+    const doubt = selection.coarseness.isSampled
+        ? ' that was sampled'
+        : capture.facts.isComplete
+          ? ''
+          : ' that was recorded';
+    if (!total.samples) return `nothing${isFiltered ? ' that passes the filters' : doubt}`;
     return element(
         'span',
         {title: formatInFull(total)},
         element('b', {}, estimatedBytes(total.bytes)),
         ` in ${estimatedBlocks(total.count)} `,
-        element('small', {}, formatInterval(total.bytes, formatBytes)),
+        element('small', {}, formatInterval(total.bytes, formatBytes), isFiltered && ' (filtered)'),
     );
 }
 
 /**
  * The call's index as `calls --slowest` shows it. It is known only if the page has all the calls.
- * @param {App} app @param {number} span @param {number} calls
+ * @param {App} app @param {number} span @param {Uint32Array} peers @param {number} calls
  */
-function describeIndex({capture: {spans, facts}}, span, calls) {
-    if (facts.shortestSpan > 0 || facts.from > 0 || spans.isResumed(span)) return `one of ${formatCount(calls)}`;
-    let index = 0;
-    let shown = 0;
-    for (let other = 0; other < spans.count; other++) {
-        if (spans.functions[other] !== spans.functions[span] || spans.isResumed(other)) continue;
-        shown++;
-        if (spans.starts[other] < spans.starts[span]) index++;
-    }
-    if (shown < calls) return `one of ${formatCount(calls)}`; // --keep-slow dropped the others
+function describeIndex({capture: {spans, facts}}, span, peers, calls) {
+    const begun = peers.filter(peer => !spans.isResumed(peer));
+    if (facts.from > 0 || spans.isResumed(span) || begun.length < calls) return `one of ${formatCount(calls)}`;
+    const index = begun.filter(peer => spans.starts[peer] < spans.starts[span]).length;
     return `#${formatCount(index)} of ${formatCount(calls)} (from #0)`;
+}
+
+/** @param {App} app @param {number} span @param {Uint32Array} peers @param {Selection} selection */
+function callFacts(app, span, peers, selection) {
+    const {capture} = app;
+    const {spans, facts} = capture;
+    const {figures, kind, name} = capture.functionOf(span);
+    const duration = spans.durationOf(span);
+    const start = spans.starts[span];
+    const caller = spans.callerOf(span);
+    const hasPeers = figures && figures.calls > 1;
+    const isSlowest = app.longestCalls[spans.functions[span]] === span;
+    return factList({
+        [kind === 'inferred' ? 'Seen for' : 'Took']: [
+            element('b', {}, capture.formatDurationOf(span)),
+            hasPeers &&
+                figures.median > 0 &&
+                `, ${formatRatio(duration / figures.median)} its median of ` +
+                    `${figures.isMedianExact ? '' : '~'}${formatDuration(figures.median)}`,
+        ],
+        'What it did': capture.timeSpentBy(span),
+        Allocated: kind !== 'wait' && describeTotal(app, selection),
+        Call:
+            figures &&
+            start >= capture.whole.from &&
+            (hasPeers
+                ? describeIndex(app, span, peers, figures.calls) + (isSlowest ? ', the slowest' : '')
+                : 'the only one') + (capture.isWindow ? ' in the window' : ''),
+        [spans.isResumed(span) ? 'Resumed at' : 'Began at']: formatTime(start, Math.min(duration, start / 100) / 10),
+        Ending: ENDINGS[spans.endingOf(span)],
+        Arguments: facts.texts[spans.args[span]],
+        Thread: capture.threadName(spans.placeOf(span).thread),
+        Caller:
+            caller >= 0 &&
+            button(
+                {class: 'link', 'data-key': 'caller'},
+                () => app.reveal({what: 'call', index: caller}),
+                shortCode(capture.functionOf(caller).name, 44),
+            ),
+        'Full name':
+            fitName(name, HEADING_ROOM, 2 * HEADING_ROOM) !== name &&
+            element('details', {}, element('summary', {}, counted(name.length, 'letter')), element('code', {}, name)),
+    });
 }
 
 /** @param {App} app @param {number} span */
@@ -138,58 +190,44 @@ export function callDetails(app, span) {
     const {spans, facts} = capture;
     const traced = capture.functionOf(span);
     const {figures} = traced;
-    const duration = spans.durationOf(span);
     const longest = app.longestCalls[spans.functions[span]];
-    const caller = spans.callerOf(span);
     const selection = app.heap().selectInside(span);
-    const hasPeers = figures && figures.calls > 1;
-    const beganEarlier = spans.isResumed(span) || (facts.from > 0 && spans.starts[span] === facts.from);
+    const peers = peersOf(capture, span);
+    const hasPeers = figures && figures.calls > 1 && peers.length > 0;
+    const isCut = spans.starts[span] < facts.from || spans.ends[span] > facts.to;
     return [
         element(
             'div',
             {class: 'heading'},
-            element('h2', {}, element('code', {}, traced.name)),
+            element('h2', {}, shortCode(traced.name, HEADING_ROOM)),
             element('small', {title: traced.file}, formatPlace(traced)),
         ),
         KINDS[traced.kind] && remark(KINDS[traced.kind]),
         facts.muted.includes(traced.name) && remark('This function was muted, so only its first calls were traced.'),
-        factList({
-            [traced.kind === 'inferred' ? 'Seen for' : 'Took']: [
-                element('b', {}, formatDuration(duration)),
-                hasPeers &&
-                    figures.median > 0 &&
-                    `, ${formatRatio(duration / figures.median)} its median of ` +
-                        `${figures.isMedianExact ? '' : '~'}${formatDuration(figures.median)}`,
-            ],
-            Allocated: describeTotal(app, selection),
-            Call:
-                figures &&
-                (hasPeers
-                    ? describeIndex(app, span, figures.calls) + (longest === span ? ', the slowest' : '')
-                    : 'the only one'),
-            [beganEarlier ? 'Resumed at' : 'Began at']: formatTime(
-                spans.starts[span],
-                Math.min(duration, spans.starts[span] / 100) / 10,
-            ),
-            Ending: ENDINGS[spans.endingOf(span)],
-            Arguments: facts.texts[spans.args[span]],
-            Thread: capture.threadName(spans.placeOf(span).thread),
-            Caller:
-                caller >= 0 &&
-                button(
-                    {class: 'link', 'data-key': 'caller'},
-                    () => app.reveal({what: 'call', index: caller}),
-                    element('code', {}, capture.functionOf(caller).name),
-                ),
-        }),
+        isCut && remark("It reaches beyond this page's window. Its allocations and callees are only those inside."),
+        callFacts(app, span, peers, selection),
         element(
             'div',
             {class: 'actions'},
             button({title: 'F'}, () => app.goToCall(span), 'Zoom to it'),
-            button({title: 'R'}, () => app.selectRange(app.extentOf({what: 'call', index: span})), 'Select its range'),
+            button(
+                {title: 'Break down what it allocated: its thread, in its time'},
+                () => app.filterToCall(span),
+                'Filter to it',
+            ),
+            button(
+                {title: 'All threads, in its time (R)'},
+                () => app.selectRange(app.extentOf({what: 'call', index: span})),
+                'Select its range',
+            ),
             button({}, () => app.set({search: traced.name, highlight: null}), 'Find all'),
-            hasPeers && longest !== span && button({}, () => app.goToCall(longest), 'Go to the slowest'),
+            hasPeers &&
+                longest >= 0 &&
+                longest !== span &&
+                button({}, () => app.goToCall(longest), 'Go to the slowest'),
         ),
+        hasPeers && histogram(app, span, peers, figures.calls),
+        ...(hasPeers && !isCut ? comparison(app, span, peers, figures.median) : []),
         allocations(app, span, selection),
         traced.kind !== 'inferred' && callees(app, span),
     ];

@@ -3,7 +3,12 @@
 import {RESERVED} from '../capture/samples.js';
 import {button, element, swatch} from '../dom.js';
 import {counted, formatBytes, formatCount, formatDuration, formatTime} from '../format.js';
-import {backtraceOf, factList, section} from './parts.js';
+import {shortCode} from '../names.js';
+import {backtraceOf} from './backtraces.js';
+import {factList, section} from './parts.js';
+
+/** In the order of enum block_state. */
+const STATES = ['held', 'lost directly', 'lost indirectly'];
 
 /** @param {App} app @param {number} sample */
 function describeLifetime({capture: {samples, facts}}, sample) {
@@ -14,7 +19,7 @@ function describeLifetime({capture: {samples, facts}}, sample) {
     const isHeld = samples.ends[sample] >= facts.duration && facts.processes.some(process => process.isRunning);
     return owner.isRunning || (isHeld && owner.end < facts.duration)
         ? `not freed so far, after ${lifetime}`
-        : `never freed: live for the last ${lifetime} of its process's recording`;
+        : `${facts.mayLackFrees ? 'no free was recorded' : 'never freed'}: live for the last ${lifetime} of its process's recording`;
 }
 
 /** @param {number} weight @param {number} size */
@@ -32,6 +37,7 @@ export function markDetails(app, sample) {
     const [thread, freer] = [samples.threads[sample], samples.freers[sample]];
     const type = capture.typeName(sample);
     const memory = capture.memories[capture.sampleMemories[sample]];
+    const chain = capture.chainOf(sample);
     const span = capture.spanAround(sample);
     const lifetime = {from: samples.times[sample], to: samples.ends[sample]};
     const highlightBy = (/** @type {'site' | 'type'} */ by, /** @type {number} */ id) => () =>
@@ -46,7 +52,8 @@ export function markDetails(app, sample) {
                 swatch(app.series().ofSample[sample]),
                 formatBytes(size),
                 ' ',
-                element('code', {}, type || `in ${capture.siteOf(sample).name}`),
+                !type && 'in ',
+                shortCode(type || capture.siteOf(sample).name, 32),
             ),
         ),
         factList({
@@ -62,6 +69,7 @@ export function markDetails(app, sample) {
             Weight: describeWeight(samples.weights[sample], size),
             'Made at': formatTime(lifetime.from, Math.min(lifetime.from / 1e4, (lifetime.to - lifetime.from) / 100)),
             Lifetime: describeLifetime(app, sample),
+            'Leak scan': chain && `${STATES[capture.isLost(sample) ? chain.state : 0]}: ${chain.text}`,
             Process: facts.processes.length > 1 && capture.processName(facts.threads[thread].process),
             Thread: capture.threadName(thread),
             'Freed by':
@@ -73,7 +81,7 @@ export function markDetails(app, sample) {
                 button(
                     {class: 'link', 'data-key': 'inside'},
                     () => app.reveal({what: 'call', index: span}),
-                    element('code', {}, capture.functionOf(span).name),
+                    shortCode(capture.functionOf(span).name),
                 ),
         }),
         element(

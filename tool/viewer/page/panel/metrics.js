@@ -5,15 +5,22 @@
 import {button, element} from '../dom.js';
 import {estimatedBlocks, estimatedBytes, formatBytes, formatCount, formatDuration, formatInterval} from '../format.js';
 
-/** @type {Record<Metric, {title: (app: App, isPart: boolean) => string, meaning: string}>} */
+/** @type {Record<Metric, {title: (app: App) => string, meaning: string}>} */
 export const METRIC_LABELS = {
     allocated: {title: () => 'Allocated', meaning: 'Allocated in the range'},
     survived: {
-        title: (app, isPart) => (isPart ? 'Survived it' : app.hasEnded ? 'Never freed' : 'Not freed'),
+        title: app =>
+            app.isPart
+                ? 'Survived it'
+                : app.isRunning
+                  ? 'Not freed'
+                  : app.capture.facts.mayLackFrees
+                    ? 'No free recorded'
+                    : 'Never freed',
         meaning: 'Allocated in the range, and not freed by its end',
     },
     live: {
-        title: (_, isPart) => (isPart ? 'Live at its end' : 'Live at the end'),
+        title: app => (app.isPart ? 'Live at its end' : 'Live at the end'),
         meaning: 'Live at the end of the range, whenever it was allocated',
     },
     peak: {
@@ -24,6 +31,11 @@ export const METRIC_LABELS = {
         title: app => `Freed within ${formatDuration(app.capture.facts.shortLifetime).replace('.00', '')}`,
         meaning: 'Allocated in the range, and freed soon after',
     },
+    lost: {
+        title: app => (app.capture.facts.mayHaveLostMore ? 'Lost, at least' : 'Lost'),
+        meaning: 'Allocated in the range, and out of reach of every pointer at the leak scan',
+    },
+    held: {title: () => 'Live at the scan', meaning: 'Allocated in the range, and live at the leak scan'},
 };
 
 /**
@@ -37,10 +49,10 @@ export function formatInFull({bytes, count, samples}) {
 }
 
 /**
- * @param {App} app @param {Metric} metric @param {Estimate} total @param {string} title
+ * @param {App} app @param {Metric} metric @param {Estimate} total
  * @param {() => void} act @param {boolean} [isPressed]
  */
-export function metricTile(app, metric, total, title, act, isPressed) {
+export function metricTile(app, metric, total, act, isPressed) {
     return button(
         {
             class: 'tile',
@@ -49,7 +61,7 @@ export function metricTile(app, metric, total, title, act, isPressed) {
             title: `${METRIC_LABELS[metric].meaning}:\n${formatInFull(total)}`,
         },
         act,
-        element('span', {}, title),
+        element('span', {}, METRIC_LABELS[metric].title(app)),
         element('b', {}, estimatedBytes(total.bytes)),
         element('small', {}, estimatedBlocks(total.count)),
         app.isSampled && element('small', {}, formatInterval(total.bytes, formatBytes)),

@@ -1,10 +1,13 @@
 // The tabs beside the timeline, and the splitter between the two.
 /** @import {App} from '../app.js' */
 import {button, byId, refill} from '../dom.js';
+import {listenToGrip} from '../grips.js';
+import {bindNames} from '../names.js';
 import {clamp} from '../sorted.js';
 import {TABS} from '../state.js';
 import {allocationsTab} from './allocations.js';
 import {callDetails} from './call_details.js';
+import {filterChips} from './filter_chips.js';
 import {functionsTab} from './functions.js';
 import {markDetails} from './mark_details.js';
 import {remark} from './parts.js';
@@ -12,7 +15,6 @@ import {summaryTab} from './summary.js';
 
 /** In CSS pixels, for the panel and the timeline alike. */
 const MIN_WIDTH = 300;
-const KEY_STEP = 40;
 
 /** @param {App} app */
 function detailsTab(app) {
@@ -27,22 +29,6 @@ function directionOf({key}) {
     return +(key === 'ArrowRight') - +(key === 'ArrowLeft');
 }
 
-function listenToSplitter() {
-    const splitter = byId('splitter');
-    const resize = (/** @type {number} */ width) => {
-        byId('page').style.setProperty('--panel-width', `${clamp(width, MIN_WIDTH, innerWidth - MIN_WIDTH)}px`);
-    };
-    splitter.addEventListener('pointerdown', event => splitter.setPointerCapture(event.pointerId));
-    splitter.addEventListener(
-        'pointermove',
-        event => splitter.hasPointerCapture(event.pointerId) && resize(innerWidth - event.clientX),
-    );
-    splitter.addEventListener(
-        'keydown',
-        event => directionOf(event) && resize(byId('panel').offsetWidth - KEY_STEP * directionOf(event)),
-    );
-}
-
 /** @param {App} app */
 export function bindPanel(app) {
     const content = byId('tab');
@@ -52,7 +38,7 @@ export function bindPanel(app) {
         return [
             tab,
             app.series(),
-            ...(tab === 'details' ? [pick] : tab === 'allocations' ? [range, metric, by, shape, highlight] : []),
+            ...(tab === 'details' ? [pick] : tab === 'allocations' ? [range, metric, by, shape, highlight] : [range]),
         ];
     };
     app.watch(
@@ -74,6 +60,11 @@ export function bindPanel(app) {
                 ),
             ),
     );
+    bindNames(content);
+    app.watch(
+        () => [app.state.range, app.state.filters],
+        () => refill(byId('filters'), filterChips(app)),
+    );
     app.watch(inputs, () => refill(content, makers[app.state.tab](app)));
     app.watch(
         () => [app.state.tab, app.state.tab === 'details' && app.state.pick],
@@ -81,9 +72,15 @@ export function bindPanel(app) {
     );
     byId('tabs').addEventListener('keydown', event => {
         if (!directionOf(event)) return;
+        event.preventDefault();
         const place = (TABS.indexOf(app.state.tab) + TABS.length + directionOf(event)) % TABS.length;
         app.set({tab: TABS[place]});
         /** @type {HTMLElement} */ (byId('tabs').children[place]).focus();
     });
-    listenToSplitter();
+    listenToGrip(byId('splitter'), 'x', x =>
+        byId('page').style.setProperty(
+            '--panel-width',
+            `${clamp(innerWidth - x, MIN_WIDTH, innerWidth - MIN_WIDTH)}px`,
+        ),
+    );
 }

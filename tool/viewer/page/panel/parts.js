@@ -3,34 +3,44 @@
 /** @import {Place} from '../capture/payload.js' */
 /** @import {Child} from '../dom.js' */
 /** @import {Grouping, Row} from '../figures/groups.js' */
+/** @import {Selection} from '../figures/heap.js' */
 /** @import {Column, TableContent} from './table.js' */
-import {STACK_BROKEN, STACK_TOO_DEEP} from '../capture/samples.js';
 import {element, swatch} from '../dom.js';
-import {
-    estimatedBytes,
-    estimatedCount,
-    shortPath,
-    formatBytes,
-    formatInterval,
-    formatPlace,
-    formatShare,
-} from '../format.js';
+import {UNKNOWN_TYPE, rowsOf, typesOfSites} from '../figures/groups.js';
+import {estimatedBytes, estimatedCount, formatBytes, formatInterval, formatPlace, formatShare} from '../format.js';
+import {fitName, fittedCode} from '../names.js';
 import {formatInFull} from './metrics.js';
 import {rowElements} from './table.js';
 
+/** In letters. */
+const TYPE_ROOM = 28;
+const LISTED_TYPES = 12;
+
 /** @param {Place} place @param {Child} [key] its colour */
 export function placeCells(place, key) {
-    return [
-        element('code', {title: place.name}, key, place.name),
-        element('small', {title: place.file}, formatPlace(place)),
-    ];
+    return [fittedCode(place.name, key), element('small', {title: place.file}, formatPlace(place))];
+}
+
+/** @param {string[]} types of a site's blocks */
+function typeCell([first, ...others]) {
+    return (
+        (first !== UNKNOWN_TYPE || others.length > 0) &&
+        element(
+            'small',
+            {class: 'type', title: [first, ...others].slice(0, LISTED_TYPES).join('\n')},
+            fitName(first, TYPE_ROOM, 2 * TYPE_ROOM),
+            others.length > 0 && ` and ${others.length} more`,
+        )
+    );
 }
 
 /**
- * @param {App} app @param {Grouping} grouping @param {Row[]} rows @param {(row: Row) => void} choose
+ * @param {App} app @param {Grouping} grouping @param {Selection} selection @param {(row: Row) => void} choose
  * @returns {TableContent<Row>}
  */
-export function groupContent(app, grouping, rows, choose) {
+export function groupContent(app, grouping, selection, choose) {
+    const rows = rowsOf(app.capture, selection, grouping);
+    const types = grouping === 'site' && typesOfSites(app.capture, selection);
     const total = rows.reduce((sum, row) => sum + row.bytes.value, 0);
     const series = app.series();
     /** @type {Column<Row>[]} */
@@ -38,7 +48,10 @@ export function groupContent(app, grouping, rows, choose) {
         {
             title: grouping,
             key: row => (grouping === 'size' ? row.id : row.name),
-            cells: row => placeCells(row, series.grouping === grouping && swatch(series.ofGroup[row.id])),
+            cells: row => [
+                ...placeCells(row, series.grouping === grouping && swatch(series.ofGroup[row.id])),
+                types && typeCell(types[row.id]),
+            ],
         },
         {
             title: 'bytes',
@@ -95,43 +108,7 @@ export function factList(entries) {
     );
 }
 
-/** @param {App} app @param {number} sample */
-export function backtraceOf({capture}, sample, limit = Infinity) {
-    const frames = capture.stacks.backtrace(capture.samples.stacks[sample]);
-    const flags = capture.samples.flags[sample];
-    const site = capture.siteOf(sample);
-    const siteFrame = frames.find(({name, line}) => name === site.name && line === site.line);
-    const ending =
-        frames.length > limit
-            ? `and ${frames.length - limit} more`
-            : flags & STACK_TOO_DEEP
-              ? 'The outer frames are missing: the stack was too deep.'
-              : flags & STACK_BROKEN
-                ? 'It stops at code that could not be unwound.'
-                : !frames.length && 'None was recorded.';
-    return element(
-        'div',
-        {},
-        element(
-            'ol',
-            {class: 'backtrace'},
-            ...frames
-                .slice(0, limit)
-                .map(frame =>
-                    element(
-                        'li',
-                        {class: frame === siteFrame ? 'site' : undefined},
-                        element('code', {}, frame.name),
-                        ' ',
-                        element(
-                            'small',
-                            {title: frame.line ? `${frame.file}:${frame.line}` : frame.module},
-                            frame.isInlined && 'inlined, ',
-                            formatPlace(frame) || shortPath(frame.module),
-                        ),
-                    ),
-                ),
-        ),
-        ending && remark(ending),
-    );
+/** @param {string} text */
+export function commandLine(text) {
+    return element('p', {}, element('code', {class: 'command'}, text));
 }

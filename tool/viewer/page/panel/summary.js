@@ -2,9 +2,9 @@
 /** @import {App} from '../app.js' */
 /** @import {Metric} from '../figures/heap.js' */
 import {element} from '../dom.js';
-import {rowsOf, totalOf} from '../figures/groups.js';
+import {totalOf} from '../figures/groups.js';
 import {findSlowCalls} from '../figures/slow_calls.js';
-import {counted, formatDuration, formatRatio, formatTime} from '../format.js';
+import {counted, formatRatio, formatTime} from '../format.js';
 import {METRIC_LABELS, metricTile} from './metrics.js';
 import {groupContent, placeCells, remark, shortTable} from './parts.js';
 
@@ -14,7 +14,7 @@ const LISTED = 4;
 function slowCalls(app) {
     const {capture} = app;
     const {spans} = capture;
-    const rows = findSlowCalls(capture, app.longestCalls, LISTED);
+    const rows = findSlowCalls(capture, app.longestChosen(), LISTED);
     if (!rows.length) return null;
     return shortTable(
         'Slowest calls',
@@ -27,9 +27,10 @@ function slowCalls(app) {
                     cells: ({span}) => [
                         placeCells(capture.functionOf(span))[0],
                         element('small', {}, `at ${formatTime(spans.starts[span])}`),
+                        element('small', {}, capture.timeSpentBy(span)),
                     ],
                 },
-                {title: 'took', key: () => 0, cells: ({span}) => [formatDuration(spans.durationOf(span))]},
+                {title: 'took', key: () => 0, cells: ({span}) => [capture.formatDurationOf(span)]},
                 {
                     title: 'of median',
                     key: () => 0,
@@ -59,24 +60,30 @@ function describeRecording(app) {
         facts.processes.length > 1 && counted(facts.processes.length, 'process'),
     ];
     return remark(
-        `${counts.filter(Boolean).join(', ')}. `,
+        !app.state.range && !app.state.filters.length && `${counts.filter(Boolean).join(', ')}. `,
         app.isSampled
             ? `Estimates (~) from ${counted(app.heap().events.length / 2, 'sample')}, with 95% intervals.`
-            : 'Exact figures: every allocation was recorded.',
+            : facts.exactness,
     );
 }
 
 /** @param {App} app */
 export function summaryTab(app) {
     const {capture} = app;
-    const parts = /** @type {Metric[]} */ (['allocated', 'peak', 'survived']).map(metric => ({
+    const {range} = app.state;
+    // Where frees may be missing, what is left at the end is no sign of a leak.
+    const left = capture.facts.mayLackFrees && !app.isPart && !app.isRunning ? 'live' : 'survived';
+    const parts = /** @type {Metric[]} */ (
+        capture.facts.hasLeakScan ? ['lost', 'held', 'allocated', 'peak'] : ['allocated', 'peak', left]
+    ).map(metric => ({
         metric,
-        title: METRIC_LABELS[metric].title(app, false),
-        selection: app.heap().select(metric, capture.whole),
+        title: METRIC_LABELS[metric].title(app),
+        selection: app.heap().select(metric, app.range),
     }));
-    const tiles = parts.map(({metric, title, selection}) =>
-        metricTile(app, metric, totalOf(capture, selection), title, () => app.goToMetric(metric)),
+    const tiles = parts.map(({metric, selection}) =>
+        metricTile(app, metric, totalOf(capture, selection), () => app.goToMetric(metric, null, range)),
     );
+    const byOf = (/** @type {Metric} */ metric) => (metric === 'held' ? 'holder' : 'site');
     const lists = parts.map(
         ({metric, title, selection}) =>
             selection.samples.length > 0 &&
@@ -84,10 +91,12 @@ export function summaryTab(app) {
                 metric === 'allocated'
                     ? 'Top sites'
                     : metric === 'peak'
-                      ? `${title} (${formatTime(app.heap().peak.time)})`
-                      : title,
-                groupContent(app, 'site', rowsOf(capture, selection, 'site'), ({id}) =>
-                    app.goToMetric(metric, {by: 'site', id}),
+                      ? `${title} (${formatTime(app.heap().peakWithin(app.range).time)})`
+                      : metric === 'held'
+                        ? 'Holders'
+                        : title,
+                groupContent(app, byOf(metric), selection, ({id}) =>
+                    app.goToMetric(metric, {by: byOf(metric), id}, range),
                 ),
                 metric === 'allocated' ? LISTED + 1 : LISTED - 1,
             ),

@@ -5,9 +5,12 @@
 /** @import {Scene} from './timeline.js' */
 import {byId, element, swatch} from '../dom.js';
 import {OTHER_SERIES} from '../figures/series.js';
-import {formatBytes} from '../format.js';
-import {columnAt, drawColumns, levelColumns, rateColumns} from './columns.js';
+import {formatBytes, formatDuration, formatTime} from '../format.js';
+import {listenToGrip} from '../grips.js';
+import {clamp, firstAbove} from '../sorted.js';
+import {columnAt, drawColumns, growthColumns, levelColumns} from './columns.js';
 import {blend} from './palette.js';
+import {roundStep} from './scale.js';
 import {Surface} from './surface.js';
 
 /** In CSS pixels: room above the highest column, for its figure and for the title or the peak's label. */
@@ -15,15 +18,25 @@ const HEADROOM = 21;
 const TEXT_LINE = 13;
 /** The width reserved at the right for the scale's top value. */
 const FIGURE_WIDTH = 80;
-const RATE_COLUMN_WIDTH = 4;
+const RATE_COLUMN_WIDTH = 3;
+const MIN_HEIGHT = 36;
+/** In nanoseconds. Over a shorter time, a rate per second would make one block look like a flood. */
+const MIN_RATE_TIME = 1e6;
 /** The colour of each gauge. */
 export const GAUGE_SERIES = [OTHER_SERIES, 0, 2, 1, 4];
 /** Retained address space can dwarf the real memory, so it does not set the scale. */
 const RETAINED = 4;
 
-/** @param {Child} key @param {string} name @param {string} figure */
-function line(key, name, figure) {
-    return element('div', {class: 'line'}, key, element('span', {}, name), element('b', {}, figure));
+/** @param {Child} key @param {string} name @param {string} figure @param {Child} [note] */
+function line(key, name, figure, note) {
+    return element(
+        'div',
+        {class: 'line'},
+        key,
+        element('span', {}, name),
+        note && element('small', {}, note),
+        element('b', {}, figure),
+    );
 }
 
 class Chart {
@@ -33,7 +46,24 @@ class Chart {
     /** @param {App} app @param {string} id */
     constructor(app, id) {
         this.app = app;
-        this.surface = new Surface(byId(id));
+        const {canvas} = (this.surface = new Surface(byId(id)));
+        const grip = element('div', {
+            class: 'grip',
+            role: 'separator',
+            tabindex: 0,
+            'aria-label': 'Height of the chart',
+            title: 'Drag to resize the chart',
+        });
+        canvas.after(grip);
+        listenToGrip(grip, 'y', y => {
+            const most = canvas.offsetHeight + byId('threads').offsetHeight - 2 * MIN_HEIGHT;
+            canvas.style.height = `${clamp(y - canvas.getBoundingClientRect().top, MIN_HEIGHT, most)}px`;
+        });
+    }
+
+    /** What the tooltip calls the sum of the series. */
+    get totalName() {
+        return 'total';
     }
 
     /**
@@ -71,7 +101,7 @@ class Chart {
         const {total, values} = columnAt(this.columns[0], x);
         const {names} = this.app.series();
         return [
-            line(null, 'total', this.format(total)),
+            line(null, this.totalName, this.format(total)),
             ...Array.from(
                 values,
                 (value, i) => value >= 0.5 && line(swatch(i), names[i], this.format(value)),
@@ -83,6 +113,11 @@ class Chart {
 export class HeapChart extends Chart {
     /** @type {{left: number, right: number} | null} where the peak's label was drawn */
     peakLabel = null;
+
+    /** @override */
+    get totalName() {
+        return `live ${this.app.heap().memory.name}`;
+    }
 
     /** @param {Scene} scene */
     draw(scene) {
@@ -125,16 +160,23 @@ export class HighlightChart extends Chart {
 }
 
 export class RateChart extends Chart {
+    /** In nanoseconds: what one column of the last frame covers. */
+    columnTime = 1;
+
     /** @param {Scene} scene */
     draw(scene) {
-        const [columns] = (this.columns = [rateColumns(scene.series.allocated, scene.scale, RATE_COLUMN_WIDTH)]);
+        const {scale, series} = scene;
+        this.columnTime = roundStep(RATE_COLUMN_WIDTH * scale.perPixel);
+        const [columns] = (this.columns = [growthColumns(series.allocated, scale, this.columnTime / scale.perPixel)]);
         drawColumns(this.surface, columns, scene.palette.series, this.start(scene));
         this.finish(scene, this.format(columns.most));
     }
 
     /** @override @param {number} bytes */
     format(bytes) {
-        return `${super.format(bytes)}/s`;
+        return this.columnTime >= MIN_RATE_TIME
+            ? `${super.format((bytes * 1e9) / this.columnTime)}/s`
+            : `${super.format(bytes)} in ${formatDuration(this.columnTime).replace(/\.0+/, '')}`;
     }
 }
 
@@ -156,7 +198,7 @@ export class GaugeChart extends Chart {
 
     /** @param {Scene} scene */
     draw(scene) {
-        const {gauges} = this.app.capture;
+        const gauges = this.app.gauges();
         const {surface} = this;
         const {palette} = scene;
         if (!gauges.length) return;
@@ -188,11 +230,18 @@ export class GaugeChart extends Chart {
 
     /** @override @param {number} x */
     describe(x) {
-        return this.app.capture.gauges.map(({name, id}, i) => {
-            const {total} = columnAt(this.columns[i], x);
+        const isSum = this.app.capture.facts.processes.length > 1;
+        return this.app.gauges().map(({name, id, times}, i) => {
+            const {total, end} = columnAt(this.columns[i], x);
             const isPartial = columnAt(this.unknown[i], x).total > 0;
-            const known = `${isPartial ? 'at least ' : ''}${formatBytes(total)}`;
-            return line(swatch(GAUGE_SERIES[id]), name, total ? known : isPartial ? 'unknown' : 'no reading');
+            const known = `${isPartial && isSum ? 'at least ' : ''}${formatBytes(total)}`;
+            const time = times[firstAbove(times, end) - 1];
+            return line(
+                swatch(GAUGE_SERIES[id]),
+                id ? `jemalloc ${name}` : name,
+                total ? known : isPartial ? 'unknown' : 'no reading',
+                time !== undefined && `${total && !isSum ? 'read' : 'last read'} at ${formatTime(time)}`,
+            );
         });
     }
 }

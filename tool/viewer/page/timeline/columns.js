@@ -11,6 +11,8 @@ import {firstAtLeast, gallop} from '../sorted.js';
  * @property {number} seriesCount
  * @property {number} left of the first, in CSS pixels
  * @property {number} width of each
+ * @property {number} start the time of the first
+ * @property {number} step the time that each covers
  * @property {number} most the highest total
  */
 
@@ -36,7 +38,7 @@ function columnsOf({times, seriesCount}, scale, width, measure) {
         most = Math.max(most, totals[i]);
         before = after;
     }
-    return {values, totals, seriesCount, left: scale.xOf(start), width, most};
+    return {values, totals, seriesCount, left: scale.xOf(start), width, most, start, step};
 }
 
 /**
@@ -48,26 +50,28 @@ export function levelColumns(sums, scale) {
 }
 
 /**
- * Each column shows a rate per second.
+ * Each column shows what was added in its time.
  * @param {RunningSums} sums @param {Scale} scale @param {number} width
  */
-export function rateColumns(sums, scale, width) {
+export function growthColumns(sums, scale, width) {
     const earlier = new Float64Array(sums.seriesCount);
     return columnsOf(sums, scale, width, (before, after, values) => {
         sums.sumsAfter(before, earlier);
-        sums.sumsAfter(after, values).forEach(
-            (sum, i) => (values[i] = ((sum - earlier[i]) * 1e9) / (width * scale.perPixel)),
-        );
+        sums.sumsAfter(after, values).forEach((sum, i) => (values[i] = sum - earlier[i]));
     });
 }
 
 /**
- * The column under a point.
+ * The column under a point, and the time at which it ends.
  * @param {Columns} columns @param {number} x
  */
-export function columnAt({values, totals, seriesCount, left, width}, x) {
+export function columnAt({values, totals, seriesCount, left, width, start, step}, x) {
     const i = Math.min(totals.length - 1, Math.max(0, Math.floor((x - left) / width)));
-    return {total: totals[i], values: values.subarray(i * seriesCount, (i + 1) * seriesCount)};
+    return {
+        total: totals[i],
+        end: start + (i + 1) * step,
+        values: values.subarray(i * seriesCount, (i + 1) * seriesCount),
+    };
 }
 
 /**

@@ -6,7 +6,7 @@
 /** @import {Scene} from './timeline.js' */
 import {byId} from '../dom.js';
 import {clamp} from '../sorted.js';
-import {shortened, formatDuration} from '../format.js';
+import {fitName} from '../names.js';
 import {HEADER_HEIGHT, MAX_THIN_ROWS, ROW_HEIGHT, THIN_ROW_HEIGHT} from './lanes.js';
 import {Marks, radiusOf} from './marks.js';
 import {drawLevel} from './span_rows.js';
@@ -130,14 +130,11 @@ export class Flames {
         for (const {span, left, right, y} of this.labels) {
             const {name, kind} = capture.functionOf(span);
             const room = Math.floor((right - left - 1.5 * TEXT_INSET) / letterWidth);
-            context.fillText(shortened(name, room), left + TEXT_INSET, y, right - left - TEXT_INSET);
-            if (room < name.length + 9 || kind === 'inferred') continue;
+            const label = fitName(name, room);
+            context.fillText(label, left + TEXT_INSET, y, right - left - TEXT_INSET);
+            if (room < label.length + 11 || kind === 'inferred') continue;
             context.globalAlpha = 0.6;
-            context.fillText(
-                formatDuration(capture.spans.durationOf(span)),
-                left + TEXT_INSET + (name.length + 1) * letterWidth,
-                y,
-            );
+            context.fillText(capture.formatDurationOf(span), left + TEXT_INSET + (label.length + 1) * letterWidth, y);
             context.globalAlpha = 1;
         }
     }

@@ -4,9 +4,12 @@
 /** @import {Timeline} from './timeline.js' */
 import {byId, element, fill, swatch} from '../dom.js';
 import {formatBytes, formatDuration, formatPlace, formatRatio, formatTime} from '../format.js';
+import {shortCode} from '../names.js';
 
 /** In CSS pixels, from the pointer. */
 const OFFSET = 14;
+/** In letters. */
+const NAME_ROOM = 120;
 
 /**
  * @param {Timeline} timeline @param {Pick} pick
@@ -23,14 +26,15 @@ function describePick({app: {capture}, scene}, {what, index}) {
             figures.median > 0 &&
             `, ${formatRatio(duration / figures.median)} its median`;
         return [
-            element('code', {}, name),
+            shortCode(name, NAME_ROOM),
             element(
                 'div',
                 {},
                 kind === 'inferred' ? 'seen for ' : '',
-                element('b', {}, formatDuration(duration)),
+                element('b', {}, capture.formatDurationOf(index)),
                 ratio,
             ),
+            element('small', {}, capture.timeSpentBy(index)),
         ];
     }
     const site = capture.siteOf(index);
@@ -41,14 +45,16 @@ function describePick({app: {capture}, scene}, {what, index}) {
             swatch(scene.series.ofSample[index]),
             element('b', {}, formatBytes(samples.sizes[index])),
             ' ',
-            element('code', {}, capture.typeName(index)),
+            shortCode(capture.typeName(index)),
         ),
-        element('div', {}, element('code', {}, site.name), ' ', element('small', {}, formatPlace(site))),
+        element('div', {}, shortCode(site.name), ' ', element('small', {}, formatPlace(site))),
         element(
             'small',
             {},
             samples.freers[index] < 0
-                ? 'not freed'
+                ? capture.facts.mayLackFrees
+                    ? 'no free was recorded'
+                    : 'not freed'
                 : `lived ${formatDuration(samples.ends[index] - samples.times[index])}`,
         ),
     ];
@@ -71,7 +77,7 @@ export function hideHover() {
 
 /** @param {Timeline} timeline @param {PointerEvent} event */
 export function showHover(timeline, event) {
-    const {scene, flames, heapChart} = timeline;
+    const {scene, flames, heapChart, gaugeChart} = timeline;
     const {target, offsetX: x, offsetY: y} = event;
     const chart = timeline.charts.find(each => each.surface.canvas === target);
     hideHover();
@@ -82,7 +88,10 @@ export function showHover(timeline, event) {
         chart.surface.canvas.classList.toggle('pointing', chart === heapChart && heapChart.isOnPeak(x, y));
         showTooltip(event, [
             element('small', {}, formatTime(scale.timeAt(x), scale.perPixel, scale.to)),
-            ...chart.describe(x),
+            // Each of these two helps to read the other.
+            ...(chart === heapChart || chart === gaugeChart ? [heapChart, gaugeChart] : [chart]).map(each =>
+                element('div', {class: 'lines'}, ...each.describe(x)),
+            ),
         ]);
     } else if (target === flames.surface.canvas) {
         const {pick, lane} = flames.at(scene, x, y);

@@ -3,7 +3,7 @@
 /** @import {Lane} from './lanes.js' */
 import {button, byId, element} from '../dom.js';
 import {clamp} from '../sorted.js';
-import {counted} from '../format.js';
+import {counted, formatBytes, formatRange} from '../format.js';
 import {HEADER_HEIGHT} from './lanes.js';
 
 export class LaneHeaders {
@@ -13,24 +13,33 @@ export class LaneHeaders {
     /** @param {App} app */
     constructor(app) {
         this.app = app;
+        /** That whose figures the headers show. */
+        this.heap = app.heap();
     }
 
     /** @param {Lane} lane */
-    make({thread, startsProcess}) {
+    make({thread, startsProcess, bytes, marks}) {
         const {capture} = this.app;
         const {process} = capture.facts.threads[thread];
         const [processName, threadName] = [capture.processName(process), capture.threadName(thread)];
         const [firstSpan] = capture.spans.level(thread, 0);
         const isInferred = capture.spans.depthOf(thread) > 0 && capture.functionOf(firstSpan).kind === 'inferred';
+        const {start, end, ending, words} = capture.facts.processes[process];
+        const {isSampled} = this.app;
+        const facts = [
+            `${isSampled && bytes ? '~' : ''}${formatBytes(bytes)} in ${counted(marks.length, isSampled ? 'sample' : 'allocation')}`,
+            startsProcess && capture.facts.processes.length > 1 && `ran from ${formatRange({from: start, to: end})}`,
+        ];
         return button(
             {
                 class: startsProcess ? 'lane first' : 'lane',
-                title: `${processName}: ${capture.facts.processes[process].ending}`,
+                title: `${processName}: ${ending}`,
             },
             () => this.app.toggleLane(thread),
             element('b', {}, processName),
+            words && element('code', {}, words),
             threadName !== processName && element('span', {}, `thread ${threadName}`),
-            element('small'),
+            element('small', {}, facts.filter(Boolean).join(', ')),
             isInferred && element('small', {}, '~calls are inferred from the backtraces'),
         );
     }
@@ -38,8 +47,10 @@ export class LaneHeaders {
     /** @param {number} scroll @param {number} height */
     place(scroll, height) {
         const lanes = this.app.lanes().between(scroll, scroll + height);
+        const isStale = this.heap !== this.app.heap();
+        this.heap = this.app.heap();
         for (const [thread, header] of this.shown) {
-            if (!lanes.some(lane => lane.thread === thread)) {
+            if (isStale || !lanes.some(lane => lane.thread === thread)) {
                 header.remove();
                 this.shown.delete(thread);
             }
@@ -49,9 +60,6 @@ export class LaneHeaders {
         for (const lane of lanes.reverse()) {
             /** @type {HTMLElement} */
             const header = this.shown.get(lane.thread) ?? byId('lane-headers').insertBefore(this.make(lane), next);
-            const count = /** @type {HTMLElement} */ (header.querySelector('small'));
-            const countText = counted(lane.marks.length, this.app.isSampled ? 'sample' : 'allocation');
-            if (count.textContent !== countText) count.textContent = countText;
             if (header.ariaExpanded !== String(!lane.isFolded)) header.ariaExpanded = String(!lane.isFolded);
             header.style.transform = `translateY(${clamp(scroll, lane.top, lane.top + lane.height - HEADER_HEIGHT) - scroll}px)`;
             this.shown.set(lane.thread, (next = header));

@@ -20,6 +20,7 @@ const MAIN_LANE_SHARE = 0.75;
  * @property {number} rows when it is not folded
  * @property {number} top
  * @property {number} height
+ * @property {number} bytes that it allocated
  * @property {Uint32Array} marks its samples
  * @property {Float64Array} times the times of `marks`
  */
@@ -40,9 +41,11 @@ export class Lanes {
             owner.marks.push(i);
             owner.rows = Math.max(owner.rows, sampleDepths[i] + 1);
         }
-        const shown = threads.filter(({rows}) => rows > 0).sort((a, b) => a.process - b.process);
+        const shown = threads
+            .filter(({rows, thread}) => rows > 0 && heap.threads[thread])
+            .sort((a, b) => a.process - b.process);
         const areMany = shown.reduce((sum, {rows}) => sum + rows + 1, 0) > ROWS_BEFORE_FOLDING;
-        const eventCount = shown.reduce((sum, {marks}) => sum + marks.length, spans.count);
+        const eventCount = shown.reduce((sum, {marks, thread}) => sum + marks.length + spans.countOf(thread), 0);
         this.height = 0;
         /** @type {Lane[]} */
         this.all = shown.map(({thread, process, rows, marks}, i) => {
@@ -59,6 +62,7 @@ export class Lanes {
                 rows,
                 top: this.height - height,
                 height,
+                bytes: marks.reduce((sum, mark) => sum + samples.sizes[mark] * samples.weights[mark], 0),
                 marks: Uint32Array.from(marks),
                 times: Float64Array.from(marks, mark => samples.times[mark]),
             };

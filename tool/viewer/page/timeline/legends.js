@@ -1,8 +1,10 @@
 // The title rows of the charts.
 /** @import {App} from '../app.js' */
 import {button, byId, choice, element, fill, refill, swatch} from '../dom.js';
+import {choosesThreads} from '../figures/filters.js';
 import {describeGroup} from '../figures/groups.js';
 import {OTHER_SERIES} from '../figures/series.js';
+import {shortCode} from '../names.js';
 import {METRIC_LABELS} from '../panel/metrics.js';
 import {COLOURINGS} from '../state.js';
 import {counted, formatPlace} from '../format.js';
@@ -27,7 +29,7 @@ function title(chart, text) {
 /** @param {App} app */
 function heapLegend(app) {
     const {grouping, groups, names} = app.series();
-    const {highlight} = app.state;
+    const {highlight, filters} = app.state;
     const keys = groups.map((id, series) => {
         const group = describeGroup(app.capture, grouping, id);
         const isHighlighted = highlight?.by === grouping && highlight.id === id;
@@ -44,7 +46,7 @@ function heapLegend(app) {
         );
     });
     return [
-        title('heap', `Live ${app.heap().memory.name}`),
+        title('heap', `Live ${app.heap().memory.name}${filters.length ? ', filtered' : ''}`),
         choice('Colour by', COLOURINGS, grouping, colour => app.set({colour})),
         element(
             'span',
@@ -58,16 +60,16 @@ function heapLegend(app) {
 /** @param {App} app */
 function highlightedLegend(app) {
     const highlighted = app.highlighted();
-    const {metric, range} = app.state;
+    const {metric} = app.state;
     const noun = app.isSampled ? 'sample' : 'block';
     return highlighted
         ? [
               title('highlighted', 'Highlighted blocks'),
-              element('code', {}, highlighted.name),
+              shortCode(highlighted.name),
               element(
                   'small',
                   {},
-                  `${counted(highlighted.samples.length, noun)}: ${METRIC_LABELS[metric].title(app, !!range).toLowerCase()}`,
+                  `${counted(highlighted.samples.length, noun)}: ${METRIC_LABELS[metric].title(app).toLowerCase()}`,
               ),
               button({class: 'link', title: 'Esc'}, () => app.set({highlight: null}), 'Clear'),
           ]
@@ -75,18 +77,32 @@ function highlightedLegend(app) {
 }
 
 /** @param {App} app */
+function gaugeLegend(app) {
+    const isSum = app.capture.facts.processes.filter(process => process.readingCount).length > 1;
+    return [
+        title(
+            'gauges',
+            isSum && !app.state.filters.some(choosesThreads) ? 'Memory of all processes' : 'Process memory',
+        ),
+        ...app
+            .gauges()
+            .flatMap(({name, meaning, id}) => [
+                id === 1 && element('small', {}, 'jemalloc:'),
+                element('span', {class: 'key', title: meaning}, swatch(GAUGE_SERIES[id]), name),
+            ]),
+    ];
+}
+
+/** @param {App} app */
 export function bindLegends(app) {
-    const {gauges, facts} = app.capture;
+    const {gauges} = app.capture;
     byId('gauge-track').hidden = gauges.length === 0;
+    byId('gauges').classList.toggle('tall', gauges.length > 1);
     fill(byId('rate-legend'), [title('rate', 'Allocation rate')]);
-    const isSum = facts.processes.filter(process => process.readingCount).length > 1;
-    fill(byId('gauge-legend'), [
-        title('gauges', isSum ? 'Memory of all processes' : 'Process memory'),
-        ...gauges.flatMap(({name, meaning, id}) => [
-            id === 1 && element('small', {}, 'jemalloc:'),
-            element('span', {class: 'key', title: meaning}, swatch(GAUGE_SERIES[id]), name),
-        ]),
-    ]);
+    app.watch(
+        () => [app.gauges()],
+        () => refill(byId('gauge-legend'), gaugeLegend(app)),
+    );
     app.watch(
         () => [app.series(), app.highlighted()],
         () => {

@@ -54,7 +54,11 @@ export class Palette {
         this.dimSeries = this.series.map(each => blend(each, this.background, 0.82));
         const hues = Array.from({length: HUES}, (_, i) => pixel(`hue-${i}`));
         this.calls = Int32Array.from(functions, ({name, kind}) =>
-            kind === 'stall' ? this.crowd : blend(hues[hueOf(name)], this.background, kind === 'inferred' ? 0.25 : 0),
+            kind === 'stall'
+                ? this.crowd
+                : kind === 'wait'
+                  ? pixel('wait')
+                  : blend(hues[hueOf(name)], this.background, kind === 'inferred' ? 0.25 : 0),
         );
         this.dimCalls = this.calls.map(each => blend(each, this.background, 0.45));
         this.dimCrowd = blend(this.crowd, this.background, 0.45);

@@ -18,6 +18,19 @@ const PIXELS_PER_WHEEL_LINE = 32;
  * @typedef {{move: (x: number, dy: number) => void, finish?: () => void, click?: () => void}} Drag
  */
 
+/** @param {Timeline} timeline @param {number} x */
+function isInRange(
+    {
+        app: {
+            state: {range},
+        },
+        scene: {scale},
+    },
+    x,
+) {
+    return !!range && x >= scale.xOf(range.from) - GRIP && x <= scale.xOf(range.to) + GRIP;
+}
+
 /**
  * @param {Timeline} timeline @param {number} start
  * @returns {Drag}
@@ -39,7 +52,8 @@ function selectRange(timeline, start) {
             app.set({range: timeline.draft, tab: 'allocations'});
             timeline.draft = null;
         },
-        click: () => app.set({range: null}),
+        // A click inside the range may be the first half of a double-click.
+        click: () => isInRange(timeline, start) || app.set({range: null}),
     };
 }
 
@@ -115,8 +129,7 @@ function turnWheel(timeline, event, x) {
             ? clamp(timeline.overview.scale.timeAt(x), from, to)
             : from + ((to - from) * x) / scene.scale.width;
     event.preventDefault();
-    if (event.shiftKey || x > scene.scale.width)
-        app.set({scroll: timeline.fitScroll(timeline.fitScroll(app.state.scroll) + (dy || dx))});
+    if (event.shiftKey || x > scene.scale.width) timeline.scrollBy(dy || dx);
     else if (Math.abs(dx) > Math.abs(dy)) app.pan(dx * scene.scale.perPixel);
     else app.zoom(Math.exp(clamp(dy * (event.ctrlKey ? PINCH_GAIN : 1), -240, 240) * ZOOM_PER_WHEEL_PIXEL), pointed);
 }
@@ -158,10 +171,12 @@ export function listenToPointer(timeline) {
         share = 0.5;
         hideHover();
     });
-    area.addEventListener('dblclick', ({target}) => {
+    area.addEventListener('dblclick', event => {
+        const {target} = event;
+        const {pick, range} = app.state;
         if (target === timeline.overview.surface.canvas) app.set({view: app.first.view}, true);
-        else if (target === timeline.flames.surface.canvas && app.state.pick?.what === 'call')
-            app.goToCall(app.state.pick.index);
+        else if (target === timeline.flames.surface.canvas && pick?.what === 'call') app.goToCall(pick.index);
+        else if (target instanceof HTMLCanvasElement && range && isInRange(timeline, xOf(event))) app.zoomTo(range);
     });
     area.addEventListener('wheel', event => turnWheel(timeline, event, xOf(event)), {passive: false});
     app.listeners.push(change => (change.view || change.scroll !== undefined) && hideHover());

@@ -8,7 +8,7 @@ const TICK_SPACING = 110;
  * The least of 1, 2, 5, 10, 20 and so on that is no less than a value.
  * @param {number} least
  */
-function roundStep(least) {
+export function roundStep(least) {
     const power = 10 ** Math.floor(Math.log10(Math.max(1, least)));
     return power * ([1, 2, 5].find(digit => digit * power >= least) ?? 10);
 }

@@ -3,7 +3,7 @@
 /** @import {Range} from '../figures/heap.js' */
 /** @import {Search} from '../figures/search.js' */
 /** @import {Series} from '../figures/series.js' */
-/** @import {Pick} from '../state.js' */
+/** @import {Highlight, Pick} from '../state.js' */
 import {byId} from '../dom.js';
 import {clamp} from '../sorted.js';
 import {formatDuration} from '../format.js';
@@ -51,10 +51,11 @@ export class Timeline {
         this.overview = new Overview(app);
         this.ruler = new Ruler();
         this.heapChart = new HeapChart(app, 'heap');
+        this.gaugeChart = new GaugeChart(app, 'gauges');
         this.charts = [
             this.heapChart,
             new HighlightChart(app, 'highlighted'),
-            new GaugeChart(app, 'gauges'),
+            this.gaugeChart,
             new RateChart(app, 'rate'),
         ];
         this.flames = new Flames(app);
@@ -69,12 +70,14 @@ export class Timeline {
                         ? {start: this.scene.scale, since: performance.now()}
                         : null;
             if (isJump && change.pick && change.scroll === undefined) this.scrollTo(change.pick);
+            else if (change.highlight && change.scroll === undefined) this.scrollToLane(change.highlight);
             this.request();
         });
         this.scroller.addEventListener('scroll', () => {
             if (Math.abs(this.scroller.scrollTop - app.state.scroll) >= 1) app.set({scroll: this.scroller.scrollTop});
         });
-        new ResizeObserver(() => this.draw()).observe(this.scroller);
+        const observer = new ResizeObserver(() => this.draw());
+        for (const each of [this.scroller, ...this.charts.map(({surface}) => surface.canvas)]) observer.observe(each);
     }
 
     changeTheme() {
@@ -94,6 +97,33 @@ export class Timeline {
     /** @param {number} scroll */
     fitScroll(scroll) {
         return clamp(scroll, 0, Math.max(0, this.app.lanes().height - this.scroller.clientHeight));
+    }
+
+    /** @param {number} distance */
+    scrollBy(distance) {
+        this.app.set({scroll: this.fitScroll(this.fitScroll(this.app.state.scroll) + distance)});
+    }
+
+    /** For a link, which may come from a window of another size. */
+    scrollToChosen() {
+        const {pick, highlight, scroll} = this.app.state;
+        if (pick) this.scrollTo(pick);
+        else if (highlight && !scroll) this.scrollToLane(highlight);
+    }
+
+    /**
+     * Brings the lane of a highlighted thread or process to the top.
+     * @param {Highlight} highlight
+     */
+    scrollToLane({by, id}) {
+        const {threads} = this.app.capture.facts;
+        const lane = this.app
+            .lanes()
+            .all.find(({thread}) =>
+                by === 'thread' ? thread === id : by === 'process' && threads[thread].process === id,
+            );
+        // The highlight's chart is about to take some of the height, so the next frame fits this.
+        if (lane) this.app.set({scroll: lane.top});
     }
 
     /**
@@ -130,6 +160,7 @@ export class Timeline {
     layOut() {
         const {scroller} = this;
         byId('timeline').style.setProperty('--scrollbar', `${scroller.offsetWidth - scroller.clientWidth}px`);
+        this.app.trackWidth = scroller.clientWidth;
         byId('thread-view').style.height = `${scroller.clientHeight}px`;
         byId('thread-space').style.height = `${this.app.lanes().height}px`;
         byId('no-threads').hidden = this.app.lanes().height > 0;
