@@ -18,6 +18,8 @@ BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
 PROGRAMS = ["threads", "loader", "epoll", "handlers", "state"]
 ALLOCATORS: dict[str, list[str]] = {"glibc": [], "jemalloc": ["-Wl,--no-as-needed", "-ljemalloc"]}
 TIME_LIMIT = 120
+# Some of the programs allocate nothing, and one has more signals than a recording may be able to keep.
+FALSE_WARNING = r"warning: (?!the recording is empty|.*events in signal handlers)"
 
 
 def build(folder: Path, source: str, name: str, flags: list[str]) -> Path:
@@ -41,7 +43,7 @@ def attach(pid: int, folder: Path, flags: list[str], kill_after: float | None) -
             time.sleep(kill_after)
             kill_with_children(process.pid)
         errors = process.communicate()[1]
-    if kill_after is not None or (process.returncode == 0 and not re.search("warning: (?!the recording is empty)", errors)):
+    if kill_after is not None or (process.returncode == 0 and not re.search(FALSE_WARNING, errors)):
         return ""
     return errors.strip().replace(str(pid), "PID") or f"attach ended with status {process.returncode}"
 

@@ -214,6 +214,15 @@ static void call_often(void)
         count_up();
 }
 
+static void go_on_in_child(void)
+{
+    if (fork() != 0) {
+        wait(NULL);
+        _exit(0);
+    }
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+}
+
 static void add_filter(void)
 {
     struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
@@ -240,8 +249,8 @@ static void answer(char command)
         use_plugin();
     else if (command == 'w' && dladdr(saved_malloc, &found) && saved_malloc == dlsym(RTLD_DEFAULT, "malloc"))
         REQUIRE(write(STDOUT_FILENO, found.dli_fname, strlen(found.dli_fname)) > 0);
-    else if (command == 'c' && fork() != 0)
-        wait(NULL), _exit(0);
+    else if (command == 'c')
+        go_on_in_child();
     else if (command == 't')
         call_often();
     else if (command == 'z')

@@ -15,9 +15,8 @@
 #include "tool/cli/leaks.h"
 #include "tool/cli/linux/outside_process.h"
 #include "tool/cli/supervisor.h"
-#include "tool/process/proc_files.h"
 
-enum { POLL_MS = 20, NS_PER_MS = 1000000 };
+enum { POLL_MS = 20, NS_PER_MS = 1000000, MIN_WAIT_NS = 2000000000 };
 
 static int command_socket;
 static struct attach_request request;
@@ -88,39 +87,42 @@ static bool is_recording(int image, struct image_header *header)
     return header->end_kind == END_UNKNOWN && os_file_is_locked(image, FILE_LOCK_IN_USE);
 }
 
-/* A process that is ending, or is in exec, lets go of its image a moment after its memory. */
-static bool ends_soon(int image)
+static bool has_library(pid_t pid)
 {
-    struct image_header header;
-    for (int waited_ms = 0; waited_ms < 1000 && is_recording(image, &header); waited_ms++)
-        g_usleep(1000);
-    return !is_recording(image, &header);
+    struct target target;
+    struct error unused;
+    bool is_loaded = target_open(&target, pid, 0, &unused) && target.library_name;
+    target_close(&target);
+    return is_loaded;
 }
 
+static bool report_failure(pid_t pid, const struct error *error)
+{
+    if (request.answer == ANSWER_DONE)
+        cli_say("the patches of --trace stay in %d, where they record nothing: %s; attaching again removes them",
+                (int)pid, error->text);
+    else
+        cli_say("cannot leave %d: %s. It runs on with its recording paused; attaching again ends that", (int)pid,
+                error->text);
+    return false;
+}
+
+/* A child that has only just been forked has no header yet. A process that is ending, or is in exec, holds its image
+ * until its memory has been freed. Both are waited for. */
 static bool leave_image(const struct attach_job *job, int image)
 {
-    struct image_header header;
-    if (!is_recording(image, &header))
-        return true;
+    uint64_t start_ns = os_monotonic_ns();
     g_autoptr(GArray) namespaces = NULL;
-    pid_t pid = 0;
-    /* A child that has only just been forked may not have written its header yet. */
-    for (int waited_ms = 0; !pid && waited_ms < 1000 && is_recording(image, &header); waited_ms++)
-        if (!(pid = (pid_t)outside_process_find(image, &header, &namespaces)))
-            g_usleep(1000);
     struct error error = {"it was not found"};
-    if (pid && leave_process(job, pid, &error))
-        return true;
-    if (pid && request.answer == ANSWER_DONE && proc_live_thread(pid)) {
-        cli_say("the patches of --trace stay in %d, where they record nothing: %s; attaching again removes them",
-                (int)pid, error.text);
-        return true;
+    request.answer = ANSWER_FAILED;
+    for (struct image_header header; is_recording(image, &header); g_usleep(1000)) {
+        pid_t pid = (pid_t)outside_process_find(image, &header, &namespaces);
+        if (pid && leave_process(job, pid, &error))
+            return true;
+        if ((pid && has_library(pid)) || os_monotonic_ns() - start_ns > MAX(job->route.timeout_ns, MIN_WAIT_NS))
+            return report_failure(pid ? pid : (pid_t)header.pid, &error);
     }
-    if (ends_soon(image))
-        return true;
-    cli_say("cannot leave %d: %s. It runs on with its recording paused; attaching again ends that",
-            pid ? (int)pid : (int)header.pid, error.text);
-    return false;
+    return true;
 }
 
 /* Returns how many images were new. */
