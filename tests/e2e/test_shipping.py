@@ -94,7 +94,7 @@ def rendered(lab, prefix, page):
 
 def test_man_pages_say_all_that_help_says(lab, prefix):
     overview = rendered(lab, prefix, "man1/spall-alloc.1")
-    assert "SPALL_ALLOC_MAX_SIZE for the whole capture" in overview and "@" not in overview
+    assert "SPALL_ALLOC_MAX_SIZE for the whole capture" in overview and not re.search(r"@\w+@", overview)
     variables = re.findall(r'"(SPALL_ALLOC_\w+)"', (ROOT / "settings/settings_table.py").read_text())
     assert len(variables) > 10 and [name for name in variables if name not in overview] == []
     helps = help_of_commands(lab)

@@ -138,7 +138,7 @@ static void print_help(const struct command *command)
         g_autofree char *letter = flag->letter ? g_strdup_printf("-%c, ", flag->letter) : g_strdup("");
         g_autofree char *spelling =
             g_strdup_printf("%s--%s %s", letter, flag->name, flag->value_name ? flag->value_name : "");
-        printf("  %-*s%s\n", HELP_COLUMN, spelling, flag->help);
+        printf("  %-*s %s\n", HELP_COLUMN - 1, spelling, flag->help);
     }
     printf("\nexample: %s\n", command->example);
 }
