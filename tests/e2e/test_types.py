@@ -122,12 +122,12 @@ def test_functions_that_the_linker_folds(lab, compiler):
     assert wrong == [] and len(right) >= 40
 
 
-def build_copy(lab, compiler="gcc"):
+def build_copy(lab, compiler="gcc", flags=()):
     shutil.copy(PROGRAMS / "types_report.c", lab.folder / "app.c")
     # A file that changed in the same tick of the clock as the binary would not be trusted.
     changed_ns = os.stat(lab.folder / "app.c").st_ctime_ns
     wait_until(lambda: lab.ok("touch", "tick") and os.stat(lab.folder / "tick").st_mtime_ns > changed_ns)
-    lab.ok(compiler, "-g", f"-I{ROOT}/include", "app.c", *LINK, "-o", "app")
+    lab.ok(compiler, "-g", f"-I{ROOT}/include", *flags, "app.c", *LINK, "-o", "app")
 
 
 def counts_by_type(lab, recording, *flags):
@@ -193,6 +193,16 @@ def test_a_changed_source_is_not_used(lab, compiler):
     later = source.stat().st_ctime_ns + 10**9
     os.utime(lab.folder / "app", ns=(later, later))
     assert counts_by_type(lab, recording) == without_leaf
+
+
+def test_a_line_table_without_checksums_is_not_taken_for_one_with(lab):
+    """A file of directory 5, before one whose name's offset ends in 0x1e, has the bytes of the MD5 column."""
+    names = [f"d{folder}/f" for folder in range(8)] + [f"d{folder}/f{n:03}" for folder in (3, 4, 5) for n in range(256)]
+    extra = lab.folder / "extra.h"
+    extra.write_text("".join(f'#line 1 "{name}"\nint variable_{n};\n' for n, name in enumerate(names)))
+    build_copy(lab, flags=["-include", extra])
+    assert b"\x05\x1e" in (lab.folder / "app").read_bytes()
+    assert counts_by_type(lab, lab.record("./app", flags=["--no-export"])) == ALL_TYPES
 
 
 def test_the_names_of_lengths_are_bounded(lab):

@@ -17,7 +17,7 @@ types_library = static_library(
   'merging.c', 'prefix.c', 'type_choice.c',
   # Rust.
   'rust.c', 'rust_merging.c', 'rust_names.c',
-  link_with: symbols_library,
+  link_with: [symbols_library, backtrace_library],
   dependencies: [glib, capstone, dependency('libdw'), dependency('libelf')],
   include_directories: root,
 )

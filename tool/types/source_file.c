@@ -3,6 +3,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "backtrace/linux/eh_frame.h"
 #include "os/file.h"
 
 enum { MAX_SOURCE_SIZE = 32 << 20, MD5_SIZE = 16, LINE_HEADER_START = 12 };
@@ -104,6 +105,29 @@ static struct source_file *tokenize(const char *text)
     return file;
 }
 
+/* Whether the file entries of a DWARF 5 line table have an MD5. Compilers give a directory only a path. */
+static bool lists_checksums(const uint8_t *header, size_t size)
+{
+    enum { BYTES_BEFORE_OPCODE_BASE = 5, OFFSET_SIZE = 4 };
+    struct eh_reader reader = {(uintptr_t)header, (uintptr_t)header + size, false};
+    eh_read_part(&reader, BYTES_BEFORE_OPCODE_BASE);
+    eh_read_part(&reader, eh_read_unsigned(&reader, 1) - 1);
+    if (eh_read_unsigned(&reader, 1) != 1 || eh_read_uleb128(&reader) != DW_LNCT_path)
+        return false;
+    bool is_inline = eh_read_uleb128(&reader) == DW_FORM_string;
+    uint64_t directories = eh_read_uleb128(&reader);
+    if (!is_inline)
+        eh_read_part(&reader, directories * OFFSET_SIZE);
+    while (is_inline && directories > 0 && !reader.has_failed)
+        directories -= eh_read_unsigned(&reader, 1) == 0;
+    for (uint64_t columns = eh_read_unsigned(&reader, 1); columns > 0; columns--) {
+        uint64_t content = eh_read_uleb128(&reader);
+        if (eh_read_uleb128(&reader) == DW_FORM_data16 && content == DW_LNCT_MD5)
+            return true;
+    }
+    return false;
+}
+
 /* The header of the unit's line table, if it has file checksums. libdw has no API for those. */
 static const uint8_t *checksummed_header(struct program *program, Dwarf_Die *unit, size_t *size)
 {
@@ -121,8 +145,7 @@ static const uint8_t *checksummed_header(struct program *program, Dwarf_Die *uni
         uint32_t length;
         memcpy(&length, header + LINE_HEADER_START - sizeof length, sizeof length);
         *size = MIN(length, data->d_size - start - LINE_HEADER_START);
-        const uint8_t column[] = {DW_LNCT_MD5, DW_FORM_data16};
-        if (header[4] == 5 && header[5] == 0 && memmem(header + LINE_HEADER_START, *size, column, sizeof column))
+        if (header[4] == 5 && header[5] == 0 && lists_checksums(header + LINE_HEADER_START, *size))
             return header + LINE_HEADER_START;
     }
     return NULL;
