@@ -29,7 +29,7 @@ foreach name : ['image', 'settings', 'side_files', 'spall']
   build_target(
     'fuzz_' + name, 'fuzz/fuzz_@0@.c'.format(name), 'fuzz/scratch_capture.c',
     target_type: get_option('fuzz') ? 'executable' : 'static_library',
-    c_args: '-DFIXTURE="@0@"'.format(meson.current_source_dir() / 'fixtures/version-1.capture'),
+    c_args: '-DFIXTURE="@0@"'.format(meson.current_source_dir() / 'fixtures/version-2.capture'),
     link_args: get_option('fuzz') ? ['-fsanitize=fuzzer', '-Wl,--wrap=binary_open'] : [],
     link_with: export_library,
     dependencies: glib,

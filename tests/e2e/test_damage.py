@@ -108,6 +108,21 @@ def test_format_1_still_opens_whole(lab):
     assert recording.timeline.sized(128)[0].fields["site"] == "log_score (game_loop.c:65)"
 
 
+def test_format_2_still_opens_whole(lab):
+    """Made from programs/format_2.c. It has short samples, a wait, patches and a leak scan."""
+    shutil.copytree(ROOT / "tests/fixtures/version-2.capture", lab.folder / "out.capture")
+    recording = Recording(lab, "out")
+    assert recording.info["complete"] and recording.info["warnings"] == [] and recording.info["format_version"] == 2
+    assert recording.info["total"] == {"calls": 3, "samples": 1500, "frees": 750, "count": 1500, "bytes": 87748, "exact": True}
+    (lost,) = lab.json("report", "out.capture", "--metric=lost")["rows"]
+    assert (lost["name"], lost["type"], lost["directly"]["count"], lost["indirectly"]["count"]) == ("fill", "node", 1, 49)
+    holder = lab.json("report", "out.capture", "--metric=live", "--by=holder")["rows"][0]
+    assert (holder["name"], holder["count"]) == ("kept", 700)
+    assert lab.json("calls", "out.capture", "--slowest=nap")["rows"][0]["wait_ns"] > 19_000_000
+    recording.export()
+    assert recording.timeline.places(16) == {"fill": 750}
+
+
 def test_a_ring_of_format_1_still_opens(lab):
     """Made from control.c, with a pause, --mute, and a separate sample stream."""
     shutil.copytree(ROOT / "tests/fixtures/version-1-ring.capture", lab.folder / "out.capture")

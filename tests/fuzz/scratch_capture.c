@@ -62,6 +62,9 @@ void fuzz_read(const char *capture_path, const char *foreign_path)
                       output.size <= job.max_spall_size);
     }
     if (capture && !foreign_path) {
+        job.metric = METRIC_LOST;
+        export_csv(&job);
+        export_folded(&job);
         struct slow_calls found;
         slow_calls_find(&found, capture, job.names, &job.query, "*", 3);
         slow_calls_clear(&found);
