@@ -14,16 +14,26 @@ static OS_ALWAYS_INLINE bool needs_reading(const struct thread *thread, uint64_t
     return !stream_clock_is_fresh(thread, now) || usage_may_be_due(thread, now);
 }
 
+static OS_ALWAYS_INLINE bool is_simple(union rule rule)
+{
+    return rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP;
+}
+
+static OS_ALWAYS_INLINE uintptr_t cfa_of(union rule rule, struct cpu_frame frame)
+{
+    return (rule.kind == RULE_FROM_SP ? frame.sp : frame.fp) + (uintptr_t)rule_shape(rule).cfa;
+}
+
 /* Whether the call lies under `top`, by the unwind rules that are cached. Frames that are not traced may be between. */
 static OS_ALWAYS_INLINE bool is_called_from(const struct thread *thread, const struct open_span *top,
                                             struct cpu_frame frame)
 {
     for (int steps = 0; steps < MAX_UNTRACED_FRAMES; steps++) {
         union rule rule = rule_cache_peek(frame.pc - 1);
-        if (UNLIKELY(rule.kind != RULE_FROM_SP && rule.kind != RULE_FROM_FP))
+        if (UNLIKELY(!is_simple(rule)))
             return false;
         struct cpu_frame_shape shape = rule_shape(rule);
-        uintptr_t cfa = (rule.kind == RULE_FROM_SP ? frame.sp : frame.fp) + (uintptr_t)shape.cfa;
+        uintptr_t cfa = cfa_of(rule, frame);
         const uintptr_t *return_address = (const uintptr_t *)(cfa + (uintptr_t)shape.pc);
         if (LIKELY(cfa == top->cfa))
             return cfa > frame.sp && *return_address == top->return_address;
@@ -62,6 +72,7 @@ static OS_ALWAYS_INLINE bool enter(struct thread *thread, enum hook_path path, c
     if (UNLIKELY(top == thread->last_span) || UNLIKELY(!follows_top(thread, frame, call)))
         return false;
     hook_describe_call(top + 1, (struct hook_call){call.function, call.return_address, own.sp, own.pc}, call.cfa);
+    now = now ? now : cpu_ticks();
     if (path == PATH_FILTERED)
         top[1].filtering = (struct span_filtering){now, known, stream_mark(&thread->calls), .may_rewind = true};
     return open_spans_push_fast(thread, top + 1, call.function, now);
@@ -111,12 +122,9 @@ static OS_ALWAYS_INLINE bool leave(struct thread *thread, enum hook_path path, c
     return true;
 }
 
-/* As in hook_enter_fast, the plain path reads the clock before it takes the guard. */
 static OS_ALWAYS_INLINE bool handle(struct thread *thread, enum hook_path path, const struct stub_frame *frame,
-                                    struct patched_call call)
+                                    struct patched_call call, uint64_t now)
 {
-    bool is_timed = path == PATH_PLAIN && !(call.flags & (HOOK_HAS_TARGET | HOOK_IS_UNSELECTED));
-    uint64_t now = is_timed ? cpu_ticks() : 0;
     struct traced_function *known = path == PATH_FILTERED && filters.are_on ? filters_find(call.function) : NULL;
     if (is_to_be_removed(known) || UNLIKELY(!cpu_swap_if(&thread->guard_sp, 0, patched_frame_of(frame, call).sp)))
         return false;
@@ -129,7 +137,7 @@ static OS_ALWAYS_INLINE bool handle(struct thread *thread, enum hook_path path, 
 static OS_NOINLINE bool handle_otherwise(struct thread *thread, const struct stub_frame *frame)
 {
     if (hook_can_take(thread, PATH_FILTERED))
-        return !LOAD_RELAXED(timebase.ticks_are_ns) && handle(thread, PATH_FILTERED, frame, patched_call_of(frame));
+        return !LOAD_RELAXED(timebase.ticks_are_ns) && handle(thread, PATH_FILTERED, frame, patched_call_of(frame), 0);
     return os_in_critical_section() || phase_now() == PHASE_IDLE;
 }
 
@@ -141,6 +149,50 @@ bool patched_hook_fast(const struct stub_frame *frame)
         (((call.flags & HOOK_IGNORES_OWN_CALLS) && os_is_own_address(call.return_address)) ||
          stays_in_function(frame, call)))
         return true;
-    return LIKELY(hook_can_take(thread, PATH_PLAIN)) ? handle(thread, PATH_PLAIN, frame, call)
+    return LIKELY(hook_can_take(thread, PATH_PLAIN)) ? handle(thread, PATH_PLAIN, frame, call, frame->now)
                                                      : handle_otherwise(thread, frame);
+}
+
+/* Nearly every hook is an entry that the innermost call made directly, or the return of that call. As in
+ * hook_enter_fast, the clock is read before the guard is taken. */
+
+static OS_ALWAYS_INLINE struct thread *begin_plain(struct stub_frame *frame)
+{
+    struct thread *thread = hook_thread();
+    if (UNLIKELY(!hook_can_take(thread, PATH_PLAIN)))
+        return NULL;
+    frame->now = cpu_ticks();
+    return LIKELY(cpu_swap_if(&thread->guard_sp, 0, (uintptr_t)&frame->return_address)) ? thread : NULL;
+}
+
+STUB_KEEPS_REGISTERS void patched_hook_enter(struct stub_frame *frame)
+{
+    struct thread *thread = begin_plain(frame);
+    if (UNLIKELY(!thread))
+        return;
+    union rule rule = rule_cache_peek(frame->return_address - 1);
+    struct patched_call call = patched_call_of(frame);
+    struct cpu_frame own = patched_frame_of(frame, call);
+    struct open_span *top = thread->top;
+    uintptr_t cfa = cfa_of(rule, (struct cpu_frame){call.return_address, call.cfa, own.fp});
+    if (LIKELY(is_simple(rule)) && LIKELY(cfa == top->cfa) && LIKELY(cfa > call.cfa) &&
+        LIKELY(top != thread->last_span) && LIKELY(((const uintptr_t *)cfa)[-1] == top->return_address)) {
+        hook_describe_call(top + 1, (struct hook_call){call.function, call.return_address, own.sp, own.pc}, call.cfa);
+        if (LIKELY(open_spans_push_fast(thread, top + 1, call.function, frame->now)))
+            frame->now = STUB_DONE;
+    }
+    guard_release(thread);
+}
+
+STUB_KEEPS_REGISTERS void patched_hook_return(struct stub_frame *frame)
+{
+    struct thread *thread = begin_plain(frame);
+    if (UNLIKELY(!thread))
+        return;
+    struct patched_call call = patched_call_of(frame);
+    struct open_span *top = thread->top;
+    if (LIKELY(top->id == call.function) && LIKELY(top->cfa == call.cfa) && LIKELY(top[-1].cfa != call.cfa) &&
+        LIKELY(open_spans_pop_fast(thread, top, frame->now)))
+        frame->now = STUB_DONE;
+    guard_release(thread);
 }

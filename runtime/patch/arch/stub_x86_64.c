@@ -12,8 +12,16 @@ void stub_entry(void) OS_HIDDEN;
 #define PUSH(name) "push %" #name "; .cfi_adjust_cfa_offset 8\n"
 #define POP(name) "pop %" #name "; .cfi_adjust_cfa_offset -8\n"
 
-/* lahf and seto, with sahf and an add to undo them, are much quicker than pushf and popf. */
 /* clang-format off */
+/* lahf and seto, with sahf and an add to undo them, are much quicker than pushf and popf. */
+#define LEAVE                                                \
+    ".cfi_remember_state\n"                                  \
+    "leave; .cfi_def_cfa %rsp, 40; .cfi_restore %rbp\n"      \
+    POP(rax) POP(rdi) POP(rax)                               \
+    "add $127, %al; sahf\n"                                  \
+    POP(rax)                                                 \
+    "ret; .cfi_restore_state\n"
+
 __asm__(".pushsection .text\n"
         ".p2align 6\n"
         ".globl stub_entry; .hidden stub_entry; .type stub_entry, @function\n"
@@ -21,29 +29,44 @@ __asm__(".pushsection .text\n"
         "endbr64\n"
         PUSH(rax)
         "lahf; seto %al\n"
-        PUSH(rax) PUSH(rcx) PUSH(rdx) PUSH(rsi) PUSH(rdi) PUSH(r8) PUSH(r9) PUSH(r10) PUSH(r11)
+        PUSH(rax) PUSH(rdi)
+        "push $0; .cfi_adjust_cfa_offset 8\n"
         PUSH(rbp) ".cfi_rel_offset %rbp, 0\n"
         "mov %rsp, %rbp; .cfi_def_cfa_register %rbp\n"
+        "mov %rsp, %rdi\n"
+        "and $-16, %rsp\n"
+        "mov 40(%rbp), %rax\n" /* the operands */
+        "cmpb $1, 3(%rax)\n"   /* their flags, against HOOK_IS_ENTRY */
+        "ja .Lany\n"
+        "jb .Lreturn\n"
+        "call patched_hook_enter\n"
+        "cmpq $-1, 8(%rbp)\n"  /* STUB_DONE */
+        "jne .Lany\n"
+        LEAVE
+        ".Lreturn: call patched_hook_return\n"
+        "cmpq $-1, 8(%rbp)\n"
+        "jne .Lany\n"
+        LEAVE
+
+        ".Lany: mov %rbp, %rsp\n"
+        "push %rcx; push %rdx; push %rsi; push %r8; push %r9; push %r10; push %r11\n"
         "and $-16, %rsp\n"
         "mov %rbp, %rdi\n"
         "call patched_hook_fast\n"
         "test %al, %al\n"
-        "jz 2f\n"
-        "1: .cfi_remember_state\n"
-        "leave; .cfi_def_cfa %rsp, 88; .cfi_restore %rbp\n"
-        POP(r11) POP(r10) POP(r9) POP(r8) POP(rdi) POP(rsi) POP(rdx) POP(rcx) POP(rax)
-        "add $127, %al; sahf\n"
-        POP(rax)
-        "ret\n"
+        "jz .Lslow\n"
+        ".Ldone: lea -56(%rbp), %rsp\n"
+        "pop %r11; pop %r10; pop %r9; pop %r8; pop %rsi; pop %rdx; pop %rcx\n"
+        LEAVE
 
-        "2: .cfi_restore_state\n"
+        ".Lslow:\n"
         "sub stub_state_size(%rip), %rsp\n"
         "and $-64, %rsp\n"
         "mov %rbp, %rdi\n"
         "mov stub_state_mask(%rip), %eax\n"
         "xor %edx, %edx\n"
         "test %eax, %eax\n"
-        "jz 3f\n"
+        "jz .Llegacy\n"
         ".irp word, 0, 1, 2, 3, 4, 5, 6, 7\n"
         "mov %rdx, 512 + 8 * \\word(%rsp)\n"
         ".endr\n"
@@ -52,12 +75,12 @@ __asm__(".pushsection .text\n"
         "mov stub_state_mask(%rip), %eax\n"
         "xor %edx, %edx\n"
         "xrstor64 (%rsp)\n"
-        "jmp 1b\n"
+        "jmp .Ldone\n"
 
-        "3: fxsave64 (%rsp)\n"
+        ".Llegacy: fxsave64 (%rsp)\n"
         "call patched_hook_slow\n"
         "fxrstor64 (%rsp)\n"
-        "jmp 1b\n"
+        "jmp .Ldone\n"
         ".cfi_endproc\n"
         ".size stub_entry, . - stub_entry\n"
         ".popsection\n");
