@@ -5,7 +5,7 @@
 #include "tool/cli/nearest_names.h"
 #include "tool/replay/runtimes.h"
 #include "tool/replay/typing.h"
-#include "tool/report/stack_filter.h"
+#include "tool/report/sample_filter.h"
 #include "tool/symbols/definitions.h"
 #include "tool/symbols/function_pattern.h"
 
@@ -89,7 +89,7 @@ static bool each_function(const struct binaries *binaries, function_visitor *vis
 
 static bool profile_has_function(const struct heap_profile *profile, const char *pattern)
 {
-    return profile && stack_filter_has_seen(grouper_stack_filter(profile->grouper), pattern);
+    return profile && stack_filter_has_seen(grouper_filter(profile->grouper)->stacks, pattern);
 }
 
 bool check_function_name(const struct check *check, const char *flag, const char *pattern)
@@ -170,7 +170,7 @@ static bool check_thread_name(const struct check *check)
 
 struct type_search {
     const char *pattern;
-    const struct grouper *grouper;
+    const struct sample_filter *filter;
     bool exists;
     uint64_t size;
     const char *shown_as; /* another name of the type, under which the capture has blocks */
@@ -187,7 +187,7 @@ static bool examine_type(void *context, const struct defined_type *type)
                                                                                         : NULL;
     search->exists |= is_named;
     search->size = is_named && type->size ? type->size : search->size;
-    if (other && grouper_has_seen_type(search->grouper, other))
+    if (other && sample_filter_has_seen_type(search->filter, other))
         search->shown_as = other;
     if (!search->exists)
         nearest_names_offer(&search->nearest, type->name);
@@ -211,10 +211,10 @@ static void look_for_untyped_blocks(struct check *check, const struct type_searc
 static bool check_type_name(struct check *check)
 {
     const char *pattern = check->context->query.type;
-    struct type_search search = {pattern, check->profile->grouper, .nearest = {.typed = pattern}};
-    if (grouper_has_seen_type(search.grouper, pattern) || strcmp(pattern, UNKNOWN_TYPE) == 0)
+    struct type_search search = {pattern, grouper_filter(check->profile->grouper), .nearest = {.typed = pattern}};
+    if (sample_filter_has_seen_type(search.filter, pattern) || strcmp(pattern, UNKNOWN_TYPE) == 0)
         return true;
-    g_autoptr(GPtrArray) seen = grouper_seen_types(search.grouper);
+    g_autoptr(GPtrArray) seen = sample_filter_seen_types(search.filter);
     EACH_POINTER (const char, type, seen)
         nearest_names_offer(&search.nearest, type);
     struct binaries binaries = open_binaries(check->context->captures->pdata[0]);

@@ -1,6 +1,6 @@
 #include "tool/report/call_profile.h"
 
-#include "tool/report/groups.h"
+#include "tool/report/sample_filter.h"
 
 struct open_call {
     struct function_stats *stats; /* NULL if it began outside the window */

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "tool/report/groups.h"
+#include "tool/report/sample_filter.h"
 
 /* The calls of a stretch are taken to be evenly spread over it. */
 static double share_in(struct window window, const struct dropped_calls *dropped)

@@ -3,11 +3,8 @@
 #include <inttypes.h>
 
 #include "os/compiler.h"
-#include "settings/patterns.h"
-#include "tool/capture/formatting.h"
-#include "tool/replay/outer_frames.h"
 #include "tool/replay/typing.h"
-#include "tool/report/stack_filter.h"
+#include "tool/report/group_names.h"
 
 struct seen_stack {
     const char *family;
@@ -17,14 +14,11 @@ struct seen_stack {
 struct grouper {
     const struct query *query;
     enum grouping grouping;
+    struct sample_filter filter;
     GHashTable *groups;             /* by a key that identifies the group */
     struct pair_map seen;           /* observed types, by the sample fields that the grouping uses */
     struct pair_map observed_types; /* by group, and the origin or name of the type */
-    struct pair_map type_results;   /* whether --type matches, by type */
     struct pair_map exclusions;     /* observed types, by exclusion and its rule or size */
-    struct stack_filter *stack_filter;
-    bool filters_stacks;
-    bool *wanted_threads;
     GArray *seen_stacks; /* by stack id, its first entry of `seen`: an array is faster when there are millions */
     struct pair_map groups_by_site; /* by the site's frame, and the type if the grouping uses it */
     /* Caches the last sample's group, if placing an equal sample would have no side effect. `type` is NULL for an
@@ -36,8 +30,6 @@ struct grouper {
         const struct observed_type *observed;
     } last;
 };
-
-static char wanted, unwanted;
 
 static void free_group(void *pointer)
 {
@@ -53,9 +45,7 @@ struct grouper *grouper_new(const struct query *query, enum grouping grouping)
     struct grouper *grouper = g_new(struct grouper, 1);
     *grouper =
         (struct grouper){query, grouping, .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group)};
-    grouper->stack_filter = stack_filter_new(query);
-    grouper->filters_stacks = query->function || query->site || (query->ignored && query->ignored->len) ||
-                              (query->suppressions && query->suppressions->len);
+    sample_filter_init(&grouper->filter, query);
     grouper->seen_stacks = g_array_new(FALSE, TRUE, sizeof(struct seen_stack));
     return grouper;
 }
@@ -65,159 +55,23 @@ void grouper_free(struct grouper *grouper)
     g_hash_table_unref(grouper->groups);
     pair_map_clear(&grouper->seen, NULL);
     pair_map_clear(&grouper->observed_types, g_free);
-    pair_map_clear(&grouper->type_results, NULL);
     pair_map_clear(&grouper->exclusions, g_free);
-    stack_filter_free(grouper->stack_filter);
-    g_free(grouper->wanted_threads);
+    sample_filter_clear(&grouper->filter);
     g_array_unref(grouper->seen_stacks);
     pair_map_clear(&grouper->groups_by_site, NULL);
     g_free(grouper);
-}
-
-/* `wish` may be the id, a pattern for the name, or both as a row shows them: "worker (12)". */
-static bool is_named(const char *wish, const char *name, uint32_t id)
-{
-    if (!wish)
-        return true;
-    g_autofree char *number = g_strdup_printf("%u", id);
-    g_autofree char *both = g_strdup_printf("%s (%u)", name, id);
-    return strcmp(wish, number) == 0 || strcmp(wish, both) == 0 || pattern_matches(wish, name);
-}
-
-bool query_wants_thread(const struct query *query, const struct recorded_thread *thread)
-{
-    return is_named(query->thread, thread->name, thread->tid) &&
-           (!query->process || is_named(query->process, thread->process->name, thread->process->pid));
 }
 
 void grouper_start_capture(struct grouper *grouper, const struct capture *capture)
 {
     pair_map_clear(&grouper->seen, NULL);
     grouper->last.thread = NULL;
-    grouper->wanted_threads = g_renew(bool, grouper->wanted_threads, capture->threads->len);
-    EACH_POINTER (struct recorded_thread, thread, capture->threads)
-        grouper->wanted_threads[thread->index] = query_wants_thread(grouper->query, thread);
+    sample_filter_start_capture(&grouper->filter, capture);
 }
 
-static const char *type_of(const struct sample *sample)
+const struct sample_filter *grouper_filter(const struct grouper *grouper)
 {
-    return sample->type ? sample->type : UNKNOWN_TYPE;
-}
-
-static bool has_wanted_type(struct grouper *grouper, const struct sample *sample)
-{
-    if (!grouper->query->type)
-        return true;
-    void *result = pair_map_get(&grouper->type_results, (uintptr_t)sample->type, 0);
-    if (!result)
-        pair_map_put(&grouper->type_results, (uintptr_t)sample->type, 0,
-                     result = typing_matches(grouper->query->type, type_of(sample)) ? &wanted : &unwanted);
-    return result == &wanted;
-}
-
-static const struct stack_match *match_stack(struct grouper *grouper, const struct sample *sample)
-{
-    static const struct stack_match any = {.has_function = true};
-    return grouper->filters_stacks ? stack_filter_match(grouper->stack_filter, sample->stack) : &any;
-}
-
-/* The filters that need no explanation when they leave a sample out. */
-static bool is_asked_about(const struct grouper *grouper, const struct sample *sample, const struct stack_match *match)
-{
-    const struct query *query = grouper->query;
-    return grouper->wanted_threads[sample->thread->index] && !match->has_other_site &&
-           (!query->has_size || sample->size == query->size);
-}
-
-/* Each filter sees every sample, so that it knows all the names that the capture has. */
-static bool is_wanted(struct grouper *grouper, const struct sample *sample)
-{
-    const struct stack_match *match = match_stack(grouper, sample);
-    return has_wanted_type(grouper, sample) && is_asked_about(grouper, sample, match) && match->has_function &&
-           !match->rule;
-}
-
-const struct stack_filter *grouper_stack_filter(const struct grouper *grouper)
-{
-    return grouper->stack_filter;
-}
-
-GPtrArray *grouper_seen_types(const struct grouper *grouper)
-{
-    GPtrArray *types = g_ptr_array_new();
-    PAIR_MAP_EACH (entry, &grouper->type_results)
-        if (entry->first)
-            g_ptr_array_add(types, (void *)(uintptr_t)entry->first);
-    return types;
-}
-
-bool grouper_has_seen_type(const struct grouper *grouper, const char *pattern)
-{
-    PAIR_MAP_EACH (entry, &grouper->type_results)
-        if (entry->first && typing_matches(pattern, (const char *)(uintptr_t)entry->first))
-            return true;
-    return false;
-}
-
-/* Offsets change with every build, so unnamed code is identified by its module. */
-static void append_unnamed(GString *name, const struct source_frame *frame)
-{
-    const char *plus = strrchr(frame->function, '+');
-    g_string_append_printf(name, "[unnamed in %.*s]", plus ? (int)(plus - frame->function) : 1,
-                           plus ? frame->function : "?");
-}
-
-static void name_across_builds(const struct source_frame *frame, struct frame_cursor cursor, GString *name)
-{
-    append_unnamed(g_string_truncate(name, 0), frame);
-    if ((frame = first_named_frame(cursor)))
-        g_string_append_printf(name, " < %s", frame->function);
-}
-
-static void describe_stack(const struct grouper *grouper, struct group *group, GString *name, GString *detail)
-{
-    const struct query *query = grouper->query;
-    uint64_t limit = query->hides_start_up ? frames_before_start_up(group->site) : UINT32_MAX;
-    limit = query->depth ? MIN(limit, query->depth) : limit;
-    group->has_chosen_depth = query->has_depth;
-    g_string_assign(detail, grouper->grouping == BY_STACK ? group->file : short_path(group->file));
-    g_string_truncate(name, 0);
-    struct frame_cursor cursor = group->site;
-    for (const struct source_frame *frame; group->frame_count < limit && (frame = frame_cursor_next(&cursor));) {
-        g_string_append(name, group->frame_count++ ? " < " : "");
-        if (grouper->grouping == BY_STACK)
-            g_string_append_printf(detail, ":%u", frame->line);
-        if (grouper->grouping == BY_FUNCTION_STACK && frame->is_unnamed)
-            append_unnamed(name, frame);
-        else
-            g_string_append(name, frame->function);
-    }
-}
-
-/* `detail` receives the text that distinguishes groups with the same name. */
-static void describe_site(const struct grouper *grouper, const struct sample *sample, struct group *group,
-                          GString *name, GString *detail)
-{
-    struct frame_cursor cursor = group->site = site_of(sample->stack, &grouper->query->folding);
-    const struct source_frame *frame = frame_cursor_next(&cursor);
-    g_string_assign(name, frame ? frame->function : "unknown");
-    if (!frame)
-        return;
-    group->file = frame->file;
-    group->line = frame->line;
-    if (grouper->grouping == BY_FUNCTION) {
-        g_string_assign(detail, short_path(frame->file));
-        if (frame->is_unnamed)
-            name_across_builds(frame, cursor, name);
-        return;
-    }
-    if (grouper->grouping == BY_STACK || grouper->grouping == BY_FUNCTION_STACK) {
-        describe_stack(grouper, group, name, detail);
-        return;
-    }
-    g_string_printf(detail, "%s:%u", frame->file, frame->line);
-    if (grouper->grouping == BY_SITE_AND_TYPE)
-        g_string_append_printf(detail, "\n%s", group->type = sample->type ? typing_family(sample) : UNKNOWN_TYPE);
+    return &grouper->filter;
 }
 
 static struct group *keep(struct grouper *grouper, struct group *group, const char *name, GString *key)
@@ -234,36 +88,10 @@ static struct group *keep(struct grouper *grouper, struct group *group, const ch
 
 static struct group *find_or_add(struct grouper *grouper, const struct sample *sample)
 {
-    const struct recorded_thread *thread = sample->thread;
     struct group group = {.file = ""};
     g_autoptr(GString) name = g_string_new("");
     g_autoptr(GString) key = g_string_new("");
-    switch (grouper->grouping) {
-    case BY_TYPE:
-        g_string_assign(name, sample->type ? typing_family(sample) : UNKNOWN_TYPE);
-        if (typing_origin(sample))
-            g_string_printf(key, "%p", (const void *)typing_origin(sample));
-        break;
-    case BY_SIZE:
-        g_string_printf(name, "%" PRIu64, group.size = sample->size);
-        break;
-    case BY_THREAD:
-        g_string_printf(name, "%s (%u)", group.thread = thread->name, thread->tid);
-        g_string_printf(key, "%p", (const void *)thread->process);
-        break;
-    case BY_PROCESS:
-        g_string_printf(name, "%s (%u)", group.process = thread->process->name, thread->process->pid);
-        g_string_printf(key, "%p", (const void *)thread->process);
-        break;
-    case BY_HOLDER:
-        break;
-    case BY_LABELS:
-        g_string_printf(key, "%s\n%s\n%s\n%" PRIu64, group.type = type_of(sample), group.thread = thread->name,
-                        group.process = thread->process->name, group.size = sample->size);
-        break;
-    default:
-        describe_site(grouper, sample, &group, name, key);
-    }
+    group_describe(&group, grouper->query, grouper->grouping, sample, name, key);
     return keep(grouper, &group, name->str, key);
 }
 
@@ -341,7 +169,7 @@ static struct observed_type *observe_stack(struct grouper *grouper, const struct
 
 static OS_NOINLINE const struct observed_type *place(struct grouper *grouper, const struct sample *sample)
 {
-    if (!is_wanted(grouper, sample))
+    if (!sample_filter_passes(&grouper->filter, sample))
         return NULL;
     const char *family = typing_family(sample);
     struct observed_type *observed = NULL;
@@ -394,35 +222,19 @@ const struct observed_type *grouper_holder(struct grouper *grouper, const char *
     return observed;
 }
 
-static bool may_hide_function(const struct sample *sample, const struct stack_match *match)
-{
-    return match->is_unreadable || (sample->flags & SAMPLE_STACK_TOO_DEEP) ||
-           ((sample->flags & SAMPLE_STACK_BROKEN) && !stack_starts_in_runtime(sample->stack));
-}
-
 const struct observed_type *grouper_explain(struct grouper *grouper, const struct sample *sample,
                                             enum exclusion *exclusion)
 {
-    const struct stack_match *match = match_stack(grouper, sample);
-    bool has_type = has_wanted_type(grouper, sample);
-    uint64_t detail = 0;
-    if (!is_asked_about(grouper, sample, match))
+    const char *rule;
+    if (!sample_filter_explain(&grouper->filter, sample, exclusion, &rule))
         return NULL;
-    if (match->rule && has_type && match->has_function)
-        *exclusion = EXCLUDED_BY_RULE, detail = (uintptr_t)match->rule;
-    else if (!match->rule && has_type && may_hide_function(sample, match))
-        *exclusion = EXCLUDED_CUT_STACK;
-    else if (!match->rule && !sample->type && match->has_function)
-        *exclusion = EXCLUDED_UNTYPED, detail = sample->size;
-    else
-        return NULL;
+    uint64_t detail = *exclusion == EXCLUDED_UNTYPED ? sample->size : (uintptr_t)rule;
     struct observed_type *observed = pair_map_get(&grouper->exclusions, *exclusion, detail);
     if (!observed) {
         g_autoptr(GString) key = g_string_new("");
         g_string_printf(key, "excluded %d %" PRIu64, *exclusion, detail);
         observed = g_new0(struct observed_type, 1);
-        observed->group =
-            keep(grouper, &(struct group){.file = "", .size = sample->size}, match->rule ? match->rule : "", key);
+        observed->group = keep(grouper, &(struct group){.file = "", .size = sample->size}, rule ? rule : "", key);
         pair_map_put(&grouper->exclusions, *exclusion, detail, observed);
     }
     return observed;

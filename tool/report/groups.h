@@ -1,8 +1,7 @@
 /* Groups samples into the rows of a report, and leaves out those that fail the query's filters. */
 #pragma once
 
-#include "tool/replay/query.h"
-#include "tool/replay/replay.h"
+#include "tool/report/sample_filter.h"
 
 enum grouping {
     BY_SITE,
@@ -60,22 +59,11 @@ const struct observed_type *grouper_observe(struct grouper *grouper, const struc
 /* Under BY_HOLDER, grouper_observe only applies the filters, and this gives the group. `holder` is interned. */
 const struct observed_type *grouper_holder(struct grouper *grouper, const char *holder);
 
-/* Why a sample is left out, where that is worth telling. */
-enum exclusion {
-    EXCLUDED_BY_RULE,   /* by --ignore or a suppression; its group is named after the rule */
-    EXCLUDED_CUT_STACK, /* --function is not in its stack, but some frames are missing or cannot be named */
-    EXCLUDED_UNTYPED,   /* by --type, since its type is unknown; its group has its size */
-    EXCLUSIONS,
-};
-
 /* For a sample that the filters leave out. Returns NULL if it is plainly not what the query asks about. */
 const struct observed_type *grouper_explain(struct grouper *grouper, const struct sample *sample,
                                             enum exclusion *exclusion);
 
-/* What the query's filters have been applied to so far, whatever the result. */
-const struct stack_filter *grouper_stack_filter(const struct grouper *grouper);
-GPtrArray *grouper_seen_types(const struct grouper *grouper);
-bool grouper_has_seen_type(const struct grouper *grouper, const char *pattern);
+const struct sample_filter *grouper_filter(const struct grouper *grouper);
 
 /* Like grouper_observe, for a caller that needs only the group. */
 static inline const struct group *grouper_place(struct grouper *grouper, const struct sample *sample)
@@ -83,5 +71,3 @@ static inline const struct group *grouper_place(struct grouper *grouper, const s
     const struct observed_type *observed = grouper_observe(grouper, sample);
     return observed ? observed->group : NULL;
 }
-
-bool query_wants_thread(const struct query *query, const struct recorded_thread *thread);

@@ -1,7 +1,7 @@
 #include "tool/report/leak_results.h"
 
 #include "tool/capture/heirs.h"
-#include "tool/report/stack_filter.h"
+#include "tool/report/sample_filter.h"
 
 enum { MAX_CHAIN_LENGTH = 16 << 10 };
 
@@ -166,8 +166,7 @@ struct leak_results *leak_results_new(struct capture *capture, struct names *nam
     }
     if (!has_any)
         g_clear_pointer(&results, leak_results_free);
-    else if (has_links &&
-             ((query->ignored && query->ignored->len) || (query->suppressions && query->suppressions->len)))
+    else if (has_links && query_ignores_stacks(query))
         apply_ignoring(results, capture, names, query);
     return results;
 }
