@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import COMMAND, TRACE
+from harness import COMMAND, LINK, TRACE
 from messages import FILTERED, MUTING, RING
 
 EVERYTHING = 100000 + 200000 + 1008 + 333
@@ -40,6 +40,12 @@ def test_unknown_names_are_bad_usage(lab):
                         ("--max-time=wrok:max:1s", "nearest are work"), ("--function=main --function=work", "twice")]:
         status, text = check(lab, "--max-bytes=1GiB", *flags.split())
         assert status == 2 and hint in text, flags
+
+
+def test_our_own_private_names_do_not_stand_in_for_the_programs(lab):
+    record(lab, build=["-Wl,--no-as-needed", *LINK])
+    for flag in ["--function=exit_scan_run", "--type=cpu_frame"]:
+        assert check(lab, "--max-count=0", flag)[0] == 2, flag
 
 
 def test_names_that_exist_and_allocate_nothing_pass(lab):

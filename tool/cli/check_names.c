@@ -11,7 +11,8 @@
 
 struct binaries {
     GPtrArray *opened;
-    /* Only their exports count: libc has a private `cleanup` and a `node_t`, which would stand in for the user's. */
+    /* Only their exports count: libc has a private `cleanup` and a `node_t`, and our library a `grow`, which would
+     * stand in for the user's. */
     GPtrArray *runtimes;
     const char *unreadable, *error; /* the path of the first that could not be opened, and why */
     const char *without_dwarf;      /* a program that has no debug information */
@@ -21,9 +22,10 @@ static void open_module(struct binaries *binaries, const struct recorded_module 
 {
     const char *error = NULL;
     struct binary *binary = binary_open(&module->identity, 1, &error);
+    bool is_runtime = is_runtime_module(module->identity.path) ||
+                      g_str_has_prefix(short_path(module->identity.path), "libspall-alloc.so");
     if (binary)
-        g_ptr_array_insert(is_runtime_module(module->identity.path) ? binaries->runtimes : binaries->opened,
-                           module->is_program ? 0 : -1, binary);
+        g_ptr_array_insert(is_runtime ? binaries->runtimes : binaries->opened, module->is_program ? 0 : -1, binary);
     if (binary && module->is_program && !binary_parts(binary)->debug_info)
         binaries->without_dwarf = module->identity.path;
     if (!binary && !binaries->unreadable && strchr(module->identity.path, '/')) {
