@@ -313,13 +313,15 @@ static void **map_page(int sharing)
 SCENARIO(mappings)
 {
     void **private = map_page(MAP_PRIVATE), **shared = map_page(MAP_SHARED), **sealed = map_page(MAP_PRIVATE);
-    void **unmapped = map_page(MAP_PRIVATE);
+    void **unmapped = map_page(MAP_PRIVATE), **published = map_page(MAP_SHARED);
     private[0] = make(101);
     shared[0] = make(102);
     sealed[0] = make(103);
     unmapped[0] = make(104);
+    published[0] = make(105);
     kept[0] = private;
     mprotect(sealed, 4096, PROT_NONE);
+    mprotect(published, 4096, PROT_READ);
     munmap(unmapped, 4096);
 }
 

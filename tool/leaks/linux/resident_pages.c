@@ -44,7 +44,7 @@ static uint64_t field_value(const char *text, const char *field)
     return found ? g_ascii_strtoull(found + strlen(field), NULL, 10) : 0;
 }
 
-/* `details` is the mapping's part of smaps. A private page that was written to counts even if it is now protected. */
+/* `details` is the mapping's part of smaps. A page that was written to counts even if it is now protected. */
 static bool may_hold_pointers(const struct process_mapping *mapping, const char *details)
 {
     const char *flags = strstr(details, "VmFlags:");
@@ -56,7 +56,11 @@ static bool may_hold_pointers(const struct process_mapping *mapping, const char 
         return has_other_pages || field_value(details, "\nAnonymous:");
     bool is_of_capture =
         has_suffix(mapping->path, IMAGE_SUFFIX) || has_suffix(mapping->path, CAPTURE_SUFFIX "/" MANIFEST_FILE);
-    return mapping->is_writable && !is_of_capture && (has_other_pages || field_value(details, "\nRss:"));
+    /* A large file that is only read, such as a database, would make the pause long for nothing. */
+    bool was_writable =
+        mapping->is_writable || (flags && strstr(flags, " mw") &&
+                                 (field_value(details, "\nPrivate_Dirty:") || field_value(details, "\nShared_Dirty:")));
+    return was_writable && !is_of_capture && (has_other_pages || field_value(details, "\nRss:"));
 }
 
 static bool is_wanted(const struct lister *lister, const struct process_mapping *mapping, uint64_t address,
