@@ -124,6 +124,11 @@ def test_gates_and_exports(lab):
     assert b"make_body" in profile and b"remember" not in profile
 
 
+def test_a_holder_has_the_name_that_the_source_gives_it(lab):
+    scan(lab, "containers")
+    assert counts(lab, "--by=holder")["shop::catalogue"] == 5
+
+
 def test_what_an_ignored_block_holds_is_not_reported(lab):
     scan(lab, "chain")
     rows = lab.json("report", "out.capture", "--metric=lost", "--by=size", "--function=holding")["rows"]

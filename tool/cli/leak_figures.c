@@ -16,8 +16,12 @@ char *describe_unscanned(const struct scan_overview *overview)
     g_autofree char *ending = process_describe_ending(process);
     g_autofree char *others =
         overview->unscanned > 1 ? g_strdup_printf("; nor were %u other processes", overview->unscanned - 1) : NULL;
-    return g_strdup_printf("%s (pid %u) was not scanned for leaks: %s%s%s", process->name, process->pid,
-                           overview->failure ? "" : "it ", overview->failure ? overview->failure : ending,
+    bool was_due = process->ending == ENDING_EXIT && (process->file.header.flags & IMAGE_SCANS_AT_EXIT);
+    g_autofree char *cause = g_strconcat(
+        "it ", ending, was_due ? ", but by a direct system call, or with limits that kept the scan from running" : "",
+        NULL);
+    return g_strdup_printf("%s (pid %u) was not scanned for leaks: %s%s", process->name, process->pid,
+                           overview->failure ? overview->failure : cause,
                            overview->unscanned == 2 ? "; nor was one other process"
                            : others                 ? others
                                                     : "");

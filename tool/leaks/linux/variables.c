@@ -111,6 +111,10 @@ static const char *name_at(const GArray *symbols, uint64_t address)
     const char *dot = strrchr(name.data, '.');
     if (dot && dot > name.data && dot[1] && dot[1 + strspn(dot + 1, G_CSET_DIGITS)] == '\0')
         name.length = (size_t)(dot - name.data);
+    /* A variable whose type has std::string in it carries a tag that the source does not show. */
+    const char *tag = g_strrstr(name.data, "[abi:");
+    if (tag && strchr(tag, ']') == name.data + name.length - 1)
+        name.length = (size_t)(tag - name.data);
     return intern_printable(name);
 }
 
