@@ -6,6 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import leaks
 import patching
 import programs
 import reading
@@ -21,7 +22,7 @@ HEADLINE = {"rate1": whole_command.at_rate_one, "default": whole_command.at_defa
             "live": reading.live_blocks, "stacks": reading.distinct_stacks}
 SUITES = HEADLINE | {"mute": recording.mute, "programs": recording.real_programs, "startup": recording.startup,
                      "export": reading.export, "memory": recording.memory, "analysis": reading.analysis,
-                     "patching": patching.patched_calls,
+                     "patching": patching.patched_calls, "leaks": leaks.scans,
                      "processes": scale.shell_loop, "limits": scale.limits}
 
 EPILOG = """

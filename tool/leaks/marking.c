@@ -254,20 +254,19 @@ static void follow_lost_block(struct marker *marker, const struct block *from, u
 }
 
 /* As in LeakSanitizer, a block is lost indirectly if any other lost block points to it. So is all of a ring. */
-static void mark_lost(struct marker *marker)
+static void mark_lost(struct marker *marker, const GPtrArray *candidates)
 {
     struct step_tree *tree = &marker->marking->tree;
     g_autofree uint32_t *parents = g_new0(uint32_t, marker->blocks->len);
     marker->holder = steps_holder(tree, intern("(lost indirectly)"), STATE_LOST_INDIRECTLY);
-    EACH_LIVE_BLOCK (block, marker->blocks)
+    EACH_POINTER (const struct block, block, candidates)
         if (block->step == NO_STEP && (is_sample(block) || !marker->marking->is_exact))
             follow_lost_block(marker, block, parents);
     uint32_t directly = steps_holder(tree, intern("(lost directly)"), STATE_LOST_DIRECTLY);
-    for (guint i = 0; i < marker->blocks->len; i++) {
-        struct block *block = &g_array_index(marker->blocks, struct block, i);
+    const struct block *first = (const struct block *)(void *)marker->blocks->data;
+    EACH_POINTER (struct block, block, candidates)
         if (block->step == NO_STEP && is_sample(block))
-            block->step = steps_next(tree, block->is_pointed_to ? parents[i] : directly, block->type);
-    }
+            block->step = steps_next(tree, block->is_pointed_to ? parents[block - first] : directly, block->type);
 }
 
 static void judge(struct marking *marking, GArray *blocks, const GArray *enclosing)
@@ -279,9 +278,14 @@ static void judge(struct marking *marking, GArray *blocks, const GArray *enclosi
                             enclosing, .queue = queue,        .last_step.from = NO_STEP};
     block_index_init(&marker.index, blocks);
     mark_reachable(&marker);
-    mark_lost(&marker);
+    /* When sampling, these are few of many millions, and each pass over them all is slow. */
+    g_autoptr(GPtrArray) candidates = g_ptr_array_new();
+    EACH_LIVE_BLOCK (block, blocks)
+        if (block->step == NO_STEP || is_sample(block))
+            g_ptr_array_add(candidates, block);
+    mark_lost(&marker, candidates);
     block_index_clear(&marker.index);
-    EACH_LIVE_BLOCK (block, blocks) {
+    EACH_POINTER (const struct block, block, candidates) {
         struct scanned_block result = {key_of(block), block->step};
         if (is_sample(block))
             g_array_append_val(marking->scan->blocks, result);

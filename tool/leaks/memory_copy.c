@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "os/memory.h"
 
@@ -87,25 +88,45 @@ bool memory_copy_add(struct memory_copy *copy, uint64_t address, const uint64_t 
     return true;
 }
 
-bool memory_copy_append(struct memory_copy *copy, struct memory_copy *later)
+static size_t words_in_whole_pages(const struct memory_copy *copy)
 {
-    bool has_room = reserve(copy, later->word_count);
-    if (has_room && later->word_count > 0) {
-        EACH_ELEMENT (struct copied_page, page, later->pages)
-            page->first_word += copy->word_count;
-        g_array_append_vals(copy->pages, later->pages->data, later->pages->len);
-        memcpy(copy->words + copy->word_count, later->words, later->word_count * WORD_SIZE);
-        copy->word_count += later->word_count;
-    }
-    copy->scanned_bytes += later->scanned_bytes;
-    memory_copy_free(later);
-    return has_room;
+    size_t page_words = (size_t)getpagesize() / WORD_SIZE;
+    return (copy->word_count + page_words - 1) / page_words * page_words;
 }
 
-void memory_copy_finish(struct memory_copy *copy)
+/* Moves the part's pages, which is far faster than copying them. The words between two parts are 0. */
+static bool append(struct memory_copy *copy, struct memory_copy *later)
 {
+    size_t first = words_in_whole_pages(copy), size = words_in_whole_pages(later) * WORD_SIZE;
+    copy->scanned_bytes += later->scanned_bytes;
+    if (size == 0)
+        return true;
+    memset(copy->words + copy->word_count, 0, (first - copy->word_count) * WORD_SIZE);
+    EACH_ELEMENT (struct copied_page, page, later->pages)
+        page->first_word += first;
+    g_array_append_vals(copy->pages, later->pages->data, later->pages->len);
+    copy->word_count = first + later->word_count;
+    if (os_raw_mremap(later->words, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, copy->words + first) == MAP_FAILED)
+        return false;
+    later->words += size / WORD_SIZE;
+    later->capacity -= size / WORD_SIZE;
+    return true;
+}
+
+bool memory_copy_finish(struct memory_copy *copy, GPtrArray *later_parts)
+{
+    /* All the room is taken first, since a mapping cannot grow once it is in pieces. */
+    size_t total = words_in_whole_pages(copy);
+    EACH_POINTER (const struct memory_copy, part, later_parts)
+        total += words_in_whole_pages(part);
+    if (!reserve(copy, total - copy->word_count))
+        return false;
+    EACH_POINTER (struct memory_copy, part, later_parts)
+        if (!append(copy, part))
+            return false;
     for (guint i = 0; i < copy->pages->len; i++)
         page_map_put(&copy->page_index, g_array_index(copy->pages, struct copied_page, i).address, i);
+    return true;
 }
 
 /* The number of pages that start below `address` and whose words start before `word_index`. */
@@ -153,6 +174,13 @@ struct word_span memory_copy_span(const struct memory_copy *copy, uint64_t start
 {
     if (start >= end || copy->pages->len == 0)
         return (struct word_span){0};
+    /* Most blocks lie within one page. */
+    bool is_in_page = start % WORD_SIZE == 0 && end % WORD_SIZE == 0 && (start ^ end) < COPY_PAGE_SIZE;
+    uint32_t index = is_in_page ? page_map_get(&copy->page_index, start) : NO_INDEX;
+    if (index != NO_INDEX) {
+        const struct copied_page *page = &g_array_index(copy->pages, struct copied_page, index);
+        return (struct word_span){copy->words + rank_in_page(page, start), copy->words + rank_in_page(page, end)};
+    }
     return (struct word_span){copy->words + rank(copy, start), copy->words + rank(copy, end)};
 }
 

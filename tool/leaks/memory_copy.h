@@ -35,9 +35,8 @@ void memory_copy_free(struct memory_copy *copy);
  * order of address; that fails if there is no memory. */
 void memory_copy_declare(struct memory_copy *copy, uint64_t start, uint64_t end);
 bool memory_copy_add(struct memory_copy *copy, uint64_t address, const uint64_t *contents, size_t page_count);
-/* Adds a copy of higher addresses, and frees it. */
-bool memory_copy_append(struct memory_copy *copy, struct memory_copy *later);
-void memory_copy_finish(struct memory_copy *copy);
+/* Takes the words of copies of higher addresses, which are in order. Fails if there is no memory. */
+bool memory_copy_finish(struct memory_copy *copy, GPtrArray *later_parts);
 
 struct word_span {
     uint64_t *first, *end;

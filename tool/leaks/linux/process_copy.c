@@ -115,10 +115,9 @@ static void gather_working_values(const struct process_copy *copy, const struct 
 bool process_copy_finish(struct process_copy *copy, struct error *error)
 {
     copy->memory = g_ptr_array_steal_index(copy->parts, 0);
-    while (copy->parts->len > 0)
-        if (!memory_copy_append(copy->memory, g_ptr_array_steal_index(copy->parts, 0)))
-            return error_set(error, NO_MEMORY);
-    memory_copy_finish(copy->memory);
+    if (!memory_copy_finish(copy->memory, copy->parts))
+        return error_set(error, NO_MEMORY);
+    g_ptr_array_set_size(copy->parts, 0);
     erase_own_variables(copy);
     EACH_THREAD (thread, copy)
         if (!thread->is_exiting)
