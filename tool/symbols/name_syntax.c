@@ -86,32 +86,34 @@ char *name_last_part(const char *name)
     return g_strndup(bare + start, strcspn(bare + start, " "));
 }
 
-char *name_respell_types(const char *text)
+char *name_rewrite(const char *text, struct rewrite_rule *rules, size_t count)
 {
-    static const struct {
-        const char *from, *to;
-    } rules[] = {
-        {"\\b(short|long long|long) unsigned int\\b", "unsigned \\1"},
-        {"\\b(short|long) int\\b", "\\1"},
-        {"\\b__int128 unsigned\\b", "unsigned __int128"},
-        {"\\b(std::)?size_t\\b", "unsigned long"},
-        {"\\{anonymous\\}", "(anonymous namespace)"},
-        {"(^|[<(,] ?)const (?!const)((?:(?:unsigned|signed|long) )*(?:[\\w:]|\\(anonymous "
-         "namespace\\)|(<(?:[^<>]++|(?3))*+>))++)",
-         "\\1\\2 const"},
-    };
-    static GRegex *compiled[G_N_ELEMENTS(rules)];
     char *result = g_strdup(text);
-    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-        if (!compiled[i])
-            compiled[i] = g_regex_new(rules[i].from, G_REGEX_RAW, 0, NULL);
-        /* One pass moves only the outermost const of nested types. */
-        for (char *next; g_regex_match(compiled[i], result, 0, NULL) &&
-                         (next = g_regex_replace(compiled[i], result, -1, 0, rules[i].to, 0, NULL));
+    for (struct rewrite_rule *rule = rules; rule < rules + count; rule++) {
+        if (!rule->compiled)
+            rule->compiled = g_regex_new(rule->from, G_REGEX_RAW, 0, NULL);
+        /* One pass changes only the outermost of nested types. */
+        for (char *next; g_regex_match(rule->compiled, result, 0, NULL) &&
+                         (next = g_regex_replace(rule->compiled, result, -1, 0, rule->to, 0, NULL));
              result = next)
             g_free(result);
     }
     return result;
+}
+
+char *name_respell_types(const char *text)
+{
+    static struct rewrite_rule rules[] = {
+        {"\\b(short|long long|long) unsigned int\\b", "unsigned \\1", NULL},
+        {"\\b(short|long) int\\b", "\\1", NULL},
+        {"\\b__int128 unsigned\\b", "unsigned __int128", NULL},
+        {"\\b(std::)?size_t\\b", "unsigned long", NULL},
+        {"\\{anonymous\\}", "(anonymous namespace)", NULL},
+        {"(^|[<(,] ?)const (?!const)((?:(?:unsigned|signed|long) )*(?:[\\w:]|\\(anonymous "
+         "namespace\\)|(<(?:[^<>]++|(?3))*+>))++)",
+         "\\1\\2 const", NULL},
+    };
+    return name_rewrite(text, rules, G_N_ELEMENTS(rules));
 }
 
 bool rust_method_parse(const char *name, struct rust_method *method)

@@ -18,6 +18,14 @@ char *name_without_arguments(const char *name, const char *openers, const char *
 /* The last part of a qualified name, without arguments: `put` for `Box<int>::put<long>(long) const`. */
 char *name_last_part(const char *name);
 
+struct rewrite_rule {
+    const char *from, *to; /* a regular expression, and its replacement */
+    GRegex *compiled;      /* at the first use */
+};
+
+/* Applies each rule in turn, until it no longer matches. */
+char *name_rewrite(const char *text, struct rewrite_rule *rules, size_t count);
+
 /* Rewrites the types in the text as the demangler spells them: `const long int*` becomes `long const*`. */
 char *name_respell_types(const char *text);
 

@@ -36,26 +36,14 @@ struct writer {
 /* Removes what the source does not spell out: inline namespaces, ABI tags and the library's default arguments. */
 static char *tidy(const char *name)
 {
-    static const struct {
-        const char *from, *to;
-    } rules[] = {
-        {"(?<=std::)__(cxx11|1|ndk1)::|\\[abi:\\w+\\]|\\(anonymous namespace\\)::", ""},
-        {", ?std::(?:allocator|char_traits|less|hash|equal_to|default_delete)(<(?:[^<>]++|(?1))*+>) ?(?=[,>])", ""},
-        {"\\bbasic_(string|string_view|[io]?stream|[io]?stringstream)<char>", "\\1"},
-        {"(?<=[\\w>*&)]) (?=>)", ""},
+    static struct rewrite_rule rules[] = {
+        {"(?<=std::)__(cxx11|1|ndk1)::|\\[abi:\\w+\\]|\\(anonymous namespace\\)::", "", NULL},
+        {", ?std::(?:allocator|char_traits|less|hash|equal_to|default_delete)(<(?:[^<>]++|(?1))*+>) ?(?=[,>])", "",
+         NULL},
+        {"\\bbasic_(string|string_view|[io]?stream|[io]?stringstream)<char>", "\\1", NULL},
+        {"(?<=[\\w>*&)]) (?=>)", "", NULL},
     };
-    static GRegex *compiled[G_N_ELEMENTS(rules)];
-    char *result = g_strdup(name);
-    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-        if (!compiled[i])
-            compiled[i] = g_regex_new(rules[i].from, G_REGEX_RAW, 0, NULL);
-        char *next = g_regex_replace(compiled[i], result, -1, 0, rules[i].to, 0, NULL);
-        if (next) {
-            g_free(result);
-            result = next;
-        }
-    }
-    return result;
+    return name_rewrite(name, rules, G_N_ELEMENTS(rules));
 }
 
 static bool has_difference(const struct writer *writer, size_t from, size_t to)
