@@ -61,6 +61,7 @@ def test_holders_of_an_idle_server_that_was_not_started_with_leaks(lab):
     assert "cache -> Entry -> char[]" in lab.ok(COMMAND, "report", "out.capture", "--by=holder").stdout
     pool, = lab.json("report", "out.capture", "--metric=lost", "--by=size")["pools"]
     assert [row["size"] for row in pool["rows"]] == [63]
+    assert "blocks of the pool" in lab.ok(COMMAND, "check", "out.capture", "--max-lost=1MiB").stdout
     assert not any(b"a secret" in file.read_bytes() for file in (lab.folder / "out.capture").iterdir())
 
 

@@ -67,6 +67,11 @@ static KEPT void descend(int levels)
     counter++;
 }
 
+static KEPT void ends_by_pausing(int microseconds)
+{
+    usleep((unsigned)microseconds);
+}
+
 static KEPT void pause_for(int microseconds)
 {
     usleep((unsigned)microseconds);
@@ -123,6 +128,8 @@ int main(int count, char **arguments)
         start_threads();
     if (strcmp(scenario, "slow") == 0)
         pause_for(amount);
+    if (strcmp(scenario, "tail") == 0)
+        ends_by_pausing(amount);
     for (int i = 0; strcmp(scenario, "hot") == 0 && i < amount; i++)
         allocates_nothing();
     return strcmp(scenario, "fails") == 0;

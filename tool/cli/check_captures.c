@@ -34,6 +34,16 @@ static bool has_pool_blocks(const struct heap_profile *profile)
     return profile->heaps[MEMORY_POOL].samples_seen > 0 || g_hash_table_size(profile->pools) > 0;
 }
 
+static void warn_of_lost_pool_blocks(struct check *check)
+{
+    EACH_POINTER (const struct heap, heap, check->profile->all_heaps)
+        if (heap != &check->profile->heaps[MEMORY_HEAP] && heap->totals[METRIC_LOST].samples > 0)
+            diagnostics_add_warning(&check->context->diagnostics,
+                                    "blocks of the pool %s are lost, and the limits are for the heap; see report "
+                                    "--metric lost",
+                                    heap->pool ? heap->pool : "with no name");
+}
+
 void check_captures(struct check *check)
 {
     struct query_context *context = check->context;
@@ -51,6 +61,8 @@ void check_captures(struct check *check)
         return;
     if (is_affected && check->allows_incomplete && captures[0]->totals.samples == 0)
         check_reject(check, "the capture is incomplete and has no allocation at all, so there is nothing to judge");
+    if (context->metric == METRIC_LOST || cli_flag(check->invocation, "max-lost"))
+        warn_of_lost_pool_blocks(check);
     if (check->profile->heaps[MEMORY_HEAP].samples_seen > 0 || !has_pool_blocks(check->profile))
         return;
     if (context->query.type)

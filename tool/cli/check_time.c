@@ -2,6 +2,8 @@
 #include "settings/patterns.h"
 #include "settings/quantity.h"
 #include "tool/cli/check.h"
+#include "tool/report/tail_calls.h"
+#include "tool/symbols/demangle.h"
 #include "tool/symbols/function_pattern.h"
 
 /* How far a percentile of many calls can be from the true one. */
@@ -118,22 +120,46 @@ static void reject_if_calls_are_missing(struct check *check, const struct time_l
     }
 }
 
+static bool was_traced(const struct check *check, const char *pattern)
+{
+    for (guint i = 0; i < check->calls->functions->len; i++) {
+        const struct function_stats *stats = check->calls->functions->pdata[i];
+        if (stats && stats->label && label_matches(pattern, stats->label))
+            return true;
+    }
+    return false;
+}
+
+/* Compiled-in hooks end a function with a jump to the exit hook. The allocator is brief, and cannot be traced. */
+static void warn_of_tail_calls(const struct check *check, const struct function_stats *stats)
+{
+    static const char harmless[] = "__cyg_profile_func_exit,free,malloc,calloc,realloc,operator new*,operator delete*";
+    g_autoptr(GPtrArray) symbols = tail_calls_to_imports(stats->label->location);
+    EACH_POINTER (const char, symbol, symbols) {
+        const char *name = intern_printable(text_of(demangle_symbol(symbol)));
+        if (!function_matches(harmless, &(struct source_frame){.function = name}) && !was_traced(check, name))
+            diagnostics_add_warning(&check->context->diagnostics,
+                                    "%s can end with a jump to %s, and its time then stops there; to include the rest, "
+                                    "add '%s@*' to --trace, and set LD_BIND_NOW=1",
+                                    stats->name, name, name);
+    }
+}
+
 bool check_find_calls(struct check *check, const struct time_limit *limit)
 {
     g_autoptr(GPtrArray) rows = timed_functions(check, limit->function);
-    bool was_traced = false;
-    for (guint i = 0; i < check->calls->functions->len; i++) {
-        const struct function_stats *stats = check->calls->functions->pdata[i];
-        was_traced |= stats && stats->label && label_matches(limit->function, stats->label);
-    }
-    if (!was_traced && !check_function_name(check, "max-time", limit->function))
+    bool has_calls = was_traced(check, limit->function);
+    if (!has_calls && !check_function_name(check, "max-time", limit->function))
         return false;
     if (rows->len == 0)
         check_reject(check, "no call of %s was timed: %s", limit->function,
-                     was_traced ? "none began in the window"
-                                : "it was not called here, or not traced (which needs --trace, "
-                                  "-finstrument-functions or SPALL_SCOPE)");
+                     has_calls ? "none began in the window"
+                               : "it was not called here, or not traced (which needs --trace, "
+                                 "-finstrument-functions or SPALL_SCOPE)");
     reject_if_calls_are_missing(check, limit, rows);
+    EACH_POINTER (const struct function_stats, stats, rows)
+        if (stats->label->kind == LABEL_FUNCTION)
+            warn_of_tail_calls(check, stats);
     if (rows->len > 0 && check->calls->suspensions > 0)
         reject_if_suspended(check, rows);
     return true;
