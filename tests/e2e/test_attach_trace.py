@@ -91,3 +91,10 @@ def test_lost_blocks_are_found(lab, exits):
             target.finish()
     # A block that only an earlier block points to is not lost.
     assert sites(recording, "lost") == {"lose_block": 3 * 5000} and sites(recording, "live")["hold_block"] == 6000
+
+
+def test_a_leak_from_before_the_attach_is_not_denied(lab):
+    target = Target(lab)
+    target.do("ko")
+    with target.attached("--leaks", expect=["no block that was recorded since the attach was found lost"]):
+        target.do("hk")

@@ -1,3 +1,4 @@
+#include "tool/capture/process.h"
 #include "tool/cli/leak_figures.h"
 #include "tool/cli/leaks.h"
 #include "tool/cli/summary.h"
@@ -52,6 +53,15 @@ static bool print_losses(struct capture *capture, struct names *names, const str
     return has_any;
 }
 
+static const char *describe_no_losses(const struct capture *capture, const struct scan_overview *overview)
+{
+    EACH_POINTER (const struct process, process, capture->processes)
+        if (process_was_attached(process))
+            return "no block that was recorded since the attach was found lost; ";
+    return capture_is_exact(capture) && !overview->is_lower_bound ? "nothing is lost; "
+                                                                  : "no sampled block was found lost; ";
+}
+
 void leaks_print_summary(struct capture *capture, struct names *names)
 {
     struct scan_overview overview = {0};
@@ -68,10 +78,8 @@ void leaks_print_summary(struct capture *capture, struct names *names)
     g_autofree char *processes =
         overview.scanned > 1 ? g_strdup_printf(" of %u processes", overview.scanned) : g_strdup("");
     cli_say("%sthe leak scan read %s%s, and paused %s for %s%s; try: spall-alloc report %s %s",
-            has_losses                                              ? ""
-            : capture_is_exact(capture) && !overview.is_lower_bound ? "nothing is lost; "
-                                                                    : "no sampled block was found lost; ",
-            format_bytes((double)overview.scanned_bytes).text, processes, overview.scanned > 1 ? "each" : "the program",
-            overview.scanned > 1 ? "at most " : "", format_duration((double)overview.longest_pause_ns).text, path,
+            has_losses ? "" : describe_no_losses(capture, &overview), format_bytes((double)overview.scanned_bytes).text,
+            processes, overview.scanned > 1 ? "each" : "the program", overview.scanned > 1 ? "at most " : "",
+            format_duration((double)overview.longest_pause_ns).text, path,
             has_losses ? "--metric lost --by stack" : "--by holder");
 }
