@@ -93,7 +93,8 @@ static uint32_t choose_mean(uint64_t mean, uint64_t elapsed_ns)
 static uint32_t finest_mean_that_fits(void)
 {
     struct manifest *manifest = capture.manifest;
-    uint64_t taken = manifest->auto_bytes += atomic_exchange(&window.record_bytes, 0);
+    uint64_t added = atomic_exchange(&window.record_bytes, 0);
+    uint64_t taken = atomic_fetch_add(&manifest->auto_bytes, added) + added;
     uint64_t left = manifest->max_size - within(manifest->bytes_used, 0, manifest->max_size);
     uint64_t parts = taken / (taken / ROOM_PARTS + left / ROOM_PARTS + 1);
     if (image.ring_size || parts < FREE_ROOM_PARTS)
