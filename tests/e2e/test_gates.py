@@ -163,13 +163,14 @@ def test_limits_on_time(lab):
         assert check(lab, f"--max-time={bad}")[0] == 2
 
 
-def test_trace_of_a_function_that_ends_in_a_library_gets_a_warning(lab):
+def test_trace_of_a_function_that_ends_in_a_library_cannot_pass(lab):
     record(lab, "tail", 20000, flags=["--trace=ends_by_pausing,work"])
-    assert "can end with a jump to usleep" in check(lab, "--max-time=ends_by_pausing:max:10min")[1]
-    assert "warning" not in check(lab, "--max-time=work:max:10min")[1]
+    status, text = check(lab, "--max-time=ends_by_pausing:max:10min")
+    assert status == 1 and "can end with a jump to usleep" in text
+    assert check(lab, "--max-time=work:max:10min")[0] == 0
     record(lab, "tail", 20000, flags=["--trace=ends_by_pausing,usleep@*"], env={"LD_BIND_NOW": 1})
     status, text = check(lab, "--max-time=ends_by_pausing:max:10ms")
-    assert status == 1 and "over by" in text and "warning" not in text
+    assert status == 1 and "over by" in text and "jump" not in text
 
 
 @pytest.mark.parametrize("flag, message", [("--mute", MUTING), ("--max-depth=2", FILTERED), ("--only=main", FILTERED)])

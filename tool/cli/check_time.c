@@ -131,17 +131,17 @@ static bool was_traced(const struct check *check, const char *pattern)
 }
 
 /* Compiled-in hooks end a function with a jump to the exit hook. The allocator is brief, and cannot be traced. */
-static void warn_of_tail_calls(const struct check *check, const struct function_stats *stats)
+static void reject_if_cut_by_tail_call(struct check *check, const struct function_stats *stats)
 {
     static const char harmless[] = "__cyg_profile_func_exit,free,malloc,calloc,realloc,operator new*,operator delete*";
     g_autoptr(GPtrArray) symbols = tail_calls_to_imports(stats->label->location);
     EACH_POINTER (const char, symbol, symbols) {
         const char *name = intern_printable(text_of(demangle_symbol(symbol)));
         if (!function_matches(harmless, &(struct source_frame){.function = name}) && !was_traced(check, name))
-            diagnostics_add_warning(&check->context->diagnostics,
-                                    "%s can end with a jump to %s, and its time then stops there; to include the rest, "
-                                    "add '%s@*' to --trace, and set LD_BIND_NOW=1",
-                                    stats->name, name, name);
+            check_reject_as_incomplete(check,
+                                       "%s can end with a jump to %s, where its time stops; without '%s@*' in --trace, "
+                                       "and LD_BIND_NOW=1, it cannot pass",
+                                       stats->name, name, name);
     }
 }
 
@@ -159,7 +159,7 @@ bool check_find_calls(struct check *check, const struct time_limit *limit)
     reject_if_calls_are_missing(check, limit, rows);
     EACH_POINTER (const struct function_stats, stats, rows)
         if (stats->label->kind == LABEL_FUNCTION)
-            warn_of_tail_calls(check, stats);
+            reject_if_cut_by_tail_call(check, stats);
     if (rows->len > 0 && check->calls->suspensions > 0)
         reject_if_suspended(check, rows);
     return true;
