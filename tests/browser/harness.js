@@ -47,6 +47,9 @@ const MESSAGES = {
     full: [/stopped at the size limit/, /could not be recorded/, /which was full/],
 };
 
+/** In Firefox, Playwright can neither change the colour scheme nor double-click, and damaged data is logged. */
+const NOT_IN_FIREFOX = /the theme follows|a double-click|a damaged page/;
+
 let browser;
 let loads = 0;
 const errors = [];
@@ -68,7 +71,7 @@ export async function stop() {
 
 /** A test that also fails on any error, message or request of the page. */
 export function test(name, body) {
-    it(name, {timeout: TIME_LIMIT}, async () => {
+    it(name, {timeout: TIME_LIMIT, skip: !!process.env.TEST_FIREFOX && NOT_IN_FIREFOX.test(name)}, async () => {
         errors.length = 0;
         await body();
         assert.deepEqual(errors, []);
@@ -176,13 +179,25 @@ export async function load(file, fragment = '') {
     await page.goto(`${pathToFileURL(join(folder, file))}?${++loads}#${fragment}`);
 }
 
+/** Goes to a fragment or, without one, back. Playwright's own ways wait in vain for a load in Firefox. */
+export function navigate(fragment) {
+    return page.evaluate(
+        hash =>
+            new Promise(resolve => {
+                addEventListener('popstate', () => resolve(), {once: true});
+                if (hash) location.hash = hash;
+                else history.back();
+            }),
+        fragment,
+    );
+}
+
 /** A load is most of what a test costs, so a page that is already open is only sent to the fragment. */
 export async function open(name, fragment = '', flags = []) {
     const file = `${[name, ...flags].join('')}.html`;
     if (!existsSync(join(folder, file))) command('view', capture(name), '-o', file, ...flags);
     const [shown] = page.url().split('#');
-    if (shown.startsWith(`${pathToFileURL(join(folder, file))}?`))
-        await page.goto(`${shown}#${fragment}&visit=${++loads}`);
+    if (shown.startsWith(`${pathToFileURL(join(folder, file))}?`)) await navigate(`${fragment}&visit=${++loads}`);
     else await load(file, fragment);
     await started();
     return file;

@@ -1,6 +1,6 @@
 // What is chosen comes into view, and the keys work wherever the last click was.
 import assert from 'node:assert/strict';
-import {build, drawn, json, keys, labels, open, page, press, record, state, test} from './harness.js';
+import {build, drawn, json, keys, labels, navigate, open, page, press, record, state, test} from './harness.js';
 
 /** Whether all of the selected call is within the threads' canvas. */
 function isPickInView() {
@@ -52,7 +52,7 @@ test('Down retraces Up, after a click anywhere, and Back keeps the theme', async
         await keys('ArrowDown', 'ArrowDown');
         assert.deepEqual((await state()).pick, pick);
     }
-    await page.evaluate(() => new Promise(resolve => (addEventListener('popstate', resolve), history.back())));
+    await navigate();
     assert.equal((await state()).theme, 'dark');
 });
 

@@ -10,6 +10,7 @@ import {
     figures,
     json,
     keys,
+    navigate,
     open,
     page,
     pointAt,
@@ -46,7 +47,7 @@ test('the summary leads to the slow call, the peak and the leak', async () => {
             view.to - view.from < 1.5 * slowest.total_ns,
     );
 
-    await page.goBack();
+    await navigate();
     await page.click('.tile[data-key="peak"]');
     const [top] = await figures('#tab .row');
     assert.deepEqual([top.name, top.bytes], ['decode_tile', 600 * 4096]);
@@ -55,7 +56,7 @@ test('the summary leads to the slow call, the peak and the leak', async () => {
     const chart = await page.locator('#heap').boundingBox();
     assert.equal(await colourAt('heap', [x, chart.y + chart.height / 2]), await legendColour('Tile'));
 
-    await page.goBack();
+    await navigate();
     await page.click('[aria-label="Never freed"] .row');
     assert.match(await page.textContent('#highlighted-legend'), /log_score120 blocks: never freed/);
     assert.match(await page.textContent('#tab .more'), /log_score game_loop.c:\d+frame game_loop.c:\d+main/);

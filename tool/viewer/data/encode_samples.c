@@ -17,6 +17,7 @@ struct stack_encoder {
     struct column *frames; /* for each: function, file, line, module, and enum frame_flag */
     uint64_t node_count;
     GPtrArray *unseen;
+    const struct stack_node *shared; /* the innermost node of the last stack that an earlier one had too */
 };
 
 static uint64_t frame_id(struct stack_encoder *encoder, struct frame_cursor cursor)
@@ -44,6 +45,7 @@ static uint64_t stack_id(struct stack_encoder *encoder, const struct stack_node 
     size_t id = 0;
     for (; node && !(id = GPOINTER_TO_SIZE(pair_map_get(&encoder->node_ids, node->id, 0))); node = node->caller)
         g_ptr_array_add(encoder->unseen, (void *)node);
+    encoder->shared = node;
     while (encoder->unseen->len > 0) {
         node = g_ptr_array_steal_index(encoder->unseen, encoder->unseen->len - 1);
         uint32_t count;
@@ -57,18 +59,24 @@ static uint64_t stack_id(struct stack_encoder *encoder, const struct stack_node 
     return id;
 }
 
-/* Says which of a stack's frames `report` shows: how many lie inside the site, and how many are shown from
- * there, or 0 for all. */
-static void encode_shown_part(struct column *column, uint64_t id, const struct stack_node *stack,
+/* Whether no frame inside this one can be start-up code. Rust's `main` is such code itself. */
+static bool is_past_start_up(const struct stack_node *node)
+{
+    return node && node->caller && !is_runtime_frame((struct frame_cursor){node, 0}) &&
+           strcmp(location_frames(node->location, NULL)->function, "main") != 0;
+}
+
+/* Says which of a stack's frames `report` shows: how many lie inside the site, and how many are shown from there. That
+ * is 0 if none is hidden, or if an earlier stack has shown which are, since finding out walks the whole stack. */
+static void encode_shown_part(struct column *column, const struct stack_node *stack, const struct stack_node *shared,
                               const struct folding *folding)
 {
     struct frame_cursor site = site_of(stack, folding);
     uint32_t inside = 0;
     for (struct frame_cursor at = {stack, 0}; at.node != site.node || at.inline_level != site.inline_level; inside++)
         frame_cursor_next(&at);
-    column_add(column, id);
     column_add(column, inside);
-    column_add(column, folding->is_automatic ? frames_before_start_up(site) : 0);
+    column_add(column, folding->is_automatic && !is_past_start_up(shared) ? frames_before_start_up(site) : 0);
 }
 
 static void encode_stacks(struct payload *payload, const struct kept_sample *samples, guint count,
@@ -80,17 +88,18 @@ static void encode_stacks(struct payload *payload, const struct kept_sample *sam
     encoder.frames = payload_column(payload, "frames");
     struct column *stacks = payload_column(payload, "sampleStacks");
     struct column *shown_parts = payload_column(payload, "shownParts");
-    struct pair_map seen = {0};
+    g_autoptr(GArray) is_described = g_array_new(FALSE, TRUE, sizeof(bool)); /* by id */
     for (guint i = 0; i < count; i++) {
         const struct stack_node *stack = samples[i].sample.stack;
         uint64_t id = stack_id(&encoder, stack);
         column_add(stacks, id);
-        if (id && !pair_map_get(&seen, id, 0)) {
-            pair_map_put(&seen, id, 0, (void *)stack);
-            encode_shown_part(shown_parts, id, stack, folding);
+        g_array_set_size(is_described, (guint)encoder.node_count + 1);
+        if (id && !g_array_index(is_described, bool, id)) {
+            g_array_index(is_described, bool, id) = true;
+            column_add(shown_parts, id);
+            encode_shown_part(shown_parts, stack, encoder.shared, folding);
         }
     }
-    pair_map_clear(&seen, NULL);
     pair_map_clear(&encoder.node_ids, NULL);
     pair_map_clear(&encoder.frame_ids, NULL);
 }

@@ -2,15 +2,16 @@
 /** @import {Capture} from './capture/capture.js' */
 /** @import {Filter} from './figures/filters.js' */
 /** @import {Metric, Range} from './figures/heap.js' */
-/** @import {Highlight, Pick, State} from './state.js' */
+/** @import {Pick, State} from './state.js' */
 import {readGauges} from './capture/gauges.js';
 import {choosesThreads} from './figures/filters.js';
-import {describeGroup, grouper, totalOf} from './figures/groups.js';
+import {totalOf} from './figures/groups.js';
 import {Heap, METRICS, SCAN_METRICS} from './figures/heap.js';
+import {findHighlighted} from './figures/highlight.js';
 import {Search} from './figures/search.js';
 import {Series} from './figures/series.js';
 import {findLongestCalls} from './figures/slow_calls.js';
-import {Tree} from './figures/trees.js';
+import {memoized} from './memoized.js';
 import {fitName} from './names.js';
 import {firstState, fitView, groupingFor} from './state.js';
 import {Lanes} from './timeline/lanes.js';
@@ -21,21 +22,6 @@ const LABEL_LETTER_WIDTH = 7;
 const LABEL_ROOM = 40;
 /** The view's width when going to the peak, as a fraction of the recording. */
 const PEAK_VIEW_SHARE = 0.25;
-
-/**
- * Returns a function that recomputes the value only when one of the inputs has changed.
- * @template Value
- * @param {() => unknown[]} inputsOf @param {() => Value} compute
- */
-function memoized(inputsOf, compute) {
-    /** @type {{inputs: unknown[], value: Value} | undefined} */
-    let known;
-    return () => {
-        const inputs = inputsOf();
-        if (!known || known.inputs.some((input, i) => input !== inputs[i])) known = {inputs, value: compute()};
-        return known.value;
-    };
-}
 
 export class App {
     /** @type {((change: Partial<State>, isJump: boolean) => void)[]} */
@@ -119,35 +105,9 @@ export class App {
     );
     highlighted = memoized(
         () => [this.state.highlight, this.state.highlight && this.selection(), this.series()],
-        () => this.state.highlight && this.findHighlighted(this.state.highlight),
+        () =>
+            this.state.highlight && findHighlighted(this.heap(), this.series(), this.selection(), this.state.highlight),
     );
-
-    /**
-     * The name and the samples of a highlight.
-     * @param {Highlight} highlight
-     */
-    resolve({by, id}) {
-        const {capture} = this;
-        const {samples} = this.selection();
-        if (by !== 'flames' && by !== 'callers') {
-            const groupOf = grouper(capture, by);
-            return {name: describeGroup(capture, by, id).name, chosen: samples.filter(i => groupOf(i) === id)};
-        }
-        const [{frame, strands}] = new Tree(capture, samples, by === 'callers').trailTo(id).slice(-1);
-        const sites = new Set(strands.map(({site}) => site));
-        const chosen = samples.filter(i => sites.has(capture.stacks.sites[capture.samples.stacks[i]]));
-        return {name: frame?.name ?? 'all', chosen};
-    }
-
-    /** @param {Highlight} highlight */
-    findHighlighted(highlight) {
-        const {samples} = this.capture;
-        const {name, chosen} = this.resolve(highlight);
-        const isHighlighted = new Uint8Array(samples.count);
-        for (const sample of chosen) isHighlighted[sample] = 1;
-        const events = this.heap().events.filter(event => isHighlighted[event >>> 1]);
-        return {name, samples: chosen, isHighlighted, live: this.series().sum(events)};
-    }
 
     /**
      * @param {Partial<State>} change

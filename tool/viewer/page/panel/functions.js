@@ -20,15 +20,13 @@ const table = new Table(2);
  */
 function column(app, key) {
     const format = key === 'calls' ? formatCount : key === 'bytes' ? formatBytes : formatDuration;
+    const isEstimate = (/** @type {CallFigures} */ {isMedianExact}) =>
+        key === 'bytes' ? app.isSampled : ['median', 'p99'].includes(key) && !isMedianExact;
     return {
         title: key === 'longest' ? 'max' : key,
         key: ({figures}) => figures[key],
-        cells: ({figures}) => [
-            (key === 'bytes'
-                ? app.isSampled && figures.bytes > 0
-                : ['median', 'p99'].includes(key) && !figures.isMedianExact) && '~',
-            format(figures[key]),
-        ],
+        cells: ({figures}) =>
+            key === 'bytes' && !figures.bytes ? ['–'] : [isEstimate(figures) && '~', format(figures[key])],
     };
 }
 

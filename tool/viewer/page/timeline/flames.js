@@ -18,6 +18,9 @@ const TEXT_INSET = 4;
 const STRIP_HEIGHT = 30;
 /** Text is the most expensive part of a frame, so only the widest calls get labels. */
 const MAX_LABELS = 400;
+/** In letters. A name is shortened to make room for its call's time only if it keeps this many. */
+const MIN_NAME_ROOM = 40;
+const TIME_ROOM = 10;
 
 export class Flames {
     surface = new Surface(byId('flames'));
@@ -130,9 +133,9 @@ export class Flames {
         for (const {span, left, right, y} of this.labels) {
             const {name, kind} = capture.functionOf(span);
             const room = Math.floor((right - left - 1.5 * TEXT_INSET) / letterWidth);
-            const label = fitName(name, room);
+            const label = fitName(name, room > MIN_NAME_ROOM + TIME_ROOM ? room - TIME_ROOM : room, room);
             context.fillText(label, left + TEXT_INSET, y, right - left - TEXT_INSET);
-            if (room < label.length + 11 || kind === 'inferred') continue;
+            if (room < label.length + TIME_ROOM || kind === 'inferred') continue;
             context.globalAlpha = 0.6;
             context.fillText(capture.formatDurationOf(span), left + TEXT_INSET + (label.length + 1) * letterWidth, y);
             context.globalAlpha = 1;
