@@ -83,6 +83,8 @@ test("the gauges are the capture's, and their chart folds", async () => {
     const before = await room();
     await page.click('#gauge-legend .title');
     assert.ok(!(await page.isVisible('#gauges')) && (await room()) > before);
+    await page.click('#gauge-legend .title');
+    assert.ok(await page.isVisible('#gauges'));
 });
 
 test('a long time with no reading is unknown, and not the last value', async () => {

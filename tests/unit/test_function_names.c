@@ -160,6 +160,8 @@ TEST(unbalanced_names_and_patterns_are_only_text)
         struct source_frame frame = {.function = intern(text->str)};
         assert_true(function_matches(text->str, &frame));
         assert_false(function_matches("z", &frame));
+        g_autofree char *shown = name_shorten(text->str, 8);
+        assert_true(strlen(shown) <= text->len);
         g_autofree char *last = name_last_part(text->str);
         assert_in_range(strlen(last), 0, text->len);
     }

@@ -58,7 +58,7 @@ def main(output: Path, dependencies: Path, directory: Path) -> None:
     bundle.add_module(directory / "main.js")
     before, after = bundle.read(directory / "page.html").split("@PAYLOAD@")
     styles = "".join(bundle.read(directory / "styles" / f"{name}.css")
-                     for name in ("themes", "page", "timeline", "panel"))
+                     for name in ("themes", "page", "timeline", "panel", "graphs"))
     output.write_text(c_array("page_before_payload", before.replace("/*@STYLES@*/", styles))
                       + c_array("page_after_payload", after.replace("/*@SCRIPT@*/", f"'use strict';\n{bundle.script}")))
     dependencies.write_text(f"{for_make(output)}: {' '.join(map(for_make, bundle.inputs))}\n", encoding="utf-8")

@@ -87,6 +87,14 @@ export function formatInterval(interval, format) {
         : `${format(interval.low)} to ${interval.high === Infinity ? '?' : format(interval.high)}`;
 }
 
+/** @param {string} chain of a leak scan, such as "cache -> Entry -> char[]" */
+export function formatChain(chain) {
+    return chain
+        .split(' -> ')
+        .map(name => fitName(name, 48, 96))
+        .join(' -> ');
+}
+
 /** @param {string} path */
 export function shortPath(path) {
     return path.slice(path.lastIndexOf('/') + 1);

@@ -12,12 +12,13 @@ const GAUGES = [
     ['retained', 'jemalloc: address space that it keeps, without the memory'],
 ];
 
+const RSS = 0;
 const ALLOCATED = 1;
-/** A reading of jemalloc's counters is out of date once the heap has moved by this share of what it had allocated. */
+/** A reading is out of date once the heap has moved by this share of it. */
 const STALE_SHARE = 0.1;
 
 /**
- * @typedef {{time: number, values: Float64Array, staleFrom: number}} Reading each value is one more than its gauge's, or 0 if that is unknown
+ * @typedef {{time: number, values: Float64Array, staleFrom: number[]}} Reading each value is one more than its gauge's, or 0 if that is unknown
  *
  * @typedef {object} Gauge
  * @property {string} name
@@ -48,22 +49,27 @@ function readingsOf({facts, gaugeColumns: {readings}}) {
         Array.from({length: readingCount}, () => ({
             time: readings[at],
             values: readings.subarray(at + 1, (at += GAUGES.length + 1)),
-            staleFrom: Infinity,
+            staleFrom: [Infinity, Infinity],
         })),
     );
 }
 
 /**
- * jemalloc is read only now and then, so the samples often show that a reading no longer holds.
- * @param {Capture} capture @param {Reading[][]} byProcess
+ * The gauges are read only now and then, so the samples often show that a reading no longer holds.
+ * @param {Capture} capture @param {Reading[][]} byProcess @param {number} id RSS, or ALLOCATED for all of jemalloc's
  */
-function markStaleReadings({facts, samples, sampleMemories, memories}, byProcess) {
+function markStaleReadings({facts, samples, sampleMemories, memories}, byProcess, id) {
     const states = byProcess.map(all => {
-        const readings = all.filter(({values}) => values[ALLOCATED]);
-        return {readings, times: readings.map(({time}) => time), current: -1, moved: 0};
+        const readings = all.filter(({values}) => values[id]);
+        const limits = readings.map(({values}, i) => {
+            const limit = STALE_SHARE * values[id];
+            // The heap can move within pages that stay resident, so only the next reading shows that RSS has moved.
+            const isSteady = id === RSS && !(Math.abs(readings[i + 1]?.values[id] - values[id]) > limit);
+            return isSteady ? Infinity : Math.max(limit, 2 * memories[0].coarseness.meanBytes);
+        });
+        return {readings, limits, times: readings.map(({time}) => time), current: -1, moved: 0};
     });
-    if (states.every(({readings}) => !readings.length)) return;
-    const noise = 2 * memories[0].coarseness.meanBytes;
+    if (!states.some(({limits}) => limits.some(Number.isFinite))) return;
     for (const event of samples.events) {
         const sample = event >>> 1;
         if (sampleMemories[sample] !== 0 || (event & 1 && samples.freers[sample] < 0)) continue;
@@ -74,8 +80,8 @@ function markStaleReadings({facts, samples, sampleMemories, memories}, byProcess
         if (current !== state.current) Object.assign(state, {current, moved: 0});
         state.moved += (event & 1 ? -1 : 1) * samples.sizes[sample] * samples.weights[sample];
         const reading = state.readings[current];
-        if (Math.abs(state.moved) > Math.max(noise, STALE_SHARE * reading.values[ALLOCATED]))
-            reading.staleFrom = Math.min(reading.staleFrom, Math.max(time, reading.time + 1));
+        if (Math.abs(state.moved) > state.limits[current])
+            reading.staleFrom[id] = Math.min(reading.staleFrom[id], Math.max(time, reading.time + 1));
     }
 }
 
@@ -89,7 +95,7 @@ export function readGauges(capture, isWanted) {
         gaugeColumns: {gaps},
     } = capture;
     const byProcess = readingsOf(capture);
-    markStaleReadings(capture, byProcess);
+    for (const id of [RSS, ALLOCATED]) markStaleReadings(capture, byProcess, id);
     return GAUGES.map(([name, meaning], id) => {
         /** @type {[number[][], number[][], number[]]} */
         const [changes, unknown, times] = [[], [], []];
@@ -103,7 +109,8 @@ export function readGauges(capture, isWanted) {
             if (!isWanted(index)) return;
             readings.forEach(({time, staleFrom}) => {
                 times.push(time);
-                if (id >= ALLOCATED && staleFrom < process.end) levels.push([staleFrom, 0, 1]);
+                const until = staleFrom[Math.min(id, ALLOCATED)];
+                if (until < process.end) levels.push([until, 0, 1]);
             });
             if (levels.length && process.end < facts.duration && !process.isRunning) levels.push([process.end, 0, 0]);
             let last = [0, 0, 0];

@@ -5,7 +5,7 @@ import {reportCommand} from '../commands.js';
 import {button, choice, element} from '../dom.js';
 import {GROUPINGS, tallyBy} from '../figures/groups.js';
 import {SCAN_METRICS} from '../figures/heap.js';
-import {formatDuration, formatRange, formatShare, formatTime} from '../format.js';
+import {formatChain, formatDuration, formatRange, formatShare, formatTime} from '../format.js';
 import {SHAPES, groupingFor} from '../state.js';
 import {callersOf} from './backtraces.js';
 import {flameGraph} from './flame_graph.js';
@@ -30,7 +30,12 @@ function chainsOf({capture}, chosen) {
         .sort((a, b) => b[1] - a[1])
         .slice(0, LISTED_CHAINS)
         .map(([id, bytes]) =>
-            element('li', {}, `${formatShare(bytes, total)} `, element('code', {}, capture.facts.chains[id - 1].text)),
+            element(
+                'li',
+                {},
+                `${formatShare(bytes, total)} `,
+                element('code', {}, formatChain(capture.facts.chains[id - 1].text)),
+            ),
         );
     return element('ol', {class: 'backtrace chains'}, ...lines);
 }

@@ -2,7 +2,7 @@
 /** @import {App} from '../app.js' */
 import {RESERVED} from '../capture/samples.js';
 import {button, element, swatch} from '../dom.js';
-import {counted, formatBytes, formatCount, formatDuration, formatTime} from '../format.js';
+import {counted, formatBytes, formatChain, formatCount, formatDuration, formatTime} from '../format.js';
 import {shortCode} from '../names.js';
 import {backtraceOf} from './backtraces.js';
 import {factList, section} from './parts.js';
@@ -69,7 +69,7 @@ export function markDetails(app, sample) {
             Weight: describeWeight(samples.weights[sample], size),
             'Made at': formatTime(lifetime.from, Math.min(lifetime.from / 1e4, (lifetime.to - lifetime.from) / 100)),
             Lifetime: describeLifetime(app, sample),
-            'Leak scan': chain && `${STATES[capture.isLost(sample) ? chain.state : 0]}: ${chain.text}`,
+            'Leak scan': chain && `${STATES[capture.isLost(sample) ? chain.state : 0]}: ${formatChain(chain.text)}`,
             Process: facts.processes.length > 1 && capture.processName(facts.threads[thread].process),
             Thread: capture.threadName(thread),
             'Freed by':

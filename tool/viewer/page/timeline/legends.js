@@ -86,9 +86,12 @@ function gaugeLegend(app) {
         ),
         ...app
             .gauges()
-            .flatMap(({name, meaning, id}) => [
+            .flatMap(({name, meaning, id, unknown}) => [
                 id === 1 && element('small', {}, 'jemalloc:'),
                 element('span', {class: 'key', title: meaning}, swatch(GAUGE_SERIES[id]), name),
+                id === 0 &&
+                    unknown.totals.some(Boolean) &&
+                    element('span', {class: 'key'}, element('i', {class: 'swatch hatched'}), 'no recent reading'),
             ]),
     ];
 }
