@@ -27,7 +27,7 @@ function quantile(values, share) {
 async function timeOpening(page, url) {
     await page.goto('about:blank');
     await page.goto(url);
-    await page.waitForFunction(() => 'timeline' in window);
+    await page.waitForFunction(() => Object.hasOwn(window, 'timeline'));
     return page.evaluate(async () => {
         await new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)));
         return performance.now();

@@ -205,7 +205,7 @@ export async function open(name, fragment = '', flags = []) {
 
 export async function started() {
     await page.evaluate(async () => {
-        while (!window.timeline && !document.querySelector('#loading')?.textContent.includes('cannot'))
+        while (!window.timeline?.app && !document.querySelector('#loading')?.textContent.includes('cannot'))
             await new Promise(requestAnimationFrame);
         document.activeElement.blur();
     });
