@@ -189,11 +189,12 @@ export class GaugeChart extends Chart {
         const {surface} = this;
         const {totals, left} = this.unknown[0];
         const spacing = surface.device(6);
-        totals.forEach((count, x) => {
-            for (let column = surface.device(left + x); count && column < surface.device(left + x + 1); column++)
-                for (let y = surface.height - 1 - (column % spacing); y > surface.device(HEADROOM); y -= spacing)
-                    surface.fill(column, y, column + 1, y + 1, palette.crowd);
-        });
+        const {pixels, width, height, ratio} = surface;
+        const top = surface.device(HEADROOM);
+        for (let x = 0; x < width; x++) {
+            if (!totals[Math.floor(x / ratio - left)]) continue;
+            for (let y = height - 1 - (x % spacing); y > top; y -= spacing) pixels[y * width + x] = palette.crowd;
+        }
     }
 
     /** @param {Scene} scene */
