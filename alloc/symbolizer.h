@@ -1,5 +1,5 @@
-/* Asks `spall-alloc symbolize` about addresses, so that libdw need not enter the program. tool/cli/symbolize.c describes
- * the protocol. Any thread, inside a critical section; memory from mmap only. */
+/* Asks `spall-alloc symbolize` about addresses, so that libdw need not enter the program. tool/cli/symbolize.c
+ * describes the protocol. Any thread, inside a critical section; memory from mmap only. */
 #pragma once
 
 #include "backtrace/modules.h"
