@@ -137,7 +137,7 @@ static void repair(struct thread *thread, const struct walk *from)
         bool gave_up = false;
         const struct open_span *floor = thread->spans + thread->fiber_index;
         const struct open_span *live = find_live(floor, thread->top, &walk, &gave_up);
-        if (LIKELY(live == thread->top)) {
+        if (LIKELY(live && live == thread->top)) {
             record_position_if_uncertain(thread, &walk, false);
             return;
         }
