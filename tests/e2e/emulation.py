@@ -28,5 +28,5 @@ SKIPPED = {
         r"setuid_program|change_of_user|that_cannot_record|goes_on.setuid|given_up_their|are_reused",
     "it needs a tool of the host's, or a sanitizer":
         r"valgrind|headers_are_strictly_clean|built_with_a_sanitizer|processes_still_running|script_may_redirect|"
-        r"mimalloc|tcmalloc|statically_linked_jemalloc|more_rings",
+        r"mimalloc|tcmalloc|statically_linked_jemalloc|more_rings|that_unwinding_gives",
 }

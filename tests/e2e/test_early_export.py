@@ -70,14 +70,14 @@ class Run:
         return recording.timeline
 
 
-@pytest.mark.parametrize("trouble", ["none", "killed", "crashed", "stopped", "signals for the program"])
+# A sanitizer would report the crash.
+@pytest.mark.parametrize("trouble", ["none", "killed", "stopped", "signals for the program"]
+                         + ["crashed"] * ("asan" not in str(COMMAND)))
 def test_the_timeline_is_that_of_a_later_export(lab, trouble):
     run = Run(lab)
     run.wait_for_naming()
     numbers = {"killed": [signal.SIGKILL], "crashed": [signal.SIGSEGV], "stopped": [signal.SIGSTOP],
                "signals for the program": [signal.SIGTERM, signal.SIGINT]}
-    if trouble == "crashed" and "asan" in str(COMMAND):
-        pytest.skip("the sanitizer would report it")
     for number in numbers.get(trouble, []):
         os.kill(run.exporter, number)
     timeline = run.end()

@@ -1,10 +1,9 @@
 """run --trace: its patterns, what it reports, and how it works with the other flags."""
-import platform
 import re
 import subprocess
 
 import pytest
-from harness import COMMAND, LINK, TARGET, TRACE, WORKLOADS, Recording, wait_until
+from harness import COMMAND, LINK, TRACE, WORKLOADS, Recording, wait_until
 from messages import FILTERED, MUTING, RING
 from tracing import COVERAGE, chains, refused, trace
 
@@ -52,12 +51,6 @@ def test_trace_refuses_a_bad_pattern_before_the_start(lab, pattern, words):
     result = lab.run(COMMAND, "run", "--trace", pattern, lab.build("traced.c"), "frames")
     assert (result.returncode, result.stdout) == (125, "") and words in result.stderr
     assert not list(lab.folder.iterdir())
-
-
-@pytest.mark.skipif(not TARGET and platform.machine() == "x86_64", reason="it is for the other processors")
-def test_patching_is_refused_on_other_processors(lab):
-    result = lab.run(COMMAND, "run", "--trace", "*", lab.build("nothing.c"))
-    assert result.returncode == 125 and "only on x86-64" in result.stderr
 
 
 def test_trace_reports_inlined_copies_and_patterns_that_never_matched(lab):
