@@ -9,7 +9,7 @@
 
 extern "C" {
 typedef int shape(int);
-extern shape *__start_shapes[], *__stop_shapes[];
+extern shape *first_shapes[] __asm__("__start_shapes"), *end_of_shapes[] __asm__("__stop_shapes");
 shape pad_before_exit, loop_after_endbr;
 void pass_registers(), step_through(int argument, shape *function);
 void *stepper_return;
@@ -32,7 +32,7 @@ CALLED int thrower(int throws)
 
 CALLED static void shapes()
 {
-    for (shape **each = __start_shapes; each < __stop_shapes; each++)
+    for (shape **each = first_shapes; each < end_of_shapes; each++)
         for (int i = 0; i < 4; i++)
             printf("%d ", (*each)(i));
     printf("%d %d\n", pad_before_exit(0), pad_before_exit(1));
@@ -48,7 +48,7 @@ static void registers()
         for (int i = 0; i < 9; i++)
             before.general[i] = 0x0123456789abcdefU * (round + i + 1);
         for (int i = 0; i < (vector_size == 64 ? 32 : 16); i++)
-            memset(before.vectors[i], round + i + 1, vector_size);
+            memset(before.vectors[i], static_cast<int>(round + i + 1), vector_size);
         before.flags = round & arithmetic_flags;
         before.mask = vector_size == 64 ? round : 0;
         before.x87 = round;
@@ -99,7 +99,7 @@ static void steps()
     action.sa_sigaction = on_step;
     action.sa_flags = SA_SIGINFO;
     sigaction(SIGTRAP, &action, nullptr);
-    for (shape **each = __start_shapes; each < __stop_shapes; each++) {
+    for (shape **each = first_shapes; each < end_of_shapes; each++) {
         step_through(3, *each);
     }
     printf("%u\n", steps_in_added_code);

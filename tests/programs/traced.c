@@ -6,16 +6,20 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#ifdef __clang__
+#define PLAIN __attribute__((noinline))
+#else
 #define PLAIN __attribute__((noipa))
+#endif
 
 static inline int always_copied(int x)
 {
-    return x * 3 + rand();
+    return x * 3 + (int)random();
 }
 
 int sometimes_copied(int x)
 {
-    return x + rand();
+    return x + (int)random();
 }
 int (*volatile copied_pointer)(int) = sometimes_copied;
 
@@ -58,7 +62,8 @@ void split(int count)
     if (__builtin_expect(count == 0, 1))
         return;
     for (int i = 0; i < count; i++)
-        printf("%d %d %d\n", rand() % 2, rand() % 3, rand() % 5), fflush(stdout), leaf(8003), leaf(8004), leaf(8005);
+        printf("%d %d %d\n", (int)random() % 2, (int)random() % 3, (int)random() % 5), fflush(stdout), leaf(8003),
+            leaf(8004), leaf(8005);
 }
 void (*volatile split_pointer)(int) = split;
 
@@ -66,8 +71,8 @@ PLAIN void splits(void)
 {
     for (int i = 0; i < 2; i++) {
         split_pointer(i);
-        split(atoi("1") * i);
-        split(atoi("1") * i);
+        split((int)strtol("1", NULL, 10) * i);
+        split((int)strtol("1", NULL, 10) * i);
     }
     KEEP(0);
 }
