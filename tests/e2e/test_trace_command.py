@@ -152,7 +152,7 @@ def test_trace_in_libc_counts_only_the_programs_calls(lab):
     recording = trace(lab, "frames,*@libc", lab.build("traced.c"), "frames")
     called = {span.name for span in recording.timeline.spans if span.parents[-1:] == ["frames"]}
     assert len([span for span in recording.timeline.spans if span.name.endswith("malloc")]) >= 11
-    assert called >= {"rand", "nanosleep"} and not called & {"syscall", "pthread_setcancelstate", "__errno_location"}
+    assert called >= {"random", "nanosleep"} and not called & {"syscall", "pthread_setcancelstate", "__errno_location"}
 
 
 def assert_nearly_all_patched(recording):
