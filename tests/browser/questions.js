@@ -1,6 +1,8 @@
 // Filters, callers, slow calls and leaks.
 import assert from 'node:assert/strict';
+import {execFileSync} from 'node:child_process';
 import {
+    OPTIONS,
     assertRows,
     assertSameFigures,
     capture,
@@ -14,6 +16,7 @@ import {
     open,
     page,
     press,
+    record,
     shownCommand,
     state,
     test,
@@ -132,6 +135,37 @@ test("a click on a function's histogram goes to such a call, and another to the 
     await page.click(bar);
     assert.notDeepEqual((await state()).pick, pick);
     assert.equal(await page.textContent('#tab h2'), 'frame(int)');
+});
+
+test('a histogram obeys the range and the filter by thread', async () => {
+    const total = () => page.$$eval('.histogram button', all => all.reduce((sum, bar) => sum + parseInt(bar.title), 0));
+    await openSlowFrame();
+    await press('Select its range');
+    await press('Details');
+    assert.equal(await total(), 1);
+    await press('make_buffers(int)', '[aria-label="What it allocated"]');
+    await page.click('.chip[data-key="time"]');
+    await press('Functions');
+    await press('make_buffers(int)');
+    assert.equal(await total(), 22);
+    assert.match(await page.textContent('#tab'), /The filters leave out 1 call\./);
+});
+
+test('a site without a name lists first the caller with the most bytes', async () => {
+    const source = `#include <stdlib.h>
+        void *volatile kept;
+        static void unnamed(int size) { kept = malloc(size); }
+        void minor(void) { unnamed(10); }
+        void major(void) { unnamed(900000); }
+        int main(void) { minor(); major(); }`;
+    execFileSync('gcc', ['-xc', '-', '-rdynamic', '-s', '-o', 'stripped'], {...OPTIONS, input: source});
+    record('stripped', ['--rate=1'], './stripped');
+    await open('stripped', 'tab=allocations');
+    assert.match(await page.textContent('#tab .row'), /<\smajor, minor/);
+    await groupBy('size');
+    await press('10 B', 'tbody');
+    await groupBy('site');
+    assert.match(await page.textContent('#tab .row'), /<\sminor\d/);
 });
 
 test("lost blocks and holders are report's", async () => {

@@ -3,6 +3,7 @@
 
 #include "tool/capture/formatting.h"
 #include "tool/capture/patch_reports.h"
+#include "tool/symbols/short_names.h"
 
 struct list {
     GString *text;
@@ -79,10 +80,13 @@ static char *check_coverage(const struct diagnostics_input *input)
 static char *check_inlined(const struct diagnostics_input *input)
 {
     g_autoptr(PatchReports) reports = patch_reports_read(input->capture);
-    struct list list = {0};
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
     EACH_POINTER (struct patch_report, report, reports->modules)
-        EACH_POINTER (const char, name, report->inlined)
-            add(&list, "%s", name);
+        g_ptr_array_extend(names, report->inlined, NULL, NULL);
+    if (!names->len)
+        return NULL;
+    struct list list = {g_string_new(""), names->len};
+    short_names_append_list(list.text, names, DIAGNOSTICS_MAX_LISTED);
     return finish("--trace does not see the calls that the compiler inlined, and there are inlined copies of ", list,
                   "");
 }

@@ -102,8 +102,8 @@ export function shortPath(path) {
 
 /** @param {Place} place */
 export function formatPlace({file, line, callers, note = ''}) {
-    if (callers)
-        return `< ${callers
+    if (callers?.length)
+        return `<\u00a0${callers
             .slice(0, 2)
             .map(name => fitName(name, 40))
             .join(', ')}${callers.length > 2 ? ` and ${callers.length - 2} more` : ''}`;

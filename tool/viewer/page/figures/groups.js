@@ -65,15 +65,37 @@ export function totalOf({samples}, selection) {
 }
 
 /**
+ * By site that has no name: the nearest named callers of these blocks, with the most bytes first.
+ * @param {Capture} capture @param {Selection} selection
+ */
+function callersOfSites(capture, selection) {
+    const {samples, stacks, facts} = capture;
+    const unnamed = selection.samples.filter(sample => capture.siteOf(sample).callers);
+    const keyOf = (/** @type {number} */ sample) => samples.sites[sample] * stacks.count + samples.stacks[sample];
+    /** @type {Map<string, number>[]} */
+    const bytes = [];
+    for (const [key, tally] of tallyBy(capture, unnamed, keyOf)) {
+        const site = Math.floor(key / stacks.count);
+        const frames = stacks.backtrace(stacks.sites[key % stacks.count]);
+        const name = frames.find(frame => facts.sites[site].callers?.includes(frame.name))?.name;
+        const byName = (bytes[site] ??= new Map());
+        if (name) byName.set(name, (byName.get(name) ?? 0) + tally.bytes.estimate);
+    }
+    return bytes.map(byName => [...byName].sort((a, b) => b[1] - a[1]).map(([name]) => name));
+}
+
+/**
  * Returns the rows, with the most bytes first.
  * @param {Capture} capture @param {Selection} selection @param {Grouping} grouping
  * @returns {Row[]}
  */
 export function rowsOf(capture, selection, grouping) {
     const isMixed = grouping === 'thread' || grouping === 'process';
+    const callers = grouping === 'site' ? callersOfSites(capture, selection) : [];
     return Array.from(tallyBy(capture, selection.samples, grouper(capture, grouping)), ([id, tally]) => ({
         id,
         ...describeGroup(capture, grouping, id),
+        callers: callers[id],
         ...tally.estimate(selection.coarseness, isMixed, selection.zLow, grouping === 'size'),
     })).sort((a, b) => b.bytes.value - a.bytes.value || a.id - b.id);
 }

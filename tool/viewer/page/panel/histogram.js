@@ -1,6 +1,7 @@
 // The durations of a function's calls. A click on a bar goes to one of its calls, and another click to the next.
 /** @import {App} from '../app.js' */
 import {button, element} from '../dom.js';
+import {wantedThreads} from '../figures/filters.js';
 import {counted, formatDuration} from '../format.js';
 import {remark, section} from './parts.js';
 
@@ -8,12 +9,26 @@ const BARS = 40;
 /** The bars cover at least this ratio of durations, so that noise does not look like spread. */
 const MIN_RATIO = 2;
 
-/** @param {App} app @param {number} span @param {Uint32Array} peers the spans of its function @param {number} calls how many it had */
-export function histogram(app, span, peers, calls) {
+/**
+ * The spans that begin in the range, in the threads that the filters keep, as in the Functions tab.
+ * @param {App} app @param {Uint32Array} all
+ */
+function keptByFilters({capture, state: {range, filters}}, all) {
+    const {spans} = capture;
+    const threads = wantedThreads(capture, filters);
+    const inRange = range
+        ? all.filter(span => spans.starts[span] >= range.from && spans.starts[span] <= range.to)
+        : all;
+    return threads.every(Boolean) ? inRange : inRange.filter(span => threads[spans.placeOf(span).thread]);
+}
+
+/** @param {App} app @param {number} span @param {Uint32Array} all the spans of its function @param {number} calls how many it had */
+export function histogram(app, span, all, calls) {
     const {spans} = app.capture;
+    const peers = keptByFilters(app, all);
     const durationOf = (/** @type {number} */ each) => Math.max(1, spans.durationOf(each));
-    const least = peers.reduce((low, peer) => Math.min(low, durationOf(peer)), Infinity);
-    const most = peers.reduce((high, peer) => Math.max(high, durationOf(peer)), MIN_RATIO * least);
+    const least = all.reduce((low, peer) => Math.min(low, durationOf(peer)), Infinity);
+    const most = all.reduce((high, peer) => Math.max(high, durationOf(peer)), MIN_RATIO * least);
     const step = Math.log(most / least) / BARS;
     const barOf = (/** @type {number} */ each) =>
         Math.min(BARS - 1, Math.floor(Math.log(durationOf(each) / least) / step));
@@ -44,8 +59,8 @@ export function histogram(app, span, peers, calls) {
         element('div', {class: 'axis'}, ...[0, 1, 2, 3, 4].map(i => element('small', {}, edge((i * BARS) / 4)))),
         remark(
             'Click a bar to go to such a call.',
-            peers.length < calls &&
-                ` It lacks the ${counted(calls - peers.length, 'call')} that this page does not have.`,
+            peers.length < all.length && ` The filters leave out ${counted(all.length - peers.length, 'call')}.`,
+            all.length < calls && ` It lacks the ${counted(calls - all.length, 'call')} that this page does not have.`,
         ),
     );
 }
