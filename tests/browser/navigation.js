@@ -95,6 +95,19 @@ test('lanes of one program differ by their arguments and bytes, and the chosen o
     assert.ok((await isPickInView()) && (await state()).scroll > 0);
 });
 
+test('a late scroll event does not undo a jump', async () => {
+    await open('many');
+    const scroll = await page.evaluate(() => {
+        const {timeline} = window;
+        timeline.scrollBy(10);
+        timeline.draw();
+        timeline.scrollBy(30);
+        timeline.scroller.dispatchEvent(new Event('scroll'));
+        return timeline.app.state.scroll;
+    });
+    assert.equal(scroll, 40);
+});
+
 test("a chart's lower edge resizes it", async () => {
     await open('many');
     const {x, y, height} = await page.locator('#heap').boundingBox();

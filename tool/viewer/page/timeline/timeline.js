@@ -39,6 +39,8 @@ function placeBand(band, scale, range) {
 
 export class Timeline {
     scroller = byId('threads');
+    /** Where the scroll bar was last put or seen. */
+    knownScrollTop = 0;
     /** @type {Range | null} the range that is being dragged out */
     draft = null;
     /** @type {{start: Range, since: number} | null} */
@@ -74,6 +76,9 @@ export class Timeline {
             this.request();
         });
         this.scroller.addEventListener('scroll', () => {
+            // The event for the page's own scrolling comes a frame late, and must not undo a newer jump.
+            if (this.scroller.scrollTop === this.knownScrollTop) return;
+            this.knownScrollTop = this.scroller.scrollTop;
             if (Math.abs(this.scroller.scrollTop - app.state.scroll) >= 1) app.set({scroll: this.scroller.scrollTop});
         });
         const observer = new ResizeObserver(() => this.draw());
@@ -175,7 +180,10 @@ export class Timeline {
         this.layOut();
         const scene = (this.scene = this.sceneFor(view));
         const tracks = [this.overview, this.ruler, ...this.charts, this.flames];
-        if (Math.abs(this.scroller.scrollTop - scene.scroll) >= 1) this.scroller.scrollTop = scene.scroll;
+        if (Math.abs(this.scroller.scrollTop - scene.scroll) >= 1) {
+            this.scroller.scrollTop = scene.scroll;
+            this.knownScrollTop = this.scroller.scrollTop;
+        }
         tracks.forEach(track => track.surface.measure());
         tracks.forEach(track => track.draw(scene));
         this.headers.place(scene.scroll, this.flames.surface.height / this.flames.surface.ratio);
