@@ -70,7 +70,8 @@ class Work:
             require(0 < calls < self.calls if "--mute" in flags else calls == self.calls,
                     f"{calls} calls of {self.calls}")
             if "--rate=1" in flags:
-                require(totals["exact"] and self.count <= samples <= self.count + 100,
+                # Python's count changes by a few with its environment and its working folder.
+                require(totals["exact"] and abs(samples - self.count) <= 100,
                         f"{samples} samples of {self.count}")
             # Six standard deviations at the coarsest rate, and a few samples for a program that hardly allocates.
             margin = 6 * math.sqrt(self.bytes * COARSEST_RATE) + 4 * COARSEST_RATE
