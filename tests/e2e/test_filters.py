@@ -134,7 +134,8 @@ def test_cpp_names(lab):
 
 
 def test_min_duration(lab):
-    recording = lab.record(lab.build("filtered.c", TRACE), "frames", flags=["--min-duration=50ms"], expect=FILTERED)
+    recording = lab.record(lab.build("filtered.c", TRACE), "frames", flags=["--min-duration=50ms"], expect=FILTERED,
+                           env={"SPALL_ALLOC_WAITS": 0})  # the size of the waits depends on the machine
     assert all(span.end - span.begin > 49.9e6 for span in recording.timeline.spans if span.name[0] != "[")
     assert recording.timeline.places(7004) == {"main > frames > frame > work > wait_for_disk": 2}
     assert len(recording.timeline.sized(7003)) == 200 and recording.info["size"] < 100000
