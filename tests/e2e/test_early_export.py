@@ -21,12 +21,13 @@ def is_gone(pid):
 
 
 class Run:
-    def __init__(self, lab, runnable=1):
+    def __init__(self, lab, runnable=1, arguments=()):
         (lab.folder / "loadavg").write_text(f"0.00 0.00 0.00 {runnable}/100 1\n")
         if len(os.sched_getaffinity(0)) < 2 or lab.run(*SEEMS_IDLE, "true").returncode:
             pytest.skip("needs two processors and a mount namespace")
         self.lab, self.program = lab, Path(shutil.copy(lab.build("pausing.c"), lab.folder))
-        self.process = lab.start(*SEEMS_IDLE, COMMAND, "run", "--rate=1", "-o", "out", self.program, stdin=subprocess.PIPE)
+        self.process = lab.start(*SEEMS_IDLE, COMMAND, "run", "--rate=1", "-o", "out", self.program, *arguments,
+                                 stdin=subprocess.PIPE)
         self.pid = int(self.process.stdout.readline())
         wait_until(self.others)
         (self.exporter,) = self.others()
@@ -59,7 +60,18 @@ class Run:
         wait_until(lambda: any(self.hurry() for _ in range(1000)))
         wait_until(lambda: self.hurry() is not None and self.has_read_program())
 
+    def unnamed_bytes(self):
+        sizes = [0]
+        for descriptor in Path(f"/proc/{self.exporter}/fd").iterdir():
+            with contextlib.suppress(OSError):
+                if os.readlink(descriptor).startswith(f"{self.lab.folder}/#"):
+                    sizes.append(descriptor.stat().st_size)
+        return max(sizes)
+
     def end(self, **messages):
+        return self.end_as_a_later_export(**messages).timeline
+
+    def end_as_a_later_export(self, **messages):
         self.lab.finish(self.process, "\n", **messages)
         assert self.process.returncode == 7 and is_gone(self.exporter)
         recording = Recording(self.lab, "out")
@@ -67,7 +79,7 @@ class Run:
         (recording.capture / "names").unlink()
         recording.export()
         assert recording.spall.read_bytes() == written
-        return recording.timeline
+        return recording
 
 
 # A sanitizer would report the crash.
@@ -108,3 +120,12 @@ def test_the_exporter_ends_with_run(lab):
     run.process.kill()
     # This returns when every process that has the pipes has ended. The program ends with its input.
     assert run.process.communicate("\n", timeout=60) == ("", "")
+
+
+def test_a_large_timeline_gets_its_pages_early_and_under_no_name(lab):
+    if shutil.disk_usage(lab.folder).free < 4 << 30:
+        pytest.skip("the exporter leaves a small disk to the program")
+    run = Run(lab, arguments=[500000])
+    wait_until(lambda: any(run.hurry() for _ in range(100)) is not None and run.unnamed_bytes() > 0)
+    assert not list(lab.folder.glob("out.spall*"))
+    assert run.end_as_a_later_export().info["total"]["samples"] > 500000

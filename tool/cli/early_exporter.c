@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 #include "os/clock.h"
+#include "tool/capture/new_file.h"
+#include "tool/cli/destination.h"
 #include "tool/cli/early_names.h"
 #include "tool/cli/linux/idle_work.h"
 #include "tool/cli/summary.h"
@@ -28,10 +30,15 @@ enum {
     RUN_PER_PAUSE = 16,
     /* A thread is starved if it runs for less than two ticks in this many. */
     STARVED_TICKS = 10,
+    /* A smaller timeline is written quickly in any case. */
+    MIN_PREPARED_SIZE = 32 << 20,
 };
 
 struct update {
     struct early_names *early;
+    int socket;
+    const char *timeline; /* or NULL */
+    uint64_t max_spall_size;
     uint64_t opening_ns;
 };
 
@@ -58,8 +65,13 @@ static _Noreturn void give_up(int socket)
 static void *update_when_idle(void *context)
 {
     struct update *update = context;
-    if (idle_work_lower_priority())
-        update->opening_ns = early_names_update(update->early);
+    if (!idle_work_lower_priority())
+        return NULL;
+    update->opening_ns = early_names_update(update->early);
+    uint64_t size = MIN(early_names_timeline_size(update->early), update->max_spall_size);
+    if (size >= MIN_PREPARED_SIZE && update->timeline && destination_is_file(update->timeline))
+        while (!await(update->socket, 0) && new_file_grow_early(update->timeline, size)) {
+        }
     return NULL;
 }
 
@@ -97,12 +109,12 @@ static void run_update(int socket, struct update *update)
 }
 
 /* Returns when the program has ended. */
-static struct names *name_early(int socket, const char *capture_path)
+static struct names *name_early(int socket, const char *capture_path, const char *timeline, uint64_t max_spall_size)
 {
     unsigned processors = idle_work_prepare();
     if (processors < 2)
         give_up(socket);
-    struct update update = {early_names_new(capture_path), 0};
+    struct update update = {early_names_new(capture_path), socket, timeline, max_spall_size, 0};
     const uint64_t start_ms = os_monotonic_ns() / MS;
     for (uint64_t pause_ms = TICK_MS; !await(socket, pause_ms);) {
         uint64_t run_ms = os_monotonic_ns() / MS - start_ms;
@@ -127,7 +139,7 @@ void exporter_allow_termination(void)
 static _Noreturn void serve(int socket, const char *capture_path, const char *timeline, uint64_t max_spall_size)
 {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    struct names *names = name_early(socket, capture_path);
+    struct names *names = name_early(socket, capture_path, timeline, max_spall_size);
     char byte;
     /* Discards a pending SIGTERM, which was sent to the program's process group. */
     signal(SIGTERM, SIG_IGN);

@@ -8,6 +8,8 @@
 
 /* Even an idle processor shares its caches with the program. A few chunks hold most of the addresses. */
 enum { MAX_UPDATE_BYTES = 1 << 20 };
+/* A timeline is seldom smaller than these give. */
+enum { TIMELINE_BYTES_PER_BYTE = 4, TIMELINE_BYTES_PER_SAMPLE = 110 };
 
 struct file_state {
     uint64_t device, inode, size, changed_ns;
@@ -16,7 +18,8 @@ struct file_state {
 struct early_names {
     char *capture_path;
     struct names *names;
-    uint64_t opened_ns;   /* of the last update */
+    uint64_t opened_ns; /* of the last update */
+    uint64_t timeline_size;
     uint32_t next_stack;  /* stacks with lower ids have been named */
     GHashTable *binaries; /* struct file_state from before each was read, by interned path */
 };
@@ -119,11 +122,19 @@ uint64_t early_names_update(struct early_names *early)
         return opening_ns;
     watch_binaries(early, capture);
     names_load_saved(early->names, capture);
-    thin_chunks(early, capture, thin_chunks(early, capture, 1) / MAX_UPDATE_BYTES + 1);
+    uint64_t bytes = thin_chunks(early, capture, 1), stride = bytes / MAX_UPDATE_BYTES + 1;
+    thin_chunks(early, capture, stride);
     replay(capture, early->names, &(struct visitor){early, .allocate = name_stack, .ignores_frees = true});
+    early->timeline_size +=
+        bytes * TIMELINE_BYTES_PER_BYTE + stride * capture->totals.samples * TIMELINE_BYTES_PER_SAMPLE;
     early->opened_ns = capture->opened_ns;
     capture_close(capture);
     return opening_ns;
+}
+
+uint64_t early_names_timeline_size(const struct early_names *early)
+{
+    return early->timeline_size;
 }
 
 static gboolean has_changed(void *path, void *state, void *unused)

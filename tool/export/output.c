@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <unistd.h>
 
 #include "os/file.h"
 #include "tool/export/write_queue.h"
@@ -27,6 +28,8 @@ void output_flush(struct output *output)
 {
     empty_buffer(output);
     int error = output->queue ? write_queue_finish(g_steal_pointer(&output->queue)) : 0;
+    if (!error && output->is_new_file && ftruncate(output->fd, (off_t)output->size) != 0)
+        error = errno;
     output->error = output->error ? output->error : error;
 }
 

@@ -20,7 +20,7 @@ struct output {
 /* Says that about `size` bytes will follow, before the first of them. If they are many, a second thread writes them,
  * and uses the time until then to prepare the file. */
 void output_expect(struct output *output, uint64_t size);
-/* Call after the last write. */
+/* Call after the last write. It cuts off any zeros with which a new file was prepared. */
 void output_flush(struct output *output);
 void output_write_large(struct output *output, const void *data, size_t size);
 

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "os/file.h"
 
@@ -29,7 +29,9 @@ struct write_queue {
 static void prefill(const struct write_queue *queue)
 {
     g_autofree void *zeros = g_malloc0(BUFFER_SIZE);
-    for (uint64_t offset = 0; offset + BUFFER_SIZE <= queue->prefill_size; offset += BUFFER_SIZE)
+    struct stat status;
+    uint64_t offset = fstat(queue->fd, &status) == 0 ? (uint64_t)status.st_size : 0;
+    for (; offset + BUFFER_SIZE <= queue->prefill_size; offset += BUFFER_SIZE)
         if (g_async_queue_length(queue->full) > 0 ||
             !os_write_at(queue->fd, &(struct iovec){zeros, BUFFER_SIZE}, 1, offset))
             break;
@@ -48,8 +50,6 @@ static void *write_buffers(void *context)
         buffer->used = 0;
         g_async_queue_push(queue->empty, buffer);
     }
-    if (!queue->error && queue->prefill_size > 0 && ftruncate(queue->fd, lseek(queue->fd, 0, SEEK_CUR)) != 0)
-        queue->error = errno;
     return NULL;
 }
 

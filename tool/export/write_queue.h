@@ -6,8 +6,8 @@
 
 /* NULL if there is only one processor, or no thread can be started.
  *
- * Until the first bytes come, the thread writes up to `prefill_size` zeros, which must be 0 unless `fd` is an empty
- * file. Most of the cost of a write is getting new pages for the cache, above all in a virtual machine. */
+ * Until the first bytes come, the thread extends the file with zeros to `prefill_size`, and the caller truncates it
+ * afterwards. Most of the cost of a write is getting new pages for the cache, above all in a virtual machine. */
 struct write_queue *write_queue_new(int fd, uint64_t prefill_size);
 
 /* Copies the bytes, and waits only if the queue is full. */

@@ -6,9 +6,21 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "os/file.h"
+
 enum { MODE = S_IRUSR | S_IWUSR, NAME_ATTEMPTS = 100 };
+/* An early file takes at most this share of the free space, which the profiled program may need. */
+enum { GROWTH_STEP = 2 << 20, FREE_SPACE_SHARE = 16 };
+
+static struct {
+    char *path; /* NULL if there is none */
+    int fd;
+    struct os_file_id folder;
+    uint64_t size;
+} early;
 
 static struct {
     int folder;
@@ -49,6 +61,11 @@ static int create_as(const char *name)
     return openat(file.folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, MODE);
 }
 
+static int create_unnamed(int folder)
+{
+    return openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, MODE);
+}
+
 /* Returns what `make` returned. */
 static int take_temporary_name(int (*make)(const char *name))
 {
@@ -63,9 +80,44 @@ static int take_temporary_name(int (*make)(const char *name))
     return result;
 }
 
-static int open_unnamed(void)
+bool new_file_grow_early(const char *path, uint64_t size)
 {
-    int fd = openat(file.folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, MODE);
+    if (!early.path) {
+        g_autofree char *parent = g_path_get_dirname(path);
+        int folder = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        early.path = g_strdup(path);
+        early.fd = os_file_identify(folder, &early.folder) ? create_unnamed(folder) : -1;
+        close(folder);
+        signal(SIGXFSZ, SIG_IGN);
+    }
+    struct statvfs disk;
+    if (early.size + GROWTH_STEP > size || fstatvfs(early.fd, &disk) != 0 ||
+        disk.f_bavail * disk.f_frsize / FREE_SPACE_SHARE < size)
+        return false;
+    static char zeros[GROWTH_STEP];
+    bool has_grown = os_write_at(early.fd, &(struct iovec){zeros, sizeof zeros}, 1, early.size);
+    early.size += has_grown ? sizeof zeros : 0;
+    return has_grown;
+}
+
+/* The folder may have been replaced since. */
+static int take_early_file(const char *path)
+{
+    if (g_strcmp0(path, early.path) != 0)
+        return -1;
+    g_clear_pointer(&early.path, g_free);
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (os_path_is(parent, &early.folder))
+        return early.fd;
+    close(early.fd);
+    return -1;
+}
+
+static int open_unnamed(const char *path)
+{
+    int fd = take_early_file(path);
+    if (fd < 0)
+        fd = create_unnamed(file.folder);
     snprintf(file.link, sizeof file.link, "/proc/self/fd/%d", fd);
     if (fd >= 0 && access(file.link, F_OK) == 0)
         return fd;
@@ -91,7 +143,7 @@ int new_file_open(int folder, const char *path)
         (file.folder = openat(folder, parent, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0)
         return -1;
     signal(SIGXFSZ, SIG_IGN);
-    int fd = open_unnamed();
+    int fd = open_unnamed(path);
     if (fd < 0 && (fd = take_temporary_name(create_as)) < 0)
         close_folder();
     return fd;
