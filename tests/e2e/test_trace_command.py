@@ -44,6 +44,13 @@ def test_trace_names_stripped_functions_by_offset(lab):
     assert "it is stripped" in lab.run(COMMAND, "run", "--trace", "draw", "./bare").stderr
 
 
+def test_trace_says_when_most_of_the_code_cannot_be_found(lab):
+    (lab.folder / "bare.c").write_text('int main(void) { __asm__(".fill 100000, 1, 0x90"); }')
+    lab.ok("gcc", "-O2", "-s", "-fno-asynchronous-unwind-tables", "bare.c", "-o", "bare")
+    trace(lab, "*", "./bare", expect="could not patch most of bare", allow="no function that --trace patched")
+    assert "neither symbols nor unwind tables" in lab.run(COMMAND, "run", "--trace", "main", "./bare").stderr
+
+
 @pytest.mark.parametrize("pattern, words", [
     ("frame,darw", "matches 'darw'; the nearest are draw"), ("always_copied", "inlined every call"),
     ("nanosleep", "write 'nanosleep@*'"), ("draw@", "FUNCTION@MODULE"), ("@libc*", "FUNCTION@MODULE")])

@@ -39,6 +39,8 @@ static bool explain_no_match(const struct selection *selection, const char *patt
         g_string_append(text, ": the compiler has inlined every call of it");
     } else if (is_imported(file, pattern)) {
         g_string_append_printf(text, "; it is in a library, so write '%.80s@*'", pattern);
+    } else if (code_map_is_mostly_unknown(selection->map)) {
+        g_string_append(text, ": most of its code has neither symbols nor unwind tables");
     } else {
         suggest_names(selection, pattern, text);
         if (unnamed > selection->map->part_count / 8)

@@ -18,8 +18,9 @@ struct code_file {
     Dwfl_Module *module;
     uint8_t *bytes;
     uint32_t size;
-    uint64_t base; /* the address that the file gives its first page */
-    bool is_fixed; /* it is not position-independent */
+    uint64_t text_size; /* of .text, or 0 */
+    uint64_t base;      /* the address that the file gives its first page */
+    bool is_fixed;      /* it is not position-independent */
     bool is_libc;
     struct os_object object; /* `bytes`, for the readers of unwind tables */
     GArray *segments;        /* of struct planned_range, as are the next two */

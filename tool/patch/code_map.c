@@ -163,3 +163,13 @@ bool code_map_is_frameless(const struct code_map *map, const struct part *part, 
            row.cfa.base == CFI_SP && row.cfa.offset == 8 && !row.cfa.is_loaded && row.pc.base == CFI_CFA &&
            row.pc.offset == -8 && row.pc.is_loaded;
 }
+
+bool code_map_is_mostly_unknown(const struct code_map *map)
+{
+    /* A small file is mostly start-up code and padding. */
+    const uint64_t allowance = 16 << 10;
+    uint64_t known = 0;
+    EACH_PART (part, map)
+        known += part->end - part->start;
+    return map->file->text_size > 2 * known + allowance;
+}

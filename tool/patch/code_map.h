@@ -77,6 +77,9 @@ void code_map_read(struct code_map *map, const struct code_file *file);
 void code_map_decode(struct code_map *map);
 void code_map_clear(struct code_map *map);
 
+/* Whether most of the code is in no part, having neither a symbol nor an unwind table. */
+bool code_map_is_mostly_unknown(const struct code_map *map);
+
 /* NULL if no part holds the address. */
 struct part *code_map_part_at(const struct code_map *map, uint64_t address);
 

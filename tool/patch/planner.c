@@ -53,6 +53,7 @@ static void select_functions(struct planner *planner)
 {
     const struct trace_request *request = planner->selection.request;
     g_autoptr(GString) named = g_string_new("");
+    bool takes_all = false;
     for (struct text rest = text_of(request->patterns); rest.length;) {
         struct trace_pattern pattern = trace_patterns_take(&rest);
         if (!trace_pattern_applies(&pattern, request->path, request->program))
@@ -61,8 +62,14 @@ static void select_functions(struct planner *planner)
         g_autofree char *whole = g_strndup(pattern.whole.data, pattern.whole.length);
         if (selection_add(&planner->selection, function))
             report(planner->report, REPORT_MATCHED, whole, NULL);
+        takes_all |= pattern_takes_all(function);
         if (!pattern_takes_all(function))
             g_string_append_printf(named, "%s%s", named->len ? "," : "", function);
+    }
+    if (takes_all && code_map_is_mostly_unknown(&planner->map)) {
+        g_autofree char *module = g_path_get_basename(request->path);
+        g_autofree char *what = g_strconcat("most of ", module, NULL);
+        report(planner->report, REPORT_NAMED_REFUSED, what, "it has neither symbols nor unwind tables");
     }
     g_autoptr(GPtrArray) names = inlined_functions(planner->map.file, named->str);
     for (guint i = 0; i < names->len && planner->report->len < MAX_REPORT_SIZE / 2; i++)

@@ -77,6 +77,8 @@ static void read_sections(struct code_file *file, Elf *elf)
         const char *name = elf_strptr(elf, names, header.sh_name);
         if (name && (g_str_has_prefix(name, ".plt") || strcmp(name, ".iplt") == 0))
             add_range(file->stubs, header.sh_addr - file->base, header.sh_size);
+        if (g_strcmp0(name, ".text") == 0)
+            file->text_size = header.sh_size;
         if (header.sh_type == SHT_RELA)
             read_imports(file, elf, section, &header);
     }
