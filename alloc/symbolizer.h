@@ -1,4 +1,4 @@
-/* Asks `spall-alloc symbolize` about addresses, so that libdw need not enter the program. tool/cli/symbolize.c
+/* Asks `spall-alloc symbolize` about addresses, so that libdw need not enter the program. tool/cli/helpers/symbolize.c
  * describes the protocol. Any thread, inside a critical section; memory from mmap only. */
 #pragma once
 

@@ -7,7 +7,7 @@ from command_table import COMMANDS, Command, Flag
 PREAMBLE = """\
 /* Generated from tool/cli/command_table.py. */
 #include "tool/cli/cli.h"
-#include "tool/cli/report.h"
+#include "tool/cli/reports/report.h"
 """
 
 

@@ -17,20 +17,26 @@ generated_commands = custom_target(
 
 cli_library = static_library(
   'cli',
-  # Commands.
-  'calls.c', 'calls_output.c', 'calls_slowest.c',
-  'check.c', 'ctl.c', 'diff.c', 'export.c', 'export_format.c', 'info.c', 'report.c', 'report_json.c',
-  'report_text.c', 'run.c', 'select.c', 'symbolize.c', 'view.c',
-  'check_captures.c', 'check_names.c', 'check_output.c', 'check_time.c', 'diff_calls.c', 'figure_notes.c',
-  'nearest_names.c',
-  'attach.c', 'attach_worker.c',
-  'info_patches.c', 'plan.c', 'trace_check.c',
-  'leak_figures.c', 'leaks.c', 'leaks_summary.c',
-  # What they share.
-  'child.c', 'cli.c', 'destination.c', 'figures.c', 'main.c', 'program.c', 'progress.c', 'query_context.c',
-  'final_export.c', 'overwrite.c', 'rss_log.c', 'rss_watch.c', 'linux/outside_process.c',
-  'early_exporter.c', 'early_names.c', 'linux/idle_work.c',
-  'summary.c', 'supervisor.c', 'linux/program_file.c', 'linux/supervision.c', generated_commands,
+  # What the commands share.
+  'cli.c', 'figure_notes.c', 'figures.c', 'leak_figures.c', 'main.c', 'nearest_names.c', 'progress.c',
+  'query_context.c',
+  generated_commands,
+  # run, attach and ctl.
+  'recording/attach.c', 'recording/attach_worker.c', 'recording/child.c', 'recording/ctl.c',
+  'recording/early_exporter.c', 'recording/early_names.c', 'recording/final_export.c', 'recording/leaks.c',
+  'recording/linux/idle_work.c', 'recording/linux/outside_process.c', 'recording/linux/program_file.c',
+  'recording/linux/supervision.c', 'recording/program.c', 'recording/rss_log.c', 'recording/rss_watch.c',
+  'recording/run.c', 'recording/supervisor.c', 'recording/trace_check.c',
+  # info, report, calls and diff.
+  'reports/calls.c', 'reports/calls_output.c', 'reports/calls_slowest.c', 'reports/diff.c', 'reports/diff_calls.c',
+  'reports/info.c', 'reports/info_patches.c', 'reports/report.c', 'reports/report_json.c', 'reports/report_text.c',
+  # check.
+  'check/check.c', 'check/check_captures.c', 'check/check_names.c', 'check/check_output.c', 'check/check_time.c',
+  # export, view, and the summary at exit.
+  'exports/destination.c', 'exports/export.c', 'exports/export_format.c', 'exports/leaks_summary.c',
+  'exports/overwrite.c', 'exports/summary.c', 'exports/view.c',
+  # The commands that the library runs.
+  'helpers/plan.c', 'helpers/select.c', 'helpers/symbolize.c',
   c_args: [
     '-DPRODUCT_VERSION="@0@"'.format(meson.project_version()),
     '-DLIBRARY_SONAME="libspall-alloc.so.@0@"'.format(soversion),
