@@ -37,7 +37,7 @@ static inline bool live_filter_test(_Atomic uint64_t *filter, uintptr_t key)
 static inline bool live_may_hold(const void *block)
 {
     _Atomic uint64_t *filter = LOAD_ACQUIRE(live_filter_in_use);
-    return filter && live_filter_test(filter, (uintptr_t)block);
+    return LIKELY(filter) && UNLIKELY(live_filter_test(filter, (uintptr_t)block));
 }
 
 /* Makes live_may_hold true of every block from now on. False if there is no memory. */

@@ -25,10 +25,10 @@ static inline bool sampler_is_off(const struct sampler *sampler)
 
 static inline bool sampler_passes_units(struct sampler *sampler, uint64_t units_less_one)
 {
-    uint64_t left;
-    if (__builtin_expect(!__builtin_add_overflow(sampler->countdown, ~units_less_one, &left), 0))
+    uint64_t countdown = sampler->countdown;
+    if (__builtin_expect(units_less_one >= countdown, 0))
         return false;
-    sampler->countdown = left;
+    sampler->countdown = countdown + ~units_less_one;
     return true;
 }
 

@@ -26,8 +26,9 @@ static OS_ALWAYS_INLINE bool sampling_skips(size_t size)
         return true;
     uint64_t epoch = phase_epoch_with(own_part);
     if (LIKELY(fast->bytes_epoch == epoch))
-        return sampler_passes_units(&fast->sampler, size);
-    return LIKELY(fast->epoch == epoch) && LIKELY(--fast->calls_left >= 0) && sampler_passes(&fast->sampler, size);
+        return LIKELY(sampler_passes_units(&fast->sampler, size));
+    return LIKELY(fast->epoch == epoch) && LIKELY(--fast->calls_left >= 0) &&
+           LIKELY(sampler_passes(&fast->sampler, size));
 }
 
 struct allocation {
