@@ -115,6 +115,7 @@ enum manifest_flag {
     MANIFEST_SUPERVISED = 1,      /* `run` exports; otherwise the first process does */
     MANIFEST_FIRST_ONLY = 2,      /* child processes are not followed */
     MANIFEST_COUNTER_TRUSTED = 4, /* saves each process from asking the kernel */
+    MANIFEST_WINDOWS = 8,         /* its modules are PE files, and its pids and file locks mean nothing to a reader */
 };
 
 /* The budget that all the processes under --ring share. */
