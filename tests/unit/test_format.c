@@ -273,7 +273,7 @@ static unsigned valid_chunks(const uint8_t *bytes, size_t size)
     int fd = os_scratch_file();
     assert_true(os_write(fd, bytes, size));
     struct image_index index;
-    image_index_read(&index, -1, "", fd, false);
+    image_index_read(&index, -1, "", fd, false, false);
     unsigned found = 0;
     for (guint i = 0; i < index.blocks->len; i++) {
         const struct block_entry *chunk = &g_array_index(index.blocks, struct block_entry, i);

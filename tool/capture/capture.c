@@ -49,12 +49,21 @@ static uint64_t manifest_checksum(const struct capture *capture)
     return checksum(&capture->manifest, capture->manifest_size, 0);
 }
 
+static bool says_windows(int manifest_fd)
+{
+    struct manifest manifest = {0};
+    os_read_at(manifest_fd, &manifest, MANIFEST_FIXED_SIZE, 0);
+    return preamble_check(&manifest.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) == PREAMBLE_VALID &&
+           (manifest.flags & MANIFEST_WINDOWS);
+}
+
 static bool read_manifest(struct capture *capture, struct error *error)
 {
     struct manifest *manifest = &capture->manifest;
     capture->manifest_fd = openat(capture->directory_fd, MANIFEST_FILE, READ_FLAGS);
     /* Test the lock before reading: a capture that is not in use now cannot change during the read. */
-    capture->is_live = capture->manifest_fd < 0 || os_file_is_locked(capture->manifest_fd, FILE_LOCK_IN_USE);
+    capture->is_live = capture->manifest_fd < 0 || (!says_windows(capture->manifest_fd) &&
+                                                    os_file_is_locked(capture->manifest_fd, FILE_LOCK_IN_USE));
     size_t size = capture->manifest_fd < 0 ? 0 : os_read_at(capture->manifest_fd, manifest, sizeof *manifest, 0);
     enum preamble_status status = preamble_check(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
     if (status == PREAMBLE_NEWER)
@@ -322,6 +331,8 @@ GVariant *capture_make_seals(const struct capture *capture)
     }
     bool is_finished = !(capture->manifest.flags & MANIFEST_SUPERVISED) || capture->manifest.first_end_ns;
     is_finished &= !capture->is_live && capture->unrecorded_launches->len == 0;
+    /* Nothing shows whether a child is still to join. */
+    is_finished &= !capture_is_from_windows(capture);
     EACH_POINTER (struct process, process, capture->processes)
         is_finished &= !process->is_in_use;
     EACH_POINTER (struct process, process, capture->processes) {

@@ -162,6 +162,11 @@ char *capture_find_directory(const char *path);
 bool capture_is_lone_file(const char *path);
 void capture_close(struct capture *capture);
 
+static inline bool capture_is_from_windows(const struct capture *capture)
+{
+    return capture->manifest.flags & MANIFEST_WINDOWS;
+}
+
 bool capture_has_running(const struct capture *capture);
 uint64_t capture_duration(const struct capture *capture);
 /* The executable of the first process's last image, or NULL if none of its addresses was recorded. */

@@ -144,17 +144,20 @@ static void hold_ring_chunks(struct image_index *index)
     }
 }
 
-void image_index_read(struct image_index *index, int directory_fd, const char *name, int fd, bool is_live)
+void image_index_read(struct image_index *index, int directory_fd, const char *name, int fd, bool is_live,
+                      bool is_from_windows)
 {
     *index = (struct image_index){.blocks = g_array_new(FALSE, FALSE, sizeof(struct block_entry)),
                                   .valid_size = HEADER_PAGE_SIZE};
     memset(index->fds, -1, sizeof index->fds);
     /* Test the lock first: a file that is not in use now cannot change during the read. */
-    index->is_in_use = os_file_is_locked(fd, FILE_LOCK_IN_USE);
+    index->is_in_use = !is_from_windows && os_file_is_locked(fd, FILE_LOCK_IN_USE);
     /* Read the header before the size, so that a growing file is at least as long as its committed size. */
     read_file_header(index, fd);
     if (index->status == PREAMBLE_NEWER)
         return;
+    /* A Windows process holds no lock that can be seen here, so its file may change until it records its end. */
+    index->is_in_use |= is_from_windows && index->status == PREAMBLE_VALID && index->header.end_kind == END_UNKNOWN;
     uint64_t size = size_of(fd);
     index->mutable_checksum = checksum(&size, sizeof size, index->mutable_checksum);
     scan_own_file(index, fd);

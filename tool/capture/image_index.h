@@ -30,7 +30,8 @@ struct image_index {
 
 /* `fd` is the open file `name` in `directory_fd`. `is_live` says whether any process may still be writing to the
  * capture. */
-void image_index_read(struct image_index *index, int directory_fd, const char *name, int fd, bool is_live);
+void image_index_read(struct image_index *index, int directory_fd, const char *name, int fd, bool is_live,
+                      bool is_from_windows);
 void image_index_clear(struct image_index *index);
 
 /* `payload` has room for the block's length. */

@@ -54,7 +54,8 @@ static bool is_recent(uint64_t time_ns, uint64_t seen_ns)
 /* While the only process is in exec, nothing holds the capture's lock, so test whether the process itself exists. */
 static bool may_be_loading(const struct capture *capture, uint32_t pid, uint64_t time_ns)
 {
-    return pid && is_recent(time_ns, capture->opened_ns) && time_ns < os_monotonic_ns() && !os_process_has_ended(pid);
+    return pid && !capture_is_from_windows(capture) && is_recent(time_ns, capture->opened_ns) &&
+           time_ns < os_monotonic_ns() && !os_process_has_ended(pid);
 }
 
 static void note_unrecorded(struct process *process, const struct launch *launch, bool has_grown)
@@ -153,7 +154,7 @@ void lineage_trace(struct capture *capture)
         g_ptr_array_find(same_pid, process, &position);
         /* The last image keeps the real pid, since the earlier ones are usually wrappers that exec the real program. */
         process->shown_pid = process->pid + (position + 1 == same_pid->len ? 0 : (position + 1) * REPEATED_ID_STEP);
-        if (process->ending == ENDING_UNKNOWN && process->is_in_use)
+        if (process->ending == ENDING_UNKNOWN && process->is_in_use && !capture_is_from_windows(capture))
             process->ending = ENDING_RUNNING;
     }
     capture->is_growing |= awaits_image(capture);

@@ -10,6 +10,7 @@
 #include "tool/capture/readings.h"
 #include "tool/capture/threads.h"
 #include "tool/symbols/elf_file.h"
+#include "tool/symbols/pe/windows_path.h"
 
 /* A call in a signal handler can have a timestamp slightly earlier than the record of its module. */
 #define NOTICE_SLACK_NS 1000000
@@ -55,8 +56,12 @@ static void add_module(struct process *process, const struct block_entry *block)
     const char *path = intern((const char *)block->payload + sizeof module.note);
     g_autofree char *copy = g_build_filename(process->capture->path, binary_copy_name(&module.note, path).text, NULL);
     module.identity = (struct binary_identity){
-        path, elf_build_id_text(module.note.build_id, MIN(module.note.build_id_size, sizeof module.note.build_id)),
-        module.note.file_size, module.note.file_modified_ns, intern(copy)};
+        path,
+        elf_build_id_text(module.note.build_id, MIN(module.note.build_id_size, sizeof module.note.build_id)),
+        module.note.file_size,
+        module.note.file_modified_ns,
+        intern(copy),
+        capture_is_from_windows(process->capture) || windows_path_has_drive(path)};
     module.is_program = block->header.is_program;
     g_array_append_val(process->modules, module);
 }
@@ -144,7 +149,8 @@ struct process *process_read(struct capture *capture, const char *file_name, int
     process->threads = g_ptr_array_new();
     process->control_notes = g_array_new(FALSE, FALSE, sizeof(struct control_note));
     process->muted = g_array_new(FALSE, FALSE, sizeof(struct muted_note));
-    image_index_read(&process->file, capture->directory_fd, file_name, fd, capture->is_live);
+    image_index_read(&process->file, capture->directory_fd, file_name, fd, capture->is_live,
+                     capture_is_from_windows(capture));
     process->is_in_use = process->file.is_in_use;
     if (seal)
         check_seal(process, seal);
@@ -214,10 +220,14 @@ uint64_t process_next_unload(const struct process *process, uint64_t time_ns)
 char *process_describe_ending(const struct process *process)
 {
     const char *signal_name = os_signal_name(process->ending_code);
+    bool is_from_windows = capture_is_from_windows(process->capture);
     switch (process->ending) {
     case ENDING_RUNNING:
         return g_strdup("is still running");
     case ENDING_EXIT:
+        /* Windows' error codes have the top bit set, and are known by their hex. */
+        if (is_from_windows && process->ending_code < 0)
+            return g_strdup_printf("exited with status 0x%X", (unsigned)process->ending_code);
         return g_strdup_printf("exited with status %d", process->ending_code);
     case ENDING_SIGNAL:
         return signal_name ? g_strdup_printf("was killed by signal %d (SIG%s)", process->ending_code, signal_name)
@@ -229,6 +239,7 @@ char *process_describe_ending(const struct process *process)
     case ENDING_CLOSED:
         return g_strdup(process_was_attached(process) ? "ran on when attach left" : "closed its recording");
     default:
-        return g_strdup("ended in an unknown way (killed or crashed, most likely)");
+        return g_strdup(is_from_windows ? "was killed, crashed, or is still running"
+                                        : "ended in an unknown way (killed or crashed, most likely)");
     }
 }

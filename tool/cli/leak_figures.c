@@ -32,8 +32,12 @@ bool require_leak_scan(const struct capture *capture, struct diagnostics *diagno
     struct scan_overview overview = {0};
     scan_overview_add(&overview, capture);
     g_autofree char *unscanned = overview.unscanned ? describe_unscanned(&overview) : NULL;
-    if (!overview.scanned &&
-        (overview.failure || (unscanned && (overview.example->file.header.flags & IMAGE_SCANS_AT_EXIT))))
+    if (capture_is_from_windows(capture))
+        cli_say("%s has no leak scan: it was recorded on Windows, which has none. `--metric live` shows the blocks "
+                "that were never freed",
+                capture->path);
+    else if (!overview.scanned &&
+             (overview.failure || (unscanned && (overview.example->file.header.flags & IMAGE_SCANS_AT_EXIT))))
         cli_say("%s has no leak scan; %s. While a program runs, use: spall-alloc ctl CAPTURE leaks", capture->path,
                 unscanned);
     else if (!overview.scanned)

@@ -179,7 +179,7 @@ static void describe_program(struct merge *merge, const char *path)
     merge->program = (struct recorded_module){.note = {.start = file->base_address,
                                                        .end = file->base_address + PROGRAM_REACH,
                                                        .bias = is_position_independent ? file->base_address : 0},
-                                              .identity = {intern(program), intern(""), 0, 0, NULL}};
+                                              .identity = {intern(program), intern(""), 0, 0, NULL, false}};
     struct stat binary, trace;
     if (stat(program, &binary) == 0 && stat(path, &trace) == 0 &&
         file_modified_ns(&binary) <= file_modified_ns(&trace)) {

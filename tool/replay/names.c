@@ -7,6 +7,7 @@
 #include "tool/replay/labels.h"
 #include "tool/replay/saved_frames.h"
 #include "tool/symbols/file_search.h"
+#include "tool/symbols/pe/llvm_tool.h"
 #include "tool/types/known_types.h"
 
 enum { MAX_PLACES = 1024 };
@@ -166,8 +167,7 @@ static void look_up(struct known_binary *known, const struct location *location,
     if (saved_frames_detail(fresh) < saved_frames_detail(frames))
         return;
     g_array_append_vals(g_array_set_size(frames, 0), fresh->data, fresh->len);
-    const struct binary_parts *parts = binary_parts(known->binary);
-    GVariant *packed = saved_frames_pack(fresh, parts->debug_info && !parts->unread_dwarf);
+    GVariant *packed = saved_frames_pack(fresh, binary_is_fully_read(known->binary));
     known->has_unsaved |= !saved || !names_file_is_same(saved, packed);
     pair_map_put(&known->saved, location->offset, location->is_function, packed);
     g_clear_pointer(&saved, g_variant_unref);
@@ -195,6 +195,11 @@ void location_resolve(struct location *location)
 const char *location_module(const struct location *location)
 {
     return location->binary ? intern_printable(text_of(location->binary->identity.path)) : "";
+}
+
+bool location_is_on_windows(const struct location *location)
+{
+    return location->binary && location->binary->identity.is_windows;
 }
 
 struct typing_tables *names_typing(struct names *names)
@@ -321,7 +326,7 @@ void names_list_errors(const struct names *names, GPtrArray *messages)
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         const struct known_binary *known = value;
         const char *path = known->identity.path ? intern_printable(text_of(known->identity.path)) : "";
-        const char *unread = known->binary ? binary_parts(known->binary)->unread_dwarf : NULL;
+        const char *unread = known->binary ? binary_unread_debug_info(known->binary) : NULL;
         if (known->is_missing && strchr(path, '/'))
             g_ptr_array_add(messages, g_strdup_printf("%s %s, so its functions are shown as module+offset; %s", path,
                                                       known->open_error, file_search_advice(&known->identity)));
@@ -332,6 +337,8 @@ void names_list_errors(const struct names *names, GPtrArray *messages)
                     "the debug information of %s was not all read, so lines, inlined frames or types are missing: %s",
                     path, intern_printable(text_of(unread))));
     }
+    if (llvm_tool_error())
+        g_ptr_array_add(messages, g_strdup(llvm_tool_error()));
     if (decoder_error())
         g_ptr_array_add(messages, g_strdup_printf("%s, so most types are unknown", decoder_error()));
 }

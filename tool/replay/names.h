@@ -77,6 +77,7 @@ static inline const struct source_frame *location_frames(struct location *locati
 
 /* The path of its binary, or "". */
 const char *location_module(const struct location *location);
+bool location_is_on_windows(const struct location *location);
 
 /* For typing.c. */
 struct typing_tables {

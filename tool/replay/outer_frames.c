@@ -11,8 +11,8 @@ static const struct source_frame *frame_at(struct frame_cursor cursor)
 static bool continues_start_up(const struct frame_cursor *frames, uint32_t i)
 {
     const char *name = frame_at(frames[i])->function;
-    /* rustc generates a `main` that calls its runtime. */
-    if (strcmp(name, "main") == 0)
+    /* rustc generates a `main` that calls its runtime, and mingw has one that calls WinMain. */
+    if (strcmp(name, "main") == 0 && !(location_is_on_windows(frames[i].node->location) && is_runtime_frame(frames[i])))
         return g_str_has_prefix(frame_at(frames[i - 1])->function, "std::rt::lang_start");
     return strcmp(name, "exit") != 0 && is_runtime_frame(frames[i]);
 }
@@ -27,8 +27,8 @@ uint32_t frames_before_start_up(struct frame_cursor cursor)
     if (count < 2)
         return count;
     /* A stripped program's entry point has no name, and without libc's debug file nor has a thread's. */
-    bool is_entry = frame_at(frames[count - 1])->is_unnamed ? is_runtime_frame(frames[count - 2])
-                                                            : is_start_up_frame(frames[count - 1]);
+    bool is_entry = is_start_up_frame(frames[count - 1]) ||
+                    (frame_at(frames[count - 1])->is_unnamed && is_runtime_frame(frames[count - 2]));
     if (!is_entry)
         return count;
     for (count--; count > 1 && continues_start_up(frames, count - 1);)

@@ -2,7 +2,9 @@
 
 #include "settings/patterns.h"
 #include "tool/capture/formatting.h"
+#include "tool/replay/windows_runtimes.h"
 #include "tool/symbols/name_syntax.h"
+#include "tool/symbols/pe/windows_modules.h"
 
 enum { MAX_FORTRAN_HELPERS = 16 };
 
@@ -33,7 +35,8 @@ bool is_runtime_module(const char *path)
     g_autofree char *stem = g_strndup(file, (size_t)(rest - file));
     const char *version_end = *rest == '-' ? rest + 1 + strspn(rest + 1, "0123456789abcdef") : rest;
     return (g_strv_contains(libraries, stem) && *version_end == '.' && strstr(rest, ".so")) ||
-           (has_any_prefix(file, families) && strstr(file, ".so")) || strstr(path, "/gconv/");
+           (has_any_prefix(file, families) && strstr(file, ".so")) || strstr(path, "/gconv/") ||
+           windows_module_is_runtime(path);
 }
 
 /* The headers whose functions are compiled into C and C++ programs. */
@@ -121,6 +124,8 @@ bool is_runtime_frame(struct frame_cursor cursor)
         return true;
     uint32_t count;
     const struct source_frame *frame = location_frames(location, &count) + cursor.inline_level;
+    if (location_is_on_windows(location) && windows_frame_is_runtime(frame))
+        return true;
     if (is_runtime_source(frame->file) && frame->line)
         return true;
     /* A header's line in a function of the user's is an inlined call that the debug information does not describe. */
@@ -135,6 +140,10 @@ bool is_start_up_frame(struct frame_cursor cursor)
 {
     static const char *const names[] = {"_start", "start_thread", "clone", "clone3", "__clone", "__clone3", NULL};
     const char *name = location_frames(cursor.node->location, NULL)[cursor.inline_level].function;
+    /* Whatever its name, a stack can end in Windows' kernel DLLs only where it began. */
+    if (location_is_on_windows(cursor.node->location))
+        return (windows_function_starts_up(name) && is_runtime_frame(cursor)) ||
+               (!cursor.node->caller && windows_module_is_kernel(location_module(cursor.node->location)));
     return (g_str_has_prefix(name, "__libc_start_") || g_strv_contains(names, name)) && is_runtime_frame(cursor);
 }
 

@@ -1,6 +1,7 @@
 #include "tool/replay/sites.h"
 
 #include "tool/replay/runtimes.h"
+#include "tool/replay/windows_runtimes.h"
 #include "tool/symbols/function_pattern.h"
 #include "tool/symbols/name_syntax.h"
 
@@ -47,9 +48,13 @@ static unsigned role_of(struct frame_cursor cursor)
 {
     location_frames(cursor.node->location, NULL);
     struct source_frame *frame = &cursor.node->location->frames[cursor.inline_level];
-    if (!frame->role)
-        frame->role = ROLE_KNOWN | (is_allocator(frame->function) ? ROLE_ALLOCATOR : 0) |
-                      (is_runtime_frame(cursor) ? ROLE_RUNTIME : 0) | (looks_like_wrapper(frame) ? ROLE_WRAPPER : 0);
+    if (frame->role)
+        return frame->role;
+    const struct location *location = cursor.node->location;
+    bool allocates = is_allocator(frame->function) ||
+                     (location_is_on_windows(location) && windows_frame_is_allocator(location, frame));
+    frame->role = ROLE_KNOWN | (allocates ? ROLE_ALLOCATOR : 0) | (is_runtime_frame(cursor) ? ROLE_RUNTIME : 0) |
+                  (looks_like_wrapper(frame) ? ROLE_WRAPPER : 0);
     return frame->role;
 }
 

@@ -38,7 +38,7 @@ static struct stack_frame frame_at(struct stack_reader *reader, unsigned depth)
     frames->lacks_binary |= location && !program;
     if (!program)
         return (struct stack_frame){0};
-    return (struct stack_frame){program, location->offset, program->is_libc};
+    return (struct stack_frame){program, program->parts.image_base + location->offset, program->is_libc};
 }
 
 /* `old` is a saved result for these frames, which was inferred with less; or NULL. */

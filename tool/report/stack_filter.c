@@ -33,7 +33,8 @@ static const char *function_called_before(struct location *location)
     struct program *program = location_program(location);
     for (uint64_t size = DIRECT_CALL_SIZE; program && size <= GOT_CALL_SIZE; size++) {
         g_autoptr(GArray) code = g_array_new(FALSE, FALSE, sizeof(struct instruction));
-        program_decode(program, location->offset - size, location->offset, code);
+        uint64_t end = program->parts.image_base + location->offset;
+        program_decode(program, end - size, end, code);
         const struct instruction *call = (const void *)code->data;
         bool is_call = code->len == 1 && call->operation == OP_CALL && call->length == size;
         const char *symbol = is_call ? program_callee(program, call).symbol : "";
@@ -72,7 +73,8 @@ static const struct stack_match *match_location(struct stack_filter *filter, str
     const char *callee = function_called_before(location);
     if (callee)
         match_frame(filter->query, &(struct source_frame){.function = callee, .file = ""}, "", match);
-    match->is_unreadable = frames->is_unnamed && location_module(location)[0] == '/' && !location_program(location);
+    bool has_file = location_module(location)[0] == '/' || location_is_on_windows(location);
+    match->is_unreadable = frames->is_unnamed && has_file && !location_program(location);
     return match;
 }
 

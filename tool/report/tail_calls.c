@@ -14,7 +14,7 @@ GPtrArray *tail_calls_to_imports(struct location *function)
     GPtrArray *symbols = g_ptr_array_new();
     struct program *program = location_program(function);
     struct symbol_extent extent;
-    if (!program || !symbol_table_extent(program->parts.symbols, function->offset, &extent))
+    if (!program || !symbol_table_extent(program->parts.symbols, program->parts.image_base + function->offset, &extent))
         return symbols;
     g_autoptr(GArray) code = g_array_new(FALSE, FALSE, sizeof(struct instruction));
     program_decode(program, extent.start, extent.end, code);

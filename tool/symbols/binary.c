@@ -8,6 +8,8 @@
 #include "tool/symbols/debug_info.h"
 #include "tool/symbols/elf_file.h"
 #include "tool/symbols/file_search.h"
+#include "tool/symbols/pe/pdb.h"
+#include "tool/symbols/pe/pe_binary.h"
 #include "tool/symbols/symbol_table.h"
 #include "tool/symbols/unread_dwarf.h"
 #include "tool/symbols/zlib_sections.h"
@@ -16,6 +18,7 @@
 struct binary {
     Dwfl *session;
     GArray *expanded_sections;
+    struct pe_binary *pe; /* in place of those two, for a Windows binary */
     struct binary_parts parts;
     const char *recorded_path;
     const char *stale_debug_file; /* has the name that the binary links to, but is of another build */
@@ -79,8 +82,23 @@ static const char *explain_unread_dwarf(const struct binary *binary)
     return intern(cause);
 }
 
+static struct binary *open_pe(const struct binary_identity *places, size_t count, const char **error)
+{
+    struct binary binary = {0};
+    binary.pe = pe_binary_open(places, count, &binary.parts, error);
+    if (!binary.pe)
+        return NULL;
+    binary.parts.symbols = symbol_table_read(binary.parts.module);
+    binary.parts.debug_info = debug_info_open(binary.parts.module);
+    if (binary.parts.debug_info && !binary.parts.unread_dwarf)
+        binary.parts.unread_dwarf = explain_unread_dwarf(&binary);
+    return g_memdup2(&binary, sizeof binary);
+}
+
 struct binary *binary_open(const struct binary_identity *places, size_t count, const char **error)
 {
+    if (places->is_windows)
+        return open_pe(places, count, error);
     struct found_file found;
     if (!file_search_binary(places, count, &found, error))
         return NULL;
@@ -100,8 +118,8 @@ struct binary *binary_open(const struct binary_identity *places, size_t count, c
     dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
     *context = binary;
     binary->expanded_sections = zlib_sections_expand(module);
-    binary->parts =
-        (struct binary_parts){module, symbol_table_read(module), debug_info_open(module), found.modified_ns, NULL};
+    binary->parts = (struct binary_parts){module, symbol_table_read(module), debug_info_open(module),
+                                          .modified_ns = found.modified_ns};
     /* libdw would go on to use a file of dwz's that we have rejected, and take other functions' names from it. */
     if (binary->stale_debug_file)
         g_clear_pointer(&binary->parts.debug_info, debug_info_close);
@@ -115,8 +133,9 @@ void binary_close(struct binary *binary)
         return;
     symbol_table_free(binary->parts.symbols);
     debug_info_close(binary->parts.debug_info);
+    g_clear_pointer(&binary->pe, pe_binary_close);
     dwfl_end(binary->session);
-    g_array_unref(binary->expanded_sections);
+    g_clear_pointer(&binary->expanded_sections, g_array_unref);
     g_free(binary);
 }
 
@@ -125,18 +144,57 @@ const struct binary_parts *binary_parts(const struct binary *binary)
     return &binary->parts;
 }
 
-/* The symbol's name is preferred, because it is the public name where DWARF has an internal alias. */
+bool binary_has_debug_info(const struct binary *binary)
+{
+    return binary->pe ? binary->parts.pdb || pe_has_own_dwarf(binary->parts.module) : binary->parts.debug_info != NULL;
+}
+
+bool binary_is_fully_read(const struct binary *binary)
+{
+    const struct binary_parts *parts = &binary->parts;
+    return (parts->pdb ? pdb_is_readable(parts->pdb) : parts->debug_info != NULL) && !parts->unread_dwarf;
+}
+
+const char *binary_unread_debug_info(const struct binary *binary)
+{
+    const struct binary_parts *parts = &binary->parts;
+    return parts->pdb && !parts->unread_dwarf ? pdb_problem(parts->pdb) : parts->unread_dwarf;
+}
+
+/* One binary may have both: mingw's libraries bring DWARF into a program that was built with a PDB. */
+static bool append_from_pdb(struct binary *binary, uint64_t address, GArray *frames)
+{
+    const struct binary_parts *parts = &binary->parts;
+    guint known = frames->len;
+    Dwarf_Die function;
+    if (parts->pdb && !debug_info_entry_at(parts->debug_info, parts->image_base + address, &function))
+        pdb_frames_at(parts->pdb, address, frames);
+    return frames->len > known;
+}
+
+/* The symbol's name is preferred, because it is the public name where DWARF has an internal alias. But only a PDB gives
+ * a readable name where the symbol has Microsoft's mangling. */
+static void name_by_symbol(struct binary *binary, uint64_t address, struct source_frame *frame)
+{
+    struct source_frame named = *frame;
+    symbol_table_name_frame(binary->parts.symbols, binary->parts.image_base + address, &named);
+    if (!frame->function || named.function[0] != '?')
+        *frame = named;
+}
 
 struct source_frame binary_function_at(struct binary *binary, uint64_t address)
 {
-    struct source_frame frame = debug_info_function_at(binary->parts.debug_info, address);
-    symbol_table_name_frame(binary->parts.symbols, address, &frame);
+    struct source_frame frame = debug_info_function_at(binary->parts.debug_info, binary->parts.image_base + address);
+    g_autoptr(GArray) frames = binary->parts.pdb ? g_array_new(FALSE, FALSE, sizeof frame) : NULL;
+    if (frames && append_from_pdb(binary, address, frames))
+        frame = g_array_index(frames, struct source_frame, frames->len - 1);
+    name_by_symbol(binary, address, &frame);
     return frame;
 }
 
 void binary_frames_before(struct binary *binary, uint64_t address, GArray *frames)
 {
-    debug_info_frames_at(binary->parts.debug_info, address - 1, frames);
-    symbol_table_name_frame(binary->parts.symbols, address - 1,
-                            &g_array_index(frames, struct source_frame, frames->len - 1));
+    if (!append_from_pdb(binary, address - 1, frames))
+        debug_info_frames_at(binary->parts.debug_info, binary->parts.image_base + address - 1, frames);
+    name_by_symbol(binary, address - 1, &g_array_index(frames, struct source_frame, frames->len - 1));
 }

@@ -1,4 +1,4 @@
-/* Symbolizes the addresses of one executable or library, from its symbol table and DWARF.
+/* Symbolizes the addresses of one executable or library, from its symbol table, DWARF and PDB.
  * Addresses exclude the load bias. Returned strings are interned and never freed. */
 #pragma once
 
@@ -14,6 +14,7 @@ struct binary_identity {
     const char *build_id; /* in hex; empty if it has none */
     uint64_t file_size, file_modified_ns;
     const char *copy_path; /* where the capture would have a copy of it, or NULL */
+    bool is_windows;       /* it is a PE file, and its path is a Windows one */
 };
 
 /* Whether a function has an allocator's signature: it returns void * or char *, and takes a number or a string. */
@@ -51,8 +52,18 @@ struct binary_parts {
     struct debug_info *debug_info; /* or NULL */
     uint64_t modified_ns;          /* 0 unless the file was found where it ran */
     const char *unread_dwarf;      /* why some debug information cannot be read, and the remedy; or NULL */
+    struct pdb *pdb;               /* or NULL */
+    uint64_t image_base;           /* add it to an address for any reader but `pdb`. It is 0 in an ELF file */
+    bool is_windows;
 };
 const struct binary_parts *binary_parts(const struct binary *binary);
+
+/* Whether it was built with -g. */
+bool binary_has_debug_info(const struct binary *binary);
+/* Whether it has debug information, and all that was needed so far could be read. */
+bool binary_is_fully_read(const struct binary *binary);
+/* Why some could not, and the remedy; or NULL. */
+const char *binary_unread_debug_info(const struct binary *binary);
 
 /* Opens a file with libdw, without checking its identity or indexing it. `fd` is -1, or an open descriptor that the
  * session takes over on success. Returns NULL on failure. Either way, the caller must pass `*session` to dwfl_end. */

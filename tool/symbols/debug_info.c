@@ -7,6 +7,7 @@
 #include "tool/symbols/die.h"
 #include "tool/symbols/die_walk.h"
 #include "tool/symbols/dwarf_names.h"
+#include "tool/symbols/pe/windows_path.h"
 #include "tool/symbols/ranges.h"
 
 enum { MAX_NESTING = 512, MAX_UNITS_COMPARED = 8 };
@@ -160,9 +161,9 @@ static void describe_function(struct debug_info *info, struct unit *unit, struct
 static const char *file_name(struct unit *unit, const char *path)
 {
     const char *folder = path && path[0] != '/' ? die_string(&unit->die, DW_AT_comp_dir) : NULL;
-    if (!folder || folder[0] != '/')
+    if (!folder || (folder[0] != '/' && !windows_path_is_absolute(folder)))
         return intern(path ? path : "");
-    g_autofree char *whole = g_canonicalize_filename(path, folder);
+    g_autofree char *whole = folder[0] == '/' ? g_canonicalize_filename(path, folder) : windows_path_join(folder, path);
     return intern(whole);
 }
 

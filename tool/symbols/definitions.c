@@ -2,6 +2,7 @@
 
 #include "tool/symbols/dwarf_names.h"
 #include "tool/symbols/dwarf_scopes.h"
+#include "tool/symbols/pe/pdb.h"
 #include "tool/symbols/symbol_names.h"
 #include "tool/symbols/symbol_table.h"
 
@@ -76,7 +77,8 @@ bool definitions_each_function(const struct binary *binary, function_visitor *vi
     struct walk walk = {visit_if_function, .names = dwarf_names_new(), .visit_function = visit, .context = context};
     bool is_done = walk_units(binary, &walk);
     dwarf_names_free(walk.names);
-    return is_done;
+    struct pdb *pdb = binary_parts(binary)->pdb;
+    return is_done || (pdb && pdb_each_function(pdb, visit, context));
 }
 
 static const char *qualified_name(struct walk *walk, Dwarf_Die *type)

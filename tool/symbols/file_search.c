@@ -7,6 +7,7 @@
 #include "os/file.h"
 #include "tool/symbols/debuginfod.h"
 #include "tool/symbols/elf_file.h"
+#include "tool/symbols/pe/pe_search.h"
 #include "tool/symbols/search_path.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
@@ -127,6 +128,8 @@ bool file_search_binary(const struct binary_identity *places, size_t count, stru
 
 const char *file_search_advice(const struct binary_identity *identity)
 {
+    if (identity->is_windows)
+        return pe_search_advice(identity);
     if (!identity->build_id[0])
         return "it has no build id, so --sysroot and --symbols find only a file of the same name, size and time";
     if (debuginfod_error())

@@ -14,6 +14,7 @@ struct indexed_file {
 };
 
 static GSList *sysroots, *symbol_places;
+static GPtrArray *other_files;
 
 void search_path_add_sysroot(const char *folder)
 {
@@ -28,6 +29,14 @@ void search_path_add_symbols(const char *place)
 bool search_path_is_empty(void)
 {
     return !sysroots && !symbol_places;
+}
+
+bool search_path_is_under_sysroot(const char *path)
+{
+    for (const GSList *root = sysroots; root; root = root->next)
+        if (g_str_has_prefix(path, root->data))
+            return true;
+    return false;
 }
 
 /* A container's files have absolute links, which would otherwise lead to this machine's files. */
@@ -68,6 +77,8 @@ static void index_file(const char *path, GArray *files)
     close(fd);
     if (summary.is_elf)
         g_array_append_val(files, ((struct indexed_file){intern(path), summary}));
+    else
+        g_ptr_array_add(other_files, g_strdup(path));
 }
 
 /* Links to folders are not followed, so there are no cycles. */
@@ -100,11 +111,18 @@ static const GArray *indexed_files(void)
     static GArray *files;
     if (!files) {
         files = g_array_new(FALSE, FALSE, sizeof(struct indexed_file));
+        other_files = g_ptr_array_new();
         for (const GSList *place = symbol_places; place; place = place->next)
             index_place(place->data, files);
         g_array_sort(files, compare_detail);
     }
     return files;
+}
+
+const GPtrArray *search_path_other_files(void)
+{
+    indexed_files();
+    return other_files;
 }
 
 void search_path_by_build_id(const char *build_id, GPtrArray *paths)

@@ -16,12 +16,25 @@ static const struct known_allocator {
     enum allocator allocator;
     int size, factor; /* indexes of the arguments whose product is the size */
 } known_allocators[] = {
-    {"malloc", ALLOCATOR_C, 0, NO_FACTOR},        {"calloc", ALLOCATOR_C, 1, 0},
-    {"realloc", ALLOCATOR_REALLOC, 1, NO_FACTOR}, {"reallocarray", ALLOCATOR_REALLOC, 2, 1},
-    {"aligned_alloc", ALLOCATOR_C, 1, NO_FACTOR}, {"memalign", ALLOCATOR_C, 1, NO_FACTOR},
-    {"valloc", ALLOCATOR_C, 0, NO_FACTOR},        {"posix_memalign", ALLOCATOR_C, 2, NO_FACTOR},
-    {"mallocx", ALLOCATOR_C, 0, NO_FACTOR},       {"rallocx", ALLOCATOR_REALLOC, 1, NO_FACTOR},
-    {"_Znwm", ALLOCATOR_NEW, 0, NO_FACTOR},       {"_Znam", ALLOCATOR_NEW_ARRAY, 0, NO_FACTOR},
+    {"malloc", ALLOCATOR_C, 0, NO_FACTOR},
+    {"calloc", ALLOCATOR_C, 1, 0},
+    {"realloc", ALLOCATOR_REALLOC, 1, NO_FACTOR},
+    {"reallocarray", ALLOCATOR_REALLOC, 2, 1},
+    {"aligned_alloc", ALLOCATOR_C, 1, NO_FACTOR},
+    {"memalign", ALLOCATOR_C, 1, NO_FACTOR},
+    {"valloc", ALLOCATOR_C, 0, NO_FACTOR},
+    {"posix_memalign", ALLOCATOR_C, 2, NO_FACTOR},
+    {"mallocx", ALLOCATOR_C, 0, NO_FACTOR},
+    {"rallocx", ALLOCATOR_REALLOC, 1, NO_FACTOR},
+    {"_Znwm", ALLOCATOR_NEW, 0, NO_FACTOR},
+    {"_Znam", ALLOCATOR_NEW_ARRAY, 0, NO_FACTOR},
+    /* Windows, where size_t is long long */
+    {"_Znwy", ALLOCATOR_NEW, 0, NO_FACTOR},
+    {"_Znay", ALLOCATOR_NEW_ARRAY, 0, NO_FACTOR},
+    {"_aligned_malloc", ALLOCATOR_C, 0, NO_FACTOR},
+    {"_aligned_realloc", ALLOCATOR_REALLOC, 1, NO_FACTOR},
+    {"_recalloc", ALLOCATOR_REALLOC, 2, 1},
+    {"_aligned_recalloc", ALLOCATOR_REALLOC, 2, 1},
 };
 
 static const struct known_allocator *find_allocator(const char *symbol)
@@ -78,7 +91,8 @@ static void read_indirect_size(struct call_site *site, struct member pointer)
         return;
     EACH_CHILD (parameter, &function->die) {
         struct type *type = type_of(function->catalog, &parameter);
-        if (count == ARGUMENT_COUNT || !type || (type->kind != TYPE_POINTER && type->kind != TYPE_SCALAR))
+        if (count == site->program->convention->argument_count || !type ||
+            (type->kind != TYPE_POINTER && type->kind != TYPE_SCALAR))
             return;
         if (type->kind == TYPE_SCALAR && type->size == WORD) {
             sizes++;
@@ -101,8 +115,9 @@ static void read_call(struct call_site *site)
         return;
     site->entry = machine.routine->entry;
     site->callee = program_callee(site->program, &machine.routine->code[index]);
-    for (int i = 0; i < ARGUMENT_COUNT; i++) {
-        struct value argument = machine.state.registers[argument_registers[i]];
+    const struct calling_convention *convention = site->program->convention;
+    for (int i = 0; i < convention->argument_count; i++) {
+        struct value argument = machine.state.registers[convention->arguments[i]];
         site->arguments[i] = argument.kind == VALUE_NUMBER ? argument : UNKNOWN_VALUE;
         site->arguments[i].identity = 0;
     }

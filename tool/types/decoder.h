@@ -18,8 +18,12 @@ enum {
     WORD = 8,
     MAX_INSTRUCTION_BYTES = 15,
 };
-static const uint8_t argument_registers[ARGUMENT_COUNT] = {5, 4, 1, 2, 8, 9};
-#define CALLEE_SAVED_REGISTERS UINT64_C(0xf0c8)
+
+struct calling_convention {
+    int argument_count; /* of those in registers; at most ARGUMENT_COUNT */
+    uint8_t arguments[ARGUMENT_COUNT];
+    uint64_t callee_saved; /* a bit for each register */
+};
 
 enum operation {
     OP_OTHER, /* leaves unknown values in `clobbered`, and in `to` if that is memory */

@@ -155,16 +155,17 @@ static void enter_callee(struct tracker *tracker, const struct instruction *call
 {
     struct program *program = tracker->machine.routine->program;
     struct tracker callee = {.uses = tracker->uses, .is_conditional = tracker->is_conditional, .is_callee = true};
-    state_at_entry(&callee.machine.state);
+    const struct calling_convention *convention = program->convention;
+    state_at_entry(&callee.machine.state, convention);
     const struct state *state = &tracker->machine.state;
-    for (int i = 0; i < ARGUMENT_COUNT; i++) {
-        struct value argument = state->registers[argument_registers[i]];
+    for (int i = 0; i < convention->argument_count; i++) {
+        struct value argument = state->registers[convention->arguments[i]];
         for (const struct slot *slot = state->slots; slot < state->slots + state->slot_count; slot++)
             if (argument.kind == VALUE_STACK && argument.offset == slot->offset && !argument.stride &&
                 slot->value.kind == VALUE_BLOCK && !slot->value.offset)
                 argument = (struct value){.kind = VALUE_BLOCK, .offset = BY_REFERENCE};
         if (argument.kind == VALUE_BLOCK)
-            callee.machine.state.registers[argument_registers[i]] = argument;
+            callee.machine.state.registers[convention->arguments[i]] = argument;
     }
     uint64_t entry = state_holds_block(&callee.machine.state) ? program_callee(program, call).address : 0;
     if (!entry || program_is_folded(program, entry))
@@ -282,7 +283,7 @@ void evidence_gather(const struct machine *machine, uint32_t index, GArray *scop
     struct routine *routine = machine->routine;
     struct tracker tracker = {*machine, scopes, uses, 0, false, false};
     struct value block = {.kind = VALUE_BLOCK};
-    struct value destination = machine->state.registers[argument_registers[0]];
+    struct value destination = machine->state.registers[routine->program->convention->arguments[0]];
     tracker.machine.stored = note_store;
     if (routine->code[index].operation != OP_CALL) {
         note_return(&tracker, is_by_pointer ? UNKNOWN_VALUE : block);

@@ -12,6 +12,10 @@ static bool never_returns(struct program *program, const struct instruction *cal
     static const char *const names[] = {"abort",
                                         "exit",
                                         "_exit",
+                                        "_assert",
+                                        "_wassert",
+                                        "ExitProcess",
+                                        "ExitThread",
                                         "__assert_fail",
                                         "__stack_chk_fail",
                                         "__cxa_throw",
@@ -144,7 +148,7 @@ static void solve(struct routine *routine)
     solver->machine.routine = routine;
     solver->is_pending = marks;
     solver->is_reached = marks + routine->count;
-    state_at_entry(&solver->at_call);
+    state_at_entry(&solver->at_call, routine->program->convention);
     uint32_t entry = routine_find(routine, routine->entry);
     if (entry == NO_INSTRUCTION)
         return;

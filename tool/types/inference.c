@@ -22,9 +22,9 @@ static bool is_string_from_libc(struct stack_reader *reader, struct inferred_typ
         if (!frame.program)
             return false;
         if (!frame.is_in_libc)
-            return library_allocates_string(stack_site_at(reader, depth)->callee.symbol, inferred);
+            return library_allocates_string(frame.program, stack_site_at(reader, depth)->callee.symbol, inferred);
         if (symbol_table_extent(frame.program->parts.symbols, frame.return_address - 1, &symbol) &&
-            library_allocates_string(symbol.name, inferred))
+            library_allocates_string(frame.program, symbol.name, inferred))
             return true;
     }
     return false;
@@ -143,7 +143,7 @@ static void examine_call(struct inference *inference, struct call_site *site, bo
         inference->inferred = infer_from_std_allocator(site, inference->type = allocated);
         return;
     }
-    if (library_allocates_string(site->symbol, &inference->inferred))
+    if (library_allocates_string(site->program, site->symbol, &inference->inferred))
         return;
     if (inference->is_bytes && !uses_block_as_object(site)) {
         inference->is_done = !site->uses.is_returned;
@@ -219,6 +219,9 @@ struct inferred_type infer_type(struct stack_reader *reader)
     struct inference *state = inference_start(first.program);
     bool is_new = !inference_next(state, first);
     if ((is_new || first.is_in_libc) && is_string_from_libc(reader, &string))
+        return string;
+    /* Windows' C library takes its blocks from HeapAlloc, at sizes of its own, such as for a FILE and its lock. */
+    if (first.is_in_libc && first.program->parts.is_windows)
         return string;
     if (is_new && (stack_site_at(reader, 0)->is_rust || rust_is_plumbing(stack_site_at(reader, 0))))
         return rust_infer_type(reader);

@@ -2,6 +2,8 @@
 
 #include <elfutils/libdwfl.h>
 
+#include "tool/symbols/pe/windows_path.h"
+
 struct frame_inputs {
     int present;
     const char *unread_source; /* not terminated */
@@ -44,13 +46,22 @@ const char *inputs_describe(struct stack_reader *reader, unsigned count)
     return is_lacking ? intern(text->str) : NULL;
 }
 
+static bool source_exists(const char *path)
+{
+    if (!windows_path_is_absolute(path))
+        return g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    windows_path_find(path, found);
+    return found->len > 0;
+}
+
 bool inputs_may_have_grown(const char *inputs, struct stack_reader *reader)
 {
     for (unsigned depth = 0; inputs && *inputs && depth < MAX_INFERENCE_DEPTH; depth++) {
         struct frame_inputs had = next_line(&inputs);
         g_autofree char *source = g_strndup(had.unread_source, had.path_length);
         if ((had.present != ALL_INPUTS && (inputs_of(reader->frame_at(reader, depth).program) & ~had.present)) ||
-            (source[0] && g_file_test(source, G_FILE_TEST_IS_REGULAR)))
+            (source[0] && source_exists(source)))
             return true;
     }
     return false;

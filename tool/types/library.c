@@ -7,6 +7,8 @@
 
 bool library_owns_file(const char *path)
 {
+    g_autofree char *forward = path && strchr(path, '\\') ? g_strdelimit(g_strdup(path), "\\", '/') : NULL;
+    path = forward ? forward : path;
     return path && strstr(path, "/include/") && strstr(path, "/c++/");
 }
 
@@ -126,7 +128,7 @@ void library_rename(struct inferred_type *inferred)
     inferred->shape = inferred->shape == SHAPE_UNCOUNTED ? SHAPE_HEADER : SHAPE_SINGLE;
 }
 
-bool library_allocates_string(const char *symbol, struct inferred_type *inferred)
+bool library_allocates_string(const struct program *program, const char *symbol, struct inferred_type *inferred)
 {
     static const char *const functions[] = {"strdup",    "strndup",  "asprintf", "vasprintf",
                                             "getline",   "getdelim", "realpath", "canonicalize_file_name",
@@ -137,6 +139,7 @@ bool library_allocates_string(const char *symbol, struct inferred_type *inferred
     if (g_str_has_suffix(bare, "_chk"))
         bare[strlen(bare) - strlen("_chk")] = '\0';
     const char *allocating_function = g_strv_contains(functions, bare) ? bare : NULL;
+    uint64_t wide_size = program->parts.is_windows ? sizeof(uint16_t) : sizeof(wchar_t);
     bool is_wide = allocating_function && bare[0] == 'w';
     if (g_str_has_prefix(name, "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >::") ||
         g_str_has_prefix(name,
@@ -146,7 +149,7 @@ bool library_allocates_string(const char *symbol, struct inferred_type *inferred
         *inferred = (struct inferred_type){intern(is_wide ? "wchar_t" : "char"),
                                            intern(allocating_function),
                                            SHAPE_UNCOUNTED,
-                                           is_wide ? sizeof(wchar_t) : 1,
+                                           is_wide ? wide_size : 1,
                                            0,
                                            0};
     return allocating_function != NULL;

@@ -17,4 +17,4 @@ struct type *library_allocated_type(struct call_site *site);
 void library_rename(struct inferred_type *inferred);
 
 /* Whether the function allocates only strings, as strdup does. If so, sets `inferred`. */
-bool library_allocates_string(const char *symbol, struct inferred_type *inferred);
+bool library_allocates_string(const struct program *program, const char *symbol, struct inferred_type *inferred);

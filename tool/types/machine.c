@@ -78,8 +78,9 @@ static struct value load(struct machine *machine, struct value address, uint8_t 
         value_is_constant(address) ? program_slot_target(machine->routine->program, (uint64_t)address.offset) : 0;
     if (target)
         return value_constant((int64_t)target);
-    if (value_is_constant(address) && (uint64_t)address.offset < GLOBAL_IDENTITY)
-        value.identity = (uint32_t)address.offset | GLOBAL_IDENTITY;
+    uint64_t offset = (uint64_t)address.offset - machine->routine->program->parts.image_base;
+    if (value_is_constant(address) && offset < GLOBAL_IDENTITY)
+        value.identity = (uint32_t)offset | GLOBAL_IDENTITY;
     return machine_place_at(machine, address, false, &place) ? with_type(value, &place) : value;
 }
 
@@ -103,8 +104,8 @@ struct member machine_callee_type(struct machine *machine, const struct instruct
     if (call->to.kind == OPERAND_MEMORY && machine_place_at(machine, address_of(machine, &call->to), true, &place))
         return (struct member){type_pointee(place.member.type), place.member.name};
     struct value target = read_operand(machine, &call->to, 0);
-    if ((target.identity & GLOBAL_IDENTITY) &&
-        machine_place_at(machine, value_constant(target.identity & ~GLOBAL_IDENTITY), true, &place))
+    uint64_t global = machine->routine->program->parts.image_base + (target.identity & ~GLOBAL_IDENTITY);
+    if ((target.identity & GLOBAL_IDENTITY) && machine_place_at(machine, value_constant((int64_t)global), true, &place))
         return (struct member){type_pointee(place.member.type), place.member.name};
     return (struct member){target.kind == VALUE_POINTER ? target.type : NULL, NULL};
 }
@@ -157,15 +158,26 @@ static bool may_clobber(const struct machine *machine, const struct instruction 
     return !callee || (callee->clobbered >> number & 1);
 }
 
+/* On Windows the prologue of a large frame calls this to touch its pages. It keeps the arguments, and the frame's size.
+ */
+static bool is_stack_probe(struct program *program, const struct instruction *call)
+{
+    const char *symbol = program->parts.is_windows ? program_callee(program, call).symbol : "";
+    return symbol[0] == '_' && (strcmp(symbol, "___chkstk_ms") == 0 || strcmp(symbol, "__chkstk") == 0);
+}
+
 void machine_call(struct machine *machine, const struct instruction *instruction)
 {
+    if (is_stack_probe(machine->routine->program, instruction))
+        return;
+    const struct calling_convention *convention = machine->routine->program->convention;
     struct value *registers = machine->state.registers;
-    struct value first = registers[argument_registers[0]];
-    for (int i = 0; i < ARGUMENT_COUNT; i++)
-        if (registers[argument_registers[i]].kind == VALUE_STACK)
-            forget_variable(machine, registers[argument_registers[i]].offset);
+    struct value first = registers[convention->arguments[0]];
+    for (int i = 0; i < convention->argument_count; i++)
+        if (registers[convention->arguments[i]].kind == VALUE_STACK)
+            forget_variable(machine, registers[convention->arguments[i]].offset);
     for (int i = 0; i < REGISTER_COUNT; i++)
-        if (!(CALLEE_SAVED_REGISTERS >> i & 1) &&
+        if (!(convention->callee_saved >> i & 1) &&
             (registers[i].kind != VALUE_BLOCK || may_clobber(machine, instruction, i)))
             registers[i] = UNKNOWN_VALUE;
     if (first.kind == VALUE_BLOCK &&
@@ -227,7 +239,8 @@ void machine_step(struct machine *machine, uint32_t index)
     case OP_PUSH:
         stack->offset -= WORD;
         machine_store(machine, *stack,
-                      to->kind == OPERAND_REGISTER && !(CALLEE_SAVED_REGISTERS >> to->base & 1)
+                      to->kind == OPERAND_REGISTER &&
+                              !(machine->routine->program->convention->callee_saved >> to->base & 1)
                           ? state->registers[to->base]
                           : UNKNOWN_VALUE,
                       WORD);

@@ -34,7 +34,7 @@ struct machine {
 };
 
 /* The state on entry to a function: only the stack pointer and the symbolic arguments are known. */
-void state_at_entry(struct state *state);
+void state_at_entry(struct state *state, const struct calling_convention *convention);
 void state_forget_all(struct state *state);
 /* Keeps in `state` only what also holds in `other`. Returns whether `state` changed. */
 bool state_join(struct state *state, const struct state *other);

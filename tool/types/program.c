@@ -6,10 +6,15 @@
 #include "tool/symbols/debug_info.h"
 #include "tool/symbols/demangle.h"
 #include "tool/symbols/elf_file.h"
+#include "tool/symbols/pe/windows_modules.h"
 #include "tool/symbols/symbol_table.h"
 
 /* An object's vtable pointer points past the offset-to-top and RTTI entries, and past any virtual base offsets. */
 enum { FIRST_VTABLE_POINT = 2 * WORD, LAST_VTABLE_POINT = 8 * WORD, STUB_SIZE = 16 };
+
+static const struct calling_convention system_v = {6, {5, 4, 1, 2, 8, 9}, UINT64_C(0xf0c8)};
+/* Here a callee also keeps rsi, rdi and xmm6 to xmm15. */
+static const struct calling_convention windows = {4, {2, 1, 8, 9}, UINT64_C(0xfffff000f0f8)};
 
 struct program *program_new(const struct binary *binary, const char *file_name)
 {
@@ -17,7 +22,9 @@ struct program *program_new(const struct binary *binary, const char *file_name)
     Dwarf_Addr bias;
     program->parts = *binary_parts(binary);
     program->elf = dwfl_module_getelf(program->parts.module, &bias);
-    program->is_libc = g_str_has_prefix(file_name, "libc.so");
+    program->convention = program->parts.is_windows ? &windows : &system_v;
+    program->is_libc =
+        program->parts.is_windows ? windows_module_is_c_library(file_name) : g_str_has_prefix(file_name, "libc.so");
     program->has_code = elf_find_section(program->elf, ".text") != NULL;
     program->catalog = catalog_new(dwfl_module_getdwarf(program->parts.module, &bias));
     return program;

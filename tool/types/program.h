@@ -1,5 +1,5 @@
 /* Gives type inference the code, symbols and imports of one executable or library, and owns its caches.
- * Addresses exclude the load bias. */
+ * Addresses exclude the load bias, and include the image base of a PE file. */
 #pragma once
 
 #include "tool/symbols/binary.h"
@@ -9,6 +9,7 @@
 struct program {
     struct binary_parts parts;
     Elf *elf;
+    const struct calling_convention *convention;
     bool is_libc;
     bool has_code; /* false if only a separate debug file was found */
     struct catalog *catalog;

@@ -163,17 +163,17 @@ static void link_steps(struct routine *routine)
 
 static uint64_t find_clobbered(const struct routine *routine)
 {
-    uint64_t clobbered = 0;
+    uint64_t clobbered = 0, callee_saved = routine->program->convention->callee_saved;
     for (uint32_t i = 0; i < routine->count; i++) {
         const struct instruction *instruction = &routine->code[i];
         enum operation operation = instruction->operation;
         if (operation >= OP_CALL && operation < OP_RETURN && routine->steps[i].target == NO_INSTRUCTION)
-            return ~CALLEE_SAVED_REGISTERS;
+            return ~callee_saved;
         clobbered |= instruction->clobbered;
         if (instruction->to.kind == OPERAND_REGISTER && operation != OP_TEST_ZERO)
             clobbered |= UINT64_C(1) << instruction->to.base;
     }
-    return (clobbered | ~UINT64_C(0) << GENERAL_REGISTERS) & ~CALLEE_SAVED_REGISTERS;
+    return (clobbered | ~UINT64_C(0) << GENERAL_REGISTERS) & ~callee_saved;
 }
 
 static int compare_addresses(const void *first, const void *second)

@@ -5,6 +5,7 @@
 
 #include "backtrace/linux/eh_frame.h"
 #include "os/file.h"
+#include "tool/symbols/pe/windows_path.h"
 
 enum { MAX_SOURCE_SIZE = 32 << 20, MD5_SIZE = 16, LINE_HEADER_START = 12 };
 
@@ -192,9 +193,20 @@ static void free_file(void *pointer)
     g_free(file);
 }
 
+/* If no file is found, the Windows path remains, which cannot be opened. */
+static const char *find_windows_source(const char *folder, const char *path)
+{
+    g_autofree char *whole = windows_path_join(folder, path);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    windows_path_find(whole, found);
+    return intern(found->len ? found->pdata[0] : whole);
+}
+
 const char *source_file_path(Dwarf_Die *unit, const char *path)
 {
     const char *folder = die_string(unit, DW_AT_comp_dir);
+    if (folder && windows_path_is_absolute(folder))
+        return find_windows_source(folder, path);
     if (path[0] != '/' && (!folder || folder[0] != '/'))
         return NULL;
     g_autofree char *whole = path[0] == '/' ? g_strdup(path) : g_build_filename(folder, path, NULL);

@@ -12,13 +12,13 @@ void state_forget_all(struct state *state)
     state->has_tested_block = false;
 }
 
-void state_at_entry(struct state *state)
+void state_at_entry(struct state *state, const struct calling_convention *convention)
 {
     memset(state, 0, sizeof *state);
     state->registers[REGISTER_STACK] = (struct value){.kind = VALUE_STACK, .offset = -WORD};
     state_forget_all(state);
-    for (int i = 0; i < ARGUMENT_COUNT; i++)
-        state->registers[argument_registers[i]] =
+    for (int i = 0; i < convention->argument_count; i++)
+        state->registers[convention->arguments[i]] =
             (struct value){.stride = 1, .arguments = (uint8_t)(1U << i), .is_exact = true};
 }
 

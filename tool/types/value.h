@@ -23,7 +23,8 @@ struct value {
     bool is_product : 1; /* two numbers that vary were multiplied. Only a hint, which value_equals ignores */
 };
 
-/* Set in the identity of a value that was loaded from a global variable. The other bits are the variable's address. */
+/* Set in the identity of a value that was loaded from a global variable. The other bits are the variable's address,
+ * less the image base. */
 #define GLOBAL_IDENTITY (UINT32_C(1) << 31)
 
 #define UNKNOWN_VALUE ((struct value){.stride = 1})

@@ -15,11 +15,15 @@ static void check_window(struct check *check, const struct capture *capture)
 /* A program that gave up early is within any limit. It is not rejected, since some programs exit so when they work. */
 static void warn_of_status(struct check *check, const struct capture *capture)
 {
-    EACH_POINTER (struct process, process, capture->processes)
-        if (process->pid == capture->manifest.first_pid && process->ending == ENDING_EXIT && process->ending_code != 0)
+    EACH_POINTER (struct process, process, capture->processes) {
+        if (process->pid == capture->manifest.first_pid && process->ending == ENDING_EXIT &&
+            process->ending_code != 0) {
+            g_autofree char *ending = process_describe_ending(process);
             diagnostics_add_warning(&check->context->diagnostics,
-                                    "%s (pid %u) exited with status %d, so it may not have done all its work",
-                                    process->name, process->pid, process->ending_code);
+                                    "%s (pid %u) %s, so it may not have done all its work", process->name, process->pid,
+                                    ending);
+        }
+    }
 }
 
 static bool is_same_capture(const struct capture *a, const struct capture *b)

@@ -8,6 +8,8 @@
 #include "tool/report/sample_filter.h"
 #include "tool/symbols/definitions.h"
 #include "tool/symbols/function_pattern.h"
+#include "tool/symbols/pe/llvm_tool.h"
+#include "tool/symbols/pe/windows_modules.h"
 
 struct binaries {
     GPtrArray *opened;
@@ -22,11 +24,12 @@ static void open_module(struct binaries *binaries, const struct recorded_module 
 {
     const char *error = NULL;
     struct binary *binary = binary_open(&module->identity, 1, &error);
-    bool is_runtime = is_runtime_module(module->identity.path) ||
+    bool is_runtime = is_runtime_module(module->identity.path) || windows_module_is_profiler(module->identity.path) ||
+                      windows_module_is_system(module->identity.path) ||
                       g_str_has_prefix(short_path(module->identity.path), "libspall-alloc.so");
     if (binary)
         g_ptr_array_insert(is_runtime ? binaries->runtimes : binaries->opened, module->is_program ? 0 : -1, binary);
-    if (binary && module->is_program && !binary_parts(binary)->debug_info)
+    if (binary && module->is_program && !binary_has_debug_info(binary))
         binaries->without_dwarf = module->identity.path;
     if (!binary && !binaries->unreadable && strchr(module->identity.path, '/')) {
         binaries->unreadable = module->identity.path;
@@ -55,13 +58,25 @@ static void close_binaries(struct binaries *binaries)
     g_ptr_array_unref(binaries->runtimes);
 }
 
+/* A Windows program may have its names nowhere but in a PDB. */
+static const char *explain_unread_pe(const struct binaries *binaries)
+{
+    EACH_POINTER (struct binary, binary, binaries->opened)
+        if (binary_parts(binary)->is_windows && binary_unread_debug_info(binary))
+            return intern_printable(text_of(binary_unread_debug_info(binary)));
+    return llvm_tool_error();
+}
+
 static void say_unknown(const char *flag, const char *absence, const struct nearest_names *nearest,
                         const struct binaries *binaries)
 {
     g_autoptr(GString) text = g_string_new(absence);
+    const char *unread = binaries ? explain_unread_pe(binaries) : NULL;
     nearest_names_describe(nearest, text);
     if (binaries && binaries->unreadable)
         g_string_append_printf(text, ". %s %s; see --symbols", binaries->unreadable, binaries->error);
+    else if (unread)
+        g_string_append_printf(text, ". %s", unread);
     else if (binaries && binaries->without_dwarf)
         g_string_append_printf(text, ". %s has no debug information; build it with -g", binaries->without_dwarf);
     cli_say("bad --%s '%s': %s", flag, nearest->typed, text->str);
@@ -210,6 +225,14 @@ static void look_for_untyped_blocks(struct check *check, const struct type_searc
                                        plural((double)row->tally.samples));
 }
 
+static bool has_pdb(const struct binaries *binaries)
+{
+    EACH_POINTER (struct binary, binary, binaries->opened)
+        if (binary_parts(binary)->pdb)
+            return true;
+    return false;
+}
+
 static bool check_type_name(struct check *check)
 {
     const char *pattern = check->context->query.type;
@@ -225,6 +248,10 @@ static bool check_type_name(struct check *check)
             break;
     if (search.shown_as)
         cli_say("bad --type '%s': the capture knows that type as %s", pattern, search.shown_as);
+    else if (!search.exists && has_pdb(&binaries))
+        say_unknown("type",
+                    "no block of the capture has such a type, and a program with a PDB has types only from tags",
+                    &search.nearest, NULL);
     else if (!search.exists)
         say_unknown("type", "no block or binary of the capture has such a type", &search.nearest, &binaries);
     else

@@ -88,17 +88,19 @@ static void reject_if_suspended(struct check *check, const GPtrArray *rows)
                                        stats->name);
 }
 
-/* The flag of `run` that may have left out a call of the function that is over the limit, or NULL. */
+/* The setting that may have left out a call of the function that is over the limit, or NULL. */
 static const char *hiding_filter(const struct process *process, const struct label *label, uint64_t limit_ns)
 {
     const struct call_filter *filter = &process->file.header.filter;
+    bool has_run = !capture_is_from_windows(process->capture);
     if (filter->max_depth)
-        return "--max-depth";
+        return has_run ? "--max-depth" : "SPALL_ALLOC_MAX_DEPTH";
     if (filter->min_duration_ns > limit_ns)
-        return "--min-duration";
+        return has_run ? "--min-duration" : "SPALL_ALLOC_MIN_DURATION";
     if (filter->watched[0] &&
         (!label_matches(intern_printable(text_of(filter->watched)), label) || dropped_calls_missing(process) > 0))
-        return filter->slow_ns ? "--keep-slow" : "--only";
+        return filter->slow_ns ? (has_run ? "--keep-slow" : "SPALL_ALLOC_KEEP_SLOW")
+                               : (has_run ? "--only" : "SPALL_ALLOC_ONLY");
     return NULL;
 }
 
@@ -149,16 +151,19 @@ bool check_find_calls(struct check *check, const struct time_limit *limit)
 {
     g_autoptr(GPtrArray) rows = timed_functions(check, limit->function);
     bool has_calls = was_traced(check, limit->function);
+    bool is_from_windows = capture_is_from_windows(check->context->captures->pdata[0]);
     if (!has_calls && !check_function_name(check, "max-time", limit->function))
         return false;
     if (rows->len == 0)
         check_reject(check, "no call of %s was timed: %s", limit->function,
                      has_calls ? "none began in the window"
-                               : "it was not called here, or not traced (which needs --trace, "
-                                 "-finstrument-functions or SPALL_SCOPE)");
+                     : is_from_windows
+                         ? "it was not called here, or not traced (which needs -finstrument-functions or SPALL_SCOPE)"
+                         : "it was not called here, or not traced (which needs --trace, "
+                           "-finstrument-functions or SPALL_SCOPE)");
     reject_if_calls_are_missing(check, limit, rows);
     EACH_POINTER (const struct function_stats, stats, rows)
-        if (stats->label->kind == LABEL_FUNCTION)
+        if (stats->label->kind == LABEL_FUNCTION && !is_from_windows)
             reject_if_cut_by_tail_call(check, stats);
     if (rows->len > 0 && check->calls->suspensions > 0)
         reject_if_suspended(check, rows);

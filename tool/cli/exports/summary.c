@@ -75,7 +75,8 @@ static void print_summary(const struct capture *capture, const struct diagnostic
     if (timeline)
         print_totals(capture);
     cli_say_diagnostics(diagnostics);
-    suggest_muting(capture, timeline != NULL);
+    if (!capture_is_from_windows(capture))
+        suggest_muting(capture, timeline != NULL);
     g_autofree char *shown = summary_shell_path(capture->path);
     mention_background(capture, shown);
     if (timeline)

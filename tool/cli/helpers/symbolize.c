@@ -13,6 +13,7 @@
 
 #include "tool/cli/cli.h"
 #include "tool/replay/typing.h"
+#include "tool/symbols/pe/windows_path.h"
 
 /* Returns a new string, or NULL at the end of the input. */
 static char *read_field(void)
@@ -31,7 +32,7 @@ static struct location *read_address(struct names *names)
     g_autofree char *path = numbers ? read_field() : NULL;
     if (!path)
         return NULL;
-    struct recorded_module module = {.identity.path = intern(path)};
+    struct recorded_module module = {.identity = {.path = intern(path), .is_windows = windows_path_has_drive(path)}};
     char *rest = NULL;
     uint64_t offset = strtoull(numbers, &rest, 16);
     module.identity.file_size = strtoull(rest, &rest, 16);

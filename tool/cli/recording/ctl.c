@@ -89,6 +89,8 @@ static struct manifest *map_manifest(const char *folder, struct error *error)
     if (os_read_at(fd, &contents, sizeof contents, 0) != sizeof contents ||
         preamble_check(&contents.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) != PREAMBLE_VALID)
         error_set(error, "cannot control %s: its " MANIFEST_FILE " is damaged, or of another version", folder);
+    else if (contents.flags & MANIFEST_WINDOWS)
+        error_set(error, "cannot control %s: it was recorded on Windows, where ctl can only take a snapshot", folder);
     else if (!os_file_is_locked(fd, FILE_LOCK_IN_USE))
         error_set(error, "cannot control %s: the recording has ended", folder);
     else if (!os_is_local(fd))

@@ -48,7 +48,9 @@ bool leaks_scan_running(const char *capture_path, struct error *error)
         return false;
     g_autoptr(GArray) namespaces = NULL;
     unsigned scanned = 0, failed = 0;
-    error_set(error, "cannot scan %.500s: the recording has ended; to scan at exit, use run --leaks", capture->path);
+    error_set(error, "cannot scan %.500s: %s", capture->path,
+              capture_is_from_windows(capture) ? "it was recorded on Windows, where ctl can only take a snapshot"
+                                               : "the recording has ended; to scan at exit, use run --leaks");
     EACH_POINTER (struct process, process, capture->processes) {
         struct error cause;
         if (process->ending != ENDING_RUNNING)

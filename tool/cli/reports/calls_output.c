@@ -42,15 +42,20 @@ json_object *calls_start_json(const struct query_context *context, const struct 
     return document;
 }
 
+const char *calls_ways_to_trace(const struct capture *capture)
+{
+    return capture_is_from_windows(capture) ? "-finstrument-functions or SPALL_SCOPE"
+                                            : "`run --trace`, -finstrument-functions or SPALL_SCOPE";
+}
+
 void calls_gather_diagnostics(struct query_context *context, const struct call_profile *profile)
 {
     const struct capture *capture = context->captures->pdata[0];
     progress_clear();
     if (capture->totals.calls == 0 && capture->totals.samples > 0 &&
         !call_filter_is_on(&((struct process *)capture->processes->pdata[0])->file.header.filter))
-        diagnostics_add_warning(
-            &context->diagnostics,
-            "no calls were traced: that needs `run --trace`, -finstrument-functions or SPALL_SCOPE");
+        diagnostics_add_warning(&context->diagnostics, "no calls were traced: that needs %s",
+                                calls_ways_to_trace(capture));
     if (profile->suspensions > 0)
         diagnostics_add_warning(&context->diagnostics,
                                 "fibers were suspended: medians, maxima and the slowest calls treat each part "

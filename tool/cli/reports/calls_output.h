@@ -20,3 +20,6 @@ void calls_print_allocated_heading(const char *last);
 
 void calls_gather_diagnostics(struct query_context *context, const struct call_profile *profile);
 json_object *calls_start_json(const struct query_context *context, const struct call_profile *profile);
+
+/* For a message that says what tracing needs. */
+const char *calls_ways_to_trace(const struct capture *capture);

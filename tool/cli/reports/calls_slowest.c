@@ -24,7 +24,9 @@ static void print_calls(const struct slow_call *calls, guint count)
                                      : g_strdup(slow->call.how == SPAN_CUT ? "(it had not returned)" : "-");
         printf("  %-*s  %s\n", width, slow->call.thread->name, words);
     }
-    if (calls->call.thread->process->file.header.conditions & CONDITION_USAGE_REFUSED)
+    if (capture_is_from_windows(calls->call.thread->process->capture))
+        puts("Waits and page faults are not recorded on Windows.");
+    else if (calls->call.thread->process->file.header.conditions & CONDITION_USAGE_REFUSED)
         puts("Waits and page faults were not recorded: the program had a seccomp filter or no_new_privs, or "
              "SPALL_ALLOC_WAITS was 0.");
 }
@@ -166,10 +168,10 @@ int calls_show_slowest(struct query_context *context, const char *pattern, bool 
     calls_gather_diagnostics(context, found.profile);
     if (found.call_count == 0 && muting) {
         cli_say("%s", muting);
+    } else if (found.call_count == 0 && capture->totals.calls) {
+        cli_say("no call of '%s' was found; `spall-alloc calls` lists the names, and * stands for any text", pattern);
     } else if (found.call_count == 0) {
-        cli_say("no call of '%s' was found; %s", pattern,
-                capture->totals.calls ? "`spall-alloc calls` lists the names, and * stands for any text"
-                                      : "tracing needs `run --trace`, -finstrument-functions or SPALL_SCOPE");
+        cli_say("no call of '%s' was found; tracing needs %s", pattern, calls_ways_to_trace(capture));
     } else if (is_json) {
         json_object *document = calls_start_json(context, found.profile);
         describe_slowest(document, &found, context->has_top ? context->top : UINT64_MAX);

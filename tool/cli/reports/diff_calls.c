@@ -166,8 +166,10 @@ int diff_calls(const struct invocation *invocation, struct query_context *contex
         if (total.values[side][CALLS] == 0 && total.values[side][SELF] == 0)
             return cli_fail(invocation, "%s has no calls %s", capture->path,
                             capture->totals.calls ? "in that window and thread"
-                                                  : "to compare: tracing needs --trace, -finstrument-functions or "
-                                                    "SPALL_SCOPE");
+                            : capture_is_from_windows(capture)
+                                ? "to compare: tracing needs -finstrument-functions or SPALL_SCOPE"
+                                : "to compare: tracing needs --trace, -finstrument-functions or "
+                                  "SPALL_SCOPE");
     }
     /* By total time, every caller of a function that became slower would come before it. */
     enum column column = !cli_flag(invocation, "sort") ? SELF : context->sort == SORT_COUNT ? CALLS : BYTES;

@@ -65,11 +65,12 @@ static char *check_missing_images(const struct diagnostics_input *input)
 {
     const struct capture *capture = input->capture;
     const struct manifest *manifest = &capture->manifest;
+    const char *advice = capture_is_from_windows(capture) ? ""
+                                                          : ". A process that has changed its user or root directory "
+                                                            "cannot create its file; start the program as that user";
     if (manifest->unrecorded_images > 0)
-        return g_strdup_printf("%u process%s could not be recorded: the capture was full or could not be written. A "
-                               "process that has changed its user or root directory cannot create its file; start the "
-                               "program as that user",
-                               manifest->unrecorded_images, manifest->unrecorded_images == 1 ? "" : "es");
+        return g_strdup_printf("%u process%s could not be recorded: the capture was full or could not be written%s",
+                               manifest->unrecorded_images, manifest->unrecorded_images == 1 ? "" : "es", advice);
     uint64_t accounted = capture->processes->len + capture->missing_files->len + manifest->ring.dropped_images;
     if (manifest->image_count <= accounted)
         return NULL;

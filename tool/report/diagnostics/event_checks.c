@@ -58,6 +58,8 @@ static const char *explain_no_calls(const struct diagnostics_input *input)
 {
     if (input->so_far->omits_calls)
         return "no call was kept";
+    if (capture_is_from_windows(input->capture))
+        return "no calls were traced: build with -finstrument-functions";
     EACH_POINTER (struct process, process, input->capture->processes)
         if (process->file.header.conditions & CONDITION_HAS_PATCHES)
             return "no calls were traced: no function that --trace patched was called";

@@ -40,9 +40,10 @@ static char *check_thinned_to_fit(const struct diagnostics_input *input)
     struct coarseness coarseness = {0};
     coarseness_include(&coarseness, capture);
     return g_strdup_printf("to fit the capture in %s, the rate auto fell to one sample per %s, so later estimates are "
-                           "less precise; raise --max-size, or use --ring",
+                           "less precise; raise %s",
                            format_bytes((double)capture->manifest.max_size).text,
-                           format_bytes(coarseness.mean_bytes).text);
+                           format_bytes(coarseness.mean_bytes).text,
+                           capture_is_from_windows(capture) ? "SPALL_ALLOC_MAX_SIZE" : "--max-size, or use --ring");
 }
 
 static void describe_watch(const struct capture *capture, const struct call_filter *filter, GString *text)

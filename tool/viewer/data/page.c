@@ -66,6 +66,7 @@ static void encode_facts(json_object *facts, const struct page *page)
     json_set_text(facts, "exactness", diagnostics_describe_exactness(diagnostics));
     struct scan_overview scans = {0};
     scan_overview_add(&scans, page->capture);
+    json_set_bool(facts, "isFromWindows", capture_is_from_windows(page->capture));
     json_set_bool(facts, "hasLeakScan", scans.scanned > 0);
     json_set_bool(facts, "mayHaveLostMore", scans.is_lower_bound);
     json_set_bool(facts, "folds", page->job->query.folding.is_automatic);

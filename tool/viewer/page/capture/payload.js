@@ -22,6 +22,7 @@
  * @property {boolean} isComplete
  * @property {boolean} mayLackFrees a block that has no free may have been freed unseen
  * @property {string} exactness what `report` says of figures that are not estimates
+ * @property {boolean} isFromWindows
  * @property {boolean} hasLeakScan
  * @property {boolean} mayHaveLostMore than the scan found
  * @property {{holder: string, text: string, state: number}[]} chains a state is an enum block_state, in which 0 is reachable

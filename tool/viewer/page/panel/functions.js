@@ -40,7 +40,9 @@ export function functionsTab(app) {
     if (!traced.length)
         return [
             remark(
-                'No calls were traced. Run the program with --trace, build it with -finstrument-functions, or mark its parts with SPALL_SCOPE.',
+                facts.isFromWindows
+                    ? 'No calls were traced. Build the program with -finstrument-functions, or mark its parts with SPALL_SCOPE.'
+                    : 'No calls were traced. Run the program with --trace, build it with -finstrument-functions, or mark its parts with SPALL_SCOPE.',
             ),
         ];
     const chosen = (range || filters.length > 0 || memory > 0) && figuresWithin(app.heap(), app.range);

@@ -1,0 +1,131 @@
+#include "tool/symbols/pe/llvm_tool.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "os/file.h"
+#include "tool/symbols/intern.h"
+
+enum { OLDEST_VERSION = 14, NEWEST_VERSION = 40 };
+
+/* Long enough to load a PDB of some gigabytes. */
+enum { ANSWER_TIMEOUT_MS = 120000 };
+
+struct llvm_tool {
+    GPid pid;
+    int socket, errors;
+    GString *received;
+    size_t taken;
+};
+
+static const char *missing_program;
+
+/* Without the package `llvm`, Debian's programs have only names with a version. */
+static char *find_program(const char *name)
+{
+    char *path = g_find_program_in_path(name);
+    for (int version = NEWEST_VERSION; !path && version >= OLDEST_VERSION; version--) {
+        g_autofree char *versioned = g_strdup_printf("%s-%d", name, version);
+        path = g_find_program_in_path(versioned);
+    }
+    return path;
+}
+
+static void close_if_open(int fd)
+{
+    if (fd >= 0)
+        close(fd);
+}
+
+struct llvm_tool *llvm_tool_start(const char *const *arguments)
+{
+    g_autofree char *program = find_program(arguments[0]);
+    g_autofree const char **command = g_memdup2(arguments, (g_strv_length((char **)arguments) + 1) * sizeof *arguments);
+    command[0] = program;
+    /* These would change the form of the answers, or send requests to a server. */
+    g_auto(GStrv) environment =
+        g_environ_unsetenv(g_environ_unsetenv(g_get_environ(), "LLVM_SYMBOLIZER_OPTS"), "DEBUGINFOD_URLS");
+    environment = g_environ_setenv(environment, "LLVM_DISABLE_SYMBOLIZATION", "1", TRUE);
+    /* Unlike a pipe, a socket can be written without a SIGPIPE if the program has crashed. */
+    int ends[2] = {-1, -1};
+    struct llvm_tool tool = {.errors = os_scratch_file()};
+    bool is_started = program && tool.errors >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
+                      g_spawn_async_with_pipes_and_fds(NULL, command, (const char *const *)environment,
+                                                       G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, ends[1], ends[1],
+                                                       tool.errors, NULL, NULL, 0, &tool.pid, NULL, NULL, NULL, NULL);
+    close_if_open(ends[1]);
+    if (is_started) {
+        tool.socket = ends[0];
+        tool.received = g_string_new("");
+        return g_memdup2(&tool, sizeof tool);
+    }
+    close_if_open(ends[0]);
+    close_if_open(tool.errors);
+    missing_program = missing_program ? missing_program : intern(arguments[0]);
+    return NULL;
+}
+
+void llvm_tool_end(struct llvm_tool *tool)
+{
+    if (!tool)
+        return;
+    kill(tool->pid, SIGKILL);
+    while (waitpid(tool->pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    close(tool->socket);
+    close(tool->errors);
+    g_string_free(tool->received, TRUE);
+    g_free(tool);
+}
+
+bool llvm_tool_write(struct llvm_tool *tool, const char *text)
+{
+    return send(tool->socket, text, strlen(text), MSG_NOSIGNAL) == (ssize_t)strlen(text);
+}
+
+static bool receive(struct llvm_tool *tool)
+{
+    char buffer[1 << 14];
+    ssize_t size;
+    do {
+        int ready = poll(&(struct pollfd){tool->socket, POLLIN, 0}, 1, ANSWER_TIMEOUT_MS);
+        size = ready > 0 ? read(tool->socket, buffer, sizeof buffer) : ready;
+    } while (size < 0 && errno == EINTR);
+    g_string_append_len(g_string_erase(tool->received, 0, (gssize)tool->taken), buffer, MAX(size, 0));
+    tool->taken = 0;
+    return size > 0;
+}
+
+const char *llvm_tool_read_line(struct llvm_tool *tool)
+{
+    char *end;
+    while (!(end = memchr(tool->received->str + tool->taken, '\n', tool->received->len - tool->taken)))
+        if (!receive(tool))
+            return NULL;
+    const char *line = tool->received->str + tool->taken;
+    *end = '\0';
+    tool->taken = (size_t)(end + 1 - tool->received->str);
+    return line;
+}
+
+bool llvm_tool_has_complained(const struct llvm_tool *tool)
+{
+    struct stat status;
+    return fstat(tool->errors, &status) == 0 && status.st_size > 0;
+}
+
+const char *llvm_tool_error(void)
+{
+    g_autofree char *text =
+        missing_program ? g_strdup_printf("PDB files cannot be read without %s, so lines and inlined frames are "
+                                          "missing; install the package llvm",
+                                          missing_program)
+                        : NULL;
+    return intern(text);
+}

@@ -1,0 +1,192 @@
+#include "tool/symbols/pe/pdb.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "tool/symbols/demangle.h"
+#include "tool/symbols/pe/llvm_tool.h"
+#include "tool/symbols/pe/windows_path.h"
+#include "tool/symbols/ranges.h"
+
+struct pdb {
+    const struct pe_file *file;
+    const GArray *functions;
+    const char *path;
+    struct llvm_tool *symbolizer; /* started at the first question */
+    bool has_microsoft_names;     /* which only LLVM demangles. We do the others, so that they read as on Linux */
+    bool has_failed;
+    const char *problem;
+};
+
+struct pdb *pdb_open(const struct pe_file *file, const GArray *functions, const char *path)
+{
+    return g_memdup2(&(struct pdb){.file = file, .functions = functions, .path = path}, sizeof(struct pdb));
+}
+
+void pdb_close(struct pdb *pdb)
+{
+    if (pdb)
+        llvm_tool_end(pdb->symbolizer);
+    g_free(pdb);
+}
+
+static void fail(struct pdb *pdb, const char *cause)
+{
+    g_autofree char *text = g_strdup_printf("%s %s", pdb->path, cause);
+    pdb->problem = intern(text);
+    pdb->has_failed = true;
+    g_clear_pointer(&pdb->symbolizer, llvm_tool_end);
+}
+
+static void fail_as_damaged(struct pdb *pdb)
+{
+    fail(pdb, "is damaged, or too new for the LLVM that is installed; copy or build it again");
+}
+
+/* `position` is FILE:LINE:COLUMN. What is unknown is `??`. */
+static struct source_frame parse_frame(const char *function, const char *position)
+{
+    g_autofree char *file = g_strdup(position);
+    uint32_t line = 0;
+    for (int i = 0; i < 2; i++) {
+        char *colon = strrchr(file, ':');
+        if (colon) {
+            line = (uint32_t)g_ascii_strtoull(colon + 1, NULL, 10);
+            *colon = '\0';
+        }
+    }
+    bool is_absolute = file[0] == '/' || windows_path_is_absolute(file);
+    g_autofree char *whole = is_absolute ? windows_path_join("", file) : g_strdup(g_strdelimit(file, "\\", '/'));
+    return (struct source_frame){.function = strcmp(function, "??") == 0 ? NULL : function,
+                                 .file = intern(strcmp(file, "??") == 0 ? "" : whole),
+                                 .line = line};
+}
+
+/* The answer is two lines for each frame, and then an empty one. Names are left as they come. */
+static bool exchange(struct llvm_tool *symbolizer, uint64_t address, GArray *frames)
+{
+    g_autofree char *question = g_strdup_printf("0x%" PRIx64 "\n", address);
+    const char *line = llvm_tool_write(symbolizer, question) ? llvm_tool_read_line(symbolizer) : NULL;
+    /* A function's name may be empty, so the first line never ends the answer. */
+    for (bool is_first = true; line && (line[0] || is_first); is_first = false) {
+        const char *function = intern(line), *position = llvm_tool_read_line(symbolizer);
+        if (!position)
+            return false;
+        g_array_append_vals(frames, (struct source_frame[]){parse_frame(function, position)}, 1);
+        line = llvm_tool_read_line(symbolizer);
+    }
+    return line && !llvm_tool_has_complained(symbolizer);
+}
+
+static bool link_to(const char *target, const char *link)
+{
+    g_autofree char *absolute = realpath(target, NULL);
+    return absolute && symlink(absolute, link) == 0;
+}
+
+/* llvm-symbolizer cannot be told which PDB to use, but looks beside the binary first. So it is shown a folder with
+ * links to the two, which it needs only until its first answer. */
+static void start_symbolizer(struct pdb *pdb)
+{
+    g_autofree char *folder = g_dir_make_tmp("spall-alloc-XXXXXX", NULL);
+    if (!folder) {
+        fail(pdb, "cannot be read without a temporary folder; set TMPDIR to one that can be written");
+        return;
+    }
+    g_autofree char *pdb_link = g_build_filename(folder, windows_path_name(pdb->file->pdb_path), NULL);
+    g_autofree char *binary_link = g_strconcat(pdb_link, ".exe", NULL);
+    g_autofree char *object = g_strconcat("--obj=", binary_link, NULL);
+    g_autoptr(GArray) unused = g_array_new(FALSE, FALSE, sizeof(struct source_frame));
+    const char *command[] = {"llvm-symbolizer",
+                             object,
+                             "--inlines",
+                             "--relative-address",
+                             pdb->has_microsoft_names ? "--demangle" : "--no-demangle",
+                             NULL};
+    if (!link_to(pdb->file->path, binary_link) || !link_to(pdb->path, pdb_link))
+        fail(pdb, "cannot be linked into a temporary folder; set TMPDIR to one that can have symbolic links");
+    else if (!(pdb->symbolizer = llvm_tool_start(command)))
+        pdb->has_failed = true;
+    else if (!exchange(pdb->symbolizer, 0, unused))
+        fail_as_damaged(pdb);
+    unlink(binary_link);
+    unlink(pdb_link);
+    rmdir(folder);
+}
+
+/* Returns the outermost frame, which is zero if there was no answer. */
+static struct source_frame ask(struct pdb *pdb, uint64_t address, GArray *frames)
+{
+    g_array_set_size(frames, 0);
+    if (!pdb->symbolizer && !pdb->has_failed)
+        start_symbolizer(pdb);
+    if (pdb->symbolizer && !exchange(pdb->symbolizer, address, frames))
+        fail_as_damaged(pdb);
+    return pdb->has_failed ? (struct source_frame){0} : g_array_index(frames, struct source_frame, frames->len - 1);
+}
+
+/* For code without debug information, LLVM gives the nearest public symbol before it. That is its name only if the
+ * symbol starts where the unwind table says that the function does. */
+static bool is_own_name(struct pdb *pdb, uint64_t address, const char *name)
+{
+    const struct range *function = ranges_find(pdb->functions, address);
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct source_frame));
+    return function && ask(pdb, function->start, frames).function == name &&
+           ask(pdb, function->start - 1, frames).function != name;
+}
+
+void pdb_frames_at(struct pdb *pdb, uint64_t address, GArray *frames)
+{
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct source_frame));
+    struct source_frame outermost = ask(pdb, address, found);
+    if (outermost.function && outermost.function[0] == '?' && !pdb->has_microsoft_names) {
+        pdb->has_microsoft_names = true;
+        g_clear_pointer(&pdb->symbolizer, llvm_tool_end);
+        outermost = ask(pdb, address, found);
+    }
+    if (!outermost.function || (!outermost.line && !is_own_name(pdb, address, outermost.function)))
+        return;
+    PE_EACH (struct source_frame, frame, found)
+        frame->function = frame->function ? demangle_symbol(frame->function) : NULL;
+    g_array_append_vals(frames, found->data, found->len);
+}
+
+/* The name in a line such as "  52 | S_GPROC32 [size = 44] `main`", or "inlinee = 0x1002 (grow), parent = 52". */
+static char *function_in_dump(const char *line)
+{
+    const char *start = NULL, *end = NULL;
+    if (strstr(line, "PROC32 [") || strstr(line, "PROC32_ID [") || strstr(line, "| S_PUB32 [")) {
+        start = strchr(line, '`');
+        end = strrchr(line, '`');
+    } else if (strstr(line, " inlinee = ")) {
+        start = strchr(line, '(');
+        end = g_strrstr(line, "), parent");
+    }
+    return start && end > start ? g_strndup(start + 1, (size_t)(end - start - 1)) : NULL;
+}
+
+bool pdb_each_function(struct pdb *pdb, function_visitor *visit, void *context)
+{
+    g_autofree char *path = g_canonicalize_filename(pdb->path, NULL);
+    struct llvm_tool *dump = llvm_tool_start((const char *[]){"llvm-pdbutil", "dump", "--symbols", path, NULL});
+    bool is_done = false;
+    for (const char *line; dump && !is_done && (line = llvm_tool_read_line(dump));) {
+        g_autofree char *name = function_in_dump(line);
+        is_done = name && visit(context, &(struct source_frame){.function = demangle_symbol(name), .file = ""});
+    }
+    if (dump && llvm_tool_has_complained(dump))
+        fail_as_damaged(pdb);
+    pdb->has_failed |= !dump;
+    llvm_tool_end(dump);
+    return is_done;
+}
+
+const char *pdb_problem(const struct pdb *pdb)
+{
+    return pdb->problem;
+}
+
+bool pdb_is_readable(const struct pdb *pdb)
+{
+    return !pdb->has_failed;
+}
