@@ -12,7 +12,9 @@
 #include "os/file.h"
 #include "tool/symbols/intern.h"
 
-enum { OLDEST_VERSION = 14, NEWEST_VERSION = 40 };
+#define PACKAGE "LLVM 15 or later: the package llvm, or llvm-16 on Debian 12"
+
+enum { OLDEST_VERSION = 14, FIRST_GOOD_VERSION = 15, NEWEST_VERSION = 40, FILE_DESCRIPTOR = 3 };
 
 /* Long enough to load a PDB of some gigabytes. */
 enum { ANSWER_TIMEOUT_MS = 120000 };
@@ -25,14 +27,16 @@ struct llvm_tool {
 };
 
 static const char *missing_program;
+static unsigned old_version;
 
-/* Without the package `llvm`, Debian's programs have only names with a version. */
+/* Debian installs versions side by side, and the name without one may be an old one's, or missing. */
 static char *find_program(const char *name)
 {
-    char *path = g_find_program_in_path(name);
+    char *path = NULL;
     for (int version = NEWEST_VERSION; !path && version >= OLDEST_VERSION; version--) {
         g_autofree char *versioned = g_strdup_printf("%s-%d", name, version);
-        path = g_find_program_in_path(versioned);
+        path = version < FIRST_GOOD_VERSION ? g_find_program_in_path(name) : NULL;
+        path = path ? path : g_find_program_in_path(versioned);
     }
     return path;
 }
@@ -43,7 +47,7 @@ static void close_if_open(int fd)
         close(fd);
 }
 
-struct llvm_tool *llvm_tool_start(const char *const *arguments)
+struct llvm_tool *llvm_tool_start(const char *const *arguments, int fd)
 {
     g_autofree char *program = find_program(arguments[0]);
     g_autofree const char **command = g_memdup2(arguments, (g_strv_length((char **)arguments) + 1) * sizeof *arguments);
@@ -55,10 +59,11 @@ struct llvm_tool *llvm_tool_start(const char *const *arguments)
     /* Unlike a pipe, a socket can be written without a SIGPIPE if the program has crashed. */
     int ends[2] = {-1, -1};
     struct llvm_tool tool = {.errors = os_scratch_file()};
-    bool is_started = program && tool.errors >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
-                      g_spawn_async_with_pipes_and_fds(NULL, command, (const char *const *)environment,
-                                                       G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, ends[1], ends[1],
-                                                       tool.errors, NULL, NULL, 0, &tool.pid, NULL, NULL, NULL, NULL);
+    bool is_started =
+        program && tool.errors >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
+        g_spawn_async_with_pipes_and_fds(NULL, command, (const char *const *)environment, G_SPAWN_DO_NOT_REAP_CHILD,
+                                         NULL, NULL, ends[1], ends[1], tool.errors, &fd, &(int){FILE_DESCRIPTOR},
+                                         fd >= 0, &tool.pid, NULL, NULL, NULL, NULL);
     close_if_open(ends[1]);
     if (is_started) {
         tool.socket = ends[0];
@@ -120,12 +125,28 @@ bool llvm_tool_has_complained(const struct llvm_tool *tool)
     return fstat(tool->errors, &status) == 0 && status.st_size > 0;
 }
 
+bool llvm_tool_reads_inlined_lines(void)
+{
+    struct llvm_tool *tool = llvm_tool_start((const char *[]){"llvm-symbolizer", "--version", NULL}, -1);
+    for (const char *line; tool && (line = llvm_tool_read_line(tool));) {
+        const char *words = strstr(line, "LLVM version ");
+        uint64_t version = words ? g_ascii_strtoull(words + strlen("LLVM version "), NULL, 10) : 0;
+        old_version = version && version < FIRST_GOOD_VERSION ? (unsigned)version : old_version;
+    }
+    llvm_tool_end(tool);
+    return !old_version;
+}
+
 const char *llvm_tool_error(void)
 {
-    g_autofree char *text =
-        missing_program ? g_strdup_printf("PDB files cannot be read without %s, so lines and inlined frames are "
-                                          "missing; install the package llvm",
-                                          missing_program)
-                        : NULL;
+    g_autofree char *text = NULL;
+    if (missing_program)
+        text = g_strdup_printf("PDB files cannot be read without %s, so names, lines and inlined frames are missing; "
+                               "install " PACKAGE,
+                               missing_program);
+    else if (old_version)
+        text = g_strdup_printf("llvm-symbolizer %u misreads the lines of inlined frames in a PDB, so some are a "
+                               "statement late; install " PACKAGE,
+                               old_version);
     return intern(text);
 }

@@ -4,8 +4,11 @@
 
 #include <stdbool.h>
 
-/* `arguments[0]` is the program's name without a version. NULL if it is not installed or cannot be started. */
-struct llvm_tool *llvm_tool_start(const char *const *arguments);
+#define LLVM_TOOL_FILE "/proc/self/fd/3"
+
+/* `arguments[0]` is the program's name without a version. `fd` is -1, or a file that it can open as LLVM_TOOL_FILE.
+ * Returns NULL if it is not installed or cannot be started. */
+struct llvm_tool *llvm_tool_start(const char *const *arguments, int fd);
 void llvm_tool_end(struct llvm_tool *tool);
 
 /* For a short line, which cannot fill the buffer. */
@@ -15,5 +18,8 @@ const char *llvm_tool_read_line(struct llvm_tool *tool);
 /* Whether it has printed an error message so far. */
 bool llvm_tool_has_complained(const struct llvm_tool *tool);
 
-/* Says which program was needed and is missing, and how to get it. NULL if none. */
+/* False if llvm-symbolizer is one that often gives an inlined frame the line of the statement after its own. */
+bool llvm_tool_reads_inlined_lines(void);
+
+/* Says which program was needed and is missing or too old, and how to get it. NULL if none. */
 const char *llvm_tool_error(void);

@@ -5,22 +5,24 @@
 
 #include "tool/symbols/demangle.h"
 #include "tool/symbols/pe/llvm_tool.h"
+#include "tool/symbols/pe/pdb_stub.h"
 #include "tool/symbols/pe/windows_path.h"
 #include "tool/symbols/ranges.h"
 
 struct pdb {
-    const struct pe_file *file;
     const GArray *functions;
     const char *path;
     struct llvm_tool *symbolizer; /* started at the first question */
     bool has_microsoft_names;     /* which only LLVM demangles. We do the others, so that they read as on Linux */
-    bool has_failed;
+    bool has_inlined_frames, has_doubtful_lines, has_failed;
     const char *problem;
 };
 
-struct pdb *pdb_open(const struct pe_file *file, const GArray *functions, const char *path)
+struct pdb *pdb_open(const char *path, const GArray *functions)
 {
-    return g_memdup2(&(struct pdb){.file = file, .functions = functions, .path = path}, sizeof(struct pdb));
+    g_autofree char *absolute = realpath(path, NULL);
+    return g_memdup2(&(struct pdb){.functions = functions, .path = intern(absolute ? absolute : path)},
+                     sizeof(struct pdb));
 }
 
 void pdb_close(struct pdb *pdb)
@@ -78,40 +80,18 @@ static bool exchange(struct llvm_tool *symbolizer, uint64_t address, GArray *fra
     return line && !llvm_tool_has_complained(symbolizer);
 }
 
-static bool link_to(const char *target, const char *link)
-{
-    g_autofree char *absolute = realpath(target, NULL);
-    return absolute && symlink(absolute, link) == 0;
-}
-
-/* llvm-symbolizer cannot be told which PDB to use, but looks beside the binary first. So it is shown a folder with
- * links to the two, which it needs only until its first answer. */
 static void start_symbolizer(struct pdb *pdb)
 {
-    g_autofree char *folder = g_dir_make_tmp("spall-alloc-XXXXXX", NULL);
-    if (!folder) {
-        fail(pdb, "cannot be read without a temporary folder; set TMPDIR to one that can be written");
+    const char *command[] = {"llvm-symbolizer", "--obj=" LLVM_TOOL_FILE, "--inlines",
+                             pdb->has_microsoft_names ? "--demangle" : "--no-demangle", NULL};
+    int stub = pdb_stub_create(pdb->path);
+    if (stub < 0) {
+        fail(pdb, "could not be opened: there is no memory, or no descriptor, to spare");
         return;
     }
-    g_autofree char *pdb_link = g_build_filename(folder, windows_path_name(pdb->file->pdb_path), NULL);
-    g_autofree char *binary_link = g_strconcat(pdb_link, ".exe", NULL);
-    g_autofree char *object = g_strconcat("--obj=", binary_link, NULL);
-    g_autoptr(GArray) unused = g_array_new(FALSE, FALSE, sizeof(struct source_frame));
-    const char *command[] = {"llvm-symbolizer",
-                             object,
-                             "--inlines",
-                             "--relative-address",
-                             pdb->has_microsoft_names ? "--demangle" : "--no-demangle",
-                             NULL};
-    if (!link_to(pdb->file->path, binary_link) || !link_to(pdb->path, pdb_link))
-        fail(pdb, "cannot be linked into a temporary folder; set TMPDIR to one that can have symbolic links");
-    else if (!(pdb->symbolizer = llvm_tool_start(command)))
-        pdb->has_failed = true;
-    else if (!exchange(pdb->symbolizer, 0, unused))
-        fail_as_damaged(pdb);
-    unlink(binary_link);
-    unlink(pdb_link);
-    rmdir(folder);
+    pdb->symbolizer = llvm_tool_start(command, stub);
+    pdb->has_failed = !pdb->symbolizer;
+    close(stub);
 }
 
 /* Returns the outermost frame, which is zero if there was no answer. */
@@ -146,6 +126,10 @@ void pdb_frames_at(struct pdb *pdb, uint64_t address, GArray *frames)
     }
     if (!outermost.function || (!outermost.line && !is_own_name(pdb, address, outermost.function)))
         return;
+    if (found->len > 1 && !pdb->has_inlined_frames) {
+        pdb->has_inlined_frames = true;
+        pdb->has_doubtful_lines = !llvm_tool_reads_inlined_lines();
+    }
     PE_EACH (struct source_frame, frame, found)
         frame->function = frame->function ? demangle_symbol(frame->function) : NULL;
     g_array_append_vals(frames, found->data, found->len);
@@ -167,8 +151,8 @@ static char *function_in_dump(const char *line)
 
 bool pdb_each_function(struct pdb *pdb, function_visitor *visit, void *context)
 {
-    g_autofree char *path = g_canonicalize_filename(pdb->path, NULL);
-    struct llvm_tool *dump = llvm_tool_start((const char *[]){"llvm-pdbutil", "dump", "--symbols", path, NULL});
+    struct llvm_tool *dump =
+        llvm_tool_start((const char *[]){"llvm-pdbutil", "dump", "--symbols", pdb->path, NULL}, -1);
     bool is_done = false;
     for (const char *line; dump && !is_done && (line = llvm_tool_read_line(dump));) {
         g_autofree char *name = function_in_dump(line);
@@ -188,5 +172,5 @@ const char *pdb_problem(const struct pdb *pdb)
 
 bool pdb_is_readable(const struct pdb *pdb)
 {
-    return !pdb->has_failed;
+    return !pdb->has_failed && !pdb->has_doubtful_lines;
 }

@@ -67,7 +67,7 @@ struct pe_binary *pe_binary_open(const struct binary_identity *places, size_t co
         return NULL;
     }
     const char *pdb_path = file->pdb_path ? pe_search_pdb(file, places, &pdb_problem) : NULL;
-    parts->pdb = binary->pdb = pdb_path ? pdb_open(file, binary->functions, pdb_path) : NULL;
+    parts->pdb = binary->pdb = pdb_path ? pdb_open(pdb_path, binary->functions) : NULL;
     parts->module = binary->view.module;
     parts->image_base = file->image_base;
     parts->is_windows = true;

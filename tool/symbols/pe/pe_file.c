@@ -4,39 +4,7 @@
 
 #include "tool/symbols/elf_file.h"
 #include "tool/symbols/intern.h"
-
-/* Offsets of fields. Those of the headers are from the PE signature. */
-enum {
-    DOS_HEADER_SIZE = 64,
-    DOS_PE_OFFSET = 60,
-    HEADER_MACHINE = 4,
-    HEADER_SECTION_COUNT = 6,
-    HEADER_TIME = 8,
-    HEADER_SYMBOLS = 12,
-    HEADER_SYMBOL_COUNT = 16,
-    HEADER_OPTIONAL_SIZE = 20,
-    HEADER_OPTIONAL = 24,
-    HEADER_CODE_SIZE = 28,
-    HEADER_ENTRY_POINT = 40,
-    HEADER_IMAGE_BASE = 48,
-    HEADER_IMAGE_SIZE = 80,
-    HEADER_CHECKSUM = 88,
-    HEADER_DIRECTORY_COUNT = 132,
-    HEADER_DIRECTORIES = 136,
-    SECTION_VIRTUAL_SIZE = 8,
-    SECTION_ADDRESS = 12,
-    SECTION_STORED_SIZE = 16,
-    SECTION_OFFSET = 20,
-    SECTION_FLAGS = 36,
-    SECTION_HEADER_SIZE = 40,
-    DEBUG_TYPE = 12,
-    DEBUG_DATA_ADDRESS = 20,
-    DEBUG_ENTRY_SIZE = 28,
-    CODEVIEW_ID = 4,
-    CODEVIEW_PATH = 24,
-};
-
-enum { MACHINE_AMD64 = 0x8664, MAGIC_64_BIT = 0x20b, SECTION_IS_EXECUTABLE = 0x20000000, DEBUG_IS_CODEVIEW = 2 };
+#include "tool/symbols/pe/pe_layout.h"
 
 /* Windows has 47 bits of address space, so sums of a base and an RVA cannot overflow. */
 #define MAX_IMAGE_BASE (UINT64_C(1) << 48)
