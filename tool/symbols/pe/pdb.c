@@ -82,8 +82,12 @@ static bool exchange(struct llvm_tool *symbolizer, uint64_t address, GArray *fra
 
 static void start_symbolizer(struct pdb *pdb)
 {
-    const char *command[] = {"llvm-symbolizer", "--obj=" LLVM_TOOL_FILE, "--inlines",
-                             pdb->has_microsoft_names ? "--demangle" : "--no-demangle", NULL};
+    const char *command[] = {"llvm-symbolizer",
+                             "--obj",
+                             LLVM_TOOL_FILE,
+                             "--inlines",
+                             pdb->has_microsoft_names ? "--demangle" : "--no-demangle",
+                             NULL};
     int stub = pdb_stub_create(pdb->path);
     if (stub < 0) {
         fail(pdb, "could not be opened: there is no memory, or no descriptor, to spare");
@@ -152,10 +156,13 @@ static char *function_in_dump(const char *line)
 bool pdb_each_function(struct pdb *pdb, function_visitor *visit, void *context)
 {
     struct llvm_tool *dump =
-        llvm_tool_start((const char *[]){"llvm-pdbutil", "dump", "--symbols", pdb->path, NULL}, -1);
+        llvm_tool_start((const char *[]){"llvm-pdbutil", "dump", "--symbols", "--publics", pdb->path, NULL}, -1);
     bool is_done = false;
     for (const char *line; dump && !is_done && (line = llvm_tool_read_line(dump));) {
         g_autofree char *name = function_in_dump(line);
+        /* The next line tells a public function from a variable. */
+        if (strstr(line, "| S_PUB32 [") && (!(line = llvm_tool_read_line(dump)) || !strstr(line, "function")))
+            continue;
         is_done = name && visit(context, &(struct source_frame){.function = demangle_symbol(name), .file = ""});
     }
     if (dump && llvm_tool_has_complained(dump))
