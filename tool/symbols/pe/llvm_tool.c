@@ -5,7 +5,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -87,6 +89,17 @@ void llvm_tool_end(struct llvm_tool *tool)
     close(tool->errors);
     g_string_free(tool->received, TRUE);
     g_free(tool);
+}
+
+void llvm_tool_limit(const struct llvm_tool *tool, const char *path)
+{
+    enum { BASE_BYTES = 1 << 30, BYTES_PER_FILE_BYTE = 32 };
+    struct stat status;
+    if (!tool || stat(path, &status) != 0)
+        return;
+    rlim_t bytes = BASE_BYTES + BYTES_PER_FILE_BYTE * (rlim_t)status.st_size;
+    prlimit(tool->pid, RLIMIT_DATA, &(struct rlimit){bytes, bytes}, NULL);
+    prlimit(tool->pid, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL);
 }
 
 bool llvm_tool_write(struct llvm_tool *tool, const char *text)

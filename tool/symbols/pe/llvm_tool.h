@@ -11,6 +11,9 @@
 struct llvm_tool *llvm_tool_start(const char *const *arguments, int fd);
 void llvm_tool_end(struct llvm_tool *tool);
 
+/* Bounds its memory by the size of the file that it reads. A damaged count can make it ask for all there is. */
+void llvm_tool_limit(const struct llvm_tool *tool, const char *path);
+
 /* For a short line, which cannot fill the buffer. */
 bool llvm_tool_write(struct llvm_tool *tool, const char *text);
 /* The next line without its end, valid until the next call. NULL if the program has ended or has stopped answering. */
