@@ -4,7 +4,7 @@
 #include <spall_alloc.h>
 
 #include "alloc/assertion_failure.h"
-#include "alloc/next.h"
+#include "alloc/linux/next.h"
 #include "alloc/sampling.h"
 #include "os/critical.h"
 #include "runtime/lifecycle/lifecycle.h"

@@ -3,14 +3,14 @@
 alloc_library = static_library(
   'alloc',
   # Entry points.
-  'early_heap.c', 'jemalloc.c', 'malloc.c', 'next.c', 'operators.c', 'tagged.c', 'linux/mmap.c',
-  'extensions.c', 'signatures.c', 'linux/libc_symbols.c', 'linux/own_new.c',
+  'linux/early_heap.c', 'linux/jemalloc.c', 'linux/malloc.c', 'linux/next.c', 'linux/operators.c', 'tagged.c', 'linux/mmap.c',
+  'linux/extensions.c', 'linux/signatures.c', 'linux/libc_symbols.c', 'linux/own_new.c',
   # Choosing samples.
   'auto_rate.c', 'logarithm.c', 'sampler.c', 'sampling.c',
   # Keeping them.
-  'frame_names.c', 'jemalloc_gauges.c', 'live.c', 'mappings.c', 'pools.c', 'profile.c', 'sample_copy.c',
+  'frame_names.c', 'linux/jemalloc_gauges.c', 'live.c', 'linux/mappings.c', 'pools.c', 'profile.c', 'sample_copy.c',
   'numbered_stacks.c', 'sample_log.c', 'shadow.c',
-  'slab.c', 'large_blocks.c', 'range_list.c', 'linux/kernel_mappings.c',
+  'slab.c', 'large_blocks.c', 'linux/range_list.c', 'linux/kernel_mappings.c',
   # For unit tests, and for programs that read their own profile.
   'assertion_failure.c', 'counters.c', 'symbolizer.c', 'type_names.c',
   c_args: [

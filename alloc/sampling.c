@@ -1,10 +1,10 @@
 #include "alloc/sampling.h"
 
 #include "alloc/auto_rate.h"
-#include "alloc/jemalloc_gauges.h"
 #include "alloc/large_blocks.h"
+#include "alloc/linux/jemalloc_gauges.h"
+#include "alloc/linux/next.h"
 #include "alloc/live.h"
-#include "alloc/next.h"
 #include "alloc/numbered_stacks.h"
 #include "alloc/pools.h"
 #include "alloc/profile.h"

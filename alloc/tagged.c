@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "alloc/interpose.h"
+#include "alloc/linux/interpose.h"
 
 static const char *without_keyword(const char *type)
 {

@@ -28,7 +28,7 @@ enum lock_rank {
     LOCK_GAUGES,           /* runtime/output/gauges.c: the source of RSS readings */
     LOCK_THREAD_POOL,      /* runtime/trace/thread.c: the thread states, and their buffers */
     LOCK_RING,             /* runtime/output/ring.c: the segments */
-    LOCK_MAPPINGS,         /* alloc/mappings.c: the program's live mappings, which the ring lists */
+    LOCK_MAPPINGS,         /* alloc/linux/mappings.c: the program's live mappings, which the ring lists */
     LOCK_RING_DESCRIPTORS, /* runtime/output/ring.c: descriptors that a forked child must not inherit */
     LOCK_IMAGE_FILE,       /* runtime/output/image_file.c: every write to the capture */
     LOCK_LINK_MAPS,        /* os/linux/symbol_binding.c: a search of the loader's list, against dlclose */

@@ -25,7 +25,7 @@ runtime_library = static_library(
   'lifecycle/attachment.c', 'patch/attached_patches.c', 'hooks/linux/attach_entry.c',
   'lifecycle/exit_scan.c', 'lifecycle/recording.c', 'lifecycle/requests.c',
   'hooks/annotations.c', 'hooks/call_sites.c', 'hooks/calls.c', 'hooks/calls_slow.c',
-  'hooks/dlclose.c', 'hooks/launch.c', 'hooks/load_and_exit.c', 'hooks/native_auto.c', 'hooks/linux/daemon.c',
+  'hooks/dlclose.c', 'hooks/linux/launch.c', 'hooks/linux/load_and_exit.c', 'hooks/native_auto.c', 'hooks/linux/daemon.c',
   'hooks/linux/fcntl.c', 'hooks/linux/mlockall.c', 'hooks/linux/next_calls.c', 'hooks/linux/process_calls.c',
   'hooks/linux/spawn_calls.c', 'hooks/linux/thread_names.c', 'hooks/linux/unwinder_calls.c',
   link_whole: patched_fast_library,

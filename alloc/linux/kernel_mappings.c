@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "alloc/mappings.h"
+#include "alloc/linux/mappings.h"
 #include "os/critical.h"
 
 /* Enough of a line for its fields and the start of its path. */

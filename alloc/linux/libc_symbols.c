@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/single_threaded.h>
 
-#include "alloc/next.h"
+#include "alloc/linux/next.h"
 #include "os/linux/dynamic_section.h"
 #include "os/patch.h"
 #include "runtime/output/image.h"

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "alloc/linux/kernel_mappings.h"
-#include "alloc/mappings.h"
-#include "alloc/next.h"
+#include "alloc/linux/mappings.h"
+#include "alloc/linux/next.h"
 #include "os/loader.h"
 #include "os/memory.h"
 #include "runtime/output/gauges.h"

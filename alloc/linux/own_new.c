@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "alloc/extensions.h"
-#include "alloc/next.h"
+#include "alloc/linux/extensions.h"
+#include "alloc/linux/next.h"
 #include "backtrace/linux/eh_frame.h"
 #include "os/memory.h"
 #include "os/patch.h"

@@ -65,7 +65,7 @@ def test_each_folder_includes_only_those_before_it():
 
 @pytest.mark.parametrize("file, header", [
     ("format/checksum.c", "settings/settings.h"), ("runtime/output/ring.c", "runtime/trace/thread.h"),
-    ("alloc/malloc.c", "tool/symbols/binary.h"), ("tool/cli/recording/run.c", "runtime/output/ring.h"),
+    ("alloc/linux/malloc.c", "tool/symbols/binary.h"), ("tool/cli/recording/run.c", "runtime/output/ring.h"),
     ("tool/viewer/data/page.c", "tool/cli/cli.h")])
 def test_an_include_against_the_order_is_found(file, header):
     assert violations({file: {header}}) == [f"{file} includes {header}"]

@@ -1,7 +1,7 @@
 /* Notices a library between its relocation and its constructors, which is when --trace has to patch it. The _init that
  * the C start-up files give every library calls __gmon_start__ if anything defines it. That needs no interposed dlopen,
  * and no breakpoint in the loader. */
-#include "runtime/hooks/library_init.h"
+#include "runtime/hooks/linux/library_init.h"
 
 #include <unistd.h>
 

@@ -5,7 +5,7 @@
 #include "os/critical.h"
 #include "os/loader.h"
 #include "runtime/hooks/dlclose.h"
-#include "runtime/hooks/launch.h"
+#include "runtime/hooks/linux/launch.h"
 #include "runtime/hooks/linux/next_calls.h"
 #include "runtime/lifecycle/ending.h"
 #include "runtime/output/notes.h"

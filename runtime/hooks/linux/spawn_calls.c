@@ -7,7 +7,7 @@
 #include "os/critical.h"
 #include "os/file.h"
 #include "os/loader.h"
-#include "runtime/hooks/launch.h"
+#include "runtime/hooks/linux/launch.h"
 #include "runtime/hooks/linux/next_calls.h"
 #include "runtime/lifecycle/recording.h"
 

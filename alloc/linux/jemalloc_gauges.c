@@ -1,6 +1,6 @@
-#include "alloc/jemalloc_gauges.h"
+#include "alloc/linux/jemalloc_gauges.h"
 
-#include "alloc/next.h"
+#include "alloc/linux/next.h"
 #include "backtrace/walk.h"
 #include "runtime/lifecycle/fork_handlers.h"
 

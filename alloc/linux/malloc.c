@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "alloc/clearing.h"
-#include "alloc/early_heap.h"
-#include "alloc/extensions.h"
-#include "alloc/interpose.h"
-#include "alloc/jemalloc_gauges.h"
 #include "alloc/large_blocks.h"
+#include "alloc/linux/clearing.h"
+#include "alloc/linux/early_heap.h"
+#include "alloc/linux/extensions.h"
+#include "alloc/linux/interpose.h"
+#include "alloc/linux/jemalloc_gauges.h"
 #include "alloc/numbered_stacks.h"
 #include "os/critical.h"
 #include "os/loader.h"

@@ -1,4 +1,4 @@
-#include "alloc/next.h"
+#include "alloc/linux/next.h"
 
 #include <string.h>
 

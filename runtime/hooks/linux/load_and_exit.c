@@ -3,7 +3,7 @@
 
 #include "os/critical.h"
 #include "runtime/hooks/dlclose.h"
-#include "runtime/hooks/library_init.h"
+#include "runtime/hooks/linux/library_init.h"
 #include "runtime/lifecycle/ending.h"
 #include "runtime/lifecycle/fork_handlers.h"
 #include "runtime/lifecycle/lifecycle.h"

@@ -1,8 +1,8 @@
-#include "alloc/mappings.h"
+#include "alloc/linux/mappings.h"
 
 #include <unistd.h>
 
-#include "alloc/range_list.h"
+#include "alloc/linux/range_list.h"
 #include "alloc/sample_log.h"
 #include "alloc/sampling.h"
 #include "os/critical.h"

@@ -1,9 +1,9 @@
-#include "alloc/extensions.h"
+#include "alloc/linux/extensions.h"
 
 #include <string.h>
 
-#include "alloc/interpose.h"
-#include "alloc/signatures.h"
+#include "alloc/linux/interpose.h"
+#include "alloc/linux/signatures.h"
 #include "os/critical.h"
 #include "os/memory.h"
 #include "os/redirect.h"

@@ -1,4 +1,4 @@
-#include "alloc/range_list.h"
+#include "alloc/linux/range_list.h"
 
 #include "os/compiler.h"
 

@@ -1,4 +1,4 @@
-#include "alloc/early_heap.h"
+#include "alloc/linux/early_heap.h"
 
 #include <stdint.h>
 

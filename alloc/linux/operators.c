@@ -8,14 +8,14 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "alloc/clearing.h"
-#include "alloc/extensions.h"
-#include "alloc/interpose.h"
+#include "alloc/linux/clearing.h"
+#include "alloc/linux/extensions.h"
+#include "alloc/linux/interpose.h"
 #include "alloc/linux/libc_symbols.h"
 #include "alloc/linux/own_new.h"
 #include "os/critical.h"
 #include "os/loader.h"
-#include "runtime/hooks/library_init.h"
+#include "runtime/hooks/linux/library_init.h"
 
 #define ALIGNED "St11align_val_t"
 #define NOTHROW "RKSt9nothrow_t"

@@ -1,7 +1,7 @@
 /* Reads jemalloc's statistics. Any thread, but only from where malloc could be called; not signal-safe. */
 #pragma once
 
-#include "alloc/next.h"
+#include "alloc/linux/next.h"
 #include "runtime/output/gauges.h"
 
 /* NULL unless the program runs on jemalloc. */

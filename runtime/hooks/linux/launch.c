@@ -1,4 +1,4 @@
-#include "runtime/hooks/launch.h"
+#include "runtime/hooks/linux/launch.h"
 
 #include "os/critical.h"
 #include "runtime/lifecycle/lifecycle.h"

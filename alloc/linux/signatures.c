@@ -1,4 +1,4 @@
-#include "alloc/signatures.h"
+#include "alloc/linux/signatures.h"
 
 #include <stddef.h>
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "alloc/interpose.h"
+#include "alloc/linux/interpose.h"
 #include "os/critical.h"
 #include "os/loader.h"
 

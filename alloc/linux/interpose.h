@@ -1,8 +1,8 @@
 /* What the allocator entry points share. Any thread; errno is the allocator's. */
 #pragma once
 
+#include "alloc/linux/next.h"
 #include "alloc/live.h"
-#include "alloc/next.h"
 #include "alloc/sampling.h"
 
 /* The body of an entry point that returns a new block of `size` bytes by `call`, a call into the allocator. */
