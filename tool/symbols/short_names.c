@@ -239,16 +239,22 @@ GPtrArray *short_names_forms(const struct short_names *set, const char *name, gu
     return forms;
 }
 
+/* Without a length, GLib would step over the end of a name whose last character is cut short. */
+static long character_count(const char *text)
+{
+    return g_utf8_strlen(text, (gssize)strlen(text));
+}
+
 char *short_names_fit(const struct short_names *set, const char *name, long limit)
 {
-    if (g_utf8_strlen(name, -1) <= limit)
+    if (character_count(name) <= limit)
         return g_strdup(name);
     guint distinct_count;
     g_autoptr(GPtrArray) forms = short_names_forms(set, name, &distinct_count);
     const char *form = name;
     for (guint i = 0;; form = forms->pdata[i++]) {
         bool is_last_distinct = i == distinct_count && i < forms->len;
-        if (g_utf8_strlen(form, -1) <= (is_last_distinct ? DISTINCT_OVERRUN * limit : limit))
+        if (character_count(form) <= (is_last_distinct ? DISTINCT_OVERRUN * limit : limit))
             return g_strdup(form);
         if (i == forms->len)
             break;
