@@ -22,6 +22,7 @@ add_project_arguments('-fsigned-char', language: 'c')
 if not compiler.has_header_symbol('dlfcn.h', '_dl_find_object', args: '-D_GNU_SOURCE')
   error('spall-alloc needs glibc 2.35 or later')
 endif
+system = host_machine.system()
 cpu_family = host_machine.cpu_family()
 if host_machine.system() != 'linux' or cpu_family not in ['x86_64', 'aarch64']
   error('spall-alloc runs only on Linux, on x86-64 and aarch64')

@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "alloc/sampling.h"
 #include "os/clock.h"
@@ -23,7 +22,7 @@ struct listing {
 /* Unlike our other messages this goes to whatever descriptor 2 is now, as assert's does: death tests redirect it. */
 static void print(const char *text)
 {
-    os_write(STDERR_FILENO, text, strlen(text));
+    os_write(os_standard_error(), text, strlen(text));
 }
 
 static void print_frame(size_t index, const spall_frame_t *frame)

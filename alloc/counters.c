@@ -4,7 +4,7 @@
 #include <spall_alloc.h>
 
 #include "alloc/assertion_failure.h"
-#include "alloc/linux/next.h"
+#include "alloc/next.h"
 #include "alloc/sampling.h"
 #include "os/critical.h"
 #include "runtime/lifecycle/lifecycle.h"
@@ -18,7 +18,8 @@ static OS_THREAD_LOCAL struct {
     size_t open_counters;
     uintptr_t assertion; /* the address of the outermost one's variable, or 0 */
     const char *assertion_place;
-} local;
+} local_tls;
+#define local OS_THIS_THREAD(local_tls)
 
 /* The stack grows down, so a frame above the assertion's variable means that a longjmp has left its block. It may also
  * be another fiber's frame, and then the end of the block finds the allocation. */
@@ -52,10 +53,7 @@ static bool valgrind_calls_us(void)
 
 static bool malloc_reaches_us(void)
 {
-    if (!next_ensure_found() || !next_follows_us())
-        return false;
-    /* A sanitizer that comes after us still serves strdup and the like by itself. */
-    if (next_library()->handle && os_object_defines(next_library(), "__sanitizer_set_death_callback"))
+    if (!next_ensure_found() || !next_follows_us() || next_is_sanitizer())
         return false;
     return !image_has_condition(CONDITION_VALGRIND) || valgrind_calls_us();
 }

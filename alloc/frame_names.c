@@ -1,6 +1,7 @@
 /* spall_resolve_backtrace. The command names the addresses, for the whole fetched profile in one batch. */
 #include <spall_alloc.h>
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -68,7 +69,7 @@ static void name_by_offset(struct named_address *entry)
     if (!entry->frames)
         return;
     char *text = (char *)(entry->frames + 1);
-    snprintf(text, size, "%s%s0x%lx", name, entry->module ? "+" : "",
+    snprintf(text, size, "%s%s0x%" PRIxPTR, name, entry->module ? "+" : "",
              entry->address - (entry->module ? entry->module->object.bias : 0));
     *entry->frames = (spall_frame_t){.function = text, .file = ""};
 }

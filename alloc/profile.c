@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "alloc/linux/next.h"
+#include "alloc/next.h"
 #include "os/assert.h"
 #include "os/clock.h"
 #include "os/critical.h"

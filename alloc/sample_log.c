@@ -10,7 +10,7 @@
 /* A token is the sample's id or, under a ring, this bit and the address of a copy of the sample. */
 #define TOKEN_IS_COPY (UINT64_C(1) << 63)
 
-OS_THREAD_LOCAL uint64_t sample_log_last_id;
+OS_THREAD_LOCAL uint64_t sample_log_last_id_tls;
 static struct os_lock copies_lock;
 static struct sample_store copies;
 

@@ -24,7 +24,8 @@ static inline void sample_log_visit_copy(live_sample_visitor *visit, const struc
 
 /* Threads take sample ids in runs, to avoid contention on the counter. */
 enum { SAMPLE_ID_RUN = 256 };
-extern OS_THREAD_LOCAL uint64_t sample_log_last_id OS_HIDDEN;
+extern OS_THREAD_LOCAL uint64_t sample_log_last_id_tls OS_HIDDEN;
+#define sample_log_last_id OS_THIS_THREAD(sample_log_last_id_tls)
 
 uint64_t sample_log_next_id(void);
 

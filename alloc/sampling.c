@@ -2,9 +2,8 @@
 
 #include "alloc/auto_rate.h"
 #include "alloc/large_blocks.h"
-#include "alloc/linux/jemalloc_gauges.h"
-#include "alloc/linux/next.h"
 #include "alloc/live.h"
+#include "alloc/next.h"
 #include "alloc/numbered_stacks.h"
 #include "alloc/pools.h"
 #include "alloc/profile.h"
@@ -18,7 +17,7 @@
 #include "runtime/output/timebase.h"
 #include "runtime/trace/guard.h"
 
-OS_THREAD_LOCAL struct sampling_fast_path sampling_fast_path;
+OS_THREAD_LOCAL struct fast_sampling sampling_fast_path_tls;
 
 /* The recording and the in-memory profile each have a sampler, since their rates are independent. */
 static OS_THREAD_LOCAL struct {
@@ -33,7 +32,8 @@ static OS_THREAD_LOCAL struct {
     uint32_t report_interval, reported_calls; /* the second stops counting once the first is the longest */
     bool has_sampled;
     allocation_observer *observer;
-} local;
+} local_tls;
+#define local OS_THIS_THREAD(local_tls)
 
 /* Some thread has had an observer, so the process must never be dormant again. */
 static _Atomic bool stays_awake;
@@ -123,7 +123,7 @@ static bool catch_up(uintptr_t caller)
     /* The fast path must stay off until the allocator can be called. */
     if (!next_ensure_found())
         return false;
-    jemalloc_gauges_find();
+    next_find_gauges();
     uint64_t epoch = phase_epoch();
     start_samplers(epoch, phase_now());
     return true;
@@ -177,7 +177,7 @@ static void record_sample(struct thread *thread, struct sample_record *sample, c
     sample_log_prepare(thread, sample, from);
     sample->probability = sampler_joint_probability(local.recording, local.profile, sample->size);
     if (may_be_repeated(allocation)) {
-        gauges_poll(numbered_stacks_write(thread, sample, from), jemalloc_gauges_if_safe());
+        gauges_poll(numbered_stacks_write(thread, sample, from), next_gauges_if_safe());
         return;
     }
     if (allocation->pool) {
@@ -189,7 +189,7 @@ static void record_sample(struct thread *thread, struct sample_record *sample, c
     if (UNLIKELY(sample->size >= LARGE_RELEASE) && !allocation->is_custom)
         large_blocks_add(allocation->block, sample->size);
     struct written_sample written = sample_log_write(thread, sample);
-    gauges_poll(written.ticks, allocation->is_custom ? NULL : jemalloc_gauges_if_safe());
+    gauges_poll(written.ticks, allocation->is_custom ? NULL : next_gauges_if_safe());
     local.report.samples++;
     local.report.record_bytes += written.size;
     local.report.new_threads += !local.has_sampled;
@@ -219,8 +219,7 @@ static void take_sample(struct thread *thread, const struct allocation *allocati
 
 static inline bool is_made_by_allocator(const struct cpu_frame *from)
 {
-    return next_is_running &&
-           (os_is_own_address(from->pc) || next_contains((const void *)from->pc) || next_is_hooked_code(from->pc));
+    return next_is_running && (os_is_own_address(from->pc) || next_is_allocator_code(from->pc));
 }
 
 static OS_NOINLINE void *consider_slow(const struct allocation *allocation, const struct cpu_frame *from)
@@ -259,7 +258,7 @@ void *sampling_consider_at(const struct allocation *allocation, const struct cpu
         local.observer(block.size, from);
     if (may_be_repeated(allocation) && block.address && sampling_fast_path.epoch == phase_epoch_fast() &&
         !is_made_by_allocator(from) &&
-        numbered_stacks_allocate(block, (uintptr_t)local.task, from, jemalloc_gauges_if_safe()))
+        numbered_stacks_allocate(block, (uintptr_t)local.task, from, next_gauges_if_safe()))
         return allocation->block;
     return consider_slow(allocation, from);
 }
@@ -281,7 +280,7 @@ void sampling_forget(const void *block, const struct cpu_frame *from)
     if (!thread)
         return;
     uint32_t serial = LOAD_RELAXED(image.serial);
-    sample_log_end(thread, serial, sample_log_take(serial, block), jemalloc_gauges_if_safe());
+    sample_log_end(thread, serial, sample_log_take(serial, block), next_gauges_if_safe());
     guard_leave_fast(thread);
 }
 
@@ -314,7 +313,7 @@ struct held_sample sampling_hold(const void *block, struct cpu_frame from)
         held.serial = LOAD_RELAXED(image.serial);
         held.token = sample_log_take(held.serial, block);
         if (held.token)
-            gauges_poll(timebase_ticks(), jemalloc_gauges_if_safe()); /* RSS may be about to fall */
+            gauges_poll(timebase_ticks(), next_gauges_if_safe()); /* RSS may be about to fall */
         guard_leave_fast(thread);
     }
     return held;

@@ -9,18 +9,19 @@
 #include "runtime/output/phase.h"
 #include "runtime/trace/thread.h"
 
-struct sampling_fast_path {
+struct fast_sampling {
     struct sampler sampler; /* the one that is on; if both are, one that always takes the slow path */
     uint64_t epoch;
     uint64_t bytes_epoch; /* `epoch` if only bytes have to be counted, and otherwise EPOCH_NEVER */
     int64_t calls_left;   /* until this thread next reports to the rate `auto` */
 };
-extern OS_THREAD_LOCAL struct sampling_fast_path sampling_fast_path OS_HIDDEN;
+extern OS_THREAD_LOCAL struct fast_sampling sampling_fast_path_tls OS_HIDDEN;
+#define sampling_fast_path OS_THIS_THREAD(sampling_fast_path_tls)
 
 /* The fast path: all that an unsampled allocation runs. If it returns false, call sampling_consider. */
 static OS_ALWAYS_INLINE bool sampling_skips(size_t size)
 {
-    struct sampling_fast_path *fast = &sampling_fast_path;
+    struct fast_sampling *fast = &sampling_fast_path;
     uint32_t own_part = LOAD_ACQUIRE(os_fork_page.epoch);
     if (own_part & EPOCH_DORMANT)
         return true;

@@ -1,8 +1,6 @@
 #include "backtrace/modules.h"
 
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "os/clock.h"
 #include "os/file.h"
@@ -52,26 +50,26 @@ static uint32_t path_namespace_of(const struct module *module)
 
 static void describe_file(struct module *module, bool may_exist)
 {
-    struct stat status;
-    if (!may_exist || stat(module->path, &status) != 0) {
+    struct os_file_status status = os_file_status(OS_WORKING_FOLDER, module->path, OS_OPEN_THROUGH_LINK);
+    if (!may_exist || status.kind == OS_FILE_MISSING) {
         module->file.is_gone = true;
         /* This matches no file, and tells it from others that had the same path. */
         module->file_modified_ns = module->build_id_size ? 0 : module->noticed_ns;
         return;
     }
-    module->file = (struct module_file){.id = {status.st_dev, status.st_ino},
-                                        .size = (uint64_t)status.st_size,
-                                        .changed_ns = file_changed_ns(&status),
+    module->file = (struct module_file){.id = status.id,
+                                        .size = status.size,
+                                        .changed_ns = status.changed_ns,
                                         .path_namespace = path_namespace_of(module)};
     if (module->build_id_size == 0) {
-        module->file_size = (uint64_t)status.st_size;
-        module->file_modified_ns = file_modified_ns(&status);
+        module->file_size = status.size;
+        module->file_modified_ns = status.modified_ns;
     }
 }
 
 static struct module *add_module(const struct os_object *object)
 {
-    static char path[PATH_MAX + 128];
+    static char path[OS_PATH_SIZE + 128];
     uint8_t build_id[MODULE_BUILD_ID_CAPACITY];
     size_t build_id_size = os_object_build_id(object, build_id, sizeof build_id);
     /* Without a build id, a file that has replaced this one could not be told from it later. */

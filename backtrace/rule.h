@@ -12,6 +12,8 @@ enum rule_kind {
     RULE_SIGNAL,      /* the interrupted sp and pc are stored at sp + cfa, its fp at sp + fp, and its link register,
                          if there is one, at sp + pc */
     RULE_IN_LINK,     /* as RULE_FROM_SP, with the return address in the link register */
+    RULE_FP_AT_CFA,   /* the caller's fp is at the CFA itself, where Windows leaves room to save registers. That is sp +
+                         cfa, or fp + cfa if the fp offset is not 0 */
     RULE_OUTERMOST,   /* there is no caller */
     RULE_NO_TABLES,   /* in a module, but it cannot be unwound */
     RULE_NO_MODULE,   /* generated code, most likely */

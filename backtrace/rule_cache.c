@@ -59,7 +59,7 @@ union rule rule_cache_search(uintptr_t address)
     if (rule.bits)
         return rule;
     struct os_object added;
-    if (added_code_find(address, &added)) {
+    if (OS_HAS_COMMAND && added_code_find(address, &added)) {
         rule = rule_lookup(&added, address);
         rule.is_hidden = true;
         remember(table, address, rule);

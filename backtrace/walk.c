@@ -35,6 +35,13 @@ static bool read_realigned(struct walk *walk, struct cpu_frame_shape shape, stru
            walk_read(walk, caller->sp + (uintptr_t)shape.pc, &caller->pc);
 }
 
+static bool read_fp_at_cfa(struct walk *walk, struct cpu_frame_shape shape, struct cpu_frame *caller)
+{
+    caller->sp = (shape.fp ? walk->frame.fp : walk->frame.sp) + (uintptr_t)shape.cfa;
+    return caller->sp > walk->frame.sp && walk_read(walk, caller->sp, &caller->fp) &&
+           walk_read(walk, caller->sp + (uintptr_t)shape.pc, &caller->pc);
+}
+
 /* Only a signal can catch a frame with its return address still in the register. */
 static bool read_from_link(struct walk *walk, struct cpu_frame_shape shape, struct cpu_frame *caller)
 {
@@ -51,6 +58,7 @@ bool walk_step_unusual(struct walk *walk)
     bool is_signal = kind == RULE_SIGNAL;
     if (!(is_signal && read_interrupted(walk, shape, &caller)) &&
         !(kind == RULE_REALIGNED && read_realigned(walk, shape, &caller)) &&
+        !(kind == RULE_FP_AT_CFA && read_fp_at_cfa(walk, shape, &caller)) &&
         !(CPU_HAS_LINK_REGISTER && kind == RULE_IN_LINK && read_from_link(walk, shape, &caller)))
         return false;
     caller.pc = cpu_plain_address(caller.pc);

@@ -9,6 +9,8 @@ uint64_t os_wall_clock_ns(void);
 /* CLOCK_MONOTONIC_RAW minus CLOCK_MONOTONIC. */
 int64_t os_raw_clock_offset_ns(void);
 
+void os_sleep_a_millisecond(void);
+
 /* Whether the kernel keeps its own time with the cycle counter, which it does only if all cores agree. */
 bool os_counter_is_trusted(void);
 

@@ -3,16 +3,13 @@
 
 #include <stdatomic.h>
 
-#define OS_EXPORT __attribute__((visibility("default")))
-/* On a variable's declaration: spares the hot paths a load through the GOT. */
-#define OS_HIDDEN __attribute__((visibility("hidden")))
-/* The other TLS models may call malloc on a thread's first access. */
-#define OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#include "os/system.h"
+
 #define OS_ALWAYS_INLINE inline __attribute__((always_inline))
 #define OS_NOINLINE __attribute__((noinline))
 /* For code that TSan calls while it starts, in the tests that build this library with it. */
 #define OS_NO_TSAN __attribute__((no_sanitize("thread")))
-#define OS_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define OS_PRINTF(format_index) __attribute__((format(OS_PRINTF_STYLE, format_index, (format_index) + 1)))
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)

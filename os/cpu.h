@@ -44,10 +44,10 @@ static inline uintptr_t cpu_plain_address(uintptr_t saved);
 /* Whether a frame at `address` is the return from a signal handler, where no unwind table would say so. */
 static inline bool cpu_is_signal_return(uintptr_t address, struct cpu_frame_shape *shape);
 
-#if defined(__linux__) && defined(__LP64__) && defined(__x86_64__)
+#if defined(__x86_64__) && (defined(_WIN64) || (defined(__linux__) && defined(__LP64__)))
 #include "os/arch/cpu_x86_64.h"
 #elif defined(__linux__) && defined(__LP64__) && defined(__AARCH64EL__)
 #include "os/arch/cpu_aarch64.h"
 #else
-#error "spall-alloc supports only Linux on x86-64 and aarch64"
+#error "spall-alloc supports only Linux on x86-64 and aarch64, and Windows on x86-64"
 #endif

@@ -9,10 +9,12 @@
 
 #include "os/compiler.h"
 
-extern OS_THREAD_LOCAL unsigned os_critical_depth OS_HIDDEN;
+extern OS_THREAD_LOCAL unsigned os_critical_depth_tls OS_HIDDEN;
+#define os_critical_depth OS_THIS_THREAD(os_critical_depth_tls)
 
 /* A pointer that reads as NULL inside a critical section, so that a fast path tests for both with one load. */
-extern OS_THREAD_LOCAL void *os_unless_critical OS_HIDDEN;
+extern OS_THREAD_LOCAL void *os_unless_critical_tls OS_HIDDEN;
+#define os_unless_critical OS_THIS_THREAD(os_unless_critical_tls)
 /* In a critical section: sets what os_unless_critical is from its end on. */
 void os_set_unless_critical(void *value);
 

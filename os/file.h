@@ -1,12 +1,12 @@
-/* File operations that differ between systems, or that could signal the program.
+/* Files. A descriptor is the system's own: on Windows, a handle.
  * Any thread, inside a critical section; no allocation. Failures leave their cause in errno. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/stat.h>
-#include <sys/uio.h>
+
+#include "os/system.h"
 
 /* Tells whether a descriptor still means the file that it once did. */
 struct os_file_id {
@@ -19,24 +19,56 @@ bool os_path_is(const char *path, const struct os_file_id *id);
 /* Where the file behind a view of one page is now, or was when it was deleted. */
 bool os_mapped_file_path(const void *view, char *path, size_t capacity);
 
-static inline uint64_t file_modified_ns(const struct stat *status)
-{
-    return (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
-}
+/* A name is relative to the descriptor of a folder, or to this. */
+enum { OS_WORKING_FOLDER = -100 };
 
-/* Every write, copy and rename updates this time, and a program cannot set it. */
-static inline uint64_t file_changed_ns(const struct stat *status)
-{
-    return (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
-}
+enum os_open_flag {
+    OS_OPEN_TO_WRITE = 1,
+    OS_OPEN_NEW = 2, /* fails with EEXIST if there is one */
+    OS_OPEN_FOLDER = 4,
+    OS_OPEN_THROUGH_LINK = 8,
+};
+/* -1 on failure. It does not wait for a pipe's other end, and no other program inherits the descriptor. */
+int os_open(int folder, const char *name, unsigned flags);
+void os_close(int fd);
+int os_standard_error(void);
+
+enum os_file_kind { OS_FILE_MISSING, OS_FILE_REGULAR, OS_FILE_FOLDER, OS_FILE_STREAM, OS_FILE_DISK, OS_FILE_OTHER };
+
+struct os_file_status {
+    enum os_file_kind kind; /* the rest is zero if the file is missing */
+    struct os_file_id id;
+    uint64_t size, modified_ns, changed_ns;
+};
+/* The only flag is OS_OPEN_THROUGH_LINK. */
+struct os_file_status os_file_status(int folder, const char *name, unsigned flags);
+
+bool os_make_folder(int folder, const char *name);
+bool os_remove_folder(int folder, const char *name);
+bool os_remove_file(int folder, const char *name);
+/* A folder may have open files in it. */
+bool os_rename(int folder, const char *from, const char *to);
+bool os_empty_file(int fd);
+/* Makes the next read start at the beginning. Returns the file's size, or -1. */
+int64_t os_rewind(int fd);
+
+/* A lock that processes take before they change what a folder holds. If another has it, fails with EAGAIN. A thread
+ * holds one at a time. */
+bool os_lock_folder(int folder);
+void os_unlock_folder(int folder);
 
 /* Moves a descriptor far from the numbers that programs expect to get, and returns the new one. */
 int os_move_descriptor_away(int fd);
 /* Whether `fd` came from there, and still means the same file. Keeps errno, and needs no critical section. */
 bool os_is_own_descriptor(int fd);
 
+struct os_bytes {
+    const void *data;
+    size_t size;
+};
+
 /* These write everything or fail, and leave no SIGXFSZ or SIGPIPE behind. os_write_at uses up `parts`. */
-bool os_write_at(int fd, struct iovec *parts, int count, uint64_t offset);
+bool os_write_at(int fd, struct os_bytes *parts, int count, uint64_t offset);
 bool os_write(int fd, const void *data, size_t size);
 
 /* Reads until `size` or the end of the file, and returns how much that was. */
@@ -61,7 +93,7 @@ bool os_is_local(int fd);
 /* False where a store to a mapped page may need the network or new disk space, and so may raise SIGBUS. */
 bool os_mapping_is_safe(int fd);
 
-/* A descriptor for a file that lives in memory only. */
+/* A descriptor for a file that lives in memory only, for talking to the command. -1 if there is none. */
 int os_scratch_file(void);
 
 /* Unlike strerror, never allocates. */

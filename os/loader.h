@@ -11,7 +11,7 @@
 struct os_object {
     uintptr_t start, end;
     uintptr_t bias;              /* address in memory minus address in the file */
-    const uint8_t *unwind_index; /* .eh_frame_hdr, or NULL */
+    const uint8_t *unwind_index; /* .eh_frame_hdr or .pdata, or NULL */
     const void *handle;
 };
 
@@ -24,9 +24,11 @@ int os_next_iterate_objects(void *visit, void *context);
 bool os_find_object(uintptr_t address, struct os_object *object);
 bool os_is_loader_address(uintptr_t address);
 bool os_is_libc_address(uintptr_t address);
+/* False while the loader or a sanitizer calls us before libc has started. */
+bool os_libc_has_started(void);
 
-extern const char os_own_first_byte[] __asm__("__ehdr_start") OS_HIDDEN;
-extern const char os_own_end_of_code[] __asm__("__etext") OS_HIDDEN;
+extern const char os_own_first_byte[] __asm__(OS_FIRST_BYTE_SYMBOL) OS_HIDDEN;
+extern const char os_own_end_of_code[] __asm__(OS_END_OF_CODE_SYMBOL) OS_HIDDEN;
 
 static inline bool os_is_own_address(uintptr_t address)
 {

@@ -15,7 +15,8 @@ struct os_lock {
     struct os_lock *outer;    /* the lock that its holder took before it */
 };
 
-/* Always takes the lock. Returns false if it was held at a fork: what it guards may then be half changed. */
+/* Always takes the lock. Returns false if it was held at a fork, or by a thread that the exit has killed: what it
+ * guards may then be half changed. */
 bool os_lock(struct os_lock *lock, enum lock_rank rank);
 void os_unlock(struct os_lock *lock);
 

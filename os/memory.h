@@ -15,12 +15,17 @@ void *os_remap(void *memory, size_t old_size, size_t new_size);
 
 /* A writable view (a shared mapping) of a file, or NULL. Stores reach the file even if the process is killed. */
 void *os_map_file(int fd, uint64_t offset, size_t size);
-/* A read-only view, which replaces whole pages of ours at `address`. */
+/* A read-only view, which replaces whole pages of ours at `address`. Windows cannot do that. */
 bool os_view_file_at(void *address, int fd, size_t size);
-/* Turns a view into private zeroed memory, so that a thread that still writes there harms nothing. */
+/* Lets go of a view's file, though a thread may still write there. The view becomes private zeroed memory; or on
+ * Windows, which cannot do that atomically, stays as it is. */
 void os_detach_view(void *view, size_t size);
 
-/* Call when the program has called mlockall. What we map from then on does not use up its RLIMIT_MEMLOCK. */
+/* The unit in which memory is mapped and unmapped. */
+size_t os_page_size(void);
+
+/* The next four are only on Linux.
+ * Call when the program has called mlockall. What we map from then on does not use up its RLIMIT_MEMLOCK. */
 void os_keep_memory_unlocked(void);
 
 /* The system calls themselves, which set errno. */

@@ -40,7 +40,7 @@ struct code_step {
 };
 struct code_step cpu_step_at(const struct code_bounds *code, uintptr_t address);
 
-/* The rest is the interface between patch.c and each processor's file. */
+/* The rest is the interface between patch.c and the files of each system and processor. */
 
 /* One atomic store. */
 struct code_patch {
@@ -48,6 +48,8 @@ struct code_patch {
     uint32_t value;
     uint32_t size; /* 1 or 4 */
 };
+
+bool os_apply_patch(const struct code_patch *patch);
 
 bool cpu_plan_call_patch(const struct code_bounds *code, uintptr_t return_address, uintptr_t target,
                          struct code_patch *patch);

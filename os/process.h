@@ -6,9 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { OS_THREAD_NAME_SIZE = 16 };
+enum { OS_THREAD_NAME_SIZE = 16, OS_HOST_NAME_SIZE = 256 };
 
+uint32_t os_process_id(void);
+uint32_t os_parent_process_id(void);
 uint32_t os_thread_id(void);
+/* What other tracers take for the thread's id: pthread_self() on Linux. */
+uintptr_t os_thread_handle(void);
 /* The id that libc has on record. In a vfork child that is still the id of the thread that made it. */
 uint32_t os_recorded_thread_id(void);
 /* The same for any thread's pthread_t. 0 if it has ended. */
@@ -19,6 +23,11 @@ bool os_thread_exists(uint32_t process_id, uint32_t thread_id);
 /* Leaves `name` alone if the thread is gone. */
 void os_thread_name(uint32_t thread_id, char name[OS_THREAD_NAME_SIZE]);
 void os_own_thread_name(char name[OS_THREAD_NAME_SIZE]);
+
+/* Sets the one function that runs as a thread ends. The caller serialises. */
+bool os_set_thread_end_handler(void (*handler)(void *state));
+/* Has it run for the calling thread. libc may allocate for this. */
+void os_watch_thread_end(void *state);
 
 /* Whether the outermost frame of a walk belongs to the stack that the thread started on. Signal-safe. */
 bool os_is_thread_stack_end(uintptr_t pc, uintptr_t sp, bool has_end_mark);
@@ -36,6 +45,7 @@ const char *os_program_name(void);
 size_t os_read_command_line(char *words, size_t capacity);
 /* Whether the program runs with rights that its caller lacks (setuid, setgid, capabilities). */
 bool os_is_privileged(void);
+void os_host_name(char name[OS_HOST_NAME_SIZE]);
 uint64_t os_random_seed(void);
 
 /* Reads and sets variables without getenv and setenv, which a program may replace and which may allocate. */

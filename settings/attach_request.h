@@ -28,7 +28,7 @@ struct attach_request {
 
     uint32_t action;
     bool has_linked_allocator;
-    char capture[PATH_MAX];
+    char capture[OS_PATH_SIZE];
     struct settings settings;
     struct code_changes changes; /* part of the answer */
 };

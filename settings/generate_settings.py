@@ -37,7 +37,8 @@ def source() -> list[str]:
             '#include "settings/trace_patterns.h"',
             *(line for setting in SETTINGS for line in setter(setting)),
             "const struct setting settings_table[] = {",
-            *(f'    {{"{setting.variable}", set_{short_name(setting).lower()}}},' for setting in SETTINGS),
+            *(f'    {{"{setting.variable}", set_{short_name(setting).lower()}, NEEDS_{setting.needs}}},'
+              for setting in SETTINGS),
             "    {0},",
             "};",
             "bool settings_table_apply_defaults(struct settings *settings, struct error *error)",

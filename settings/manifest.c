@@ -23,6 +23,7 @@ void manifest_describe(struct manifest *manifest, const struct settings *setting
     manifest->first_pid = pid;
     manifest->flags = settings->follows_children ? 0 : MANIFEST_FIRST_ONLY;
     manifest->flags |= os_counter_is_trusted() ? MANIFEST_COUNTER_TRUSTED : 0;
+    manifest->flags |= OS_HAS_COMMAND ? 0 : MANIFEST_WINDOWS;
     manifest->path_namespace = os_path_namespace();
     manifest->bytes_used = sizeof *manifest;
     manifest->control.is_paused = settings->starts_paused;

@@ -3,16 +3,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
 
 #include "format/file_names.h"
 #include "os/compiler.h"
+#include "os/file.h"
+#include "os/path.h"
 #include "os/process.h"
 
 /* `*cursor` points just after a percent sign, and is moved past the field. Returns the field's text, or NULL on error.
  */
-static const char *expand_field(const char **cursor, const char *program, uint32_t pid, struct utsname *scratch,
+static const char *expand_field(const char **cursor, const char *program, uint32_t pid, char scratch[OS_HOST_NAME_SIZE],
                                 struct error *error)
 {
     const char *field = (*cursor)++;
@@ -22,11 +22,11 @@ static const char *expand_field(const char **cursor, const char *program, uint32
     case 'n':
         return program;
     case 'p':
-        snprintf(scratch->nodename, sizeof scratch->nodename, "%u", pid);
-        return scratch->nodename;
+        snprintf(scratch, OS_HOST_NAME_SIZE, "%u", pid);
+        return scratch;
     case 'h':
-        uname(scratch);
-        return scratch->nodename;
+        os_host_name(scratch);
+        return scratch;
     case 'q': {
         const char *closing = field[1] == '{' ? strchr(field, '}') : NULL;
         char name[128];
@@ -66,49 +66,49 @@ int output_name_descriptor(const char *name)
 
 bool output_name_is_stream(const char *name)
 {
-    struct stat status;
-    return stat(name, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode));
+    return os_file_status(OS_WORKING_FOLDER, name, OS_OPEN_THROUGH_LINK).kind == OS_FILE_STREAM;
 }
 
 /* Deals with a path that cannot be that of a timeline. One that ends in .spall or .capture is always taken for a
  * recording's name, whatever has that name now. */
-static bool place_timeline(char path[PATH_MAX], const char *program, uint32_t pid, struct error *error)
+static bool place_timeline(char path[OS_PATH_SIZE], const char *program, uint32_t pid, struct error *error)
 {
+    os_path_tidy(path);
     if (has_suffix(path, TIMELINE_SUFFIX) || has_suffix(path, CAPTURE_SUFFIX))
         return true;
-    struct stat status;
-    mode_t mode = stat(path, &status) == 0 ? status.st_mode : 0;
-    if (output_name_descriptor(path) >= 0 || S_ISCHR(mode) || S_ISBLK(mode) || S_ISFIFO(mode))
+    enum os_file_kind kind = os_file_status(OS_WORKING_FOLDER, path, OS_OPEN_THROUGH_LINK).kind;
+    if (output_name_descriptor(path) >= 0 || kind == OS_FILE_STREAM || kind == OS_FILE_DISK)
         return error_set(error, "a recording needs a directory of its own, so it cannot go to a device, a pipe or "
                                 "standard output; give a file name, and pipe it afterwards with `export -o -`");
     size_t length = strlen(path);
-    if (!S_ISDIR(mode))
+    if (kind != OS_FILE_FOLDER)
         return (length > 0 && path[length - 1] != '/') ||
                error_set(error, "it names no file, and no directory that exists; add a name such as app.spall");
-    int added = snprintf(path + length, PATH_MAX - length, "%s%s-%u" TIMELINE_SUFFIX,
+    int added = snprintf(path + length, OS_PATH_SIZE - length, "%s%s-%u" TIMELINE_SUFFIX,
                          path[length - 1] == '/' ? "" : "/", program, pid);
-    return length + (size_t)added < PATH_MAX || error_set(error, "the name is too long");
+    return length + (size_t)added < OS_PATH_SIZE || error_set(error, "the name is too long");
 }
 
-bool output_name_resolve(const char *name, const char *program, uint32_t pid, char path[PATH_MAX], struct error *error)
+bool output_name_resolve(const char *name, const char *program, uint32_t pid, char path[OS_PATH_SIZE],
+                         struct error *error)
 {
-    if (snprintf(path, PATH_MAX, "%s", name) >= PATH_MAX)
+    if (snprintf(path, OS_PATH_SIZE, "%s", name) >= OS_PATH_SIZE)
         return error_set(error, "the name is too long");
     return place_timeline(path, program, pid, error);
 }
 
-bool output_name_expand(const char *pattern, const char *program, uint32_t pid, char path[PATH_MAX],
+bool output_name_expand(const char *pattern, const char *program, uint32_t pid, char path[OS_PATH_SIZE],
                         struct error *error)
 {
     size_t length = 0;
     for (const char *cursor = *pattern ? pattern : "%n-%p" TIMELINE_SUFFIX; *cursor;) {
-        struct utsname scratch;
+        char scratch[OS_HOST_NAME_SIZE];
         char letter[2] = {*cursor++, '\0'};
-        const char *piece = letter[0] == '%' ? expand_field(&cursor, program, pid, &scratch, error) : letter;
+        const char *piece = letter[0] == '%' ? expand_field(&cursor, program, pid, scratch, error) : letter;
         if (!piece)
             return false;
         size_t piece_length = strlen(piece);
-        if (length + piece_length + sizeof TIMELINE_SUFFIX > PATH_MAX)
+        if (length + piece_length + sizeof TIMELINE_SUFFIX > OS_PATH_SIZE)
             return error_set(error, "the name is too long");
         memcpy(path + length, piece, piece_length + 1);
         length += piece_length;

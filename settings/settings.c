@@ -4,6 +4,7 @@
 
 #include "os/process.h"
 #include "settings/quantity.h"
+#include "settings/values.h"
 
 void settings_set_defaults(struct settings *settings)
 {
@@ -39,10 +40,24 @@ bool settings_from_environment(struct settings *settings, struct error *error)
     settings_set_defaults(settings);
     for (const struct setting *setting = settings_table; setting->variable; setting++) {
         const char *value = settings_variable(setting->variable);
-        if (value && !settings_apply(settings, setting->variable, setting->variable, value, error))
+        if (value && (OS_HAS_COMMAND || setting->need != NEEDS_LINUX) &&
+            !settings_apply(settings, setting->variable, setting->variable, value, error))
             return false;
     }
     return fit_max_size_to_ring(settings, error);
+}
+
+void settings_explain_limits(void (*say)(const char *format, ...))
+{
+    for (const struct setting *setting = settings_table; !OS_HAS_COMMAND && setting->variable; setting++) {
+        const char *value = setting->need == NEEDS_NOTHING ? NULL : settings_variable(setting->variable);
+        if (!value || value_is_off(value))
+            continue;
+        if (setting->need == NEEDS_LINUX)
+            say("%s is not available on " OS_NAME ", and is ignored", setting->variable);
+        else
+            say("on " OS_NAME ", %s matches scopes and manual spans, but no function", setting->variable);
+    }
 }
 
 const char *settings_variable(const char *name)

@@ -28,6 +28,7 @@ class Setting:
     default: str = ""  # as a user would type it; without one, the field is zero
     zero_means: str = ""  # shown as the default, where the code gives a zero field a meaning
     given_field: str = ""  # a bool in struct settings, true if the user gave a value
+    needs: str = "NOTHING"  # the end of a name in enum setting_need
 
     @property
     def switch_value(self) -> str:
@@ -54,7 +55,7 @@ SETTINGS = [
             flag="max-size", default="1GiB", given_field="has_max_size",
             help="for the whole capture; at this size recording stops and the program continues"),
     Setting("SPALL_ALLOC_MAX_SPALL_SIZE", Kind("parse_spall_size", "uint64_t", "SIZE"), "max_spall_size",
-            flag="max-spall-size", default="256MiB",
+            flag="max-spall-size", default="256MiB", given_field="has_max_spall_size",
             help="the limit on the .spall: short calls go first, then some allocations"),
     Setting("SPALL_ALLOC_EXPORT", SWITCH, "exports",
             flag="no-export", default="1",
@@ -66,19 +67,19 @@ SETTINGS = [
             flag="seed", zero_means="random", given_field="has_seed",
             help="make the sampling repeatable"),
     Setting("SPALL_ALLOC_PAUSED", SWITCH, "starts_paused",
-            flag="paused",
+            flag="paused", needs="LINUX",
             help="record nothing until `spall-alloc ctl CAPTURE start`"),
     Setting("SPALL_ALLOC_RING", Kind("parse_ring_size", "uint64_t", "SIZE"), "ring_size",
             flag="ring", zero_means="off",
             help="keep only the newest SIZE of events"),
     Setting("SPALL_ALLOC_LEAKS", SWITCH, "scans_for_leaks",
-            flag="leaks",
+            flag="leaks", needs="LINUX",
             help="at exit, find which live blocks are lost, and what holds the others"),
     Setting("SPALL_ALLOC_GAUGES", SWITCH, "reads_gauges",
             default="1",
             help="do not record RSS or jemalloc's counters"),
     Setting("SPALL_ALLOC_WAITS", SWITCH, "reads_usage",
-            default="1",
+            default="1", needs="LINUX",
             help="do not record whether traced calls waited or took page faults"),
     Setting("SPALL_ALLOC_MAP", SWITCH, "maps_buffers",
             default="1",
@@ -87,7 +88,7 @@ SETTINGS = [
             default="1",
             help="take times from clock_gettime, and not from the cycle counter"),
     Setting("SPALL_ALLOC_TRACE", Kind("parse_trace", "", "FUNCTIONS", is_list=True), "traced",
-            flag="trace",
+            flag="trace", needs="LINUX",
             help="trace these functions without a rebuild: 'frame,load_*', '*', or '*@libsqlite3*'"),
 
     # The call filters share `struct call_filter`, which is part of the capture format.
@@ -95,16 +96,16 @@ SETTINGS = [
             flag="mute",
             help="stop tracing functions that turn out to be very short and called very often"),
     Setting("SPALL_ALLOC_NO_MUTE", Kind("parse_pattern_list", "", "FUNCTIONS", is_list=True), "never_muted",
-            flag="no-mute",
+            flag="no-mute", needs="LINUX",
             help="never mute these functions"),
     Setting("SPALL_ALLOC_ONLY", Kind("parse_only", "", "FUNCTIONS", is_list=True), "filter",
-            flag="only",
+            flag="only", needs="FUNCTION_NAMES",
             help="keep only the calls inside these functions; a list with commas, * and ?"),
     Setting("SPALL_ALLOC_KEEP_SLOW", Kind("parse_keep_slow", "", "FUNCTION:TIME"), "filter",
-            flag="keep-slow",
+            flag="keep-slow", needs="FUNCTION_NAMES",
             help="keep only the calls inside this function or scope, when it takes at least TIME"),
     Setting("SPALL_ALLOC_SKIP", Kind("parse_skip", "", "FUNCTIONS", is_list=True), "filter",
-            flag="skip",
+            flag="skip", needs="FUNCTION_NAMES",
             help="do not trace these functions"),
     Setting("SPALL_ALLOC_MIN_DURATION", Kind("parse_duration", "", "TIME"), "filter.min_duration_ns",
             flag="min-duration",

@@ -7,7 +7,7 @@
 
 enum { MIN_SPALL_SIZE = 1024 };
 
-static bool is_off(const char *text)
+bool value_is_off(const char *text)
 {
     struct error unused;
     bool is_on = true;
@@ -20,7 +20,7 @@ static bool parse_size_at_least(const char *text, uint64_t minimum, uint64_t *by
            (*bytes >= minimum || error_set(error, "the minimum is %uKiB", (unsigned)(minimum >> 10)));
 }
 
-bool parse_output_pattern(const char *text, char (*pattern)[PATH_MAX], struct error *error)
+bool parse_output_pattern(const char *text, char (*pattern)[OS_PATH_SIZE], struct error *error)
 {
     struct text trimmed = trim(text);
     if (trimmed.length == 0 || trimmed.length >= sizeof *pattern)
@@ -43,7 +43,7 @@ bool parse_spall_size(const char *text, uint64_t *bytes, struct error *error)
 bool parse_ring_size(const char *text, uint64_t *bytes, struct error *error)
 {
     *bytes = 0;
-    return is_off(text) || parse_size_at_least(text, MIN_RING_SIZE, bytes, error);
+    return value_is_off(text) || parse_size_at_least(text, MIN_RING_SIZE, bytes, error);
 }
 
 bool parse_max_depth(const char *text, uint32_t *max_depth, struct error *error)
@@ -104,7 +104,7 @@ static bool has_earlier_time(const char *text, const char *last_colon)
 
 bool parse_keep_slow(const char *text, struct call_filter *filter, struct error *error)
 {
-    if (is_off(text))
+    if (value_is_off(text))
         return true;
     const char *colon = strrchr(text, ':');
     if (!colon || (colon > text && colon[-1] == ':') || trim(colon + 1).length == 0)

@@ -2,12 +2,13 @@
  * Any thread; no allocation. As in quantity.h, the error describes the value, and the caller names the setting. */
 #pragma once
 
-#include <limits.h>
-
 #include "format/layout.h"
 #include "os/error.h"
 
-bool parse_output_pattern(const char *text, char (*pattern)[PATH_MAX], struct error *error);
+/* Whether it is one of the words that turn a switch off. */
+bool value_is_off(const char *text);
+
+bool parse_output_pattern(const char *text, char (*pattern)[OS_PATH_SIZE], struct error *error);
 bool parse_capture_size(const char *text, uint64_t *bytes, struct error *error);
 bool parse_spall_size(const char *text, uint64_t *bytes, struct error *error);
 /* "off" gives 0. */

@@ -1,5 +1,4 @@
-#include "alloc/linux/jemalloc_gauges.h"
-
+/* Reads jemalloc's statistics, for alloc/next.h. Only from where malloc could be called; not signal-safe. */
 #include "alloc/linux/next.h"
 #include "backtrace/walk.h"
 #include "runtime/lifecycle/fork_handlers.h"
@@ -7,7 +6,7 @@
 /* The weak reference also makes the linker export mallctl from an executable that has jemalloc linked in. */
 extern int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size) __attribute__((weak));
 
-allocator_gauges *_Atomic jemalloc_gauges;
+allocator_gauges *_Atomic next_gauges;
 
 static void ask(uint64_t bytes[GAUGE_KINDS])
 {
@@ -41,10 +40,10 @@ static void ask_at_exit(uint64_t bytes[GAUGE_KINDS])
         ask(bytes);
 }
 
-void jemalloc_gauges_find(void)
+void next_find_gauges(void)
 {
     if (mallctl && next_contains((const void *)mallctl)) {
-        jemalloc_gauges = ask;
+        next_gauges = ask;
         gauges_at_exit = ask_at_exit;
     }
 }

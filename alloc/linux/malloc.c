@@ -10,7 +10,6 @@
 #include "alloc/linux/early_heap.h"
 #include "alloc/linux/extensions.h"
 #include "alloc/linux/interpose.h"
-#include "alloc/linux/jemalloc_gauges.h"
 #include "alloc/numbered_stacks.h"
 #include "os/critical.h"
 #include "os/loader.h"
@@ -80,7 +79,7 @@ static OS_NOINLINE void free_slow(void *block)
         if (early_heap_owns(block))
             return;
         live_prefetch((uintptr_t)block);
-    } else if (numbered_stacks_free(block, jemalloc_gauges_if_safe())) {
+    } else if (numbered_stacks_free(block, next_gauges_if_safe())) {
         next_allocator.free(block);
         return;
     }

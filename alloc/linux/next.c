@@ -16,7 +16,7 @@ static void free_before_found(void *block)
 
 struct allocator next_allocator = {.free = free_before_found};
 _Atomic bool next_is_found;
-OS_THREAD_LOCAL bool next_is_running;
+OS_THREAD_LOCAL bool next_is_running_tls;
 
 static bool follows_us;
 static struct os_object allocator_library;
@@ -136,6 +136,16 @@ bool next_is_hooked_code(uintptr_t address)
         if (os_object_holds(&hooked_libraries[i], address))
             return true;
     return false;
+}
+
+bool next_is_allocator_code(uintptr_t address)
+{
+    return os_object_holds(&allocator_library, address) || next_is_hooked_code(address);
+}
+
+bool next_is_sanitizer(void)
+{
+    return allocator_library.handle && os_object_defines(&allocator_library, "__sanitizer_set_death_callback");
 }
 
 bool next_maps_heap_at(uintptr_t address)

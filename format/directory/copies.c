@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "os/memory.h"
@@ -27,7 +28,7 @@ static bool write_view(int fd, struct os_file_view *view)
 {
     for (uint64_t offset = 0; view->size > 0; offset += PIECE_SIZE) {
         size_t size = view->size < PIECE_SIZE ? view->size : PIECE_SIZE;
-        if (!os_write_at(fd, &(struct iovec){(void *)view->data, size}, 1, offset))
+        if (!os_write_at(fd, &(struct os_bytes){view->data, size}, 1, offset))
             return false;
         os_unmap((void *)view->data, size);
         *view = (struct os_file_view){view->size > size ? view->data + size : NULL, view->size - size};

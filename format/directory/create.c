@@ -1,21 +1,15 @@
 #include "format/directory/create.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "format/checksum.h"
 #include "format/file_names.h"
 #include "format/rss_file.h"
+#include "os/clock.h"
 #include "os/file.h"
-
-#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-#define PEEK_FLAGS (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+#include "os/path.h"
 
 enum { MAX_ALTERNATIVES = 10000, MAX_STEM_LENGTH = 230 };
 
@@ -28,37 +22,35 @@ struct names {
 
 static bool read_magic(int folder, const char *name, char magic[8])
 {
-    int fd = openat(folder, name, PEEK_FLAGS);
+    int fd = os_open(folder, name, 0);
     if (fd < 0)
         return false;
     bool is_whole = os_read_at(fd, magic, 8, 0) == 8;
-    close(fd);
+    os_close(fd);
     return is_whole;
 }
 
 static enum occupant timeline_occupant(int folder, const char *name)
 {
-    struct stat status;
+    struct os_file_status status = os_file_status(folder, name, 0);
     char magic[8];
-    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return NOTHING;
-    if (!S_ISREG(status.st_mode))
-        return SOMETHING_ELSE;
+    if (status.kind != OS_FILE_REGULAR)
+        return status.kind == OS_FILE_MISSING ? NOTHING : SOMETHING_ELSE;
     /* An empty file is how mktemp reserves a name. */
     bool is_spall =
-        status.st_size == 0 || (read_magic(folder, name, magic) && (memcmp(magic, "\x0d\xf0\xad\x0b\0\0\0", 8) == 0 ||
-                                                                    memcmp(magic, "\x0d\xf0\xad\xab\0\0\0", 8) == 0));
+        status.size == 0 || (read_magic(folder, name, magic) && (memcmp(magic, "\x0d\xf0\xad\x0b\0\0\0", 8) == 0 ||
+                                                                 memcmp(magic, "\x0d\xf0\xad\xab\0\0\0", 8) == 0));
     return is_spall ? FINISHED_RECORDING : SOMETHING_ELSE;
 }
 
 static bool is_not_in_use(int folder, const char *name)
 {
-    int fd = openat(folder, name, PEEK_FLAGS);
+    int fd = os_open(folder, name, 0);
     if (fd < 0)
         return true;
     bool in_use = os_file_is_locked(fd, FILE_LOCK_IN_USE) ||
                   (strcmp(name, MANIFEST_FILE) == 0 && os_file_is_locked(fd, FILE_LOCK_BEING_READ));
-    close(fd);
+    os_close(fd);
     return !in_use;
 }
 
@@ -70,13 +62,13 @@ bool capture_directory_is_capture(int folder)
 
 static enum occupant capture_occupant(int folder, const char *name)
 {
-    int capture = openat(folder, name, FOLDER_FLAGS | O_NOFOLLOW);
+    int capture = os_open(folder, name, OS_OPEN_FOLDER);
     if (capture < 0)
         return errno == ENOENT ? NOTHING : SOMETHING_ELSE;
     enum occupant occupant = SOMETHING_ELSE;
     if (capture_directory_is_capture(capture))
         occupant = os_each_entry(capture, is_not_in_use) ? FINISHED_RECORDING : LIVE_RECORDING;
-    close(capture);
+    os_close(capture);
     return occupant;
 }
 
@@ -97,24 +89,19 @@ static bool is_capture_file(int folder, const char *name)
             (has_suffix(name, IMAGE_SUFFIX) || has_suffix(name, RING_SUFFIX) || strstr(name, LEAKS_SUFFIX)));
 }
 
-static bool remove_file(int folder, const char *name)
-{
-    return unlinkat(folder, name, 0) == 0;
-}
-
 bool capture_directory_remove(int folder, const char *name)
 {
-    int capture = openat(folder, name, FOLDER_FLAGS | O_NOFOLLOW);
+    int capture = os_open(folder, name, OS_OPEN_FOLDER);
     if (capture < 0)
         return errno == ENOENT;
-    bool is_emptied = os_each_entry(capture, is_capture_file) && os_each_entry(capture, remove_file);
-    close(capture);
-    return is_emptied && unlinkat(folder, name, AT_REMOVEDIR) == 0;
+    bool is_emptied = os_each_entry(capture, is_capture_file) && os_each_entry(capture, os_remove_file);
+    os_close(capture);
+    return is_emptied && os_remove_folder(folder, name);
 }
 
 static bool rename_if_present(int folder, const char *from, const char *to)
 {
-    return renameat(folder, from, folder, to) == 0 || errno == ENOENT;
+    return os_rename(folder, from, to) || errno == ENOENT;
 }
 
 static bool move_to_old(int folder, const struct names *names)
@@ -123,12 +110,11 @@ static bool move_to_old(int folder, const struct names *names)
     snprintf(old.timeline, sizeof old.timeline, "%.250s" OLD_SUFFIX, names->timeline);
     snprintf(old.capture, sizeof old.capture, "%.250s" OLD_SUFFIX, names->capture);
     /* An empty placeholder file must not push out the previous .old recording. */
-    struct stat status;
-    if (capture_occupant(folder, names->capture) == NOTHING &&
-        fstatat(folder, names->timeline, &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_size == 0)
+    struct os_file_status timeline = os_file_status(folder, names->timeline, 0);
+    if (capture_occupant(folder, names->capture) == NOTHING && timeline.kind != OS_FILE_MISSING && timeline.size == 0)
         return true;
     return occupant_of(folder, &old) <= FINISHED_RECORDING && capture_directory_remove(folder, old.capture) &&
-           (remove_file(folder, old.timeline) || errno == ENOENT) &&
+           (os_remove_file(folder, old.timeline) || errno == ENOENT) &&
            rename_if_present(folder, names->capture, old.capture) &&
            rename_if_present(folder, names->timeline, old.timeline);
 }
@@ -152,7 +138,7 @@ static bool take_name(int folder, const char *wanted, struct names *names, struc
         name_alternative(wanted, number, names);
         enum occupant occupant = occupant_of(folder, names);
         if (occupant == NOTHING || (number == 1 && occupant == FINISHED_RECORDING && move_to_old(folder, names))) {
-            if (mkdirat(folder, names->capture, S_IRWXU) == 0) {
+            if (os_make_folder(folder, names->capture)) {
                 if (reason)
                     error_set(name_warning, "%s %s; recording to %s instead", wanted, reason, names->timeline);
                 return true;
@@ -175,49 +161,39 @@ static bool take_name(int folder, const char *wanted, struct names *names, struc
  * something that is not ours may hold a lock on the folder. */
 static void lock_briefly(int folder)
 {
-    for (int attempt = 0; attempt < 200 && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; attempt++)
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    for (int attempt = 0; attempt < 200 && !os_lock_folder(folder) && errno == EAGAIN; attempt++)
+        os_sleep_a_millisecond();
 }
 
 static int write_manifest(int folder, const struct names *names, struct manifest *manifest)
 {
-    int capture = openat(folder, names->capture, FOLDER_FLAGS | O_NOFOLLOW);
+    int capture = os_open(folder, names->capture, OS_OPEN_FOLDER);
     if (capture < 0)
         return -1;
     memcpy(manifest->timeline, names->timeline, strlen(names->timeline) + 1);
     preamble_seal(&manifest->preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE);
-    int fd = openat(capture, MANIFEST_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    int fd = os_open(capture, MANIFEST_FILE, OS_OPEN_TO_WRITE | OS_OPEN_NEW);
     if (fd >= 0)
         os_file_lock(fd, FILE_LOCK_IN_USE);
     bool is_written = fd >= 0 && os_write(fd, manifest, sizeof *manifest);
     int cause = errno;
-    close(capture);
+    os_close(capture);
     if (is_written)
         return fd;
     if (fd >= 0)
-        close(fd);
+        os_close(fd);
     capture_directory_remove(folder, names->capture);
     errno = cause;
     return -1;
 }
 
 /* Absolute, because the program may change its folder. */
-static bool find_folder(const char *timeline, size_t length, char folder[PATH_MAX])
+static bool find_folder(const char *timeline, size_t length, char folder[OS_PATH_SIZE])
 {
-    size_t start = 0;
-    if (timeline[0] != '/') {
-        if (!getcwd(folder, PATH_MAX))
-            return false;
-        start = strlen(folder);
-        if (folder[start - 1] != '/')
-            folder[start++] = '/';
-    }
-    errno = ENAMETOOLONG;
-    if (start + length + 2 * (size_t)FILE_NAME_SIZE > PATH_MAX || strlen(timeline + length) > MAX_STEM_LENGTH)
+    if (!os_path_of_folder(timeline, length, folder))
         return false;
-    memcpy(folder + start, timeline, length);
-    folder[start + length] = '\0';
-    return true;
+    errno = ENAMETOOLONG;
+    return strlen(folder) + 2 * (size_t)FILE_NAME_SIZE <= OS_PATH_SIZE && strlen(timeline + length) <= MAX_STEM_LENGTH;
 }
 
 static bool is_fit_place(int folder, const char *timeline, const struct manifest *manifest, struct error *error)
@@ -238,10 +214,10 @@ bool capture_directory_create(const char *timeline, struct manifest *manifest, s
     directory->manifest_fd = -1;
     directory->name_warning.text[0] = '\0';
     int folder = find_folder(timeline, (size_t)(name - timeline), directory->folder)
-                     ? open(directory->folder, FOLDER_FLAGS)
+                     ? os_open(OS_WORKING_FOLDER, directory->folder, OS_OPEN_FOLDER | OS_OPEN_THROUGH_LINK)
                      : -1;
     if (folder >= 0 && !is_fit_place(folder, timeline, manifest, error)) {
-        close(folder);
+        os_close(folder);
         return false;
     }
     if (folder >= 0) {
@@ -250,8 +226,10 @@ bool capture_directory_create(const char *timeline, struct manifest *manifest, s
             directory->manifest_fd = write_manifest(folder, &names, manifest);
     }
     int cause = errno;
-    if (folder >= 0)
-        close(folder);
+    if (folder >= 0) {
+        os_unlock_folder(folder);
+        os_close(folder);
+    }
     if (directory->manifest_fd < 0)
         return error_set(error, "cannot write %.500s: %s", timeline, os_error_text(cause));
     size_t length = strlen(directory->folder);

@@ -2,14 +2,12 @@
  * Any thread, inside a critical section; no allocation. */
 #pragma once
 
-#include <limits.h>
-
 #include "format/layout.h"
 #include "os/error.h"
 
 struct capture_directory {
-    char folder[PATH_MAX];  /* absolute, with a closing slash */
-    char capture[PATH_MAX]; /* absolute */
+    char folder[OS_PATH_SIZE];  /* absolute, with a closing slash */
+    char capture[OS_PATH_SIZE]; /* absolute */
     char timeline_name[FILE_NAME_SIZE];
     struct error name_warning; /* why the name is not the one asked for, or empty */
     int manifest_fd;           /* holds FILE_LOCK_IN_USE for as long as it is open or mapped */

@@ -1,8 +1,6 @@
 #include "format/directory/image_files.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "format/checksum.h"
 #include "format/file_names.h"
@@ -25,8 +23,7 @@ enum image_state image_files_read(struct image_files *image)
 
 static uint64_t size_of(const struct image_files *image, const char *name)
 {
-    struct stat status;
-    return fstatat(image->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? (uint64_t)status.st_size : 0;
+    return os_file_status(image->folder, name, 0).size;
 }
 
 static uint64_t events_in(const struct image_files *image, int number, uint64_t size)
@@ -55,12 +52,12 @@ void image_files_remove_if_abandoned(const struct image_files *image)
     uint32_t pid = (uint32_t)strtoul(image->name, NULL, 10);
     if (pid && os_process_has_ended(pid) && !os_file_is_locked(image->fd, FILE_LOCK_IN_USE) &&
         size_of(image, image->name) == 0)
-        unlinkat(image->folder, image->name, 0);
+        os_remove_file(image->folder, image->name);
 }
 
 static bool write_field(const struct image_files *image, size_t offset, uint64_t value)
 {
-    return os_write_at(image->fd, &(struct iovec){&value, sizeof value}, 1, offset);
+    return os_write_at(image->fd, &(struct os_bytes){&value, sizeof value}, 1, offset);
 }
 
 void image_files_note_ended(struct image_files *image, uint64_t now_ns)
@@ -81,7 +78,7 @@ static void remove_ring_file(const struct image_files *image, int number)
 {
     struct ring_file_name name = ring_file_name(image->name, number);
     uint64_t size = size_of(image, name.text);
-    if (unlinkat(image->folder, name.text, 0) == 0 && number < RING_FILES)
+    if (os_remove_file(image->folder, name.text) && number < RING_FILES)
         manifest_refund(image->manifest, size, events_in(image, number, size));
 }
 
@@ -114,17 +111,16 @@ bool image_files_drop(const struct image_files *image)
         return false;
     for (int number = 0; number <= RING_SPARE_FILE; number++)
         remove_ring_file(image, number);
-    unlinkat(image->folder, leaks_file_name(image->name).text, 0);
+    os_remove_file(image->folder, leaks_file_name(image->name).text);
     uint64_t size = size_of(image, image->name);
-    if (unlinkat(image->folder, image->name, 0) == 0)
+    if (os_remove_file(image->folder, image->name))
         manifest_refund(image->manifest, size, size);
     return true;
 }
 
 static int open_segment(const struct image_files *image, uint64_t segment)
 {
-    return openat(image->folder, ring_file_name(image->name, (int)(segment % RING_FILES)).text,
-                  O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    return os_open(image->folder, ring_file_name(image->name, (int)(segment % RING_FILES)).text, OS_OPEN_TO_WRITE);
 }
 
 /* Removing the file would free nothing, since the process keeps it open. A reader locks the file and then reads the
@@ -137,10 +133,10 @@ static bool empty_first_segment(struct image_files *image)
     if (fd < 0)
         return false;
     bool is_emptied = !os_file_is_locked(fd, FILE_LOCK_BEING_READ) && raise_first_segment(image) &&
-                      !os_file_is_locked(fd, FILE_LOCK_BEING_READ) && ftruncate(fd, 0) == 0;
+                      !os_file_is_locked(fd, FILE_LOCK_BEING_READ) && os_empty_file(fd);
     if (is_emptied)
         manifest_refund(image->manifest, size, events_in(image, number, size));
-    close(fd);
+    os_close(fd);
     return is_emptied;
 }
 
@@ -155,6 +151,6 @@ bool image_files_empty_segment(struct image_files *image)
     bool is_emptied = os_file_lock(fd, FILE_LOCK_RESERVED) && image_files_read(image) == IMAGE_RUNNING &&
                       ring->first == first && ring->last == last && first < last && empty_first_segment(image);
     os_file_unlock(fd, FILE_LOCK_RESERVED);
-    close(fd);
+    os_close(fd);
     return is_emptied;
 }

@@ -1,9 +1,6 @@
 #include "format/directory/ring_space.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include "format/directory/image_files.h"
 #include "format/file_names.h"
@@ -107,14 +104,15 @@ static void visit_running(struct image_files *image)
 static bool visit(int folder, const char *name)
 {
     struct image_files *image = &sweep.image;
-    struct stat status;
-    if (strcmp(name, RSS_FILE) == 0 && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-        count((struct image_sizes){.total = (uint64_t)status.st_size, .counted = (uint64_t)status.st_size});
+    if (strcmp(name, RSS_FILE) == 0) {
+        uint64_t size = os_file_status(folder, name, 0).size;
+        count((struct image_sizes){.total = size, .counted = size});
+    }
     if (!has_suffix(name, IMAGE_SUFFIX))
         return true;
     image->folder = folder;
     image->name = name;
-    image->fd = openat(folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    image->fd = os_open(folder, name, OS_OPEN_TO_WRITE);
     if (image->fd < 0) {
         pass.has_missed_some |= errno != ENOENT;
         return true;
@@ -128,7 +126,7 @@ static bool visit(int folder, const char *name)
         visit_ended(image);
     else
         visit_running(image);
-    close(image->fd);
+    os_close(image->fd);
     return true;
 }
 
@@ -218,10 +216,10 @@ bool ring_space_needs_sweep(const struct manifest *manifest)
 void ring_space_sweep(struct manifest *manifest, uint64_t ring_size, const char *path)
 {
     /* A process that has dropped its privileges may be unable to open it, and leaves the sweep to others. */
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int folder = os_open(OS_WORKING_FOLDER, path, OS_OPEN_FOLDER | OS_OPEN_THROUGH_LINK);
     if (folder < 0)
         return;
-    if (flock(folder, LOCK_EX | LOCK_NB) == 0) {
+    if (os_lock_folder(folder)) {
         sweep.manifest = sweep.image.manifest = manifest;
         sweep.ring_size = ring_size;
         sweep.now_ns = os_monotonic_ns();
@@ -230,8 +228,7 @@ void ring_space_sweep(struct manifest *manifest, uint64_t ring_size, const char 
             shrink_running(folder);
         }
         plan_next_sweep(&manifest->ring);
-        /* Closing would not be enough, if another thread has forked meanwhile. */
-        flock(folder, LOCK_UN);
+        os_unlock_folder(folder);
     }
-    close(folder);
+    os_close(folder);
 }

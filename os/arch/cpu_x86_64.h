@@ -13,10 +13,24 @@
 /* A signal handler's frame starts at least this far below the frame that it interrupts. */
 #define CPU_SIGNAL_FRAME_MIN 640
 
+#ifdef _WIN64
+/* The frame that the current function returns to. A frame pointer does not lead to the saved one here, so the library
+ * is compiled to leave that register alone. */
+#define CPU_CALLER_FRAME()                                                                                             \
+    ((struct cpu_frame){(uintptr_t)__builtin_return_address(0), CPU_CALLER_SP(), cpu_frame_pointer()})
+
+static OS_ALWAYS_INLINE uintptr_t cpu_frame_pointer(void)
+{
+    uintptr_t fp;
+    __asm__ volatile("movq %%rbp, %0" : "=r"(fp));
+    return fp;
+}
+#else
 /* The frame that the current function returns to. Gives that function a frame pointer. */
 #define CPU_CALLER_FRAME()                                                                                             \
     ((struct cpu_frame){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_frame_address(0) + 16,            \
                         *(const uintptr_t *)__builtin_frame_address(0)})
+#endif
 
 static inline uint64_t cpu_ticks(void)
 {

@@ -39,6 +39,11 @@ int64_t os_raw_clock_offset_ns(void)
     return offset;
 }
 
+void os_sleep_a_millisecond(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
 bool os_counter_is_trusted(void)
 {
     /* A guest may prefer kvm-clock. The kernel removes an unstable counter from this list. */
@@ -50,20 +55,4 @@ bool os_counter_is_trusted(void)
         if (strcmp(name, CPU_CLOCK_SOURCE) == 0)
             return true;
     return false;
-}
-
-void os_read_clock_pair(uint64_t *ticks, uint64_t *ns)
-{
-    /* An interrupt between the two reads would skew the pair, so the tightest of three wins. */
-    uint64_t narrowest = UINT64_MAX;
-    for (int attempt = 0; attempt < 3; attempt++) {
-        uint64_t before = cpu_ticks();
-        uint64_t now = os_monotonic_ns();
-        uint64_t width = cpu_ticks() - before;
-        if (width <= narrowest) {
-            narrowest = width;
-            *ticks = before + width / 2;
-            *ns = now;
-        }
-    }
 }

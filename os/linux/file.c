@@ -1,6 +1,5 @@
 #include "os/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -10,10 +9,21 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* Higher numbers would make the kernel grow the descriptor table, and every fork would copy it. */
 enum { HIGHEST_DESCRIPTOR = 1023, DESCRIPTOR_MARGIN = 16 };
+
+void os_close(int fd)
+{
+    close(fd);
+}
+
+int os_standard_error(void)
+{
+    return STDERR_FILENO;
+}
 
 bool os_file_identify(int fd, struct os_file_id *id)
 {
@@ -95,19 +105,23 @@ static bool fail_without_signal(void)
     return false;
 }
 
-bool os_write_at(int fd, struct iovec *parts, int count, uint64_t offset)
+_Static_assert(sizeof(struct os_bytes) == sizeof(struct iovec) &&
+                   offsetof(struct os_bytes, size) == offsetof(struct iovec, iov_len),
+               "the kernel takes them as they are");
+
+bool os_write_at(int fd, struct os_bytes *parts, int count, uint64_t offset)
 {
     while (count > 0) {
-        ssize_t written = pwritev(fd, parts, count, (off_t)offset);
+        ssize_t written = pwritev(fd, (const struct iovec *)parts, count, (off_t)offset);
         if (written < 0 && errno == EINTR)
             continue;
         if (written < 0)
             return fail_without_signal();
         offset += (uint64_t)written;
-        for (; count > 0 && (size_t)written >= parts->iov_len; parts++, count--)
-            written -= (ssize_t)parts->iov_len;
+        for (; count > 0 && (size_t)written >= parts->size; parts++, count--)
+            written -= (ssize_t)parts->size;
         if (count > 0)
-            *parts = (struct iovec){(char *)parts->iov_base + written, parts->iov_len - (size_t)written};
+            *parts = (struct os_bytes){(const char *)parts->data + written, parts->size - (size_t)written};
     }
     return true;
 }
@@ -148,21 +162,15 @@ bool os_read_text(const char *path, char *text, size_t capacity)
     return length > 0;
 }
 
-bool os_each_entry(int folder, bool (*visit)(int folder, const char *name))
+bool os_empty_file(int fd)
 {
-    /* Not readdir, which allocates. */
-    _Alignas(struct dirent64) char entries[1024];
-    ssize_t size;
-    lseek(folder, 0, SEEK_SET);
-    while ((size = getdents64(folder, entries, sizeof entries)) > 0) {
-        for (ssize_t at = 0; at < size;) {
-            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
-            at += entry->d_reclen;
-            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 && !visit(folder, entry->d_name))
-                return false;
-        }
-    }
-    return size == 0;
+    return ftruncate(fd, 0) == 0;
+}
+
+int64_t os_rewind(int fd)
+{
+    off_t size = lseek(fd, 0, SEEK_END);
+    return lseek(fd, 0, SEEK_SET) == 0 ? size : -1;
 }
 
 /* Each kind locks a different byte of the file. */

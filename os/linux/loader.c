@@ -111,6 +111,11 @@ bool os_is_libc_address(uintptr_t address)
     return os_find_object((uintptr_t)gnu_get_libc_version(), &libc) && address >= libc.start && address < libc.end;
 }
 
+bool os_libc_has_started(void)
+{
+    return environ != NULL;
+}
+
 static size_t find_build_id(const uint8_t *notes, size_t size, size_t alignment, uint8_t *id, size_t capacity)
 {
     for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {

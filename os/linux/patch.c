@@ -30,12 +30,6 @@ bool os_find_code(uintptr_t address, struct code_bounds *code)
     return false;
 }
 
-bool code_slot_holds(const struct code_bounds *code, uintptr_t slot, uintptr_t target)
-{
-    return slot % sizeof slot == 0 && slot >= code->object_start && slot < code->object_end && os_is_readable(slot) &&
-           *(const uintptr_t *)slot == target;
-}
-
 bool os_patch_word(uintptr_t address, uintptr_t value)
 {
     size_t page_size = (size_t)getpagesize();
@@ -51,7 +45,7 @@ bool os_patch_word(uintptr_t address, uintptr_t value)
 }
 
 /* The page stays executable throughout. One that the program has made writable itself is left so. */
-static bool apply(const struct code_patch *patch)
+bool os_apply_patch(const struct code_patch *patch)
 {
     size_t page_size = (size_t)getpagesize();
     void *page = (void *)(patch->address & ~(page_size - 1));
@@ -65,25 +59,5 @@ static bool apply(const struct code_patch *patch)
     __builtin___clear_cache((char *)patch->address, (char *)patch->address + patch->size);
     if (!was_writable)
         mprotect(page, page_size, PROT_READ | PROT_EXEC);
-    return true;
-}
-
-bool os_disable_call(uintptr_t return_address, uintptr_t target)
-{
-    struct code_bounds code;
-    struct code_patch patch;
-    return !os_find_code(return_address - 1, &code) || !cpu_plan_call_patch(&code, return_address, target, &patch) ||
-           apply(&patch);
-}
-
-bool os_disable_jumps(uintptr_t start, uintptr_t end, uintptr_t target)
-{
-    struct code_bounds code;
-    struct code_patch patch;
-    if (!os_find_code(start, &code))
-        return true;
-    for (uintptr_t address = start; address < end && address < code.end; address++)
-        if (cpu_plan_jump_patch(&code, address, target, &patch) && !apply(&patch))
-            return false;
     return true;
 }

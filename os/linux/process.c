@@ -11,6 +11,7 @@
 #include <sys/random.h>
 #include <sys/single_threaded.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "os/clock.h"
@@ -18,6 +19,33 @@
 #include "os/loader.h"
 #include "os/memory.h"
 #include "os/own_memory.h"
+
+static pthread_key_t end_key;
+
+uint32_t os_process_id(void)
+{
+    return (uint32_t)getpid();
+}
+
+uint32_t os_parent_process_id(void)
+{
+    return (uint32_t)getppid();
+}
+
+uintptr_t os_thread_handle(void)
+{
+    return (uintptr_t)pthread_self();
+}
+
+bool os_set_thread_end_handler(void (*handler)(void *state))
+{
+    return pthread_key_create(&end_key, handler) == 0;
+}
+
+void os_watch_thread_end(void *state)
+{
+    pthread_setspecific(end_key, state);
+}
 
 uint32_t os_thread_id(void)
 {
@@ -114,6 +142,13 @@ const char *os_program_name(void)
 bool os_is_privileged(void)
 {
     return getauxval(AT_SECURE) != 0;
+}
+
+void os_host_name(char name[OS_HOST_NAME_SIZE])
+{
+    struct utsname system = {0};
+    uname(&system);
+    snprintf(name, OS_HOST_NAME_SIZE, "%s", system.nodename);
 }
 
 uint64_t os_random_seed(void)

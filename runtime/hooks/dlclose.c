@@ -2,7 +2,6 @@
 
 #include "backtrace/modules.h"
 #include "backtrace/rule_cache.h"
-#include "os/critical.h"
 #include "runtime/hooks/call_sites.h"
 #include "runtime/lifecycle/lifecycle.h"
 #include "runtime/output/notes.h"
@@ -18,7 +17,8 @@ void dlclose_notice_unloads(void)
 
 void dlclose_forget_unloaded(void)
 {
-    patches_forget_unloaded();
+    if (OS_HAS_COMMAND)
+        patches_forget_unloaded();
     rule_cache_clear();
     call_sites_forget();
     if (lifecycle_initialise(0) == PHASE_RECORDING)
@@ -28,14 +28,4 @@ void dlclose_forget_unloaded(void)
         filters_forget_unloaded();
         guard_leave(thread);
     }
-}
-
-void dlclose_check_bindings(void)
-{
-    os_critical_enter();
-    if (phase_now() == PHASE_RECORDING &&
-        (os_any_object_binds_to_libc("malloc") || os_any_object_binds_to_libc("mmap") ||
-         os_any_object_binds_to_libc("mmap64") || os_any_object_binds_to_libc("__cyg_profile_func_enter")))
-        image_note_condition(CONDITION_MALLOC_BYPASSED);
-    os_critical_leave();
 }

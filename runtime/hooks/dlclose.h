@@ -5,6 +5,3 @@
 void dlclose_notice_unloads(void);
 /* Its second half, for a caller that has dropped modules itself. */
 void dlclose_forget_unloaded(void);
-
-/* Sets a condition if some plugin is bound to libc's malloc, mmap or call hooks, and so bypasses ours. */
-void dlclose_check_bindings(void);

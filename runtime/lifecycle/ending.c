@@ -18,7 +18,7 @@
 static void prepare_for_end(void)
 {
     thread_visit_all(stream_sync);
-    image.header->ended_before_parent = image.forked_from_pid && image.forked_from_pid == (uint32_t)getppid();
+    image.header->ended_before_parent = image.forked_from_pid && image.forked_from_pid == os_parent_process_id();
 }
 
 static void note_end(enum image_end kind, int status)
@@ -31,7 +31,7 @@ static char timeline_name[FILE_NAME_SIZE];
 
 static void export_timeline(void)
 {
-    command_export(capture.path, timeline_name, recording.settings.max_spall_size);
+    command_export(capture.path, timeline_name, &recording.settings);
 }
 
 /* `from` is as for exit_scan_run. */
@@ -41,8 +41,9 @@ static void end_from(enum image_end kind, int status, struct cpu_frame from)
     OS_ASSERT(recording.opener != OPENED_BY_NOBODY);
     gauges_read(NULL);
     notes_check_module_files();
+    bool scans = OS_HAS_COMMAND && recording.settings.scans_for_leaks;
     /* A scan needs the frees to be recorded still. `attach` has done its own by now. */
-    if (kind == END_CLOSED && recording.settings.scans_for_leaks && recording.opener != OPENED_BY_ATTACH) {
+    if (kind == END_CLOSED && scans && recording.opener != OPENED_BY_ATTACH) {
         prepare_for_end();
         exit_scan_run(from, false);
     }
@@ -50,20 +51,23 @@ static void end_from(enum image_end kind, int status, struct cpu_frame from)
         phase_change(PHASE_RECORDING, PHASE_IDLE);
     /* Record our end before checking the other processes: if two end together, one must see that it is the last. */
     note_end(kind, status);
-    if (kind == END_EXIT && recording.settings.scans_for_leaks)
+    if (kind == END_EXIT && scans)
         exit_scan_run(from, true);
     bool may_export = recording.settings.exports && !(capture.manifest->flags & MANIFEST_SUPERVISED);
     if (may_export)
         capture_file_find_directory();
     bool exports = may_export && capture_take_export();
-    /* A process that does not export goes on recording, to its last instruction. */
-    if (!exports && kind == END_EXIT)
+    memcpy(timeline_name, capture.manifest->timeline, sizeof timeline_name - 1);
+    /* A process that does not export, or can only say how to, goes on recording to its last instruction. */
+    if (kind == END_EXIT && (!exports || !OS_HAS_COMMAND)) {
+        if (exports)
+            export_timeline();
         return;
+    }
     if (kind == END_EXIT) {
         phase_change(phase_now(), PHASE_EXPORTING);
         note_end(kind, status);
     }
-    memcpy(timeline_name, capture.manifest->timeline, sizeof timeline_name - 1);
     recording_drop();
     if (exports && kind == END_EXIT)
         os_run_ignoring_signals(export_timeline);
@@ -95,7 +99,7 @@ static OS_NOINLINE void end_at_exit(int status)
         return;
     os_lock_critical(&recording.lock, LOCK_RECORDING);
     if (recording.opener != OPENED_BY_NOBODY)
-        end_from(END_EXIT, status & 0xff, from);
+        end_from(END_EXIT, OS_EXIT_STATUS(status), from);
     os_unlock_critical(&recording.lock);
 }
 

@@ -1,7 +1,5 @@
 #include "runtime/lifecycle/lifecycle.h"
 
-#include <unistd.h>
-
 #include "format/checksum.h"
 #include "os/loader.h"
 #include "os/process.h"
@@ -21,14 +19,14 @@ static bool is_followed(void)
     /* Once `attach` has begun to leave, nobody would end a new child's recording. */
     if (recording.opener == OPENED_BY_ATTACH && capture.manifest->first_end_ns)
         return false;
-    return !(capture.manifest->flags & MANIFEST_FIRST_ONLY) || capture.manifest->first_pid == (uint32_t)getpid();
+    return !(capture.manifest->flags & MANIFEST_FIRST_ONLY) || capture.manifest->first_pid == os_process_id();
 }
 
 static bool create_named_by_pattern(void)
 {
-    static char timeline[PATH_MAX];
+    static char timeline[OS_PATH_SIZE];
     struct error cause;
-    if (!output_name_expand(recording.settings.output, os_program_name(), (uint32_t)getpid(), timeline, &cause))
+    if (!output_name_expand(recording.settings.output, os_program_name(), os_process_id(), timeline, &cause))
         return error_set(&recording.error, "bad " OUTPUT_VARIABLE " '%.200s': %.400s", recording.settings.output,
                          cause.text);
     return capture_create(timeline, &recording.settings, &recording.error);
@@ -77,7 +75,7 @@ static void start_image(void)
 static void continue_in_child(void)
 {
     os_lock_critical(&recording.lock, LOCK_RECORDING);
-    uint32_t pid = (uint32_t)getpid();
+    uint32_t pid = os_process_id();
     recording.sampling_seed = checksum(&pid, sizeof pid, recording.sampling_seed);
     if (recording.opener != OPENED_BY_NOBODY && is_followed()) {
         struct fork_note note = fork_note_make();
@@ -98,12 +96,13 @@ enum phase lifecycle_initialise_slow(uintptr_t caller)
 {
     if (os_in_critical_section())
         return PHASE_INITIALISING;
-    if (phase_after_export() != PHASE_UNINITIALISED || (!has_started && (!environ || os_is_loader_address(caller))))
+    if (phase_after_export() != PHASE_UNINITIALISED ||
+        (!has_started && (!os_libc_has_started() || os_is_loader_address(caller))))
         return phase_now();
     os_critical_enter();
     os_generation();
     if (phase_change(PHASE_UNINITIALISED, PHASE_INITIALISING)) {
-        bool is_child = has_started;
+        bool is_child = OS_HAS_FORK && has_started;
         has_started = true;
         if (is_child)
             continue_in_child();

@@ -65,7 +65,7 @@ bool recording_open_image(enum opener by, uint32_t flags)
         notes_write_name(0, notes_bounded_string(recording.process_name));
     filters_start(&recording.settings.filter, recording.settings.never_muted);
     mute_write_notes();
-    if (flags & IMAGE_FORKED)
+    if (OS_HAS_FORK && (flags & IMAGE_FORKED))
         patches_inherit();
     else if (image.ordinal > 0)
         notes_write_arguments();

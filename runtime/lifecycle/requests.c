@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "os/critical.h"
 #include "os/memory.h"
@@ -46,18 +45,18 @@ static bool open_by_name(const char *name)
         message_say("%s is being recorded already, and takes the place of %s", capture.path, name);
         return true;
     }
-    char *timeline = os_map(PATH_MAX);
+    char *timeline = os_map(OS_PATH_SIZE);
     if (!timeline)
         return false;
     bool is_open;
-    if (output_name_resolve(name, os_program_name(), (uint32_t)getpid(), timeline, &recording.error)) {
+    if (output_name_resolve(name, os_program_name(), os_process_id(), timeline, &recording.error)) {
         is_open = open_as_requested(timeline);
     } else {
         message_say("not recording to %s: %s", name, recording.error.text);
         /* A program that names /dev/null gets what it asked for. */
         is_open = recording.opener == OPENED_UNNAMED || strcmp(name, "/dev/null") == 0;
     }
-    os_unmap(timeline, PATH_MAX);
+    os_unmap(timeline, OS_PATH_SIZE);
     return is_open;
 }
 
@@ -67,7 +66,7 @@ bool request_open(const char *timeline)
     os_lock_critical(&recording.lock, LOCK_RECORDING);
     bool is_open = open_by_name(timeline);
     os_unlock_critical(&recording.lock);
-    if (recording.opener == OPENED_BY_REQUEST && recording.settings.traced[0])
+    if (OS_HAS_COMMAND && recording.opener == OPENED_BY_REQUEST && recording.settings.traced[0])
         patches_start(recording.settings.traced);
     return is_open;
 }

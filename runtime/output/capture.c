@@ -1,10 +1,8 @@
 #include "runtime/output/capture.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "format/checksum.h"
 #include "format/directory/create.h"
@@ -19,7 +17,7 @@
 struct capture_link capture;
 
 static struct capture_directory directory;
-static char assignment[sizeof CAPTURE_VARIABLE + PATH_MAX];
+static char assignment[sizeof CAPTURE_VARIABLE + OS_PATH_SIZE];
 
 static struct os_file_id manifest_id;
 
@@ -37,7 +35,7 @@ static bool adopt_manifest(int fd, const struct manifest *contents, const char *
     struct manifest *view = os_mapping_is_safe(fd) ? os_map_file(fd, 0, sizeof *view) : NULL;
     os_file_identify(fd, &manifest_id);
     control_attach(fd);
-    close(fd);
+    os_close(fd);
     capture.is_shared = view != NULL;
     if (!view && (view = os_map(sizeof *view)))
         memcpy(view, contents, sizeof *view);
@@ -59,18 +57,20 @@ static bool create_directory(const char *timeline, struct manifest *manifest, st
 
 bool capture_create(const char *timeline, const struct settings *settings, struct error *error)
 {
+    settings_explain_limits(message_say);
     struct manifest manifest;
-    manifest_describe(&manifest, settings, os_program_name(), (uint32_t)getpid());
+    manifest_describe(&manifest, settings, os_program_name(), os_process_id());
     return create_directory(timeline, &manifest, error) &&
            (adopt_manifest(directory.manifest_fd, &manifest, directory.capture) || error_set(error, "out of memory"));
 }
 
-void capture_follow_move(char scratch[PATH_MAX])
+void capture_follow_move(char scratch[OS_PATH_SIZE])
 {
-    if (snprintf(scratch, PATH_MAX, "%s/" MANIFEST_FILE, capture.path) >= PATH_MAX || os_path_is(scratch, &manifest_id))
+    if (snprintf(scratch, OS_PATH_SIZE, "%s/" MANIFEST_FILE, capture.path) >= OS_PATH_SIZE ||
+        os_path_is(scratch, &manifest_id))
         return;
     const void *view = capture.is_shared ? (const void *)capture.manifest : &control_view;
-    if (os_mapped_file_path(view, scratch, PATH_MAX) && os_path_is(scratch, &manifest_id)) {
+    if (os_mapped_file_path(view, scratch, OS_PATH_SIZE) && os_path_is(scratch, &manifest_id)) {
         *strrchr(scratch, '/') = '\0';
         set_path(scratch);
     }
@@ -80,14 +80,14 @@ void capture_follow_move(char scratch[PATH_MAX])
 static int open_manifest(const char *path)
 {
     snprintf(directory.capture, sizeof directory.capture, "%s/" MANIFEST_FILE, path);
-    int fd = open(directory.capture, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    int fd = os_open(OS_WORKING_FOLDER, directory.capture, OS_OPEN_TO_WRITE);
     const char *link = fd < 0 && errno == ENOENT ? settings_variable(MANIFEST_VARIABLE) : NULL;
     if (!link)
         return fd;
     /* If `run` has ended, its pid may now be another process's, and the descriptor anything. */
-    struct stat status;
-    if (stat(link, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == sizeof(struct manifest))
-        return open(link, O_RDWR | O_CLOEXEC);
+    struct os_file_status status = os_file_status(OS_WORKING_FOLDER, link, OS_OPEN_THROUGH_LINK);
+    if (status.kind == OS_FILE_REGULAR && status.size == sizeof(struct manifest))
+        return os_open(OS_WORKING_FOLDER, link, OS_OPEN_TO_WRITE | OS_OPEN_THROUGH_LINK);
     errno = ENOENT;
     return -1;
 }
@@ -104,7 +104,7 @@ enum join_result capture_join(const char *path, const struct settings *settings)
                     preamble_check(&manifest.preamble, MANIFEST_MAGIC, MANIFEST_FIXED_SIZE) == PREAMBLE_VALID;
     if (is_valid && (!settings->output[0] || manifest.output_hash == manifest_output_hash(settings)))
         return adopt_manifest(fd, &manifest, path) ? JOINED : JOIN_FAILED;
-    close(fd);
+    os_close(fd);
     return is_valid ? JOIN_OTHER_OUTPUT : JOIN_FAILED;
 }
 
@@ -114,11 +114,14 @@ bool capture_rename(const char *timeline, struct error *error)
     memcpy(&renamed, capture.manifest, sizeof renamed);
     if (!create_directory(timeline, &renamed, error))
         return false;
-    close(directory.manifest_fd);
-    if (!capture_directory_remove(AT_FDCWD, directory.capture) || rename(capture.path, directory.capture) != 0)
+    os_close(directory.manifest_fd);
+    if (!capture_directory_remove(OS_WORKING_FOLDER, directory.capture) ||
+        !os_rename(OS_WORKING_FOLDER, capture.path, directory.capture))
         return error_set(error, "cannot move the capture to %.500s: %s", directory.capture, os_error_text(errno));
     memcpy(capture.manifest, &renamed, MANIFEST_FIXED_SIZE);
     set_path(directory.capture);
+    if (os_variable(CAPTURE_VARIABLE))
+        capture_put_in_environment();
     return true;
 }
 
@@ -134,7 +137,7 @@ bool capture_is_attached(void)
     int fd = open_manifest(capture.path);
     bool is_attached = fd >= 0 && os_file_is(fd, &manifest_id) && os_file_is_locked(fd, FILE_LOCK_ATTACHED);
     if (fd >= 0)
-        close(fd);
+        os_close(fd);
     return is_attached;
 }
 
@@ -160,30 +163,30 @@ static bool is_finished_if_image(int folder, const char *name)
 {
     if (!has_suffix(name, IMAGE_SUFFIX))
         return true;
-    int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    int fd = os_open(folder, name, 0);
     if (fd < 0)
         return errno == ENOENT;
     uint32_t end_kind = END_UNKNOWN;
     os_read_at(fd, &end_kind, sizeof end_kind, offsetof(struct image_header, end_kind));
     bool is_finished = end_kind != END_UNKNOWN || !os_file_is_locked(fd, FILE_LOCK_IN_USE);
-    close(fd);
+    os_close(fd);
     return is_finished;
 }
 
 static bool are_all_finished(void)
 {
-    int folder = open(capture.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int folder = os_open(OS_WORKING_FOLDER, capture.path, OS_OPEN_FOLDER | OS_OPEN_THROUGH_LINK);
     if (folder < 0)
         return false;
     bool are_finished = os_each_entry(folder, is_finished_if_image);
-    close(folder);
+    os_close(folder);
     return are_finished;
 }
 
 bool capture_take_export(void)
 {
     struct manifest *manifest = capture.manifest;
-    if (manifest->first_pid == (uint32_t)getpid()) {
+    if (manifest->first_pid == os_process_id()) {
         manifest->exported_images = UINT64_MAX;
         return true;
     }

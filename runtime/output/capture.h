@@ -2,8 +2,6 @@
  * Any thread may read it; changes need recording.lock. No allocation; needs a critical section. */
 #pragma once
 
-#include <limits.h>
-
 #include "format/layout.h"
 #include "os/error.h"
 #include "settings/settings.h"
@@ -11,7 +9,7 @@
 struct capture_link {
     struct manifest *manifest; /* never unmapped; NULL before the first recording */
     bool is_shared;            /* otherwise `manifest` is a copy of our own */
-    char path[PATH_MAX];
+    char path[OS_PATH_SIZE];
 };
 extern struct capture_link capture OS_HIDDEN;
 
@@ -25,7 +23,7 @@ enum join_result capture_join(const char *path, const struct settings *settings)
 bool capture_rename(const char *timeline, struct error *error);
 
 /* Updates `path` if somebody has moved or renamed the capture. For capture_file.c, under its lock. */
-void capture_follow_move(char scratch[PATH_MAX]);
+void capture_follow_move(char scratch[OS_PATH_SIZE]);
 
 /* Releases this process's file lock on the capture. */
 void capture_leave(void);

@@ -1,10 +1,8 @@
 #include "runtime/output/capture_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "os/assert.h"
 #include "os/critical.h"
@@ -13,7 +11,7 @@
 #include "runtime/output/image.h"
 
 /* Too large for a fiber's stack. */
-static char paths[2][PATH_MAX + CAPTURE_FILE_NAME_SIZE];
+static char paths[2][OS_PATH_SIZE + CAPTURE_FILE_NAME_SIZE];
 static struct os_lock paths_lock;
 
 static const char *path_of(const char *name, int which)
@@ -29,11 +27,11 @@ void capture_file_find_directory(void)
     os_unlock(&paths_lock);
 }
 
-static int open_by_name(const char *name, int flags)
+static int open_by_name(const char *name, unsigned flags)
 {
     os_lock(&paths_lock, LOCK_FILE_PATHS);
     capture_follow_move(paths[0]);
-    int fd = open(path_of(name, 0), flags | O_RDWR | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    int fd = os_open(OS_WORKING_FOLDER, path_of(name, 0), flags | OS_OPEN_TO_WRITE);
     os_unlock(&paths_lock);
     return fd < 0 ? fd : os_move_descriptor_away(fd);
 }
@@ -41,13 +39,13 @@ static int open_by_name(const char *name, int flags)
 bool capture_file_create(struct capture_file *file)
 {
     file->size = 0;
-    file->fd = open_by_name(file->name, O_CREAT | O_EXCL);
+    file->fd = open_by_name(file->name, OS_OPEN_NEW);
     if (file->fd < 0)
         return false;
     os_file_lock(file->fd, FILE_LOCK_IN_USE);
     if (os_file_identify(file->fd, &file->id))
         return true;
-    close(file->fd);
+    os_close(file->fd);
     return false;
 }
 
@@ -55,7 +53,7 @@ void capture_file_close(struct capture_file *file)
 {
     int cause = errno;
     if (os_file_is(file->fd, &file->id))
-        close(file->fd);
+        os_close(file->fd);
     file->fd = -1;
     errno = cause;
 }
@@ -68,7 +66,7 @@ int capture_file_descriptor(struct capture_file *file)
         return file->fd;
     int fd = open_by_name(file->name, 0);
     if (fd >= 0 && !os_file_is(fd, &file->id)) {
-        close(fd);
+        os_close(fd);
         errno = ESTALE;
         return -1;
     }
@@ -87,9 +85,9 @@ static bool replace(struct capture_file *file, const char *spare_name)
     if (!capture_file_create(&fresh))
         return false;
     os_lock(&paths_lock, LOCK_FILE_PATHS);
-    bool is_moved = rename(path_of(fresh.name, 0), path_of(file->name, 1)) == 0;
+    bool is_moved = os_rename(OS_WORKING_FOLDER, path_of(fresh.name, 0), path_of(file->name, 1));
     if (!is_moved)
-        unlink(paths[0]);
+        os_remove_file(OS_WORKING_FOLDER, paths[0]);
     os_unlock(&paths_lock);
     capture_file_close(is_moved ? file : &fresh);
     if (is_moved) {
@@ -102,7 +100,7 @@ static bool replace(struct capture_file *file, const char *spare_name)
 bool capture_file_empty(struct capture_file *file)
 {
     int fd = capture_file_descriptor(file);
-    if (fd < 0 || ftruncate(fd, 0) != 0)
+    if (fd < 0 || !os_empty_file(fd))
         return false;
     file->size = 0;
     return true;
@@ -111,7 +109,7 @@ bool capture_file_empty(struct capture_file *file)
 bool capture_file_renew(struct capture_file *file, const char *spare_name)
 {
     /* Replace even an empty file, so that readers learn early if this process cannot. */
-    if (replace(file, spare_name))
+    if (OS_REPLACES_OPEN_FILES && replace(file, spare_name))
         return true;
     image_note_condition(CONDITION_REUSES_FILES);
     return capture_file_empty(file);

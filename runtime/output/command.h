@@ -2,9 +2,7 @@
  * Any thread, inside a critical section; no allocation. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "settings/settings.h"
 
 /* arguments[0] is filled in. The descriptors are as for os_run_program. True if the command ran and succeeded. */
 bool command_run(char *arguments[], const int descriptors[3]);
@@ -15,7 +13,7 @@ struct module;
 int command_ask_about(const struct module *module, char *arguments[], char **file, size_t *size);
 
 /* Writes the timeline beside the capture, or else prints the command that will. */
-void command_export(const char *capture_path, const char *timeline_name, uint64_t max_spall_size);
+void command_export(const char *capture_path, const char *timeline_name, const struct settings *settings);
 
 /* Says why, if it fails. */
 bool command_snapshot(const char *capture_path, const char *name);

@@ -30,7 +30,7 @@ void image_describe(struct image_header *page, const struct settings *settings, 
     page->filter = settings->filter;
     page->seed = seed;
     page->pid = image.pid;
-    page->parent_pid = flags & IMAGE_FORKED ? image.forked_from_pid : (uint32_t)getppid();
+    page->parent_pid = flags & IMAGE_FORKED ? image.forked_from_pid : os_parent_process_id();
     page->flags =
         flags | (timebase.ticks_are_ns ? IMAGE_TICKS_ARE_NS : 0) | (settings->has_seed ? IMAGE_SEED_GIVEN : 0);
     page->flags |= settings->reads_gauges ? 0 : IMAGE_NO_GAUGES;
@@ -38,7 +38,7 @@ void image_describe(struct image_header *page, const struct settings *settings, 
     snprintf(page->program, sizeof page->program, "%s", os_program_name());
     preamble_seal(&page->preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE);
     page->committed_size = HEADER_PAGE_SIZE;
-    page->own_memory = own_memory_publish();
+    page->own_memory = OS_HAS_COMMAND ? own_memory_publish() : 0;
     page->conditions = lasting_conditions;
     for (int loss = 0; loss < LOSS_KINDS; loss++)
         page->losses[loss] = atomic_exchange(&early_header.losses[loss], 0);

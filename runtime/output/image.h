@@ -2,10 +2,9 @@
  * of its file. Any thread; no allocation; no lock; signal-safe. Only image_file.c changes `image` itself. */
 #pragma once
 
-#include <unistd.h>
-
 #include "format/layout.h"
 #include "os/compiler.h"
+#include "os/process.h"
 #include "settings/settings.h"
 
 struct image {
@@ -47,7 +46,7 @@ uint64_t image_first_segment(void);
 /* False in a vfork child, which shares our memory but has its own descriptors and its own exit. */
 static inline bool image_is_own(void)
 {
-    return (uint32_t)getpid() == image.pid;
+    return os_process_id() == image.pid;
 }
 
 /* The serial under which the image `serial` keeps its live blocks. A forked child keeps its parent's blocks, so that it

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "format/checksum.h"
 #include "os/assert.h"
@@ -65,7 +64,7 @@ static void write_in_place(const void *data, size_t size, uint64_t offset)
     OS_ASSERT(os_holds_lock(LOCK_IMAGE_FILE));
     int fd = capture_file_descriptor(&image_file);
     if (fd >= 0)
-        os_write_at(fd, &(struct iovec){(void *)data, size}, 1, offset);
+        os_write_at(fd, &(struct os_bytes){data, size}, 1, offset);
 }
 
 static void sync_header(void)
@@ -93,13 +92,13 @@ static void stop(enum stop_reason reason, int cause)
 }
 
 /* Writes a block that is in `parts` at `offset`. Returns the descriptor that it used, or -1. */
-static int extend(struct capture_file *target, uint32_t serial, struct iovec *parts, int count, uint64_t offset)
+static int extend(struct capture_file *target, uint32_t serial, struct os_bytes *parts, int count, uint64_t offset)
 {
     OS_ASSERT(os_holds_lock(LOCK_IMAGE_FILE));
     OS_ASSERT(offset >= target->size);
     if (!state.is_open || state.is_stopped || serial != image.serial)
         return -1;
-    const struct block_header *block = parts[0].iov_base;
+    const struct block_header *block = parts[0].data;
     uint64_t end = offset + block->size;
     uint64_t growth = end - target->size;
     if (!capture_charge(growth, image.ring_size && block->kind != BLOCK_LIVE ? growth : 0)) {
@@ -125,8 +124,8 @@ bool image_file_append_to(struct capture_file *target, uint32_t serial, struct b
     os_lock_critical(&lock, LOCK_IMAGE_FILE);
     if (block->kind == BLOCK_CHUNK)
         align_chunk(block, target->size);
-    struct iovec parts[] = {
-        {block, sizeof *block}, {(void *)payload, length}, {zeros, block->size - sizeof *block - length}};
+    struct os_bytes parts[] = {
+        {block, sizeof *block}, {payload, length}, {zeros, block->size - sizeof *block - length}};
     bool is_written = extend(target, serial, parts, COUNT_OF(parts), target->size) >= 0;
     /* A new segment is committed only after its whole list of live samples. */
     if (is_written && target != &image_file && block->kind != BLOCK_LIVE && block->kind != BLOCK_CUT)
@@ -183,12 +182,12 @@ static struct block_header empty_buffer_header(uint32_t size)
 /* Writing the zeros takes the disk space now, when failing is an error and not a SIGBUS. Returns as extend does. */
 static int write_empty_buffer(uint32_t serial, uint32_t size, uint64_t offset)
 {
-    struct iovec parts[1 + MAX_THREAD_BUFFER_SIZE / sizeof zeros];
+    struct os_bytes parts[1 + MAX_THREAD_BUFFER_SIZE / sizeof zeros];
     struct block_header header = empty_buffer_header(size);
     int count = 0;
-    parts[count++] = (struct iovec){&header, sizeof header};
+    parts[count++] = (struct os_bytes){&header, sizeof header};
     for (size_t done = 0; done < size; done += sizeof zeros)
-        parts[count++] = (struct iovec){zeros, sizeof zeros - (done ? 0 : sizeof header)};
+        parts[count++] = (struct os_bytes){zeros, sizeof zeros - (done ? 0 : sizeof header)};
     return extend(&image_file, serial, parts, count, offset);
 }
 
@@ -196,7 +195,7 @@ static int write_empty_buffer(uint32_t serial, uint32_t size, uint64_t offset)
  * then have whole pages to itself. */
 static uint32_t buffers_to_add(uint32_t size)
 {
-    bool can_share = size == MIN_THREAD_BUFFER_SIZE && state.maps && getpagesize() == CPU_PAGE_SIZE;
+    bool can_share = size == MIN_THREAD_BUFFER_SIZE && state.maps && os_page_size() == CPU_PAGE_SIZE;
     uint32_t count = can_share ? 1 + image.stream_count / BATCH_DIVISOR : 1;
     return count < MAX_BATCH ? count : MAX_BATCH;
 }
@@ -266,7 +265,7 @@ static bool start_file(struct image_header *draft, bool wants_mapping)
     if (!create_file())
         return false;
     int fd = image_file.fd;
-    struct iovec parts[] = {{draft, sizeof *draft}, {zeros, HEADER_PAGE_SIZE - sizeof *draft}};
+    struct os_bytes parts[] = {{draft, sizeof *draft}, {zeros, HEADER_PAGE_SIZE - sizeof *draft}};
     bool is_written = os_write_at(fd, parts, COUNT_OF(parts), 0);
     struct image_header *view =
         is_written && wants_mapping && os_mapping_is_safe(fd) ? os_map_file(fd, 0, HEADER_PAGE_SIZE) : NULL;
@@ -294,7 +293,7 @@ bool image_file_open(const struct settings *settings, uint64_t seed, uint32_t fl
     /* Keep the last quarter of the size limit for the running rings' lists of live samples, however many children
      * start. */
     struct manifest *manifest = capture.manifest;
-    bool is_nearly_full = settings->ring_size > 0 && manifest->first_pid != (uint32_t)getpid() &&
+    bool is_nearly_full = settings->ring_size > 0 && manifest->first_pid != os_process_id() &&
                           manifest_is_past(manifest, manifest->max_size / 4 * 3);
     uint64_t of_ring = settings->ring_size ? HEADER_PAGE_SIZE : 0;
     if (!capture.is_shared)
@@ -304,7 +303,7 @@ bool image_file_open(const struct settings *settings, uint64_t seed, uint32_t fl
     os_lock_critical(&lock, LOCK_IMAGE_FILE);
     if (!(flags & IMAGE_FORKED))
         timebase.ticks_are_ns = !settings->uses_counter || !(manifest->flags & MANIFEST_COUNTER_TRUSTED);
-    image.pid = (uint32_t)getpid();
+    image.pid = os_process_id();
     image.stream_count = image.grown_buffers = 0;
     image.parent_serial = flags & IMAGE_FORKED ? image.serial : 0;
     image.serial++;

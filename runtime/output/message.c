@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "os/file.h"
 #include "os/lock.h"
@@ -15,12 +14,12 @@ static bool has_destination;
 
 void message_note_destination(void)
 {
-    has_destination = os_file_identify(STDERR_FILENO, &destination);
+    has_destination = os_file_identify(os_standard_error(), &destination);
 }
 
 int message_destination(void)
 {
-    return has_destination && os_file_is(STDERR_FILENO, &destination) ? STDERR_FILENO : -1;
+    return has_destination && os_file_is(os_standard_error(), &destination) ? os_standard_error() : -1;
 }
 
 void message_say(const char *format, ...)
@@ -36,6 +35,6 @@ void message_say(const char *format, ...)
     size_t length = strlen(line);
     line[length++] = '\n';
     if (message_destination() >= 0)
-        os_write(STDERR_FILENO, line, length);
+        os_write(os_standard_error(), line, length);
     os_unlock_critical(&lock);
 }

@@ -5,7 +5,7 @@
 
 /* Notes what standard error is, before the program can put a file of its own on that number. */
 void message_note_destination(void);
-/* 2 while standard error is still that, and otherwise -1. */
+/* Its descriptor while standard error is still that, and otherwise -1. */
 int message_destination(void);
 
 void message_say(const char *format, ...) OS_PRINTF(1);

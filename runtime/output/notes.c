@@ -1,6 +1,5 @@
 #include "runtime/output/notes.h"
 
-#include <limits.h>
 #include <string.h>
 
 #include "backtrace/modules.h"
@@ -25,8 +24,8 @@ static _Atomic uint32_t written_serial;
 /* Needs the lock, for the buffer. */
 static bool append(struct block_header *block, const void *note, size_t note_size, const char *path)
 {
-    static char payload[sizeof(struct module_note) + PATH_MAX];
-    size_t path_length = strnlen(path, PATH_MAX);
+    static char payload[sizeof(struct module_note) + OS_PATH_SIZE];
+    size_t path_length = strnlen(path, OS_PATH_SIZE);
     memcpy(payload, note, note_size);
     memcpy(payload + note_size, path, path_length);
     /* Launches go to the ring, since a shell makes any number of them. Modules are needed for the whole recording. */
@@ -58,7 +57,7 @@ static void write_change(const struct module_change *change)
     }
     struct module_note note = describe_module(module);
     struct block_header block = {.kind = BLOCK_MODULE, .is_program = module->is_program};
-    if (append(&block, &note, sizeof note, module->path) && !module->dropped_ns)
+    if (append(&block, &note, sizeof note, module->path) && !module->dropped_ns && OS_REPLACES_OPEN_FILES)
         binary_copy_if_at_risk(module, &note);
 }
 
@@ -97,7 +96,7 @@ void notes_write_idle_modules(void)
 
 void notes_check_module_files(void)
 {
-    if (phase_now() != PHASE_RECORDING)
+    if (!OS_REPLACES_OPEN_FILES || phase_now() != PHASE_RECORDING)
         return;
     os_lock_critical(&lock, LOCK_NOTES);
     /* A process that has recorded no address needs no file. */
@@ -122,7 +121,7 @@ int notes_open_module_copy(const struct module *module)
 {
     notes_sync_modules();
     struct module_note note = describe_module(module);
-    return binary_copy_open(module, &note);
+    return OS_REPLACES_OPEN_FILES ? binary_copy_open(module, &note) : -1;
 }
 
 void notes_sync_control(void)

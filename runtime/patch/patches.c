@@ -22,11 +22,11 @@ static uint64_t wanted_hash;
 static void write_note(const struct patched_module *patched)
 {
     const char *report = patched && patched->plan ? plan_report(patched->plan) : "";
-    size_t room = strlen(report) + PATTERNS_SIZE + PATH_MAX + 256;
+    size_t room = strlen(report) + PATTERNS_SIZE + OS_PATH_SIZE + 256;
     char *text = os_map(room);
     if (!text)
         return;
-    int length = patched ? snprintf(text, room, "%c%.*s\n%s%c%u\n%c%s\n", REPORT_MODULE, PATH_MAX,
+    int length = patched ? snprintf(text, room, "%c%.*s\n%s%c%u\n%c%s\n", REPORT_MODULE, OS_PATH_SIZE,
                                     patched->module->path, report, REPORT_CHANGED, patched->changed_count, REPORT_ERROR,
                                     patched->failure ? patched->failure : "")
                          : snprintf(text, room, "%c%s\n", REPORT_PATTERNS, wanted_patterns);

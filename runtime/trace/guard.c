@@ -23,7 +23,8 @@ enum interruption {
     BY_OUR_OWN_CALL, /* we called a libc function that the program has replaced with a traced one */
     BY_FIBER_SWITCH, /* a signal handler switched fibers; the holder may resume at any time */
 };
-static OS_THREAD_LOCAL enum interruption last_interruption;
+static OS_THREAD_LOCAL enum interruption last_interruption_tls;
+#define last_interruption OS_THIS_THREAD(last_interruption_tls)
 
 static void note_thread_end(struct thread *thread)
 {

@@ -1,7 +1,5 @@
 #include "runtime/trace/selection.h"
 
-#include <unistd.h>
-
 #include "backtrace/modules.h"
 #include "runtime/output/command.h"
 #include "runtime/output/message.h"
@@ -41,7 +39,7 @@ static struct selection *query_command(const struct module *module)
     if (selection && size > 0)
         selection->count = os_read_at(fd, selection->functions, size, 0) / sizeof *selection->functions;
     if (fd >= 0)
-        close(fd);
+        os_close(fd);
     static bool has_said;
     if (fd < 0 || !selection) {
         image_note_condition(CONDITION_NAMES_UNMATCHED);
@@ -70,7 +68,7 @@ static const struct selection *selection_of(const struct module *module)
 uint32_t selection_flags(uintptr_t function)
 {
     bool has_names = filters.wanted.watched[0] || filters.wanted.skipped[0] || filters.never_muted[0];
-    const struct module *module = has_names ? modules_notice(function) : NULL;
+    const struct module *module = OS_HAS_COMMAND && has_names ? modules_notice(function) : NULL;
     const struct selection *selection = module ? selection_of(module) : NULL;
     for (size_t low = 0, high = selection ? selection->count : 0; low < high;) {
         size_t middle = low + (high - low) / 2;

@@ -1,7 +1,5 @@
 #include "runtime/trace/stream.h"
 
-#include <pthread.h>
-
 #include "os/assert.h"
 #include "os/critical.h"
 #include "os/memory.h"
@@ -36,7 +34,7 @@ static void begin_chunk(struct stream_writer *writer, uint32_t sequence, uint64_
     header->stream = thread->stream + (has_calls ? 0 : SAMPLE_STREAM_BIT);
     header->sequence = sequence;
     header->thread_id = thread_shown_id(thread);
-    header->thread_handle = (uintptr_t)pthread_self();
+    header->thread_handle = os_thread_handle();
     header->depth = has_calls ? thread_span_depth(thread) : 0;
     header->base_ticks = base_ticks;
     timebase_read_pair(&header->clock);
@@ -130,6 +128,14 @@ static void grow_buffer(struct stream_writer *writer)
     }
 }
 
+/* A detached view may still lead to the file, where starting another chunk would erase the last one. */
+static void leave_view(struct stream_writer *writer)
+{
+    struct thread_buffer memory = {.header = os_map(writer->buffer.size), .size = writer->buffer.size};
+    if (memory.header)
+        thread_replace_buffer(writer, memory);
+}
+
 void stream_drain(struct stream_writer *writer)
 {
     OS_ASSERT(thread_holds_guard(writer->thread));
@@ -139,6 +145,8 @@ void stream_drain(struct stream_writer *writer)
     if (sequence >= DRAINS_BEFORE_GROWTH && writer->buffer.size < MAX_THREAD_BUFFER_SIZE && writer->buffer.offset &&
         !is_held)
         grow_buffer(writer);
+    if (!writer->buffer.offset && writer->buffer.is_view)
+        leave_view(writer);
     begin_chunk(writer, sequence, writer->encoder.ticks);
     gauges_poll(timebase_ticks(), NULL);
     os_critical_leave();
@@ -168,7 +176,8 @@ static void sync_writer(const struct thread *thread, const struct stream_writer 
 {
     if (thread->serial != image.serial || !writer->buffer.offset)
         return;
-    if (thread->stream)
+    /* The id of a thread that has ended may be another's by now. */
+    if (thread->stream && !thread->has_ended)
         os_thread_name(thread->kernel_id, writer->buffer.header->thread_name);
     image_file_sync_buffer(thread->serial, &writer->buffer);
 }

@@ -1,8 +1,6 @@
 #include "runtime/trace/thread.h"
 
-#include <pthread.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "os/critical.h"
 #include "os/fork_page.h"
@@ -13,7 +11,7 @@
 
 enum { MAX_LIVENESS_CHECKS = 8 };
 
-OS_THREAD_LOCAL struct thread *current_thread;
+OS_THREAD_LOCAL struct thread *current_thread_tls;
 
 static struct os_lock lock;
 static struct os_arena arena;
@@ -21,7 +19,6 @@ static struct thread *all_states;
 /* Threads that have reported their end, oldest first. Each may still be running its last destructors. */
 static struct thread *first_ended, *last_ended;
 
-static pthread_key_t end_key;
 static void (*end_handler)(struct thread *);
 
 static void lock_pool(void)
@@ -58,7 +55,9 @@ static bool is_reusable(const struct thread *thread)
 
 static bool is_dead(const struct thread *thread, uint32_t process_id)
 {
-    if (!is_reusable(thread) || os_thread_exists(process_id, thread->kernel_id))
+    /* The caller has no state yet, so one with its id is a dead thread's. Windows reuses ids at once. */
+    if (!is_reusable(thread) ||
+        (os_thread_exists(process_id, thread->kernel_id) && thread->kernel_id != os_thread_id()))
         return false;
     (void)LOAD_ACQUIRE(thread->guard_sp); /* pairs with the end of its last event */
     return true;
@@ -119,11 +118,11 @@ static void reset(struct thread *thread, uint32_t kernel_id)
 struct thread *thread_attach(void (*on_end)(struct thread *))
 {
     lock_pool();
-    if (!end_handler && pthread_key_create(&end_key, run_end_handler) == 0)
+    if (!end_handler && os_set_thread_end_handler(run_end_handler))
         end_handler = on_end;
     /* A signal handler may have done this just before the critical section began. */
     if (!current_thread) {
-        uint32_t process_id = (uint32_t)getpid();
+        uint32_t process_id = os_process_id();
         bool is_vfork_child = phase_now() == PHASE_RECORDING && process_id != image.pid;
         struct thread *thread = is_vfork_child ? NULL : find_dead(process_id);
         if (thread || (thread = add_state())) {
@@ -132,10 +131,10 @@ struct thread *thread_attach(void (*on_end)(struct thread *))
             os_set_unless_critical(thread);
         }
     }
-    bool has_key = end_handler != NULL;
+    bool has_handler = end_handler != NULL;
     os_unlock(&lock);
-    if (current_thread && has_key)
-        pthread_setspecific(end_key, current_thread);
+    if (current_thread && has_handler)
+        os_watch_thread_end(current_thread);
     os_critical_leave();
     return current_thread;
 }

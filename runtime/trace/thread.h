@@ -149,7 +149,8 @@ struct thread {
     struct stream_writer sample_stream;
 };
 
-extern OS_THREAD_LOCAL struct thread *current_thread OS_HIDDEN;
+extern OS_THREAD_LOCAL struct thread *current_thread_tls OS_HIDDEN;
+#define current_thread OS_THIS_THREAD(current_thread_tls)
 
 /* Gives the calling thread a state, which is a dead thread's if one can be found. NULL if there is none to be had.
  * `on_end` runs when the thread ends. Events may still follow that, so a state is reused only after its death. */

@@ -46,7 +46,7 @@ def violations(includes):
 
 def module_of(file):
     """A header, its source, and their versions for each system and processor are one module."""
-    return re.sub(r"/(linux|arch)/", "/", re.sub(r"_(x86_64|aarch64)$", "", str(PurePosixPath(file).with_suffix(""))))
+    return re.sub(r"/(linux|windows|arch)/", "/", re.sub(r"_(x86_64|aarch64)$", "", str(PurePosixPath(file).with_suffix(""))))
 
 
 def sort_library_modules(includes):

@@ -30,9 +30,9 @@ static bool copy_block(struct copy *copy, const struct block_entry *block)
     uint8_t *payload = block->payload ? block->payload : copy->buffer;
     header.kind = header.kind == BLOCK_THREAD_BUFFER ? BLOCK_CHUNK : header.kind;
     block_seal(&header, payload, header.length);
-    struct iovec parts[] = {{&header, sizeof header},
-                            {payload, header.length},
-                            {(void *)padding, header.size - sizeof header - header.length}};
+    struct os_bytes parts[] = {{&header, sizeof header},
+                               {payload, header.length},
+                               {(void *)padding, header.size - sizeof header - header.length}};
     copy->size += header.size;
     return os_write_at(copy->fd, parts, G_N_ELEMENTS(parts), copy->size - header.size);
 }
@@ -67,7 +67,7 @@ static bool copy_header(const struct copy *copy)
         file->file_size < file->header.committed_size)
         header->conditions |= CONDITION_COPY_OF_DAMAGE;
     preamble_seal(&header->preamble, IMAGE_MAGIC, IMAGE_FIXED_SIZE);
-    return os_write_at(copy->fd, &(struct iovec){header, HEADER_PAGE_SIZE}, 1, 0);
+    return os_write_at(copy->fd, &(struct os_bytes){header, HEADER_PAGE_SIZE}, 1, 0);
 }
 
 static bool copy_process(struct process *process, const char *directory_path)

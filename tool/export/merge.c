@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "os/file.h"
+#include "os/linux/file_times.h"
 #include "tool/capture/formatting.h"
 
 #define PROGRAM_REACH (UINT64_C(1) << 30)

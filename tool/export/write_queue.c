@@ -33,7 +33,7 @@ static void prefill(const struct write_queue *queue)
     uint64_t offset = fstat(queue->fd, &status) == 0 ? (uint64_t)status.st_size : 0;
     for (; offset + BUFFER_SIZE <= queue->prefill_size; offset += BUFFER_SIZE)
         if (g_async_queue_length(queue->full) > 0 ||
-            !os_write_at(queue->fd, &(struct iovec){zeros, BUFFER_SIZE}, 1, offset))
+            !os_write_at(queue->fd, &(struct os_bytes){zeros, BUFFER_SIZE}, 1, offset))
             break;
 }
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "os/file.h"
+#include "os/linux/file_times.h"
 #include "tool/symbols/debuginfod.h"
 #include "tool/symbols/elf_file.h"
 #include "tool/symbols/pe/pe_search.h"

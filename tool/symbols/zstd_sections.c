@@ -46,8 +46,8 @@ static bool expand_section(Elf *elf, Elf_Scn *section, const GElf_Chdr *compress
     header.sh_size = compression->ch_size;
     header.sh_addralign = compression->ch_addralign;
     *copy_size = header.sh_offset + header.sh_size;
-    return os_write_at(copy, &(struct iovec){contents, header.sh_size}, 1, header.sh_offset) &&
-           os_write_at(copy, &(struct iovec){&header, sizeof header}, 1,
+    return os_write_at(copy, &(struct os_bytes){contents, header.sh_size}, 1, header.sh_offset) &&
+           os_write_at(copy, &(struct os_bytes){&header, sizeof header}, 1,
                        elf64_getehdr(elf)->e_shoff + elf_ndxscn(section) * sizeof header);
 }
 

@@ -5,6 +5,7 @@
 
 #include "backtrace/linux/eh_frame.h"
 #include "os/file.h"
+#include "os/linux/file_times.h"
 #include "tool/symbols/pe/windows_path.h"
 
 enum { MAX_SOURCE_SIZE = 32 << 20, MD5_SIZE = 16, LINE_HEADER_START = 12 };

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "os/critical.h"
-#include "runtime/hooks/dlclose.h"
+#include "runtime/hooks/linux/bypass.h"
 #include "runtime/hooks/linux/library_init.h"
 #include "runtime/lifecycle/ending.h"
 #include "runtime/lifecycle/fork_handlers.h"
@@ -16,7 +16,7 @@
 static void at_exit(int status, void *unused)
 {
     (void)unused;
-    dlclose_check_bindings();
+    bypass_check_bindings();
     notes_write_idle_modules();
     /* The guard keeps the allocator's own calls from being traced. */
     allocator_gauges *ask = gauges_at_exit;

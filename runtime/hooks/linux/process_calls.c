@@ -5,6 +5,7 @@
 #include "os/critical.h"
 #include "os/loader.h"
 #include "runtime/hooks/dlclose.h"
+#include "runtime/hooks/linux/bypass.h"
 #include "runtime/hooks/linux/launch.h"
 #include "runtime/hooks/linux/next_calls.h"
 #include "runtime/lifecycle/ending.h"
@@ -97,7 +98,7 @@ DEFINE_LIST_EXEC(execlp, exec_from_path, false)
 
 OS_EXPORT int dlclose(void *library)
 {
-    dlclose_check_bindings();
+    bypass_check_bindings();
     notes_write_idle_modules();
     notes_check_module_files();
     os_unload_begin();

@@ -95,7 +95,7 @@ bool new_file_grow_early(const char *path, uint64_t size)
         disk.f_bavail * disk.f_frsize / FREE_SPACE_SHARE < size)
         return false;
     static char zeros[GROWTH_STEP];
-    bool has_grown = os_write_at(early.fd, &(struct iovec){zeros, sizeof zeros}, 1, early.size);
+    bool has_grown = os_write_at(early.fd, &(struct os_bytes){zeros, sizeof zeros}, 1, early.size);
     early.size += has_grown ? sizeof zeros : 0;
     return has_grown;
 }

@@ -1,6 +1,7 @@
 #include "tool/cli/exports/overwrite.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "format/directory/create.h"

@@ -151,14 +151,14 @@ void attach_pause_recording(void)
     os_read_at(fd, &control, sizeof control, offsetof(struct manifest, control));
     control.is_paused = true;
     control.version += CONTROL_STEP;
-    os_write_at(fd, &(struct iovec){&control, sizeof control}, 1, offsetof(struct manifest, control));
+    os_write_at(fd, &(struct os_bytes){&control, sizeof control}, 1, offsetof(struct manifest, control));
 }
 
 static bool leave(const struct attach_job *job)
 {
     /* From now on, a forked child does not join the recording. */
     uint64_t now = os_monotonic_ns();
-    os_write_at(supervisor.directory.manifest_fd, &(struct iovec){&now, sizeof now}, 1,
+    os_write_at(supervisor.directory.manifest_fd, &(struct os_bytes){&now, sizeof now}, 1,
                 offsetof(struct manifest, first_end_ns));
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     bool has_failed = false;

@@ -51,7 +51,7 @@ static bool write_record(const struct rss_log *log, struct rss_series *series)
     struct rss_record *record = &series->record;
     uint64_t offset = sizeof(struct file_preamble) + (series->number - 1) % log->capacity * sizeof *record;
     record->checksum = rss_record_checksum(record);
-    return os_write_at(log->fd, &(struct iovec){record, sizeof *record}, 1, offset);
+    return os_write_at(log->fd, &(struct os_bytes){record, sizeof *record}, 1, offset);
 }
 
 /* A full disk may take half a record, which would read as damage. */

@@ -9,6 +9,7 @@
 #include "format/file_names.h"
 #include "os/clock.h"
 #include "os/file.h"
+#include "os/linux/file_times.h"
 #include "os/resident.h"
 #include "tool/cli/recording/linux/outside_process.h"
 #include "tool/cli/recording/rss_log.h"

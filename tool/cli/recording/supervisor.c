@@ -74,8 +74,9 @@ static void record_exit(int manifest_fd, int wait_status)
 {
     uint32_t status = (uint32_t)wait_status;
     uint64_t now = os_monotonic_ns();
-    os_write_at(manifest_fd, &(struct iovec){&status, sizeof status}, 1, offsetof(struct manifest, first_wait_status));
-    os_write_at(manifest_fd, &(struct iovec){&now, sizeof now}, 1, offsetof(struct manifest, first_end_ns));
+    os_write_at(manifest_fd, &(struct os_bytes){&status, sizeof status}, 1,
+                offsetof(struct manifest, first_wait_status));
+    os_write_at(manifest_fd, &(struct os_bytes){&now, sizeof now}, 1, offsetof(struct manifest, first_end_ns));
     /* Release our in-use lock. From here on the recording counts as running only while some child process holds one. */
     os_file_lock(manifest_fd, FILE_LOCK_BEING_READ);
     os_file_unlock(manifest_fd, FILE_LOCK_IN_USE);

@@ -1,6 +1,7 @@
 #include "tool/leaks/variables.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "os/file.h"

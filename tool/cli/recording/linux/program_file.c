@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "format/directory/copies.h"
+#include "os/linux/file_times.h"
 #include "tool/symbols/elf_file.h"
 
 #define DELETED_SUFFIX " (deleted)"

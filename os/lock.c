@@ -1,28 +1,19 @@
 #include "os/lock.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <stddef.h>
 
 #include "os/assert.h"
 #include "os/critical.h"
 #include "os/fork_page.h"
+#include "os/futex.h"
 
 /* A held lock's word is the holder's fork generation, shifted left, with this bit if anyone sleeps on it. */
 enum { CONTENDED = 1 };
 /* About as long as one write of a chunk, the longest common hold. */
 enum { SPINS = 1500 };
 
-static OS_THREAD_LOCAL struct os_lock *innermost_held;
-
-static void futex(_Atomic uint32_t *word, int operation, uint32_t value)
-{
-    int saved_errno = errno;
-    syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
-    errno = saved_errno;
-}
+static OS_THREAD_LOCAL struct os_lock *innermost_held_tls;
+#define innermost_held OS_THIS_THREAD(innermost_held_tls)
 
 static OS_NOINLINE bool lock_contended(struct os_lock *lock, uint32_t held)
 {
@@ -39,7 +30,8 @@ static OS_NOINLINE bool lock_contended(struct os_lock *lock, uint32_t held)
                 return seen == 0;
         } else if (atomic_compare_exchange_weak(&lock->word, &seen, held | CONTENDED)) {
             wanted = held | CONTENDED;
-            futex(&lock->word, FUTEX_WAIT_PRIVATE, wanted);
+            if (!os_futex_wait(&lock->word, wanted))
+                return false;
         }
     }
 }
@@ -92,7 +84,7 @@ bool os_lock_briefly(struct os_lock *lock, enum lock_rank rank)
         }
         if (unlocked >> 1 != os_generation())
             return false;
-        syscall(SYS_sched_yield);
+        os_yield();
     }
     return false;
 }
@@ -108,7 +100,7 @@ void os_unlock(struct os_lock *lock)
     OS_ASSERT(lock == innermost_held);
     innermost_held = lock->outer;
     if (UNLIKELY(atomic_exchange_explicit(&lock->word, 0, memory_order_release) & CONTENDED))
-        futex(&lock->word, FUTEX_WAKE_PRIVATE, 1);
+        os_futex_wake_one(&lock->word);
 }
 
 bool os_lock_critical(struct os_lock *lock, enum lock_rank rank)
@@ -132,11 +124,11 @@ void os_unlock_abandoned(void)
 
 void os_wait_while(_Atomic uint32_t *word, uint32_t value)
 {
-    while (*word == value)
-        futex(word, FUTEX_WAIT_PRIVATE, value);
+    while (*word == value && os_futex_wait(word, value)) {
+    }
 }
 
 void os_wake_all(_Atomic uint32_t *word)
 {
-    futex(word, FUTEX_WAKE_PRIVATE, INT_MAX);
+    os_futex_wake_all(word);
 }
