@@ -1,5 +1,6 @@
 unwind_table_readers = {
   'linux': ['linux/added_code.c', 'linux/cfi.c', 'linux/eh_frame.c', 'linux/rule_lookup.c'],
+  'windows': ['windows/rule_lookup.c'],
 }
 backtrace_library = static_library(
   'backtrace',

@@ -237,6 +237,7 @@ enum image_condition {
     CONDITION_NOT_HOOKED = 1 << 23,       /* the system would not let an allocator's own functions be hooked */
     CONDITION_HEAP_DROPPED = 1 << 24,     /* it freed a whole heap of mimalloc's in one call */
     CONDITION_PARTIAL_NEW = 1 << 25,      /* its operator new may return without calling an allocator that is seen */
+    CONDITION_STARTED_LATE = 1 << 26,     /* on Windows, a DLL of the program's started before the library did */
     CONDITION_LINKED_ALLOCATOR = 1 << 29, /* `attach` found je_malloc or the like in its executable */
 };
 

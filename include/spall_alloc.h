@@ -28,7 +28,7 @@ typedef struct {
     spall_backtrace_t backtrace;
     size_t size;
     void *task;         /* the last value given to spall_set_task on that thread */
-    uint64_t timestamp; /* CLOCK_MONOTONIC nanoseconds */
+    uint64_t timestamp; /* nanoseconds of CLOCK_MONOTONIC, or on Windows of QueryPerformanceCounter */
     uint32_t thread_id;
     double weight;             /* how many allocations this sample stands for */
     bool backtrace_is_partial; /* cut short at 1,024 frames, or at code that has no unwind tables */
@@ -128,7 +128,14 @@ void spall_counter_end(spall_counter_t *counter);
 
 /* malloc(count * size), tagged with a type. If the multiplication overflows, returns NULL and sets errno to ENOMEM.
  * Release the block with free. */
+#ifndef _WIN32
 void *spall_malloc_typed(size_t count, size_t size, const char *type) __attribute__((malloc, alloc_size(1, 2)));
+#else
+/* A process may have several C libraries, and the block must come from the caller's. */
+void *spall_malloc_typed_with(void *(*allocate)(size_t), size_t count, size_t size, const char *type)
+    __attribute__((malloc, alloc_size(2, 3)));
+#define spall_malloc_typed(count, size, type) spall_malloc_typed_with(malloc, count, size, type)
+#endif
 
 /* Report the blocks of a custom allocator, which are then sampled like malloc's. `type` is copied, and may be NULL. */
 void spall_record_alloc(void *block, size_t size, const char *type);

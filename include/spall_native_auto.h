@@ -10,8 +10,13 @@
 #include <stdint.h>
 
 /* spall's header defines the macros below, and programs rely on them. */
+#ifdef _WIN32
+#define SPALL_IS_LINUX 0
+#define SPALL_IS_WINDOWS 1
+#else
 #define SPALL_IS_LINUX 1
 #define SPALL_IS_WINDOWS 0
+#endif
 #define SPALL_IS_DARWIN 0
 #ifdef __aarch64__
 #define SPALL_IS_X64 0
@@ -82,14 +87,19 @@ void spall_auto_set_thread_instrumenting(bool is_on);
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#ifdef _WIN32
+#include <process.h>
+#include <windows.h>
+#else
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
+#endif
 
 #ifdef __cplusplus
 #include <atomic>

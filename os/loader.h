@@ -2,18 +2,9 @@
  * it works inside the loader's own allocations, in dl_iterate_phdr callbacks and after any fork. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
-#include "os/compiler.h"
-
-struct os_object {
-    uintptr_t start, end;
-    uintptr_t bias;              /* address in memory minus address in the file */
-    const uint8_t *unwind_index; /* .eh_frame_hdr or .pdata, or NULL */
-    const void *handle;
-};
+#include "os/object.h"
 
 /* Calls libc's _dl_find_object, which we interpose. The first call to it, or to the three below, uses dlsym. */
 int os_next_find_object(void *address, void *result);
@@ -26,19 +17,6 @@ bool os_is_loader_address(uintptr_t address);
 bool os_is_libc_address(uintptr_t address);
 /* False while the loader or a sanitizer calls us before libc has started. */
 bool os_libc_has_started(void);
-
-extern const char os_own_first_byte[] __asm__(OS_FIRST_BYTE_SYMBOL) OS_HIDDEN;
-extern const char os_own_end_of_code[] __asm__(OS_END_OF_CODE_SYMBOL) OS_HIDDEN;
-
-static inline bool os_is_own_address(uintptr_t address)
-{
-    return address >= (uintptr_t)os_own_first_byte && address < (uintptr_t)os_own_end_of_code;
-}
-
-static inline bool os_object_holds(const struct os_object *object, uintptr_t address)
-{
-    return address >= object->start && address < object->end;
-}
 
 bool os_object_is_executable(const struct os_object *object);
 /* Whether its file name contains this text. */

@@ -6,6 +6,12 @@ os_sources = {
     'linux/memory.c', 'linux/object_list.c', 'linux/own_memory.c', 'linux/patch.c', 'linux/path.c', 'linux/process.c',
     'linux/redirect.c', 'linux/resident.c', 'linux/symbol_binding.c', 'linux/thread_usage.c',
   ],
+  'windows': [
+    'windows/assert.c', 'windows/clock.c', 'windows/errors.c', 'windows/file.c', 'windows/folder.c',
+    'windows/fork_page.c', 'windows/futex.c', 'windows/imports.c', 'windows/loader.c', 'windows/memory.c',
+    'windows/modules.c', 'windows/patch.c', 'windows/path.c', 'windows/process.c', 'windows/resident.c',
+    'windows/thread.c',
+  ],
 }
 os_library = static_library(
   'os',

@@ -25,6 +25,7 @@ runtime_sources = {
     'hooks/linux/mlockall.c', 'hooks/linux/next_calls.c', 'hooks/linux/process_calls.c', 'hooks/linux/spawn_calls.c',
     'hooks/linux/thread_names.c', 'hooks/linux/unwinder_calls.c',
   ],
+  'windows': ['hooks/windows/load_and_exit.c', 'hooks/windows/start_up_calls.c'],
 }
 runtime_library = static_library(
   'runtime',

@@ -10,6 +10,9 @@
 #define OS_REPLACES_OPEN_FILES 0
 #define OS_EXIT_STATUS(value) (value)
 
+/* mingw's errno.h lacks it. */
+#define ESTALE 1000
+
 /* exports.def lists the exports. */
 #define OS_EXPORT
 #define OS_HIDDEN

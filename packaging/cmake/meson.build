@@ -11,7 +11,7 @@ foreach name : ['spall-alloc-config.cmake', 'spall-alloc-config-version.cmake']
     format: 'cmake@',
     configuration: {
       'VERSION': meson.project_version(),
-      'SONAME': 'libspall-alloc.so.@0@'.format(soversion),
+      'SONAME': system == 'linux' ? 'libspall-alloc.so.@0@'.format(soversion) : 'libspall-alloc-@0@.dll'.format(soversion),
       'HEADERS_FROM_LIBRARY': headers_from_library,
       'COMMAND_FROM_LIBRARY': command_from_library,
     },

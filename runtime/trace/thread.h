@@ -8,6 +8,7 @@
 #include "os/memory.h"
 #include "os/thread_usage.h"
 #include "runtime/output/image_file.h"
+#include "runtime/output/phase.h"
 
 enum { FIRST_SPAN_CAPACITY = 64, MAX_DEFERRED_CALLS = 4096, NAME_CAPACITY = 256 };
 enum { MAX_HIDDEN_MANUAL_SPANS = 1024, MAX_RECALLED_MANUAL_SPANS = 64 };
@@ -177,6 +178,16 @@ static inline struct open_span *thread_innermost_call(const struct thread *threa
 static inline const char *span_name_if_readable(const struct open_span *span)
 {
     return span->id && os_is_readable(span->id) ? (const char *)span->id : NULL;
+}
+
+/* Call when an exception may be leaving frames, some of them without their exit hooks. */
+OS_NO_TSAN static inline void thread_note_unwinding(void)
+{
+    struct thread *thread = current_thread;
+    if (thread) {
+        thread->may_have_thrown = true;
+        STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
+    }
 }
 
 /* For assertions. */

@@ -7,10 +7,13 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("attaching", "control", "harness", "messages", "timeline")
+pytest.register_assert_rewrite("attaching", "control", "harness", "messages", "timeline", "wine")
 
 from emulation import SKIPPED  # noqa: E402
-from harness import ROOT, SETUPS, TARGET, Lab  # noqa: E402
+from harness import ROOT, SETUPS, TARGET, WINDOWS, Lab  # noqa: E402
+from wine import WINDOWS_SETUPS, WineLab  # noqa: E402
+
+collect_ignore = [] if WINDOWS else ["windows"]
 
 NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_layers.py", "test_scripts.py",
                   "test_cross_check.py")
@@ -35,14 +38,14 @@ def cache(tmp_path_factory):
 
 @pytest.fixture
 def lab(tmp_path, cache):
-    lab = Lab(tmp_path, cache)
+    lab = (WineLab if WINDOWS else Lab)(tmp_path, cache)
     yield lab
     lab.end_all()
     if not os.environ.get("TEST_KEEP_FILES"):
         shutil.rmtree(tmp_path, ignore_errors=True)
 
 
-@pytest.fixture(params=SETUPS, ids=str)
+@pytest.fixture(params=WINDOWS_SETUPS if WINDOWS else SETUPS, ids=str)
 def setup(request):
     return request.param
 

@@ -34,6 +34,8 @@ TIME_LIMIT = 120
 # Set by scripts/test-aarch64: the GNU triplet that the programs are built for, and more flags for them.
 TARGET = os.environ.get("TEST_TARGET")
 TARGET_FLAGS = os.environ.get("TEST_TARGET_FLAGS", "").split()
+# Set by scripts/test-windows: where the Windows library is installed. See wine.py.
+WINDOWS = os.environ.get("TEST_WINDOWS")
 
 
 @dataclass(frozen=True)

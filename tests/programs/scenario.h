@@ -5,8 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
+#ifndef _WIN32
+#include <sys/wait.h>
+#endif
 
 #define CALLED __attribute__((noinline, unused))
 #define UNTRACED __attribute__((no_instrument_function, unused))
@@ -36,12 +38,14 @@
 
 static char **arguments;
 
+#ifndef _WIN32
 UNTRACED static int wait_for(pid_t child)
 {
     int status = -1;
     CHECK(child > 0 && waitpid(child, &status, 0) == child);
     return status;
 }
+#endif
 
 /* Enough events to fill several thread buffers. */
 CALLED static void busy_work(void)

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "backtrace/linux/eh_frame.h"
-#include "os/file.h"
 #include "os/linux/file_times.h"
 #include "tool/symbols/pe/windows_path.h"
 

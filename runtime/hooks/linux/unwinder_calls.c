@@ -3,24 +3,14 @@
  * 12. Older ones, and LLVM 14's unwinder, call dl_iterate_phdr. Both are also told of the code that --trace adds. */
 #include "backtrace/added_code.h"
 #include "os/loader.h"
-#include "runtime/output/phase.h"
 #include "runtime/trace/thread.h"
 
 OS_EXPORT int hook_find_object(void *address, void *result) __asm__("_dl_find_object");
 OS_EXPORT int hook_iterate_objects(void *visit, void *context) __asm__("dl_iterate_phdr");
 
-OS_NO_TSAN static void note_unwinding(void)
-{
-    struct thread *thread = current_thread;
-    if (thread) {
-        thread->may_have_thrown = true;
-        STORE_RELAXED(thread->fast_epoch, EPOCH_NEVER);
-    }
-}
-
 int hook_find_object(void *address, void *result)
 {
-    note_unwinding();
+    thread_note_unwinding();
     struct os_object added;
     if (LIKELY(!LOAD_RELAXED(added_codes)) || !added_code_find((uintptr_t)address, &added))
         return os_next_find_object(address, result);
@@ -39,7 +29,7 @@ static OS_NOINLINE int iterate_with_added_code(void *visit, void *context)
 
 OS_NO_TSAN int hook_iterate_objects(void *visit, void *context)
 {
-    note_unwinding();
+    thread_note_unwinding();
     return LOAD_RELAXED(added_codes) ? iterate_with_added_code(visit, context)
                                      : os_next_iterate_objects(visit, context);
 }

@@ -3,7 +3,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "os/file.h"
+#include "os/linux/file_times.h"
 #include "tool/symbols/pe/pdb_file.h"
 #include "tool/symbols/pe/windows_path.h"
 #include "tool/symbols/search_path.h"

@@ -1,0 +1,196 @@
+/* The part of os/file.h that deals with names in folders. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "os/compiler.h"
+#include "os/file.h"
+#include "os/windows/win32.h"
+
+enum { NAME_SIZE = 3 * MAX_PATH };
+
+/* Others may do anything to our files, as on Linux. */
+static int open_with(int folder, const char *name, DWORD access, DWORD creation, DWORD flags)
+{
+    wchar_t *path = win32_path_new(folder, name);
+    if (!path)
+        return -1;
+    HANDLE file =
+        CreateFileW(path, access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL, creation, flags, NULL);
+    if (file == INVALID_HANDLE_VALUE)
+        win32_fail();
+    win32_path_free(path);
+    return (int)(intptr_t)file;
+}
+
+static DWORD link_flag(unsigned flags)
+{
+    return flags & OS_OPEN_THROUGH_LINK ? 0 : FILE_FLAG_OPEN_REPARSE_POINT;
+}
+
+static enum os_file_kind kind_of(int fd, BY_HANDLE_FILE_INFORMATION *file)
+{
+    FILE_ATTRIBUTE_TAG_INFO tag;
+    if (GetFileType(win32_handle(fd)) != FILE_TYPE_DISK || !GetFileInformationByHandle(win32_handle(fd), file))
+        return OS_FILE_STREAM;
+    /* Files in cloud folders are reparse points too, but no links. */
+    if ((file->dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) &&
+        GetFileInformationByHandleEx(win32_handle(fd), FileAttributeTagInfo, &tag, sizeof tag) &&
+        IsReparseTagNameSurrogate(tag.ReparseTag))
+        return OS_FILE_OTHER;
+    return file->dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? OS_FILE_FOLDER : OS_FILE_REGULAR;
+}
+
+int os_open(int folder, const char *name, unsigned flags)
+{
+    int fd = open_with(folder, name, GENERIC_READ | (flags & OS_OPEN_TO_WRITE ? GENERIC_WRITE : 0),
+                       flags & OS_OPEN_NEW ? CREATE_NEW : OPEN_EXISTING,
+                       link_flag(flags) | (flags & OS_OPEN_FOLDER ? FILE_FLAG_BACKUP_SEMANTICS : 0));
+    BY_HANDLE_FILE_INFORMATION file;
+    if (fd < 0 || !(flags & OS_OPEN_FOLDER) || kind_of(fd, &file) == OS_FILE_FOLDER)
+        return fd;
+    os_close(fd);
+    errno = ENOTDIR;
+    return -1;
+}
+
+struct os_file_status os_file_status(int folder, const char *name, unsigned flags)
+{
+    int fd =
+        open_with(folder, name, FILE_READ_ATTRIBUTES, OPEN_EXISTING, link_flag(flags) | FILE_FLAG_BACKUP_SEMANTICS);
+    if (fd < 0)
+        return (struct os_file_status){.kind = OS_FILE_MISSING};
+    BY_HANDLE_FILE_INFORMATION file = {0};
+    enum os_file_kind kind = kind_of(fd, &file);
+    os_close(fd);
+    uint64_t modified_ns = win32_time_ns(file.ftLastWriteTime);
+    return (struct os_file_status){kind, win32_file_id(&file), (uint64_t)file.nFileSizeHigh << 32 | file.nFileSizeLow,
+                                   modified_ns, modified_ns};
+}
+
+bool os_path_is(const char *path, const struct os_file_id *id)
+{
+    struct os_file_status status = os_file_status(OS_WORKING_FOLDER, path, OS_OPEN_THROUGH_LINK);
+    return status.kind != OS_FILE_MISSING && status.id.device == id->device && status.id.inode == id->inode;
+}
+
+bool os_each_entry(int folder, bool (*visit)(int folder, const char *name))
+{
+    _Alignas(FILE_ID_BOTH_DIR_INFO) char entries[1024];
+    for (FILE_INFO_BY_HANDLE_CLASS request = FileIdBothDirectoryRestartInfo;
+         GetFileInformationByHandleEx(win32_handle(folder), request, entries, sizeof entries);
+         request = FileIdBothDirectoryInfo) {
+        for (size_t at = 0, step = 1; step > 0; at += step) {
+            const FILE_ID_BOTH_DIR_INFO *entry = (const void *)(entries + at);
+            char name[NAME_SIZE];
+            win32_to_utf8(entry->FileName, (int)(entry->FileNameLength / sizeof(wchar_t)), name, sizeof name);
+            if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && !visit(folder, name))
+                return false;
+            step = entry->NextEntryOffset;
+        }
+    }
+    return GetLastError() == ERROR_NO_MORE_FILES || win32_fail();
+}
+
+static bool act_on(int folder, const char *name, BOOL (*action)(const wchar_t *path))
+{
+    wchar_t *path = win32_path_new(folder, name);
+    bool is_done = path && (action(path) || win32_fail());
+    win32_path_free(path);
+    return is_done;
+}
+
+static BOOL create_folder(const wchar_t *path)
+{
+    return CreateDirectoryW(path, NULL);
+}
+
+bool os_make_folder(int folder, const char *name)
+{
+    return act_on(folder, name, create_folder);
+}
+
+bool os_remove_folder(int folder, const char *name)
+{
+    return act_on(folder, name, RemoveDirectoryW);
+}
+
+bool os_remove_file(int folder, const char *name)
+{
+    return act_on(folder, name, DeleteFileW);
+}
+
+static bool move_file(int from_folder, const char *from, int to_folder, const char *to)
+{
+    wchar_t *old_path = win32_path_new(from_folder, from), *new_path = win32_path_new(to_folder, to);
+    bool is_moved =
+        old_path && new_path && (MoveFileExW(old_path, new_path, MOVEFILE_REPLACE_EXISTING) || win32_fail());
+    win32_path_free(old_path);
+    win32_path_free(new_path);
+    return is_moved;
+}
+
+static OS_THREAD_LOCAL int destination_tls;
+#define destination OS_THIS_THREAD(destination_tls)
+
+static bool move_entry(int folder, const char *name)
+{
+    return move_file(folder, name, destination, name);
+}
+
+static bool move_entries(int folder, const char *from, const char *to)
+{
+    int source = os_open(folder, from, OS_OPEN_FOLDER);
+    destination = source < 0 ? -1 : os_open(folder, to, OS_OPEN_FOLDER);
+    bool are_moved = destination >= 0 && os_each_entry(source, move_entry);
+    if (source >= 0)
+        os_close(source);
+    if (destination >= 0)
+        os_close(destination);
+    return are_moved;
+}
+
+/* An open file can be moved, but the folder that holds it cannot. */
+bool os_rename(int folder, const char *from, const char *to)
+{
+    if (os_file_status(folder, from, 0).kind != OS_FILE_FOLDER)
+        return move_file(folder, from, folder, to);
+    if (!os_make_folder(folder, to))
+        return false;
+    bool is_moved = move_entries(folder, from, to);
+    int cause = errno;
+    if (!is_moved)
+        move_entries(folder, to, from);
+    os_remove_folder(folder, is_moved ? from : to);
+    errno = cause;
+    return is_moved;
+}
+
+/* A folder cannot be locked, so the lock is an event that is named after it. That goes when its process does. */
+static OS_THREAD_LOCAL HANDLE folder_lock_tls;
+#define folder_lock OS_THIS_THREAD(folder_lock_tls)
+
+bool os_lock_folder(int folder)
+{
+    struct os_file_id id;
+    char name[64];
+    if (!os_file_identify(folder, &id))
+        return false;
+    snprintf(name, sizeof name, "spall-alloc-%llx-%llx", (unsigned long long)id.device, (unsigned long long)id.inode);
+    folder_lock = CreateEventA(NULL, FALSE, FALSE, name);
+    if (!folder_lock)
+        return win32_fail();
+    if (GetLastError() != ERROR_ALREADY_EXISTS)
+        return true;
+    os_unlock_folder(folder);
+    errno = EAGAIN;
+    return false;
+}
+
+void os_unlock_folder(int folder)
+{
+    (void)folder;
+    if (folder_lock)
+        CloseHandle(folder_lock);
+    folder_lock = NULL;
+}

@@ -1,0 +1,9 @@
+#include "os/fork_page.h"
+
+union os_fork_page os_fork_page;
+
+/* There is no fork, and so no other generation. */
+uint32_t os_start_generation(void)
+{
+    return os_fork_page.generation = 1;
+}
