@@ -12,7 +12,7 @@ ROUTINE = re.compile("|".join([
     r"[\d,]+ calls? and [\d,]+ allocation sample",
     r"open .*spall-alloc report ",
     r"recorded .*spall-alloc export ",
-    r"tracing .*--mute",
+    r"tracing .*SPALL_ALLOC_MUTE",
     r"note: no calls were traced",
     r"note: no allocation was sampled",
     r"note: the program made no allocations",

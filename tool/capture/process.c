@@ -237,6 +237,8 @@ char *process_describe_ending(const struct process *process)
     case ENDING_SNAPSHOT:
         return g_strdup("was running when this snapshot was taken");
     case ENDING_CLOSED:
+        if (is_from_windows)
+            return g_strdup("closed its recording, or exited with a status that was not seen");
         return g_strdup(process_was_attached(process) ? "ran on when attach left" : "closed its recording");
     default:
         return g_strdup(is_from_windows ? "was killed, crashed, or is still running"

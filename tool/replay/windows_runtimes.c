@@ -5,7 +5,7 @@
 
 /* Those of mingw, of Microsoft's compiler, of Windows and of wine. */
 #define START_UP_FUNCTIONS                                                                                             \
-    "*ainCRTStartup,pthread_create_wrapper,__scrt_common_main*,invoke_main*,thread_start<*,_beginthread*_trampoline,"  \
+    "*ainCRTStartup,pthread_create_wrapper,__scrt_common_main*,invoke_main*,thread_start*,_beginthread*_trampoline,"   \
     "_threadstart*,_callthreadstart*,BaseThreadInitThunk,RtlUserThreadStart,BaseFiberStart,RtlUserFiberStart,start_"   \
     "fiber"
 

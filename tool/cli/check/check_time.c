@@ -107,11 +107,13 @@ static const char *hiding_filter(const struct process *process, const struct lab
 static void reject_if_calls_are_missing(struct check *check, const struct time_limit *limit, const GPtrArray *rows)
 {
     const struct capture *capture = check->context->captures->pdata[0];
+    g_autofree char *remedy = capture_is_from_windows(capture)
+                                  ? g_strdup("with SPALL_ALLOC_MUTE")
+                                  : g_strdup_printf("without --no-mute '%s'", limit->function);
     EACH_POINTER (const char, name, capture->muted_names)
         if (function_matches(limit->function, &(struct source_frame){.function = name}))
-            check_reject_as_incomplete(
-                check, "%s was muted, and only its first calls were timed; without --no-mute '%s' it cannot pass", name,
-                limit->function);
+            check_reject_as_incomplete(check, "%s was muted, and only its first calls were timed; %s it cannot pass",
+                                       name, remedy);
     EACH_POINTER (struct function_stats, stats, rows) {
         EACH_POINTER (struct process, process, capture->processes) {
             const char *flag = hiding_filter(process, stats->label, limit->limit_ns);

@@ -56,8 +56,8 @@ static void suggest_muting(const struct capture *capture, bool was_replayed)
     }
     if (calls >= many &&
         calls * call_cost_ns > noticeable * (double)(capture_duration(capture) - capture->kept_from_ns))
-        cli_say("tracing so many calls took much of the run; --mute (SPALL_ALLOC_MUTE=1) stops tracing short, hot "
-                "functions");
+        cli_say("tracing so many calls took much of the run; %s stops tracing short, hot functions",
+                capture_is_from_windows(capture) ? "SPALL_ALLOC_MUTE=1" : "--mute (SPALL_ALLOC_MUTE=1)");
 }
 
 /* Without `run`, the last process to end exports again by itself. */
@@ -75,8 +75,7 @@ static void print_summary(const struct capture *capture, const struct diagnostic
     if (timeline)
         print_totals(capture);
     cli_say_diagnostics(diagnostics);
-    if (!capture_is_from_windows(capture))
-        suggest_muting(capture, timeline != NULL);
+    suggest_muting(capture, timeline != NULL);
     g_autofree char *shown = summary_shell_path(capture->path);
     mention_background(capture, shown);
     if (timeline)

@@ -147,11 +147,13 @@ static void describe_slowest(json_object *document, const struct slow_calls *fou
 /* The slowest calls of a muted function are probably not in the capture at all. Returns a new string, or NULL. */
 static char *describe_muting(const struct capture *capture, const char *pattern)
 {
+    g_autofree char *remedy = capture_is_from_windows(capture) ? g_strdup("without SPALL_ALLOC_MUTE")
+                                                               : g_strdup_printf("with --no-mute '%s'", pattern);
     EACH_POINTER (const char, name, capture->muted_names)
         if (function_matches(pattern, &(struct source_frame){.function = name}))
             return g_strdup_printf("%s was muted, so only its first calls were traced, and any slower one after them "
-                                   "is missing; record with --no-mute '%s' to trace them all",
-                                   name, pattern);
+                                   "is missing; record %s to trace them all",
+                                   name, remedy);
     return NULL;
 }
 

@@ -39,9 +39,20 @@ static char *check_partial_new(const struct process *process)
 
 static char *check_not_hooked(const struct process *process)
 {
+    if (is_noted(process, CONDITION_NOT_HOOKED, 0) && capture_is_from_windows(process->capture))
+        return g_strdup("the import table of one of its modules could not be changed, so that module's allocations and "
+                        "frees could not be seen");
     return is_noted(process, CONDITION_NOT_HOOKED, 0)
                ? g_strdup("its allocator's own functions, such as free_sized or mi_malloc, could not be hooked, so any "
                           "calls to them could not be seen")
+               : NULL;
+}
+
+static char *check_started_late(const struct process *process)
+{
+    return is_noted(process, CONDITION_STARTED_LATE, 0)
+               ? g_strdup("a DLL started before the library did, so what its DllMain and constructors allocated is not "
+                          "recorded; link it with -lspall-alloc too")
                : NULL;
 }
 
@@ -119,6 +130,7 @@ const struct diagnostics_check diagnostics_heap_checks[] = {
      .spares = FIGURE_CALLS},
     {DIAGNOSTICS_HEAP_NOTE, .for_process = check_partial_new},
     {DIAGNOSTICS_HEAP_NOTE, .for_process = check_unexplained_rss, .needs = DIAGNOSTICS_NEEDS_REPLAY},
+    {DIAGNOSTICS_HEAP_NOTE, .for_process = check_started_late},
     {DIAGNOSTICS_HEAP_NOTE, .for_process = check_attached},
     {DIAGNOSTICS_HEAP_NOTE, .for_process = check_linked_allocator},
     {0},

@@ -7,7 +7,6 @@
 #include "tool/symbols/short_names.h"
 
 enum { MAX_MUTED_NAMED = 12 };
-#define UNSEEN_NAME ", a name that no call or scope had (a stripped binary has no names)"
 
 static char *check_ring_size(const struct diagnostics_input *input)
 {
@@ -43,7 +42,14 @@ static char *check_thinned_to_fit(const struct diagnostics_input *input)
                            "less precise; raise %s",
                            format_bytes((double)capture->manifest.max_size).text,
                            format_bytes(coarseness.mean_bytes).text,
-                           capture_is_from_windows(capture) ? "SPALL_ALLOC_MAX_SIZE" : "--max-size, or use --ring");
+                           capture_is_from_windows(capture) ? "SPALL_ALLOC_MAX_SIZE, or set SPALL_ALLOC_RING"
+                                                            : "--max-size, or use --ring");
+}
+
+static const char *describe_unseen_name(const struct capture *capture)
+{
+    return capture_is_from_windows(capture) ? ", a name that no scope had (on Windows it cannot be a function's)"
+                                            : ", a name that no call or scope had (a stripped binary has no names)";
 }
 
 static void describe_watch(const struct capture *capture, const struct call_filter *filter, GString *text)
@@ -56,7 +62,7 @@ static void describe_watch(const struct capture *capture, const struct call_filt
     }
     g_string_append_printf(text, "; those outside %s", intern_printable(text_of(filter->watched)));
     if (watched == 0 && !any_has(capture, CONDITION_HAS_WATCHED))
-        g_string_append(text, UNSEEN_NAME);
+        g_string_append(text, describe_unseen_name(capture));
     else if (watched > 0 && filter->slow_ns)
         g_string_append_printf(text, ", and inside the %s of its %s calls that took under %s",
                                format_count((double)(watched - MIN(kept, watched))).text,
@@ -77,7 +83,7 @@ static char *check_filters(const struct diagnostics_input *input)
             describe_watch(capture, filter, text);
         if (filter->skipped[0])
             g_string_append_printf(text, "; those of %s%s", intern_printable(text_of(filter->skipped)),
-                                   any_has(capture, CONDITION_HAS_SKIPPED) ? "" : UNSEEN_NAME);
+                                   any_has(capture, CONDITION_HAS_SKIPPED) ? "" : describe_unseen_name(capture));
         if (filter->min_duration_ns)
             g_string_append_printf(text, "; those under %s", format_duration((double)filter->min_duration_ns).text);
         if (filter->max_depth)
@@ -92,7 +98,8 @@ static char *check_unfinished_watches(const struct diagnostics_input *input)
 {
     const struct capture *capture = input->capture;
     return capture->totals.unfinished_watches
-               ? g_strdup("a call selected by --keep-slow was still running, so only its last part is shown")
+               ? g_strdup_printf("a call selected by %s was still running, so only its last part is shown",
+                                 capture_is_from_windows(capture) ? "SPALL_ALLOC_KEEP_SLOW" : "--keep-slow")
                : NULL;
 }
 

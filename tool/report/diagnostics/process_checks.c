@@ -32,12 +32,13 @@ static char *check_stop(const struct process *process)
     struct formatted when = format_duration((double)process->end_ns);
     if (header->stop_reason == STOP_NONE)
         return NULL;
+    const char *advice = capture_is_from_windows(process->capture)
+                             ? "; SPALL_ALLOC_RING keeps the newest events instead"
+                             : "; --ring keeps the newest events instead";
     if (header->stop_reason == STOP_SIZE_CAP)
         return g_strdup_printf("nothing after %s is in the capture, which was full (max size %s)%s", when.text,
                                format_bytes((double)process->capture->manifest.max_size).text,
-                               capture_is_from_windows(process->capture) ? "; raise SPALL_ALLOC_MAX_SIZE"
-                               : header->ring_size                       ? ""
-                                                                         : "; --ring keeps the newest events instead");
+                               header->ring_size ? "" : advice);
     return g_strdup_printf("nothing after %s is in the capture, whose file could not be %s (%s)", when.text,
                            header->stop_reason == STOP_FILE_LOST ? "opened again" : "written",
                            g_strerror(header->stop_errno));
@@ -64,7 +65,7 @@ static char *check_hidden_allocator(const struct process *process)
     bool is_shadowed =
         has_condition(process, CONDITION_MALLOC_SHADOWED) && !has_condition(process, CONDITION_MALLOC_REACHED);
     if (is_shadowed && capture_is_from_windows(process->capture))
-        return g_strdup("allocations could not be seen, because it does not import malloc from msvcrt.dll or the UCRT");
+        return g_strdup("allocations could not be seen, because the executable has a malloc of its own linked in");
     if (is_shadowed)
         return g_strdup("allocations could not be seen, because another malloc takes precedence over the profiler's: "
                         "an allocator or a sanitizer (such as clang's ASan) is linked into the executable or ahead of "
