@@ -12,7 +12,8 @@
 /* For a program that has symbols and no debug information. */
 #define LINKED_FUNCTIONS                                                                                               \
     "*ainCRTStartup,pthread_create_wrapper,__scrt_common_main*,__mingw_*,__pformat*,__*_D2A,__gdtoa,__emutls_*,"       \
-    "___w64_mingwthr_*,__do_global_?tors,__main,pre_c_init,pre_cpp_init,_CRT_INIT,_initterm"
+    "___w64_mingwthr_*,__do_global_?tors,__main,execute_native_thread_routine*,pre_c_init,pre_cpp_init,_CRT_INIT,_"    \
+    "initterm"
 
 bool windows_frame_is_runtime(const struct source_frame *frame)
 {

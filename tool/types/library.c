@@ -138,6 +138,9 @@ bool library_allocates_string(const struct program *program, const char *symbol,
     g_autofree char *bare = g_strdup(name + strspn(name, "_"));
     if (g_str_has_suffix(bare, "_chk"))
         bare[strlen(bare) - strlen("_chk")] = '\0';
+    /* In msvcrt this is another name of _strdup. */
+    if (strcmp(bare, "mbsdup") == 0)
+        g_strlcpy(bare, "strdup", sizeof "mbsdup");
     const char *allocating_function = g_strv_contains(functions, bare) ? bare : NULL;
     uint64_t wide_size = program->parts.is_windows ? sizeof(uint16_t) : sizeof(wchar_t);
     bool is_wide = allocating_function && bare[0] == 'w';

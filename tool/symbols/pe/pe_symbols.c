@@ -28,7 +28,8 @@ static void find_thunks(const struct pe_file *file, const GArray *functions, con
     }
 }
 
-/* By address. A thunk comes first, and symbols of one name are neighbours, the global one first. */
+/* By address. A thunk comes first. Symbols of one name are neighbours, a function before a label, and the global one
+ * first. */
 static int compare_symbols(const void *first, const void *second)
 {
     const struct pe_symbol *a = first, *b = second;
@@ -36,7 +37,8 @@ static int compare_symbols(const void *first, const void *second)
         return a->address < b->address ? -1 : 1;
     int thunks = (b->kind == PE_SYMBOL_THUNK) - (a->kind == PE_SYMBOL_THUNK);
     int names = strcmp(a->name, b->name);
-    return thunks ? thunks : names ? names : a->is_local - b->is_local;
+    int kinds = (int)a->kind - (int)b->kind;
+    return thunks ? thunks : names ? names : kinds ? kinds : a->is_local - b->is_local;
 }
 
 /* A label is assembly code, or something that the linker put among the code, such as a mark where a section starts. */

@@ -38,6 +38,18 @@ static const char *coff_name(const struct pe_file *file, const uint8_t *entry)
     return intern(name);
 }
 
+/* Debian's static libraries lack their local symbols, but have a section for each function. A short suffix, as in
+ * .text$mn, only sorts the sections. Returns any other name as it is. */
+static const char *function_of_section(const char *name)
+{
+    enum { MAX_SORTING_SUFFIX = 4 };
+    static const char *const prefixes[] = {".text$", ".text.startup."};
+    for (size_t i = 0; name && i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(name, prefixes[i]) && strlen(name) > strlen(prefixes[i]) + MAX_SORTING_SUFFIX)
+            return name + strlen(prefixes[i]);
+    return name;
+}
+
 void pe_read_coff_symbols(const struct pe_file *file, GArray *symbols)
 {
     for (uint64_t i = 0; i < file->symbol_count; i++) {
@@ -47,7 +59,7 @@ void pe_read_coff_symbols(const struct pe_file *file, GArray *symbols)
         if (number == 0 || number > file->sections->len || (class != CLASS_EXTERNAL && class != CLASS_STATIC))
             continue;
         const struct pe_section *section = &g_array_index(file->sections, struct pe_section, number - 1);
-        const char *name = coff_name(file, entry);
+        const char *name = function_of_section(coff_name(file, entry));
         /* Each object file leaves symbols that are named after its sections. */
         if (!name || !name[0] || (name[0] == '.' && !g_str_has_prefix(name, ".refptr.")) ||
             pe_u32(entry + SYMBOL_VALUE) >= section->size)
