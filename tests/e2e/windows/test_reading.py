@@ -127,6 +127,10 @@ def test_a_pdb_that_cannot_be_used_gets_one_warning(lab):
     # That result was saved as one that lacked something.
     assert "with_vector" in lab.ok(COMMAND, "report", capture, "--top=0").stdout
 
+    (crashing := lab.folder / "llvm-symbolizer").write_text("#!/bin/sh\nread address\nkill -SEGV $$\n")
+    crashing.chmod(0o755)
+    assert read(lab, "report", capture, env={"PATH": lab.folder}).count("app.pdb made LLVM fail") == 1
+
     other = lab.build(SOURCE, *PDB, "-O1", compiler="clang", name="app").with_suffix(".pdb").read_bytes()
     for contents, words in [(other, "is from another build"), (whole[:len(whole) // 2], "is damaged"),
                             (b"", "is damaged"), (None, "was not found")]:

@@ -11,8 +11,8 @@
 struct llvm_tool *llvm_tool_start(const char *const *arguments, int fd);
 void llvm_tool_end(struct llvm_tool *tool);
 
-/* Bounds its memory by the size of the file that it reads. A damaged count can make it ask for all there is. */
-void llvm_tool_limit(const struct llvm_tool *tool, const char *path);
+/* Gives it more time for each answer, by the size of the file that it has to read. `tool` may be NULL. */
+void llvm_tool_allow_for(struct llvm_tool *tool, const char *path);
 
 /* For a short line, which cannot fill the buffer. */
 bool llvm_tool_write(struct llvm_tool *tool, const char *text);

@@ -42,7 +42,7 @@ static void fail(struct pdb *pdb, const char *cause)
 
 static void fail_as_damaged(struct pdb *pdb)
 {
-    fail(pdb, "is damaged, or too new for the LLVM that is installed; copy or build it again");
+    fail(pdb, "made LLVM fail or stop answering, so it is probably damaged; copy or build it again");
 }
 
 /* `position` is FILE:LINE:COLUMN. What is unknown is `??`. */
@@ -94,7 +94,7 @@ static void start_symbolizer(struct pdb *pdb)
         return;
     }
     pdb->symbolizer = llvm_tool_start(command, stub);
-    llvm_tool_limit(pdb->symbolizer, pdb->path);
+    llvm_tool_allow_for(pdb->symbolizer, pdb->path);
     pdb->has_failed = !pdb->symbolizer;
     close(stub);
 }
@@ -158,7 +158,7 @@ bool pdb_each_function(struct pdb *pdb, function_visitor *visit, void *context)
 {
     struct llvm_tool *dump =
         llvm_tool_start((const char *[]){"llvm-pdbutil", "dump", "--symbols", "--publics", pdb->path, NULL}, -1);
-    llvm_tool_limit(dump, pdb->path);
+    llvm_tool_allow_for(dump, pdb->path);
     bool is_done = false;
     for (const char *line; dump && !is_done && (line = llvm_tool_read_line(dump));) {
         g_autofree char *name = function_in_dump(line);

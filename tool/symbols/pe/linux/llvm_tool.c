@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -18,12 +18,13 @@
 
 enum { OLDEST_VERSION = 14, FIRST_GOOD_VERSION = 15, NEWEST_VERSION = 40, FILE_DESCRIPTOR = 3 };
 
-/* Long enough to load a PDB of some gigabytes. */
-enum { ANSWER_TIMEOUT_MS = 120000 };
+/* A damaged PDB can send LLVM into an endless loop. The rate is that of a slow network drive. */
+enum { BASE_TIMEOUT_MS = 15000, BYTES_PER_MS = 2000 };
 
 struct llvm_tool {
     GPid pid;
     int socket, errors;
+    int timeout_ms;
     GString *received;
     size_t taken;
 };
@@ -49,6 +50,13 @@ static void close_if_open(int fd)
         close(fd);
 }
 
+/* One that is in a loop would never notice that its input has ended. */
+static void end_with_parent(void *unused)
+{
+    (void)unused;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
 struct llvm_tool *llvm_tool_start(const char *const *arguments, int fd)
 {
     g_autofree char *program = find_program(arguments[0]);
@@ -60,12 +68,12 @@ struct llvm_tool *llvm_tool_start(const char *const *arguments, int fd)
     environment = g_environ_setenv(environment, "LLVM_DISABLE_SYMBOLIZATION", "1", TRUE);
     /* Unlike a pipe, a socket can be written without a SIGPIPE if the program has crashed. */
     int ends[2] = {-1, -1};
-    struct llvm_tool tool = {.errors = os_scratch_file()};
+    struct llvm_tool tool = {.errors = os_scratch_file(), .timeout_ms = BASE_TIMEOUT_MS};
     bool is_started =
         program && tool.errors >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
         g_spawn_async_with_pipes_and_fds(NULL, command, (const char *const *)environment, G_SPAWN_DO_NOT_REAP_CHILD,
-                                         NULL, NULL, ends[1], ends[1], tool.errors, &fd, &(int){FILE_DESCRIPTOR},
-                                         fd >= 0, &tool.pid, NULL, NULL, NULL, NULL);
+                                         end_with_parent, NULL, ends[1], ends[1], tool.errors, &fd,
+                                         &(int){FILE_DESCRIPTOR}, fd >= 0, &tool.pid, NULL, NULL, NULL, NULL);
     close_if_open(ends[1]);
     if (is_started) {
         tool.socket = ends[0];
@@ -91,15 +99,11 @@ void llvm_tool_end(struct llvm_tool *tool)
     g_free(tool);
 }
 
-void llvm_tool_limit(const struct llvm_tool *tool, const char *path)
+void llvm_tool_allow_for(struct llvm_tool *tool, const char *path)
 {
-    enum { BASE_BYTES = 1 << 30, BYTES_PER_FILE_BYTE = 32 };
     struct stat status;
-    if (!tool || stat(path, &status) != 0)
-        return;
-    rlim_t bytes = BASE_BYTES + BYTES_PER_FILE_BYTE * (rlim_t)status.st_size;
-    prlimit(tool->pid, RLIMIT_DATA, &(struct rlimit){bytes, bytes}, NULL);
-    prlimit(tool->pid, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL);
+    if (tool && stat(path, &status) == 0)
+        tool->timeout_ms = (int)MIN(BASE_TIMEOUT_MS + status.st_size / BYTES_PER_MS, INT_MAX);
 }
 
 bool llvm_tool_write(struct llvm_tool *tool, const char *text)
@@ -112,7 +116,7 @@ static bool receive(struct llvm_tool *tool)
     char buffer[1 << 14];
     ssize_t size;
     do {
-        int ready = poll(&(struct pollfd){tool->socket, POLLIN, 0}, 1, ANSWER_TIMEOUT_MS);
+        int ready = poll(&(struct pollfd){tool->socket, POLLIN, 0}, 1, tool->timeout_ms);
         size = ready > 0 ? read(tool->socket, buffer, sizeof buffer) : ready;
     } while (size < 0 && errno == EINTR);
     g_string_append_len(g_string_erase(tool->received, 0, (gssize)tool->taken), buffer, MAX(size, 0));
