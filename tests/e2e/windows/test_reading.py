@@ -142,13 +142,13 @@ def test_a_pdb_that_cannot_be_used_gets_one_warning(lab):
     assert "with_vector" in read(lab, "report", capture, "--top=0", "--symbols=store")
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_sources_that_were_compiled_on_windows(lab, compiler):
-    built = lab.build(SOURCE, "-fdebug-prefix-map=/=Z:/", compiler=compiler)
+@pytest.mark.parametrize("compiler, root", [("gcc", "Z:"), ("clang", "Z:"), ("gcc", "//wsl.localhost/Debian")])
+def test_sources_that_were_compiled_on_windows(lab, compiler, root):
+    built = lab.build(SOURCE, f"-fdebug-prefix-map=/={root}/", compiler=compiler)
     capture = lab.record(built, exports=False).capture
     [row] = lab.json("report", capture, "--function=spawn")["rows"]
     # Only the source shows a new-expression.
-    assert (row["path"], row["evidence"]) == (f"Z:{SOURCE}", "new-expression in spawn")
+    assert (row["path"], row["evidence"]) == (f"{root}{SOURCE}", "new-expression in spawn")
 
 
 def test_endings(lab):
