@@ -4,7 +4,9 @@ alloc_entry_points = {
     'linux/malloc.c', 'linux/next.c', 'linux/operators.c', 'linux/own_new.c', 'linux/signatures.c',
     'linux/typed_malloc.c', 'linux/kernel_mappings.c', 'linux/mappings.c', 'linux/mmap.c', 'linux/range_list.c',
   ],
-  'windows': ['windows/hook_placement.c', 'windows/hooks.c', 'windows/next.c', 'windows/typed_malloc.c'],
+  'windows': [
+    'windows/heap_destroy.c', 'windows/hook_placement.c', 'windows/hooks.c', 'windows/next.c', 'windows/typed_malloc.c',
+  ],
 }
 # Without -fno-builtin the compiler turns malloc plus memset into calloc, inside the functions that define them.
 # A vector load of two words that were just stored one by one stalls the processor.

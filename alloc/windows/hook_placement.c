@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "alloc/windows/heap_destroy.h"
 #include "alloc/windows/hooks.h"
 #include "alloc/windows/next.h"
+#include "os/loader.h"
 #include "os/windows/imports.h"
 #include "runtime/output/image.h"
 
@@ -16,9 +18,12 @@ static struct {
 static uintptr_t choose_hook(const struct win32_module *importer, const char *name, uintptr_t target)
 {
     program.links_us |= importer->is_program && os_is_own_address(target);
-    enum hooked_owner owner = hooks_owner(name);
     /* The system's other libraries keep their own heaps, which are not the program's business. */
-    if (owner == HOOKED_HEAP ? importer->is_system && !importer->is_c_library : !owner || !os_is_libc_address(target))
+    bool has_our_heaps = !importer->is_system || importer->is_c_library;
+    if (has_our_heaps && strcmp(name, "HeapDestroy") == 0)
+        return (uintptr_t)hook_heap_destroy;
+    enum hooked_owner owner = hooks_owner(name);
+    if (owner == HOOKED_HEAP ? !has_our_heaps : !owner || !os_is_libc_address(target))
         return 0;
     program.imports_allocator |=
         importer->is_program && (strcmp(name, "malloc") == 0 || strcmp(name, "HeapAlloc") == 0);

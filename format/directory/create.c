@@ -64,7 +64,7 @@ static enum occupant capture_occupant(int folder, const char *name)
 {
     int capture = os_open(folder, name, OS_OPEN_FOLDER);
     if (capture < 0)
-        return errno == ENOENT ? NOTHING : SOMETHING_ELSE;
+        return os_file_status(folder, name, 0).kind == OS_FILE_MISSING ? NOTHING : SOMETHING_ELSE;
     enum occupant occupant = SOMETHING_ELSE;
     if (capture_directory_is_capture(capture))
         occupant = os_each_entry(capture, is_not_in_use) ? FINISHED_RECORDING : LIVE_RECORDING;

@@ -24,7 +24,7 @@ bool os_file_identify(int fd, struct os_file_id *id)
     BY_HANDLE_FILE_INFORMATION file;
     DWORD type = fd < 0 ? FILE_TYPE_UNKNOWN : GetFileType(win32_handle(fd));
     if (type == FILE_TYPE_DISK && GetFileInformationByHandle(win32_handle(fd), &file))
-        *id = win32_file_id(&file);
+        *id = (struct os_file_id){file.dwVolumeSerialNumber, (uint64_t)file.nFileIndexHigh << 32 | file.nFileIndexLow};
     else
         *id = (struct os_file_id){(uint64_t)type << 32, (uint64_t)fd};
     return type != FILE_TYPE_UNKNOWN || win32_fail();

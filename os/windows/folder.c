@@ -5,27 +5,55 @@
 
 #include "os/compiler.h"
 #include "os/file.h"
+#include "os/memory.h"
 #include "os/windows/win32.h"
 
 enum { NAME_SIZE = 3 * MAX_PATH };
 
-/* Others may do anything to our files, as on Linux. */
-static int open_with(int folder, const char *name, DWORD access, DWORD creation, DWORD flags)
+static bool succeeds(NTSTATUS status)
 {
-    wchar_t *path = win32_path_new(folder, name);
-    if (!path)
-        return -1;
-    HANDLE file =
-        CreateFileW(path, access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL, creation, flags, NULL);
-    if (file == INVALID_HANDLE_VALUE)
-        win32_fail();
-    win32_path_free(path);
-    return (int)(intptr_t)file;
+    SetLastError(RtlNtStatusToDosError(status));
+    return NT_SUCCESS(status) || win32_fail();
 }
 
-static DWORD link_flag(unsigned flags)
+static HANDLE root_of(int folder)
 {
-    return flags & OS_OPEN_THROUGH_LINK ? 0 : FILE_FLAG_OPEN_REPARSE_POINT;
+    return folder == OS_WORKING_FOLDER ? NULL : win32_handle(folder);
+}
+
+/* Only ntdll takes a name that is relative to a handle. It spells the prefix of a whole path in its own way. */
+static wchar_t *native_path_new(int folder, const char *name)
+{
+    wchar_t *path = win32_path_new(folder, name);
+    if (path && folder == OS_WORKING_FOLDER)
+        path[1] = path[2] = '?';
+    return path;
+}
+
+/* Others may do anything to our files, as on Linux. */
+static int open_with(int folder, const char *name, ACCESS_MASK access, ULONG creation, ULONG options)
+{
+    wchar_t *path = native_path_new(folder, name);
+    if (!path)
+        return -1;
+    UNICODE_STRING string;
+    RtlInitUnicodeString(&string, path);
+    OBJECT_ATTRIBUTES object = {.Length = sizeof object,
+                                .RootDirectory = root_of(folder),
+                                .ObjectName = &string,
+                                .Attributes = OBJ_CASE_INSENSITIVE};
+    HANDLE file;
+    bool is_open =
+        succeeds(NtCreateFile(&file, access | FILE_READ_ATTRIBUTES | SYNCHRONIZE, &object, &(IO_STATUS_BLOCK){0}, NULL,
+                              FILE_ATTRIBUTE_NORMAL, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, creation,
+                              options | FILE_SYNCHRONOUS_IO_NONALERT, NULL, 0));
+    win32_path_free(path);
+    return is_open ? (int)(intptr_t)file : -1;
+}
+
+static ULONG link_option(unsigned flags)
+{
+    return flags & OS_OPEN_THROUGH_LINK ? 0 : FILE_OPEN_REPARSE_POINT;
 }
 
 static enum os_file_kind kind_of(int fd, BY_HANDLE_FILE_INFORMATION *file)
@@ -44,8 +72,8 @@ static enum os_file_kind kind_of(int fd, BY_HANDLE_FILE_INFORMATION *file)
 int os_open(int folder, const char *name, unsigned flags)
 {
     int fd = open_with(folder, name, GENERIC_READ | (flags & OS_OPEN_TO_WRITE ? GENERIC_WRITE : 0),
-                       flags & OS_OPEN_NEW ? CREATE_NEW : OPEN_EXISTING,
-                       link_flag(flags) | (flags & OS_OPEN_FOLDER ? FILE_FLAG_BACKUP_SEMANTICS : 0));
+                       flags & OS_OPEN_NEW ? FILE_CREATE : FILE_OPEN,
+                       link_option(flags) | (flags & OS_OPEN_FOLDER ? FILE_DIRECTORY_FILE : FILE_NON_DIRECTORY_FILE));
     BY_HANDLE_FILE_INFORMATION file;
     if (fd < 0 || !(flags & OS_OPEN_FOLDER) || kind_of(fd, &file) == OS_FILE_FOLDER)
         return fd;
@@ -56,16 +84,17 @@ int os_open(int folder, const char *name, unsigned flags)
 
 struct os_file_status os_file_status(int folder, const char *name, unsigned flags)
 {
-    int fd =
-        open_with(folder, name, FILE_READ_ATTRIBUTES, OPEN_EXISTING, link_flag(flags) | FILE_FLAG_BACKUP_SEMANTICS);
+    struct os_file_status status = {.kind = OS_FILE_MISSING};
+    int fd = open_with(folder, name, 0, FILE_OPEN, link_option(flags));
     if (fd < 0)
-        return (struct os_file_status){.kind = OS_FILE_MISSING};
+        return status;
     BY_HANDLE_FILE_INFORMATION file = {0};
-    enum os_file_kind kind = kind_of(fd, &file);
+    status.kind = kind_of(fd, &file);
+    status.size = (uint64_t)file.nFileSizeHigh << 32 | file.nFileSizeLow;
+    status.modified_ns = status.changed_ns = win32_time_ns(file.ftLastWriteTime);
+    os_file_identify(fd, &status.id);
     os_close(fd);
-    uint64_t modified_ns = win32_time_ns(file.ftLastWriteTime);
-    return (struct os_file_status){kind, win32_file_id(&file), (uint64_t)file.nFileSizeHigh << 32 | file.nFileSizeLow,
-                                   modified_ns, modified_ns};
+    return status;
 }
 
 bool os_path_is(const char *path, const struct os_file_id *id)
@@ -92,41 +121,48 @@ bool os_each_entry(int folder, bool (*visit)(int folder, const char *name))
     return GetLastError() == ERROR_NO_MORE_FILES || win32_fail();
 }
 
-static bool act_on(int folder, const char *name, BOOL (*action)(const wchar_t *path))
-{
-    wchar_t *path = win32_path_new(folder, name);
-    bool is_done = path && (action(path) || win32_fail());
-    win32_path_free(path);
-    return is_done;
-}
-
-static BOOL create_folder(const wchar_t *path)
-{
-    return CreateDirectoryW(path, NULL);
-}
-
 bool os_make_folder(int folder, const char *name)
 {
-    return act_on(folder, name, create_folder);
+    int fd = open_with(folder, name, FILE_LIST_DIRECTORY, FILE_CREATE, FILE_DIRECTORY_FILE);
+    if (fd >= 0)
+        os_close(fd);
+    return fd >= 0;
+}
+
+/* Removing and moving are both changes to an open file. */
+static bool change(int folder, const char *name, ULONG options, FILE_INFORMATION_CLASS kind, void *request, size_t size)
+{
+    int fd = open_with(folder, name, DELETE, FILE_OPEN, options | FILE_OPEN_REPARSE_POINT);
+    bool is_done =
+        fd >= 0 && succeeds(NtSetInformationFile(win32_handle(fd), &(IO_STATUS_BLOCK){0}, request, (ULONG)size, kind));
+    if (fd >= 0)
+        os_close(fd);
+    return is_done;
 }
 
 bool os_remove_folder(int folder, const char *name)
 {
-    return act_on(folder, name, RemoveDirectoryW);
+    return change(folder, name, FILE_DIRECTORY_FILE, FileDispositionInformation, &(BOOLEAN){TRUE}, sizeof(BOOLEAN));
 }
 
 bool os_remove_file(int folder, const char *name)
 {
-    return act_on(folder, name, DeleteFileW);
+    return change(folder, name, FILE_NON_DIRECTORY_FILE, FileDispositionInformation, &(BOOLEAN){TRUE}, sizeof(BOOLEAN));
 }
 
 static bool move_file(int from_folder, const char *from, int to_folder, const char *to)
 {
-    wchar_t *old_path = win32_path_new(from_folder, from), *new_path = win32_path_new(to_folder, to);
-    bool is_moved =
-        old_path && new_path && (MoveFileExW(old_path, new_path, MOVEFILE_REPLACE_EXISTING) || win32_fail());
-    win32_path_free(old_path);
-    win32_path_free(new_path);
+    wchar_t *path = native_path_new(to_folder, to);
+    size_t path_size = path ? wcslen(path) * sizeof *path : 0, size = sizeof(FILE_RENAME_INFO) + path_size;
+    FILE_RENAME_INFO *request = path ? os_map(size) : NULL;
+    if (request) {
+        *request = (FILE_RENAME_INFO){
+            .ReplaceIfExists = TRUE, .RootDirectory = root_of(to_folder), .FileNameLength = (DWORD)path_size};
+        memcpy((char *)request + offsetof(FILE_RENAME_INFO, FileName), path, path_size);
+    }
+    bool is_moved = request && change(from_folder, from, 0, FileRenameInformation, request, size);
+    os_unmap(request, size);
+    win32_path_free(path);
     return is_moved;
 }
 

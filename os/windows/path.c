@@ -58,17 +58,6 @@ static bool is_within_limit(size_t length)
     return length > 0 && length < OS_PATH_SIZE - LENGTH_OF(LONG_SHARE_PREFIX);
 }
 
-static bool join_to_folder(struct wide_path *path, int folder)
-{
-    size_t length = GetFinalPathNameByHandleW(win32_handle(folder), path->whole, OS_PATH_SIZE, FILE_NAME_OPENED);
-    if (!length || !is_within_limit(length + 1 + wcslen(path->name)))
-        return false;
-    if (path->whole[length - 1] != '\\')
-        path->whole[length++] = '\\';
-    wcscpy(path->whole + length, path->name);
-    return true;
-}
-
 static bool make_absolute(struct wide_path *path)
 {
     if (!is_within_limit(GetFullPathNameW(path->name, OS_PATH_SIZE, path->whole, NULL)))
@@ -90,7 +79,7 @@ static wchar_t *widen(int folder, const char *name, size_t length)
         return NULL;
     }
     if (MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, name, (int)length, path->name, OS_PATH_SIZE - 1) &&
-        (folder == OS_WORKING_FOLDER ? make_absolute(path) : join_to_folder(path, folder)))
+        (folder == OS_WORKING_FOLDER ? make_absolute(path) : wcscpy(path->whole, path->name) != NULL))
         return path->whole;
     win32_fail();
     os_unmap(path, sizeof *path);
@@ -137,17 +126,22 @@ static void change_for_wine(char path[OS_PATH_SIZE])
     HeapFree(GetProcessHeap(), 0, name);
 }
 
-/* Outside wine, the command is taken to be in WSL. */
-void os_path_for_command(char path[OS_PATH_SIZE])
+void win32_path_in_wsl(char path[OS_PATH_SIZE])
 {
     char drive[] = "/mnt/?";
-    if (wine_unix_name) {
-        change_for_wine(path);
-    } else if (path[1] == ':' && strlen(path) + sizeof drive < OS_PATH_SIZE) {
+    if (path[1] == ':' && strlen(path) + sizeof drive < OS_PATH_SIZE) {
         *strchr(drive, '?') = (char)(path[0] | ('a' - 'A'));
         replace_start(path, strlen("C:"), drive);
     } else if (starts_with(path, "//wsl$/") || starts_with(path, "//wsl.localhost/")) {
         const char *after_distribution = strchr(strchr(path + strlen("//"), '/') + 1, '/');
         replace_start(path, after_distribution ? (size_t)(after_distribution - path) : 0, "");
     }
+}
+
+void os_path_for_command(char path[OS_PATH_SIZE])
+{
+    if (wine_unix_name)
+        change_for_wine(path);
+    else
+        win32_path_in_wsl(path);
 }

@@ -7,17 +7,12 @@
 #include <windows.h>
 #include <winternl.h>
 
-#include "os/file.h"
+#include "os/system.h"
 
 /* Only the low 32 bits of a handle count. */
 static inline HANDLE win32_handle(int fd)
 {
     return (HANDLE)(intptr_t)fd;
-}
-
-static inline struct os_file_id win32_file_id(const BY_HANDLE_FILE_INFORMATION *file)
-{
-    return (struct os_file_id){file->dwVolumeSerialNumber, (uint64_t)file->nFileIndexHigh << 32 | file->nFileIndexLow};
 }
 
 /* NtCurrentTeb, which gcc 12 takes for a null pointer. */
@@ -49,10 +44,14 @@ void win32_to_utf8(const wchar_t *wide, int length, char *text, size_t capacity)
 /* The same, with forward slashes and without the prefix of a long path. */
 void win32_to_path(const wchar_t *wide, int length, char *path, size_t capacity);
 
-/* The path of a name in a folder of os/file.h, in the form that has no limit on its length. NULL on failure, with the
- * cause in errno. It is mapped, since it is too large for a fiber's stack. */
+/* A name in a folder of os/file.h, in UTF-16. In the working folder it becomes a whole path, in the form that has no
+ * limit on its length. NULL on failure, with the cause in errno. It is mapped, since it is too large for a fiber's
+ * stack. */
 wchar_t *win32_path_new(int folder, const char *name);
 void win32_path_free(wchar_t *path);
+
+/* Changes an absolute path into the one that leads there in WSL, if there is one. */
+void win32_path_in_wsl(char path[OS_PATH_SIZE]);
 
 /* True once the process has begun to exit, when the other threads have been killed. */
 bool win32_is_exiting(void);
