@@ -13,6 +13,7 @@ import reading
 import recording
 import scale
 import whole_command
+import windows
 from measure import ROOT, Unmeasured
 from targets import Bench
 
@@ -23,7 +24,7 @@ HEADLINE = {"rate1": whole_command.at_rate_one, "default": whole_command.at_defa
 SUITES = HEADLINE | {"mute": recording.mute, "programs": recording.real_programs, "startup": recording.startup,
                      "export": reading.export, "memory": recording.memory, "analysis": reading.analysis,
                      "patching": patching.patched_calls, "leaks": leaks.scans,
-                     "processes": scale.shell_loop, "limits": scale.limits}
+                     "processes": scale.shell_loop, "limits": scale.limits, "windows": windows.traced_calls}
 
 EPILOG = """
 A figure is the median over the rounds, with its 95% interval. The interval needs six rounds or more, and four times
@@ -36,7 +37,7 @@ def parse_options() -> argparse.Namespace:
     suites = "".join(f"  {name:12}{suite.__doc__}\n" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__, epilog=f"suites:\n{suites}{EPILOG}",
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help="the default is all")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="the default is all but windows")
     parser.add_argument("--headline", action="store_true",
                         help=f"the first {len(HEADLINE)} suites, with --no-slow-peers: about five minutes")
     parser.add_argument("--program", action="append", default=[], choices=programs.REAL,
@@ -64,7 +65,7 @@ def main() -> int:
     bench = Bench(Path(), options.reference, options.rounds, not options.no_slow_peers, options.shared_core,
                   options.program)
     status, start, load = 0, time.monotonic(), os.getloadavg()[0]
-    for name in options.suites or SUITES:
+    for name in options.suites or [name for name in SUITES if name != "windows"]:
         # Not in /tmp, which may be a tmpfs: the targets are for writing to a file system on disk.
         with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
             bench.folder = Path(folder)
