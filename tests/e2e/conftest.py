@@ -11,13 +11,14 @@ pytest.register_assert_rewrite("attaching", "control", "harness", "messages", "t
 
 from emulation import SKIPPED  # noqa: E402
 from harness import ROOT, SETUPS, TARGET, WINDOWS, Lab  # noqa: E402
-from wine import WINDOWS_SETUPS, WineLab  # noqa: E402
+from wine import WINDOWS_SETUPS, WineLab, applies_to_windows  # noqa: E402
 
 collect_ignore = [] if WINDOWS else ["windows"]
 
 NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_layers.py", "test_scripts.py",
                   "test_cross_check.py")
 LIBRARY_TESTS = r"test_(hazards_|call_figures|waits|ring|filters|long_running|api|footprint)"
+WINDOWS_LIBRARY_TESTS = r"windows/test_(allocations|processes|stacks)"
 # These ask little of the command, and repeating them under ASan takes minutes, so it needs TEST_THOROUGH.
 RECORDING_TESTS = LIBRARY_TESTS + (r"|test_(attach|trace_shapes|real_programs|recording|other_ways|interposed|rss|daemons|"
                                    r"relays|harness|leak_scenarios)")
@@ -60,12 +61,15 @@ def libcxx_flags():
 
 def pytest_collection_modifyitems(items):
     """Marks what runs again under ASan, and with assertions. Each takes one set-up of a test that has several."""
+    if WINDOWS:
+        items[:] = filter(applies_to_windows, items)
     for item in items:
         setup = getattr(item, "callspec", None) and item.callspec.params.get("setup")
         is_wanted = os.environ.get("TEST_THOROUGH") or not re.match(RECORDING_TESTS, item.path.name)
         if is_wanted and item.path.name not in NOT_UNDER_ASAN and setup in (None, SETUPS[2]):
             item.add_marker("command")
-        if re.match(LIBRARY_TESTS, item.path.name) and setup in (None, SETUPS[1]):
+        is_of_library = re.match(LIBRARY_TESTS, item.path.name) or re.search(WINDOWS_LIBRARY_TESTS, str(item.path))
+        if is_of_library and setup in (None, SETUPS[1], WINDOWS_SETUPS[0]):
             item.add_marker("library")
         for reason, pattern in SKIPPED.items() if TARGET else ():
             if re.search(pattern, item.name):

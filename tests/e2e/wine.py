@@ -3,6 +3,7 @@
 A program always links the library, and `lab.record` passes its flags as variables. It then runs the command that the
 program names at exit, so that the tests which are shared with Linux find a timeline.
 """
+import csv
 import fcntl
 import hashlib
 import re
@@ -20,7 +21,30 @@ from settings_table import SETTINGS  # noqa: E402
 TRIPLET = "x86_64-w64-mingw32"
 PREFIX = Path(WINDOWS or "").resolve()  # where the library is installed
 EXPORT_LINE = r"(?m)^spall-alloc: to make the timeline on Linux or in WSL, run: spall-alloc (.*)\n"
-UCRT = ("-D_UCRT", "-D__MSVCRT_VERSION__=0xE00", "-lucrt")
+UCRT_HEADERS = ("-D_UCRT", "-D__MSVCRT_VERSION__=0xE00")
+UCRT = (*UCRT_HEADERS, f"-specs={PROGRAMS}/windows/ucrt.specs")  # for gcc
+
+# The tests that Windows shares with Linux: for each file, a pattern for what follows "test_" in their names. The others
+# need POSIX or `run`, or an allocation-free runtime: mingw's start-up code and its threads library both allocate.
+SHARED = {
+    "test_api.py": r"profile(?!\[threads)|steering|native_auto_(needs|yields|reports)",
+    "test_calls.py": r"figures_per_function|the_slowest_call_and|indexes_run|a_span_that_is_drawn",
+    "test_call_figures.py": r"a_split_|a_call_that_ended_unseen|merged_code",
+    "test_exports.py": r"pprof$|folded$|a_window_of",
+    "test_hazards_memory.py": r"bad_alloc|a_program_with_its_own_operator_new.*static.*linked|frees_of_blocks_from_before",
+    "test_hazards_rate_1.py": r"a_second_recording",
+    "test_hazards_stack.py": r"exceptions|without_debug_information",
+    "test_names_and_sites.py": r"an_inlined_function_has.*(\(\)|-O0)|the_users_code_in_the_cpp_library.*libstdc",
+    "test_recording.py": r"times_agree.*return|estimates_are_unbiased|a_seed_repeats",
+    "test_report.py": r"every_grouping|diff_(of|tells)|many_captures|intervals_of|check_(budgets|growth|does_not_pass_on_thin)",
+    "test_timeline_limit.py": r"thinned_|a_timeline_fits",
+    "test_types.py": r"the_corpus_with|constructors_that|a_site_with_several|types_stay|the_names_of_lengths|reports_show",
+}
+
+
+def applies_to_windows(item):
+    pattern = SHARED.get(item.path.name)
+    return item.path.parent.name == "windows" or (pattern and re.match(f"test_(?:{pattern})", item.name))
 
 
 @dataclass(frozen=True)
@@ -35,7 +59,7 @@ class WindowsSetup:
 
     @property
     def libraries(self):
-        return UCRT if self.c_library == "ucrt" else ()
+        return () if self.c_library == "msvcrt" else UCRT if self.compiler == "gcc" else (*UCRT_HEADERS, "-lucrt")
 
 
 WINDOWS_SETUPS = [WindowsSetup(compiler, c_library) for compiler in ("gcc", "clang") for c_library in ("msvcrt", "ucrt")]
@@ -56,6 +80,12 @@ def compiler_command(compiler, is_cpp):
 
 def windows_path(path):
     return "Z:" + str(path).replace("/", "\\")
+
+
+def live_sizes(recording):
+    """The size of each sampled block that was never freed."""
+    table = recording.lab.ok(COMMAND, "export", recording.capture, "--format", "csv", "-o", "-").stdout
+    return [int(row["size"]) for row in csv.DictReader(table.splitlines()) if not row["lifetime_ns"]]
 
 
 def variables_for(flags):

@@ -7,6 +7,14 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#ifdef _WIN32
+#include <float.h>
+#include <windows.h>
+#define gettid GetCurrentThreadId
+#define feenableexcept(flags) _controlfp(0, _EM_INEXACT)
+#define fedisableexcept(flags) _controlfp(_EM_INEXACT, _EM_INEXACT)
+#endif
+
 struct node {
     struct node *next;
     char payload[40];

@@ -86,7 +86,7 @@ TEST(output_names_end_in_spall)
                                            {"x.capture", "x.spall"},
                                            {"d/%n.%p.spall", "d/app.42.spall"},
                                            {"100%%", "100%.spall"}};
-    char path[PATH_MAX];
+    char path[OS_PATH_SIZE];
     struct error error;
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         assert_true(output_name_expand(cases[i][0], "app", 42, path, &error));

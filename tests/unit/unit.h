@@ -6,8 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef _WIN32
+#include "tests/unit/windows/stand_ins.h"
+#else
 #include <cmocka.h>
 #include <glib.h>
+#endif
 
 #define TEST(name) static void name(void **state G_GNUC_UNUSED)
 
