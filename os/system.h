@@ -6,6 +6,7 @@
  *   OS_HAS_COMMAND           whether the spall-alloc command runs there
  *   OS_HAS_FORK              whether a process can start as a copy of another
  *   OS_REPLACES_OPEN_FILES   whether a file that is open or loaded can be deleted or replaced
+ *   OS_SHARES_DESCRIPTORS    whether programs close or replace descriptors that they did not open
  *   OS_EXIT_STATUS(value)    the part of exit's argument that a parent gets
  *   OS_EXPORT, OS_HIDDEN     on a function that programs may call, and on a variable's declaration
  *   OS_THREAD_LOCAL          on a variable that each thread has a copy of. In portable code its name ends in _tls

@@ -8,6 +8,7 @@
 #define OS_HAS_COMMAND 1
 #define OS_HAS_FORK 1
 #define OS_REPLACES_OPEN_FILES 1
+#define OS_SHARES_DESCRIPTORS 1
 #define OS_EXIT_STATUS(value) ((value)&0xff)
 
 #define OS_EXPORT __attribute__((visibility("default")))

@@ -8,6 +8,7 @@
 #define OS_HAS_COMMAND 0
 #define OS_HAS_FORK 0
 #define OS_REPLACES_OPEN_FILES 0
+#define OS_SHARES_DESCRIPTORS 0
 #define OS_EXIT_STATUS(value) (value)
 
 /* mingw's errno.h lacks it. */

@@ -1,6 +1,8 @@
 /* The part of os/process.h that is about threads. */
 #include <stdio.h>
+#include <string.h>
 
+#include "os/clock.h"
 #include "os/compiler.h"
 #include "os/process.h"
 #include "os/thread_usage.h"
@@ -9,6 +11,12 @@
 static void (*end_handler)(void *state);
 static OS_THREAD_LOCAL void *end_state_tls;
 #define end_state OS_THIS_THREAD(end_state_tls)
+
+static OS_THREAD_LOCAL struct {
+    uint64_t due_ns;
+    char text[OS_THREAD_NAME_SIZE];
+} own_name_tls;
+#define own_name OS_THIS_THREAD(own_name_tls)
 
 uint32_t os_thread_id(void)
 {
@@ -63,9 +71,16 @@ static void read_name(HANDLE thread, char name[OS_THREAD_NAME_SIZE])
         snprintf(name, OS_THREAD_NAME_SIZE, "%s", os_program_name());
 }
 
+/* This is asked for with each chunk, and under wine costs more than writing one. os_thread_name is always current. */
 void os_own_thread_name(char name[OS_THREAD_NAME_SIZE])
 {
-    read_name(GetCurrentThread(), name);
+    const uint64_t lifetime_ns = 50000000;
+    uint64_t now_ns = os_monotonic_ns();
+    if (now_ns >= own_name.due_ns) {
+        read_name(GetCurrentThread(), own_name.text);
+        own_name.due_ns = now_ns + lifetime_ns;
+    }
+    memcpy(name, own_name.text, sizeof own_name.text);
 }
 
 void os_thread_name(uint32_t thread_id, char name[OS_THREAD_NAME_SIZE])

@@ -62,7 +62,7 @@ int capture_file_descriptor(struct capture_file *file)
 {
     OS_ASSERT(os_in_critical_section());
     /* The program may have closed our descriptor, or put a file of its own on its number. */
-    if (os_file_is(file->fd, &file->id))
+    if (!OS_SHARES_DESCRIPTORS || os_file_is(file->fd, &file->id))
         return file->fd;
     int fd = open_by_name(file->name, 0);
     if (fd >= 0 && !os_file_is(fd, &file->id)) {
