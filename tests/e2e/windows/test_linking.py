@@ -40,7 +40,8 @@ def test_a_program_with_its_own_malloc_is_warned_about(lab):
 
 def test_the_dll_exports_the_headers_and_needs_only_the_system(lab):
     listing = lab.ok(f"{TRIPLET}-objdump", "-p", DLL).stdout
-    headers = lab.ok(f"{TRIPLET}-gcc", "-E", "-include", ROOT / "include/spall_alloc.h", ROOT / "include/spall_native_auto.h").stdout
+    headers = lab.ok(f"{TRIPLET}-gcc", "-E", "-include", ROOT / "include/spall_alloc.h",
+                     ROOT / "include/spall_native_auto.h").stdout
     assert set(re.findall(r"\] (spall_\w+)", listing)) == set(re.findall(r"\b(spall_\w+)\(", headers))
     assert set(re.findall(r"DLL Name: (\S+)", listing)) == {"KERNEL32.dll", "msvcrt.dll", "ntdll.dll",
                                                             "api-ms-win-core-synch-l1-2-0.dll"}
@@ -50,8 +51,8 @@ def test_the_dll_exports_the_headers_and_needs_only_the_system(lab):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("language", [["-std=c99"], ["-x", "c++", "-std=c++11"]], ids=["c99", "c++11"])
 def test_headers_are_strictly_clean(lab, compiler, language):
-    lab.ok(*compiler_command(compiler, "c++" in language), *language, "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror", TRACE,
-           f"-I{ROOT}/include", PROGRAMS / "headers.c", f"-L{PREFIX}/lib", "-lspall-alloc", "-pthread", "-o", "headers.exe")
+    lab.ok(*compiler_command(compiler, "c++" in language), *language, "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror",
+           TRACE, f"-I{ROOT}/include", PROGRAMS / "headers.c", f"-L{PREFIX}/lib", "-lspall-alloc", "-pthread", "-o", "headers.exe")
     assert lab.ok("./headers.exe").stdout == "1 1\n"
 
 

@@ -97,7 +97,8 @@ def test_a_bad_output_is_explained_and_the_program_runs(lab, name, cause):
 
 def test_native_auto_renames_the_capture_that_is_being_written(lab):
     lab.ok(lab.build("native_auto.c", TRACE), "first.spall", "second.spall", env={"SPALL_ALLOC_RATE": 1})
-    assert sorted(path.name for path in lab.folder.iterdir()) == ["first.capture", "first.spall", "second.capture", "second.spall"]
+    assert sorted(path.name for path in lab.folder.iterdir()) == [
+        "first.capture", "first.spall", "second.capture", "second.spall"]
     for number, name in enumerate(["first", "second"], 1):
         timeline = Recording(lab, name).timeline
         assert {span.tid for span in timeline.named("traced")} == {0, 4000 + number}
