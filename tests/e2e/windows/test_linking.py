@@ -52,7 +52,8 @@ def test_the_dll_exports_the_headers_and_needs_only_the_system(lab):
 @pytest.mark.parametrize("language", [["-std=c99"], ["-x", "c++", "-std=c++11"]], ids=["c99", "c++11"])
 def test_headers_are_strictly_clean(lab, compiler, language):
     lab.ok(*compiler_command(compiler, "c++" in language), *language, "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror",
-           TRACE, f"-I{ROOT}/include", PROGRAMS / "headers.c", f"-L{PREFIX}/lib", "-lspall-alloc", "-pthread", "-o", "headers.exe")
+           TRACE, f"-I{ROOT}/include", PROGRAMS / "headers.c", f"-L{PREFIX}/lib", "-lspall-alloc", "-pthread",
+           "-o", "headers.exe")
     assert lab.ok("./headers.exe").stdout == "1 1\n"
 
 
