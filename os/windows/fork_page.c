@@ -5,5 +5,6 @@ union os_fork_page os_fork_page;
 /* There is no fork, and so no other generation. */
 uint32_t os_start_generation(void)
 {
-    return os_fork_page.generation = 1;
+    os_fork_page.generation = 1;
+    return 1;
 }

@@ -80,7 +80,8 @@ static struct win32_module *add(uintptr_t base, const UNICODE_STRING *wide_path)
     module->is_program = base == (uintptr_t)GetModuleHandleW(NULL);
     module->is_system = !module->is_program && starts_in_any_case(module->path, system_folder);
     module->is_c_library = win32_module_name_starts(module, "msvcr") || win32_module_name_starts(module, "ucrtbase");
-    return *link = module;
+    *link = module;
+    return module;
 }
 
 static void tell_of_unload(bool has_left)
