@@ -99,11 +99,11 @@ CALLED static void fork_for_requests(long count, size_t size)
 
 /* The library calls rename to replace a ring segment, after it has counted the old one's space as free. */
 static int renames_left = 5;
-UNTRACED static int rename_or_die(const char *from, const char *to)
+UNTRACED static int rename_or_die(int from_folder, const char *from, int to_folder, const char *to)
 {
     if (--renames_left == 0)
         kill(getpid(), SIGKILL);
-    return rename(from, to);
+    return renameat(from_folder, from, to_folder, to);
 }
 
 CALLED static void die_in_a_turn(long count, size_t size)
@@ -111,7 +111,7 @@ CALLED static void die_in_a_turn(long count, size_t size)
     for (long i = 0; i < count; i++) {
         pid_t child = fork();
         if (child == 0) {
-            redirect_import((uintptr_t)rename, (uintptr_t)rename_or_die);
+            redirect_import((uintptr_t)renameat, (uintptr_t)rename_or_die);
             churn(1000000, size);
             _exit(0);
         }
