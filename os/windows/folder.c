@@ -43,12 +43,15 @@ static int open_with(int folder, const char *name, ACCESS_MASK access, ULONG cre
                                 .ObjectName = &string,
                                 .Attributes = OBJ_CASE_INSENSITIVE};
     HANDLE file;
-    bool is_open =
-        succeeds(NtCreateFile(&file, access | FILE_READ_ATTRIBUTES | SYNCHRONIZE, &object, &(IO_STATUS_BLOCK){0}, NULL,
-                              FILE_ATTRIBUTE_NORMAL, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, creation,
-                              options | FILE_SYNCHRONOUS_IO_NONALERT, NULL, 0));
+    NTSTATUS status = NtCreateFile(&file, access | FILE_READ_ATTRIBUTES | SYNCHRONIZE, &object, &(IO_STATUS_BLOCK){0},
+                                   NULL, FILE_ATTRIBUTE_NORMAL, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE,
+                                   creation, options | FILE_SYNCHRONOUS_IO_NONALERT, NULL, 0);
     win32_path_free(path);
-    return is_open ? (int)(intptr_t)file : -1;
+    /* What has been removed may keep its name while another program has it open. That is no lack of permission. */
+    const NTSTATUS delete_pending = (NTSTATUS)0xc0000056, name_is_taken = (NTSTATUS)0xc0000035;
+    if (status == delete_pending && creation == FILE_CREATE)
+        status = name_is_taken;
+    return succeeds(status) ? (int)(intptr_t)file : -1;
 }
 
 static ULONG link_option(unsigned flags)
@@ -140,14 +143,23 @@ static bool change(int folder, const char *name, ULONG options, FILE_INFORMATION
     return is_done;
 }
 
+/* The first way frees the name at once, even if Explorer or a virus scanner has it open. FAT has only the second. */
+static bool remove_name(int folder, const char *name, ULONG options)
+{
+    const FILE_INFORMATION_CLASS disposition_with_flags = (FILE_INFORMATION_CLASS)64;
+    ULONG delete_as_posix_does = 3;
+    return change(folder, name, options, disposition_with_flags, &delete_as_posix_does, sizeof(ULONG)) ||
+           change(folder, name, options, FileDispositionInformation, &(BOOLEAN){TRUE}, sizeof(BOOLEAN));
+}
+
 bool os_remove_folder(int folder, const char *name)
 {
-    return change(folder, name, FILE_DIRECTORY_FILE, FileDispositionInformation, &(BOOLEAN){TRUE}, sizeof(BOOLEAN));
+    return remove_name(folder, name, FILE_DIRECTORY_FILE);
 }
 
 bool os_remove_file(int folder, const char *name)
 {
-    return change(folder, name, FILE_NON_DIRECTORY_FILE, FileDispositionInformation, &(BOOLEAN){TRUE}, sizeof(BOOLEAN));
+    return remove_name(folder, name, FILE_NON_DIRECTORY_FILE);
 }
 
 static bool move_file(int from_folder, const char *from, int to_folder, const char *to)
