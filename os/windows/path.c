@@ -71,6 +71,17 @@ static bool make_absolute(struct wide_path *path)
     return true;
 }
 
+/* NTFS would take what follows a colon for a stream of another file. */
+static bool copy_name(struct wide_path *path)
+{
+    if (wcschr(path->name, ':')) {
+        SetLastError(ERROR_INVALID_NAME);
+        return false;
+    }
+    wcscpy(path->whole, path->name);
+    return true;
+}
+
 static wchar_t *widen(int folder, const char *name, size_t length)
 {
     struct wide_path *path = os_map(sizeof *path);
@@ -79,7 +90,7 @@ static wchar_t *widen(int folder, const char *name, size_t length)
         return NULL;
     }
     if (MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, name, (int)length, path->name, OS_PATH_SIZE - 1) &&
-        (folder == OS_WORKING_FOLDER ? make_absolute(path) : wcscpy(path->whole, path->name) != NULL))
+        (folder == OS_WORKING_FOLDER ? make_absolute(path) : copy_name(path)))
         return path->whole;
     win32_fail();
     os_unmap(path, sizeof *path);

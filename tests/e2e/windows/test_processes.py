@@ -89,7 +89,8 @@ def test_an_earlier_recording_becomes_old_and_a_running_one_is_left_alone(lab):
         "out-2.capture", "out-2.spall", "out.capture", "out.capture.old", "out.spall.old"]
 
 
-@pytest.mark.parametrize("name, cause", [("missing\\out", "No such file"), ("a?b", "does not allow"), ("NUL", "a device")])
+@pytest.mark.parametrize("name, cause", [("missing\\out", "No such file"), ("a?b", "does not allow"), ("NUL", "a device"),
+                                         ("at-12:30", "does not allow")])
 def test_a_bad_output_is_explained_and_the_program_runs(lab, name, cause):
     lab.ok(program(lab), "child", env={"SPALL_ALLOC_OUTPUT": name}, expect=cause)
     assert not list(lab.folder.iterdir())
