@@ -115,11 +115,12 @@ endif
 
 install_headers('include/spall_alloc.h')
 install_headers('include/spall_native_auto.h', subdir: 'spall-alloc')
+# Under -static, mingw's linkers find an import library only by its full name.
 import('pkgconfig').generate(
   name: 'spall-alloc',
   description: 'Traced calls and sampled allocations on one timeline',
   subdirs: ['.', 'spall-alloc'],
-  libraries: ['-L${libdir}', keep_needed, '-lspall-alloc']
+  libraries: ['-L${libdir}', keep_needed, system == 'windows' ? '-lspall-alloc.dll' : '-lspall-alloc']
     + (get_option('prefix') == '/usr' or system == 'windows' ? [] : ['-Wl,-rpath,${libdir}']),
 )
 

@@ -14,6 +14,14 @@ def test_linking_is_enough(lab, setup):
     assert recording.timeline.only(3001).stack[0] == "main"
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("static", [[], ["-static"]], ids=["shared", "static"])
+def test_the_flags_of_pkg_config(lab, compiler, static):
+    flags = lab.ok("pkg-config", "--libs", "spall-alloc", env={"PKG_CONFIG_PATH": PREFIX / "lib/pkgconfig"}).stdout.split()
+    recording = lab.record(lab.build("windows/host.c", *static, *flags, compiler=compiler, linked=False))
+    assert recording.timeline.only(3001).stack[0] == "main"
+
+
 def test_without_settings_nothing_is_written_or_said(lab):
     assert lab.ok(lab.build("windows/host.c", TRACE)).stderr == "" and not list(lab.folder.iterdir())
 
