@@ -9,6 +9,7 @@
 #include "alloc/windows/next.h"
 #include "os/loader.h"
 #include "os/windows/imports.h"
+#include "runtime/lifecycle/lifecycle.h"
 #include "runtime/output/image.h"
 
 static struct {
@@ -62,6 +63,8 @@ __attribute__((constructor)) static void on_load(void)
     /* Our start-up code calls atexit after the constructors. The first call allocates, so it must come before the
      * hooks. */
     atexit(do_nothing);
+    /* Or else another thread's first hook might start the recording, and this one run on unrecorded meanwhile. */
+    lifecycle_initialise(0);
     win32_watch_modules(&watcher);
     /* mingw's start-up code calls malloc, so a program that does not import it has its own. */
     next_is_shadowed = program.links_us && !program.imports_allocator;

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from harness import PROGRAMS, ROOT, TRACE
-from wine import PREFIX, TRIPLET, compiler_command, live_sizes
+from wine import PREFIX, TRIPLET, compiler_command, live_sizes, windows_path
 
 DLL = PREFIX / "bin/libspall-alloc-0.dll"
 
@@ -38,6 +38,14 @@ def test_an_imported_dll_is_seen_from_its_start_or_there_is_a_note(lab, linked):
     recording = lab.record("./host.exe", expect=() if linked else "started before")
     assert len(recording.timeline.sized(2001)) == linked and recording.timeline.only(2002)
     assert 2001 not in live_sizes(recording)
+
+
+@pytest.mark.parametrize("attempt", range(4))
+def test_a_plugin_is_recorded_from_its_start_in_a_busy_host(lab, attempt):
+    plugin = lab.build("windows/plugin.c", "-shared", TRACE, name="plugin.dll")
+    recording = lab.record(lab.build("windows/busy_host.c", linked=False), windows_path(plugin))
+    assert recording.timeline.only(2001) and recording.timeline.places(2002) == {"plugin_work > first_work": 1}
+    assert recording.info["complete"], recording.warnings
 
 
 def test_a_program_with_its_own_malloc_is_warned_about(lab):
