@@ -3,25 +3,27 @@
 
 #include <windows.h>
 
-static volatile LONG turns;
+enum { THREAD_COUNT = 3 };
+static volatile LONG turns, is_done;
 
 static DWORD WINAPI churn(void *unused)
 {
-    for (;; InterlockedIncrement(&turns)) {
+    for (; !is_done; InterlockedIncrement(&turns))
         MARK(3002);
-        KEEP(unused);
-    }
+    return unused != NULL;
 }
 
 int main(int count, char **words)
 {
     CHECK(count > 1);
-    for (int i = 0; i < 3; i++)
-        CloseHandle(CreateThread(NULL, 0, churn, NULL, 0, NULL));
+    HANDLE threads[THREAD_COUNT];
+    for (int i = 0; i < THREAD_COUNT; i++)
+        threads[i] = CreateThread(NULL, 0, churn, NULL, 0, NULL);
     while (turns < 1000)
         Sleep(1);
     void (*work)(void) = (void *)GetProcAddress(LoadLibraryA(words[1]), "plugin_work");
     CHECK(work);
     work();
-    return 0;
+    is_done = 1;
+    return WaitForMultipleObjects(THREAD_COUNT, threads, TRUE, INFINITE) == WAIT_FAILED;
 }

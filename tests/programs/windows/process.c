@@ -2,6 +2,7 @@
 #include "../scenario.h"
 
 #include <process.h>
+#include <spall_alloc.h>
 #include <spall_native_auto.h>
 #include <windows.h>
 
@@ -28,11 +29,12 @@ CALLED static void crashes(void)
     RaiseException(EXCEPTION_ACCESS_VIOLATION, EXCEPTION_NONCONTINUABLE, 0, NULL);
 }
 
+/* Not with malloc: wine 8 may hang at exit, even without the library, if it kills threads that contend for the heap. */
 CALLED static DWORD WINAPI churn(void *unused)
 {
     for (;; InterlockedIncrement(&turns)) {
-        MARK(6002);
-        KEEP(unused);
+        spall_record_alloc(&unused, 6002, NULL);
+        spall_record_free(&unused);
     }
 }
 
