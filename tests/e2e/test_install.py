@@ -22,7 +22,7 @@ def exported(lab, library):
 
 
 def test_export_list(lab):
-    headers = "".join(path.read_text() for path in (ROOT / "include").iterdir())
+    headers = lab.ok("cc", "-E", "-P", *(ROOT / "include").iterdir()).stdout
     api = set(re.findall(r"^\w[\w *]*?\b(spall_\w+)\([^{;]*;", headers, re.MULTILINE))
     standard = lab.ok("g++", "-print-file-name=libstdc++.so").stdout.strip()
     operators = {name for name in exported(lab, standard) if re.match("_Z(nw|na|dl|da)", name)}
