@@ -106,10 +106,20 @@ def test_gauges_can_be_turned_off(lab):
     assert "memory" not in lab.json("report", "out.capture")
 
 
-def test_a_statically_linked_jemalloc(lab):
+def static_jemalloc_flags(lab):
     archive = lab.ok("gcc", "-print-file-name=libjemalloc_pic.a").stdout.strip()
     lab.ok("objcopy", f"--redefine-syms={ROOT}/alloc/static-allocator.symbols", archive, "behind.a")
-    flags = (*LINK, "-Wl,-u,spall_next_malloc", lab.folder / "behind.a", "-lm")
+    return *LINK, "-Wl,-u,spall_next_malloc", lab.folder / "behind.a", "-lm"
+
+
+@pytest.mark.parametrize("linking", ["shared", "statically_linked_jemalloc"])
+def test_no_reading_while_jemalloc_holds_its_lock(lab, linking):
+    flags = (*LINK, "-ljemalloc") if linking == "shared" else static_jemalloc_flags(lab)
+    assert lab.record_linked(lab.build("background_thread.c", *flags)).process.stdout == "done\n"
+
+
+def test_a_statically_linked_jemalloc(lab):
+    flags = static_jemalloc_flags(lab)
 
     def sizes(*link):
         recording = lab.record_linked(lab.build("known.c", "-DWITH_JEMALLOC", *link))
