@@ -83,7 +83,6 @@ bool rust_is_plumbing(const struct call_site *site)
 
 static void advance(struct cursor *cursor)
 {
-    cursor->module = MODULE_OTHER;
     while (!cursor->site || !scopes_function(cursor->site->scopes, cursor->scope, &cursor->scope)) {
         cursor->site = cursor->depth < MAX_INFERENCE_DEPTH ? stack_site_at(cursor->reader, cursor->depth++) : NULL;
         if (cursor->site && rust_is_plumbing(cursor->site)) {
@@ -93,6 +92,7 @@ static void advance(struct cursor *cursor)
         }
         if (!cursor->site || !cursor->site->is_rust) {
             cursor->site = NULL;
+            cursor->module = MODULE_OTHER;
             return;
         }
         cursor->scope = cursor->site->scopes->len;
