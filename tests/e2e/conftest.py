@@ -4,6 +4,7 @@ import re
 import resource
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +18,7 @@ collect_ignore = [] if WINDOWS else ["windows"]
 
 NOT_UNDER_ASAN = ("test_units.py", "test_install.py", "test_shipping.py", "test_layers.py", "test_scripts.py",
                   "test_cross_check.py")
+FEWER_CASES_UNDER_ASAN = ("test_early_export.py", "test_types.py")
 LIBRARY_TESTS = r"test_(hazards_|call_figures|waits|ring|filters|long_running|api|footprint)"
 WINDOWS_LIBRARY_TESTS = r"windows/test_(allocations|processes|stacks)"
 # These ask little of the command, and repeating them under ASan takes minutes, so it needs TEST_THOROUGH.
@@ -30,9 +32,9 @@ gc.set_threshold(2_000_000)
 
 @pytest.fixture(scope="session")
 def cache(tmp_path_factory):
-    """Built programs, shared between parallel workers."""
+    """Built programs, shared between parallel workers, and between the passes of scripts/test."""
     base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "programs"
+    folder = Path(os.environ.get("TEST_CACHE") or (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base)) / "programs"
     folder.mkdir(exist_ok=True)
     return folder
 
@@ -68,6 +70,8 @@ def pytest_collection_modifyitems(items):
         is_wanted = os.environ.get("TEST_THOROUGH") or not re.match(RECORDING_TESTS, item.path.name)
         if is_wanted and item.path.name not in NOT_UNDER_ASAN and setup in (None, SETUPS[2]):
             item.add_marker("command")
+            if item.path.name not in FEWER_CASES_UNDER_ASAN:
+                item.add_marker("same_under_asan")
         is_of_library = re.match(LIBRARY_TESTS, item.path.name) or re.search(WINDOWS_LIBRARY_TESTS, str(item.path))
         if is_of_library and setup in (None, SETUPS[1], WINDOWS_SETUPS[0]):
             item.add_marker("library")
