@@ -31,7 +31,7 @@ def test_every_block_has_its_own_stack_and_its_free(lab, setup):
 
 def test_a_real_program_has_the_stacks_that_unwinding_gives(lab):
     """Under a ring, every sample is unwound."""
-    script = (WORKLOADS / "load.sql").read_text().replace("00000", "000")
+    script = (WORKLOADS / "load.sql").read_text().replace("00000", "0000")
     numbered = lab.record("sqlite3", input=script, flags=["--no-export"], name="numbered")
     unwound = lab.record("sqlite3", input=script, flags=["--no-export", "--ring=256MiB"], name="unwound", allow=RING)
     assert numbered.info["total"] == unwound.info["total"] and numbered.info["total"]["samples"] > 10000
