@@ -15,7 +15,7 @@ os_sources = {
 }
 os_library = static_library(
   'os',
-  'clock.c', 'critical.c', 'error.c', 'lock.c', 'memory.c', 'patch.c', 'arch/patch_@0@.c'.format(cpu_family),
+  'clock.c', 'critical.c', 'error.c', 'file.c', 'lock.c', 'memory.c', 'patch.c', 'arch/patch_@0@.c'.format(cpu_family),
   os_sources[system],
   kwargs: in_program,
 )

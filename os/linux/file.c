@@ -34,18 +34,6 @@ bool os_file_identify(int fd, struct os_file_id *id)
     return true;
 }
 
-bool os_file_is(int fd, const struct os_file_id *id)
-{
-    struct os_file_id actual;
-    return os_file_identify(fd, &actual) && actual.device == id->device && actual.inode == id->inode;
-}
-
-bool os_path_is(const char *path, const struct os_file_id *id)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_dev == id->device && status.st_ino == id->inode;
-}
-
 bool os_mapped_file_path(const void *view, char *path, size_t capacity)
 {
     char link[64];

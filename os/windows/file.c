@@ -30,12 +30,6 @@ bool os_file_identify(int fd, struct os_file_id *id)
     return type != FILE_TYPE_UNKNOWN || win32_fail();
 }
 
-bool os_file_is(int fd, const struct os_file_id *id)
-{
-    struct os_file_id actual;
-    return os_file_identify(fd, &actual) && actual.device == id->device && actual.inode == id->inode;
-}
-
 /* Only we can move a capture that is being written. */
 bool os_mapped_file_path(const void *view, char *path, size_t capacity)
 {

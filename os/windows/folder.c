@@ -100,12 +100,6 @@ struct os_file_status os_file_status(int folder, const char *name, unsigned flag
     return status;
 }
 
-bool os_path_is(const char *path, const struct os_file_id *id)
-{
-    struct os_file_status status = os_file_status(OS_WORKING_FOLDER, path, OS_OPEN_THROUGH_LINK);
-    return status.kind != OS_FILE_MISSING && status.id.device == id->device && status.id.inode == id->inode;
-}
-
 bool os_each_entry(int folder, bool (*visit)(int folder, const char *name))
 {
     _Alignas(FILE_ID_BOTH_DIR_INFO) char entries[1024];
