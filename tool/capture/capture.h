@@ -6,6 +6,7 @@
 
 #include "os/error.h"
 #include "tool/capture/image_index.h"
+#include "tool/symbols/arrays.h"
 #include "tool/symbols/binary.h"
 
 /* Added to a pid or tid that is already in use, to make it unique. It is larger than any real id, and a round number,
@@ -185,11 +186,3 @@ static inline uint64_t capture_time(const struct capture *capture, uint64_t mono
 {
     return monotonic_ns > capture->origin_ns ? monotonic_ns - capture->origin_ns : 0;
 }
-
-#define EACH_ELEMENT(type, item, array)                                                                                \
-    for (type *item = (type *)(void *)(array)->data; item && item < (type *)(void *)(array)->data + (array)->len;      \
-         item++)
-
-#define EACH_POINTER(type, item, array)                                                                                \
-    for (type **item##_at = (type **)(array)->pdata, *item = NULL;                                                     \
-         item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); item##_at++)

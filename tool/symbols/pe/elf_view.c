@@ -38,7 +38,7 @@ static bool is_dwarf(const struct pe_section *section)
 
 static void add_sections(struct builder *builder, const struct pe_file *file, size_t file_offset, bool wants_dwarf)
 {
-    PE_EACH (const struct pe_section, section, file->sections) {
+    EACH_ELEMENT (const struct pe_section, section, file->sections) {
         if (is_dwarf(section) != wants_dwarf || !section->stored_size || builder->sections->len >= MAX_SECTIONS)
             continue;
         Elf64_Shdr header = {.sh_name = add_string(builder, section->name),
@@ -55,7 +55,7 @@ static void add_sections(struct builder *builder, const struct pe_file *file, si
 /* A thunk is what ELF calls a PLT stub: an undefined function that has an address. */
 static void add_symbols(struct builder *builder, const GArray *symbols, bool wants_local)
 {
-    PE_EACH (const struct pe_symbol, symbol, symbols) {
+    EACH_ELEMENT (const struct pe_symbol, symbol, symbols) {
         if (symbol->is_local != wants_local)
             continue;
         Elf64_Sym entry = {.st_name = add_string(builder, symbol->name),
@@ -71,7 +71,7 @@ static void add_symbols(struct builder *builder, const GArray *symbols, bool wan
 
 static void add_slots(struct builder *builder, const GArray *slots)
 {
-    PE_EACH (const struct pe_symbol, slot, slots) {
+    EACH_ELEMENT (const struct pe_symbol, slot, slots) {
         Elf64_Rela relocation = {builder->file->image_base + slot->address,
                                  ELF64_R_INFO(builder->symbols->len, R_X86_64_GLOB_DAT), 0};
         Elf64_Sym entry = {

@@ -135,7 +135,7 @@ void pdb_frames_at(struct pdb *pdb, uint64_t address, GArray *frames)
         pdb->has_inlined_frames = true;
         pdb->has_doubtful_lines = !llvm_tool_reads_inlined_lines();
     }
-    PE_EACH (struct source_frame, frame, found)
+    EACH_ELEMENT (struct source_frame, frame, found)
         frame->function = frame->function ? demangle_symbol(frame->function) : NULL;
     g_array_append_vals(frames, found->data, found->len);
 }

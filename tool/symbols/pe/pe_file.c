@@ -16,7 +16,7 @@ const uint8_t *pe_bytes_at_offset(const struct pe_file *file, uint64_t offset, u
 
 const struct pe_section *pe_section_at(const struct pe_file *file, uint64_t address)
 {
-    PE_EACH (const struct pe_section, section, file->sections)
+    EACH_ELEMENT (const struct pe_section, section, file->sections)
         if (address >= section->address && address - section->address < section->size)
             return section;
     return NULL;
@@ -24,7 +24,7 @@ const struct pe_section *pe_section_at(const struct pe_file *file, uint64_t addr
 
 const struct pe_section *pe_section_named(const struct pe_file *file, const char *name)
 {
-    PE_EACH (const struct pe_section, section, file->sections)
+    EACH_ELEMENT (const struct pe_section, section, file->sections)
         if (section->stored_size && strcmp(section->name, name) == 0)
             return section;
     return NULL;

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "tool/symbols/arrays.h"
+
 enum pe_directory {
     PE_EXPORTS = 0,
     PE_IMPORTS = 1,
@@ -86,7 +88,3 @@ static inline uint64_t pe_u64(const uint8_t *at)
     memcpy(&value, at, sizeof value);
     return value;
 }
-
-#define PE_EACH(type, item, array)                                                                                     \
-    for (type *item = (type *)(void *)(array)->data; item && item < (type *)(void *)(array)->data + (array)->len;      \
-         item++)

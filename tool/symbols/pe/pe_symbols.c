@@ -12,9 +12,9 @@ enum { THUNK_SIZE = 6, REX_W = 0x48 };
 static void find_thunks(const struct pe_file *file, const GArray *functions, const GArray *imports, GArray *symbols)
 {
     g_autoptr(GHashTable) by_slot = g_hash_table_new(NULL, NULL);
-    PE_EACH (const struct pe_symbol, import, imports)
+    EACH_ELEMENT (const struct pe_symbol, import, imports)
         g_hash_table_insert(by_slot, GUINT_TO_POINTER(import->address), (void *)import->name);
-    PE_EACH (const struct pe_section, section, file->sections) {
+    EACH_ELEMENT (const struct pe_section, section, file->sections) {
         if (!section->is_code || section->stored_size < THUNK_SIZE)
             continue;
         const uint8_t *start = file->data + section->offset, *end = start + section->stored_size;
