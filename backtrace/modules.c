@@ -50,8 +50,10 @@ static uint32_t path_namespace_of(const struct module *module)
 
 static void describe_file(struct module *module, bool may_exist)
 {
-    struct os_file_status status = os_file_status(OS_WORKING_FOLDER, module->path, OS_OPEN_THROUGH_LINK);
-    if (!may_exist || status.kind == OS_FILE_MISSING) {
+    struct os_file_status status = {.kind = OS_FILE_MISSING};
+    if (may_exist)
+        status = os_file_status(OS_WORKING_FOLDER, module->path, OS_OPEN_THROUGH_LINK);
+    if (status.kind == OS_FILE_MISSING) {
         module->file.is_gone = true;
         /* This matches no file, and tells it from others that had the same path. */
         module->file_modified_ns = module->build_id_size ? 0 : module->noticed_ns;

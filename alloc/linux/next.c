@@ -140,7 +140,7 @@ bool next_is_hooked_code(uintptr_t address)
 
 bool next_is_allocator_code(uintptr_t address)
 {
-    return os_object_holds(&allocator_library, address) || next_is_hooked_code(address);
+    return next_contains((const void *)address) || next_is_hooked_code(address);
 }
 
 bool next_is_sanitizer(void)

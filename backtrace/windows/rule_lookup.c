@@ -72,11 +72,11 @@ static const struct unwind_info *info_of(const struct os_object *object, const R
     return info && inside(object, (uintptr_t)info->slots, info->slot_count * sizeof *info->slots) ? info : NULL;
 }
 
-/* The entry whose prologue ran before this one's, or NULL. */
+/* For a chained entry: the one whose prologue ran before its own. NULL if that is not inside the module. */
 static const RUNTIME_FUNCTION *parent_of(const struct os_object *object, const struct unwind_info *info)
 {
     uintptr_t after_slots = (uintptr_t)&info->slots[info->slot_count + info->slot_count % 2];
-    return info->flags & UNW_FLAG_CHAININFO ? inside(object, after_slots, sizeof(RUNTIME_FUNCTION)) : NULL;
+    return inside(object, after_slots, sizeof(RUNTIME_FUNCTION));
 }
 
 /* 0 for a step that no rule can express, such as the frame of an interrupt. */
